@@ -1,0 +1,38 @@
+cmake_minimum_required(VERSION 3.25)
+project(myna VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+option(MYNA_TESTS "Build the tests" OFF)
+option(MYNA_BENCHMARKS "Build the benchmarks" OFF)
+option(MYNA_ENGINE_ONLY "Leave out what needs FFmpeg, PortAudio or libcurl" OFF)
+
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+include(Dependencies)
+include(Layers)
+
+# A layer depends only on those before it.
+set(layers core blocks formats ops nn text dsp asr)
+if(NOT MYNA_ENGINE_ONLY)
+  list(APPEND layers media hub cli)
+endif()
+foreach(layer IN LISTS layers)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt)
+    add_subdirectory(src/${layer})
+  endif()
+endforeach()
+
+if(MYNA_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(MYNA_BENCHMARKS)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "asr/options.h"
+#include "asr/transcript.h"
+
+namespace myna {
+
+class Ops;
+struct Whisper;
+class SileroVad;
+
+// One recording on its way through a Transcriber: samples go in, and segments come out in order.
+// Dropping the last reference cancels its work.
+class Recording {
+ public:
+  virtual ~Recording() = default;
+
+  virtual void push(std::span<const float> samples) = 0;  // Mono, at kSpeechRate.
+  virtual void finish() = 0;                              // No more samples will come.
+
+  virtual std::vector<Segment> take_segments() = 0;  // Those that became final since the last call.
+  virtual bool done() const = 0;                     // Finished, and every segment is final.
+  virtual double progress() const = 0;               // Seconds of pushed audio that are transcribed.
+  virtual std::string language() const = 0;          // Empty until it is known.
+  virtual float language_probability() const = 0;    // 1 if it was given.
+  virtual std::vector<std::string> take_warnings() = 0;
+};
+
+// Transcribes any number of recordings, whose windows it decodes together as one batch.
+class Transcriber {
+ public:
+  // All three outlive the transcriber. `vad` may be null if no recording uses it.
+  Transcriber(Ops& ops, const Whisper& model, const SileroVad* vad);
+  ~Transcriber();
+
+  // Throws if the options are invalid or do not suit the model.
+  std::shared_ptr<Recording> open(const TranscribeOptions& options);
+
+  // Whether the batch has room. Pushing only while this holds keeps memory flat.
+  bool wants_audio() const;
+
+  // Does a short piece of work: encodes one window, or decodes one token of each. False if there was none.
+  bool step();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace myna

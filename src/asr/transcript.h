@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+// What transcription yields. Times are seconds into the original recording.
+namespace myna {
+
+struct TimedToken {
+  int id = 0;
+  std::string bytes;  // May hold part of a character. A special token has its name, such as "<|1.20|>".
+  bool special = false;
+  float probability = 0;
+  double start = 0;  // Its own times when word times were asked for, otherwise its segment's.
+  double end = 0;
+};
+
+struct Word {
+  std::string text;  // With its punctuation and any space before it: a segment's words add up to its text.
+  double start = 0;
+  double end = 0;
+  float probability = 0;
+};
+
+struct Segment {
+  double start = 0;
+  double end = 0;
+  std::string text;  // Valid UTF-8, never blank, usually with a leading space.
+  std::vector<TimedToken> tokens;
+  std::vector<Word> words;     // Empty unless word times were asked for.
+  std::string language;        // Whisper's code, such as "en".
+  std::optional<int> channel;  // The speaker's, when channels are transcribed apart.
+  bool ends_turn = false;      // tinydiarize: another speaker follows.
+
+  // Of the window that the segment was decoded in.
+  double window_start = 0;
+  float temperature = 0;
+  float average_log_probability = 0;
+  float compression_ratio = 0;
+  float no_speech_probability = 0;
+};
+
+struct Transcript {
+  std::string language;  // Empty if none was given and there was no speech to detect it from.
+  bool translated = false;
+  double duration = 0;
+  std::vector<Segment> segments;
+};
+
+}  // namespace myna

@@ -1,0 +1,1 @@
+myna_layer(core fmt::fmt Threads::Threads)

@@ -1,0 +1,38 @@
+#include "core/element_type.h"
+
+#include <algorithm>
+#include <array>
+
+namespace myna {
+namespace {
+
+using enum ElementType;
+
+constexpr std::array<ElementTraits, 13> kTraits{{
+    {f32, "F32", 1, 4},
+    {f16, "F16", 1, 2},
+    {bf16, "BF16", 1, 2},
+    {q4_0, "Q4_0", 32, 18},
+    {q4_1, "Q4_1", 32, 20},
+    {q5_0, "Q5_0", 32, 22},
+    {q5_1, "Q5_1", 32, 24},
+    {q8_0, "Q8_0", 32, 34},
+    {q2_k, "Q2_K", 256, 84},
+    {q3_k, "Q3_K", 256, 110},
+    {q4_k, "Q4_K", 256, 144},
+    {q5_k, "Q5_K", 256, 176},
+    {q6_k, "Q6_K", 256, 210},
+}};
+
+}  // namespace
+
+const ElementTraits& traits(ElementType type) { return *std::ranges::find(kTraits, type, &ElementTraits::type); }
+
+std::optional<ElementType> element_type_from_id(std::int64_t id) {
+  for (const ElementTraits& known : kTraits) {
+    if (static_cast<std::int64_t>(known.type) == id) return known.type;
+  }
+  return std::nullopt;
+}
+
+}  // namespace myna

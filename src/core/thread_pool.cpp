@@ -1,0 +1,125 @@
+#include "core/thread_pool.h"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <filesystem>
+#include <fstream>
+#include <string>
+
+#include "core/error.h"
+
+namespace myna {
+namespace {
+
+// Longer than the host's work between two ops of a model, so that workers stay awake through a step.
+constexpr auto kSpinTime = std::chrono::microseconds(300);
+
+// Spins until `done()` or the time is up. Yielding lets a thread with work run when cores are oversubscribed.
+template <class Condition>
+bool spin_until(const Condition& done) {
+  const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
+  do {
+    for (int i = 0; i < 256; ++i) {
+      if (done()) return true;
+#ifdef __x86_64__
+      __builtin_ia32_pause();
+#elif defined(__aarch64__)
+      asm volatile("yield");
+#endif
+    }
+    std::this_thread::yield();
+  } while (std::chrono::steady_clock::now() < deadline);
+  return false;
+}
+
+// The tightest quota, in cores, on this process's cgroup and its parents.
+double cgroup_cores() {
+  const std::filesystem::path root = "/sys/fs/cgroup";
+  double cores = ThreadPool::kMaxThreads;
+  double quota = 0;
+  double period = 0;
+  if (std::ifstream(root / "cpu/cpu.cfs_quota_us") >> quota &&
+      std::ifstream(root / "cpu/cpu.cfs_period_us") >> period && quota > 0) {
+    cores = quota / period;
+  }
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    if (!line.starts_with("0::/")) continue;
+    for (std::filesystem::path group = line.substr(4);; group = group.parent_path()) {
+      // No quota reads "max", which is not a number.
+      if (std::ifstream(root / group / "cpu.max") >> quota >> period) cores = std::min(cores, quota / period);
+      if (!group.has_relative_path()) break;
+    }
+  }
+  return cores;
+}
+
+}  // namespace
+
+int available_cores() {
+  cpu_set_t mask;
+  const bool has_mask = sched_getaffinity(0, sizeof mask, &mask) == 0;
+  const int allowed = has_mask ? CPU_COUNT(&mask) : static_cast<int>(std::thread::hardware_concurrency());
+  return std::max(1, std::min(allowed, static_cast<int>(std::ceil(cgroup_cores()))));
+}
+
+ThreadPool::ThreadPool(int threads) {
+  require(threads >= 1 && threads <= kMaxThreads, "expected 1 to {} threads, found {}", kMaxThreads, threads);
+  for (int thread = 1; thread < threads; ++thread) {
+    workers_.emplace_back([this, thread] {
+      while (!stopping_) {
+        take_tasks(thread);
+        wait_for_tasks();
+      }
+    });
+  }
+}
+
+ThreadPool::~ThreadPool() {
+  stopping_ = true;
+  ++alarm_;
+  alarm_.notify_all();
+}
+
+void ThreadPool::run(int tasks, const void* body, Call call) {
+  if (tasks <= 1 || workers_.empty()) {
+    for (int task = 0; task < tasks; ++task) call(body, task, 0);
+    return;
+  }
+  body_ = body;
+  call_ = call;
+  tasks_ = tasks;
+  unfinished_ = tasks;
+  unclaimed_ = tasks;
+  if (sleepers_ > 0) {
+    ++alarm_;
+    alarm_.notify_all();
+  }
+  take_tasks(0);
+  while (!spin_until([this] { return unfinished_ == 0; })) std::this_thread::yield();
+}
+
+void ThreadPool::take_tasks(int thread) {
+  int finished = 0;
+  for (int left = unclaimed_; left > 0;) {
+    if (!unclaimed_.compare_exchange_weak(left, left - 1)) continue;
+    call_(body_, tasks_ - left, thread);  // The claim keeps this loop open, so its fields are safe to read.
+    ++finished;
+    left = unclaimed_;
+  }
+  if (finished > 0) unfinished_ -= finished;
+}
+
+void ThreadPool::wait_for_tasks() {
+  const auto has_work = [this] { return unclaimed_ > 0 || stopping_; };
+  if (spin_until(has_work)) return;
+  const std::uint32_t alarm = alarm_;
+  ++sleepers_;
+  if (!has_work()) alarm_.wait(alarm);
+  --sleepers_;
+}
+
+}  // namespace myna

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/files.h"
+#include "core/stored_tensor.h"
+
+namespace myna {
+
+// Named tensors and metadata, whatever format they came from. Every tensor's bytes lie within the file and agree with
+// its shape, and no dimension is zero.
+struct ModelFile {
+  using Value = std::variant<std::int64_t, std::string, std::vector<std::string>>;
+
+  // These throw an error that names the file and the key if it is missing or of another type.
+  std::int64_t integer(const std::string& key) const;
+  const std::vector<std::string>& strings(const std::string& key) const;
+
+  // Takes a tensor's pages out of resident memory once it has been packed.
+  void release(const StoredTensor& tensor) const;
+
+  std::string name;  // For error messages.
+  std::map<std::string, StoredTensor> tensors;
+  std::map<std::string, Value> metadata;
+  std::vector<std::shared_ptr<const MappedFile>> storage;
+};
+
+// Opens a file by its first bytes: safetensors, or whisper.cpp's Whisper or Silero file. A folder stands for its
+// model.safetensors, or for the shards that its model.safetensors.index.json lists.
+//
+// The metadata's "format" is "safetensors", "whisper.cpp" or "whisper.cpp silero". A "whisper.cpp" file also has its
+// header's fields ("n_vocab", "n_audio_ctx", ... "n_mels") and "tokens", the vocabulary's raw bytes.
+ModelFile open_model_file(const std::filesystem::path& path);
+
+// The same for bytes that outlive the result.
+ModelFile parse_model_file(std::span<const std::byte> bytes, std::string name);
+
+}  // namespace myna
