@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "hub/settings.h"
+
+// What a user may call a model, in the order tried:
+//   a file or folder that exists
+//   a short name                        base.en
+//   owner/repo[@revision]               openai/whisper-base
+//   owner/repo[@revision]:file          ggerganov/whisper.cpp:ggml-base.en.bin
+//   owner/repo/file                     ggerganov/whisper.cpp/ggml-base.en.bin
+namespace myna {
+
+enum class ModelKind : std::uint8_t { whisper, vad };
+
+struct ShortName {
+  std::string_view name;
+  ModelKind kind;
+  std::string_view stands_for;
+};
+
+std::span<const ShortName> short_names();
+
+// The model's file or folder, downloaded if the cache lacks any of it. A cached model needs no request.
+std::filesystem::path resolve_model(ModelKind kind, std::string_view name, const HubSettings& settings);
+
+// Downloads a model of any kind, or brings its cached copy up to date.
+std::filesystem::path pull_model(std::string_view name, const HubSettings& settings);
+
+struct CachedModel {
+  std::string name;        // In full. The functions here accept it.
+  std::string short_name;  // Empty if it has none.
+  std::filesystem::path path;
+  std::uintmax_t bytes = 0;
+};
+
+// The complete models in the cache that Myna can run, sorted by name. Other programs' models are left out.
+std::vector<CachedModel> cached_models(const HubSettings& settings);
+
+// Deletes a repository, one revision or one file from the cache, never a local path, and returns the bytes freed.
+// Throws if it is not there.
+std::uintmax_t remove_model(std::string_view name, const HubSettings& settings);
+
+}  // namespace myna

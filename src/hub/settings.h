@@ -1,0 +1,41 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <string_view>
+
+namespace myna {
+
+// Reported before a file's first byte, as bytes arrive, and last with `received` equal to `total`.
+struct DownloadProgress {
+  std::string_view repository;
+  std::string_view file;
+  std::int64_t received = 0;  // Bytes, counting those of an earlier attempt.
+  std::int64_t total = 0;
+};
+
+// Where models come from and where they are kept.
+struct HubSettings {
+  // What huggingface_hub would use: HF_HOME, HF_HUB_CACHE, HF_ENDPOINT, HF_TOKEN, HF_HUB_OFFLINE and the like.
+  static HubSettings from_environment();
+
+  std::filesystem::path cache;
+  std::string endpoint = "https://huggingface.co";
+  std::string token;                 // Sent to the endpoint only.
+  std::filesystem::path token_file;  // Read if `token` is empty.
+  bool offline = false;
+  std::string certificate_file, certificate_folder;  // Empty for the system's.
+
+  std::chrono::seconds metadata_timeout{10};
+  std::chrono::seconds stall_timeout{10};
+  std::chrono::milliseconds first_retry_delay{500};  // Doubles with each failure in a row.
+
+  // Both are optional. An exception from either cancels the download, which a later one resumes.
+  std::function<void(const DownloadProgress&)> on_progress;
+  std::function<void(std::string_view)> on_notice;  // One line on why there is a wait: a retry, or another process.
+};
+
+}  // namespace myna
