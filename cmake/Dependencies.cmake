@@ -1,20 +1,52 @@
+include(HeaderLibraries)
+
 find_package(Threads REQUIRED)
+
+# Highway's own library is never linked: FFmpeg may load an older one that has the same soname.
+myna_header_library(
+  highway_headers
+  HEADER hwy/base.h
+  VERSION_PATTERN "HWY_MAJOR ([0-9]+).*HWY_MINOR ([0-9]+)"
+  MINIMUM 1.3
+  REPOSITORY https://github.com/google/highway.git
+  REVISION 1.4.0)
+target_compile_definitions(highway_headers INTERFACE HWY_HEADER_ONLY)
+
+if(MYNA_KERNELS_ONLY)
+  # Headers alone, so that a cross-compiler needs no library built for its target.
+  add_library(fmt::fmt INTERFACE IMPORTED)
+  target_compile_definitions(fmt::fmt INTERFACE FMT_HEADER_ONLY)
+  return()
+endif()
+
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(pcre2 REQUIRED IMPORTED_TARGET libpcre2-8)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
+include(SileroWeights)
 
-add_library(highway_headers INTERFACE)
-target_include_directories(highway_headers SYSTEM INTERFACE /opt/r/conda/include)
-target_compile_definitions(highway_headers INTERFACE HWY_HEADER_ONLY)
+if(MYNA_ENGINE_ONLY)
+  return()
+endif()
 
-if(NOT MYNA_ENGINE_ONLY)
-  find_package(CLI11 REQUIRED)
-  find_package(spdlog REQUIRED)
-  find_package(CURL REQUIRED)
-  find_package(OpenSSL REQUIRED COMPONENTS Crypto)
-  pkg_check_modules(ffmpeg REQUIRED IMPORTED_TARGET libavformat libavcodec libavutil libswresample)
-  pkg_check_modules(portaudio REQUIRED IMPORTED_TARGET portaudio-2.0)
+find_package(CLI11 REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(CURL REQUIRED)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto SSL)
+pkg_check_modules(ffmpeg REQUIRED IMPORTED_TARGET libavformat libavcodec libavutil libswresample)
+pkg_check_modules(portaudio REQUIRED IMPORTED_TARGET portaudio-2.0)
+
+if(MYNA_TESTS)
+  myna_header_library(
+    httplib_headers
+    HEADER httplib.h
+    VERSION_PATTERN "CPPHTTPLIB_VERSION \"([0-9]+)\\.([0-9]+)"
+    MINIMUM 0.43
+    REPOSITORY https://github.com/yhirose/cpp-httplib.git
+    REVISION v0.43.2)
+  target_compile_definitions(httplib_headers INTERFACE CPPHTTPLIB_OPENSSL_SUPPORT)
+  target_link_libraries(httplib_headers INTERFACE OpenSSL::SSL Threads::Threads)
+  add_library(httplib::httplib ALIAS httplib_headers)
 endif()

@@ -1,4 +1,11 @@
-find_package(GTest REQUIRED)
+if(CMAKE_CROSSCOMPILING)
+  # The installed GoogleTest is built for the host, but Debian ships its sources too.
+  set(MYNA_GOOGLETEST_SOURCES /usr/src/googletest CACHE PATH "GoogleTest's sources, for cross-compiling")
+  set(INSTALL_GTEST OFF CACHE BOOL "")
+  add_subdirectory(${MYNA_GOOGLETEST_SOURCES} googletest EXCLUDE_FROM_ALL SYSTEM)
+else()
+  find_package(GTest REQUIRED)
+endif()
 include(GoogleTest)
 
 add_library(myna_test_support STATIC support/files.cpp)
