@@ -9,7 +9,7 @@ myna_header_library(
   VERSION_PATTERN "HWY_MAJOR ([0-9]+).*HWY_MINOR ([0-9]+)"
   MINIMUM 1.3
   REPOSITORY https://github.com/google/highway.git
-  REVISION 1.4.0)
+  REVISION 2607d3b5b0113992fe84d3848859eae13b3b52c1) # 1.4.0
 target_compile_definitions(highway_headers INTERFACE HWY_HEADER_ONLY)
 
 if(MYNA_KERNELS_ONLY)
@@ -45,7 +45,7 @@ if(MYNA_TESTS)
     VERSION_PATTERN "CPPHTTPLIB_VERSION \"([0-9]+)\\.([0-9]+)"
     MINIMUM 0.43
     REPOSITORY https://github.com/yhirose/cpp-httplib.git
-    REVISION v0.43.2)
+    REVISION d412e98c62ebd1df432a595b1a015e56dab05022) # 0.43.2
   target_compile_definitions(httplib_headers INTERFACE CPPHTTPLIB_OPENSSL_SUPPORT)
   target_link_libraries(httplib_headers INTERFACE OpenSSL::SSL Threads::Threads)
   add_library(httplib::httplib ALIAS httplib_headers)
