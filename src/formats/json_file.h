@@ -1,0 +1,11 @@
+#pragma once
+
+#include <filesystem>
+#include <nlohmann/json.hpp>
+
+namespace myna {
+
+// Parses a file within the limits of json_scanner.h. A byte order mark is ignored.
+nlohmann::json read_json_file(const std::filesystem::path& path);
+
+}  // namespace myna
