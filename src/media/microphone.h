@@ -17,6 +17,9 @@ struct InputDevice {
 
 std::vector<InputDevice> input_devices();
 
+// The one that `wanted` names, in the way of `MicrophoneOptions::device`.
+InputDevice choose_input_device(std::span<const InputDevice> devices, const std::string& wanted);
+
 struct MicrophoneOptions {
   std::string device;  // An index, a name, or a part of one name. Empty for the default.
   int rate = 16000;
