@@ -1,0 +1,1 @@
+myna_layer(formats myna_core nlohmann_json::nlohmann_json)

@@ -1,0 +1,101 @@
+// whisper.cpp's files are a header and then tensor records up to the end, with no index and no alignment.
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "core/error.h"
+#include "formats/byte_reader.h"
+#include "formats/excerpt.h"
+#include "formats/readers.h"
+
+namespace myna {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr int kMaxSize = 1 << 20;  // Of any count or width in a header.
+constexpr int kMaxRank = 4;
+constexpr int kMaxNameBytes = 1024;
+constexpr int kCurrentBlockVersion = 2;
+constexpr std::string_view kSileroMark = "\x0a\0\0\0silero-16k"sv;
+
+// Version 1 differs from 2 in the scales of all but the 5-bit blocks, and version 0 in the order of nibbles too.
+bool has_current_layout(ElementType type, int block_version) {
+  const bool is_five_bit = type == ElementType::q5_0 || type == ElementType::q5_1;
+  return !is_quantized(type) || block_version == kCurrentBlockVersion || (block_version == 1 && is_five_bit);
+}
+
+void read_tensor(ByteReader& reader, int block_version, ModelFile& file) {
+  const int rank = reader.number_within(0, kMaxRank, "a tensor's rank");
+  const int name_length = reader.number_within(1, kMaxNameBytes, "the length of a tensor's name");
+  const int type_id = reader.number<int>("a tensor's type");
+  std::vector<std::int64_t> shape(rank);
+  std::generate(shape.rbegin(), shape.rend(), [&] { return reader.number<int>("a tensor's shape"); });
+  const std::string name(reader.text(name_length, "a tensor's name"));
+  const std::string what = "tensor " + excerpt(name);
+
+  const std::optional<ElementType> type = element_type_from_id(type_id);
+  if (!type) fail("{}: {} has ggml's type {}, which Myna does not read", file.name, what, type_id);
+  require(has_current_layout(*type, block_version),
+          "{}: its {} blocks are of version {}, expected {}; quantize it again", file.name, traits(*type).name,
+          block_version, kCurrentBlockVersion);
+
+  StoredTensor tensor{.type = *type, .shape = std::move(shape)};
+  tensor.bytes = reader.bytes(checked_byte_count(file, name, tensor), what);
+  add_tensor(file, name, std::move(tensor));
+}
+
+std::vector<std::string> read_tokens(ByteReader& reader) {
+  const int count = reader.number_within(0, kMaxSize, "the number of tokens");
+  std::vector<std::string> tokens;
+  tokens.reserve(std::min<std::size_t>(count, reader.rest().size()));
+  for (int id = 0; id < count; ++id) {
+    const int length = reader.number_within(0, kMaxNameBytes, "a token's length");
+    tokens.emplace_back(reader.text(length, "a token"));
+  }
+  return tokens;
+}
+
+// Returns the version of the file's block layouts.
+int read_whisper_header(ByteReader& reader, ModelFile& file) {
+  file.metadata["format"] = "whisper.cpp";
+  for (const char* field : {"n_vocab", "n_audio_ctx", "n_audio_state", "n_audio_head", "n_audio_layer", "n_text_ctx",
+                            "n_text_state", "n_text_head", "n_text_layer", "n_mels"}) {
+    file.metadata[field] = std::int64_t{reader.number_within(1, kMaxSize, field)};
+  }
+  // The rest of ftype names the commonest tensor type, but each record gives its own.
+  const int block_version = reader.number_within(0, kMaxSize, "ftype") / 1000;
+
+  const std::uint64_t filters = reader.number_within(0, kMaxSize, "the number of mel filters");
+  const std::uint64_t bins = reader.number_within(0, kMaxSize, "the length of a mel filter");
+  reader.bytes(filters * bins * sizeof(float), "the mel filter bank");
+  file.metadata["tokens"] = read_tokens(reader);
+  return block_version;
+}
+
+// The tensors' shapes repeat all that this header says of the network.
+void read_silero_header(ByteReader& reader, ModelFile& file) {
+  file.metadata["format"] = "whisper.cpp silero";
+  reader.bytes(kSileroMark.size() + 3 * sizeof(int), "the version");
+  reader.bytes(2 * sizeof(int), "the sizes of window and context");
+  const std::uint64_t layers = reader.number_within(1, kMaxSize, "the number of layers");
+  reader.bytes((3 * layers + 4) * sizeof(int), "the table of layers");
+}
+
+}  // namespace
+
+void read_whisper_cpp(std::span<const std::byte> bytes, ModelFile& file) {
+  ByteReader reader(bytes, file.name);
+  reader.bytes(4, "the magic number");
+  int block_version = kCurrentBlockVersion;
+  if (as_text(reader.rest()).starts_with(kSileroMark)) {
+    read_silero_header(reader, file);
+  } else {
+    block_version = read_whisper_header(reader, file);
+  }
+  while (!reader.rest().empty()) read_tensor(reader, block_version, file);
+}
+
+}  // namespace myna
