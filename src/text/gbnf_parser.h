@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace myna::gbnf {
+
+constexpr int kUnbounded = -1;
+
+struct CharacterRange {
+  char32_t low, high;  // Both belong to it.
+
+  auto operator<=>(const CharacterRange&) const = default;
+};
+
+struct Expression {
+  enum class Kind : std::uint8_t {
+    character,   // One character from `ranges`, which are sorted, apart and free of surrogates.
+    reference,   // The rule numbered `rule`.
+    sequence,    // All of `children`, in order.
+    choice,      // One of `children`, which are sequences.
+    repetition,  // The only child, `min` to `max` times.
+  };
+
+  Kind kind;
+  int rule = 0;
+  int min = 0, max = 0;
+  std::vector<CharacterRange> ranges;
+  std::vector<Expression> children;
+};
+
+struct Definition {
+  std::string_view name;
+  std::size_t offset;  // In the source.
+  Expression body;
+};
+
+// The rules, numbered by first mention. Their names point into `source`.
+std::vector<Definition> parse(std::string_view source);
+
+// Throws an error that gives the line and column of `offset`.
+[[noreturn]] void fail_at(std::string_view source, std::size_t offset, const std::string& problem);
+
+}  // namespace myna::gbnf
