@@ -1,0 +1,53 @@
+"""Timing whole processes, and printing the results."""
+
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+Subject = TypeVar("Subject")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    megabytes: float  # The peak resident set, in units of 2^20 bytes.
+    output: str
+    log: str
+
+
+def run(command: Sequence[object]) -> Run:
+    """Runs a command to its end, and ends the benchmark if it fails."""
+    words = [str(word) for word in command]
+    with tempfile.NamedTemporaryFile("r") as report:
+        # A child of Python would start with Python's own peak memory; a child of GNU time starts small.
+        timed = ["time", "--format=%M", f"--output={report.name}", *words]
+        start = time.perf_counter()
+        result = subprocess.run(timed, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
+        seconds = time.perf_counter() - start
+        if result.returncode != 0:
+            sys.exit(f"{shlex.join(words)} exited with {result.returncode}:\n{result.stderr.strip()}")
+        return Run(seconds, int(report.read()) / 1024, result.stdout, result.stderr)
+
+
+def alternate(
+    subjects: Mapping[str, Subject], measure: Callable[[Subject], Result], rounds: int
+) -> dict[str, list[Result]]:
+    """Measures each subject once a round, so that a slow spell of the machine falls on all alike."""
+    results: dict[str, list[Result]] = {name: [] for name in subjects}
+    for index in range(rounds):
+        for name, subject in subjects.items():
+            print(f"round {index + 1} of {rounds}: {name}", file=sys.stderr)
+            results[name].append(measure(subject))
+    return results
+
+
+def print_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    rule = ["---"] + ["---:"] * (len(columns) - 1)
+    lines = [f"| {' | '.join(cells)} |" for cells in (columns, rule, *rows)]
+    print(f"\n### {title}\n", *lines, sep="\n", flush=True)
