@@ -17,5 +17,7 @@ function(myna_layer_tests name)
   endif()
   add_executable(${name}_tests ${sources})
   target_link_libraries(${name}_tests PRIVATE myna_${name} myna_test_support ${ARGN})
+  # The code under test is optimised in its own library; the tests compile a third faster like this.
+  target_compile_options(${name}_tests PRIVATE $<$<CONFIG:Release>:-O1>)
   gtest_discover_tests(${name}_tests TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 endfunction()
