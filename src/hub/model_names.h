@@ -10,7 +10,7 @@
 #include "hub/settings.h"
 
 // What a user may call a model, in the order tried:
-//   a file or folder that exists
+//   a file or folder that exists        but a folder with no config.json does not hide a short name
 //   a short name                        base.en
 //   owner/repo[@revision]               openai/whisper-base
 //   owner/repo[@revision]:file          ggerganov/whisper.cpp:ggml-base.en.bin

@@ -6,6 +6,7 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace myna {
 
@@ -27,7 +28,8 @@ struct HubSettings {
   std::string token;                 // Sent to the endpoint only.
   std::filesystem::path token_file;  // Read if `token` is empty.
   bool offline = false;
-  std::string certificate_file, certificate_folder;  // Empty for the system's.
+  std::vector<std::filesystem::path> certificate_files;  // All are trusted. Empty for the system's.
+  std::string certificate_folder;
 
   std::chrono::seconds metadata_timeout{10};
   std::chrono::seconds stall_timeout{10};

@@ -1,0 +1,245 @@
+#include "hub/downloader.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <charconv>
+#include <chrono>
+#include <cstdio>
+#include <memory>
+#include <thread>
+#include <utility>
+
+#include "hub/file_lock.h"
+
+namespace myna {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kMaxRedirects = 10;
+constexpr int kMaxFailuresInARow = 5;
+constexpr std::int64_t kLongestPauseSeconds = 300;  // The hub's rate limits run over five minutes.
+
+// The server asks for a pause before the next request.
+class BusyError : public NetworkError {
+ public:
+  BusyError(const std::string& message, std::chrono::seconds pause) : NetworkError(message, true), pause(pause) {}
+
+  std::chrono::seconds pause;
+};
+
+// The number that follows `prefix` in `text`.
+std::optional<std::int64_t> number_after(std::string_view prefix, std::string_view text) {
+  const std::size_t start = text.find(prefix);
+  if (start == std::string_view::npos) return std::nullopt;
+  std::int64_t number = -1;
+  std::from_chars(text.data() + start + prefix.size(), text.data() + text.size(), number);
+  return number >= 0 ? std::optional(number) : std::nullopt;
+}
+
+std::string without_quotes(std::string etag) {
+  if (etag.starts_with("W/")) etag.erase(0, 2);
+  std::erase(etag, '"');
+  return etag;
+}
+
+std::int64_t size_or_zero(const fs::path& path) {
+  return fs::exists(path) ? static_cast<std::int64_t>(fs::file_size(path)) : 0;
+}
+
+// A download in progress, which grows at its end.
+class PartialFile {
+ public:
+  explicit PartialFile(const fs::path& path) : path_(path), file_(std::fopen(path.c_str(), "abe")) {
+    check(file_ != nullptr);
+    std::setvbuf(file_.get(), nullptr, _IONBF, 0);
+    size_ = size_or_zero(path);
+  }
+
+  std::int64_t size() const { return size_; }
+  void sync() const { check(fsync(fileno(file_.get())) == 0); }
+
+  void append(std::string_view bytes) {
+    check(std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) == bytes.size());
+    size_ += std::ssize(bytes);
+  }
+
+  void clear() {
+    fs::resize_file(path_, 0);
+    size_ = 0;
+  }
+
+ private:
+  struct Closer {
+    void operator()(std::FILE* file) const { std::fclose(file); }
+  };
+
+  void check(bool succeeded) const {
+    if (!succeeded) throw fs::filesystem_error("write", path_, {errno, std::generic_category()});
+  }
+
+  fs::path path_;
+  std::unique_ptr<std::FILE, Closer> file_;
+  std::int64_t size_ = 0;
+};
+
+}  // namespace
+
+Downloader::Downloader(const HubSettings& settings, const Address& address)
+    : settings_(settings), address_(address), cache_(settings.cache, address.repository), http_(settings) {
+  if (is_sha1(address.revision)) commit_ = address.revision;
+}
+
+std::optional<fs::path> Downloader::fetch(const std::string& file) {
+  std::optional<Blob> blob;
+  with_retries([&] { blob = look_up(file); }, [] { return 0; });
+  if (!blob) return std::nullopt;
+
+  const FileLock lock(cache_.lock(blob->id), [&] {
+    notify(fmt::format("waiting for another process that is downloading {} of {}", file, address_.repository));
+  });
+  const fs::path path = cache_.snapshot(commit_) / file;
+  if (file_matches(path, *blob)) return path;
+  if (!file_matches(cache_.blob(blob->id), *blob)) download(file, *blob);
+  cache_.link(commit_, file, blob->id);
+  return path;
+}
+
+void Downloader::finish() const { cache_.set_ref(address_.revision_or_main(), commit_); }
+
+std::string Downloader::url_of(const std::string& file) const {
+  const std::string_view endpoint = settings_.endpoint;
+  return fmt::format("{}/{}/resolve/{}/{}", endpoint.substr(0, endpoint.find_last_not_of('/') + 1), address_.repository,
+                     percent_encode(commit_.empty() ? address_.revision_or_main() : commit_),
+                     percent_encode(file, "/"));
+}
+
+// A large file is described by the redirect to its storage, whose own ETag is something else. A small or renamed one
+// is described at the end of its redirects.
+std::optional<Blob> Downloader::look_up(const std::string& file) {
+  std::string commit = commit_;
+  std::string id;
+  std::optional<std::int64_t> size;
+  std::string url = url_of(file);
+  for (int hop = 0; !url.empty() && (commit.empty() || id.empty() || !size); ++hop) {
+    require(hop <= kMaxRedirects, "cannot download {}: too many redirects", address_.text());
+    const HttpResponse response = http_.head(url);
+    const std::string code = response.header("x-error-code");
+    if (response.status == 404 && (code.empty() || code == "EntryNotFound")) return std::nullopt;
+    if (!response.is_success() && response.redirect.empty()) fail_with(response);
+    if (commit.empty()) commit = response.header("x-repo-commit");
+    if (id.empty()) id = without_quotes(response.header("x-linked-etag"));
+    if (!size) size = number_after("", response.header("x-linked-size"));
+    if (id.empty() && response.is_success()) id = without_quotes(response.header("etag"));
+    if (!size && response.is_success()) size = number_after("", response.header("content-length"));
+    url = response.redirect;
+  }
+  require(is_sha1(commit) && (is_sha1(id) || is_sha256(id)) && size.has_value(),
+          "cannot download {}: expected a commit, a hash and a size for {}, found \"{}\", \"{}\" and {}; "
+          "is HF_ENDPOINT a Hugging Face hub?",
+          address_.repository, file, printable(commit), printable(id), size ? std::to_string(*size) : "none");
+  commit_ = commit;
+  return Blob{.id = id, .size = *size};
+}
+
+void Downloader::download(const std::string& file, const Blob& blob) {
+  const fs::path partial = cache_.blob(blob.id + ".incomplete");
+  fs::create_directories(partial.parent_path());
+  // What an earlier run left may be at fault, so a resumed download gets a second chance from the start.
+  for (int chances = fs::exists(partial) ? 2 : 1; chances > 0; --chances) {
+    with_retries([&] { download_rest(file, blob, partial); }, [&] { return size_or_zero(partial); });
+    if (file_matches(partial, blob)) return fs::rename(partial, cache_.blob(blob.id));
+    fs::remove(partial);
+  }
+  fail("cannot download {}: {} does not match its checksum {}", address_.repository, file, blob.id);
+}
+
+// Each attempt starts at the hub again, because the address that it redirects to expires.
+void Downloader::download_rest(const std::string& file, const Blob& blob, const fs::path& partial) {
+  PartialFile output(partial);
+  if (output.size() > blob.size) output.clear();
+  const auto report = [&] {
+    if (settings_.on_progress) settings_.on_progress({address_.repository, file, output.size(), blob.size});
+  };
+  report();
+  if (output.size() == blob.size) return;
+
+  bool started = false;
+  const auto receive = [&](const HttpResponse& response, std::string_view bytes) {
+    if (!std::exchange(started, true)) {
+      if (response.status != 206) output.clear();  // The server has ignored the range.
+      const std::int64_t first = number_after("bytes ", response.header("content-range")).value_or(0);
+      require(first == output.size(), "cannot download {}: asked for {} from byte {}, received it from byte {}",
+              address_.repository, file, output.size(), first);
+    }
+    require(std::ssize(bytes) <= blob.size - output.size(), "cannot download {}: {} is longer than its stated {} bytes",
+            address_.repository, file, blob.size);
+    output.append(bytes);
+    report();
+  };
+  HttpResponse response{.redirect = url_of(file)};
+  for (int hop = 0; !response.redirect.empty(); ++hop) {
+    require(hop <= kMaxRedirects, "cannot download {}: too many redirects", address_.text());
+    response = http_.get(response.redirect, output.size(), receive);
+  }
+  if (response.status == 416) {
+    output.clear();  // The server will not resume here.
+  } else if (!response.is_success()) {
+    fail_with(response);
+  }
+  if (output.size() < blob.size) {
+    throw NetworkError(fmt::format("{} ended after {} of {} bytes", file, output.size(), blob.size), true);
+  }
+  output.sync();
+}
+
+void Downloader::fail_with(const HttpResponse& response) const {
+  const std::string code = response.header("x-error-code");
+  const std::string detail = printable(response.header("x-error-message"));
+  const std::string status = fmt::format("HTTP {}{}{}", response.status, detail.empty() ? "" : ": ", detail);
+  if (response.status == 408 || response.status == 429 || response.status >= 500) {
+    const std::int64_t limit =
+        response.status == 429 ? number_after("t=", response.header("ratelimit")).value_or(0) : 0;
+    const std::int64_t pause = number_after("", response.header("retry-after")).value_or(limit);
+    throw BusyError("the server answered " + status, std::chrono::seconds(std::min(pause, kLongestPauseSeconds)));
+  }
+
+  std::string cause = "the server refused";
+  if (code == "RevisionNotFound") {
+    cause = "there is no such revision";
+  } else if (code == "GatedRepo") {
+    cause = "it is gated; accept its terms on the hub, and set HF_TOKEN to that account's token";
+  } else if (code == "RepoNotFound" || response.status == 401) {
+    cause = http_.has_token() ? "there is no such repository, or the token does not give access to it"
+                              : "there is no such repository, or it is private and needs HF_TOKEN";
+  }
+  fail("cannot download {}: {} ({})", address_.text(), cause, status);
+}
+
+void Downloader::with_retries(const std::function<void()>& attempt,
+                              const std::function<std::int64_t()>& progress) const {
+  std::int64_t furthest = progress();
+  for (int failures = 1;; ++failures) {
+    try {
+      return attempt();
+    } catch (const NetworkError& error) {
+      if (progress() > furthest) failures = 1;
+      furthest = std::max(furthest, progress());
+      if (!error.worth_retrying || failures == kMaxFailuresInARow) {
+        throw NetworkError(fmt::format("cannot download {}: {}", address_.text(), error.what()), false);
+      }
+      std::chrono::duration<double> pause = settings_.first_retry_delay * (1 << (failures - 1));
+      if (const auto* busy = dynamic_cast<const BusyError*>(&error); busy && busy->pause > pause) pause = busy->pause;
+      notify(fmt::format("{}; trying again in {:g} s", error.what(), pause.count()));
+      std::this_thread::sleep_for(pause);
+    }
+  }
+}
+
+void Downloader::notify(const std::string& line) const {
+  if (settings_.on_notice) settings_.on_notice(line);
+}
+
+}  // namespace myna

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "hub/address.h"
+#include "hub/cache.h"
+#include "hub/checksum.h"
+#include "hub/http_client.h"
+#include "hub/settings.h"
+
+namespace myna {
+
+// Brings files of one revision into the cache. The first file settles the commit, so that the rest belong with it.
+class Downloader {
+ public:
+  Downloader(const HubSettings& settings, const Address& address);
+
+  // The file's verified copy in the snapshot; nothing if the repository has no such file.
+  std::optional<std::filesystem::path> fetch(const std::string& file);
+
+  // Points the revision at the new snapshot. Until then, an older one stays in use.
+  void finish() const;
+
+  const std::string& commit() const { return commit_; }
+
+ private:
+  std::string url_of(const std::string& file) const;
+  std::optional<Blob> look_up(const std::string& file);
+  void download(const std::string& file, const Blob& blob);
+  void download_rest(const std::string& file, const Blob& blob, const std::filesystem::path& partial);
+  [[noreturn]] void fail_with(const HttpResponse& response) const;
+
+  // `attempt` runs again after a passing failure, for as long as `progress` grows every few times.
+  void with_retries(const std::function<void()>& attempt, const std::function<std::int64_t()>& progress) const;
+  void notify(const std::string& line) const;
+
+  const HubSettings& settings_;
+  Address address_;
+  RepositoryCache cache_;
+  HttpClient http_;
+  std::string commit_;
+};
+
+}  // namespace myna

@@ -1,0 +1,240 @@
+#include "hub/model_names.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <fstream>
+#include <optional>
+
+#include "core/error.h"
+#include "hub/address.h"
+#include "hub/cache.h"
+#include "hub/downloader.h"
+#include "hub/needed_files.h"
+
+namespace myna {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Where two stand for the same model, a listing shows the first.
+constexpr auto kShortNames = std::to_array<ShortName>({
+    {"tiny", ModelKind::whisper, "openai/whisper-tiny"},
+    {"tiny.en", ModelKind::whisper, "openai/whisper-tiny.en"},
+    {"base", ModelKind::whisper, "openai/whisper-base"},
+    {"base.en", ModelKind::whisper, "openai/whisper-base.en"},
+    {"small", ModelKind::whisper, "openai/whisper-small"},
+    {"small.en", ModelKind::whisper, "openai/whisper-small.en"},
+    {"medium", ModelKind::whisper, "openai/whisper-medium"},
+    {"medium.en", ModelKind::whisper, "openai/whisper-medium.en"},
+    {"large-v1", ModelKind::whisper, "openai/whisper-large"},
+    {"large-v2", ModelKind::whisper, "openai/whisper-large-v2"},
+    {"large-v3", ModelKind::whisper, "openai/whisper-large-v3"},
+    {"large", ModelKind::whisper, "openai/whisper-large-v3"},
+    {"turbo", ModelKind::whisper, "openai/whisper-large-v3-turbo"},
+    {"large-v3-turbo", ModelKind::whisper, "openai/whisper-large-v3-turbo"},
+    {"distil-small.en", ModelKind::whisper, "distil-whisper/distil-small.en"},
+    {"distil-medium.en", ModelKind::whisper, "distil-whisper/distil-medium.en"},
+    {"distil-large-v2", ModelKind::whisper, "distil-whisper/distil-large-v2"},
+    {"distil-large-v3", ModelKind::whisper, "distil-whisper/distil-large-v3"},
+    {"distil-large-v3.5", ModelKind::whisper, "distil-whisper/distil-large-v3.5"},
+    {"small.en-tdrz", ModelKind::whisper, "akashmjn/tinydiarize-whisper.cpp:ggml-small.en-tdrz.bin"},
+    {"silero-v5.1.2", ModelKind::vad, "ggml-org/whisper-vad:ggml-silero-v5.1.2.bin"},
+    {"silero-v6.2.0", ModelKind::vad, "ggml-org/whisper-vad:ggml-silero-v6.2.0.bin"},
+});
+
+// Without a kind, those of every kind.
+std::vector<std::string_view> short_names_of(std::optional<ModelKind> kind) {
+  std::vector<std::string_view> names;
+  for (const ShortName& entry : kShortNames) {
+    if (entry.kind == kind.value_or(entry.kind)) names.push_back(entry.name);
+  }
+  return names;
+}
+
+const ShortName* find_short_name(std::string_view name, std::optional<ModelKind> kind) {
+  const auto* entry = std::ranges::find(kShortNames, name, &ShortName::name);
+  return entry != kShortNames.end() && entry->kind == kind.value_or(entry->kind) ? entry : nullptr;
+}
+
+Address address_of(std::string_view name, std::optional<ModelKind> kind) {
+  const ShortName* short_name = find_short_name(name, kind);
+  const std::optional<Address> address = Address::parse(short_name != nullptr ? short_name->stands_for : name);
+  if (address) return *address;
+  fail("unknown model \"{}\": expected OWNER/REPO[@REVISION][:FILE] or one of {}", printable(name),
+       fmt::join(short_names_of(kind), ", "));
+}
+
+// A mistyped path such as models/ggml-base.bin has the form of a hub name, but is not sent to the hub.
+bool is_meant_as_path(std::string_view name) {
+  if (name.starts_with('/') || name.starts_with('.') || name.starts_with('~') || name.ends_with('/')) return true;
+  const fs::path path(name);
+  const std::optional<Address> address = Address::parse(name);
+  std::error_code absent;
+  if (address && !address->file.empty()) return fs::is_directory(path.parent_path(), absent);
+  return path.extension() == ".bin" || path.extension() == ".gguf" || path.extension() == ".safetensors";
+}
+
+fs::path path_in(const RepositoryCache& cache, const std::string& commit, const Address& address) {
+  return address.file.empty() ? cache.snapshot(commit) : cache.snapshot(commit) / address.file;
+}
+
+NeededFiles cached_files(const RepositoryCache& cache, const std::string& commit, const Address& address) {
+  return gather_needed_files(address, [&](const std::string& file) {
+    const fs::path path = cache.snapshot(commit) / file;
+    return fs::is_regular_file(path) ? std::optional(path) : std::nullopt;
+  });
+}
+
+// The copy that a download would give, as far as the cache knows.
+std::optional<fs::path> current_copy(const RepositoryCache& cache, const Address& address) {
+  const std::optional<std::string> commit = cache.commit_of(address.revision_or_main());
+  if (!commit) return std::nullopt;
+  const NeededFiles files = cached_files(cache, *commit, address);
+  const auto is_known_absent = [&](const std::string& file) { return cache.is_marked_absent(*commit, file); };
+  if (!files.problem.empty() || !std::ranges::all_of(files.absent_extras, is_known_absent)) return std::nullopt;
+  return path_in(cache, *commit, address);
+}
+
+// A copy to make do with when the hub is out of reach. It may lack extras or, if no revision was asked for, be older.
+std::optional<fs::path> usable_copy(const RepositoryCache& cache, const Address& address) {
+  std::vector<std::string> commits;
+  if (address.revision.empty()) commits = cache.commits();
+  for (const auto& [revision, commit] : cache.refs()) std::erase(commits, commit);  // Other branches are other models.
+  if (const auto commit = cache.commit_of(address.revision_or_main())) commits.insert(commits.begin(), *commit);
+  for (const std::string& commit : commits) {
+    if (cached_files(cache, commit, address).problem.empty()) return path_in(cache, commit, address);
+  }
+  return std::nullopt;
+}
+
+fs::path download(const Address& address, const HubSettings& settings) {
+  if (settings.offline) {
+    throw NetworkError(
+        fmt::format("cannot download {} into {}: HF_HUB_OFFLINE is set", address.text(), settings.cache.string()),
+        /*worth_retrying=*/false);
+  }
+  Downloader downloader(settings, address);
+  const NeededFiles files = gather_needed_files(address, [&](const auto& file) { return downloader.fetch(file); });
+  require(files.problem.empty(), "cannot download {}: {}", address.text(), files.problem);
+
+  const RepositoryCache cache(settings.cache, address.repository);
+  for (const std::string& file : files.absent_extras) cache.mark_absent(downloader.commit(), file);
+  downloader.finish();
+  return path_in(cache, downloader.commit(), address);
+}
+
+fs::path find_or_download(const Address& address, const HubSettings& settings) {
+  const RepositoryCache cache(settings.cache, address.repository);
+  if (const auto path = current_copy(cache, address)) return *path;
+  try {
+    return download(address, settings);
+  } catch (const NetworkError&) {
+    if (const auto path = usable_copy(cache, address)) return *path;
+    throw;
+  }
+}
+
+bool is_whisper_cpp_file(const fs::path& path) {
+  std::string magic(4, '\0');
+  std::ifstream(path, std::ios::binary).read(magic.data(), std::ssize(magic));
+  return magic == "lmgg";
+}
+
+// `revision` is the address of the snapshot of `commit`.
+void list_snapshot(const RepositoryCache& cache, const std::string& commit, const Address& revision,
+                   std::vector<CachedModel>& models) {
+  std::vector<Address> candidates = {revision};
+  for (const fs::path& path : files_under(cache.snapshot(commit))) {
+    if (!is_whisper_cpp_file(path)) continue;
+    candidates.emplace_back(revision).file = path.lexically_relative(cache.snapshot(commit));
+  }
+  for (const Address& address : candidates) {
+    const NeededFiles files = cached_files(cache, commit, address);
+    if (!files.problem.empty()) continue;
+    CachedModel model{.name = address.text(), .path = path_in(cache, commit, address)};
+    const auto* entry = std::ranges::find(kShortNames, model.name, &ShortName::stands_for);
+    if (entry != kShortNames.end()) model.short_name = entry->name;
+    for (const fs::path& file : files.found) model.bytes += fs::file_size(file);
+    models.push_back(std::move(model));
+  }
+}
+
+void list_repository(const fs::path& root, const std::string& repository, std::vector<CachedModel>& models) {
+  const RepositoryCache cache(root, repository);
+  std::map<std::string, std::string> revisions;  // The best name of each commit: none for main, a ref, or itself.
+  for (const std::string& commit : cache.commits()) revisions[commit] = commit;
+  for (const auto& [revision, commit] : cache.refs()) revisions[commit] = revision;
+  if (const auto main = cache.commit_of("main")) revisions[*main] = "";
+  for (const auto& [commit, revision] : revisions) {
+    list_snapshot(cache, commit, {.repository = repository, .revision = revision}, models);
+  }
+}
+
+bool remove_from(const RepositoryCache& cache, const Address& address) {
+  if (!address.revision.empty()) {
+    const std::optional<std::string> commit = cache.commit_of(address.revision);
+    return commit && (address.file.empty() ? cache.remove_commit(*commit) : cache.remove_file(*commit, address.file));
+  }
+  if (address.file.empty()) return cache.remove_all();
+  bool found = false;
+  for (const std::string& commit : cache.commits()) found |= cache.remove_file(commit, address.file);
+  return found;
+}
+
+template <class Action>
+auto explaining_file_errors(const Action& action) {
+  try {
+    return action();
+  } catch (const fs::filesystem_error& error) {
+    fail("cannot use the model cache (HF_HOME): {}: {}", error.path1().string(), error.code().message());
+  }
+}
+
+}  // namespace
+
+std::span<const ShortName> short_names() { return kShortNames; }
+
+fs::path resolve_model(ModelKind kind, std::string_view name, const HubSettings& settings) {
+  const fs::path path(name);
+  std::error_code cause;
+  // A folder of recordings may well be called "small".
+  const bool is_namesake = find_short_name(name, kind) != nullptr && fs::is_directory(path, cause) &&
+                           !fs::exists(path / "config.json", cause);
+  if (fs::exists(fs::status(path, cause)) && !is_namesake) return path;
+  require(!is_meant_as_path(name), "cannot open the model {}: {}", printable(name), cause.message());
+
+  const Address address = address_of(name, kind);
+  require(kind != ModelKind::vad || !address.file.empty(), "expected a VAD model as OWNER/REPO:FILE, found {}", name);
+  return explaining_file_errors([&] { return find_or_download(address, settings); });
+}
+
+fs::path pull_model(std::string_view name, const HubSettings& settings) {
+  return explaining_file_errors([&] { return download(address_of(name, std::nullopt), settings); });
+}
+
+std::vector<CachedModel> cached_models(const HubSettings& settings) {
+  std::vector<CachedModel> models;
+  for (const std::string& repository : RepositoryCache::repositories_in(settings.cache)) {
+    try {
+      list_repository(settings.cache, repository, models);
+    } catch (const std::runtime_error&) {
+      continue;  // One that is unreadable, perhaps another user's, does not hide the rest.
+    }
+  }
+  std::ranges::sort(models, {}, &CachedModel::name);
+  return models;
+}
+
+std::uintmax_t remove_model(std::string_view name, const HubSettings& settings) {
+  const Address address = address_of(name, std::nullopt);
+  const RepositoryCache cache(settings.cache, address.repository);
+  return explaining_file_errors([&] {
+    const std::uintmax_t before = cache.bytes();
+    require(remove_from(cache, address), "{} is not in the cache {}", address.text(), settings.cache.string());
+    return before - std::min(before, cache.bytes());
+  });
+}
+
+}  // namespace myna
