@@ -33,7 +33,8 @@ struct ModelFile {
 };
 
 // Opens a file by its first bytes: safetensors, or whisper.cpp's Whisper or Silero file. A folder stands for its
-// model.safetensors, or for the shards that its model.safetensors.index.json lists.
+// model.safetensors, or for the shards that its model.safetensors.index.json lists. Of safetensors, only the F32,
+// F16 and BF16 tensors that hold any values are kept.
 //
 // The metadata's "format" is "safetensors", "whisper.cpp" or "whisper.cpp silero". A "whisper.cpp" file also has its
 // header's fields ("n_vocab", "n_audio_ctx", ... "n_mels") and "tokens", the vocabulary's raw bytes.

@@ -115,6 +115,11 @@ void read_safetensors(std::span<const std::byte> bytes, ModelFile& file) {
     }
     add_tensor(file, entry.name, std::move(tensor));
   }
+  const auto other_floats = std::ranges::find_if(
+      entries, [](const Entry& entry) { return entry.dtype.starts_with('F') && !element_type_named(entry.dtype); });
+  if (file.tensors.empty() && other_floats != entries.end()) {
+    fail("{}: its tensors are {}, expected F32, F16 or BF16", file.name, excerpt(other_floats->dtype));
+  }
 }
 
 std::set<std::string> read_shard_names(const std::filesystem::path& index) {

@@ -54,6 +54,7 @@ class Compiler {
   }
 
   int compile(const Expression& expression, int next) {
+    count_part();  // An expression may emit nothing, yet repeating it takes time.
     switch (expression.kind) {
       case Expression::Kind::character: return compile_character(expression.ranges, next);
       case Expression::Kind::reference: return emit({.kind = call, .next = next, .other = expression.rule});
@@ -82,7 +83,6 @@ class Compiler {
   }
 
   int compile_sequence(Sequence items, int next) {
-    if (items.empty()) count_part();  // It emits nothing, but repeating it still takes time.
     for (auto item = items.rbegin(); item != items.rend(); ++item) next = compile(*item, next);
     return next;
   }
@@ -116,13 +116,13 @@ class Compiler {
       const int body = compile(item, loop);
       program_[loop].other = body;
       // The loop's body serves as the last required copy, or nested + marks would double the size at each level.
-      first = required-- > 0 ? body : loop;
+      first = repetition.min > 0 ? body : loop;
+      required = repetition.min - 1;
     }
     for (int copy = repetition.min; copy < repetition.max; ++copy) {
       first = emit({.kind = fork, .next = next, .other = compile(item, first)});
     }
     for (int copy = 0; copy < required; ++copy) first = compile(item, first);
-    if (repetition.max == 0) count_part();
     return first;
   }
 
