@@ -1,0 +1,111 @@
+// OpenAI's verbose_json, and the JSON lines of live captions.
+#include <fmt/core.h>
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "asr/output/fields.h"
+#include "asr/output/writers.h"
+#include "asr/whisper/languages.h"
+#include "text/utf8.h"
+
+namespace myna {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kSeekUnitsPerSecond = 100;  // Whisper gives a window's place in spectrogram frames.
+
+double rounded_time(double seconds) { return static_cast<double>(milliseconds(seconds)) / 1000; }
+double rounded_score(double score) { return std::round(score * 1e4) / 1e4; }
+
+Json words_json(const Segment& segment) {
+  Json words = Json::array();
+  for (const Word& word : segment.words) {
+    words.push_back({{"word", trimmed_line(word.text)},
+                     {"start", rounded_time(word.start)},
+                     {"end", rounded_time(word.end)},
+                     {"probability", rounded_score(word.probability)}});
+  }
+  return words;
+}
+
+Json segment_json(const Segment& segment, int id) {
+  std::vector<int> tokens;
+  for (const TimedToken& token : segment.tokens) tokens.push_back(token.id);
+  Json json{{"id", id},
+            {"seek", std::llround(segment.window_start * kSeekUnitsPerSecond)},
+            {"start", rounded_time(segment.start)},
+            {"end", rounded_time(segment.end)},
+            {"text", valid_utf8(segment.text)},
+            {"tokens", tokens},
+            {"temperature", rounded_score(segment.temperature)},
+            {"avg_logprob", rounded_score(segment.average_log_probability)},
+            {"compression_ratio", rounded_score(segment.compression_ratio)},
+            {"no_speech_prob", rounded_score(segment.no_speech_probability)},
+            {"language", segment.language}};
+  if (segment.channel) json["speaker"] = speaker_number(*segment.channel);
+  if (segment.ends_turn) json["speaker_turn_next"] = true;
+  return json;
+}
+
+void append_item(std::string& list, const Json& item) { list.append(list.empty() ? "" : ",").append(item.dump()); }
+
+// Keeps the lists as text, which takes a tenth of the memory of a tree.
+class JsonWriter : public TranscriptWriter {
+ public:
+  explicit JsonWriter(OutputOptions options) : options_(std::move(options)) {}
+
+  void add(const Segment& segment) override {
+    Json json = segment_json(segment, count_++);
+    if (options_.words) {
+      json["words"] = words_json(segment);
+      for (const Json& word : json["words"]) append_item(words_, word);
+    }
+    append_item(segments_, json);
+    whole_text_ += valid_utf8(segment.text);
+  }
+
+  void finish(const RecordingSummary& summary) override {
+    const std::string language = summary.translated ? "en" : summary.language;
+    Json head;
+    if (!options_.name.empty()) head["file"] = valid_utf8(options_.name);
+    head["task"] = summary.translated ? "translate" : "transcribe";
+    head["language"] = language.empty() ? "" : language_name(language);
+    head["duration"] = rounded_time(summary.end);
+    head["text"] = trim(whole_text_);
+
+    std::string object = head.dump();
+    object.pop_back();  // The closing brace.
+    write(fmt::format(R"({},"segments":[{}])", object, segments_));
+    if (options_.words) write(fmt::format(R"(,"words":[{}])", words_));
+    write("}\n");
+  }
+
+ private:
+  OutputOptions options_;
+  int count_ = 0;
+  std::string whole_text_, segments_, words_;
+};
+
+}  // namespace
+
+std::unique_ptr<TranscriptWriter> make_json_writer(const OutputOptions& options) {
+  return std::make_unique<JsonWriter>(options);
+}
+
+std::string committed_json_line(const Segment& segment) {
+  Json json{{"type", "committed"},
+            {"text", trimmed_line(segment.text)},
+            {"start", rounded_time(segment.start)},
+            {"end", rounded_time(segment.end)},
+            {"language", segment.language}};
+  if (!segment.words.empty()) json["words"] = words_json(segment);
+  return json.dump() + '\n';
+}
+
+std::string tentative_json_line(std::string_view text) {
+  return Json{{"type", "tentative"}, {"text", trimmed_line(text)}}.dump() + '\n';
+}
+
+}  // namespace myna

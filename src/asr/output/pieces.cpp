@@ -1,0 +1,106 @@
+#include "asr/output/pieces.h"
+
+#include <utf8proc.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <string_view>
+
+#include "asr/output/fields.h"
+#include "text/utf8.h"
+
+namespace myna {
+namespace {
+
+constexpr std::u32string_view kSentenceMarks = U".!?…。！？؟۔।॥։።။។";
+constexpr std::u32string_view kClauseMarks = U",;:–—、，；：،؛၊";
+constexpr std::u32string_view kClosingMarks = U"\"')]’”»」』）】》";
+constexpr std::u32string_view kOpeningMarks = U"([‘“«「『（【《";
+constexpr auto kTitles = std::to_array<std::u32string_view>(
+    {U"Mr.", U"Mrs.", U"Ms.", U"Dr.", U"Prof.", U"St.", U"Mt.", U"Sr.", U"Sra.", U"Hr.", U"vs."});
+
+bool is_one_of(char32_t c, std::u32string_view set) { return set.find(c) != std::u32string_view::npos; }
+
+utf8proc_category_t category(char32_t c) { return utf8proc_category(static_cast<utf8proc_int32_t>(c)); }
+
+// Thai, Lao, Tibetan and Burmese; Khmer; Chinese and Japanese, with their punctuation and rarer characters.
+bool is_unspaced_script(char32_t c) {
+  return (c >= 0x0E00 && c <= 0x109F) || (c >= 0x1780 && c <= 0x17FF) || (c >= 0x2E80 && c <= 0x9FFF) ||
+         (c >= 0xF900 && c <= 0xFAFF) || (c >= 0xFF00 && c <= 0xFFEF) || (c >= 0x20000 && c <= 0x3FFFF);
+}
+
+// For neighbours with no space between them. Punctuation and combining marks stay with their letter.
+bool may_part(char32_t before, char32_t after) {
+  const utf8proc_category_t kind = category(after);
+  const bool starts_a_word = kind == UTF8PROC_CATEGORY_LO || kind == UTF8PROC_CATEGORY_LU ||
+                             kind == UTF8PROC_CATEGORY_LL || kind == UTF8PROC_CATEGORY_ND ||
+                             is_one_of(after, kOpeningMarks);
+  return starts_a_word && !is_one_of(before, kOpeningMarks) &&
+         (is_unspaced_script(before) || is_unspaced_script(after));
+}
+
+// A title, an initial, or letters with stops between them, such as "U.S.".
+bool is_abbreviation(std::u32string_view word) {
+  if (std::ranges::find(kTitles, word) != kTitles.end()) return true;
+  if (word.size() < 2 || word.back() != U'.') return false;
+  const utf8proc_category_t kind = category(word[word.size() - 2]);
+  if (word.size() == 2) return kind == UTF8PROC_CATEGORY_LU && word != U"I.";
+  return word[word.size() - 3] == U'.' && (kind == UTF8PROC_CATEGORY_LU || kind == UTF8PROC_CATEGORY_LL);
+}
+
+Boundary boundary_after(std::u32string_view text) {
+  const std::size_t last = text.find_last_not_of(kClosingMarks);
+  if (last == std::u32string_view::npos || is_abbreviation(text)) return Boundary::word;
+  if (is_one_of(text[last], kSentenceMarks)) return Boundary::sentence;
+  return is_one_of(text[last], kClauseMarks) ? Boundary::clause : Boundary::word;
+}
+
+// `spaced` says whether a space has come since the last piece. The word's time is shared among its characters.
+void append_word(std::vector<Piece>& pieces, bool& spaced, const Word& word, int max_width) {
+  const std::u32string text = code_points(one_line(word.text));
+  const std::size_t first = text.starts_with(U' ') ? 1 : 0;
+  const auto width = static_cast<double>(text.size() - first);
+  const auto time_at = [&](std::size_t i) {
+    return std::lerp(word.start, word.end, static_cast<double>(i - first) / width);
+  };
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == U' ') {
+      spaced = true;
+      continue;
+    }
+    const bool may_split = i == first || width > max_width;
+    if (pieces.empty() || spaced || (may_split && may_part(pieces.back().text.back(), text[i]))) {
+      pieces.push_back({.spaced = spaced, .start = time_at(i)});
+    }
+    pieces.back().text += text[i];
+    pieces.back().end = time_at(i + 1);
+    spaced = false;
+  }
+}
+
+}  // namespace
+
+std::vector<Piece> split_into_pieces(const Segment& segment, int max_width) {
+  std::vector<Piece> pieces;
+  bool spaced = false;
+  for (const Word& word : segment.words) append_word(pieces, spaced, word, max_width);
+  if (segment.words.empty()) {
+    append_word(pieces, spaced, {.text = segment.text, .start = segment.start, .end = segment.end}, max_width);
+  }
+  if (pieces.empty()) return pieces;
+
+  for (std::size_t i = 0; i < pieces.size(); ++i) {
+    pieces[i].boundary = boundary_after(pieces[i].text);
+    // Where words have no spaces between them, a space parts clauses.
+    if (i > 0 && pieces[i].spaced && is_unspaced_script(pieces[i - 1].text.back()) &&
+        is_unspaced_script(pieces[i].text.front())) {
+      pieces[i - 1].boundary = std::max(pieces[i - 1].boundary, Boundary::clause);
+    }
+  }
+  pieces.front().spaced |= !is_unspaced_script(pieces.front().text.front());
+  pieces.back().boundary = std::max(pieces.back().boundary, Boundary::segment);
+  return pieces;
+}
+
+}  // namespace myna

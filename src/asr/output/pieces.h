@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "asr/transcript.h"
+
+namespace myna {
+
+// How good a place the end of a piece is to cut the text, from worst to best.
+enum class Boundary : std::uint8_t { word, segment, clause, sentence };
+
+// Text that a line of a subtitle holds whole: as a rule, a word with its punctuation.
+struct Piece {
+  std::u32string text;
+  bool spaced = false;  // A space parts it from the piece before.
+  double start = 0;
+  double end = 0;
+  Boundary boundary = Boundary::word;
+};
+
+// A word wider than `max_width` is split where its script allows. So is a segment that has no words.
+std::vector<Piece> split_into_pieces(const Segment& segment, int max_width);
+
+}  // namespace myna

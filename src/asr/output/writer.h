@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "asr/output/cues.h"
+#include "asr/transcript.h"
+
+namespace myna {
+
+enum class TranscriptFormat : std::uint8_t { txt, json, srt, vtt, tsv, csv, lrc, html };
+
+struct OutputOptions {
+  std::string name;       // Of the recording, if it is to be shown: a heading, a title, or JSON's "file".
+  bool channels = false;  // Whether segments have a channel.
+  bool words = false;     // Whether JSON lists the words.
+  CueLayout cues;
+};
+
+// What is known of a recording only at its end.
+struct RecordingSummary {
+  std::string language;  // Empty if there was no speech to detect it from.
+  float language_probability = 0;
+  bool translated = false;
+  double start = 0;  // The part that was transcribed, in seconds.
+  double end = 0;
+  std::string_view mp3;  // That part, for the page to play.
+};
+
+// Turns a recording's segments into a file's text, which is always valid UTF-8.
+class TranscriptWriter {
+ public:
+  virtual ~TranscriptWriter() = default;
+
+  virtual void add(const Segment& segment) = 0;  // In order of their starts.
+  virtual void finish(const RecordingSummary& /*summary*/) {}
+
+  // The text that is new since the last call. JSON and HTML have none until they are finished.
+  std::string take() { return std::exchange(text_, {}); }
+
+ protected:
+  void write(std::string text) {
+    if (text_.empty()) {
+      text_ = std::move(text);  // A page with hours of audio is not copied.
+    } else {
+      text_ += text;
+    }
+  }
+
+ private:
+  std::string text_;
+};
+
+struct FormatInfo {
+  TranscriptFormat format;
+  std::string_view name;  // Also the extension of its files.
+  bool needs_word_times;
+  std::unique_ptr<TranscriptWriter> (*make_writer)(const OutputOptions&);
+};
+
+std::span<const FormatInfo> transcript_formats();
+const FormatInfo& format_info(TranscriptFormat format);
+std::optional<TranscriptFormat> find_format(std::string_view name);
+
+}  // namespace myna

@@ -1,0 +1,203 @@
+#include "asr/output/cues.h"
+
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <random>
+
+#include "asr/output/channel_merger.h"
+#include "segments.h"
+#include "text/utf8.h"
+
+namespace myna::test {
+namespace {
+
+using ::testing::ElementsAre;
+
+std::vector<Cue> cut(const std::vector<Segment>& segments, const CueLayout& layout = {}) {
+  CueCutter cutter(layout);
+  std::vector<Cue> cues;
+  for (const Segment& segment : segments) std::ranges::move(cutter.add(segment), std::back_inserter(cues));
+  std::ranges::move(cutter.finish(), std::back_inserter(cues));
+  return cues;
+}
+
+std::vector<std::string> texts(const std::vector<Segment>& segments, const CueLayout& layout = {}) {
+  std::vector<std::string> result;
+  for (const Cue& cue : cut(segments, layout)) result.push_back(cue.text);
+  return result;
+}
+
+std::string without_spaces(std::string text) {
+  std::erase_if(text, [](char c) { return c == ' ' || c == '\n'; });
+  return text;
+}
+
+TEST(Cues, EndWithSentencesAndAreTimedFromTheirOwnWords) {
+  const std::vector<Cue> cues = cut({spoken(" The rain had stopped. We went out again.", 10, 0.5)});
+  ASSERT_EQ(cues.size(), 2);
+  EXPECT_EQ(cues[0].text, "The rain had stopped.");
+  EXPECT_EQ(std::tuple(cues[0].start, cues[0].end, cues[1].start, cues[1].end), std::tuple(10, 12, 12, 14));
+}
+
+TEST(Cues, AreGivenOutAsSoonAsTheSentenceEnds) {
+  CueCutter cutter({});
+  EXPECT_EQ(cutter.add(spoken(" The rain had stopped. We went")).size(), 1);
+}
+
+TEST(Cues, DoNotEndAtAbbreviations) {
+  EXPECT_THAT(texts({spoken(" I saw old Mr. J. Doe in the U.S. today.")}),
+              ElementsAre("I saw old Mr. J. Doe in the U.S. today."));
+}
+
+TEST(Cues, JoinASentenceTooBriefToRead) {
+  EXPECT_THAT(texts({spoken(" Yes. I think so too.")}), ElementsAre("Yes. I think so too."));
+}
+
+TEST(Cues, JoinSegmentsOfOneSentence) {
+  EXPECT_THAT(texts({spoken(" We went"), spoken(" out again.", 0.6)}), ElementsAre("We went out again."));
+}
+
+TEST(Cues, NeverSpanAPause) {
+  EXPECT_THAT(texts({spoken(" one thing"), spoken(" another thing", 8), spoken(" a third", 16)}),
+              ElementsAre("one thing", "another thing", "a third"));
+}
+
+TEST(Cues, CutALongSentenceAtItsClauseAndBalanceTheLines) {
+  EXPECT_THAT(texts({spoken(" When the last of the boats had come home, the people of the village walked down to the "
+                            "harbour to count them.")}),
+              ElementsAre("When the last of the boats had come home,",
+                          "the people of the village walked\ndown to the harbour to count them."));
+}
+
+TEST(Cues, BreakALineAtACommaNearItsMiddle) {
+  EXPECT_THAT(texts({spoken(" If it rains tomorrow, we will all stay at home instead.")}),
+              ElementsAre("If it rains tomorrow,\nwe will all stay at home instead."));
+}
+
+TEST(Cues, CountCharactersNotBytes) {
+  EXPECT_THAT(texts({spoken(" Съешь же ещё этих булок")}, {.max_line_width = 23, .max_lines = 1}),
+              ElementsAre("Съешь же ещё этих булок"));
+}
+
+TEST(Cues, CutChineseAtItsPunctuationAndAddNoSpaces) {
+  EXPECT_THAT(texts({spoken("今天|天气|很好，|我们|一起|去|公园|散步|吧。|你|觉得|怎么|样？")}, {.max_line_width = 12}),
+              ElementsAre("今天天气很好，\n我们一起去公园散步吧。", "你觉得怎么样？"));
+}
+
+TEST(Cues, SplitUnspacedTextWithoutStrandingPunctuation) {
+  Segment segment{.start = 0, .end = 5, .text = "あいう、えお「かき」くけこ。"};
+  for (const std::string& text : texts({segment}, {.max_line_width = 3, .max_lines = 1})) {
+    EXPECT_LE(count_characters(text), 3) << text;
+    EXPECT_FALSE(text.starts_with("、") || text.starts_with("」") || text.starts_with("。") || text.ends_with("「"));
+  }
+}
+
+TEST(Cues, KeepAWordWholeHoweverNarrowTheLine) {
+  EXPECT_THAT(texts({spoken(" a well|-known 1|,000")}, {.max_line_width = 1, .max_lines = 1}),
+              ElementsAre("a", "well-known", "1,000"));
+}
+
+TEST(Cues, MarkATurnWithADash) {
+  EXPECT_THAT(texts({ending_turn(spoken(" Ready")), spoken(" Yes", 0.3)}), ElementsAre("Ready", "- Yes"));
+}
+
+TEST(Cues, OfAnInterruptionStayInOrderOfTime) {
+  EXPECT_THAT(texts({on_channel(0, spoken(" I went there first. Then I came back.", 0, 0.5)),
+                     on_channel(1, spoken(" Really?", 1))}),
+              ElementsAre("I went there first.", "Really?", "Then I came back."));
+}
+
+std::vector<Segment> random_speech(std::mt19937& random, std::optional<int> channel) {
+  constexpr std::array kWords{" a",    " the", " word", " longish", " naïve,", " end.",
+                              " why?", " Dr.", " 42",   "|日本",    "|語。"};
+  std::vector<Segment> segments;
+  double time = 0;
+  for (std::size_t count = random() % 12; count > 0; --count) {
+    std::string text = " so";
+    for (std::size_t words = random() % 30; words > 0; --words) text += kWords.at(random() % kWords.size());
+    const double pause = std::array{0.0, 0.0, 0.3, 5.0}.at(random() % 4);
+    segments.push_back(spoken(text, time + pause, std::array{0.0, 0.1, 0.3, 0.7}.at(random() % 4)));
+    segments.back().channel = channel;
+    time = segments.back().end;
+  }
+  return segments;
+}
+
+void expect_fits(const Cue& cue, const CueLayout& layout) {
+  const std::vector<std::string> lines = lines_of(cue_label(cue.channel) + cue.text);
+  EXPECT_LE(std::ssize(lines), layout.max_lines) << cue.text;
+  for (const std::string& line : lines) {
+    EXPECT_LE(count_characters(line), layout.max_line_width) << line;
+    EXPECT_EQ(line, trim(line));
+    EXPECT_NE(line, "");
+  }
+  EXPECT_LT(cue.start, cue.end);
+  EXPECT_LE(cue.end - cue.start, CueCutter::kMaxDuration);
+}
+
+TEST(CuesProperty, KeepAllTheTextWithinTheLayoutAndInOrder) {
+  std::mt19937 random(1);
+  for (int trial = 0; trial < 200; ++trial) {
+    const CueLayout layout{.max_line_width = 20 + trial % 40, .max_lines = 1 + trial % 3};
+    std::vector<Segment> segments = random_speech(random, trial % 2 == 0 ? std::optional(0) : std::nullopt);
+    if (trial % 2 == 0) std::ranges::move(random_speech(random, 1), std::back_inserter(segments));
+    std::ranges::stable_sort(segments, {}, &Segment::start);
+
+    std::map<std::optional<int>, std::string> said;
+    std::map<std::optional<int>, std::string> shown;
+    std::map<std::optional<int>, double> shown_until;
+    for (const Segment& segment : segments) said[segment.channel] += without_spaces(segment.text);
+    const std::vector<Cue> cues = cut(segments, layout);
+    for (const Cue& cue : cues) {
+      expect_fits(cue, layout);
+      EXPECT_GE(cue.start, std::exchange(shown_until[cue.channel], cue.end));
+      shown[cue.channel] += without_spaces(cue.text);
+    }
+    EXPECT_EQ(shown, said);
+    EXPECT_TRUE(std::ranges::is_sorted(cues, {}, &Cue::start));
+  }
+}
+
+TEST(ChannelMerger, WaitsOnlyForAChannelThatCouldSpeakEarlier) {
+  ChannelMerger merger(2);
+  merger.add(0, {spoken(" early", 1), spoken(" late", 9)}, 10);
+  EXPECT_TRUE(merger.take().empty());
+  merger.add(1, {}, 5);
+  EXPECT_THAT(merger.take(), ElementsAre(::testing::Field(&Segment::text, " early")));
+}
+
+TEST(ChannelMergerProperty, GivesEverySegmentOnceInOrderWhateverTheArrival) {
+  std::mt19937 random(2);
+  for (int trial = 0; trial < 100; ++trial) {
+    std::array<std::vector<Segment>, 3> channels;
+    std::vector<int> arrivals;
+    std::vector<double> expected;
+    for (int channel = 0; channel < 3; ++channel) {
+      channels.at(channel) = random_speech(random, channel);
+      arrivals.insert(arrivals.end(), channels.at(channel).size() + 1, channel);
+      std::ranges::transform(channels.at(channel), std::back_inserter(expected), &Segment::start);
+    }
+    std::ranges::shuffle(arrivals, random);
+    std::ranges::sort(expected);
+
+    ChannelMerger merger(3);
+    std::vector<double> starts;
+    for (const int channel : arrivals) {
+      std::vector<Segment>& left = channels.at(channel);
+      if (left.empty()) {
+        merger.add(channel, {}, std::numeric_limits<double>::infinity());
+      } else {
+        merger.add(channel, {left.front()}, left.front().end);
+        left.erase(left.begin());
+      }
+      std::ranges::transform(merger.take(), std::back_inserter(starts), &Segment::start);
+    }
+    EXPECT_EQ(starts, expected);
+  }
+}
+
+}  // namespace
+}  // namespace myna::test
