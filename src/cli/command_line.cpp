@@ -1,0 +1,109 @@
+// Parses a command line with CLI11.
+#include <CLI/CLI.hpp>
+
+#include "cli/commands.h"
+#include "cli/terminal.h"
+
+namespace myna::cli {
+namespace {
+
+void declare(CLI::App& app, const std::string& group, const Flag& flag) {
+  const auto apply = [&flag](const std::string& text) { flag.apply(split(flag.names, ',').back(), text); };
+  CLI::Option* option = flag.value.empty()
+                            ? app.add_flag_callback(
+                                  flag.names, [apply] { apply(""); }, flag.help)
+                            : app.add_option(flag.names, CLI::callback_t(), flag.help)->take_all()->each(apply);
+  option->group(group)->type_name(flag.value);
+}
+
+// The operands are taken from what CLI11 leaves over, because it would split a name such as "[a,b]" into a list.
+void set_operands(const Command& command, const std::vector<std::string>& leftovers) {
+  int count = 0;
+  bool flags_ended = false;
+  for (const std::string& text : leftovers) {
+    if (text == "--" && !std::exchange(flags_ended, true)) continue;
+    require_usage(flags_ended || text == "-" || !text.starts_with('-'), "unknown option {}", text);
+    require_usage(command.operands && (count++ == 0 || command.operands->many), "unexpected argument \"{}\"", text);
+    command.operands->set(text);
+  }
+  if (command.operands) require_usage(count > 0 || !command.operands->required, "expected {}", command.operands->name);
+}
+
+class HelpFormatter : public CLI::Formatter {
+ public:
+  explicit HelpFormatter(const Command& command) : command_(&command) {
+    column_width(34);
+    label("SUBCOMMAND", "COMMAND");
+  }
+
+  std::string make_usage(const CLI::App* app, std::string name) const override {
+    std::string usage = CLI::Formatter::make_usage(app, name);
+    if (const std::optional<Operands>& operands = command_->operands) {
+      const std::string label = operands->name + (operands->many ? "..." : "");
+      usage.pop_back();
+      usage +=
+          fmt::format(" {}\n\n  {:<32}{}\n", operands->required ? label : '[' + label + ']', label, operands->help);
+    }
+    return '\n' + usage;
+  }
+
+  std::string make_option_opts(const CLI::Option* option) const override {
+    return option->get_type_size() == 0 ? "" : ' ' + option->get_type_name();
+  }
+
+ private:
+  const Command* command_;
+};
+
+void declare(CLI::App& app, const Command& command) {
+  app.formatter(std::make_shared<HelpFormatter>(command))->footer(command.examples)->allow_extras();
+  for (const FlagGroup& group : command.groups) {
+    for (const Flag& flag : group.flags) declare(app, group.title, flag);
+  }
+  for (const Command& subcommand : command.subcommands) {
+    declare(*app.add_subcommand(subcommand.name, subcommand.summary)->group("Commands"), subcommand);
+  }
+  app.require_subcommand(0, 1);
+}
+
+// `path` is the command as it is typed, such as "myna models".
+int run_chosen(const CLI::App& app, const Command& command, const std::string& path) {
+  const std::vector<std::string> leftovers = app.remaining();
+  try {
+    if (!command.subcommands.empty() && !leftovers.empty()) {
+      throw UsageError(fmt::format("expected a command, found \"{}\"", leftovers.front()));
+    }
+    set_operands(command, leftovers);
+    if (app.get_subcommands().empty() && command.run) return command.run();
+  } catch (const UsageError& error) {
+    throw UsageError(fmt::format("{} (see `{} --help`)", error.what(), path));
+  }
+  for (const Command& subcommand : command.subcommands) {
+    if (!app.got_subcommand(subcommand.name)) continue;
+    return run_chosen(*app.get_subcommand(subcommand.name), subcommand, path + ' ' + subcommand.name);
+  }
+  print_note(app.help());
+  return kBadUsage;
+}
+
+}  // namespace
+
+int run_command_line(const Command& program, std::span<const std::string> arguments) {
+  CLI::App app(program.summary, program.name);
+  app.set_help_flag("-h,--help", "Print this help");
+  app.set_version_flag("--version", "myna " MYNA_VERSION)->description("Print the version");
+  declare(app, program);
+  try {
+    app.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend()));
+  } catch (const CLI::Success& request) {
+    std::ostringstream text;
+    app.exit(request, text);
+    print_result(text.str());
+    return kSuccess;
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(error.what());
+  }
+  return run_chosen(app, program, program.name);
+}
+
+}  // namespace myna::cli

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "cli/flags.h"
+
+namespace myna::cli {
+
+inline constexpr int kSuccess = 0;
+inline constexpr int kFailure = 1;
+inline constexpr int kBadUsage = 2;
+
+// The arguments that are not flags.
+struct Operands {
+  std::string name;
+  std::string help;
+  bool required = false;
+  bool many = false;
+  Setter set;
+};
+
+struct Command {
+  std::string name;
+  std::string summary;
+  std::string examples;
+  std::optional<Operands> operands;
+  std::vector<FlagGroup> groups;
+  std::function<int()> run;  // Returns the exit status, and owns what the setters write to.
+  std::vector<Command> subcommands;
+};
+
+Command transcribe_command();
+Command listen_command();
+Command vad_command();
+Command models_command();
+
+// Both take the arguments after the program's name, and return the exit status.
+int run_command_line(const Command& program, std::span<const std::string> arguments);
+int run_whisper_cli(std::vector<std::string> arguments);
+
+}  // namespace myna::cli

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "asr/vad/silero.h"
+#include "asr/whisper/model.h"
+#include "hub/settings.h"
+#include "ops/ops.h"
+#include "ops/precision.h"
+
+namespace myna::cli {
+
+struct EngineSettings {
+  std::string model = "small";
+  std::string vad_model;  // Empty for the one built in.
+  Precision precision = Precision::int8;
+  int threads = 0;  // 0: all available cores.
+};
+
+// The environment's settings, with downloads shown on the terminal.
+HubSettings hub_settings();
+
+std::unique_ptr<Ops> make_ops(const EngineSettings& settings);
+std::unique_ptr<SileroVad> load_vad(Ops& ops, const EngineSettings& settings);
+
+// The loaded models, downloaded first if need be.
+struct Engine {
+  Engine(const EngineSettings& settings, bool with_vad);
+
+  std::unique_ptr<Ops> ops;
+  std::unique_ptr<SileroVad> vad;  // Null if it was not asked for.
+  Whisper whisper;
+};
+
+}  // namespace myna::cli

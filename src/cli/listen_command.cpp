@@ -1,0 +1,155 @@
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "asr/live_captioner.h"
+#include "asr/output/fields.h"
+#include "asr/output/writers.h"
+#include "cli/commands.h"
+#include "cli/inputs.h"
+#include "cli/live_audio.h"
+#include "cli/signals.h"
+#include "cli/speech_flags.h"
+#include "cli/terminal.h"
+#include "media/microphone.h"
+
+namespace myna::cli {
+namespace {
+
+struct Arguments {
+  std::filesystem::path input;
+  std::optional<std::string> microphone;
+  bool list_microphones = false;
+  bool json = false;
+  EngineSettings engine;
+  AudioReaderOptions audio{.live = true};
+  TranscribeOptions transcribe;
+  LiveOptions live;
+};
+
+int list_microphones() {
+  const std::vector<InputDevice> devices = input_devices();
+  require(!devices.empty(), "no microphone was found");
+  for (const InputDevice& device : devices) {
+    print_result(fmt::format("{}\t{}{}\n", device.index, one_line(device.name), device.is_default ? " (default)" : ""));
+  }
+  return kSuccess;
+}
+
+// A pipe or a file. A terminal and /dev/null are character devices.
+bool standard_input_is_redirected() {
+  struct stat status{};
+  return fstat(STDIN_FILENO, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISREG(status.st_mode));
+}
+
+LiveAudio::Source source_of(const std::shared_ptr<AudioReader>& reader) {
+  return {.read = [reader] { return reader->read().channel(0); },
+          .stop = [reader] { reader->stop(); },
+          .take_warnings = [reader] { return reader->take_warnings(); }};
+}
+
+LiveAudio::Source source_of(const std::shared_ptr<Microphone>& microphone) {
+  print_note(fmt::format("Listening to {}. Press Ctrl-C to stop.\n", one_line(microphone->device_name())));
+  return {.read = [microphone] { return microphone->read(); },
+          .stop = [microphone] { microphone->stop(); },
+          .take_warnings = [microphone] { return microphone->take_warnings(); }};
+}
+
+void show(const LiveUpdate& update, bool json) {
+  for (const Segment& segment : update.committed) {
+    print_result(json ? committed_json_line(segment) : trimmed_line(segment.text) + '\n');
+  }
+  if (!update.tentative) return;
+  if (json) {
+    print_result(tentative_json_line(*update.tentative));
+  } else {
+    show_status(trimmed_line(*update.tentative));
+  }
+}
+
+// Until the source ends or is interrupted. Either way the last phrase is finished.
+void caption(LiveCaptioner& captioner, const LiveAudio::Source& source, bool json) {
+  LiveAudio audio(source);
+  const InterruptScope stop_on_interrupt(source.stop);
+  LiveAudio::Arrival last;
+  std::size_t backlog = 0;  // Samples pushed since the captioner was last idle.
+  while (true) {
+    if (!last.ended && backlog < LiveAudio::kMaxWaiting) {
+      last = audio.take();
+      for (const std::string& warning : last.warnings) print_warning(warning);
+      captioner.push(last.samples);
+      backlog += last.samples.size();
+      if (last.ended) captioner.finish();
+    }
+    const bool worked = captioner.step();
+    show(captioner.take_update(), json);
+    for (const std::string& warning : captioner.take_warnings()) print_warning(warning);
+    if (worked) continue;
+    if (last.ended) break;
+    backlog = 0;
+    audio.wait();
+  }
+  clear_status();
+  if (last.error) std::rethrow_exception(last.error);
+}
+
+int listen(Arguments& arguments) {
+  if (arguments.list_microphones) return list_microphones();
+  if (arguments.input.empty() && !arguments.microphone && standard_input_is_redirected()) arguments.input = "-";
+  const bool from_stream = !arguments.input.empty();
+  require_usage(!from_stream || !arguments.microphone, "expected a stream or --microphone, found both");
+  require_usage(from_stream || !arguments.audio.raw, "--raw describes a stream, and none was given");
+  if (!arguments.json && isatty(STDERR_FILENO) == 0) arguments.live.tentative_interval = 0;  // Nobody would see them.
+
+  const MicrophoneOptions microphone{.device = arguments.microphone.value_or("")};
+  std::future<AudioReader> opening;
+  if (from_stream) {
+    opening = open_audio_early(arguments.input, arguments.audio);
+  } else {
+    choose_input_device(input_devices(), microphone.device);  // Its absence is better known before a download.
+  }
+  const Engine engine(arguments.engine, true);
+  LiveCaptioner captioner(*engine.ops, engine.whisper, *engine.vad, arguments.transcribe, arguments.live);
+  caption(captioner,
+          from_stream ? source_of(std::make_shared<AudioReader>(opening.get()))
+                      : source_of(std::make_shared<Microphone>(microphone)),
+          arguments.json);
+  return kSuccess;
+}
+
+FlagGroup live_flags(Arguments& arguments) {
+  LiveOptions& live = arguments.live;
+  return {
+      "Listening",
+      {{"--microphone", "NAME", "Its number, or a part of its name [the default one]", text_into(arguments.microphone)},
+       {"--list-microphones", "", "List them and stop", turn_on(arguments.list_microphones)},
+       raw_flag(arguments.audio),
+       {"--json", "", "Print tentative and committed text as lines of JSON", turn_on(arguments.json)},
+       {"--word-timestamps", "", "Time each committed word, in JSON", turn_on(arguments.transcribe.word_times)},
+       {"--pause", "SECONDS", fmt::format("Silence that ends a phrase [{}]", live.phrase_pause),
+        number_into(live.phrase_pause, 0.1, 10)},
+       {"--vad-threshold", "P",
+        fmt::format("Speech starts at this probability [{}]", arguments.transcribe.vad->threshold),
+        number_into(arguments.transcribe.vad->threshold, 0, 1)},
+       {"--vad-model", "MODEL", "A Silero file or Hugging Face name [built in]",
+        text_into(arguments.engine.vad_model)}}};
+}
+
+}  // namespace
+
+Command listen_command() {
+  const auto arguments = std::make_shared<Arguments>();
+  return {.name = "listen",
+          .summary = "Caption the microphone or a stream as it arrives",
+          .examples =
+              "Examples:\n"
+              "  myna listen -m base -l en\n"
+              "  arecord -f S16_LE -r 16000 -t raw | myna listen --raw s16le:16000 --json",
+          .operands = Operands{.name = "STREAM",
+                               .help = "A named pipe, or - [standard input if it is piped, else the microphone]",
+                               .set = text_into(arguments->input)},
+          .groups = {model_flags(arguments->engine), live_flags(*arguments), steering_flags(arguments->transcribe),
+                     search_flags(arguments->transcribe.search)},
+          .run = [arguments] { return listen(*arguments); }};
+}
+
+}  // namespace myna::cli

@@ -1,0 +1,42 @@
+#include <cstdlib>
+#include <exception>
+#include <filesystem>
+
+#include "cli/commands.h"
+#include "cli/signals.h"
+#include "cli/terminal.h"
+
+namespace myna::cli {
+namespace {
+
+int run(std::span<char*> argv) {
+  const std::vector<std::string> arguments(argv.begin() + 1, argv.end());
+  if (std::filesystem::path(argv.front()).filename() == "whisper-cli") return run_whisper_cli(arguments);
+  return run_command_line({.name = "myna",
+                           .summary = "Myna turns speech into text, on this machine.",
+                           .examples = "Start with `myna transcribe talk.mp3`. Each command has its own --help.",
+                           .subcommands = {transcribe_command(), listen_command(), vad_command(), models_command()}},
+                          arguments);
+}
+
+int run_and_report(std::span<char*> argv) {
+  try {
+    return run(argv);
+  } catch (const UsageError& error) {
+    print_error(error.what());
+    return kBadUsage;
+  } catch (const std::exception& error) {
+    print_error(error.what());
+    return kFailure;
+  }
+}
+
+}  // namespace
+}  // namespace myna::cli
+
+int main(int argc, char** argv) {
+  myna::cli::handle_interrupts();
+  const int status = myna::cli::run_and_report({argv, argv + argc});
+  // After a failure a thread may still be opening a file, and must not outlive static objects.
+  if (status != myna::cli::kSuccess) std::_Exit(status);
+}

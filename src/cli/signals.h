@@ -1,0 +1,28 @@
+#pragma once
+
+#include <functional>
+
+namespace myna::cli {
+
+// From now on Ctrl-C, SIGTERM and SIGHUP clear the status line before they end the program.
+void handle_interrupts();
+
+// Ends the program as the signal would have, so that a shell can tell why.
+[[noreturn]] void end_by_signal(int signal);
+
+// While one exists, the first interrupt calls `action` instead, inside the handler. A second still ends the program.
+class InterruptScope {
+ public:
+  explicit InterruptScope(std::function<void()> action);
+  InterruptScope(const InterruptScope&) = delete;
+  InterruptScope& operator=(const InterruptScope&) = delete;
+  ~InterruptScope();
+
+ private:
+  std::function<void()> action_;
+};
+
+// An interrupt during `work` takes effect after it.
+void without_interruption(const std::function<void()>& work);
+
+}  // namespace myna::cli

@@ -1,0 +1,118 @@
+#include "cli/speech_flags.h"
+
+#include <map>
+
+#include "core/thread_pool.h"
+#include "text/grammar.h"
+#include "text/utf8.h"
+
+namespace myna::cli {
+namespace {
+
+Precision parse_precision(const std::string& text) {
+  const std::map<std::string, Precision> names{
+      {"int8", Precision::int8}, {"f16", Precision::f16}, {"bf16", Precision::bf16}, {"f32", Precision::f32}};
+  require_usage(names.contains(text), "expected int8, f16, bf16 or f32, found \"{}\"", text);
+  return names.at(text);
+}
+
+RawPcm parse_raw(const std::string& text) {
+  const std::vector<std::string> parts = split(text, ':');
+  require_usage(!parts.empty() && parts.size() <= 3, "expected a layout such as s16le:16000:1, found \"{}\"", text);
+  RawPcm raw{.format = parts[0]};
+  if (parts.size() > 1) raw.rate = parse_integer(parts[1], 1000, 768000);
+  if (parts.size() > 2) raw.channels = parse_integer(parts[2], 1, 64);
+  return raw;
+}
+
+std::vector<std::string> parse_languages(const std::string& text) {
+  std::vector<std::string> languages;
+  for (const std::string& part : split(lower_case(text), ',')) languages.emplace_back(trim(part));
+  if (languages == std::vector<std::string>{"auto"}) languages.clear();
+  return languages;
+}
+
+}  // namespace
+
+Flag threads_flag(EngineSettings& settings) {
+  return {"-t,--threads", "N", "The most threads to use [all cores]",
+          integer_into(settings.threads, 1, ThreadPool::kMaxThreads)};
+}
+
+Flag raw_flag(AudioReaderOptions& options) {
+  return {"--raw", "TYPE[:RATE[:CHANNELS]]", "The input is samples with no header, such as s16le:16000:1",
+          [&options](const std::string& text) { options.raw = parse_raw(text); }};
+}
+
+FlagGroup model_flags(EngineSettings& settings) {
+  return {"Model",
+          {{"-m,--model", "MODEL", "A size (tiny, base.en, turbo), Hugging Face name, folder or .bin file [small]",
+            text_into(settings.model)},
+           {"--precision", "TYPE", "int8, f16, bf16, or f32, which is exact [int8]",
+            [&settings](const std::string& text) { settings.precision = parse_precision(text); }},
+           threads_flag(settings)}};
+}
+
+FlagGroup range_flags(AudioReaderOptions& options) {
+  return {"Audio",
+          {{"--offset", "TIME", "Start here: seconds, or [H:]M:S", time_into(options.offset)},
+           {"--duration", "TIME", "Stop after this long", time_into(options.duration)},
+           raw_flag(options)}};
+}
+
+FlagGroup steering_flags(TranscribeOptions& options) {
+  return {"Language and vocabulary",
+          {{"-l,--language", "L[,L...]", "A code or English name, or a shortlist to detect from [auto]",
+            [&options](const std::string& text) { options.languages = parse_languages(text); }},
+           {"--multilingual", "", "Detect the language anew for each stretch of speech",
+            turn_on(options.language_per_stretch)},
+           {"--translate", "", "Translate into English", turn_on(options.translate)},
+           {"--prompt", "TEXT", "Text taken to precede the speech, which sets spelling and style",
+            text_into(options.prompt)},
+           {"--hotwords", "TEXT", "Names and terms to favour throughout", text_into(options.hotwords)},
+           {"--grammar", "FILE", "Allow only the sentences of a GBNF grammar",
+            [&options](const std::string& file) { options.grammar = load_grammar(file); }},
+           {"--keep-non-speech", "", "Allow notes such as [Music]", turn_off(options.suppress_non_speech)}}};
+}
+
+FlagGroup search_flags(SearchOptions& options) {
+  constexpr int kWidest = TranscribeOptions::kMaxSearchWidth;
+  return {"Search",
+          {{"--beam-size", "N", fmt::format("Beams; 1 is greedy [{}]", options.beam_size),
+            integer_into(options.beam_size, 1, kWidest)},
+           {"--temperature", "T", fmt::format("Of the first attempt at a window [{}]", options.temperature),
+            number_into(options.temperature, 0, 1)},
+           {"--temperature-step", "T",
+            fmt::format("Added for each retry of a window that looks wrong; 0 for none [{}]", options.temperature_step),
+            number_into(options.temperature_step, 0, 1)},
+           {"--best-of", "N", fmt::format("Samples to draw above temperature 0 [{}]", options.best_of),
+            integer_into(options.best_of, 1, kWidest)}}};
+}
+
+FlagGroup vad_flags(VadOptions& options, EngineSettings& settings, const std::string& prefix) {
+  return {"Speech detection",
+          {{prefix + "model", "MODEL", "A Silero file or Hugging Face name [built in]", text_into(settings.vad_model)},
+           {prefix + "threshold", "P", fmt::format("Speech starts at this probability [{}]", options.threshold),
+            number_into(options.threshold, 0, 1)},
+           {prefix + "silence-threshold", "P", "Speech ends below this probability [0.15 less]",
+            number_into(options.silence_threshold, 0, 1)},
+           {prefix + "min-speech", "TIME", fmt::format("Drop shorter speech [{}]", options.min_speech),
+            time_into(options.min_speech)},
+           {prefix + "min-silence", "TIME", fmt::format("Bridge shorter silence [{}]", options.min_silence),
+            time_into(options.min_silence)},
+           {prefix + "max-speech", "TIME", "Split longer speech [no limit]", time_into(options.max_speech)},
+           {prefix + "padding", "TIME", fmt::format("Keep this much on both sides of speech [{}]", options.padding),
+            time_into(options.padding)}}};
+}
+
+std::shared_ptr<const Grammar> load_grammar(const std::filesystem::path& file, const std::string& root) {
+  constexpr std::size_t kMaxBytes = 4 << 20;
+  const std::string gbnf = read_text_file(file, kMaxBytes);
+  try {
+    return std::make_shared<const Grammar>(gbnf, root);
+  } catch (const Error& error) {
+    fail("{}: {}", file.string(), error.what());
+  }
+}
+
+}  // namespace myna::cli

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+
+#include "asr/options.h"
+#include "cli/engine.h"
+#include "cli/flags.h"
+#include "media/audio_reader.h"
+
+// The flags that several commands share.
+namespace myna::cli {
+
+Flag threads_flag(EngineSettings& settings);
+Flag raw_flag(AudioReaderOptions& options);
+
+FlagGroup model_flags(EngineSettings& settings);
+FlagGroup range_flags(AudioReaderOptions& options);
+FlagGroup steering_flags(TranscribeOptions& options);
+FlagGroup search_flags(SearchOptions& options);
+
+// Each name starts with `prefix`. The help shows what `options` holds as the defaults.
+FlagGroup vad_flags(VadOptions& options, EngineSettings& settings, const std::string& prefix);
+
+std::shared_ptr<const Grammar> load_grammar(const std::filesystem::path& file, const std::string& root = "root");
+
+}  // namespace myna::cli
