@@ -71,7 +71,7 @@ def delay(last_word: speech.Word, commits: list[Commit]) -> float:
 def live(setting: Setting) -> None:
     """the delay from a phrase's end to its commit by `myna listen`, one run in real time"""
     sound, last_words = make_stream(setting.timed_clips)
-    commits = listen(setting.myna_command("--json", "--raw", "-", verb="listen"), sound)
+    commits = listen(setting.myna_command("--json", "--raw", "s16le:16000", verb="listen"), sound)
     delays = [delay(word, commits) for word in last_words]
     reference = " ".join(clip.transcript for clip in setting.timed_clips)
     errors = word_error_rate([reference], [" ".join(commit.text for commit in commits)])
