@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <ranges>
 #include <utility>
 #include <vector>
 
@@ -32,7 +33,7 @@ void read_tensor(ByteReader& reader, int block_version, ModelFile& file) {
   const int name_length = reader.number_within(1, kMaxNameBytes, "the length of a tensor's name");
   const int type_id = reader.number<int>("a tensor's type");
   std::vector<std::int64_t> shape(rank);
-  std::generate(shape.rbegin(), shape.rend(), [&] { return reader.number<int>("a tensor's shape"); });
+  for (std::int64_t& size : std::views::reverse(shape)) size = reader.number<int>("a tensor's shape");
   const std::string name(reader.text(name_length, "a tensor's name"));
   const std::string what = "tensor " + excerpt(name);
 

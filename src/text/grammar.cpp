@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <ranges>
 #include <span>
 #include <string>
 #include <tuple>
@@ -23,23 +24,28 @@ using enum Instruction::Kind;
 
 constexpr int kMaxParts = 2'000'000;
 
-// Cuts `range` into pieces whose UTF-8 forms are just a range for each byte.
-void split_for_utf8(CharacterRange range, std::vector<CharacterRange>& pieces) {
+// The character to cut after, or none if the UTF-8 forms of `range` are already just a range for each byte.
+std::optional<char32_t> find_utf8_cut(CharacterRange range) {
   const auto [low, high] = range;
-  const auto split_after = [&](char32_t last) {
-    split_for_utf8({range.low, last}, pieces);
-    split_for_utf8({last + 1, range.high}, pieces);
-  };
   for (const char32_t last_of_its_length : {0x7F, 0x7FF, 0xFFFF}) {
-    if (low <= last_of_its_length && last_of_its_length < high) return split_after(last_of_its_length);
+    if (low <= last_of_its_length && last_of_its_length < high) return last_of_its_length;
   }
   // Once the ends differ in one byte, every later byte must run through all of its values.
   for (const char32_t later_bits : {0x3F, 0xFFF, 0x3FFFF}) {
     if (high <= 0x7F || (low | later_bits) == (high | later_bits)) break;
-    if ((low & later_bits) != 0) return split_after(low | later_bits);
-    if ((high & later_bits) != later_bits) return split_after((high & ~later_bits) - 1);
+    if ((low & later_bits) != 0) return low | later_bits;
+    if ((high & later_bits) != later_bits) return (high & ~later_bits) - 1;
   }
-  pieces.push_back(range);
+  return std::nullopt;
+}
+
+void split_for_utf8(CharacterRange range, std::vector<CharacterRange>& pieces) {
+  if (const std::optional<char32_t> cut = find_utf8_cut(range)) {
+    split_for_utf8({range.low, *cut}, pieces);
+    split_for_utf8({*cut + 1, range.high}, pieces);
+  } else {
+    pieces.push_back(range);
+  }
 }
 
 // Builds a program from back to front: each method takes the instruction that follows, and returns its own first.
@@ -83,7 +89,7 @@ class Compiler {
   }
 
   int compile_sequence(Sequence items, int next) {
-    for (auto item = items.rbegin(); item != items.rend(); ++item) next = compile(*item, next);
+    for (const Expression& item : std::views::reverse(items)) next = compile(item, next);
     return next;
   }
 

@@ -57,6 +57,8 @@ class GrammarMatcher::Automaton {
     return node == dead_.get() ? State() : State(node->shared_from_this());
   }
 
+  bool can_end(const State& state) const { return node_of(state)->can_end; }
+
   std::span<const std::uint32_t> allowed_tokens(const State& state) {
     Node& node = *node_of(state);
     if (node.allowed.empty()) {
@@ -156,7 +158,7 @@ GrammarMatcher::State GrammarMatcher::advance(const State& state, std::string_vi
   return automaton_->advance(state, bytes);
 }
 
-bool GrammarMatcher::can_end(const State& state) const { return !state.rejected() && state.node_->can_end; }
+bool GrammarMatcher::can_end(const State& state) const { return automaton_->can_end(state); }
 
 std::span<const std::uint32_t> GrammarMatcher::allowed_tokens(const State& state) {
   return automaton_->allowed_tokens(state);

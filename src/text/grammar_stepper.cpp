@@ -24,7 +24,7 @@ struct ThreadHash {
 
 GrammarThreads sorted_set(std::vector<GrammarThread> threads) {
   std::ranges::sort(threads);
-  return {threads.begin(), std::unique(threads.begin(), threads.end())};
+  return {threads.begin(), std::ranges::unique(threads).begin()};
 }
 
 }  // namespace

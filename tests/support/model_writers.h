@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <map>
+#include <ranges>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -61,7 +61,7 @@ inline std::string whisper_cpp_records(const NamedTensors& tensors) {
     append_i32(records, std::ssize(tensor.shape));
     append_i32(records, std::ssize(name));
     append_i32(records, static_cast<int>(tensor.type));
-    std::for_each(tensor.shape.rbegin(), tensor.shape.rend(), [&](std::int64_t size) { append_i32(records, size); });
+    for (const std::int64_t size : std::views::reverse(tensor.shape)) append_i32(records, size);
     records.append(name).append(data_of(tensor));
   }
   return records;
