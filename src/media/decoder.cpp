@@ -1,6 +1,7 @@
 #include "media/decoder.h"
 
 #include <cmath>
+#include <utility>
 
 #include "core/error.h"
 
@@ -39,28 +40,32 @@ DecodedFrame Decoder::next() {
     if (status == AVERROR(EAGAIN)) feed();
   }
   const double rate = frame_->sample_rate;
-  const std::int64_t silence = std::llround(gap_before(*frame_) * rate);
-  position_ += static_cast<double>(silence + frame_->nb_samples) / rate;
-  return {.samples = frame_.get(), .silence_before = silence};
+  const double gap = gap_before(*frame_);
+  position_ += gap + frame_->nb_samples / rate;
+  return {.samples = frame_.get(), .silence_before = std::llround((std::exchange(skipped_, 0) + gap) * rate)};
 }
 
 void Decoder::feed() {
   const AVPacket* packet = demuxer_.next();
-  while (packet != nullptr && can_skip(*packet)) packet = demuxer_.next();
+  while (packet != nullptr && skip(*packet)) packet = demuxer_.next();
   draining_ = packet == nullptr;
   if (ffmpeg().avcodec_send_packet(codec_.get(), packet) < 0 && !first_damage_) first_damage_ = position_;
 }
 
-// Only timestamps that count samples can stand in for decoding. Vorbis's depend on the next packet's length.
-bool Decoder::can_skip(const AVPacket& packet) const {
+// Passes over a packet that is not needed, if its exact length is known without decoding it. That takes a clock that
+// counts samples, and rules out Vorbis, whose packets overlap by varying amounts.
+bool Decoder::skip(const AVPacket& packet) {
   const AVRational tick = demuxer_.stream().time_base;
+  const bool is_exact = tick.num == 1 && codec_->sample_rate > 0 && tick.den % codec_->sample_rate == 0 &&
+                        codec_->codec_id != AV_CODEC_ID_VORBIS;
   const std::optional<double> time = demuxer_.seconds(packet.pts);
-  if (!origin_ || !time || position_ < kWarmUp || codec_->codec_id == AV_CODEC_ID_VORBIS) return false;
-  if (tick.num != 1 || codec_->sample_rate <= 0 || tick.den % codec_->sample_rate != 0) return false;
-  const double place = *time - *origin_;
-  const double longest = demuxer_.clock_may_jump() ? kLongestBroadcastGap : kLongestGap;
-  return needed_from_ - position_ > 2 * kWarmUp && place < needed_from_ - kWarmUp && place > position_ - kClockJitter &&
-         place - position_ < longest - kWarmUp;
+  const double length = demuxer_.seconds(packet.duration).value_or(0);
+  const bool is_unneeded = position_ > kWarmUp && position_ + length < needed_from_ - kWarmUp;
+  if (!is_exact || !is_unneeded || length <= 0 || !time || !origin_) return false;
+  if (std::abs(*time - *origin_ - position_) > kClockJitter) return false;
+  position_ += length;
+  skipped_ += length;
+  return true;
 }
 
 // Samples are counted, and the clock is believed only once it is clearly ahead of the count.
@@ -72,7 +77,7 @@ double Decoder::gap_before(const AVFrame& frame) {
   const bool is_gap = lead > kClockJitter && lead <= longest && silence_ <= kMostSilence;
   const double gap = is_gap ? lead : 0;
   if (!origin_ || std::abs(lead) > kClockJitter) origin_ = *time - position_ - gap;
-  if (position_ >= needed_from_) silence_ += gap;
+  silence_ += gap;
   return gap;
 }
 

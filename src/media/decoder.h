@@ -27,7 +27,7 @@ class Decoder {
 
  private:
   void feed();
-  bool can_skip(const AVPacket& packet) const;
+  bool skip(const AVPacket& packet);
   double gap_before(const AVFrame& frame);
 
   Demuxer& demuxer_;
@@ -38,6 +38,7 @@ class Decoder {
   double position_ = 0;
   std::optional<double> origin_;  // What the file's clock reads at position 0.
   double silence_ = 0;            // Seconds, in all gaps so far.
+  double skipped_ = 0;            // Seconds, since the last frame.
   std::optional<double> first_damage_;
 };
 

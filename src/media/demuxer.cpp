@@ -43,7 +43,7 @@ AVDictionary* demuxer_settings(const AudioReaderOptions& options, const ByteSour
     ffmpeg().av_dict_set(&settings, name, value.c_str(), 0);
   };
   set("protocol_whitelist", "none");  // Whatever a file refers to, nothing else is opened.
-  if (!source.size() && is_wav_of_unknown_length(source.head())) set("ignore_length", "1");
+  if (!source.size() && is_riff_of_unknown_length(source.head())) set("ignore_length", "1");
   if (options.raw) {
     set("sample_rate", std::to_string(options.raw->rate));
     set("ch_layout", fmt::format("{}C", options.raw->channels));
@@ -110,6 +110,8 @@ void Demuxer::read_header(const AVInputFormat* container, const AudioReaderOptio
   require(status >= 0, "{}",
           is_mp4(head) ? "the MP4 index is missing or damaged, as when a recording is cut off" : kUnknownFormat);
   format_.reset(format);
+  require(source_.size() || !is_mp4(head) || head.find("moov") < head.find("mdat"),
+          "an MP4 with its index at the end cannot be read live from a pipe");
 
   if (std::exchange(head_only_, false)) bytes_->eof_reached = 0;
   // A failure may concern another stream. If it is the audio's, the decoder will say so.
@@ -124,8 +126,8 @@ void Demuxer::choose_stream() {
     fail("{}", std::ranges::any_of(streams, is_audio) ? kUnknownFormat : "has no audio stream");
   }
   stream_ = streams[best];
-  // If only the whole file states a duration, every stream is needed to see whether it is reached.
-  if (stream_->duration == AV_NOPTS_VALUE) return;
+  // A stated duration is the longest stream's, so all are needed to see whether it is reached. MP4 states each one's.
+  if (duration_is_stated() && !is_mp4(source_.head())) return;
   for (AVStream* other : streams) {
     if (other != stream_) other->discard = AVDISCARD_ALL;
   }
@@ -142,10 +144,15 @@ std::optional<double> Demuxer::start() const {
 }
 
 std::optional<double> Demuxer::duration() const {
-  if (!source_.size() && is_wav_of_unknown_length(source_.head())) return std::nullopt;
+  if (!source_.size() && is_riff_of_unknown_length(source_.head())) return std::nullopt;
   if (stream_->duration > 0) return seconds(stream_->duration);
   if (format_->duration > 0) return static_cast<double>(format_->duration) / AV_TIME_BASE;
   return std::nullopt;
+}
+
+// An AVI's header counts packets, which its timestamps need not agree with.
+bool Demuxer::duration_is_stated() const {
+  return format_->duration_estimation_method == AVFMT_DURATION_FROM_STREAM && !is_riff(source_.head());
 }
 
 const AVPacket* Demuxer::next() {
@@ -173,9 +180,8 @@ bool Demuxer::next_has_arrived() const {
 
 std::string Demuxer::explain_end(int status) const {
   if (bytes_->error < 0 && bytes_->error != AVERROR_EOF) return "unreadable (" + describe_status(bytes_->error) + ")";
-  const bool duration_is_stated = format_->duration_estimation_method != AVFMT_DURATION_FROM_BITRATE;
-  const bool falls_short = duration_is_stated && reached_ > 0 && reached_ + kDurationTolerance < duration().value_or(0);
-  if (falls_short || lacks_announced_bytes(source_)) return "cut off";
+  if (lacks_announced_bytes(source_)) return "cut off";
+  if (duration_is_stated() && reached_ > 0) return reached_ + kDurationTolerance < duration() ? "cut off" : "";
   return status == AVERROR_EOF ? "" : "cut off or damaged";
 }
 

@@ -40,6 +40,7 @@ class Demuxer {
   const AVInputFormat* detect_format(const std::filesystem::path& path);
   void read_header(const AVInputFormat* container, const AudioReaderOptions& options);
   void choose_stream();
+  bool duration_is_stated() const;
   std::string explain_end(int status) const;
 
   ByteSource source_;

@@ -33,10 +33,11 @@ bool ends_inside_ogg_page(const ByteSource& source) {
 
 }  // namespace
 
-bool is_wav(std::string_view head) { return head.starts_with("RIFF") && has_at(head, 8, "WAVE"); }
+bool is_riff(std::string_view head) { return head.starts_with("RIFF") && head.size() >= 12; }
+bool is_wav(std::string_view head) { return is_riff(head) && has_at(head, 8, "WAVE"); }
 
-bool is_wav_of_unknown_length(std::string_view head) {
-  if (!is_wav(head)) return false;
+bool is_riff_of_unknown_length(std::string_view head) {
+  if (!is_riff(head)) return false;
   const std::int64_t length = riff_length(head);
   const auto is_near = [&](std::int64_t limit) { return std::abs(length - limit) <= 1 << 16; };
   return length == 0 || is_near(INT32_MAX) || is_near(UINT32_MAX);
@@ -48,7 +49,7 @@ bool lacks_announced_bytes(const ByteSource& source) {
   const std::string_view head = source.head();
   if (head.starts_with("OggS")) return ends_inside_ogg_page(source);
   // The first eight bytes are not added, because some writers count them in.
-  return is_wav(head) && !is_wav_of_unknown_length(head) &&
+  return is_riff(head) && !is_riff_of_unknown_length(head) &&
          source.size().value_or(source.position()) < riff_length(head);
 }
 
