@@ -1,11 +1,15 @@
 // Parses a command line with CLI11.
 #include <CLI/CLI.hpp>
+#include <algorithm>
+#include <sstream>
 
 #include "cli/commands.h"
 #include "cli/terminal.h"
 
 namespace myna::cli {
 namespace {
+
+using Words = std::span<const std::string>;
 
 void declare(CLI::App& app, const std::string& group, const Flag& flag) {
   const auto apply = [&flag](const std::string& text) { flag.apply(split(flag.names, ',').back(), text); };
@@ -16,17 +20,17 @@ void declare(CLI::App& app, const std::string& group, const Flag& flag) {
   option->group(group)->type_name(flag.value);
 }
 
-// The operands are taken from what CLI11 leaves over, because it would split a name such as "[a,b]" into a list.
-void set_operands(const Command& command, const std::vector<std::string>& leftovers) {
-  int count = 0;
-  bool flags_ended = false;
-  for (const std::string& text : leftovers) {
-    if (text == "--" && !std::exchange(flags_ended, true)) continue;
-    require_usage(flags_ended || text == "-" || !text.starts_with('-'), "unknown option {}", text);
-    require_usage(command.operands && (count++ == 0 || command.operands->many), "unexpected argument \"{}\"", text);
-    command.operands->set(text);
+// The operands are what CLI11 leaves over, because it would split a name such as "[a,b]" into a list.
+void set_operands(const Command& command, std::vector<std::string> words, Words after_dashes) {
+  for (const std::string& word : words) require_usage(word == "-" || !word.starts_with('-'), "unknown option {}", word);
+  words.insert(words.end(), after_dashes.begin(), after_dashes.end());
+  const std::optional<Operands>& operands = command.operands;
+  if (operands) require_usage(!words.empty() || !operands->required, "expected {}", operands->name);
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    require_usage(command.subcommands.empty(), "expected a command, found \"{}\"", words[i]);
+    require_usage(operands && (i == 0 || operands->many), "unexpected argument \"{}\"", words[i]);
+    operands->set(words[i]);
   }
-  if (command.operands) require_usage(count > 0 || !command.operands->required, "expected {}", command.operands->name);
 }
 
 class HelpFormatter : public CLI::Formatter {
@@ -67,20 +71,17 @@ void declare(CLI::App& app, const Command& command) {
 }
 
 // `path` is the command as it is typed, such as "myna models".
-int run_chosen(const CLI::App& app, const Command& command, const std::string& path) {
-  const std::vector<std::string> leftovers = app.remaining();
+int run_chosen(const CLI::App& app, const Command& command, const std::string& path, Words after_dashes) {
+  const bool is_chosen = app.get_subcommands().empty();
   try {
-    if (!command.subcommands.empty() && !leftovers.empty()) {
-      throw UsageError(fmt::format("expected a command, found \"{}\"", leftovers.front()));
-    }
-    set_operands(command, leftovers);
-    if (app.get_subcommands().empty() && command.run) return command.run();
+    set_operands(command, app.remaining(), is_chosen ? after_dashes : Words());
+    if (is_chosen && command.run) return command.run();
   } catch (const UsageError& error) {
     throw UsageError(fmt::format("{} (see `{} --help`)", error.what(), path));
   }
   for (const Command& subcommand : command.subcommands) {
     if (!app.got_subcommand(subcommand.name)) continue;
-    return run_chosen(*app.get_subcommand(subcommand.name), subcommand, path + ' ' + subcommand.name);
+    return run_chosen(*app.get_subcommand(subcommand.name), subcommand, path + ' ' + subcommand.name, after_dashes);
   }
   print_note(app.help());
   return kBadUsage;
@@ -93,8 +94,9 @@ int run_command_line(const Command& program, std::span<const std::string> argume
   app.set_help_flag("-h,--help", "Print this help");
   app.set_version_flag("--version", "myna " MYNA_VERSION)->description("Print the version");
   declare(app, program);
+  const auto dashes = std::ranges::find(arguments, "--");
   try {
-    app.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend()));
+    app.parse(std::vector<std::string>(std::reverse_iterator(dashes), arguments.rend()));
   } catch (const CLI::Success& request) {
     std::ostringstream text;
     app.exit(request, text);
@@ -103,7 +105,7 @@ int run_command_line(const Command& program, std::span<const std::string> argume
   } catch (const CLI::ParseError& error) {
     throw UsageError(error.what());
   }
-  return run_chosen(app, program, program.name);
+  return run_chosen(app, program, program.name, {dashes == arguments.end() ? dashes : dashes + 1, arguments.end()});
 }
 
 }  // namespace myna::cli
