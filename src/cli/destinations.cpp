@@ -31,7 +31,7 @@ std::vector<std::vector<std::size_t>> clashes(const std::vector<fs::path>& names
 
 fs::path common_folder(const fs::path& a, const fs::path& b) {
   fs::path common;
-  const auto end = std::mismatch(a.begin(), a.end(), b.begin(), b.end()).first;
+  const auto end = std::ranges::mismatch(a, b).in1;
   for (auto part = a.begin(); part != end; ++part) common /= *part;
   return common;
 }

@@ -32,6 +32,7 @@ Json words_json(const Segment& segment) {
 
 Json segment_json(const Segment& segment, int id) {
   std::vector<int> tokens;
+  tokens.reserve(segment.tokens.size());
   for (const TimedToken& token : segment.tokens) tokens.push_back(token.id);
   Json json{{"id", id},
             {"seek", std::llround(segment.window_start * kSeekUnitsPerSecond)},

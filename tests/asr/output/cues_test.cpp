@@ -142,9 +142,11 @@ TEST(CuesProperty, KeepAllTheTextWithinTheLayoutAndInOrder) {
   std::mt19937 random(1);
   for (int trial = 0; trial < 200; ++trial) {
     const CueLayout layout{.max_line_width = 20 + trial % 40, .max_lines = 1 + trial % 3};
-    std::vector<Segment> segments = random_speech(random, trial % 2 == 0 ? std::optional(0) : std::nullopt);
-    if (trial % 2 == 0) std::ranges::move(random_speech(random, 1), std::back_inserter(segments));
-    std::ranges::stable_sort(segments, {}, &Segment::start);
+    const bool is_call = trial % 2 == 0;
+    const std::vector<Segment> first = random_speech(random, is_call ? std::optional(0) : std::nullopt);
+    const std::vector<Segment> second = is_call ? random_speech(random, 1) : std::vector<Segment>();
+    std::vector<Segment> segments;
+    std::ranges::merge(first, second, std::back_inserter(segments), {}, &Segment::start, &Segment::start);
 
     std::map<std::optional<int>, std::string> said;
     std::map<std::optional<int>, std::string> shown;
