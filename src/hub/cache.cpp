@@ -18,8 +18,9 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kPrefix = "models--";
 
-std::string folder_name(std::string repository) {
-  return std::string(kPrefix) + repository.replace(repository.find('/'), 1, "--");
+std::string folder_name(std::string_view repository) {
+  const std::size_t slash = repository.find('/');
+  return fmt::format("{}{}--{}", kPrefix, repository.substr(0, slash), repository.substr(slash + 1));
 }
 
 std::vector<std::string> names_in(const fs::path& folder) {
@@ -58,11 +59,12 @@ RepositoryCache::RepositoryCache(const fs::path& cache, const std::string& repos
 
 std::vector<std::string> RepositoryCache::repositories_in(const fs::path& cache) {
   std::vector<std::string> repositories;
-  for (std::string& name : names_in(cache)) {
+  for (const std::string& name : names_in(cache)) {
     const std::size_t separator = name.find("--", kPrefix.size());
     if (!name.starts_with(kPrefix) || separator == std::string::npos) continue;
-    name.replace(separator, 2, "/").erase(0, kPrefix.size());
-    if (is_repository(name)) repositories.push_back(name);
+    const std::string owner = name.substr(kPrefix.size(), separator - kPrefix.size());
+    const std::string repository = fmt::format("{}/{}", owner, name.substr(separator + 2));
+    if (is_repository(repository)) repositories.push_back(repository);
   }
   return repositories;
 }

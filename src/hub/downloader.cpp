@@ -100,7 +100,7 @@ std::optional<fs::path> Downloader::fetch(const std::string& file) {
   const FileLock lock(cache_.lock(blob->id), [&] {
     notify(fmt::format("waiting for another process that is downloading {} of {}", file, address_.repository));
   });
-  const fs::path path = cache_.snapshot(commit_) / file;
+  fs::path path = cache_.snapshot(commit_) / file;
   if (file_matches(path, *blob)) return path;
   if (!file_matches(cache_.blob(blob->id), *blob)) download(file, *blob);
   cache_.link(commit_, file, blob->id);

@@ -197,7 +197,7 @@ auto explaining_file_errors(const Action& action) {
 std::span<const ShortName> short_names() { return kShortNames; }
 
 fs::path resolve_model(ModelKind kind, std::string_view name, const HubSettings& settings) {
-  const fs::path path(name);
+  fs::path path(name);
   std::error_code cause;
   // A folder of recordings may well be called "small".
   const bool is_namesake = find_short_name(name, kind) != nullptr && fs::is_directory(path, cause) &&

@@ -34,7 +34,7 @@ class Gatherer {
   explicit Gatherer(const FileSource& source) : source_(source) {}
 
   // Each returns the problem, if any.
-  std::string single_file(const std::string& file) { return has(file) ? "" : "there is no such file"; }
+  std::string_view single_file(const std::string& file) { return has(file) ? "" : "there is no such file"; }
 
   std::string whisper_folder() {
     if (!has("config.json")) return "it has no config.json; name a single file as OWNER/REPO:FILE";

@@ -1,6 +1,7 @@
 #include "media/audio_encoder.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <vector>
 
@@ -16,12 +17,10 @@ struct FormatNames {
   std::string_view media_type;
 };
 
-FormatNames names_of(AudioFormat format) {
-  switch (format) {
-    case AudioFormat::mp3: return {.container = "mp3", .encoder = "libmp3lame", .media_type = "audio/mpeg"};
-  }
-  fail("unknown audio format {}", static_cast<int>(format));
-}
+// In the order of AudioFormat.
+constexpr std::array kFormats = {FormatNames{.container = "mp3", .encoder = "libmp3lame", .media_type = "audio/mpeg"}};
+
+FormatNames names_of(AudioFormat format) { return kFormats.at(static_cast<std::size_t>(format)); }
 
 struct MemoryOutputDeleter {
   void operator()(AVFormatContext* output) const {

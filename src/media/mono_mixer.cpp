@@ -36,7 +36,7 @@ MonoMixer::MonoMixer(const AVChannelLayout& layout, int rate) : rate_(rate) {
   }
 }
 
-const Planes& MonoMixer::mix(const Planes& planes) {
+const Planes& MonoMixer::mix(Planes& planes) {
   if (planes.size() == 1) return planes;
   std::vector<float>& mix = output_.front();
   mix.assign(planes.front().size(), 0);

@@ -13,8 +13,8 @@ class MonoMixer {
  public:
   MonoMixer(const AVChannelLayout& layout, int rate);
 
-  // One plane, valid until the next call.
-  const Planes& mix(const Planes& planes);
+  // One plane, valid until the next call. It is `planes` itself if there is only one.
+  const Planes& mix(Planes& planes);
 
  private:
   // The sums of products fade with time, so that they describe the last second or so.

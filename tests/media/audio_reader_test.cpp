@@ -22,9 +22,10 @@ std::vector<float> slice(const std::vector<float>& samples, std::size_t first, s
 struct Encoding {
   const char* name;
   const char* arguments;
-  double most_error_db;  // Audio that is one sample late has an error of about -8 dB.
+  double most_error_db;  // Audio that is one sample late has an error of -9 dB.
 };
 
+// NOLINTNEXTLINE(misc-multiple-inheritance): GoogleTest's way to give a fixture a parameter.
 class EveryEncoding : public Recordings, public ::testing::WithParamInterface<Encoding> {};
 
 TEST_P(EveryEncoding, GivesTheSpeechOnTimeFromAFileOrAPipe) {
