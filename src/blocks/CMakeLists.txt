@@ -1,0 +1,1 @@
+myna_layer(blocks myna_core)

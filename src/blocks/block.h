@@ -1,0 +1,65 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "core/element_type.h"
+#include "core/stored_tensor.h"
+
+// Every quantized type is one scheme with different numbers. A block is cut into groups, and a value in group g is
+//
+//   scale * group_scales[g] * (code - zero) + min * group_mins[g]
+//
+// Kernels see only this form, so a new type needs its unpacking and little else.
+namespace myna {
+
+struct BlockForm {
+  int length = 0;  // Values in a block.
+  int group = 0;   // Values in a group.
+  int bits = 0;    // Of a code.
+  int zero = 0;
+  bool has_min = false;
+
+  constexpr int groups() const { return length / group; }
+};
+
+constexpr BlockForm block_form(ElementType type) {
+  switch (type) {
+      // clang-format off
+    case ElementType::q4_0: return {.length = 32,  .group = 32, .bits = 4, .zero = 8};
+    case ElementType::q4_1: return {.length = 32,  .group = 32, .bits = 4, .has_min = true};
+    case ElementType::q5_0: return {.length = 32,  .group = 32, .bits = 5, .zero = 16};
+    case ElementType::q5_1: return {.length = 32,  .group = 32, .bits = 5, .has_min = true};
+    case ElementType::q8_0: return {.length = 32,  .group = 32, .bits = 8, .zero = 128};
+    case ElementType::q2_k: return {.length = 256, .group = 16, .bits = 2, .has_min = true};
+    case ElementType::q3_k: return {.length = 256, .group = 16, .bits = 3, .zero = 4};
+    case ElementType::q4_k: return {.length = 256, .group = 32, .bits = 4, .has_min = true};
+    case ElementType::q5_k: return {.length = 256, .group = 32, .bits = 5, .has_min = true};
+    case ElementType::q6_k: return {.length = 256, .group = 16, .bits = 6, .zero = 32};
+    default:                return {};
+      // clang-format on
+  }
+}
+
+struct Block {
+  static constexpr int kMaxLength = 256;
+  static constexpr int kMaxGroups = 16;
+
+  std::uint16_t scale = 0;  // F16, as is `min`.
+  std::uint16_t min = 0;
+  std::array<std::int8_t, kMaxGroups> group_scales{1};  // A block of one group has none of its own.
+  std::array<std::int8_t, kMaxGroups> group_mins{1};
+  std::array<std::uint8_t, kMaxLength> codes{};
+};
+
+// Reads one block of a quantized type. `block` is new, or last held the same type.
+void unpack_block(ElementType type, const std::byte* bytes, Block& block);
+
+// Fills `values` from whole blocks of any type, floating-point ones included.
+void decode_values(ElementType type, const std::byte* bytes, std::span<float> values);
+std::vector<float> decode_values(const StoredTensor& tensor);
+
+}  // namespace myna

@@ -1,0 +1,53 @@
+#include <cstring>
+
+#include "blocks/block.h"
+#include "core/half.h"
+
+namespace myna {
+namespace {
+
+template <float (*kWiden)(std::uint16_t)>
+void decode_halves(const std::byte* bytes, std::span<float> values) {
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    std::uint16_t bits = 0;
+    std::memcpy(&bits, bytes + i * sizeof bits, sizeof bits);
+    values[i] = kWiden(bits);
+  }
+}
+
+void decode_blocks(ElementType type, const std::byte* bytes, std::span<float> values) {
+  const BlockForm form = block_form(type);
+  Block block;
+  for (std::size_t first = 0; first < values.size(); first += form.length, bytes += traits(type).block_bytes) {
+    unpack_block(type, bytes, block);
+    for (int g = 0; g < form.groups(); ++g) {
+      const float scale = f16_to_float(block.scale) * static_cast<float>(block.group_scales[g]);
+      const float min = f16_to_float(block.min) * static_cast<float>(block.group_mins[g]);
+      for (int i = g * form.group; i < (g + 1) * form.group; ++i) {
+        values[first + i] = scale * static_cast<float>(block.codes[i] - form.zero) + min;
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void decode_values(ElementType type, const std::byte* bytes, std::span<float> values) {
+  if (type == ElementType::f32) {
+    std::memcpy(values.data(), bytes, values.size_bytes());
+  } else if (type == ElementType::f16) {
+    decode_halves<f16_to_float>(bytes, values);
+  } else if (type == ElementType::bf16) {
+    decode_halves<bf16_to_float>(bytes, values);
+  } else {
+    decode_blocks(type, bytes, values);
+  }
+}
+
+std::vector<float> decode_values(const StoredTensor& tensor) {
+  std::vector<float> values(tensor.size());
+  decode_values(tensor.type, tensor.bytes.data(), values);
+  return values;
+}
+
+}  // namespace myna

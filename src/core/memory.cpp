@@ -1,0 +1,37 @@
+#include "core/memory.h"
+
+#include <sys/mman.h>
+
+#include <cstdint>
+#include <cstring>
+#include <new>
+
+#include "core/error.h"
+
+namespace myna {
+namespace {
+
+constexpr std::size_t kHugePage = std::size_t{2} << 20;
+
+// Huge pages spare the faults of filling the block and the address look-ups of streaming through it.
+Memory map_huge_pages(std::size_t bytes) {
+  const std::size_t mapped = round_up(bytes, kHugePage) + kHugePage;
+  void* base = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  require(base != MAP_FAILED, "out of memory: could not reserve {} MB", bytes >> 20);
+  madvise(base, mapped, MADV_HUGEPAGE);
+  const auto address = reinterpret_cast<std::uintptr_t>(base);
+  return {static_cast<std::byte*>(base) + (round_up(address, kHugePage) - address),
+          [base, mapped](std::byte*) { munmap(base, mapped); }};
+}
+
+}  // namespace
+
+Memory allocate_host(std::size_t bytes) {
+  if (bytes >= kHugePage) return map_huge_pages(bytes);
+  void* block = ::operator new(bytes, std::align_val_t{kCacheLine});
+  std::memset(block, 0, bytes);
+  return {static_cast<std::byte*>(block),
+          [](std::byte* owned) { ::operator delete(owned, std::align_val_t{kCacheLine}); }};
+}
+
+}  // namespace myna

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <memory>
+
+namespace myna {
+
+// Owns bytes on the host or on a device.
+using Memory = std::shared_ptr<std::byte>;
+
+inline constexpr std::size_t kCacheLine = 64;
+
+// Zeroed and aligned to a cache line. A large block becomes resident only as it is touched.
+Memory allocate_host(std::size_t bytes);
+
+template <std::integral T>
+constexpr T divide_up(T value, T divisor) {
+  return (value + divisor - 1) / divisor;
+}
+
+template <std::integral T>
+constexpr T round_up(T value, T multiple) {
+  return divide_up(value, multiple) * multiple;
+}
+
+}  // namespace myna

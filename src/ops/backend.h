@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "ops/operands.h"
+
+namespace myna {
+
+// What a device implements. `Ops` has checked the shapes and allocated the results, and says what each op means;
+// reference.cpp defines them in scalar code. No row's result depends on the other rows of a call.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual std::string name() const = 0;
+
+  virtual Memory allocate(std::size_t bytes) = 0;  // Zeroed.
+  virtual void upload(const void* host, void* device, std::size_t bytes) = 0;
+  virtual void download(const void* device, void* host, std::size_t bytes) = 0;
+
+  virtual Matrix pack(const MatrixSource& source) = 0;
+  virtual void look_up(const PackedMatrix& matrix, Table<const int> ids, Tensor out) = 0;
+  virtual void convolve(Tensor x, const Linear& filter, const ConvShape& shape, const Epilogue& epilogue,
+                        Tensor out) = 0;
+  virtual void lstm(Tensor gates, const PackedMatrix& recurrent, Tensor state, Tensor out) = 0;
+
+  virtual void copy(Tensor from, Tensor to) = 0;
+  virtual void gather_rows(Tensor x, Table<const int> rows, Tensor out) = 0;
+  virtual void add(Tensor x, Tensor addend) = 0;
+  virtual void activate(Tensor x, Activation activation) = 0;
+  virtual void normalize(Tensor x, const Norm& norm, Tensor out) = 0;
+  virtual void softmax(Tensor x) = 0;
+  virtual void power(Tensor complex, bool root, Tensor out) = 0;
+
+  virtual std::size_t cache_bytes(const CacheShape& shape) const = 0;
+  virtual void copy_page(const CachePages& cache, int from, int to) = 0;
+  virtual void write_cache(Tensor keys, Tensor values, const CacheLayer& cache, const PagedBatch& batch) = 0;
+  virtual void attention(Tensor queries, const CacheLayer& cache, const PagedBatch& batch,
+                         const AttentionOptions& options, Tensor out) = 0;
+  virtual void attention_scores(Tensor queries, const CacheLayer& cache, int head, Table<const int> pages,
+                                Tensor out) = 0;
+
+  virtual void summarize(Tensor logits, Table<const LogitQuery> queries, Table<const std::uint32_t> masks,
+                         Table<LogitSummary> out) = 0;
+};
+
+}  // namespace myna

@@ -1,0 +1,142 @@
+#include "ops/cpu/cpu_ops.h"
+
+#include <fmt/format.h>
+
+#include <cstdlib>
+
+#include "core/error.h"
+#include "ops/cpu/paged_attention.h"
+#include "ops/cpu/product.h"
+#include "ops/host_backend.h"
+
+namespace myna {
+namespace cpu {
+namespace {
+
+const PanelMatrix& as_panels(const PackedMatrix& matrix) { return static_cast<const PanelMatrix&>(matrix); }
+
+class CpuBackend final : public HostBackend {
+ public:
+  CpuBackend(const Target& target, int threads) : processor_(target, threads), attention_(processor_) {}
+
+  std::string name() const override {
+    const int threads = processor_.threads.size();
+    return fmt::format("CPU ({}, {} thread{})", processor_.target.name, threads, threads == 1 ? "" : "s");
+  }
+
+  Matrix pack(const MatrixSource& source) override { return pack_matrix(processor_, weight_memory_, source); }
+
+  void look_up(const PackedMatrix& matrix, Table<const int> ids, Tensor out) override {
+    look_up_rows(processor_, as_panels(matrix), ids, out);
+  }
+
+  void convolve(Tensor x, const Linear& filter, const ConvShape& shape, const Epilogue& epilogue, Tensor out) override {
+    multiply(processor_, {x, shape, &as_panels(*filter.weights), filter.bias.data, epilogue, out});
+  }
+
+  void lstm(Tensor gates, const PackedMatrix& recurrent, Tensor state, Tensor out) override {
+    step_gates_.resize(gates.columns);
+    const Tensor sums{step_gates_.data(), 1, gates.columns, gates.columns};
+    const Tensor hidden = state.slice_rows(0, 1);
+    for (int row = 0; row < gates.rows; ++row) {
+      const Epilogue with_input{.residual = gates.slice_rows(row, 1)};
+      multiply(processor_, {.input = hidden, .weights = &as_panels(recurrent), .epilogue = with_input, .out = sums});
+      processor_.rows.lstm_cell(sums.data, state.columns, state.row(1), hidden.data);
+      copy(hidden, out.slice_rows(row, 1));
+    }
+  }
+
+  void add(Tensor x, Tensor addend) override {
+    for_each_row(x, [&](int row) { processor_.rows.add(x.row(row), addend.row(row), x.columns); });
+  }
+
+  void activate(Tensor x, Activation activation) override {
+    for_each_row(x, [&](int row) {
+      processor_.products.finish({.epilogue = {activation}, .out = x.slice_rows(row, 1)}, 0, 1, x.row(row));
+    });
+  }
+
+  void normalize(Tensor x, const Norm& norm, Tensor out) override {
+    for_each_row(x, [&](int row) { processor_.rows.normalize(x.row(row), norm, out.row(row)); });
+  }
+
+  void softmax(Tensor x) override {
+    for_each_row(x, [&](int row) { processor_.rows.softmax(x.row(row), x.columns); });
+  }
+
+  void power(Tensor complex, bool root, Tensor out) override {
+    for_each_row(complex, [&](int row) { processor_.rows.power(complex.row(row), out.columns, root, out.row(row)); });
+  }
+
+  std::size_t cache_bytes(const CacheShape& shape) const override {
+    return divide_up(shape.pages, HeadPages::kSlabPages) * HeadPages::bytes_per_slab(shape);
+  }
+
+  void copy_page(const CachePages& cache, int from, int to) override {
+    const int heads = cache.shape.heads;
+    processor_.for_each_row(cache.shape.layers * heads, kPageTokens * cache.shape.head_size, [&](int i, int) {
+      const HeadPages head(cache, i / heads, i % heads);
+      std::copy_n(head.page(from), head.page_bytes, head.page(to));
+    });
+  }
+
+  void write_cache(Tensor keys, Tensor values, const CacheLayer& cache, const PagedBatch& batch) override {
+    attention_.write(keys, values, cache, batch);
+  }
+
+  void attention(Tensor queries, const CacheLayer& cache, const PagedBatch& batch, const AttentionOptions& options,
+                 Tensor out) override {
+    attention_.attend(queries, cache, batch, options, out);
+  }
+
+  void attention_scores(Tensor queries, const CacheLayer& cache, int head, Table<const int> pages,
+                        Tensor out) override {
+    attention_.score(queries, cache, head, pages, out);
+  }
+
+  void summarize(Tensor logits, Table<const LogitQuery> queries, Table<const std::uint32_t> masks,
+                 Table<LogitSummary> out) override {
+    processor_.floats.reserve(processor_.threads.size(), (logits.columns + kLogitPadding) * sizeof(float));
+    processor_.for_each_row(queries.size, logits.columns, [&](int i, int thread) {
+      const LogitQuery& query = queries[i];
+      const std::uint32_t* mask = query.mask < 0 ? nullptr : &masks[query.mask];
+      out[i] = processor_.summarize(logits.row(query.row), query, mask, processor_.floats.at<float>(thread));
+    });
+  }
+
+ private:
+  template <class Body>
+  void for_each_row(Tensor x, const Body& body) {
+    processor_.for_each_row(x.rows, x.columns, [&](int row, int /*thread*/) { body(row); });
+  }
+
+  Processor processor_;
+  PagedAttention attention_;
+  WeightMemory weight_memory_;
+  std::vector<float> step_gates_;
+};
+
+Target find_target(std::string_view name) {
+  for (const Target& target : supported_targets()) {
+    if (name.empty() || name == target.name) return target;
+  }
+  fail("this processor has no '{}' kernels, only {}", name, fmt::join(cpu_targets(), ", "));
+}
+
+}  // namespace
+}  // namespace cpu
+
+std::unique_ptr<Ops> make_cpu_ops(const CpuOptions& options) {
+  const char* forced = std::getenv("MYNA_CPU_TARGET");
+  const cpu::Target target = cpu::find_target(options.target.empty() && forced != nullptr ? forced : options.target);
+  const int threads = options.threads == 0 ? available_cores() : options.threads;
+  return std::make_unique<Ops>(std::make_unique<cpu::CpuBackend>(target, threads));
+}
+
+std::vector<std::string> cpu_targets() {
+  std::vector<std::string> names;
+  for (const cpu::Target& target : cpu::supported_targets()) names.emplace_back(target.name);
+  return names;
+}
+
+}  // namespace myna

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "ops/cpu/page_layout.h"
+#include "ops/cpu/panel_layout.h"
+#include "ops/cpu/target.h"
+#include "ops/operands.h"
+
+// The single-threaded kernels of one target, which simd/ compiles for each instruction set.
+namespace myna::cpu {
+
+// Rows in the form that a panel multiplies: floats, or codes and RowGroups.
+struct PreparedRows {
+  const std::byte* data = nullptr;
+  std::size_t stride = 0;
+  int count = 0;
+
+  const std::byte* row(int index) const { return data + index * stride; }
+  PreparedRows slice(int first, int rows) const { return {row(first), stride, rows}; }
+};
+
+// Some rows times one panel. The tensors and the bias start at its first row and first output.
+struct PanelProduct {
+  static constexpr int kMaxRows = 96;
+
+  PreparedRows rows;
+  const PanelLayout* layout = nullptr;
+  const std::byte* panel = nullptr;
+  const float* bias = nullptr;
+  Epilogue epilogue;
+  Tensor out;
+};
+
+struct ProductKernels {
+  int panel_width;
+  int tile_rows;
+  int max_code_for_bytes;  // The largest activation code whose products with 8-bit weights cannot saturate.
+
+  void (*multiply)(const PanelProduct& product);
+  void (*finish)(const PanelProduct& product, int first_row, int rows, const float* sums);  // The epilogue alone.
+  void (*widen_panel)(const PanelLayout& layout, const std::byte* compact, int inputs, std::byte* wide);
+};
+
+struct Query {
+  const float* values;
+  float* out;
+  int begin, end;  // The keys it sees.
+};
+
+// Queries that share one head of one sequence, ordered by the keys they see.
+struct HeadQueries {
+  static constexpr int kMaxQueries = 48;
+
+  HeadPages head;
+  const int* pages;
+  float scale;
+  std::span<const Query> queries;
+};
+
+struct AttentionKernels {
+  void (*write)(const float* key, const float* value, const HeadPages& head, int page, int slot);
+  void (*attend)(const HeadQueries& task);
+  void (*score)(const HeadQueries& task);  // A query's `out` gets its scaled score for each key from 0 to `end`.
+};
+
+struct RowKernels {
+  void (*to_floats)(ElementType type, const std::byte* from, int count, float* to);
+  void (*from_floats)(ElementType type, const float* from, int count, std::byte* to);
+  void (*quantize)(const float* from, int count, const BlockForm& form, int max_code, std::byte* to);
+
+  void (*add)(float* x, const float* addend, int count);
+  void (*normalize)(const float* x, const Norm& norm, float* out);
+  void (*softmax)(float* x, int count);
+  void (*power)(const float* complex, int count, bool root, float* out);
+  void (*lstm_cell)(const float* gates, int width, float* cell, float* hidden);
+};
+
+// `scratch` has room for the query's tokens and kLogitPadding more.
+inline constexpr int kLogitPadding = 32;
+using LogitKernel = LogitSummary (*)(const float* logits, const LogitQuery& query, const std::uint32_t* mask,
+                                     float* scratch);
+
+ProductKernels product_kernels(const Target& target);
+AttentionKernels attention_kernels(const Target& target);
+RowKernels row_kernels(const Target& target);
+LogitKernel logit_kernel(const Target& target);
+
+// Arithmetic on registers alone, which benchmarks time to learn the processor's peak. Each returns its operations.
+struct PeakKernels {
+  double (*floats)(int rounds);
+  double (*bytes)(int rounds);
+};
+PeakKernels peak_kernels(const Target& target);
+
+}  // namespace myna::cpu

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "blocks/block.h"
+
+// A packed matrix is cut into panels of as many outputs as a register tile is wide. Within a panel everything is
+// stored output by output, side by side, so that a vector load gives each lane its own output.
+//
+// Codes come in quads: four consecutive inputs of one output, which is what one lane of a dot instruction takes.
+namespace myna::cpu {
+
+inline constexpr int kQuad = 4;
+
+// An 8-bit code's zero. x86 multiplies unsigned bytes by signed ones; Arm multiplies two signed ones.
+#ifdef __x86_64__
+inline constexpr int kByteZero = 128;
+#else
+inline constexpr int kByteZero = 0;
+#endif
+
+enum class PanelKind : std::uint8_t {
+  floats,   // Input by input, in F32, F16 or BF16.
+  wide,     // Group by group: float scales, float mins if there are any, then quads of whole bytes.
+  compact,  // Block by block, in about as many bits as the file used. Widened as it is read.
+};
+
+// Where a compact block's fields lie, in bytes for each output.
+struct CompactBlock {
+  // Codes come in chunks of 8 quads: a plane of their low bits, then one of the rest. A byte of a plane holds the
+  // same place of several consecutive quads, the first in its lowest bits.
+  static constexpr int kChunk = 32;
+
+  constexpr explicit CompactBlock(const BlockForm& form)
+      : low_bits(form.bits == 8   ? 8
+                 : form.bits >= 4 ? 4
+                                  : 2),
+        high_bits(form.bits - low_bits),
+        group_scales(form.has_min ? 4 : 2),
+        group_mins(group_scales + (form.groups() > 1 ? form.groups() : 0)),
+        codes(group_mins + (form.groups() > 1 && form.has_min ? form.groups() : 0)),
+        bytes(codes + form.length * form.bits / 8) {}
+
+  int low_bits, high_bits;
+  int scale = 0, min = 2;  // F16.
+  int group_scales, group_mins, codes;
+  int bytes;
+};
+
+constexpr BlockForm packed_form(ElementType type) {
+  BlockForm form = block_form(type);
+  if (form.bits == 8) form.zero = kByteZero;
+  return form;
+}
+
+constexpr int wide_group_bytes(const BlockForm& form) { return (form.has_min ? 8 : 4) + form.group; }
+
+struct PanelLayout {
+  PanelKind kind = PanelKind::floats;
+  ElementType type = ElementType::f32;  // Of floats, or of compact blocks.
+  BlockForm form;                       // Of codes.
+  int width = 0;                        // Outputs.
+  int depth = 0;                        // Inputs, padded with zeros to whole groups.
+
+  // Of a panel's first `inputs` inputs.
+  std::size_t bytes(int inputs) const {
+    const std::size_t outputs = width;
+    if (kind == PanelKind::floats) return outputs * inputs * (type == ElementType::f32 ? 4 : 2);
+    if (kind == PanelKind::wide) return outputs * (inputs / form.group) * wide_group_bytes(form);
+    return outputs * (inputs / form.length) * CompactBlock(form).bytes;
+  }
+
+  PanelLayout widened() const { return {PanelKind::wide, type, form, width, depth}; }
+};
+
+// A row of activations rounded to 8 bits is `depth` codes, and then one of these for each group.
+struct RowGroup {
+  float scale;
+  std::int32_t start;  // What an integer sum starts from, to cancel the weights' zero: -zero * the sum of the codes.
+  float sum;           // Of the rounded values, which the weights' min multiplies.
+};
+
+}  // namespace myna::cpu

@@ -1,0 +1,255 @@
+#include "ops/cpu/panel_matrix.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace myna::cpu {
+namespace {
+
+// Scaling a group's integer sums costs as much as 12 inputs do, so long groups are faster. Shorter ones avoid padding.
+int rounding_group(int inputs) {
+  for (const int group : {128, 64}) {
+    if (inputs % group == 0) return group;
+  }
+  return 32;
+}
+
+PanelLayout choose_layout(ElementType stored, Precision precision, int inputs, int width) {
+  if (is_quantized(stored) && precision != Precision::f32) {
+    return {PanelKind::compact, stored, packed_form(stored), width, inputs};
+  }
+  if (precision == Precision::int8) {
+    const int group = rounding_group(inputs);
+    const BlockForm form{.length = group, .group = group, .bits = 8, .zero = kByteZero};
+    return {.kind = PanelKind::wide, .form = form, .width = width, .depth = round_up(inputs, group)};
+  }
+  const ElementType type = precision == Precision::f16    ? ElementType::f16
+                           : precision == Precision::bf16 ? ElementType::bf16
+                                                          : ElementType::f32;
+  return {.kind = PanelKind::floats, .type = type, .width = width, .depth = inputs};
+}
+
+template <class T>
+T read(const void* from) {
+  T value;
+  std::memcpy(&value, from, sizeof value);
+  return value;
+}
+
+// Writes the fields of one panel. Outputs past the matrix's last stay zero.
+struct PanelWriter {
+  // `offset` is in bytes for each output.
+  template <class T>
+  void put(std::size_t offset, int output, T value) const {
+    std::memcpy(panel + offset * width + output * sizeof value, &value, sizeof value);
+  }
+
+  std::byte* panel;
+  int width;
+};
+
+template <class Bits>
+void interleave_floats(const PreparedRows& rows, int depth, PanelWriter writer) {
+  for (std::size_t offset = 0; offset < depth * sizeof(Bits); offset += sizeof(Bits)) {
+    for (int output = 0; output < rows.count; ++output)
+      writer.put(offset, output, read<Bits>(rows.row(output) + offset));
+  }
+}
+
+void interleave_codes(const PreparedRows& rows, const PanelLayout& layout, PanelWriter writer) {
+  constexpr std::uint32_t kToUnsigned = kByteZero * 0x01010101U;
+  const int length = layout.form.group;
+  for (int group = 0; group < layout.depth / length; ++group) {
+    const int start = group * wide_group_bytes(layout.form);
+    for (int output = 0; output < rows.count; ++output) {
+      const std::byte* row = rows.row(output);
+      writer.put(start, output, read<RowGroup>(row + layout.depth + group * sizeof(RowGroup)).scale);
+      for (int i = 0; i < length; i += kQuad) {
+        writer.put(start + sizeof(float) + i, output, read<std::uint32_t>(row + group * length + i) ^ kToUnsigned);
+      }
+    }
+  }
+}
+
+// Writes `bits` bits of each of a chunk's codes, from bit `shift` up.
+void put_plane(const std::uint8_t* codes, int bits, int shift, std::uint32_t flip, std::size_t offset, int output,
+               PanelWriter writer) {
+  const std::uint32_t mask = ((1U << bits) - 1) * 0x01010101U;
+  for (int word = 0; word < bits; ++word) {
+    std::uint32_t packed = 0;
+    for (int bit = 0; bit < 8; bit += bits, codes += kQuad)
+      packed |= ((read<std::uint32_t>(codes) >> shift) & mask) << bit;
+    writer.put(offset + word * sizeof packed, output, packed ^ flip);
+  }
+}
+
+void put_blocks(const std::byte* row, const PanelLayout& layout, int output, PanelWriter writer) {
+  const BlockForm form = layout.form;
+  const CompactBlock fields(form);
+  const std::uint32_t flip = (block_form(layout.type).zero - form.zero) * 0x01010101U;
+  const int stored_bytes = traits(layout.type).block_bytes;
+  Block block;
+  for (int index = 0; index < layout.depth / form.length; ++index, row += stored_bytes) {
+    unpack_block(layout.type, row, block);
+    const int start = index * fields.bytes;
+    writer.put(start + fields.scale, output, block.scale);
+    if (form.has_min) writer.put(start + fields.min, output, block.min);
+    for (int group = 0; form.groups() > 1 && group < form.groups(); ++group) {
+      writer.put(start + fields.group_scales + group, output, block.group_scales[group]);
+      if (form.has_min) writer.put(start + fields.group_mins + group, output, block.group_mins[group]);
+    }
+    for (int first = 0; first < form.length; first += CompactBlock::kChunk) {
+      const int low = start + fields.codes + first * form.bits / 8;
+      put_plane(&block.codes[first], fields.low_bits, 0, flip, low, output, writer);
+      put_plane(&block.codes[first], fields.high_bits, fields.low_bits, 0, low + kQuad * fields.low_bits, output,
+                writer);
+    }
+  }
+}
+
+// Stored tensors of one type, as one list of rows.
+struct StackedRows {
+  const std::byte* row(std::int64_t index) const {
+    const StoredTensor* part = parts.data();
+    for (; index >= part->rows(); ++part) index -= part->rows();
+    return part->row(index);
+  }
+
+  std::span<const StoredTensor> parts;
+};
+
+void pack_panel(Processor& processor, StackedRows source, const Panels& panels, int index, int thread) {
+  const PanelLayout& layout = panels.layout;
+  const PanelWriter writer{panels.panel(index), layout.width};
+  const int first = index * layout.width;
+  const int outputs = std::min(layout.width, panels.outputs - first);
+  if (layout.kind == PanelKind::compact) {
+    for (int output = 0; output < outputs; ++output) put_blocks(source.row(first + output), layout, output, writer);
+    return;
+  }
+
+  const ElementType stored = source.parts.front().type;
+  const auto inputs = static_cast<int>(source.parts.front().columns());
+  auto* values = processor.floats.at<float>(thread);
+  std::fill(values + inputs, values + layout.depth, 0.0F);
+  const PreparedRows rows{processor.prepared.at(thread), prepared_row_bytes(layout), outputs};
+  for (int output = 0; output < outputs; ++output) {
+    if (is_quantized(stored)) {
+      decode_values(stored, source.row(first + output), {values, values + inputs});
+    } else {
+      processor.rows.to_floats(stored, source.row(first + output), inputs, values);
+    }
+    std::byte* row = processor.prepared.at(thread) + output * rows.stride;
+    if (layout.kind == PanelKind::wide) {
+      processor.rows.quantize(values, layout.depth, layout.form, 127, row);
+    } else {
+      processor.rows.from_floats(layout.type, values, inputs, row);
+    }
+  }
+  if (layout.kind == PanelKind::wide) {
+    interleave_codes(rows, layout, writer);
+  } else if (layout.type == ElementType::f32) {
+    interleave_floats<std::uint32_t>(rows, inputs, writer);
+  } else {
+    interleave_floats<std::uint16_t>(rows, inputs, writer);
+  }
+}
+
+// Releases the source as it goes, so that a large tensor is never resident twice.
+void pack_panels(Processor& processor, StackedRows rows, const Panels& panels, const MatrixSource& source) {
+  constexpr int kPanelsBetweenReleases = 128;
+  const PanelLayout& layout = panels.layout;
+  processor.floats.reserve(processor.threads.size(), layout.depth * sizeof(float));
+  processor.prepared.reserve(processor.threads.size(), layout.width * prepared_row_bytes(layout));
+  for (int first = 0; first < panels.count(); first += kPanelsBetweenReleases) {
+    const int count = std::min(kPanelsBetweenReleases, panels.count() - first);
+    processor.threads.for_each(count,
+                               [&](int i, int thread) { pack_panel(processor, rows, panels, first + i, thread); });
+    std::int64_t packed = static_cast<std::int64_t>(first + count) * layout.width;
+    for (const StoredTensor& part : rows.parts) {
+      if (source.release && packed > 0) source.release({part.row(0), part.row(std::min(packed, part.rows()))});
+      packed -= part.rows();
+    }
+  }
+}
+
+void read_wide_row(const PanelLayout& layout, const std::byte* panel, int output, int inputs, float* values) {
+  const BlockForm& form = layout.form;
+  const std::size_t line = layout.width * sizeof(float);  // A scale, a min or a quad of every output.
+  for (int first = 0; first < inputs; first += form.group) {
+    const std::byte* group = panel + layout.bytes(first) + output * sizeof(float);
+    const auto scale = read<float>(group);
+    const float min = form.has_min ? read<float>(group + line) : 0;
+    const std::byte* quads = group + (form.has_min ? 2 : 1) * line;
+    for (int i = 0; i < std::min(form.group, inputs - first); ++i) {
+      const auto code = static_cast<std::int8_t>(read<std::uint8_t>(quads + i / kQuad * line + i % kQuad) - form.zero);
+      values[first + i] = scale * static_cast<float>(code) + min;
+    }
+  }
+}
+
+void read_row(Processor& processor, const Panels& panels, int index, int inputs, int thread, float* values) {
+  const PanelLayout& layout = panels.layout;
+  const std::byte* panel = panels.panel(index / layout.width);
+  const int output = index % layout.width;
+  std::byte* scratch = processor.prepared.at(thread);
+  if (layout.kind == PanelKind::floats) {
+    const std::size_t size = layout.bytes(1) / layout.width;
+    for (int i = 0; i < inputs; ++i) std::memcpy(scratch + i * size, panel + (i * layout.width + output) * size, size);
+    processor.rows.to_floats(layout.type, scratch, inputs, values);
+  } else if (layout.kind == PanelKind::compact) {
+    processor.products.widen_panel(layout, panel, inputs, scratch);
+    read_wide_row(layout.widened(), scratch, output, inputs, values);
+  } else {
+    read_wide_row(layout, panel, output, inputs, values);
+  }
+}
+
+}  // namespace
+
+Memory WeightMemory::allocate(std::size_t bytes) {
+  constexpr std::size_t kBlockBytes = std::size_t{64} << 20;
+  bytes = round_up(bytes, kCacheLine);
+  if (bytes > kBlockBytes / 4) return allocate_host(bytes);
+  Memory block = block_.lock();
+  if (!block || used_ + bytes > kBlockBytes) {
+    block_ = block = allocate_host(kBlockBytes);
+    used_ = 0;
+  }
+  used_ += bytes;
+  return {block, block.get() + used_ - bytes};
+}
+
+Matrix pack_matrix(Processor& processor, WeightMemory& memory, const MatrixSource& source) {
+  auto matrix = std::make_shared<PanelMatrix>();
+  matrix->inputs = static_cast<int>(source.parts.front().columns());
+  for (auto begin = source.parts.begin(); begin != source.parts.end();) {
+    const ElementType type = begin->type;
+    const auto end = std::find_if(begin, source.parts.end(), [type](const auto& part) { return part.type != type; });
+    const StackedRows rows{{begin, end}};
+    Panels panels{.layout = choose_layout(type, source.precision, matrix->inputs, processor.products.panel_width),
+                  .first_output = matrix->outputs};
+    for (const StoredTensor& part : rows.parts) panels.outputs += static_cast<int>(part.rows());
+    panels.memory = memory.allocate(panels.count() * panels.layout.bytes(panels.layout.depth));
+    pack_panels(processor, rows, panels, source);
+    matrix->outputs += panels.outputs;
+    matrix->parts.push_back(std::move(panels));
+    begin = end;
+  }
+  return matrix;
+}
+
+void look_up_rows(Processor& processor, const PanelMatrix& matrix, Table<const int> ids, Tensor out) {
+  for (const Panels& panels : matrix.parts) {
+    const PanelLayout& layout = panels.layout;
+    const bool compact = layout.kind == PanelKind::compact;
+    processor.prepared.reserve(processor.threads.size(),
+                               compact ? layout.widened().bytes(layout.depth) : layout.depth * sizeof(float));
+    processor.for_each_row(ids.size, kQuad * matrix.inputs, [&](int row, int thread) {
+      const int index = ids[row] - panels.first_output;
+      if (index >= 0 && index < panels.outputs) read_row(processor, panels, index, matrix.inputs, thread, out.row(row));
+    });
+  }
+}
+
+}  // namespace myna::cpu

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "ops/cpu/processor.h"
+
+namespace myna::cpu {
+
+// Consecutive outputs of a matrix that share a layout.
+struct Panels {
+  PanelLayout layout;
+  int first_output = 0;
+  int outputs = 0;
+  Memory memory;
+
+  int count() const { return divide_up(outputs, layout.width); }
+  std::byte* panel(int index) const { return memory.get() + index * layout.bytes(layout.depth); }
+};
+
+struct PanelMatrix : PackedMatrix {
+  std::vector<Panels> parts;
+};
+
+// Puts weights side by side in large blocks, so that small matrices also get huge pages.
+class WeightMemory {
+ public:
+  Memory allocate(std::size_t bytes);
+
+ private:
+  std::weak_ptr<std::byte> block_;  // Lives as long as any matrix in it.
+  std::size_t used_ = 0;
+};
+
+// The odd cache line keeps the rows of a tile out of each other's cache sets.
+inline std::size_t prepared_row_bytes(const PanelLayout& layout) {
+  const std::size_t depth = layout.depth;
+  const bool floats = layout.kind == PanelKind::floats;
+  const std::size_t bytes = floats ? depth * sizeof(float) : depth + depth / layout.form.group * sizeof(RowGroup);
+  return round_up(bytes, kCacheLine) | kCacheLine;
+}
+
+Matrix pack_matrix(Processor& processor, WeightMemory& memory, const MatrixSource& source);
+void look_up_rows(Processor& processor, const PanelMatrix& matrix, Table<const int> ids, Tensor out);
+
+}  // namespace myna::cpu

@@ -1,0 +1,111 @@
+// Reading compact panels.
+#if defined(MYNA_COMPACT_INL_H) == defined(HWY_TARGET_TOGGLE)  // Once for each instruction set.
+#ifdef MYNA_COMPACT_INL_H
+#undef MYNA_COMPACT_INL_H
+#else
+#define MYNA_COMPACT_INL_H
+#endif
+
+#include "ops/cpu/simd/vectors-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace myna::cpu::HWY_NAMESPACE {
+
+// One block of a panel. `vector` picks kLanes of its outputs.
+template <ElementType kType>
+struct CompactReader {
+  static constexpr BlockForm kForm = packed_form(kType);
+  static constexpr CompactBlock kFields{kForm};
+  static constexpr int kBytes = kFields.bytes * kTileWidth;
+  static constexpr int kChunks = kForm.length / CompactBlock::kChunk;
+  static constexpr int kChunkGroups = CompactBlock::kChunk / kForm.group;
+  static constexpr int kGroupQuads = kForm.group / kQuad;
+
+  HWY_INLINE Floats scale(int group, int vector) const {
+    return factor(kFields.scale, kFields.group_scales, group, vector);
+  }
+  HWY_INLINE Floats min(int group, int vector) const { return factor(kFields.min, kFields.group_mins, group, vector); }
+
+  // `quad` counts from the chunk's start. Unrolled callers make it a constant.
+  HWY_INLINE Ints codes(int chunk, int quad, int vector) const {
+    const std::byte* low = block + (kFields.codes + chunk * kQuad * kForm.bits) * kTileWidth + vector * kVectorBytes;
+    const Ints low_bits = plane<kFields.low_bits, 0>(low, quad);
+    if constexpr (kFields.high_bits == 0) {
+      return low_bits;
+    } else {
+      const std::byte* high = low + kQuad * kFields.low_bits * kTileWidth;
+      return hn::Or(low_bits, plane<kFields.high_bits, kFields.low_bits>(high, quad));
+    }
+  }
+
+  HWY_INLINE Floats factor(int of_block, int of_groups, int group, int vector) const {
+    const Floats value = load_as_floats<hwy::float16_t>(block + of_block * kTileWidth + vector * kLanes * 2);
+    if constexpr (kForm.groups() == 1) return value;
+    const auto* small =
+        reinterpret_cast<const std::int8_t*>(block + (of_groups + group) * kTileWidth + vector * kLanes);
+    const Ints multiples = hn::PromoteTo(kInts, hn::LoadU(hn::Rebind<std::int8_t, IntTag>(), small));
+    return hn::Mul(value, hn::ConvertTo(kFloats, multiples));
+  }
+
+  // A quad's kBits bits, moved to bit kPlace of each byte.
+  template <int kBits, int kPlace>
+  static HWY_INLINE Ints plane(const std::byte* first, int quad) {
+    constexpr int kPerByte = 8 / kBits;
+    const Ints word = load_quads(first + quad / kPerByte * kQuad * kTileWidth);
+    if constexpr (kBits == 8) return word;
+    const int shift = quad % kPerByte * kBits - kPlace;
+    const Ints moved = shift >= 0 ? hn::ShiftRightSame(word, shift) : hn::ShiftLeftSame(word, -shift);
+    return hn::And(moved, hn::Set(kInts, static_cast<std::int32_t>((((1U << kBits) - 1) << kPlace) * 0x01010101U)));
+  }
+
+  const std::byte* block;
+};
+
+// Calls Kernel::run<type>(arguments...).
+template <class Kernel, class... Arguments>
+HWY_INLINE void run_for_block_type(ElementType type, const Arguments&... arguments) {
+  switch (type) {
+      // clang-format off
+    case ElementType::q4_0: return Kernel::template run<ElementType::q4_0>(arguments...);
+    case ElementType::q4_1: return Kernel::template run<ElementType::q4_1>(arguments...);
+    case ElementType::q5_0: return Kernel::template run<ElementType::q5_0>(arguments...);
+    case ElementType::q5_1: return Kernel::template run<ElementType::q5_1>(arguments...);
+    case ElementType::q8_0: return Kernel::template run<ElementType::q8_0>(arguments...);
+    case ElementType::q2_k: return Kernel::template run<ElementType::q2_k>(arguments...);
+    case ElementType::q3_k: return Kernel::template run<ElementType::q3_k>(arguments...);
+    case ElementType::q4_k: return Kernel::template run<ElementType::q4_k>(arguments...);
+    case ElementType::q5_k: return Kernel::template run<ElementType::q5_k>(arguments...);
+    case ElementType::q6_k: return Kernel::template run<ElementType::q6_k>(arguments...);
+    default: HWY_UNREACHABLE;
+      // clang-format on
+  }
+}
+
+struct Widen {
+  template <ElementType kType>
+  static HWY_NOINLINE void run(const std::byte* compact, int inputs, std::byte* wide) {
+    using Reader = CompactReader<kType>;
+    for (int first = 0; first < inputs; first += Reader::kForm.length, compact += Reader::kBytes) {
+      const Reader reader{compact};
+      for (int chunk = 0; chunk < Reader::kChunks; ++chunk) {
+        MYNA_UNROLL for (int half = 0; half < Reader::kChunkGroups; ++half) {
+          const int group = chunk * Reader::kChunkGroups + half;
+          for (int v = 0; v < kTileVectors; ++v, wide += kVectorBytes)
+            store_floats_as<float>(reader.scale(group, v), wide);
+          for (int v = 0; Reader::kForm.has_min && v < kTileVectors; ++v, wide += kVectorBytes) {
+            store_floats_as<float>(reader.min(group, v), wide);
+          }
+          MYNA_UNROLL for (int quad = half * Reader::kGroupQuads; quad < (half + 1) * Reader::kGroupQuads; ++quad) {
+            for (int v = 0; v < kTileVectors; ++v, wide += kVectorBytes)
+              store_quads(reader.codes(chunk, quad, v), wide);
+          }
+        }
+      }
+    }
+  }
+};
+
+}  // namespace myna::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,27 @@
+#include "ops/cpu/target.h"
+
+#ifdef __aarch64__
+#include <sys/auxv.h>
+#endif
+
+namespace myna::cpu {
+
+std::vector<Target> supported_targets() {
+  std::vector<Target> targets;
+#ifdef __x86_64__
+  const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2");
+  const bool avx512 = avx2 && __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
+                      __builtin_cpu_supports("avx512dq");
+  if (avx512 && __builtin_cpu_supports("avx512vnni")) targets.push_back({"avx512-vnni", InstructionSet::avx512, true});
+  if (avx2 && __builtin_cpu_supports("avxvnni")) targets.push_back({"avx2-vnni", InstructionSet::avx2, true});
+  if (avx512) targets.push_back({"avx512", InstructionSet::avx512});
+  if (avx2) targets.push_back({"avx2", InstructionSet::avx2});
+  targets.push_back({"sse2"});
+#else
+  if ((getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0) targets.push_back({"neon-dot", InstructionSet::baseline, true});
+  targets.push_back({"neon"});
+#endif
+  return targets;
+}
+
+}  // namespace myna::cpu

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+namespace myna::cpu {
+
+enum class InstructionSet : std::uint8_t { baseline, avx2, avx512 };  // The baseline is SSE2 or NEON.
+
+struct Target {
+  std::string_view name;
+  InstructionSet set = InstructionSet::baseline;
+  bool has_dot = false;  // One instruction sums four products of bytes.
+};
+
+std::vector<Target> supported_targets();  // Fastest first.
+
+}  // namespace myna::cpu

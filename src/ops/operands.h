@@ -1,0 +1,152 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <memory>
+#include <span>
+
+#include "core/stored_tensor.h"
+#include "core/tensor.h"
+#include "ops/precision.h"
+
+// What ops take besides tensors.
+namespace myna {
+
+// Products
+
+// Weights of shape [outputs, inputs], packed in a form that only their back end knows.
+struct PackedMatrix {
+  virtual ~PackedMatrix() = default;
+
+  int outputs = 0;
+  int inputs = 0;
+};
+using Matrix = std::shared_ptr<const PackedMatrix>;
+
+// Tensors to stack into one matrix. They have equally long rows, but may differ in type.
+struct MatrixSource {
+  std::span<const StoredTensor> parts;
+  Precision precision = Precision::f32;
+  std::function<void(std::span<const std::byte>)> release;  // Optional. Told of bytes that are no longer needed.
+};
+
+struct Linear {
+  Matrix weights;
+  Buffer bias;  // [1, outputs], or empty.
+};
+
+enum class Activation : std::uint8_t { none, relu, gelu_erf, silu, sigmoid };
+
+// A product's output is activation(product + bias) * gate + residual. Either tensor may be empty.
+struct Epilogue {
+  Activation activation = Activation::none;
+  Tensor gate;
+  Tensor residual;
+};
+
+// Which input rows make up each output row of a convolution. The default is a plain product.
+struct ConvShape {
+  int taps = 1;
+  int stride = 1;
+  int dilation = 1;
+  int left_padding = 0;  // Rows of zeros.
+  int right_padding = 0;
+  int batch = 1;  // The input is this many sequences of equal length.
+
+  bool operator==(const ConvShape&) const = default;
+
+  int output_length(int length) const {
+    return (length + left_padding + right_padding - (taps - 1) * dilation - 1) / stride + 1;
+  }
+};
+
+// Norms
+
+struct Norm {
+  Buffer scale;  // [1, channels]
+  Buffer shift;  // The same, or empty.
+  float epsilon = 1e-5F;
+  bool centered = true;  // Layer norm subtracts the mean; RMS norm does not.
+};
+
+// Attention
+
+inline constexpr int kPageTokens = 16;
+
+enum class CacheType : std::uint8_t { f32, f16, int8 };
+
+struct CacheShape {
+  static constexpr int kMaxHeadSize = 256;
+  static constexpr int kHeadSizeMultiple = 16;
+
+  CacheType type = CacheType::f32;
+  int layers = 1;
+  int heads = 0;
+  int head_size = 0;
+  int pages = 0;
+
+  int width() const { return heads * head_size; }
+};
+
+// A view of keys and values, in pages whose layout only the back end knows. A page number spans all layers.
+struct CachePages {
+  CacheShape shape;
+  std::byte* data = nullptr;
+};
+
+struct CacheLayer : CachePages {
+  int layer = 0;
+};
+
+struct PagedSequence {
+  int first_row = 0;  // Its rows among the queries, or among the keys being written.
+  int rows = 0;
+  int length = 0;      // Tokens in the cache. Rows that are written, or masked causally, are the last of them.
+  int first_page = 0;  // Where its page numbers start in the batch's table.
+};
+
+struct PagedBatch {
+  Table<const PagedSequence> sequences;
+  Table<const int> pages;
+};
+
+enum class Mask : std::uint8_t { none, causal };
+
+struct AttentionOptions {
+  Mask mask = Mask::none;
+  int window = 0;   // A causal query sees this many keys, its own included. 0: all.
+  float scale = 0;  // Of the scores. 0: 1 / sqrt(head size).
+};
+
+// Sampling
+
+struct Candidate {
+  int token = -1;
+  float logit = -std::numeric_limits<float>::infinity();
+};
+
+// Asks about the allowed tokens in [begin, end) of one row of logits.
+struct LogitQuery {
+  static constexpr int kMaxTop = 20;
+
+  int row = 0;
+  int begin = 0;
+  int end = 0;
+  int mask = -1;  // Where its bit mask starts in the table of masks: bit t % 32 of word t / 32 allows t. -1: all.
+  int top = 1;
+  float temperature = 0;  // Above zero, a token is drawn.
+  float uniform = 0;      // In [0, 1): where the draw falls in the cumulative distribution.
+};
+
+// With no token allowed, it keeps these defaults. A logit that is not finite is never allowed.
+struct LogitSummary {
+  std::array<Candidate, LogitQuery::kMaxTop> top;             // Best first; of equals, the lower token.
+  float log_total = -std::numeric_limits<float>::infinity();  // log of the sum of exp(logit).
+  Candidate drawn;
+  float tempered_log_total = -std::numeric_limits<float>::infinity();  // The same of logit / temperature.
+};
+
+}  // namespace myna

@@ -1,0 +1,217 @@
+#include "ops/ops.h"
+
+#include <cmath>
+#include <numeric>
+#include <string_view>
+
+#include "core/error.h"
+
+namespace myna {
+namespace {
+
+void require_shape(std::string_view what, Tensor x, int rows, int columns) {
+  require(x.rows == rows && x.columns == columns, "{} is [{}, {}], expected [{}, {}]", what, x.rows, x.columns, rows,
+          columns);
+}
+
+void require_shape_if_given(std::string_view what, Tensor x, int rows, int columns) {
+  if (!x.empty()) require_shape(what, x, rows, columns);
+}
+
+std::size_t tensor_bytes(int rows, int columns) { return sizeof(float) * rows * columns; }
+
+}  // namespace
+
+Ops::Ops(std::unique_ptr<Backend> backend)
+    : backend_(std::move(backend)),
+      scratch_([device = backend_.get()](std::size_t n) { return device->allocate(n); }) {}
+
+Buffer Ops::zeros(int rows, int columns) {
+  const Memory memory = allocate(tensor_bytes(rows, columns));
+  return {{reinterpret_cast<float*>(memory.get()), rows, columns, columns}, memory};
+}
+
+Buffer Ops::constant(std::span<const float> values, int columns) {
+  Buffer buffer = zeros(static_cast<int>(values.size() / columns), columns);
+  backend_->upload(values.data(), buffer.data, tensor_bytes(buffer.rows, columns));
+  return buffer;
+}
+
+Tensor Ops::temporary(int rows, int columns) {
+  return {reinterpret_cast<float*>(scratch_.take(tensor_bytes(rows, columns))), rows, columns, columns};
+}
+
+Tensor Ops::upload(std::span<const float> values, int columns) {
+  const Tensor x = temporary(static_cast<int>(values.size() / columns), columns);
+  backend_->upload(values.data(), x.data, tensor_bytes(x.rows, columns));
+  return x;
+}
+
+std::vector<float> Ops::download(Tensor x) {
+  const ScratchScope scratch(*this);
+  const Tensor dense = x.contiguous() ? x : temporary(x.rows, x.columns);
+  if (!x.contiguous()) copy(x, dense);
+  std::vector<float> values(static_cast<std::size_t>(x.rows) * x.columns);
+  backend_->download(dense.data, values.data(), tensor_bytes(x.rows, x.columns));
+  return values;
+}
+
+Matrix Ops::pack(const MatrixSource& source) {
+  require(!source.parts.empty(), "pack: a matrix needs at least one part");
+  for (const StoredTensor& part : source.parts) {
+    require(part.columns() == source.parts.front().columns(), "pack: rows of {} values cannot join rows of {}",
+            part.columns(), source.parts.front().columns());
+  }
+  return backend_->pack(source);
+}
+
+Tensor Ops::look_up(const Matrix& matrix, Table<const int> ids) {
+  const Tensor out = temporary(ids.size, matrix->inputs);
+  backend_->look_up(*matrix, ids, out);
+  return out;
+}
+
+void Ops::convolve(Tensor x, const Linear& filter, const ConvShape& shape, const Epilogue& epilogue, Tensor out) {
+  require(x.columns * shape.taps == filter.weights->inputs, "product: the input has {} values a row, expected {}",
+          x.columns * shape.taps, filter.weights->inputs);
+  require_shape_if_given("product: the bias", filter.bias, 1, out.columns);
+  require_shape_if_given("product: the gate", epilogue.gate, out.rows, out.columns);
+  require_shape_if_given("product: the residual", epilogue.residual, out.rows, out.columns);
+  if (observer_) observer_(*filter.weights, x);
+  if (out.rows > 0) backend_->convolve(x, filter, shape, epilogue, out);
+}
+
+Tensor Ops::linear(Tensor x, const Linear& layer, const Epilogue& epilogue) {
+  const Tensor out = temporary(x.rows, layer.weights->outputs);
+  convolve(x, layer, {}, epilogue, out);
+  return out;
+}
+
+void Ops::add_linear(Tensor sum, Tensor x, const Linear& layer) {
+  require_shape("add_linear: the sum", sum, x.rows, layer.weights->outputs);
+  convolve(x, layer, {}, {.residual = sum}, sum);
+}
+
+Tensor Ops::conv1d(Tensor x, const Linear& filter, const ConvShape& shape, const Epilogue& epilogue) {
+  require(x.rows % shape.batch == 0, "conv1d: {} rows are not {} equal sequences", x.rows, shape.batch);
+  const int length = x.rows / shape.batch;
+  require(length + shape.left_padding + shape.right_padding > (shape.taps - 1) * shape.dilation,
+          "conv1d: {} rows are shorter than the filter", length);
+  const Tensor out = temporary(shape.batch * shape.output_length(length), filter.weights->outputs);
+  convolve(x, filter, shape, epilogue, out);
+  return out;
+}
+
+Tensor Ops::lstm(Tensor gates, const Matrix& recurrent, Tensor state) {
+  const int width = recurrent->inputs;
+  require(recurrent->outputs == 4 * width, "lstm: {} recurrent outputs, expected {}", recurrent->outputs, 4 * width);
+  require_shape("lstm: the gates", gates, gates.rows, 4 * width);
+  require_shape("lstm: the state", state, 2, width);
+  const Tensor out = temporary(gates.rows, width);
+  backend_->lstm(gates, *recurrent, state, out);
+  return out;
+}
+
+void Ops::copy(Tensor from, Tensor to) {
+  require_shape("copy: the destination", to, from.rows, from.columns);
+  backend_->copy(from, to);
+}
+
+Tensor Ops::gather_rows(Tensor x, Table<const int> rows) {
+  const Tensor out = temporary(rows.size, x.columns);
+  backend_->gather_rows(x, rows, out);
+  return out;
+}
+
+void Ops::add(Tensor x, Tensor addend) {
+  require_shape("add: the addend", addend, x.rows, x.columns);
+  backend_->add(x, addend);
+}
+
+void Ops::activate(Tensor x, Activation activation) { backend_->activate(x, activation); }
+
+void Ops::softmax(Tensor x) { backend_->softmax(x); }
+
+Tensor Ops::normalize(Tensor x, const Norm& norm) {
+  require_shape("normalize: the scale", norm.scale, 1, x.columns);
+  require_shape_if_given("normalize: the shift", norm.shift, 1, x.columns);
+  const Tensor out = temporary(x.rows, x.columns);
+  backend_->normalize(x, norm, out);
+  return out;
+}
+
+Tensor Ops::power(Tensor complex, bool root) {
+  require(complex.columns % 2 == 0, "power: expected an even number of columns, found {}", complex.columns);
+  const Tensor out = temporary(complex.rows, complex.columns / 2);
+  backend_->power(complex, root, out);
+  return out;
+}
+
+Tensor Ops::power(Tensor complex) { return power(complex, false); }
+
+Tensor Ops::magnitude(Tensor complex) { return power(complex, true); }
+
+std::size_t Ops::cache_bytes(const CacheShape& shape) const {
+  require(shape.head_size > 0 && shape.head_size <= CacheShape::kMaxHeadSize &&
+              shape.head_size % CacheShape::kHeadSizeMultiple == 0,
+          "attention heads have size {}, expected a multiple of {} up to {}", shape.head_size,
+          CacheShape::kHeadSizeMultiple, CacheShape::kMaxHeadSize);
+  return backend_->cache_bytes(shape);
+}
+
+void Ops::copy_page(const CachePages& cache, int from, int to) { backend_->copy_page(cache, from, to); }
+
+void Ops::write_cache(Tensor keys, Tensor values, const CacheLayer& cache, const PagedBatch& batch) {
+  require_shape("write_cache: the keys", keys, keys.rows, cache.shape.width());
+  require_shape("write_cache: the values", values, keys.rows, cache.shape.width());
+  backend_->write_cache(keys, values, cache, batch);
+}
+
+Tensor Ops::attention(Tensor queries, const CacheLayer& cache, const PagedBatch& batch, AttentionOptions options) {
+  require(queries.columns % cache.shape.width() == 0, "attention: queries of width {} do not fit keys of width {}",
+          queries.columns, cache.shape.width());
+  if (options.scale == 0) options.scale = 1 / std::sqrt(static_cast<float>(cache.shape.head_size));
+  const Tensor out = temporary(queries.rows, queries.columns);
+  backend_->attention(queries, cache, batch, options, out);
+  return out;
+}
+
+Tensor Ops::attention(Tensor queries, Tensor keys, Tensor values, std::span<const int> lengths, const Uncached& form) {
+  std::vector<PagedSequence> sequences;
+  int rows = 0;
+  int page_count = 0;
+  for (const int length : lengths) {
+    sequences.push_back({.first_row = rows, .rows = length, .length = length, .first_page = page_count});
+    rows += length;
+    page_count += divide_up(length, kPageTokens);
+  }
+  require(queries.rows == rows && keys.rows == rows, "attention: {} queries and {} keys, expected {} of each",
+          queries.rows, keys.rows, rows);
+  std::vector<int> pages(page_count);
+  std::iota(pages.begin(), pages.end(), 0);
+
+  const CacheShape shape{
+      .type = form.type, .heads = keys.columns / form.head_size, .head_size = form.head_size, .pages = page_count};
+  const CacheLayer cache{{shape, scratch_.take(cache_bytes(shape))}};
+  const PagedBatch batch{upload_table(sequences), upload_table(pages)};
+  write_cache(keys, values, cache, batch);
+  return attention(queries, cache, batch, form.options);
+}
+
+Tensor Ops::attention_weights(Tensor queries, const CacheLayer& cache, int head, Table<const int> pages, int length) {
+  require_shape("attention_weights: the queries", queries, queries.rows, cache.shape.head_size);
+  require(length > 0 && length <= pages.size * kPageTokens, "attention_weights: {} keys do not fit {} pages", length,
+          pages.size);
+  const Tensor out = temporary(queries.rows, length);
+  backend_->attention_scores(queries, cache, head, pages, out);
+  softmax(out);
+  return out;
+}
+
+Table<LogitSummary> Ops::summarize(Tensor logits, Table<const LogitQuery> queries, Table<const std::uint32_t> masks) {
+  const auto out = temporary_table<LogitSummary>(queries.size);
+  backend_->summarize(logits, queries, masks, out);
+  return out;
+}
+
+}  // namespace myna

@@ -1,0 +1,134 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <ranges>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/arena.h"
+#include "ops/backend.h"
+#include "ops/operands.h"
+
+namespace myna {
+
+// The operations that models are written in, on any device. One thread uses it at a time.
+//
+// A Tensor or Table that an op returns is a temporary: it lives until the innermost ScratchScope ends.
+class Ops {
+ public:
+  explicit Ops(std::unique_ptr<Backend> backend);
+
+  std::string name() const { return backend_->name(); }
+
+  // Memory
+
+  Memory allocate(std::size_t bytes) { return backend_->allocate(bytes); }
+  Buffer zeros(int rows, int columns);
+  Buffer constant(std::span<const float> values, int columns);
+  Tensor temporary(int rows, int columns);  // Its values are unspecified.
+  Tensor upload(std::span<const float> values, int columns);
+  std::vector<float> download(Tensor x);
+
+  template <std::ranges::contiguous_range Range, class T = std::ranges::range_value_t<Range>>
+  Table<const T> upload_table(const Range& records) {
+    const Table<T> table = temporary_table<T>(static_cast<int>(std::ranges::size(records)));
+    if (table.size > 0) backend_->upload(std::ranges::data(records), table.data, table.size * sizeof(T));
+    return {table.data, table.size};
+  }
+
+  template <class T>
+  void download_table(Table<T> table, std::vector<T>& records) {
+    records.resize(table.size);
+    if (table.size > 0) backend_->download(table.data, records.data(), table.size * sizeof(T));
+  }
+
+  // Products
+
+  Matrix pack(const MatrixSource& source);
+  Tensor look_up(const Matrix& matrix, Table<const int> ids);  // Those rows of the matrix.
+
+  Tensor linear(Tensor x, const Linear& layer, const Epilogue& epilogue = {});
+  void add_linear(Tensor sum, Tensor x, const Linear& layer);  // sum += linear(x)
+
+  // A row of the filter holds all channels of its first tap, then those of the second, and so on.
+  Tensor conv1d(Tensor x, const Linear& filter, const ConvShape& shape, const Epilogue& epilogue = {});
+
+  // The hidden state after each row of `gates`, which is the input's share of the input, forget, cell and output
+  // gates, biases included. `state` is [2, width], the hidden state and the cell, and is carried on.
+  Tensor lstm(Tensor gates, const Matrix& recurrent, Tensor state);
+
+  // Shown the input of every product, as calibration needs.
+  using LinearObserver = std::function<void(const PackedMatrix& weights, Tensor input)>;
+  void observe_linear_inputs(LinearObserver observer) { observer_ = std::move(observer); }
+
+  // Rows
+
+  void copy(Tensor from, Tensor to);
+  Tensor gather_rows(Tensor x, Table<const int> rows);
+  void add(Tensor x, Tensor addend);  // In place, as are the next two.
+  void activate(Tensor x, Activation activation);
+  void softmax(Tensor x);
+  Tensor normalize(Tensor x, const Norm& norm);
+
+  // A row of `complex` holds the real parts and then the imaginary parts.
+  Tensor power(Tensor complex);
+  Tensor magnitude(Tensor complex);
+
+  // Attention
+
+  std::size_t cache_bytes(const CacheShape& shape) const;
+  void copy_page(const CachePages& cache, int from, int to);
+
+  // A page's tokens are written in order, starting with its first.
+  void write_cache(Tensor keys, Tensor values, const CacheLayer& cache, const PagedBatch& batch);
+
+  // The queries may have a multiple of the cache's heads; neighbouring ones then share a key head.
+  Tensor attention(Tensor queries, const CacheLayer& cache, const PagedBatch& batch, AttentionOptions options = {});
+
+  // The same with no lasting cache. Attention stays within each of the consecutive sequences that `lengths` gives.
+  struct Uncached {
+    int head_size = 0;
+    CacheType type = CacheType::f32;
+    AttentionOptions options;
+  };
+  Tensor attention(Tensor queries, Tensor keys, Tensor values, std::span<const int> lengths, const Uncached& form);
+
+  // How one head's queries, [rows, head size], share their attention among one sequence's first `length` keys.
+  Tensor attention_weights(Tensor queries, const CacheLayer& cache, int head, Table<const int> pages, int length);
+
+  // Sampling
+
+  Table<LogitSummary> summarize(Tensor logits, Table<const LogitQuery> queries, Table<const std::uint32_t> masks = {});
+
+ private:
+  friend class ScratchScope;
+
+  template <class T>
+  Table<T> temporary_table(int size) {
+    return {reinterpret_cast<T*>(scratch_.take(size * sizeof(T))), size};
+  }
+
+  void convolve(Tensor x, const Linear& filter, const ConvShape& shape, const Epilogue& epilogue, Tensor out);
+  Tensor power(Tensor complex, bool root);
+
+  std::unique_ptr<Backend> backend_;
+  Arena scratch_;
+  LinearObserver observer_;
+};
+
+// Ends the temporaries made during its life.
+class ScratchScope {
+ public:
+  explicit ScratchScope(Ops& ops) : arena_(ops.scratch_), mark_(arena_.mark()) {}
+  ScratchScope(const ScratchScope&) = delete;
+  ScratchScope& operator=(const ScratchScope&) = delete;
+  ~ScratchScope() { arena_.rewind(mark_); }
+
+ private:
+  Arena& arena_;
+  Arena::Mark mark_;
+};
+
+}  // namespace myna

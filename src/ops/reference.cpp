@@ -1,0 +1,261 @@
+#include "ops/reference.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+#include <vector>
+
+#include "blocks/block.h"
+#include "ops/host_backend.h"
+
+namespace myna {
+namespace {
+
+struct PlainMatrix : PackedMatrix {
+  static const float* row(const PackedMatrix& matrix, int index) {
+    return &static_cast<const PlainMatrix&>(matrix).values[static_cast<std::size_t>(index) * matrix.inputs];
+  }
+
+  std::vector<float> values;
+};
+
+double dot(const float* a, const float* b, int count) {
+  double sum = 0;
+  for (int i = 0; i < count; ++i) sum += static_cast<double>(a[i]) * b[i];
+  return sum;
+}
+
+double sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
+
+double activated(Activation activation, double x) {
+  switch (activation) {
+    case Activation::relu: return std::max(x, 0.0);
+    case Activation::gelu_erf: return x * (1 + std::erf(x / std::numbers::sqrt2)) / 2;
+    case Activation::silu: return x * sigmoid(x);
+    case Activation::sigmoid: return sigmoid(x);
+    default: return x;
+  }
+}
+
+double log_sum_exp(const std::vector<double>& values) {
+  const double largest = *std::ranges::max_element(values);
+  double sum = 0;
+  for (const double value : values) sum += std::exp(value - largest);
+  return largest + std::log(sum);
+}
+
+// The cache is [page][layer][token][keys, then values].
+std::size_t page_floats(const CacheShape& shape) { return std::size_t{2} * shape.layers * kPageTokens * shape.width(); }
+
+float* cached_key(const CacheLayer& cache, const int* pages, int position) {
+  return reinterpret_cast<float*>(cache.data) + pages[position / kPageTokens] * page_floats(cache.shape) +
+         std::size_t{2} * (cache.layer * kPageTokens + position % kPageTokens) * cache.shape.width();
+}
+
+float* cached_value(const CacheLayer& cache, const int* pages, int position) {
+  return cached_key(cache, pages, position) + cache.shape.width();
+}
+
+// One head's query against the keys in [begin, end). `column` is where the key head starts.
+void attend(const float* query, const CacheLayer& cache, const int* pages, int column, int begin, int end, float scale,
+            float* out) {
+  std::vector<double> scores;
+  for (int key = begin; key < end; ++key) {
+    scores.push_back(scale * dot(query, cached_key(cache, pages, key) + column, cache.shape.head_size));
+  }
+  const double log_total = log_sum_exp(scores);
+  for (double& score : scores) score = std::exp(score - log_total);
+  for (int i = 0; i < cache.shape.head_size; ++i) {
+    double sum = 0;
+    for (int key = begin; key < end; ++key) sum += scores[key - begin] * cached_value(cache, pages, key)[column + i];
+    out[i] = static_cast<float>(sum);
+  }
+}
+
+LogitSummary summarize_allowed(std::vector<Candidate> allowed, const LogitQuery& query) {
+  LogitSummary summary;
+  if (allowed.empty()) return summary;
+  std::vector<double> logits(allowed.size());
+  std::ranges::transform(allowed, logits.begin(), &Candidate::logit);
+  summary.log_total = static_cast<float>(log_sum_exp(logits));
+  if (query.temperature > 0) {
+    for (double& logit : logits) logit /= query.temperature;
+    const double log_total = log_sum_exp(logits);
+    summary.tempered_log_total = static_cast<float>(log_total);
+    double cumulative = 0;
+    for (std::size_t i = 0; i < allowed.size() && cumulative <= query.uniform; ++i) {
+      summary.drawn = allowed[i];
+      cumulative += std::exp(logits[i] - log_total);
+    }
+  }
+  std::ranges::stable_sort(allowed, std::greater(), &Candidate::logit);
+  std::copy_n(allowed.begin(), std::min<std::size_t>(query.top, allowed.size()), summary.top.begin());
+  return summary;
+}
+
+class ReferenceBackend final : public HostBackend {
+ public:
+  std::string name() const override { return "reference"; }
+
+  Matrix pack(const MatrixSource& source) override {
+    auto matrix = std::make_shared<PlainMatrix>();
+    matrix->inputs = static_cast<int>(source.parts.front().columns());
+    for (const StoredTensor& part : source.parts) {
+      const std::vector<float> values = decode_values(part);
+      matrix->values.insert(matrix->values.end(), values.begin(), values.end());
+      matrix->outputs += static_cast<int>(part.rows());
+    }
+    return matrix;
+  }
+
+  void look_up(const PackedMatrix& matrix, Table<const int> ids, Tensor out) override {
+    for (int i = 0; i < ids.size; ++i) std::copy_n(PlainMatrix::row(matrix, ids[i]), matrix.inputs, out.row(i));
+  }
+
+  void convolve(Tensor x, const Linear& filter, const ConvShape& shape, const Epilogue& epilogue, Tensor out) override {
+    const int length = x.rows / shape.batch;
+    const int output_length = out.rows / shape.batch;
+    for (int row = 0; row < out.rows; ++row) {
+      const Tensor sequence = x.slice_rows(row / output_length * length, length);
+      for (int column = 0; column < out.columns; ++column) {
+        double sum = filter.bias.empty() ? 0 : filter.bias.data[column];
+        for (int tap = 0; tap < shape.taps; ++tap) {
+          const int source = row % output_length * shape.stride + tap * shape.dilation - shape.left_padding;
+          if (source < 0 || source >= length) continue;
+          sum += dot(sequence.row(source), PlainMatrix::row(*filter.weights, column) + tap * x.columns, x.columns);
+        }
+        sum = activated(epilogue.activation, sum);
+        if (!epilogue.gate.empty()) sum *= epilogue.gate.row(row)[column];
+        if (!epilogue.residual.empty()) sum += epilogue.residual.row(row)[column];
+        out.row(row)[column] = static_cast<float>(sum);
+      }
+    }
+  }
+
+  void lstm(Tensor gates, const PackedMatrix& recurrent, Tensor state, Tensor out) override {
+    const int width = state.columns;
+    float* hidden = state.row(0);
+    float* cell = state.row(1);
+    for (int row = 0; row < gates.rows; ++row) {
+      for (int i = 0; i < width; ++i) {
+        const auto gate = [&](int index) {
+          const int column = index * width + i;
+          return gates.row(row)[column] + dot(hidden, PlainMatrix::row(recurrent, column), width);
+        };
+        cell[i] = static_cast<float>(sigmoid(gate(1)) * cell[i] + sigmoid(gate(0)) * std::tanh(gate(2)));
+        out.row(row)[i] = static_cast<float>(sigmoid(gate(3)) * std::tanh(cell[i]));
+      }
+      std::copy_n(out.row(row), width, hidden);
+    }
+  }
+
+  void add(Tensor x, Tensor addend) override {
+    for (int row = 0; row < x.rows; ++row) {
+      for (int i = 0; i < x.columns; ++i) x.row(row)[i] += addend.row(row)[i];
+    }
+  }
+
+  void activate(Tensor x, Activation activation) override {
+    for (int row = 0; row < x.rows; ++row) {
+      for (int i = 0; i < x.columns; ++i) x.row(row)[i] = static_cast<float>(activated(activation, x.row(row)[i]));
+    }
+  }
+
+  void normalize(Tensor x, const Norm& norm, Tensor out) override {
+    for (int row = 0; row < x.rows; ++row) {
+      const float* values = x.row(row);
+      const double mean = norm.centered ? std::accumulate(values, values + x.columns, 0.0) / x.columns : 0;
+      const double deviation = std::sqrt(dot(values, values, x.columns) / x.columns - mean * mean + norm.epsilon);
+      for (int i = 0; i < x.columns; ++i) {
+        const double shift = norm.shift.empty() ? 0 : norm.shift.data[i];
+        out.row(row)[i] = static_cast<float>((values[i] - mean) / deviation * norm.scale.data[i] + shift);
+      }
+    }
+  }
+
+  void softmax(Tensor x) override {
+    for (int row = 0; row < x.rows; ++row) {
+      const double log_total = log_sum_exp({x.row(row), x.row(row) + x.columns});
+      for (int i = 0; i < x.columns; ++i) x.row(row)[i] = static_cast<float>(std::exp(x.row(row)[i] - log_total));
+    }
+  }
+
+  void power(Tensor complex, bool root, Tensor out) override {
+    for (int row = 0; row < out.rows; ++row) {
+      for (int i = 0; i < out.columns; ++i) {
+        const float magnitude = std::hypot(complex.row(row)[i], complex.row(row)[out.columns + i]);
+        out.row(row)[i] = root ? magnitude : magnitude * magnitude;
+      }
+    }
+  }
+
+  std::size_t cache_bytes(const CacheShape& shape) const override {
+    return shape.pages * page_floats(shape) * sizeof(float);
+  }
+
+  void copy_page(const CachePages& cache, int from, int to) override {
+    const std::size_t bytes = page_floats(cache.shape) * sizeof(float);
+    std::copy_n(cache.data + from * bytes, bytes, cache.data + to * bytes);
+  }
+
+  void write_cache(Tensor keys, Tensor values, const CacheLayer& cache, const PagedBatch& batch) override {
+    for (const PagedSequence& sequence : batch.sequences) {
+      const int* pages = &batch.pages[sequence.first_page];
+      for (int i = 0; i < sequence.rows; ++i) {
+        const int position = sequence.length - sequence.rows + i;
+        std::copy_n(keys.row(sequence.first_row + i), keys.columns, cached_key(cache, pages, position));
+        std::copy_n(values.row(sequence.first_row + i), keys.columns, cached_value(cache, pages, position));
+      }
+    }
+  }
+
+  void attention(Tensor queries, const CacheLayer& cache, const PagedBatch& batch, const AttentionOptions& options,
+                 Tensor out) override {
+    const int size = cache.shape.head_size;
+    const int sharing = queries.columns / cache.shape.width();
+    const bool causal = options.mask == Mask::causal;
+    for (const PagedSequence& sequence : batch.sequences) {
+      for (int i = 0; i < sequence.rows; ++i) {
+        const int row = sequence.first_row + i;
+        const int end = causal ? sequence.length - sequence.rows + i + 1 : sequence.length;
+        const int begin = causal && options.window > 0 ? std::max(0, end - options.window) : 0;
+        for (int head = 0; head < queries.columns / size; ++head) {
+          attend(queries.row(row) + head * size, cache, &batch.pages[sequence.first_page], head / sharing * size, begin,
+                 end, options.scale, out.row(row) + head * size);
+        }
+      }
+    }
+  }
+
+  void attention_scores(Tensor queries, const CacheLayer& cache, int head, Table<const int> pages,
+                        Tensor out) override {
+    const int size = cache.shape.head_size;
+    for (int row = 0; row < out.rows; ++row) {
+      for (int key = 0; key < out.columns; ++key) {
+        const double score = dot(queries.row(row), cached_key(cache, pages.data, key) + head * size, size);
+        out.row(row)[key] = static_cast<float>(score / std::sqrt(size));
+      }
+    }
+  }
+
+  void summarize(Tensor logits, Table<const LogitQuery> queries, Table<const std::uint32_t> masks,
+                 Table<LogitSummary> out) override {
+    for (int i = 0; i < queries.size; ++i) {
+      const LogitQuery& query = queries[i];
+      std::vector<Candidate> allowed;
+      for (int token = query.begin; token < query.end; ++token) {
+        const float logit = logits.row(query.row)[token];
+        const bool unmasked = query.mask < 0 || ((masks[query.mask + token / 32] >> (token % 32)) & 1U) != 0;
+        if (unmasked && std::isfinite(logit)) allowed.push_back({token, logit});
+      }
+      out[i] = summarize_allowed(std::move(allowed), query);
+    }
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Ops> make_reference_ops() { return std::make_unique<Ops>(std::make_unique<ReferenceBackend>()); }
+
+}  // namespace myna

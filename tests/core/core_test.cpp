@@ -1,0 +1,68 @@
+#include <atomic>
+#include <chrono>
+#include <cmath>
+#include <thread>
+
+#include "core/arena.h"
+#include "core/files.h"
+#include "core/half.h"
+#include "core/thread_pool.h"
+#include "support/files.h"
+
+namespace myna::test {
+namespace {
+
+TEST(Half, EveryValueSurvivesARoundTrip) {
+  for (std::uint32_t bits = 0; bits <= 0xFFFF; ++bits) {
+    ASSERT_TRUE(std::isnan(f16_to_float(bits)) || float_to_f16(f16_to_float(bits)) == bits) << bits;
+    ASSERT_TRUE(std::isnan(bf16_to_float(bits)) || float_to_bf16(bf16_to_float(bits)) == bits) << bits;
+  }
+}
+
+TEST(Half, RoundsTiesToEvenAndOverflowsToInfinity) {
+  EXPECT_EQ(f16_to_float(float_to_f16(2049)), 2048);
+  EXPECT_EQ(f16_to_float(float_to_f16(2051)), 2052);
+  EXPECT_EQ(bf16_to_float(float_to_bf16(257)), 256);
+  EXPECT_TRUE(std::isinf(f16_to_float(float_to_f16(65520))));
+}
+
+TEST(ThreadPool, RunsEveryTaskOnceAwakeOrAsleep) {
+  ThreadPool pool(4);
+  for (int tasks = 0; tasks < 300; ++tasks) {
+    if (tasks % 50 == 0) std::this_thread::sleep_for(std::chrono::milliseconds(3));
+    std::vector<int> runs(tasks);
+    pool.for_each(tasks, [&](int task, int thread) { runs[task] += thread < pool.size() ? 1 : 2; });
+    ASSERT_THAT(runs, testing::Each(1));
+  }
+  EXPECT_ERROR(ThreadPool(-1), "found -1");
+}
+
+TEST(Arena, AllocatesOnlyTheFirstTime) {
+  int allocations = 0;
+  Arena arena([&](std::size_t bytes) {
+    ++allocations;
+    return allocate_host(bytes);
+  });
+  const Arena::Mark start = arena.mark();
+  for (int round = 0; round < 3; ++round) {
+    const std::byte* small = arena.take(1);
+    EXPECT_EQ(arena.take(1), small + kCacheLine);
+    arena.take(std::size_t{200} << 20);
+    arena.rewind(start);
+    EXPECT_EQ(allocations, 2);
+  }
+}
+
+TEST(Files, AreReplacedWholeAndReadWithinALimit) {
+  const TemporaryFolder folder;
+  write_file_atomically(folder / "a b.txt", "old");
+  write_file_atomically(folder / "a b.txt", "newer");
+  EXPECT_EQ(read_file(folder / "a b.txt", 5), "newer");
+  EXPECT_EQ(MappedFile(folder / "a b.txt").bytes().size(), 5);
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 1);
+  EXPECT_ERROR(read_file(folder / "a b.txt", 4), "a b.txt");
+  EXPECT_ERROR(write_file_atomically(folder / "missing/x", ""), "missing/x");
+}
+
+}  // namespace
+}  // namespace myna::test

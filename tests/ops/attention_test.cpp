@@ -1,0 +1,127 @@
+#include <array>
+#include <limits>
+#include <numeric>
+
+#include "ops/every_target.h"
+
+namespace myna::test {
+namespace {
+
+constexpr std::array kTypes{CacheType::f32, CacheType::f16, CacheType::int8};
+
+double tolerance(CacheType type) { return type == CacheType::f32 ? 3e-6 : type == CacheType::f16 ? 1e-3 : 0.03; }
+
+// One sequence in the second layer of a cache, on shuffled pages.
+class CachedSequence {
+ public:
+  CachedSequence(Ops& ops, CacheType type, int heads, int head_size)
+      : ops_(ops), shape_{type, 2, heads, head_size, 70}, memory_(ops.allocate(ops.cache_bytes(shape_))), pages_(69) {
+    std::iota(pages_.begin(), pages_.end(), 0);
+    std::shuffle(pages_.begin(), pages_.end(), std::mt19937(3));
+  }
+
+  CacheLayer layer() const { return {{shape_, memory_.get()}, 1}; }
+  Table<const int> pages() const { return ops_.upload_table(pages_); }
+  void restart() { length_ = 0; }
+
+  void move_first_page() {
+    ops_.copy_page(layer(), pages_[0], 69);
+    pages_[0] = 69;
+  }
+
+  Tensor append(Tensor queries, Tensor keys, Tensor values, const AttentionOptions& options) {
+    length_ += keys.rows;
+    const PagedBatch batch{ops_.upload_table(std::array{PagedSequence{.rows = keys.rows, .length = length_}}), pages()};
+    ops_.write_cache(keys, values, layer(), batch);
+    return ops_.attention(queries, layer(), batch, options);
+  }
+
+ private:
+  Ops& ops_;
+  CacheShape shape_;
+  Memory memory_;
+  std::vector<int> pages_;
+  int length_ = 0;
+};
+
+using Attention = EveryTarget;
+
+TEST_P(Attention, MatchesAtAnyShape) {
+  for (int round = 0; round < 27; ++round) {
+    const Ops::Uncached form{
+        .head_size = 16 * pick(1, round == 0 ? 16 : 6),
+        .type = kTypes[round % 3],
+        .options = {round / 3 % 3 == 0 ? Mask::none : Mask::causal, round / 3 % 3 == 2 ? pick(1, 150) : 0}};
+    const std::array lengths{pick(1, 20), pick(100, 290), 1};
+    const int rows = lengths[0] + lengths[1] + lengths[2];
+    const int width = form.head_size * pick(1, 2);
+    const Tensor q = random_tensor(rows, width * (round % 2 + 1));
+    const Tensor k = random_tensor(rows, width);
+    const Tensor v = random_tensor(rows, width);
+    EXPECT_LT(error(ops->attention(q, k, v, lengths, form), reference->attention(q, k, v, lengths, form)),
+              tolerance(form.type))
+        << "round " << round;
+  }
+}
+
+TEST_P(Attention, SharpScoresAndUnevenValuesStayFinite) {
+  const Tensor q = random_tensor(200, 64, 50);
+  const Tensor v = random_tensor(200, 64);
+  std::fill_n(v.row(5), 64, 0.0F);
+  std::fill_n(v.row(9), 64, 1e4F);
+  for (const CacheType type : kTypes) {
+    // Each query is its own best key by far, so the output is the values.
+    EXPECT_LT(error(ops->attention(q, q, v, std::array{200}, {.head_size = 64, .type = type}), v), tolerance(type));
+  }
+}
+
+TEST_P(Attention, AnyChunkingGivesTheSameRows) {
+  for (const CacheType type : kTypes) {
+    const AttentionOptions options{.mask = Mask::causal, .window = 170, .scale = 0.2F};
+    const Tensor q = random_tensor(300, 128);
+    const Tensor k = random_tensor(300, 64);
+    const Tensor v = random_tensor(300, 64);
+    const Tensor whole = ops->attention(q, k, v, std::array{300}, {32, type, options});
+    CachedSequence cache(*ops, type, 2, 32);
+    for (int first = 0, rows = 0; first < 300; first += rows) {
+      rows = std::min(300 - first, pick(0, 1) == 0 ? 1 : pick(2, 40));
+      if (first > 0 && first + rows >= 100 && first < 100) cache.move_first_page();
+      const Tensor part =
+          cache.append(q.slice_rows(first, rows), k.slice_rows(first, rows), v.slice_rows(first, rows), options);
+      ASSERT_EQ(values(part), values(whole.slice_rows(first, rows))) << "from row " << first;
+    }
+  }
+}
+
+TEST_P(Attention, APageKeepsNothingOfItsLastUser) {
+  const Tensor poison = reference->upload(std::vector(32 * 64, std::numeric_limits<float>::quiet_NaN()), 64);
+  const Tensor x = random_tensor(19, 64);
+  for (const CacheType type : kTypes) {
+    CachedSequence cache(*ops, type, 1, 64);
+    const std::vector<float> fresh = values(cache.append(x, x, x, {}));
+    cache.restart();
+    cache.append(poison, poison, poison, {});
+    cache.restart();
+    EXPECT_EQ(values(cache.append(x, x, x, {})), fresh);
+  }
+}
+
+TEST_P(Attention, WeightsOfOneHeadMatch) {
+  const Tensor k = random_tensor(150, 128);
+  const Tensor q = random_tensor(55, 64);
+  const auto weights = [&](Ops& on, CacheType type) {
+    CachedSequence cache(on, type, 2, 64);
+    cache.append(k, k, k, {});
+    return on.attention_weights(q, cache.layer(), 1, cache.pages(), 141);
+  };
+  for (const CacheType type : kTypes) EXPECT_LT(error(weights(*ops, type), weights(*reference, type)), tolerance(type));
+}
+
+TEST_P(Attention, RefusesAnUnsupportedHeadSize) {
+  EXPECT_ERROR(ops->cache_bytes({.heads = 1, .head_size = 24}), "size 24, expected a multiple of 16");
+}
+
+TEST_ON_EVERY_TARGET(Attention);
+
+}  // namespace
+}  // namespace myna::test
