@@ -1,0 +1,14 @@
+myna_layer(cli myna_asr myna_media myna_hub)
+target_link_libraries(myna_cli PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_compile_definitions(myna_cli PRIVATE MYNA_VERSION="${PROJECT_VERSION}")
+
+add_executable(myna main.cpp)
+target_link_libraries(myna PRIVATE myna_cli)
+set_target_properties(myna PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+# Under this name the program takes whisper.cpp's command line.
+file(CREATE_LINK myna ${PROJECT_BINARY_DIR}/whisper-cli SYMBOLIC)
+
+include(GNUInstallDirs)
+install(TARGETS myna)
+install(FILES ${PROJECT_BINARY_DIR}/whisper-cli TYPE BIN)
