@@ -88,10 +88,11 @@ AttentionKernels attention_kernels(const Target& target);
 RowKernels row_kernels(const Target& target);
 LogitKernel logit_kernel(const Target& target);
 
-// Arithmetic on registers alone, which benchmarks time to learn the processor's peak. Each returns its operations.
+// Arithmetic alone and reading alone, which benchmarks time to learn the machine's peaks. Each returns its work.
 struct PeakKernels {
   double (*floats)(int rounds);
   double (*bytes)(int rounds);
+  double (*memory)(const std::byte* data, std::size_t size);
 };
 PeakKernels peak_kernels(const Target& target);
 

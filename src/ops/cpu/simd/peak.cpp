@@ -47,8 +47,17 @@ double multiply_bytes(int rounds) {
   return 2.0 * kVectorBytes * kChains * rounds;
 }
 
+// Several streams at once keep more reads in flight than one does.
+double read_memory(const std::byte* data, std::size_t size) {
+  constexpr int kStreams = 8;
+  for (std::size_t i = 0; i < size / kStreams; i += kCacheLine) {
+    for (int stream = 0; stream < kStreams; ++stream) opaque(load_quads(data + stream * (size / kStreams) + i));
+  }
+  return static_cast<double>(size);
+}
+
 PeakKernels kernels(bool has_dot) {
-  return {multiply_floats, has_dot ? multiply_bytes<FastDot> : multiply_bytes<PlainDot>};
+  return {multiply_floats, has_dot ? multiply_bytes<FastDot> : multiply_bytes<PlainDot>, read_memory};
 }
 
 }  // namespace

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <random>
+#include <vector>
+
+#include "asr/decoding/steering.h"
+#include "asr/decoding/step.h"
+
+namespace myna {
+
+// One attempt at a window's text.
+struct Decoded {
+  std::vector<int> tokens;  // Without the end token.
+  std::vector<float> log_probabilities;
+  float log_probability = 0;  // Their sum, and the end token's.
+  bool ended = false;         // The model chose to stop, and was not cut short.
+  float no_speech_probability = 0;
+  float temperature = 0;
+
+  float average_log_probability() const { return log_probability / static_cast<float>(tokens.size() + 1); }
+};
+
+struct SearchPlan {
+  std::vector<int> opening;
+  int window_samples = 0;
+  float temperature = 0;  // At zero the search is greedy or by beams; above it, the best of several samples.
+  std::uint64_t seed = 0;
+  int loops_from = 0;  // From this many tokens on, a text that repeats itself is cut short.
+};
+
+// Searches for a window's text, a token at a time.
+class Search {
+ public:
+  Search(Steering& steering, SearchPlan plan, const std::shared_ptr<KvCache>& texts);
+
+  void ask(Ops& ops, DecodingStep& step);
+  void advance(const DecodingStep& step);
+
+  bool done() const { return live_.empty(); }
+  Decoded best() const;
+
+ private:
+  struct Hypothesis {
+    Decoded text;
+    KvSequence cache;
+    TokenRules::State rules;
+  };
+
+  struct Extension {
+    int parent;
+    int token;
+    float log_probability;  // Of the token alone.
+    float total;
+  };
+
+  void ask_next_token(DecodingStep& step, const Hypothesis& hypothesis, int row);
+  void add_extensions(int parent, const LogitSummary& text, const LogitSummary& times);
+  void extend();
+  bool is_looping() const;
+  bool sampling() const { return plan_.temperature > 0; }
+  int draws() const { return sampling() && started_ ? 1 : sampling() ? width_ : 1; }
+
+  Steering& steering_;
+  SearchPlan plan_;
+  int width_;
+  int max_tokens_;
+  std::mt19937_64 random_;
+
+  bool started_ = false;
+  int first_query_ = 0;
+  float no_speech_probability_ = 0;
+  std::vector<Hypothesis> live_;
+  std::vector<Extension> extensions_;
+  std::vector<Decoded> finished_;
+};
+
+}  // namespace myna

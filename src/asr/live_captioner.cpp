@@ -1,0 +1,114 @@
+#include "asr/live_captioner.h"
+
+#include "asr/windows/window_batch.h"
+#include "asr/windows/window_source.h"
+#include "core/error.h"
+
+namespace myna {
+namespace {
+
+PackingOptions phrase_packing(const Steering& steering, const LiveOptions& live) {
+  require(live.phrase_pause > 0 && live.phrase_pause <= 30, "the pause that ends a phrase is {} s, expected up to 30",
+          live.phrase_pause);
+  require(live.max_phrase >= 1 && live.max_phrase <= 30, "the longest phrase is {} s, expected 1 to 30",
+          live.max_phrase);
+  require(live.tentative_interval >= 0 && live.tentative_interval <= 30,
+          "the time between guesses is {} s, expected 0 to 30", live.tentative_interval);
+  return {std::min(steering.window_capacity(), to_samples(live.max_phrase)), to_samples(live.phrase_pause)};
+}
+
+// Guesses have a steering of their own, so that a first syllable cannot settle the stream's language.
+TranscribeOptions for_guesses(TranscribeOptions options) {
+  options.search.beam_size = options.search.best_of = 1;
+  options.language_per_stretch = true;
+  return options;
+}
+
+TranscribeOptions with_vad(TranscribeOptions options) {
+  options.vad = options.vad.value_or(kTranscriptionVad);
+  return options;
+}
+
+}  // namespace
+
+struct LiveCaptioner::State {
+  State(Ops& ops, const Whisper& model, const SileroVad& vad, const TranscribeOptions& options, const LiveOptions& live)
+      : steering(std::make_shared<Steering>(model, options)),
+        guess_steering(std::make_shared<Steering>(model, for_guesses(options))),
+        source(ops, vad, options.vad.value_or(kTranscriptionVad), phrase_packing(*steering, live)),
+        guess_interval(to_samples(live.tentative_interval)),
+        queue(steering),
+        batch(ops, model) {}
+
+  // A phrase that has ended goes before any guess.
+  bool step_phrases() {
+    guess.reset();
+    const auto job = queue.first_waiting();
+    if (job && batch.has_room(*job)) {
+      batch.admit(job);
+    } else {
+      batch.step();
+    }
+    queue.collect();
+    for (Segment& segment : queue.take_segments()) update.committed.push_back(std::move(segment));
+    if (!update.committed.empty() || !queue.first_unfinished()) update.tentative = "";
+    return true;
+  }
+
+  bool start_guess() {
+    if (guess_interval == 0 || samples - guessed_at < guess_interval) return false;
+    std::optional<Window> window = source.unfinished_window();
+    if (!window || window->speech.back().end < window->length()) return false;  // In a pause it may be about to end.
+    guessed_at = samples;
+    guess = std::make_shared<WindowJob>(guess_steering, std::move(*window), WindowJob::Role::guess);
+    batch.admit(guess);
+    return true;
+  }
+
+  bool step_guess() {
+    if (!guess) return start_guess();
+    batch.step();
+    if (!guess->done()) return true;
+    std::string text;
+    for (const auto& result : std::exchange(guess, nullptr)->take_outcome()) text += std::get<Segment>(result).text;
+    update.tentative = text;
+    return true;
+  }
+
+  std::shared_ptr<Steering> steering, guess_steering;
+  SpeechWindows source;
+  int guess_interval;
+  WindowQueue queue;
+  WindowBatch batch;
+
+  std::int64_t samples = 0;
+  std::int64_t guessed_at = 0;
+  std::shared_ptr<WindowJob> guess;
+  LiveUpdate update;
+};
+
+LiveCaptioner::LiveCaptioner(Ops& ops, const Whisper& model, const SileroVad& vad, const TranscribeOptions& options,
+                             const LiveOptions& live)
+    : state_(std::make_unique<State>(ops, model, vad, with_vad(options), live)) {}
+
+LiveCaptioner::~LiveCaptioner() = default;
+
+void LiveCaptioner::push(std::span<const float> samples) {
+  state_->samples += std::ssize(samples);
+  state_->source.push(samples);
+  state_->source.fill(state_->queue);
+  if (!state_->source.has_unfinished_speech()) state_->guessed_at = state_->samples;
+}
+
+void LiveCaptioner::finish() {
+  state_->source.finish();
+  state_->source.fill(state_->queue);
+}
+
+bool LiveCaptioner::step() { return state_->queue.first_unfinished() ? state_->step_phrases() : state_->step_guess(); }
+
+LiveUpdate LiveCaptioner::take_update() { return std::exchange(state_->update, {}); }
+
+std::vector<std::string> LiveCaptioner::take_warnings() { return state_->steering->take_warnings(); }
+
+}  // namespace myna

@@ -1,0 +1,98 @@
+#include "asr/timing/word_splitter.h"
+
+#include <utf8proc.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "text/utf8.h"
+
+namespace myna {
+namespace {
+
+utf8proc_category_t category(char32_t character) { return utf8proc_category(static_cast<utf8proc_int32_t>(character)); }
+
+bool is_mark(char32_t character) {
+  return category(character) >= UTF8PROC_CATEGORY_MN && category(character) <= UTF8PROC_CATEGORY_ME;
+}
+
+bool is_silent(char32_t character) {
+  const utf8proc_category_t kind = category(character);
+  const bool punctuation = kind >= UTF8PROC_CATEGORY_PC && kind <= UTF8PROC_CATEGORY_PO;
+  return (punctuation && std::u32string_view(U"%&@#").find(character) == std::u32string_view::npos) ||
+         kind >= UTF8PROC_CATEGORY_ZS;
+}
+
+bool opens(char32_t character) {
+  return category(character) == UTF8PROC_CATEGORY_PS || character == U'“' || character == U'«' || character == U'¿' ||
+         character == U'¡';
+}
+
+bool is_unspaced(char32_t character) {
+  static constexpr auto kScripts = std::to_array<std::pair<char32_t, char32_t>>({
+      {0x0E00, 0x109F},    // Thai, Lao, Tibetan, Myanmar
+      {0x1780, 0x17FF},    // Khmer
+      {0x3005, 0x30FF},    // Kana
+      {0x3400, 0x9FFF},    // Han
+      {0xF900, 0xFAFF},    // Han compatibility forms
+      {0x20000, 0x323AF},  // Rare Han
+  });
+  return std::ranges::any_of(kScripts,
+                             [=](auto range) { return character >= range.first && character <= range.second; });
+}
+
+// The fewest tokens that make whole characters.
+struct Piece {
+  int begin, end;
+  std::u32string text;
+
+  bool silent() const { return std::ranges::all_of(text, is_silent); }
+};
+
+std::vector<Piece> whole_character_pieces(std::span<const std::string> tokens) {
+  std::vector<Piece> pieces;
+  std::string bytes;
+  for (int begin = 0, i = 0; i < std::ssize(tokens); ++i) {
+    bytes += tokens[i];
+    if (i + 1 < std::ssize(tokens) && (bytes.empty() || complete_prefix_length(bytes) < bytes.size())) continue;
+    pieces.push_back({std::exchange(begin, i + 1), i + 1, code_points(std::exchange(bytes, {}))});
+  }
+  return pieces;
+}
+
+bool starts_a_word(const std::vector<Piece>& pieces, std::size_t index) {
+  const Piece& piece = pieces[index];
+  if (piece.text.empty()) return false;
+  const char32_t first = piece.text.front();
+  if (piece.silent()) {
+    // A space before closing punctuation, as in French, does not part it from its word.
+    const bool leads = index + 1 < pieces.size() && !pieces[index + 1].text.starts_with(U' ');
+    return leads && (first == U' ' || (opens(first) && first > 0x7F));
+  }
+  const char32_t before = pieces[index - 1].text.back();
+  return first == U' ' ||
+         (!is_mark(first) && (is_unspaced(first) || is_unspaced(before) || (before > 0x2FFF && is_silent(before))));
+}
+
+}  // namespace
+
+std::vector<WordTokens> split_words(std::span<const std::string> tokens) {
+  const std::vector<Piece> pieces = whole_character_pieces(tokens);
+  std::vector<WordTokens> words;
+  bool spoken = false;  // The current word has more than punctuation.
+  for (std::size_t i = 0; i < pieces.size(); ++i) {
+    const Piece& piece = pieces[i];
+    if (words.empty() || (spoken && starts_a_word(pieces, i))) {
+      words.push_back({piece.begin, piece.begin, piece.end, piece.end});
+      spoken = false;
+    }
+    words.back().end = piece.end;
+    if (piece.silent()) continue;
+    if (!std::exchange(spoken, true)) words.back().spoken_begin = piece.begin;
+    words.back().spoken_end = piece.end;
+  }
+  return words;
+}
+
+}  // namespace myna

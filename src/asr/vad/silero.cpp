@@ -1,0 +1,92 @@
+#include "asr/vad/silero.h"
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "embedded/silero_weights.h"
+
+namespace myna {
+namespace {
+
+constexpr int kWindow = 256;
+constexpr int kBins = kWindow / 2 + 1;
+constexpr int kWidth = 128;
+constexpr std::array kChannels{kBins, 128, 64, 64, kWidth};
+constexpr std::array kStrides{1, 2, 2, 1};
+constexpr int kMirroredSamples = 64;
+
+std::string tensor_name(const std::string& stored) {
+  static constexpr auto kFromWhisperCpp = std::to_array<Replacement>({
+      {"_model.", ""},
+      {"stft.forward_basis_buffer", "stft_conv.weight"},
+      {"encoder.0.reparam_conv", "conv1"},
+      {"encoder.1.reparam_conv", "conv2"},
+      {"encoder.2.reparam_conv", "conv3"},
+      {"encoder.3.reparam_conv", "conv4"},
+      {"decoder.rnn", "lstm_cell"},
+      {"decoder.decoder.2", "final_conv"},
+  });
+  return replace_parts(stored, kFromWhisperCpp);
+}
+
+}  // namespace
+
+SileroVad::State::State(Ops& ops) : lstm(ops.zeros(2, kWidth)), samples(kContextSamples) {}
+
+SileroVad::SileroVad(Ops& ops, const ModelFile& file) {
+  const Weights weights(ops, file, Precision::f32, tensor_name);
+  transform_ = weights.conv1d("stft_conv", {.in = 1, .out = 2 * kBins, .taps = kWindow, .bias = Bias::none});
+  for (std::size_t i = 0; i < convolutions_.size(); ++i) {
+    convolutions_[i] =
+        weights.conv1d(fmt::format("conv{}", i + 1), {.in = kChannels[i], .out = kChannels[i + 1], .taps = 3});
+  }
+  const Weights lstm = weights["lstm_cell"];
+  lstm_input_ = {lstm.matrix("weight_ih", 4 * kWidth, kWidth), lstm.tensor("bias_ih", 1, 4 * kWidth)};
+  ops.add(lstm_input_.bias, lstm.tensor("bias_hh", 1, 4 * kWidth));
+  lstm_recurrent_ = lstm.matrix("weight_hh", 4 * kWidth, kWidth);
+  output_ = weights.linear("final_conv", {.in = kWidth, .out = 1});
+  weights.require_all_used();
+}
+
+// Only the LSTM links one frame to the next, so everything else takes the frames as a batch.
+Tensor SileroVad::run(Ops& ops, Tensor frames, int count, Tensor lstm_state) const {
+  Tensor x = ops.magnitude(ops.conv1d(frames, transform_, {.taps = kWindow, .stride = kWindow / 2, .batch = count}));
+  for (std::size_t i = 0; i < convolutions_.size(); ++i) {
+    const ConvShape shape{.taps = 3, .stride = kStrides[i], .left_padding = 1, .right_padding = 1, .batch = count};
+    x = ops.conv1d(x, convolutions_[i], shape, {.activation = Activation::relu});
+  }
+  x = ops.lstm(ops.linear(x, lstm_input_), lstm_recurrent_, lstm_state);
+  ops.activate(x, Activation::relu);
+  return ops.linear(x, output_, {.activation = Activation::sigmoid});
+}
+
+std::vector<float> SileroVad::operator()(Ops& ops, State& state, std::span<const float> samples) const {
+  constexpr int kBatchFrames = 128;
+  constexpr int kHeard = kContextSamples + kFrameSamples;
+  state.samples.insert(state.samples.end(), samples.begin(), samples.end());
+  auto next = state.samples.begin();
+  std::vector<float> probabilities;
+  std::vector<float> frames;
+  while (state.samples.end() - next >= kHeard) {
+    frames.clear();
+    int count = 0;
+    for (; count < kBatchFrames && state.samples.end() - next >= kHeard; ++count, next += kFrameSamples) {
+      const auto mirror = std::make_reverse_iterator(next + kHeard - 1);
+      frames.insert(frames.end(), next, next + kHeard);
+      frames.insert(frames.end(), mirror, mirror + kMirroredSamples);
+    }
+    const ScratchScope scratch(ops);
+    const std::vector<float> batch = ops.download(run(ops, ops.upload(frames, 1), count, state.lstm));
+    probabilities.insert(probabilities.end(), batch.begin(), batch.end());
+  }
+  state.samples.erase(state.samples.begin(), next);
+  return probabilities;
+}
+
+std::vector<float> SileroVad::finish(Ops& ops, State& state) const {
+  return (*this)(ops, state, std::vector<float>(kFrameSamples - 1));
+}
+
+ModelFile default_vad_file() { return parse_model_file(embedded::silero_weights(), "the built-in Silero VAD"); }
+
+}  // namespace myna

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "asr/decoding/search.h"
+#include "asr/timing/runs.h"
+
+namespace myna {
+
+// What is wrong with one attempt at a window's text.
+struct Review {
+  Review(const Steering& steering, const Window& window, const Decoded& decoded);
+
+  bool fails_limits() const { return looping || improbable; }
+
+  std::string text;
+  float compression_ratio = 0;
+  std::vector<Run> runs;  // Without a last one that was cut short and can be decoded again.
+
+  // By Whisper's own limits.
+  bool looping = false;
+  bool improbable = false;
+  bool silent = false;
+
+  // By comparison with the speech that the VAD found.
+  std::vector<Range> missed;  // Speech that no run covers, in order.
+  bool sparse = false;        // A run has too little text for its speech.
+  bool crowded = false;       // There is more text than anyone could have said.
+};
+
+// More tokens than the fastest speech of this length gives.
+int too_many_tokens(const Window& window);
+
+}  // namespace myna

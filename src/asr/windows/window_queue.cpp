@@ -1,0 +1,57 @@
+#include "asr/windows/window_queue.h"
+
+#include <algorithm>
+
+namespace myna {
+
+using Job = std::shared_ptr<WindowJob>;
+
+Job WindowQueue::add(Window window) {
+  return std::get<Job>(
+      items_.emplace_back(std::make_shared<WindowJob>(steering_, std::move(window), WindowJob::Role::first)));
+}
+
+void WindowQueue::collect() {
+  for (auto item = items_.begin(); item != items_.end();) {
+    const Job* job = std::get_if<Job>(&*item);
+    if (job == nullptr || !(*job)->done()) {
+      ++item;
+      continue;
+    }
+    for (auto& result : (*job)->take_outcome()) items_.insert(item, std::move(result));
+    item = items_.erase(item);
+  }
+  for (; !items_.empty() && std::holds_alternative<Segment>(items_.front()); items_.pop_front()) {
+    release(std::get<Segment>(std::move(items_.front())));
+  }
+}
+
+// Times never go back, also where two windows overlap.
+void WindowQueue::release(Segment segment) {
+  const double shift = steering_->options().start_time;
+  const auto settle = [shift](auto& timed, double earliest, double latest) {
+    timed.start = std::clamp(timed.start + shift, earliest, latest);
+    timed.end = std::clamp(timed.end + shift, timed.start, latest);
+    return timed.end;
+  };
+  last_end_ = settle(segment, last_end_, std::max(last_end_, segment.end + shift));
+  double earliest = segment.start;
+  for (Word& word : segment.words) earliest = settle(word, earliest, segment.end);
+  for (TimedToken& token : segment.tokens) settle(token, segment.start, segment.end);
+  if (!steering_->options().word_times) segment.words.clear();
+  segment.window_start += shift;
+  segments_.push_back(std::move(segment));
+}
+
+Job WindowQueue::first_waiting() const {
+  for (const auto& item : items_) {
+    if (const Job* job = std::get_if<Job>(&item); job != nullptr && (*job)->waiting()) return *job;
+  }
+  return nullptr;
+}
+
+std::optional<std::int64_t> WindowQueue::first_unfinished() const {
+  return items_.empty() ? std::nullopt : std::optional(std::get<Job>(items_.front())->origin());
+}
+
+}  // namespace myna

@@ -1,0 +1,1 @@
+myna_layer(dsp myna_ops)

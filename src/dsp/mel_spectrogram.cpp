@@ -1,0 +1,76 @@
+#include "dsp/mel_spectrogram.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <vector>
+
+namespace myna {
+namespace {
+
+// Slaney's scale is linear up to 1 kHz, which is 15 mels, and then grows by a factor of 6.4 every 27.
+double to_mels(double hertz) {
+  return hertz < 1000 ? hertz * 15 / 1000 : 15 + 27 * std::log(hertz / 1000) / std::log(6.4);
+}
+double to_hertz(double mels) { return mels < 15 ? mels * 1000 / 15 : 1000 * std::pow(6.4, (mels - 15) / 27); }
+
+int bin_count(const MelShape& shape) { return shape.window / 2 + 1; }
+
+Linear exact_layer(Ops& ops, std::span<const float> values, int inputs) {
+  const StoredTensor matrix = stored_floats(values, {std::ssize(values) / inputs, inputs});
+  return {ops.pack({.parts = {&matrix, 1}, .precision = Precision::f32})};
+}
+
+// A windowed cosine for each bin, then a windowed sine for each.
+std::vector<float> fourier_basis(const MelShape& shape) {
+  std::vector<double> cosines(shape.window);
+  std::vector<double> sines(shape.window);
+  for (int i = 0; i < shape.window; ++i) {
+    cosines[i] = std::cos(2 * std::numbers::pi * i / shape.window);
+    sines[i] = std::sin(2 * std::numbers::pi * i / shape.window);
+  }
+  std::vector<float> basis;
+  for (const auto* wave : {&cosines, &sines}) {
+    for (int bin = 0; bin < bin_count(shape); ++bin) {
+      for (int i = 0; i < shape.window; ++i) {
+        basis.push_back(static_cast<float>((1 - cosines[i]) / 2 * (*wave)[bin * i % shape.window]));
+      }
+    }
+  }
+  return basis;
+}
+
+// Triangles of unit area.
+std::vector<float> mel_filters(const MelShape& shape) {
+  const double step = to_mels(shape.rate / 2.0) / (shape.bands + 1);
+  std::vector<float> filters;
+  for (int band = 0; band < shape.bands; ++band) {
+    const double low = to_hertz(band * step);
+    const double peak = to_hertz((band + 1) * step);
+    const double high = to_hertz((band + 2) * step);
+    for (int bin = 0; bin < bin_count(shape); ++bin) {
+      const double hertz = static_cast<double>(bin) * shape.rate / shape.window;
+      const double height = std::min((hertz - low) / (peak - low), (high - hertz) / (high - peak));
+      filters.push_back(static_cast<float>(std::max(0.0, height) * 2 / (high - low)));
+    }
+  }
+  return filters;
+}
+
+}  // namespace
+
+MelSpectrogram::MelSpectrogram(Ops& ops, const MelShape& shape)
+    : shape_(shape),
+      transform_(exact_layer(ops, fourier_basis(shape), shape.window)),
+      filters_(exact_layer(ops, mel_filters(shape), bin_count(shape))) {}
+
+Tensor MelSpectrogram::operator()(Ops& ops, std::span<const float> samples, int frames) const {
+  const int half = shape_.window / 2;
+  std::vector<float> padded((frames - 1) * shape_.hop + shape_.window);
+  std::copy_n(samples.begin(), std::min(samples.size(), padded.size() - half), padded.begin() + half);
+  for (int i = 1; i <= half && i < std::ssize(samples); ++i) padded[half - i] = samples[i];
+  const Tensor spectrum = ops.conv1d(ops.upload(padded, 1), transform_, {.taps = shape_.window, .stride = shape_.hop});
+  return ops.linear(ops.power(spectrum), filters_);
+}
+
+}  // namespace myna

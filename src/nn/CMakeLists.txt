@@ -1,0 +1,1 @@
+myna_layer(nn myna_ops myna_formats)

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "ops/ops.h"
+
+namespace myna {
+
+// A pool of pages for keys and values. Only pages that have been used take memory on the host.
+class KvCache {
+ public:
+  KvCache(Ops& ops, const CacheShape& shape);
+
+  CacheLayer layer(int index) const { return {pages_, index}; }
+  int free_pages() const { return static_cast<int>(free_.size()); }
+
+ private:
+  friend class KvSequence;
+
+  int take_page();
+  void drop_page(int page);
+
+  Memory memory_;
+  CachePages pages_;
+  std::vector<int> users_;  // By page.
+  std::vector<int> free_;   // A heap that gives the lowest first, so that a sequence's pages tend to be neighbours.
+};
+
+// One sequence's pages. A copy shares them until either writes, so forking a beam or a prefix is cheap.
+class KvSequence {
+ public:
+  KvSequence() = default;
+  explicit KvSequence(std::shared_ptr<KvCache> cache) : cache_(std::move(cache)) {}
+  KvSequence(const KvSequence& other);
+  KvSequence(KvSequence&& other) noexcept { swap(other); }
+  KvSequence& operator=(KvSequence other) noexcept;
+  ~KvSequence() { truncate(0); }
+
+  const KvCache& cache() const { return *cache_; }
+  int length() const { return length_; }
+  std::span<const int> pages() const { return pages_; }
+
+  // Makes room to write that many more tokens. Throws if the pool has run out.
+  void extend(Ops& ops, int tokens);
+
+ private:
+  void truncate(int length);
+  void swap(KvSequence& other) noexcept;
+
+  std::shared_ptr<KvCache> cache_;
+  std::vector<int> pages_;
+  int length_ = 0;
+};
+
+// The table that tells attention where each sequence's rows and pages are.
+class PagedBatchBuilder {
+ public:
+  void add(const KvSequence& sequence, int rows);  // Its rows follow those added before.
+  void clear();
+
+  int rows() const { return rows_; }
+  PagedBatch upload(Ops& ops) const { return {ops.upload_table(sequences_), ops.upload_table(pages_)}; }
+
+ private:
+  std::vector<PagedSequence> sequences_;
+  std::vector<int> pages_;
+  int rows_ = 0;
+};
+
+}  // namespace myna
