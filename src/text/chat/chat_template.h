@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <string_view>
+
+#include "text/chat/reply_format.h"
+#include "text/jinja/template.h"
+
+namespace myna {
+
+struct ChatOptions {
+  bool add_generation_prompt = true;
+  std::optional<bool> enable_thinking = {};           // The template's own default if empty.
+  const nlohmann::ordered_json* variables = nullptr;  // An object of further variables, such as reasoning_effort.
+};
+
+// Turns a conversation into a model's prompt, and knows the form of the model's reply. Copies are cheap, and any number
+// of threads may use one at once.
+class ChatTemplate {
+ public:
+  // `bos` and `eos` are the spellings of those tokens. An empty `source` means ChatML.
+  ChatTemplate(std::string_view source, std::string_view bos, std::string_view eos);
+
+  // `messages` and `tools` (an array or null) are as in OpenAI's chat API, and are adapted to what the template takes.
+  // The text includes the template's own `bos`, if it writes one.
+  jinja::Rendering render(const nlohmann::ordered_json& messages, const nlohmann::ordered_json& tools,
+                          const ChatOptions& options = {}) const;
+
+  // The form of the reply to `prompt`, which was rendered with `tools`.
+  ReplyFormat reply_format(std::string_view prompt, const nlohmann::ordered_json& tools) const;
+
+ private:
+  struct Analysis;
+  std::shared_ptr<const Analysis> analysis_;
+};
+
+}  // namespace myna
