@@ -27,7 +27,6 @@ constexpr Signature kGguf{0, "GGUF"};
 
 // What people pass by mistake.
 constexpr auto kOtherFiles = std::to_array<std::pair<Signature, std::string_view>>({
-    {kGguf, "a GGUF file"},
     {{0, "version https://git-lfs"}, "a Git LFS pointer (`git lfs pull` fetches the real file)"},
     {{0, "PK\x03\x04"}, "a PyTorch checkpoint or another zip archive"},
     {{0, "\x80\x02"}, "a PyTorch checkpoint"},
@@ -45,11 +44,15 @@ std::string_view describe_other_file(std::string_view file) {
 }
 
 template <class Type>
+bool holds(const ModelFile& file, const std::string& key) {
+  return file.has(key) && std::holds_alternative<Type>(file.metadata.at(key));
+}
+
+template <class Type>
 const Type& metadata_value(const ModelFile& file, const std::string& key, std::string_view type_name) {
-  const auto found = file.metadata.find(key);
-  require(found != file.metadata.end(), "{} has no {}", file.name, key);
-  require(std::holds_alternative<Type>(found->second), "{}: {} is not {}", file.name, key, type_name);
-  return std::get<Type>(found->second);
+  require(file.has(key), "{} has no {}", file.name, key);
+  require(holds<Type>(file, key), "{}: {} is not {}", file.name, key, type_name);
+  return std::get<Type>(file.metadata.at(key));
 }
 
 ModelFile open_single_file(const fs::path& path) {
@@ -59,14 +62,46 @@ ModelFile open_single_file(const fs::path& path) {
   return file;
 }
 
+void add_part(ModelFile& whole, ModelFile part) {
+  for (auto& [name, tensor] : part.tensors) add_tensor(whole, name, std::move(tensor));
+  whole.storage.push_back(part.storage.front());
+}
+
+// The other parts' names come from `path` as it is given: in Hugging Face's cache it is a link to a nameless blob.
+ModelFile open_gguf_parts(const std::string& path, std::int64_t given_index, std::int64_t count) {
+  const auto suffix = [&](std::uint64_t index) { return fmt::format("-{:05}-of-{:05}.gguf", index + 1, count); };
+  require(path.ends_with(suffix(given_index)), "{} is one part of a split model, so its name must end in {}", path,
+          suffix(given_index));
+  const std::string prefix = path.substr(0, path.size() - suffix(given_index).size());
+  const auto open_part = [&](std::int64_t index) {
+    ModelFile part = open_single_file(prefix + suffix(index));
+    require(part.integer("split.no") == index && part.integer("split.count") == count,
+            "{} is damaged: its split.no and split.count are {} and {}, expected {} and {}", part.name,
+            part.integer("split.no"), part.integer("split.count"), index, count);
+    return part;
+  };
+
+  ModelFile whole = open_part(0);  // Only the first has the model's metadata.
+  for (std::int64_t index = 1; index < count; ++index) add_part(whole, open_part(index));
+  const std::int64_t expected = whole.integer("split.tensors.count");
+  require(std::ssize(whole.tensors) == expected, "{} is damaged: its parts hold {} tensors, expected {}", whole.name,
+          whole.tensors.size(), expected);
+  return whole;
+}
+
+ModelFile open_file_or_parts(const fs::path& path) {
+  ModelFile file = open_single_file(path);
+  if (!file.has("split.count") || file.integer("split.count") <= 1) return file;
+  return open_gguf_parts(path.string(), file.integer("split.no"), file.integer("split.count"));
+}
+
 ModelFile open_shards(const fs::path& index) {
   ModelFile whole{.name = index.parent_path().string()};
   whole.metadata["format"] = "safetensors";
   for (const std::string& shard_name : read_shard_names(index)) {
     ModelFile shard = open_single_file(index.parent_path() / shard_name);
     require(shard.metadata == whole.metadata, "{} is not a safetensors file", shard.name);
-    for (auto& [name, tensor] : shard.tensors) add_tensor(whole, name, std::move(tensor));
-    whole.storage.push_back(shard.storage.front());
+    add_part(whole, std::move(shard));
   }
   return whole;
 }
@@ -75,6 +110,24 @@ ModelFile open_shards(const fs::path& index) {
 
 std::int64_t ModelFile::integer(const std::string& key) const {
   return metadata_value<std::int64_t>(*this, key, "an integer");
+}
+
+double ModelFile::number(const std::string& key) const {
+  if (holds<std::int64_t>(*this, key)) return static_cast<double>(integer(key));
+  return metadata_value<double>(*this, key, "a number");
+}
+
+const std::string& ModelFile::string(const std::string& key) const {
+  return metadata_value<std::string>(*this, key, "a string");
+}
+
+const std::vector<std::int64_t>& ModelFile::integers(const std::string& key) const {
+  return metadata_value<std::vector<std::int64_t>>(*this, key, "a list of integers");
+}
+
+std::vector<double> ModelFile::numbers(const std::string& key) const {
+  if (holds<std::vector<std::int64_t>>(*this, key)) return {integers(key).begin(), integers(key).end()};
+  return metadata_value<std::vector<double>>(*this, key, "a list of numbers");
 }
 
 const std::vector<std::string>& ModelFile::strings(const std::string& key) const {
@@ -87,7 +140,7 @@ void ModelFile::release(const StoredTensor& tensor) const {
 
 ModelFile open_model_file(const fs::path& path) {
   std::error_code ignored;  // Opening the file reports the cause.
-  if (!fs::is_directory(path, ignored)) return open_single_file(path);
+  if (!fs::is_directory(path, ignored)) return open_file_or_parts(path);
   if (const fs::path file = path / "model.safetensors"; fs::exists(file, ignored)) return open_single_file(file);
   if (const fs::path index = path / "model.safetensors.index.json"; fs::exists(index, ignored))
     return open_shards(index);
@@ -100,10 +153,12 @@ ModelFile parse_model_file(std::span<const std::byte> bytes, std::string name) {
   const std::string_view text = as_text(bytes);
   if (kWhisperCpp.matches(text)) {
     read_whisper_cpp(bytes, file);
-  } else if (kSafetensors.matches(text) && !kGguf.matches(text)) {
+  } else if (kGguf.matches(text)) {
+    read_gguf(bytes, file);
+  } else if (kSafetensors.matches(text)) {
     read_safetensors(bytes, file);
   } else {
-    fail("{} is {}, expected safetensors or a whisper.cpp .bin file", file.name, describe_other_file(text));
+    fail("{} is {}, expected GGUF, safetensors or a whisper.cpp .bin file", file.name, describe_other_file(text));
   }
   return file;
 }

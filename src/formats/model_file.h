@@ -17,10 +17,19 @@ namespace myna {
 // Named tensors and metadata, whatever format they came from. Every tensor's bytes lie within the file and agree with
 // its shape, and no dimension is zero.
 struct ModelFile {
-  using Value = std::variant<std::int64_t, std::string, std::vector<std::string>>;
+  // A boolean is an integer, and an unsigned one from 2^63 up wraps round.
+  using Value = std::variant<std::int64_t, double, std::string, std::vector<std::int64_t>, std::vector<double>,
+                             std::vector<std::string>>;
 
-  // These throw an error that names the file and the key if it is missing or of another type.
+  bool has(const std::string& key) const { return metadata.contains(key); }
+
+  // These throw an error that names the file and the key if it is missing or of another type. Integers also
+  // serve as numbers.
   std::int64_t integer(const std::string& key) const;
+  double number(const std::string& key) const;
+  const std::string& string(const std::string& key) const;
+  const std::vector<std::int64_t>& integers(const std::string& key) const;
+  std::vector<double> numbers(const std::string& key) const;
   const std::vector<std::string>& strings(const std::string& key) const;
 
   // Takes a tensor's pages out of resident memory once it has been packed.
@@ -32,12 +41,13 @@ struct ModelFile {
   std::vector<std::shared_ptr<const MappedFile>> storage;
 };
 
-// Opens a file by its first bytes: safetensors, or whisper.cpp's Whisper or Silero file. A folder stands for its
-// model.safetensors, or for the shards that its model.safetensors.index.json lists. Of safetensors, only the F32,
-// F16 and BF16 tensors that hold any values are kept.
+// Opens a file by its first bytes: GGUF, safetensors, or whisper.cpp's Whisper or Silero file. Any part of a split GGUF
+// stands for the whole. A folder stands for its model.safetensors, or for the shards that its
+// model.safetensors.index.json lists. Of safetensors, only the F32, F16 and BF16 tensors that hold any values are kept.
 //
-// The metadata's "format" is "safetensors", "whisper.cpp" or "whisper.cpp silero". A "whisper.cpp" file also has its
-// header's fields ("n_vocab", "n_audio_ctx", ... "n_mels") and "tokens", the vocabulary's raw bytes.
+// The metadata's "format" is "gguf", "safetensors", "whisper.cpp" or "whisper.cpp silero". A "gguf" file also has all
+// its own keys. A "whisper.cpp" file has its header's fields ("n_vocab", "n_audio_ctx", ... "n_mels") and "tokens", the
+// vocabulary's raw bytes.
 ModelFile open_model_file(const std::filesystem::path& path);
 
 // The same for bytes that outlive the result.

@@ -27,7 +27,6 @@ std::uint64_t checked_byte_count(const ModelFile& file, std::string_view tensor_
 }
 
 void add_tensor(ModelFile& file, const std::string& name, StoredTensor tensor) {
-  constexpr std::size_t kMaxTensors = 500'000;
   require(file.tensors.size() < kMaxTensors, "{} has more than the limit of {} tensors", file.name, kMaxTensors);
   if (!file.tensors.emplace(name, std::move(tensor)).second) {
     fail("{} is damaged: tensor {} appears twice", file.name, excerpt(name));

@@ -13,6 +13,9 @@
 // The readers behind open_model_file. Each fills a ModelFile that already has its name.
 namespace myna {
 
+constexpr std::size_t kMaxTensors = 500'000;
+
+void read_gguf(std::span<const std::byte> bytes, ModelFile& file);
 void read_safetensors(std::span<const std::byte> bytes, ModelFile& file);
 void read_whisper_cpp(std::span<const std::byte> bytes, ModelFile& file);
 

@@ -8,14 +8,18 @@
 #include <ranges>
 #include <string>
 #include <string_view>
+#include <type_traits>
+#include <variant>
 #include <vector>
 
 #include "core/stored_tensor.h"
+#include "formats/model_file.h"
 
 // The contents of model files, to pass to write_file_atomically or parse_model_file. Shapes are in PyTorch's order.
 namespace myna::test {
 
 using NamedTensors = std::map<std::string, StoredTensor>;
+using Metadata = std::map<std::string, ModelFile::Value>;
 
 // The defaults are those of the smallest model that has the real vocabulary and window.
 struct WhisperCppHeader {
@@ -53,6 +57,55 @@ inline std::string safetensors_file(const NamedTensors& tensors) {
     data += data_of(tensor);
   }
   return safetensors_file(header + "}", data);
+}
+
+// Values take the types that llama.cpp expects: u32 for one integer, i32 in a list of them, and f32.
+inline void append_gguf(std::string& file, std::int64_t value) { append_i32(file, value); }
+inline void append_gguf(std::string& file, double value) { append_raw(file, static_cast<float>(value)); }
+
+inline void append_gguf(std::string& file, const std::string& text) {
+  append_raw(file, std::uint64_t{text.size()});
+  file += text;
+}
+
+template <class Item>
+void append_gguf(std::string& file, const std::vector<Item>& items) {
+  constexpr int kI32 = 5, kF32 = 6, kString = 8;
+  append_i32(file, std::is_integral_v<Item> ? kI32 : std::is_floating_point_v<Item> ? kF32 : kString);
+  append_raw(file, std::uint64_t{items.size()});
+  for (const Item& item : items) append_gguf(file, item);
+}
+
+inline std::string gguf_header(std::uint64_t tensor_count, std::uint64_t key_count) {
+  std::string file = "GGUF";
+  append_i32(file, 3);
+  append_raw(file, std::array{tensor_count, key_count});
+  return file;
+}
+
+inline std::string gguf_file(const Metadata& metadata, const NamedTensors& tensors = {}) {
+  constexpr std::array kTypeOfAlternative{4, 6, 8, 9, 9, 9};  // u32, f32, string and the three lists.
+  const auto given = metadata.find("general.alignment");
+  const std::size_t alignment = given == metadata.end() ? 32 : std::get<std::int64_t>(given->second);
+  const auto pad = [&](std::string& bytes) { bytes.resize((bytes.size() + alignment - 1) / alignment * alignment); };
+
+  std::string file = gguf_header(tensors.size(), metadata.size());
+  for (const auto& [key, value] : metadata) {
+    append_gguf(file, key);
+    append_i32(file, kTypeOfAlternative.at(value.index()));
+    std::visit([&](const auto& held) { append_gguf(file, held); }, value);
+  }
+  std::string data;
+  for (const auto& [name, tensor] : tensors) {
+    append_gguf(file, name);
+    append_i32(file, std::ssize(tensor.shape));
+    for (const std::int64_t size : std::views::reverse(tensor.shape)) append_raw(file, size);
+    append_i32(file, static_cast<int>(tensor.type));
+    append_raw(file, std::uint64_t{data.size()});
+    pad(data += data_of(tensor));
+  }
+  pad(file);
+  return file + data;
 }
 
 inline std::string whisper_cpp_records(const NamedTensors& tensors) {

@@ -1,0 +1,199 @@
+// A GGUF file is a header, typed metadata, a list of tensors, and then the tensors' bytes at aligned offsets.
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "core/error.h"
+#include "formats/byte_reader.h"
+#include "formats/excerpt.h"
+#include "formats/readers.h"
+
+namespace myna {
+namespace {
+
+constexpr std::uint64_t kMaxKeys = 100'000;
+constexpr std::uint64_t kMaxListItems = 1 << 24;  // In all lists together. Large vocabularies take a tenth of it.
+constexpr std::uint32_t kMaxRank = 4;
+constexpr std::int64_t kDefaultAlignment = 32;
+
+enum class ValueType : std::uint8_t { u8, i8, u16, i16, u32, i32, f32, boolean, string, list, u64, i64, f64 };
+
+// The names of ggml's types that have no ElementType.
+constexpr auto kOtherTypes = std::to_array<std::pair<std::uint32_t, std::string_view>>({
+    {4, "Q4_2"},      {5, "Q4_3"},   {9, "Q8_1"},   {15, "Q8_K"},  {16, "IQ2_XXS"},  {17, "IQ2_XS"},
+    {18, "IQ3_XXS"},  {19, "IQ1_S"}, {21, "IQ3_S"}, {22, "IQ2_S"}, {24, "I8"},       {25, "I16"},
+    {26, "I32"},      {27, "I64"},   {28, "F64"},   {29, "IQ1_M"}, {31, "Q4_0_4_4"}, {32, "Q4_0_4_8"},
+    {33, "Q4_0_8_8"}, {40, "NVFP4"}, {41, "Q1_0"},  {42, "Q2_0"},
+});
+
+std::string name_of_other_type(std::uint32_t id) {
+  for (const auto& [other_id, name] : kOtherTypes) {
+    if (other_id == id) return std::string(name);
+  }
+  return std::to_string(id);
+}
+
+// The alternative of ModelFile::Value that holds a `Stored`.
+template <class Stored>
+using Widened = std::conditional_t<std::is_integral_v<Stored>, std::int64_t,
+                                   std::conditional_t<std::is_floating_point_v<Stored>, double, std::string>>;
+
+struct ListedTensor {
+  std::string name;
+  StoredTensor tensor;
+  std::uint64_t offset = 0;  // From the start of the data.
+};
+
+class GgufReader {
+ public:
+  GgufReader(std::span<const std::byte> bytes, ModelFile& file)
+      : bytes_(bytes), reader_(bytes, file.name), file_(file) {}
+
+  void read() {
+    read_version();
+    const auto tensor_count = reader_.number_within<std::uint64_t>(0, kMaxTensors, "the number of tensors");
+    const auto key_count = reader_.number_within<std::uint64_t>(0, kMaxKeys, "the number of keys");
+    for (std::uint64_t i = 0; i < key_count; ++i) read_key();
+    file_.metadata["format"] = "gguf";
+
+    std::vector<ListedTensor> tensors;
+    while (tensors.size() < tensor_count) tensors.push_back(read_listed_tensor());
+    if (!tensors.empty()) place(std::move(tensors));  // A file without tensors may end before the padding.
+  }
+
+ private:
+  void read_version() {
+    reader_.bytes(4, "the signature");
+    const auto version = reader_.number<std::uint32_t>("the version");
+    require(version == 0 || version % (1 << 24) != 0, "{} is big-endian GGUF, expected little-endian", file_.name);
+    require(version == 2 || version == 3, "{} is GGUF version {}, expected 2 or 3", file_.name, version);
+  }
+
+  template <class Stored>
+  Widened<Stored> read_one(std::string_view what) {
+    if constexpr (std::is_arithmetic_v<Stored>) {
+      return static_cast<Widened<Stored>>(reader_.number<Stored>(what));
+    } else {
+      return std::string(reader_.text(reader_.number<std::uint64_t>(what), what));
+    }
+  }
+
+  template <class Stored>
+  std::vector<Widened<Stored>> read_list(std::string_view what) {
+    const auto count = reader_.number<std::uint64_t>(what);
+    constexpr std::size_t kLeastItemBytes = std::min(sizeof(Stored), sizeof(std::uint64_t));
+    require(count <= reader_.rest().size() / kLeastItemBytes, "{} is cut off: {} has {} items, but {} bytes remain",
+            file_.name, what, count, reader_.rest().size());
+    list_items_ += count;
+    require(list_items_ <= kMaxListItems, "{} has more than the limit of {} items in its metadata's lists", file_.name,
+            kMaxListItems);
+    std::vector<Widened<Stored>> items(count);
+    for (auto& item : items) item = read_one<Stored>(what);
+    return items;
+  }
+
+  template <class Stored>
+  ModelFile::Value read_as(bool is_list, std::string_view what) {
+    if (is_list) return read_list<Stored>(what);
+    return read_one<Stored>(what);
+  }
+
+  ValueType read_value_type(std::string_view what) {
+    const auto id = reader_.number<std::uint32_t>(what);
+    require(id <= static_cast<std::uint32_t>(ValueType::f64), "{} is damaged: {} has the unknown type {}", file_.name,
+            what, id);
+    return static_cast<ValueType>(id);
+  }
+
+  ModelFile::Value read_value(std::string_view what) {
+    ValueType type = read_value_type(what);
+    const bool is_list = type == ValueType::list;
+    if (is_list) type = read_value_type(what);
+    // clang-format off
+    switch (type) {
+      case ValueType::boolean:
+      case ValueType::u8:     return read_as<std::uint8_t>(is_list, what);
+      case ValueType::i8:     return read_as<std::int8_t>(is_list, what);
+      case ValueType::u16:    return read_as<std::uint16_t>(is_list, what);
+      case ValueType::i16:    return read_as<std::int16_t>(is_list, what);
+      case ValueType::u32:    return read_as<std::uint32_t>(is_list, what);
+      case ValueType::i32:    return read_as<std::int32_t>(is_list, what);
+      case ValueType::u64:    return read_as<std::uint64_t>(is_list, what);
+      case ValueType::i64:    return read_as<std::int64_t>(is_list, what);
+      case ValueType::f32:    return read_as<float>(is_list, what);
+      case ValueType::f64:    return read_as<double>(is_list, what);
+      case ValueType::string: return read_as<std::string>(is_list, what);
+      case ValueType::list:   break;
+    }
+    // clang-format on
+    fail("{}: {} is a list of lists, expected a list of numbers or strings", file_.name, what);
+  }
+
+  void read_key() {
+    const std::string key = read_one<std::string>("a key");
+    const std::string what = "key " + excerpt(key);
+    const bool is_new = file_.metadata.emplace(key, read_value(what)).second;
+    require(is_new, "{} is damaged: {} appears twice", file_.name, what);
+  }
+
+  ListedTensor read_listed_tensor() {
+    constexpr std::string_view kWhat = "the list of tensors";
+    ListedTensor listed{.name = read_one<std::string>(kWhat)};
+    std::vector<std::int64_t>& shape = listed.tensor.shape;
+    shape.resize(reader_.number_within<std::uint32_t>(0, kMaxRank, "a tensor's rank"));
+    for (std::int64_t& size : shape) size = reader_.number<std::int64_t>(kWhat);
+    std::ranges::reverse(shape);
+
+    const auto type_id = reader_.number<std::uint32_t>(kWhat);
+    const std::optional<ElementType> type = element_type_from_id(type_id);
+    if (!type) {
+      fail("{}: tensor {} has the type {}, which Myna does not read", file_.name, excerpt(listed.name),
+           name_of_other_type(type_id));
+    }
+    listed.tensor.type = *type;
+    listed.offset = reader_.number<std::uint64_t>(kWhat);
+    return listed;
+  }
+
+  std::uint64_t alignment() const {
+    const std::int64_t bytes = file_.has("general.alignment") ? file_.integer("general.alignment") : kDefaultAlignment;
+    require(bytes > 0 && std::has_single_bit(static_cast<std::uint64_t>(bytes)),
+            "{} is damaged: general.alignment is {}, expected a power of two", file_.name, bytes);
+    return bytes;
+  }
+
+  // Tensors may not share bytes, or a small file could ask for any amount of memory.
+  void place(std::vector<ListedTensor> tensors) {
+    const std::uint64_t step = alignment();
+    const std::uint64_t header_bytes = bytes_.size() - reader_.rest().size();
+    reader_.bytes((step - header_bytes % step) % step, "the padding");
+
+    std::ranges::stable_sort(tensors, {}, &ListedTensor::offset);
+    std::uint64_t end = 0;
+    for (auto& [name, tensor, offset] : tensors) {
+      const std::string what = "tensor " + excerpt(name);
+      require(offset >= end, "{} is damaged: {} overlaps another", file_.name, what);
+      require(offset % step == 0, "{} is damaged: {} is at {}, expected a multiple of {}", file_.name, what, offset,
+              step);
+      reader_.bytes(offset - end, what);
+      tensor.bytes = reader_.bytes(checked_byte_count(file_, name, tensor), what);
+      end = offset + tensor.bytes.size();
+      add_tensor(file_, name, std::move(tensor));
+    }
+  }
+
+  std::span<const std::byte> bytes_;
+  ByteReader reader_;
+  ModelFile& file_;
+  std::uint64_t list_items_ = 0;
+};
+
+}  // namespace
+
+void read_gguf(std::span<const std::byte> bytes, ModelFile& file) { GgufReader(bytes, file).read(); }
+
+}  // namespace myna
