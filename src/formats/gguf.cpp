@@ -58,7 +58,7 @@ class GgufReader {
     const auto tensor_count = reader_.number_within<std::uint64_t>(0, kMaxTensors, "the number of tensors");
     const auto key_count = reader_.number_within<std::uint64_t>(0, kMaxKeys, "the number of keys");
     for (std::uint64_t i = 0; i < key_count; ++i) read_key();
-    file_.metadata["format"] = "gguf";
+    file_.metadata["format"] = std::string("gguf");
 
     std::vector<ListedTensor> tensors;
     while (tensors.size() < tensor_count) tensors.push_back(read_listed_tensor());

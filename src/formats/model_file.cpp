@@ -97,7 +97,7 @@ ModelFile open_file_or_parts(const fs::path& path) {
 
 ModelFile open_shards(const fs::path& index) {
   ModelFile whole{.name = index.parent_path().string()};
-  whole.metadata["format"] = "safetensors";
+  whole.metadata["format"] = std::string("safetensors");
   for (const std::string& shard_name : read_shard_names(index)) {
     ModelFile shard = open_single_file(index.parent_path() / shard_name);
     require(shard.metadata == whole.metadata, "{} is not a safetensors file", shard.name);

@@ -103,7 +103,7 @@ void read_safetensors(std::span<const std::byte> bytes, ModelFile& file) {
   const std::vector<Entry> entries = parse_header(reader.text(header_bytes, "the header"), file.name);
   check_layout(entries, std::ssize(reader.rest()), file.name);
 
-  file.metadata["format"] = "safetensors";
+  file.metadata["format"] = std::string("safetensors");
   for (const Entry& entry : entries) {
     const std::optional<ElementType> type = element_type_named(entry.dtype);
     // Checkpoints also carry counters, masks and empty buffers, which no model reads.

@@ -61,7 +61,7 @@ std::vector<std::string> read_tokens(ByteReader& reader) {
 
 // Returns the version of the file's block layouts.
 int read_whisper_header(ByteReader& reader, ModelFile& file) {
-  file.metadata["format"] = "whisper.cpp";
+  file.metadata["format"] = std::string("whisper.cpp");
   for (const char* field : {"n_vocab", "n_audio_ctx", "n_audio_state", "n_audio_head", "n_audio_layer", "n_text_ctx",
                             "n_text_state", "n_text_head", "n_text_layer", "n_mels"}) {
     file.metadata[field] = std::int64_t{reader.number_within(1, kMaxSize, field)};
@@ -78,7 +78,7 @@ int read_whisper_header(ByteReader& reader, ModelFile& file) {
 
 // The tensors' shapes repeat all that this header says of the network.
 void read_silero_header(ByteReader& reader, ModelFile& file) {
-  file.metadata["format"] = "whisper.cpp silero";
+  file.metadata["format"] = std::string("whisper.cpp silero");
   reader.bytes(kSileroMark.size() + 3 * sizeof(int), "the version");
   reader.bytes(2 * sizeof(int), "the sizes of window and context");
   const std::uint64_t layers = reader.number_within(1, kMaxSize, "the number of layers");

@@ -44,8 +44,6 @@ void expect_tensors(const ModelFile& file, const NamedTensors& expected) {
   }
 }
 
-std::string format_of(const ModelFile& file) { return std::get<std::string>(file.metadata.at("format")); }
-
 std::string entry(std::string_view name, std::string_view dtype, std::string_view shape, std::string_view offsets) {
   return fmt::format(R"("{}":{{"dtype":"{}","shape":[{}],"data_offsets":[{}]}})", name, dtype, shape, offsets);
 }
@@ -61,7 +59,7 @@ std::string whisper_file(const NamedTensors& tensors, int ftype = 2001) {
 TEST(Safetensors, ReadsEachFloatType) {
   const std::string contents = safetensors_file(float_tensors());
   const ModelFile file = parse(contents);
-  EXPECT_EQ(format_of(file), "safetensors");
+  EXPECT_EQ(file.string("format"), "safetensors");
   expect_tensors(file, float_tensors());
 }
 
@@ -147,7 +145,7 @@ TEST(WhisperCpp, ReadsTheHeaderTheTokensAndEveryType) {
   const std::string contents = whisper_file(tensors);
   const ModelFile file = parse(contents);
   expect_tensors(file, tensors);
-  EXPECT_EQ(format_of(file), "whisper.cpp");
+  EXPECT_EQ(file.string("format"), "whisper.cpp");
   EXPECT_EQ(file.integer("n_vocab"), 51865);
   EXPECT_EQ(file.integer("n_text_ctx"), 448);
   EXPECT_EQ(file.integer("n_mels"), 1);
@@ -171,14 +169,14 @@ TEST(WhisperCpp, NamesWhatIsWrong) {
   EXPECT_ERROR(parse(with_tensor({f32, {-1, -1}})), "impossible shape");
   EXPECT_ERROR(parse(with_tensor({f32, {1 << 30, 1 << 30, 1 << 30}})), "impossible shape");
   EXPECT_ERROR(parse(with_tensor({q4_k, {2, 384}})), "Q4_K needs a multiple of 256");
-  EXPECT_ERROR(parse(with_tensor({ElementType{20}, {32}})), "type 20");
+  EXPECT_ERROR(parse(with_tensor({ElementType{21}, {32}})), "type 21");
   EXPECT_ERROR(parse(whisper_file(float_tensors()) + whisper_cpp_records(float_tensors())), "appears twice");
   EXPECT_ERROR(parse(whisper_cpp_file({.n_text_layer = 2'000'000'000}, {}, {})), "n_text_layer is 2000000000");
 }
 
 TEST(WhisperCpp, ReadsSileroFiles) {
   const std::string contents = whisper_cpp_silero_file(float_tensors());
-  EXPECT_EQ(format_of(parse(contents)), "whisper.cpp silero");
+  EXPECT_EQ(parse(contents).string("format"), "whisper.cpp silero");
   expect_tensors(parse(contents), float_tensors());
 }
 
@@ -193,11 +191,146 @@ TEST(WhisperCpp, ReadsThePublishedSileroFiles) {
   }
 }
 
+Metadata every_kind_of_value() {
+  return {{"integer", 7},
+          {"number", 0.5},
+          {"string", "\0\xFF"s},
+          {"integers", std::vector<std::int64_t>{-1, 2}},
+          {"numbers", std::vector{0.25, -8.0}},
+          {"strings", std::vector{"a"s, ""s}}};
+}
+
+// A GGUF file whose one key, "k", has a type and then these fields.
+template <class... Fields>
+std::string gguf_with_value(int type, Fields... fields) {
+  std::string file = gguf_header(0, 1);
+  append_gguf(file, "k"s);
+  append_i32(file, type);
+  (append_raw(file, fields), ...);
+  return file;
+}
+
+TEST(Gguf, ReadsMetadataAndEveryTypeAtAnyAlignment) {
+  NamedTensors tensors = float_tensors();
+  for (int id = 0; id < 64; ++id) {
+    if (const auto type = element_type_from_id(id)) tensors[std::to_string(id)] = tensor_of(*type, {2, 256});
+  }
+  expect_tensors(parse(gguf_file({}, tensors)), tensors);
+  for (const int alignment : {1, 8, 4096}) {
+    Metadata metadata = every_kind_of_value();
+    metadata["general.alignment"] = alignment;
+    std::string contents = gguf_file(metadata, tensors);
+    contents[4] = 2;  // The version.
+    expect_tensors(parse(contents), tensors);
+    metadata["format"] = "gguf";
+    EXPECT_EQ(parse(contents).metadata, metadata);
+  }
+}
+
+TEST(Gguf, WidensEveryNumericType) {
+  const auto check = [](int type, auto value) {
+    EXPECT_EQ(parse(gguf_with_value(type, value)).number("k"), value) << type;
+    EXPECT_THAT(parse(gguf_with_value(9, type, std::uint64_t{2}, value, value)).numbers("k"),
+                ElementsAre(value, value));
+  };
+  check(0, std::uint8_t{200});
+  check(1, std::int8_t{-100});
+  check(2, std::uint16_t{60'000});
+  check(3, std::int16_t{-30'000});
+  check(4, std::uint32_t{4'000'000'000});
+  check(5, -2'000'000'000);
+  check(6, 0.1F);
+  check(7, true);
+  check(10, std::uint64_t{1} << 40);
+  check(11, -(std::int64_t{1} << 40));
+  check(12, 0.1);
+}
+
+TEST(Gguf, ChecksTheTypeOfAValue) {
+  const ModelFile file = parse(gguf_file(every_kind_of_value()));
+  EXPECT_TRUE(file.has("string"));
+  EXPECT_FALSE(file.has("other"));
+  EXPECT_THAT(file.integers("integers"), ElementsAre(-1, 2));
+  EXPECT_ERROR(file.integer("number"), "number is not an integer");
+  EXPECT_ERROR(file.number("string"), "string is not a number");
+  EXPECT_ERROR(file.string("strings"), "strings is not a string");
+  EXPECT_ERROR(file.integers("numbers"), "numbers is not a list of integers");
+  EXPECT_ERROR(file.numbers("number"), "number is not a list of numbers");
+}
+
+TEST(Gguf, NamesWhatIsWrongInTheMetadata) {
+  EXPECT_ERROR(parse("GGUF\1\0\0\0\0\0\0\0"s), "version 1, expected 2 or 3");
+  EXPECT_ERROR(parse("GGUF\0\0\0\3\0\0\0\0"s), "big-endian");
+  EXPECT_ERROR(parse(gguf_header(123, 0)), "cut off: the list of tensors");  // It begins much like safetensors.
+  EXPECT_ERROR(parse(gguf_header(1ULL << 60, 0)), "the number of tensors");
+  EXPECT_ERROR(parse(gguf_header(0, 1ULL << 60)), "the number of keys");
+  EXPECT_ERROR(parse(gguf_with_value(13)), R"(key "k" has the unknown type 13)");
+  EXPECT_ERROR(parse(gguf_with_value(9, 9)), "list of lists");
+  EXPECT_ERROR(parse(gguf_with_value(8, ~0ULL)), "cut off");
+  EXPECT_ERROR(parse(gguf_with_value(9, 8, 1ULL << 61)), "cut off");
+  EXPECT_ERROR(parse(gguf_with_value(9, 0, 17ULL << 20) + std::string(17 << 20, 'x')), "more than the limit");
+  const std::string key = gguf_with_value(4, 1).substr(gguf_header(0, 1).size());
+  EXPECT_ERROR(parse(gguf_header(0, 2) + key + key), R"(key "k" appears twice)");
+}
+
+TEST(Gguf, NamesWhatIsWrongWithATensor) {
+  const auto with_tensor = [](StoredTensor tensor) { return gguf_file({}, {{"a", std::move(tensor)}}); };
+  EXPECT_ERROR(parse(with_tensor({ElementType{16}, {256}})), R"(tensor "a" has the type IQ2_XXS)");
+  EXPECT_ERROR(parse(with_tensor({ElementType{200}, {256}})), "has the type 200");
+  EXPECT_ERROR(parse(with_tensor({f32, {4}})), R"(cut off: tensor "a" needs 16 bytes)");
+  EXPECT_ERROR(parse(with_tensor({f32, {1, 1, 1, 1, 1}})), "rank is 5");
+  EXPECT_ERROR(parse(with_tensor({f32, {1LL << 32, 1LL << 32}})), "impossible shape");
+  EXPECT_ERROR(parse(with_tensor({q4_k, {256, 32}})), "Q4_K needs a multiple of 256");
+  EXPECT_ERROR(parse(gguf_file({{"general.alignment", 24}}, float_tensors())), "expected a power of two");
+  StoredTensor too_long = tensor_of(f32, {8});
+  too_long.shape = {9};
+  EXPECT_ERROR(parse(gguf_file({}, {{"a", too_long}, {"b", tensor_of(f32, {8})}})), R"("b" overlaps)");
+}
+
+class SplitGguf : public Folder {
+ protected:
+  std::filesystem::path part(int number) const { return folder / fmt::format("m-0000{}-of-00003.gguf", number); }
+
+  void write_part(int number, const NamedTensors& tensors, Metadata metadata = {}) const {
+    metadata.insert({{"split.no", number - 1}, {"split.count", 3}, {"split.tensors.count", 3}});
+    write_file_atomically(part(number), gguf_file(metadata, tensors));
+  }
+
+  void SetUp() override {
+    write_part(1, {}, {{"general.name", "m"}});
+    write_part(2, {{"conv", all.at("conv")}, {"scalar", all.at("scalar")}});
+    write_part(3, {{"matrix", all.at("matrix")}});
+  }
+
+  const NamedTensors all = float_tensors();
+};
+
+TEST_F(SplitGguf, OpensFromAnyPartAndThroughLinks) {
+  std::filesystem::rename(part(2), folder / "blob");
+  std::filesystem::create_symlink("blob", part(2));
+  for (const int number : {1, 2, 3}) {
+    const ModelFile file = open_model_file(part(number));
+    EXPECT_EQ(file.string("general.name"), "m");
+    expect_tensors(file, all);
+  }
+  EXPECT_ERROR(open_model_file(folder / "blob"), "must end in -00002-of-00003.gguf");
+}
+
+TEST_F(SplitGguf, NamesWhatIsWrong) {
+  write_part(3, {});
+  EXPECT_ERROR(open_model_file(part(1)), "hold 2 tensors, expected 3");
+  write_part(3, all);
+  EXPECT_ERROR(open_model_file(part(1)), "appears twice");
+  write_part(3, {}, {{"split.no", 1}});
+  EXPECT_ERROR(open_model_file(part(1)), "are 1 and 3, expected 2 and 3");
+  std::filesystem::remove(part(3));
+  EXPECT_ERROR(open_model_file(part(1)), "m-00003-of-00003.gguf");
+}
+
 TEST(ModelFile, NamesOtherKindsOfFile) {
   EXPECT_ERROR(parse(""), "is empty");
   EXPECT_ERROR(parse("version https://git-lfs.github.com/spec/v1\n"), "Git LFS pointer");
   EXPECT_ERROR(parse("PK\3\4\0\0\10\10\0\0"s), "PyTorch");
-  EXPECT_ERROR(parse("GGUF\3\0\0\0{\0\0\0"s), "GGUF");  // With 123 tensors, it begins much like safetensors.
   EXPECT_ERROR(parse("\10\10\22\7pytorch"), "ONNX");
   EXPECT_ERROR(parse("<!DOCTYPE html>"), "web page");
   EXPECT_ERROR(parse(R"({"model_type": "whisper"})"), "unknown format");
@@ -223,8 +356,10 @@ int count_sound_tensors(const std::string& contents) {
 
 TEST(ModelFile, SurvivesAnyCutAndRandomDamage) {
   std::mt19937 random(7);
-  for (const std::string& whole :
-       {safetensors_file(float_tensors()), whisper_file(float_tensors()), whisper_cpp_silero_file(float_tensors())}) {
+  Metadata unpadded = every_kind_of_value();  // So that any cut loses something.
+  unpadded["general.alignment"] = 2;
+  for (const std::string& whole : {gguf_file(unpadded, float_tensors()), safetensors_file(float_tensors()),
+                                   whisper_file(float_tensors()), whisper_cpp_silero_file(float_tensors())}) {
     ASSERT_EQ(count_sound_tensors(whole), 3);
     for (std::size_t length = 0; length < whole.size(); ++length) {
       EXPECT_LT(count_sound_tensors(whole.substr(0, length)), 3) << length;
