@@ -50,7 +50,9 @@ double cut_cost(Pieces pieces, std::size_t at) {
     case Boundary::segment: return 1 - hesitation;
     case Boundary::word: break;
   }
-  return 1.5 * (1 - hesitation);
+  // In most languages a short word is an article or a preposition, and belongs with what follows.
+  const bool leads_on = pieces[at].spaced && pieces[at - 1].text.size() <= 3;
+  return 1.5 * (1 - hesitation) + (leads_on ? 0.6 : 0);
 }
 
 int width_of(Pieces pieces) {

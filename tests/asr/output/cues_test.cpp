@@ -77,6 +77,11 @@ TEST(Cues, BreakALineAtACommaNearItsMiddle) {
               ElementsAre("If it rains tomorrow,\nwe will all stay at home instead."));
 }
 
+TEST(Cues, KeepAShortWordWithWhatFollows) {
+  EXPECT_THAT(texts({spoken(" Everybody was waiting for a message from another planet")}),
+              ElementsAre("Everybody was waiting\nfor a message from another planet"));
+}
+
 TEST(Cues, CountCharactersNotBytes) {
   EXPECT_THAT(texts({spoken(" Съешь же ещё этих булок")}, {.max_line_width = 23, .max_lines = 1}),
               ElementsAre("Съешь же ещё этих булок"));
