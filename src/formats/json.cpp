@@ -1,4 +1,5 @@
 #include <string>
+#include <vector>
 
 #include "core/error.h"
 #include "core/files.h"
@@ -10,25 +11,31 @@ namespace {
 
 using nlohmann::json;
 
-// Turns the parser's events into a visitor's.
+// Turns the parser's events into a visitor's, and into a tree if there is one to fill.
 class Scanner final : public json::json_sax_t {
  public:
-  Scanner(std::string_view name, JsonVisitor& visitor) : name_(name), visitor_(visitor) {}
+  Scanner(std::string_view name, JsonVisitor& visitor, json* tree) : name_(name), visitor_(visitor), tree_(tree) {}
 
-  bool null() override { return value(); }
-  bool boolean(bool /*value*/) override { return value(); }
-  bool number_integer(number_integer_t /*value*/) override { return value(); }
-  bool number_unsigned(number_unsigned_t number) override { return value(number); }
-  bool number_float(number_float_t /*value*/, const string_t& /*text*/) override { return value(); }
-  bool string(string_t& /*value*/) override { return value(); }
-  bool binary(binary_t& /*value*/) override { return value(); }
-  bool start_object(std::size_t /*size*/) override { return open(); }
-  bool start_array(std::size_t /*size*/) override { return open(); }
+  bool null() override { return scalar(nullptr); }
+  bool boolean(bool value) override { return scalar(value); }
+  bool number_integer(number_integer_t number) override { return scalar(number); }
+  bool number_unsigned(number_unsigned_t number) override { return scalar(number, number); }
+  bool number_float(number_float_t number, const string_t& /*text*/) override { return scalar(number); }
+  bool binary(binary_t& /*value*/) override { return scalar(nullptr); }
+  bool start_object(std::size_t /*size*/) override { return open(json::value_t::object); }
+  bool start_array(std::size_t /*size*/) override { return open(json::value_t::array); }
   bool end_object() override { return close(); }
   bool end_array() override { return close(); }
 
+  bool string(string_t& text) override {
+    scalar(text);
+    visitor_.string(depth(), text);
+    return true;
+  }
+
   bool key(string_t& text) override {
-    visitor_.key(depth_, text);
+    visitor_.key(depth(), text);
+    key_ = text;
     return true;
   }
 
@@ -38,37 +45,65 @@ class Scanner final : public json::json_sax_t {
   }
 
  private:
-  bool value(std::optional<std::uint64_t> number = std::nullopt) {
-    visitor_.value(depth_, number);
+  int depth() const { return static_cast<int>(open_.size()); }
+
+  // The place in the tree for the value that starts now, if it has one.
+  json* next_node() {
+    if (!visitor_.belongs_in_tree()) return nullptr;
+    if (open_.empty()) return tree_;
+    json* parent = open_.back();
+    if (parent == nullptr) return nullptr;
+    return parent->is_array() ? &parent->emplace_back() : &(*parent)[key_];
+  }
+
+  template <class Value>
+  bool scalar(const Value& value, std::optional<std::uint64_t> number = std::nullopt) {
+    visitor_.value(depth(), number);
+    if (json* node = next_node()) *node = value;
     return true;
   }
 
-  bool open() {
-    require(depth_ < kMaxJsonDepth, "{} nests JSON deeper than the limit of {} levels", name_, kMaxJsonDepth);
-    value();
-    ++depth_;
+  bool open(json::value_t type) {
+    require(depth() < kMaxJsonDepth, "{} nests JSON deeper than the limit of {} levels", name_, kMaxJsonDepth);
+    visitor_.value(depth(), std::nullopt);
+    json* node = next_node();
+    if (node != nullptr) *node = json(type);
+    open_.push_back(node);
     return true;
   }
 
-  bool close() { return !visitor_.is_done_after(--depth_); }
+  bool close() {
+    open_.pop_back();
+    return !visitor_.is_done_after(depth());
+  }
 
   std::string_view name_;
   JsonVisitor& visitor_;
-  int depth_ = 0;
+  json* tree_;
+  std::vector<json*> open_;  // The objects and arrays around the next value; null for those left out of the tree.
+  std::string key_;
 };
+
+void scan(std::string_view text, std::string_view name, JsonVisitor& visitor, json* tree) {
+  Scanner scanner(name, visitor, tree);
+  json::sax_parse(text, &scanner);
+}
 
 }  // namespace
 
 void scan_json(std::string_view text, std::string_view name, JsonVisitor& visitor) {
-  Scanner scanner(name, visitor);
-  json::sax_parse(text, &scanner);
+  scan(text, name, visitor, nullptr);
 }
 
 json read_json_file(const std::filesystem::path& path) {
-  const std::string text = read_file(path, kMaxJsonBytes);
-  JsonVisitor checks_only;
-  scan_json(text, path.string(), checks_only);
-  return json::parse(std::string_view(text));
+  JsonVisitor keeps_all;
+  return read_json_file(path, keeps_all);
+}
+
+json read_json_file(const std::filesystem::path& path, JsonVisitor& visitor) {
+  json tree;
+  scan(read_file(path, kMaxJsonBytes), path.string(), visitor, &tree);
+  return tree;
 }
 
 }  // namespace myna

@@ -5,7 +5,10 @@
 
 namespace myna {
 
+class JsonVisitor;
+
 // Parses a file within the limits of json_scanner.h. A byte order mark is ignored.
 nlohmann::json read_json_file(const std::filesystem::path& path);
+nlohmann::json read_json_file(const std::filesystem::path& path, JsonVisitor& visitor);
 
 }  // namespace myna

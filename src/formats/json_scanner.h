@@ -18,6 +18,10 @@ class JsonVisitor {
   virtual void key(int /*depth*/, std::string_view /*text*/) {}
   // Called where any value starts, with the value itself if it is a whole number from 0 up.
   virtual void value(int /*depth*/, std::optional<std::uint64_t> /*number*/) {}
+  // Called after `value` if that value is a string.
+  virtual void string(int /*depth*/, std::string_view /*text*/) {}
+  // Asked by read_json_file where any value starts. A value that the visitor has kept itself may be left out.
+  virtual bool belongs_in_tree() const { return true; }
   // Called after an object or array. Returning true leaves the rest of the document unread.
   virtual bool is_done_after(int /*depth*/) { return false; }
 };

@@ -1,7 +1,6 @@
 #include "text/byte_level_vocabulary.h"
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -13,37 +12,12 @@
 #include "formats/byte_reader.h"
 #include "formats/excerpt.h"
 #include "formats/json_scanner.h"
+#include "text/tokenizer/spelling.h"
 
 namespace myna {
 namespace {
 
 constexpr std::uint64_t kMaxTokens = 1 << 20;
-constexpr int kNoByte = -1;
-
-// GPT-2 writes a printable byte as the code point of the same number, and the other 68 as U+0100 onwards.
-constexpr auto kByteOfCodePoint = [] {
-  std::array<int, 256 + 68> bytes{};
-  bytes.fill(kNoByte);
-  int stand_in = 256;
-  for (int byte = 0; byte < 256; ++byte) {
-    const bool is_printable = (byte >= '!' && byte <= '~') || (byte >= 0xA1 && byte != 0xAD);
-    bytes[is_printable ? byte : stand_in++] = byte;
-  }
-  return bytes;
-}();
-
-// `token` is valid UTF-8. One with a character outside GPT-2's alphabet is a special token, and stands for itself.
-std::string raw_bytes(std::string_view token) {
-  std::string bytes;
-  for (std::size_t at = 0; at < token.size(); ++at) {
-    std::size_t code_point = static_cast<unsigned char>(token[at]);
-    // The alphabet's characters take two bytes at most. A longer one comes out past the end of the table.
-    if (code_point >= 0x80) code_point = (code_point & 0x3F) << 6 | (token[++at] & 0x3F);
-    if (code_point >= kByteOfCodePoint.size() || kByteOfCodePoint[code_point] == kNoByte) return std::string(token);
-    bytes += static_cast<char>(kByteOfCodePoint[code_point]);
-  }
-  return bytes;
-}
 
 // Collects the object of tokens and ids that `keys` lead to.
 class VocabularyReader : public JsonVisitor {
@@ -63,7 +37,7 @@ class VocabularyReader : public JsonVisitor {
     keys_matched_ = std::min(keys_matched_, depth - 1);
     if (keys_matched_ != depth - 1) return;
     if (keys_matched_ == std::ssize(keys_)) {
-      token_ = raw_bytes(text);
+      token_ = piece_of(text, Spelling::byte_level);
     } else if (text == keys_[keys_matched_]) {
       ++keys_matched_;
     }

@@ -1,15 +1,14 @@
 #pragma once
 
-#include <cstddef>
-#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-namespace myna {
+#include "text/tokenizer/pre_tokenizer.h"
+#include "text/tokenizer/token_index.h"
 
-class PreTokenizer;
+namespace myna {
 
 // Byte-level BPE as in tiktoken: GPT-2's pattern cuts text into words, and within a word the neighbours that join
 // into the token of lowest id merge first. Safe to share between threads.
@@ -22,13 +21,8 @@ class BytePairEncoder {
   std::vector<int> encode(std::string_view text) const;
 
  private:
-  std::size_t slot_of(std::string_view bytes) const;
-  int id_of(std::string_view bytes) const { return slots_[slot_of(bytes)]; }
-  void append_merged(std::string_view word, std::vector<int>& ids) const;
-
-  std::span<const std::string> tokens_;
-  std::vector<int> slots_;  // Ids by hash, with linear probing: one allocation, where a map needs one per token.
-  std::shared_ptr<const PreTokenizer> pre_tokenizer_;
+  TokenIndex index_;
+  PreTokenizer pre_tokenizer_;
 };
 
 }  // namespace myna

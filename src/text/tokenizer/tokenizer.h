@@ -27,7 +27,7 @@ struct DecodeOptions {
 
 struct EncodedPair {
   std::vector<int> ids;
-  std::vector<int> types;  // For each id, 0 in the first text's part and 1 in the second's.
+  std::vector<int> types;  // For each id, 0 or 1. BERT has 1 in the second text's part.
 };
 
 // A language model's tokenizer: byte-level BPE, SentencePiece or WordPiece. Immutable, cheap to copy, and safe to share
@@ -41,7 +41,7 @@ class Tokenizer {
   static Tokenizer from_folder(const std::filesystem::path& folder);
 
   // Takes O(n log n) time. Bad UTF-8 is read as U+FFFD. No control or added token is recognised that overlaps a range
-  // of `literal`; in all else the text is tokenized as one whole.
+  // of `literal`, except one of mere white space; in all else the text is tokenized as one whole.
   std::vector<int> encode(std::string_view text, EncodeOptions options = {},
                           std::span<const ByteRange> literal = {}) const;
 

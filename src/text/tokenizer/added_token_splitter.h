@@ -1,0 +1,37 @@
+#pragma once
+
+#include <bitset>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "text/byte_range.h"
+#include "text/tokenizer/spec.h"
+
+namespace myna {
+
+// A stretch of ordinary text, which may be empty, and the added token that follows it, if any.
+struct Fragment {
+  std::string_view text;
+  int token = kNoToken;
+};
+
+// Finds added and control tokens in a text by their spellings: the leftmost, and there the longest.
+class AddedTokenSplitter {
+ public:
+  explicit AddedTokenSplitter(std::vector<AddedToken> tokens);
+
+  // Within `literal` it finds only tokens of white space, which some vocabularies have no other way to write.
+  std::vector<Fragment> split(std::string_view text, bool finds_controls, std::span<const ByteRange> literal) const;
+
+  int id_of(std::string_view spelling) const;
+
+ private:
+  template <class Predicate>
+  const AddedToken* longest_at_start(std::string_view text, const Predicate& is_allowed) const;
+
+  std::vector<AddedToken> tokens_;  // Sorted by spelling.
+  std::bitset<256> first_bytes_;
+};
+
+}  // namespace myna

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace myna {
+
+// What a GGUF file means by its tokenizer.ggml.pre.
+struct NamedPreTokenizer {
+  std::vector<std::string_view> names;
+  std::vector<std::string> patterns;
+  bool prefers_whole_words = false;
+  bool adds_bos = false;  // Unless the file says otherwise.
+};
+
+std::optional<NamedPreTokenizer> find_pre_tokenizer(std::string_view name);
+
+}  // namespace myna

@@ -1,0 +1,127 @@
+#include "text/tokenizer/tokenizer.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/error.h"
+#include "text/tokenizer/added_token_splitter.h"
+#include "text/tokenizer/pre_tokenizer.h"
+#include "text/tokenizer/spec.h"
+#include "text/tokenizer/spelling.h"
+#include "text/tokenizer/word_encoder.h"
+
+namespace myna {
+namespace {
+
+bool needs_leading_space(LeadingSpace rule, std::string_view text, bool is_first) {
+  if (text.empty() || rule == LeadingSpace::none) return false;
+  if (rule == LeadingSpace::each) return true;
+  return !text.starts_with(' ') && (is_first || rule == LeadingSpace::each_if_missing);
+}
+
+EncodedPair fill(std::span<const Slot> layout, const std::vector<int>& first, const std::vector<int>& second) {
+  EncodedPair input;
+  for (const auto [id, type] : layout) {
+    if (id == Slot::kFirstText || id == Slot::kSecondText) {
+      const std::vector<int>& text = id == Slot::kFirstText ? first : second;
+      input.ids.insert(input.ids.end(), text.begin(), text.end());
+    } else {
+      input.ids.push_back(id);
+    }
+    input.types.resize(input.ids.size(), type);
+  }
+  return input;
+}
+
+}  // namespace
+
+struct Tokenizer::State {
+  explicit State(TokenizerSpec given)
+      : spec(std::move(given)), splitter(spec.added), pre_tokenizer(spec.patterns), word_encoder(spec) {}
+
+  void append_plain(std::string_view text, bool is_first, std::vector<int>& ids) const {
+    std::string normal = spec.normalizer(text);
+    // SentencePiece cannot tell its mark for a space from a space.
+    if (spec.algorithm == Algorithm::character_pairs) normal = piece_of(normal, Spelling::sentence_piece);
+    if (needs_leading_space(spec.leading_space, normal, is_first)) normal.insert(normal.begin(), ' ');
+    word_encoder.append(pre_tokenizer.split(normal), ids);
+  }
+
+  TokenizerSpec spec;
+  AddedTokenSplitter splitter;
+  PreTokenizer pre_tokenizer;
+  WordEncoder word_encoder;
+};
+
+Tokenizer::Tokenizer(TokenizerSpec spec) {
+  find_end_tokens(spec);
+  state_ = std::make_shared<const State>(std::move(spec));
+}
+
+Tokenizer Tokenizer::from_gguf(const ModelFile& file) { return Tokenizer(spec_from_gguf(file)); }
+Tokenizer Tokenizer::from_folder(const std::filesystem::path& folder) { return Tokenizer(spec_from_folder(folder)); }
+
+std::vector<int> Tokenizer::encode(std::string_view text, EncodeOptions options,
+                                   std::span<const ByteRange> literal) const {
+  check_text_size(text);
+  std::vector<int> ids;
+  for (const auto [plain, token] : state_->splitter.split(text, options.parse_special, literal)) {
+    state_->append_plain(plain, plain.data() == text.data(), ids);
+    if (token != kNoToken) ids.push_back(token);
+  }
+  return options.add_special ? fill(state_->spec.single_layout, ids, {}).ids : ids;
+}
+
+EncodedPair Tokenizer::encode_pair(std::string_view first, std::string_view second, int max_tokens) const {
+  const std::span<const Slot> layout = state_->spec.pair_layout;
+  const std::ptrdiff_t own_tokens = std::ssize(fill(layout, {}, {}).ids);
+  require(max_tokens >= own_tokens, "a pair of texts needs at least {} tokens, but the limit is {}", own_tokens,
+          max_tokens);
+  const std::size_t room = max_tokens - own_tokens;
+
+  std::vector<int> first_ids = encode(first), second_ids = encode(second);
+  const bool is_first_longer = first_ids.size() > second_ids.size();
+  std::vector<int>& shorter = is_first_longer ? second_ids : first_ids;
+  std::vector<int>& longer = is_first_longer ? first_ids : second_ids;
+  shorter.resize(std::min(shorter.size(), room / 2));
+  longer.resize(std::min(longer.size(), room - shorter.size()));
+  return fill(layout, first_ids, second_ids);
+}
+
+std::string Tokenizer::decode(std::span<const int> ids, DecodeOptions options) const {
+  std::string text;
+  for (const int id : ids) {
+    require(id >= 0 && id < size(), "expected a token id from 0 to {}, found {}", size() - 1, id);
+    if (options.special || !is_control(id)) text += pieces()[id];
+  }
+  if (drops_leading_space() && text.starts_with(' ')) text.erase(0, 1);
+  return text;
+}
+
+int Tokenizer::size() const { return static_cast<int>(pieces().size()); }
+std::span<const std::string> Tokenizer::pieces() const { return state_->spec.pieces; }
+
+bool Tokenizer::is_control(int id) const {
+  return id >= 0 && id < size() && state_->spec.kinds[id] == TokenKind::control;
+}
+
+std::optional<int> Tokenizer::find(std::string_view spelling) const {
+  int id = state_->splitter.id_of(spelling);
+  if (id == kNoToken) id = state_->word_encoder.id_of(spelling);
+  return id == kNoToken ? std::nullopt : std::optional(id);
+}
+
+bool Tokenizer::drops_leading_space() const {
+  return state_->spec.leading_space != LeadingSpace::none || state_->spec.algorithm == Algorithm::word_piece;
+}
+
+std::optional<int> Tokenizer::bos() const { return state_->spec.bos; }
+std::optional<int> Tokenizer::eos() const { return state_->spec.eos; }
+std::span<const int> Tokenizer::end_tokens() const { return state_->spec.end_tokens; }
+
+const std::string& Tokenizer::chat_template(bool with_tools) const {
+  const TokenizerSpec& spec = state_->spec;
+  return with_tools && !spec.tool_template.empty() ? spec.tool_template : spec.chat_template;
+}
+
+}  // namespace myna

@@ -1,0 +1,138 @@
+#include "text/tokenizer/word_encoder.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <string>
+#include <utility>
+
+#include "core/error.h"
+#include "text/utf8.h"
+
+namespace myna {
+namespace {
+
+std::string_view bytes_between(std::string_view word, int begin, int end) { return word.substr(begin, end - begin); }
+
+int character_length(unsigned char first_byte) { return std::max(1, std::countl_one(first_byte)); }
+
+}  // namespace
+
+WordEncoder::WordEncoder(const TokenizerSpec& spec)
+    : spec_(spec),
+      index_(spec.pieces, [this](int id) { return is_text(id); }),
+      pairs_(std::bit_ceil(2 * spec.merges.size() + 1)) {
+  for (int rank = 0; rank < std::ssize(spec.merges); ++rank) {
+    const auto [left, right, result] = spec.merges[rank];
+    RankedPair& pair = pairs_[slot_of(left, right)];
+    if (pair.left == kNoToken && is_text(result)) pair = {left, right, {result, static_cast<float>(rank)}};
+  }
+  for (int byte = 0; byte < 256; ++byte) single_bytes_[byte] = index_.id_of(std::string(1, static_cast<char>(byte)));
+  fallbacks_.fill(kNoToken);
+  for (int id = 0; id < std::ssize(spec.kinds); ++id) {
+    longest_piece_ = std::max(longest_piece_, spec.pieces[id].size());
+    if (spec.kinds[id] != TokenKind::byte) continue;
+    fallbacks_[static_cast<unsigned char>(spec.pieces[id].front())] = id;
+    can_fall_back_ = true;
+  }
+  require(longest_piece_ <= kMaxTokenBytes, "the tokenizer has a token of {} bytes, expected at most {}",
+          longest_piece_, kMaxTokenBytes);
+}
+
+void WordEncoder::append(std::span<const std::string_view> words, std::vector<int>& ids) const {
+  SymbolMerger merger;
+  std::vector<Symbol> symbols;
+  for (const std::string_view word : words) {
+    if (spec_.algorithm == Algorithm::word_piece) {
+      append_word_pieces(word, ids);
+    } else if (const int id = spec_.prefers_whole_words ? index_.id_of(word) : kNoToken; id != kNoToken) {
+      ids.push_back(id);
+    } else {
+      cut_into_symbols(word, symbols);
+      merger.merge(symbols, [&](Symbol left, Symbol right) { return merge_of(word, left, right); });
+      append_symbols(word, symbols, ids);
+    }
+  }
+}
+
+int WordEncoder::id_of(std::string_view piece) const {
+  const int id = index_.id_of(piece);
+  return id == kNoToken && piece.size() == 1 ? fallbacks_[static_cast<unsigned char>(piece.front())] : id;
+}
+
+bool WordEncoder::is_text(int id) const {
+  return spec_.kinds[id] == TokenKind::normal ||
+         (spec_.kinds[id] == TokenKind::added && trim(spec_.pieces[id]).empty());
+}
+
+// The slot that holds this pair, or the empty one where it belongs.
+std::size_t WordEncoder::slot_of(int left, int right) const {
+  constexpr std::uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
+  const std::size_t last = pairs_.size() - 1;
+  std::size_t slot = ((left * kGoldenRatio + right) * kGoldenRatio >> 40) & last;
+  while (pairs_[slot].left != kNoToken && (pairs_[slot].left != left || pairs_[slot].right != right)) {
+    slot = (slot + 1) & last;
+  }
+  return slot;
+}
+
+void WordEncoder::cut_into_symbols(std::string_view word, std::vector<Symbol>& symbols) const {
+  symbols.clear();
+  for (int begin = 0, end = 0; begin < std::ssize(word); begin = end) {
+    const auto first = static_cast<unsigned char>(word[begin]);
+    end = begin + (spec_.algorithm == Algorithm::byte_pairs ? 1 : character_length(first));
+    const int id = end == begin + 1 ? single_bytes_[first] : index_.id_of(bytes_between(word, begin, end));
+    // What the vocabulary has no way to write is dropped, and its neighbours may merge, as in the original.
+    if (id != kNoToken || can_fall_back_ || spec_.unknown) symbols.push_back({id, begin, end});
+  }
+}
+
+Merge WordEncoder::merge_of(std::string_view word, Symbol left, Symbol right) const {
+  if (spec_.scores.empty()) return pairs_[slot_of(left.id, right.id)].merge;
+  const int id = index_.id_of(bytes_between(word, left.begin, right.end));
+  return id == kNoToken ? Merge{} : Merge{id, static_cast<float>(-spec_.scores[id])};
+}
+
+void WordEncoder::append_symbols(std::string_view word, std::span<const Symbol> symbols, std::vector<int>& ids) const {
+  const auto has_fallback = [&](unsigned char byte) { return fallbacks_[byte] != kNoToken; };
+  bool follows_unknown = false;
+  for (const auto [id, begin, end] : symbols) {
+    const std::string_view bytes = bytes_between(word, begin, end);
+    const bool is_unknown = id == kNoToken && !std::ranges::all_of(bytes, has_fallback);
+    if (id != kNoToken) {
+      ids.push_back(id);
+    } else if (!is_unknown) {
+      for (const unsigned char byte : bytes) ids.push_back(fallbacks_[byte]);
+    } else if (spec_.unknown && !(follows_unknown && spec_.fuses_unknowns)) {
+      ids.push_back(*spec_.unknown);
+    }
+    follows_unknown = is_unknown;
+  }
+}
+
+// The id is kNoToken if no token begins `text`.
+Symbol WordEncoder::longest_prefix(std::string_view text) const {
+  for (int end = static_cast<int>(std::min(text.size(), longest_piece_)); end > 0; --end) {
+    if (const int id = index_.id_of(text.substr(0, end)); id != kNoToken) return {id, 0, end};
+  }
+  return {kNoToken, 0, 0};
+}
+
+// A word that is too long, or has a part that no token fits, is unknown as a whole.
+void WordEncoder::append_word_pieces(std::string_view word, std::vector<int>& ids) const {
+  if (trim(word).empty()) return;
+  const std::string spaced = std::string(" ").append(word);
+  const std::size_t ids_before = ids.size();
+  bool is_known = std::cmp_less_equal(count_characters(word), spec_.max_word_characters);
+  for (std::string_view rest = spaced; is_known && !rest.empty();) {
+    const Symbol piece = longest_prefix(rest);
+    is_known = piece.id != kNoToken;
+    ids.push_back(piece.id);
+    rest.remove_prefix(piece.end);
+  }
+  if (is_known) return;
+  ids.resize(ids_before);
+  if (spec_.unknown) ids.push_back(*spec_.unknown);
+}
+
+}  // namespace myna
