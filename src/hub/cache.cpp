@@ -1,6 +1,6 @@
 #include "hub/cache.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <fstream>
@@ -96,6 +96,26 @@ bool RepositoryCache::is_marked_absent(const std::string& commit, const std::str
   return fs::exists(folder_ / ".no_exist" / commit / file);
 }
 
+std::vector<std::string> RepositoryCache::files_of(const std::string& commit) const {
+  std::vector<std::string> files;
+  for (const fs::path& path : files_under(snapshot(commit))) files.push_back(path.lexically_relative(snapshot(commit)));
+  return files;
+}
+
+std::vector<std::string> RepositoryCache::listing_of(const std::string& commit) const {
+  std::vector<std::string> files;
+  std::ifstream listing(folder_ / "listings" / commit);
+  for (std::string file; std::getline(listing, file);) {
+    if (is_inner_path(file)) files.push_back(file);
+  }
+  return files;
+}
+
+void RepositoryCache::set_listing(const std::string& commit, const std::vector<std::string>& files) const {
+  fs::create_directories(folder_ / "listings");
+  write_file_atomically(folder_ / "listings" / commit, fmt::to_string(fmt::join(files, "\n")));
+}
+
 void RepositoryCache::set_ref(const std::string& revision, const std::string& commit) const {
   if (commit_of(revision) == commit) return;
   const fs::path path = folder_ / "refs" / revision;
@@ -125,6 +145,7 @@ bool RepositoryCache::remove_commit(const std::string& commit) const {
     if (target == commit) fs::remove(folder_ / "refs" / revision);
   }
   fs::remove_all(folder_ / ".no_exist" / commit);
+  fs::remove(folder_ / "listings" / commit);
   return remove_with_blobs(snapshot(commit));
 }
 

@@ -15,6 +15,7 @@ namespace myna {
 //                       snapshots/COMMIT/FILE    a link to a blob
 //                       refs/REVISION            the commit of a branch or tag
 //                       .no_exist/COMMIT/FILE    marks a file that the commit lacks
+//                       listings/COMMIT          the names of all its files, one a line; only Myna writes this
 // Every name given here has passed the checks of address.h.
 class RepositoryCache {
  public:
@@ -30,7 +31,10 @@ class RepositoryCache {
   std::map<std::string, std::string> refs() const;  // From revision to commit.
   std::optional<std::string> commit_of(const std::string& revision) const;
   bool is_marked_absent(const std::string& commit, const std::string& file) const;
+  std::vector<std::string> files_of(const std::string& commit) const;    // Those in the snapshot.
+  std::vector<std::string> listing_of(const std::string& commit) const;  // Those on the hub; empty if not known.
 
+  void set_listing(const std::string& commit, const std::vector<std::string>& files) const;
   void set_ref(const std::string& revision, const std::string& commit) const;
   void mark_absent(const std::string& commit, const std::string& file) const;
   void link(const std::string& commit, const std::string& file, const std::string& id) const;

@@ -8,6 +8,7 @@
 #include <chrono>
 #include <cstdio>
 #include <memory>
+#include <nlohmann/json.hpp>
 #include <thread>
 #include <utility>
 
@@ -19,6 +20,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int kMaxRedirects = 10;
+constexpr int kMaxListingPages = 100;  // The hub puts 1000 files on each.
+constexpr std::size_t kMaxPageBytes = 16 << 20;
 constexpr int kMaxFailuresInARow = 5;
 constexpr std::int64_t kLongestPauseSeconds = 300;  // The hub's rate limits run over five minutes.
 
@@ -43,6 +46,14 @@ std::string without_quotes(std::string etag) {
   if (etag.starts_with("W/")) etag.erase(0, 2);
   std::erase(etag, '"');
   return etag;
+}
+
+// The address that a Link header gives as next; empty if there is none.
+std::string next_page(std::string_view links) {
+  const std::size_t relation = links.find(R"(rel="next")");
+  const std::size_t begin = links.rfind('<', relation), end = links.rfind('>', relation);
+  if (relation == std::string_view::npos || end == std::string_view::npos || begin >= end) return "";
+  return std::string(links.substr(begin + 1, end - begin - 1));
 }
 
 std::int64_t size_or_zero(const fs::path& path) {
@@ -107,13 +118,56 @@ std::optional<fs::path> Downloader::fetch(const std::string& file) {
   return path;
 }
 
-void Downloader::finish() const { cache_.set_ref(address_.revision_or_main(), commit_); }
+const std::vector<std::string>& Downloader::list() {
+  listing_.clear();
+  std::string url =
+      fmt::format("{}/api/models/{}/tree/{}?recursive=true", endpoint(), address_.repository, revision_in_url());
+  for (int page = 0; !url.empty(); ++page) {
+    require(page < kMaxListingPages, "cannot download {}: its list of files has more than {} pages", address_.text(),
+            kMaxListingPages);
+    with_retries([&] { url = list_page(url); }, [] { return 0; });
+  }
+  return listing_;
+}
+
+void Downloader::finish() const {
+  if (!listing_.empty()) cache_.set_listing(commit_, listing_);
+  cache_.set_ref(address_.revision_or_main(), commit_);
+}
+
+std::string_view Downloader::endpoint() const {
+  return std::string_view(settings_.endpoint).substr(0, settings_.endpoint.find_last_not_of('/') + 1);
+}
+
+std::string Downloader::revision_in_url() const {
+  return percent_encode(commit_.empty() ? address_.revision_or_main() : commit_);
+}
 
 std::string Downloader::url_of(const std::string& file) const {
-  const std::string_view endpoint = settings_.endpoint;
-  return fmt::format("{}/{}/resolve/{}/{}", endpoint.substr(0, endpoint.find_last_not_of('/') + 1), address_.repository,
-                     percent_encode(commit_.empty() ? address_.revision_or_main() : commit_),
+  return fmt::format("{}/{}/resolve/{}/{}", endpoint(), address_.repository, revision_in_url(),
                      percent_encode(file, "/"));
+}
+
+// Adds a page's files to the listing, and returns the address at which that goes on, if any.
+std::string Downloader::list_page(const std::string& url) {
+  std::string body;
+  const HttpResponse response = http_.get(url, 0, [&](const HttpResponse& /*response*/, std::string_view bytes) {
+    body += bytes;
+    require(body.size() <= kMaxPageBytes, "cannot download {}: a page of its list of files is past {} bytes",
+            address_.text(), kMaxPageBytes);
+  });
+  if (!response.redirect.empty()) return response.redirect;
+  if (!response.is_success()) fail_with(response);
+
+  const nlohmann::json entries = nlohmann::json::parse(body, nullptr, /*allow_exceptions=*/false);
+  require(entries.is_array(), "cannot download {}: expected a list of its files; is HF_ENDPOINT a Hugging Face hub?",
+          address_.text());
+  for (const nlohmann::json& entry : entries) {
+    if (!entry.contains("type") || entry["type"] != "file" || !entry.contains("path")) continue;
+    const auto* path = entry["path"].get_ptr<const std::string*>();
+    if (path != nullptr && is_inner_path(*path)) listing_.push_back(*path);
+  }
+  return next_page(response.header("link"));
 }
 
 // A large file is described by the redirect to its storage, whose own ETag is something else. A small or renamed one

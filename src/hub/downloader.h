@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "hub/address.h"
 #include "hub/cache.h"
@@ -21,14 +22,20 @@ class Downloader {
   // The file's verified copy in the snapshot; nothing if the repository has no such file.
   std::optional<std::filesystem::path> fetch(const std::string& file);
 
+  // The names of all files in the repository.
+  const std::vector<std::string>& list();
+
   // Points the revision at the new snapshot. Until then, an older one stays in use.
   void finish() const;
 
   const std::string& commit() const { return commit_; }
 
  private:
+  std::string_view endpoint() const;
+  std::string revision_in_url() const;
   std::string url_of(const std::string& file) const;
   std::optional<Blob> look_up(const std::string& file);
+  std::string list_page(const std::string& url);
   void download(const std::string& file, const Blob& blob);
   void download_rest(const std::string& file, const Blob& blob, const std::filesystem::path& partial);
   [[noreturn]] void fail_with(const HttpResponse& response) const;
@@ -42,6 +49,7 @@ class Downloader {
   RepositoryCache cache_;
   HttpClient http_;
   std::string commit_;
+  std::vector<std::string> listing_;
 };
 
 }  // namespace myna

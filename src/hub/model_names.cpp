@@ -11,6 +11,7 @@
 #include "hub/address.h"
 #include "hub/cache.h"
 #include "hub/downloader.h"
+#include "hub/gguf_names.h"
 #include "hub/needed_files.h"
 
 namespace myna {
@@ -62,6 +63,8 @@ Address address_of(std::string_view name, std::optional<ModelKind> kind) {
   const ShortName* short_name = find_short_name(name, kind);
   const std::optional<Address> address = Address::parse(short_name != nullptr ? short_name->stands_for : name);
   if (address) return *address;
+  require(kind != ModelKind::language, "unknown model \"{}\": expected a path or OWNER/REPO[@REVISION][:QUANTIZATION]",
+          printable(name));
   fail("unknown model \"{}\": expected OWNER/REPO[@REVISION][:FILE] or one of {}", printable(name),
        fmt::join(short_names_of(kind), ", "));
 }
@@ -76,62 +79,80 @@ bool is_meant_as_path(std::string_view name) {
   return path.extension() == ".bin" || path.extension() == ".gguf" || path.extension() == ".safetensors";
 }
 
-fs::path path_in(const RepositoryCache& cache, const std::string& commit, const Address& address) {
-  return address.file.empty() ? cache.snapshot(commit) : cache.snapshot(commit) / address.file;
+// A model that is asked for. Without a kind, any will do.
+struct Wanted {
+  std::optional<ModelKind> kind;
+  Address address;
+};
+
+fs::path path_in(const RepositoryCache& cache, const std::string& commit, const NeededFiles& files) {
+  return files.main_file.empty() ? cache.snapshot(commit) : cache.snapshot(commit) / files.main_file;
 }
 
-NeededFiles cached_files(const RepositoryCache& cache, const std::string& commit, const Address& address) {
-  return gather_needed_files(address, [&](const std::string& file) {
+// A GGUF file is chosen among `names`.
+NeededFiles cached_files(const RepositoryCache& cache, const std::string& commit, const Wanted& wanted,
+                         const std::vector<std::string>& names) {
+  const auto local_copy = [&](const std::string& file) {
     const fs::path path = cache.snapshot(commit) / file;
     return fs::is_regular_file(path) ? std::optional(path) : std::nullopt;
-  });
+  };
+  return gather_needed_files(wanted.kind, wanted.address, {.local_copy = local_copy, .names = [&] { return names; }});
 }
 
 // The copy that a download would give, as far as the cache knows.
-std::optional<fs::path> current_copy(const RepositoryCache& cache, const Address& address) {
-  const std::optional<std::string> commit = cache.commit_of(address.revision_or_main());
+std::optional<fs::path> current_copy(const RepositoryCache& cache, const Wanted& wanted) {
+  const std::optional<std::string> commit = cache.commit_of(wanted.address.revision_or_main());
   if (!commit) return std::nullopt;
-  const NeededFiles files = cached_files(cache, *commit, address);
+  // Only the hub's list tells which quantization is the default, but one asked for by name is known at sight.
+  std::vector<std::string> names = cache.listing_of(*commit);
+  if (names.empty() && !wanted.address.file.empty()) names = cache.files_of(*commit);
+  const NeededFiles files = cached_files(cache, *commit, wanted, names);
   const auto is_known_absent = [&](const std::string& file) { return cache.is_marked_absent(*commit, file); };
   if (!files.problem.empty() || !std::ranges::all_of(files.absent_extras, is_known_absent)) return std::nullopt;
-  return path_in(cache, *commit, address);
+  return path_in(cache, *commit, files);
 }
 
-// A copy to make do with when the hub is out of reach. It may lack extras or, if no revision was asked for, be older.
-std::optional<fs::path> usable_copy(const RepositoryCache& cache, const Address& address) {
+// A copy to make do with when the hub is out of reach. It may lack extras or, if no revision or quantization was asked
+// for, have another.
+std::optional<fs::path> usable_copy(const RepositoryCache& cache, const Wanted& wanted) {
+  const Address& address = wanted.address;
   std::vector<std::string> commits;
   if (address.revision.empty()) commits = cache.commits();
   for (const auto& [revision, commit] : cache.refs()) std::erase(commits, commit);  // Other branches are other models.
   if (const auto commit = cache.commit_of(address.revision_or_main())) commits.insert(commits.begin(), *commit);
   for (const std::string& commit : commits) {
-    if (cached_files(cache, commit, address).problem.empty()) return path_in(cache, commit, address);
+    const NeededFiles files = cached_files(cache, commit, wanted, cache.files_of(commit));
+    if (files.problem.empty()) return path_in(cache, commit, files);
   }
   return std::nullopt;
 }
 
-fs::path download(const Address& address, const HubSettings& settings) {
+fs::path download(const Wanted& wanted, const HubSettings& settings) {
+  const Address& address = wanted.address;
   if (settings.offline) {
     throw NetworkError(
         fmt::format("cannot download {} into {}: HF_HUB_OFFLINE is set", address.text(), settings.cache.string()),
         /*worth_retrying=*/false);
   }
   Downloader downloader(settings, address);
-  const NeededFiles files = gather_needed_files(address, [&](const auto& file) { return downloader.fetch(file); });
+  const FileSource hub{.local_copy = [&](const std::string& file) { return downloader.fetch(file); },
+                       .names = [&] { return downloader.list(); }};
+  const NeededFiles files = gather_needed_files(wanted.kind, address, hub);
   require(files.problem.empty(), "cannot download {}: {}", address.text(), files.problem);
 
   const RepositoryCache cache(settings.cache, address.repository);
   for (const std::string& file : files.absent_extras) cache.mark_absent(downloader.commit(), file);
   downloader.finish();
-  return path_in(cache, downloader.commit(), address);
+  return path_in(cache, downloader.commit(), files);
 }
 
-fs::path find_or_download(const Address& address, const HubSettings& settings) {
-  const RepositoryCache cache(settings.cache, address.repository);
-  if (const auto path = current_copy(cache, address)) return *path;
+fs::path find_or_download(const Wanted& wanted, const HubSettings& settings) {
+  const RepositoryCache cache(settings.cache, wanted.address.repository);
+  if (const auto path = current_copy(cache, wanted)) return *path;
   try {
-    return download(address, settings);
+    return download(wanted, settings);
   } catch (const NetworkError&) {
-    if (const auto path = usable_copy(cache, address)) return *path;
+    if (const auto path = usable_copy(cache, wanted)) return *path;
     throw;
   }
 }
@@ -145,15 +166,16 @@ bool is_whisper_cpp_file(const fs::path& path) {
 // `revision` is the address of the snapshot of `commit`.
 void list_snapshot(const RepositoryCache& cache, const std::string& commit, const Address& revision,
                    std::vector<CachedModel>& models) {
+  const std::vector<std::string> names = cache.files_of(commit);
   std::vector<Address> candidates = {revision};
-  for (const fs::path& path : files_under(cache.snapshot(commit))) {
-    if (!is_whisper_cpp_file(path)) continue;
-    candidates.emplace_back(revision).file = path.lexically_relative(cache.snapshot(commit));
+  for (const std::string& file : gguf_models_among(names)) candidates.emplace_back(revision).file = file;
+  for (const std::string& file : names) {
+    if (is_whisper_cpp_file(cache.snapshot(commit) / file)) candidates.emplace_back(revision).file = file;
   }
   for (const Address& address : candidates) {
-    const NeededFiles files = cached_files(cache, commit, address);
+    const NeededFiles files = cached_files(cache, commit, {.address = address}, /*names=*/{});
     if (!files.problem.empty()) continue;
-    CachedModel model{.name = address.text(), .path = path_in(cache, commit, address)};
+    CachedModel model{.name = address.text(), .path = path_in(cache, commit, files)};
     const auto* entry = std::ranges::find(kShortNames, model.name, &ShortName::stands_for);
     if (entry != kShortNames.end()) model.short_name = entry->name;
     for (const fs::path& file : files.found) model.bytes += fs::file_size(file);
@@ -172,14 +194,22 @@ void list_repository(const fs::path& root, const std::string& repository, std::v
   }
 }
 
+// `file` may be a quantization, or one part of several.
+bool remove_file(const RepositoryCache& cache, const std::string& commit, const std::string& file) {
+  const std::string chosen = is_quantization_tag(file) ? choose_gguf(cache.files_of(commit), file) : file;
+  bool found = false;
+  for (const std::string& part : parts_of(chosen)) found |= cache.remove_file(commit, part);
+  return found;
+}
+
 bool remove_from(const RepositoryCache& cache, const Address& address) {
   if (!address.revision.empty()) {
     const std::optional<std::string> commit = cache.commit_of(address.revision);
-    return commit && (address.file.empty() ? cache.remove_commit(*commit) : cache.remove_file(*commit, address.file));
+    return commit && (address.file.empty() ? cache.remove_commit(*commit) : remove_file(cache, *commit, address.file));
   }
   if (address.file.empty()) return cache.remove_all();
   bool found = false;
-  for (const std::string& commit : cache.commits()) found |= cache.remove_file(commit, address.file);
+  for (const std::string& commit : cache.commits()) found |= remove_file(cache, commit, address.file);
   return found;
 }
 
@@ -207,11 +237,11 @@ fs::path resolve_model(ModelKind kind, std::string_view name, const HubSettings&
 
   const Address address = address_of(name, kind);
   require(kind != ModelKind::vad || !address.file.empty(), "expected a VAD model as OWNER/REPO:FILE, found {}", name);
-  return explaining_file_errors([&] { return find_or_download(address, settings); });
+  return explaining_file_errors([&] { return find_or_download({kind, address}, settings); });
 }
 
 fs::path pull_model(std::string_view name, const HubSettings& settings) {
-  return explaining_file_errors([&] { return download(address_of(name, std::nullopt), settings); });
+  return explaining_file_errors([&] { return download({.address = address_of(name, std::nullopt)}, settings); });
 }
 
 std::vector<CachedModel> cached_models(const HubSettings& settings) {

@@ -14,10 +14,12 @@
 //   a short name                        base.en
 //   owner/repo[@revision]               openai/whisper-base
 //   owner/repo[@revision]:file          ggerganov/whisper.cpp:ggml-base.en.bin
+//   owner/repo[@revision]:quantization  Qwen/Qwen3-0.6B-GGUF:Q8_0
 //   owner/repo/file                     ggerganov/whisper.cpp/ggml-base.en.bin
 namespace myna {
 
-enum class ModelKind : std::uint8_t { whisper, vad };
+// A language model may also be an embedder, a reranker or a LoRA adapter.
+enum class ModelKind : std::uint8_t { whisper, vad, language };
 
 struct ShortName {
   std::string_view name;
@@ -27,7 +29,8 @@ struct ShortName {
 
 std::span<const ShortName> short_names();
 
-// The model's file or folder, downloaded if the cache lacks any of it. A cached model needs no request.
+// The model's file or folder, downloaded if the cache lacks any of it. A cached model needs no request. A split
+// GGUF gives its first part.
 std::filesystem::path resolve_model(ModelKind kind, std::string_view name, const HubSettings& settings);
 
 // Downloads a model of any kind, or brings its cached copy up to date.
@@ -40,11 +43,11 @@ struct CachedModel {
   std::uintmax_t bytes = 0;
 };
 
-// The complete models in the cache that Myna can run, sorted by name. Other programs' models are left out.
+// The complete models in the cache that are in a format that Myna reads, sorted by name.
 std::vector<CachedModel> cached_models(const HubSettings& settings);
 
-// Deletes a repository, one revision or one file from the cache, never a local path, and returns the bytes freed.
-// Throws if it is not there.
+// Deletes a repository, one revision or one file (with all its parts) from the cache, never a local path, and returns
+// the bytes freed. Throws if it is not there.
 std::uintmax_t remove_model(std::string_view name, const HubSettings& settings);
 
 }  // namespace myna

@@ -7,19 +7,25 @@
 #include <vector>
 
 #include "hub/address.h"
+#include "hub/model_names.h"
 
 namespace myna {
 
-// Gives the local copy of a repository's file, if there is such a file. It may look in the cache, or download.
-using FileSource = std::function<std::optional<std::filesystem::path>(const std::string& file)>;
+// A repository's files. It may look in the cache, or download.
+struct FileSource {
+  std::function<std::optional<std::filesystem::path>(const std::string& file)> local_copy;  // If there is such a file.
+  std::function<std::vector<std::string>()> names;
+};
 
 struct NeededFiles {
+  std::string main_file;  // The one to open; empty if the model is the whole folder.
   std::vector<std::filesystem::path> found;
   std::vector<std::string> absent_extras;  // Used if they exist, but not required.
   std::string problem;                     // Why this is not a whole model; empty if it is.
 };
 
-// Asks `source` for just the files that the model at `address` needs, the small ones first.
-NeededFiles gather_needed_files(const Address& address, const FileSource& source);
+// Asks `source` for just the files that the model at `address` needs, the small ones first. Without a kind, the files
+// tell it.
+NeededFiles gather_needed_files(std::optional<ModelKind> kind, const Address& address, const FileSource& source);
 
 }  // namespace myna

@@ -17,7 +17,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool is_large(const std::string& name) { return name.ends_with(".safetensors") || name.ends_with(".bin"); }
+bool is_large(const std::string& name) {
+  return name.ends_with(".safetensors") || name.ends_with(".bin") || name.ends_with(".gguf");
+}
 
 template <std::size_t kBytes>
 std::string hex_digest(unsigned char* hash(const unsigned char*, std::size_t, unsigned char*),
@@ -103,6 +105,9 @@ class MockHub::Servers {
       const std::string id = request.path.substr(7);
       response.set_header("ETag", to_storage ? "\"the-storage's-own\"" : "W/\"" + id + '"');
       send(blobs.at(id), fault, response);
+    } else if (request.path.starts_with("/api/")) {
+      list(request, response);
+      if (fault.body) response.body = *fault.body;
     } else {
       resolve(request.target, response);
     }
@@ -112,25 +117,55 @@ class MockHub::Servers {
     }
   }
 
+  static void refuse(httplib::Response& response, int status, const char* code) {
+    response.status = status;
+    response.set_header("X-Error-Code", code);
+  }
+
+  // Refuses the request if there is none.
+  const Commit* find_commit(const std::string& repository, const std::string& revision, httplib::Response& response) {
+    if (!repositories.contains(repository)) {
+      refuse(response, 401, "RepoNotFound");
+    } else if (!repositories[repository].contains(revision)) {
+      refuse(response, 404, "RevisionNotFound");
+    } else {
+      return &repositories[repository][revision];
+    }
+    return nullptr;
+  }
+
+  // Three files to a page.
+  void list(const httplib::Request& request, httplib::Response& response) {
+    std::smatch parts;
+    std::regex_match(request.target, parts,
+                     std::regex(R"((/api/models/([^/]+/[^/]+)/tree/([^/]+)\?recursive=true).*)"));
+    const Commit* commit = find_commit(parts[2], httplib::decode_path_component(parts[3]), response);
+    if (commit == nullptr) return;
+    std::string page = R"([{"type": "directory", "path": "Q4_K_M.gguf"})";
+    auto file = commit->files.lower_bound(request.get_param_value("cursor"));
+    for (int count = 0; count < 3 && file != commit->files.end(); ++count, ++file) {
+      page += fmt::format(R"(, {{"type": "file", "path": "{}"}})", file->first);
+    }
+    if (file != commit->files.end()) {
+      response.set_header("Link",
+                          fmt::format(R"(<{}{}&cursor={}>; rel="next")", hub.origin, parts.str(1), file->first));
+    }
+    response.set_content(page + "]", "application/json");
+  }
+
   void resolve(const std::string& target, httplib::Response& response) {
-    const auto refuse = [&](int status, const char* code) {
-      response.status = status;
-      response.set_header("X-Error-Code", code);
-    };
     std::smatch parts;
     std::regex_match(target, parts, std::regex("/([^/]+/[^/]+)/resolve/([^/]+)/(.+)"));
-    if (!repositories.contains(parts[1])) return refuse(401, "RepoNotFound");
-    const std::string revision = httplib::decode_path_component(parts[2]);
+    const Commit* commit = find_commit(parts[1], httplib::decode_path_component(parts[2]), response);
+    if (commit == nullptr) return;
     const std::string name = httplib::decode_path_component(parts[3]);
-    if (!repositories[parts[1]].contains(revision)) return refuse(404, "RevisionNotFound");
-    const Commit& commit = repositories[parts[1]][revision];
-    response.set_header("X-Repo-Commit", commit.id);
-    if (!commit.files.contains(name)) return refuse(404, "EntryNotFound");
+    response.set_header("X-Repo-Commit", commit->id);
+    if (!commit->files.contains(name)) return refuse(response, 404, "EntryNotFound");
 
-    const std::string id = blob_id(name, commit.files.at(name));
+    const std::string id = blob_id(name, commit->files.at(name));
     if (!is_large(name)) return response.set_redirect("/blobs/" + id, 307);
     response.set_header("X-Linked-Etag", '"' + id + '"');
-    response.set_header("X-Linked-Size", std::to_string(commit.files.at(name).size()));
+    response.set_header("X-Linked-Size", std::to_string(commit->files.at(name).size()));
     response.set_redirect(storage.origin + "/blobs/" + id + "?signature=secret");
   }
 };

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// What the names of a repository's GGUF files say about them. Case never matters.
+namespace myna {
+
+// Whether `text` is like Q4_K_M, UD-IQ4_XS or bf16, rather than a file's name.
+bool is_quantization_tag(std::string_view text);
+
+// The names of all parts if `file` is one of a split GGUF, and otherwise just `file`.
+std::vector<std::string> parts_of(const std::string& file);
+
+// The files that are a language model or its first part: not vision projectors or importance matrices.
+std::vector<std::string> gguf_models_among(std::span<const std::string> files);
+
+// The model that has `tag` in its name; without a tag, Q4_K_M or else the nearest to it. Empty if there is none.
+std::string choose_gguf(std::span<const std::string> files, std::string_view tag);
+
+}  // namespace myna
