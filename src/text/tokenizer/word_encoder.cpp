@@ -30,9 +30,13 @@ WordEncoder::WordEncoder(const TokenizerSpec& spec)
   for (int byte = 0; byte < 256; ++byte) single_bytes_[byte] = index_.id_of(std::string(1, static_cast<char>(byte)));
   fallbacks_.fill(kNoToken);
   for (int id = 0; id < std::ssize(spec.kinds); ++id) {
-    longest_piece_ = std::max(longest_piece_, spec.pieces[id].size());
+    const std::string& piece = spec.pieces[id];
+    longest_piece_ = std::max(longest_piece_, piece.size());
+    for (std::size_t at = piece.find(' ', 1); at != std::string::npos; at = piece.find(' ', at + 1)) {
+      precedes_space_.set(static_cast<unsigned char>(piece[at - 1]));
+    }
     if (spec.kinds[id] != TokenKind::byte) continue;
-    fallbacks_[static_cast<unsigned char>(spec.pieces[id].front())] = id;
+    fallbacks_[static_cast<unsigned char>(piece.front())] = id;
     can_fall_back_ = true;
   }
   require(longest_piece_ <= kMaxTokenBytes, "the tokenizer has a token of {} bytes, expected at most {}",
@@ -48,9 +52,13 @@ void WordEncoder::append(std::span<const std::string_view> words, std::vector<in
     } else if (const int id = spec_.prefers_whole_words ? index_.id_of(word) : kNoToken; id != kNoToken) {
       ids.push_back(id);
     } else {
-      cut_into_symbols(word, symbols);
-      merger.merge(symbols, [&](Symbol left, Symbol right) { return merge_of(word, left, right); });
-      append_symbols(word, symbols, ids);
+      for (std::string_view rest = word; !rest.empty();) {
+        const std::string_view part = rest.substr(0, independent_length(rest));
+        rest.remove_prefix(part.size());
+        cut_into_symbols(part, symbols);
+        merger.merge(symbols, [&](Symbol left, Symbol right) { return merge_of(part, left, right); });
+        append_symbols(part, symbols, ids);
+      }
     }
   }
 }
@@ -74,6 +82,13 @@ std::size_t WordEncoder::slot_of(int left, int right) const {
     slot = (slot + 1) & last;
   }
   return slot;
+}
+
+// To SentencePiece a whole text is one word. Cutting it at the spaces that no token reaches across changes nothing but
+// the speed.
+std::size_t WordEncoder::independent_length(std::string_view word) const {
+  const auto is_cut = [&](unsigned char byte, char next) { return next == ' ' && !precedes_space_[byte]; };
+  return std::min<std::size_t>(std::ranges::adjacent_find(word, is_cut) - word.begin() + 1, word.size());
 }
 
 void WordEncoder::cut_into_symbols(std::string_view word, std::vector<Symbol>& symbols) const {

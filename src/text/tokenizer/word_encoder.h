@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bitset>
 #include <cstddef>
 #include <span>
 #include <string_view>
@@ -32,6 +33,7 @@ class WordEncoder {
 
   bool is_text(int id) const;
   std::size_t slot_of(int left, int right) const;
+  std::size_t independent_length(std::string_view word) const;
   void cut_into_symbols(std::string_view word, std::vector<Symbol>& symbols) const;
   Merge merge_of(std::string_view word, Symbol left, Symbol right) const;
   void append_symbols(std::string_view word, std::span<const Symbol> symbols, std::vector<int>& ids) const;
@@ -43,6 +45,7 @@ class WordEncoder {
   std::vector<RankedPair> pairs_;        // By hash, with linear probing.
   std::array<int, 256> single_bytes_{};  // The tokens of one byte.
   std::array<int, 256> fallbacks_{};     // The tokens of the kind `byte`.
+  std::bitset<256> precedes_space_;      // The bytes that stand before a space within some token.
   std::size_t longest_piece_ = 0;
   bool can_fall_back_ = false;
 };

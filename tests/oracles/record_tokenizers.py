@@ -1,0 +1,91 @@
+"""Trains tiny tokenizers in the styles of real models, and records what Hugging Face makes of texts with them."""
+
+import json
+
+from recording import save
+from tokenizers import AddedToken, Regex, Tokenizer, models, normalizers, pre_tokenizers, processors, trainers
+
+CORPUS = [
+    "The myna hears the other birds, and then it's the one that sings their songs.",
+    "They'll sing 12 songs at the café in 2024;  the singers   are there\n\nthen.",
+    "日本 naïve Σ",
+]
+TEXTS = [
+    "",
+    " ",
+    *CORPUS,
+    " the  other\t\r\n\n  song ",
+    "THEY'LL hear 1234567 (Singers)...",
+    "cafe\u0301 a\u0301\u0316 \u1112\u1161\u11ab ﬁ İ ²",
+    "🙂🙂 \x00the\u200d\u180e\u00a0\u3000one▁bird",
+    "<s>the</s> the <think> one <|end|>  \n then<|end|><s",
+    "the " + "s" * 101 + " " + "s" * 3,
+]
+QWEN_PATTERN = (
+    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
+SPECIAL = ["<unk>", "<s>", "</s>"]
+
+
+def byte_level(before: pre_tokenizers.PreTokenizer, *, is_qwen: bool) -> Tokenizer:
+    """Its vocabulary has only the bytes of the corpus, so others are dropped."""
+    tokenizer = Tokenizer(models.BPE(ignore_merges=is_qwen))
+    if is_qwen:
+        tokenizer.normalizer = normalizers.NFC()
+    last = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=not is_qwen)
+    tokenizer.pre_tokenizer = pre_tokenizers.Sequence([before, last])
+    tokenizer.train_from_iterator([*CORPUS, *TEXTS[5:8]], trainers.BpeTrainer(vocab_size=130, special_tokens=SPECIAL))
+    return tokenizer
+
+
+def sentence_piece(*, is_legacy: bool) -> Tokenizer:
+    """The legacy one puts a space after every special token, and can fall back on the bytes of one emoji."""
+    tokenizer = Tokenizer(models.BPE(unk_token="<unk>", fuse_unk=True, byte_fallback=is_legacy))
+    if is_legacy:
+        tokenizer.normalizer = normalizers.Sequence([normalizers.Prepend("▁"), normalizers.Replace(" ", "▁")])
+    else:
+        tokenizer.normalizer = normalizers.NFKC()
+        tokenizer.pre_tokenizer = pre_tokenizers.Metaspace(prepend_scheme="first", split=False)
+    fallbacks = [f"<0x{byte:02X}>" for byte in "🙂".encode()]
+    tokenizer.train_from_iterator(CORPUS, trainers.BpeTrainer(vocab_size=90, special_tokens=SPECIAL + fallbacks))
+    plain = json.loads(tokenizer.to_str())
+    del plain["added_tokens"][len(SPECIAL) :]
+    tokenizer = Tokenizer.from_str(json.dumps(plain))
+    tokenizer.post_processor = processors.TemplateProcessing("<s> $A", "<s> $A <s>:1 $B:1", [("<s>", 1)])
+    return tokenizer
+
+
+def word_piece() -> Tokenizer:
+    tokenizer = Tokenizer(models.WordPiece(unk_token="<unk>"))
+    tokenizer.normalizer = normalizers.BertNormalizer()
+    tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    tokenizer.train_from_iterator(CORPUS, trainers.WordPieceTrainer(vocab_size=80, special_tokens=SPECIAL))
+    tokenizer.post_processor = processors.BertProcessing(("</s>", 2), ("<s>", 1))
+    return tokenizer
+
+
+def record(tokenizer: Tokenizer) -> dict[str, object]:
+    tokenizer.add_tokens([AddedToken("<think>", normalized=False)])
+    tokenizer.add_special_tokens([AddedToken("<|end|>", lstrip=True, rstrip=True)])
+    result: dict[str, object] = {"file": tokenizer.to_str(), "special": [tokenizer.encode(text).ids for text in TEXTS]}
+    tokenizer.encode_special_tokens = True
+    result["plain"] = [tokenizer.encode(text, add_special_tokens=False).ids for text in TEXTS]
+    tokenizer.enable_truncation(20)
+    pairs = [tokenizer.encode(first, second) for first in CORPUS[1:] for second in CORPUS[1:]]
+    return result | {"pair_ids": [pair.ids for pair in pairs], "pair_types": [pair.type_ids for pair in pairs]}
+
+
+def main() -> None:
+    styles = {
+        "smollm": byte_level(pre_tokenizers.Digits(individual_digits=True), is_qwen=False),
+        "qwen": byte_level(pre_tokenizers.Split(Regex(QWEN_PATTERN), "isolated"), is_qwen=True),
+        "llama2": sentence_piece(is_legacy=True),
+        "mistral": sentence_piece(is_legacy=False),
+        "bert": word_piece(),
+    }
+    records = {name: record(tokenizer) for name, tokenizer in styles.items()}
+    save("tokenizers.json", {"texts": TEXTS, "pair_texts": CORPUS[1:], "styles": records})
+
+
+if __name__ == "__main__":
+    main()
