@@ -36,6 +36,13 @@ struct Command {
 Command transcribe_command();
 Command listen_command();
 Command vad_command();
+Command chat_command();
+Command complete_command();
+Command embed_command();
+Command tokenize_command();
+Command template_command();
+Command inspect_command();
+Command bench_command();
 Command models_command();
 
 // Both take the arguments after the program's name, and return the exit status.

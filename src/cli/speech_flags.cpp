@@ -34,6 +34,11 @@ std::vector<std::string> parse_languages(const std::string& text) {
 
 }  // namespace
 
+Flag precision_flag(EngineSettings& settings) {
+  return {"--precision", "TYPE", "int8, f16, bf16, or f32, which is exact [int8]",
+          [&settings](const std::string& text) { settings.precision = parse_precision(text); }};
+}
+
 Flag threads_flag(EngineSettings& settings) {
   return {"-t,--threads", "N", "The most threads to use [all cores]",
           integer_into(settings.threads, 1, ThreadPool::kMaxThreads)};
@@ -48,8 +53,7 @@ FlagGroup model_flags(EngineSettings& settings) {
   return {"Model",
           {{"-m,--model", "MODEL", "A size (tiny, base.en, turbo), Hugging Face name, folder or .bin file [small]",
             text_into(settings.model)},
-           {"--precision", "TYPE", "int8, f16, bf16, or f32, which is exact [int8]",
-            [&settings](const std::string& text) { settings.precision = parse_precision(text); }},
+           precision_flag(settings),
            threads_flag(settings)}};
 }
 

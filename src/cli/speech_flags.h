@@ -12,6 +12,7 @@
 // The flags that several commands share.
 namespace myna::cli {
 
+Flag precision_flag(EngineSettings& settings);
 Flag threads_flag(EngineSettings& settings);
 Flag raw_flag(AudioReaderOptions& options);
 

@@ -40,12 +40,24 @@ bool write_all(int descriptor, std::string_view text) {
   return true;
 }
 
+bool takes_escapes() {
+  const char* kind = std::getenv("TERM");
+  return kind == nullptr || std::string_view(kind) != "dumb";
+}
+
 bool can_show_status() {
-  static const bool can = [] {
-    const char* kind = std::getenv("TERM");
-    return isatty(STDERR_FILENO) == 1 && (kind == nullptr || std::string_view(kind) != "dumb");
-  }();
+  static const bool can = isatty(STDERR_FILENO) == 1 && takes_escapes();
   return can;
+}
+
+std::string dimmed(std::string_view text) { return fmt::format("\033[2m{}\033[0m", text); }
+
+std::string without_controls(std::string_view text) {
+  std::u32string characters = code_points(text);
+  std::erase_if(characters, [](char32_t c) {
+    return c != '\n' && c != '\t' && utf8proc_category(static_cast<utf8proc_int32_t>(c)) == UTF8PROC_CATEGORY_CC;
+  });
+  return to_utf8(characters);
 }
 
 // As much of the end as fits on a row, since a line that wraps cannot be erased.
@@ -79,6 +91,23 @@ void print_result(std::string_view text) {
   fail("cannot write to standard output: {}", std::generic_category().message(errno));
 }
 
+bool output_is_terminal() {
+  static const bool is_terminal = isatty(STDOUT_FILENO) == 1;
+  return is_terminal;
+}
+
+void ModelText::print(std::string_view piece, Style style) {
+  if (piece.empty()) return;
+  is_line_open_ = !piece.ends_with('\n');
+  if (!output_is_terminal()) return print_result(piece);
+  const std::string safe = without_controls(piece);
+  print_result(style == Style::dim && takes_escapes() ? dimmed(safe) : safe);
+}
+
+void ModelText::end_line() {
+  if (is_line_open_) print("\n");
+}
+
 void print_note(std::string_view text) {
   clear_status();
   write_all(STDERR_FILENO, text);
@@ -91,7 +120,7 @@ void print_error(std::string_view message) { print_note(fmt::format("myna: {}\n"
 void show_status(std::string_view text) {
   if (!can_show_status()) return;
   status_shown = true;
-  write_all(STDERR_FILENO, fmt::format("{}\033[2m{}\033[0m", kEraseLine, fit_to_row(text)));
+  write_all(STDERR_FILENO, std::string(kEraseLine) + dimmed(fit_to_row(text)));
 }
 
 void show_progress(std::string_view label, std::optional<double> fraction, std::string_view detail) {

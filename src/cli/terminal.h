@@ -11,6 +11,20 @@ namespace myna::cli {
 // Unbuffered. If the reader has closed the pipe, the program ends quietly.
 void print_result(std::string_view text);
 
+bool output_is_terminal();
+
+// Prints what a model writes, piece by piece. A terminal gets no control character but the line feed and the tab.
+class ModelText {
+ public:
+  enum class Style : std::uint8_t { plain, dim };
+
+  void print(std::string_view piece, Style style = Style::plain);
+  void end_line();  // Unless it has just ended.
+
+ private:
+  bool is_line_open_ = false;
+};
+
 void print_note(std::string_view text);  // As it is.
 void print_warning(std::string_view message);
 void print_error(std::string_view message);

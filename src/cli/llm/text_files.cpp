@@ -1,0 +1,45 @@
+#include "cli/llm/text_files.h"
+
+#include <nlohmann/json.hpp>
+
+#include "cli/inputs.h"
+#include "core/files.h"
+#include "formats/json_scanner.h"
+#include "text/grammar.h"
+#include "text/schema/json_schema.h"
+#include "text/utf8.h"
+
+namespace myna::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t kMaxBytes = 64 << 20;
+
+fs::path real_path(const fs::path& file) { return file == "-" ? "/dev/stdin" : file; }
+
+}  // namespace
+
+std::string read_bytes(const fs::path& file) { return read_file(real_path(file), kMaxBytes); }
+std::string read_text(const fs::path& file) { return read_text_file(real_path(file), kMaxBytes); }
+
+nlohmann::ordered_json read_json(const fs::path& file) {
+  const std::string text = read_text(file);
+  JsonVisitor checks_only;
+  scan_json(text, display_name(file), checks_only);
+  return nlohmann::ordered_json::parse(text);
+}
+
+std::string read_answer_grammar(const AnswerSettings& settings) {
+  require_usage(settings.schema.empty() || settings.grammar.empty(), "--json-schema and --grammar conflict");
+  if (!settings.schema.empty()) {
+    const nlohmann::ordered_json schema = read_json(settings.schema);
+    return blaming(settings.schema, [&] { return json_schema_to_gbnf(schema); });
+  }
+  if (settings.grammar.empty()) return {};
+  std::string gbnf = read_text(settings.grammar);
+  blaming(settings.grammar, [&] { return Grammar(gbnf); });  // Before a model takes its time to load.
+  return gbnf;
+}
+
+}  // namespace myna::cli
