@@ -2,11 +2,17 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <iterator>
+
 #include "blocks/block.h"
 #include "core/error.h"
+#include "formats/excerpt.h"
 
 namespace myna {
 namespace {
+
+constexpr int kMaxAdapterRank = 1024;
 
 // Formats differ in which dimensions of size 1 they keep.
 Weights::Shape squeezed(Weights::Shape shape) {
@@ -14,12 +20,39 @@ Weights::Shape squeezed(Weights::Shape shape) {
   return shape;
 }
 
+int chosen_count(const JoinedPart& part) { return part.rows.order ? part.rows.count : part.out; }
+
+StoredTensor row_range(const StoredTensor& matrix, std::int64_t first, std::int64_t count) {
+  return {matrix.type, {count, matrix.columns()}, {matrix.row(first), matrix.row(first + count)}};
+}
+
+std::vector<float> transpose(const std::vector<float>& matrix, std::size_t rows) {
+  constexpr std::size_t kBand = 16;  // Rows that are read together, so that whole cache lines are written.
+  const std::size_t columns = matrix.size() / rows;
+  std::vector<float> turned(matrix.size());
+  for (std::size_t first = 0; first < rows; first += kBand) {
+    for (std::size_t column = 0; column < columns; ++column) {
+      for (std::size_t row = first; row < std::min(first + kBand, rows); ++row)
+        turned[column * rows + row] = matrix[row * columns + column];
+    }
+  }
+  return turned;
+}
+
 }  // namespace
+
+struct Weights::Adapter {
+  Weights weights;
+  AdapterScale scale;
+};
 
 Weights::Weights(Ops& ops, const ModelFile& file, Precision precision, const Rename& rename)
     : ops_(&ops), file_(&file), precision_(precision), entries_(std::make_shared<std::map<std::string, Entry>>()) {
   for (const auto& [stored_name, tensor] : file.tensors) {
-    if (std::string name = rename(stored_name); !name.empty()) entries_->emplace(name, Entry{&stored_name, &tensor});
+    const std::string name = rename(stored_name);
+    if (name.empty()) continue;
+    const bool is_new = entries_->emplace(name, Entry{&stored_name, &tensor}).second;
+    if (!is_new) fail("{}: the tensor {} is there under two names", file.name, excerpt(stored_name));
   }
 }
 
@@ -35,10 +68,39 @@ Weights Weights::in(Precision precision) const {
   return other;
 }
 
-const StoredTensor& Weights::take(std::string_view name, const Shape& shape) const {
+Weights Weights::transposed() const {
+  Weights other = *this;
+  other.transposed_ = true;
+  return other;
+}
+
+void Weights::add_adapter(const Weights& adapter, AdapterScale scale) {
+  adapters_.push_back(std::make_shared<Adapter>(Adapter{adapter, std::move(scale)}));
+}
+
+bool Weights::has(std::string_view name) const { return entries_->contains(prefix_ + std::string(name)); }
+
+int Weights::rows(std::string_view name, int most) const {
+  const Entry& entry = find(name);
+  const std::int64_t count = entry.tensor->rows();
+  require(count <= most, "{}: {} has {} rows, expected at most {}", file_->name, *entry.stored_name, count, most);
+  return static_cast<int>(count);
+}
+
+void Weights::ignore(std::string_view start) const {
+  const std::string full = prefix_ + std::string(start);
+  for (auto entry = entries_->lower_bound(full); entry != entries_->end() && entry->first.starts_with(full); ++entry)
+    entry->second.used = true;
+}
+
+Weights::Entry& Weights::find(std::string_view name) const {
   const auto found = entries_->find(prefix_ + std::string(name));
   require(found != entries_->end(), "{}: the tensor {}{} is missing", file_->name, prefix_, name);
-  Entry& entry = found->second;
+  return found->second;
+}
+
+const StoredTensor& Weights::take(std::string_view name, const Shape& shape) const {
+  Entry& entry = find(name);
   require(squeezed(entry.tensor->shape) == squeezed(shape), "{}: {} is [{}], expected [{}]", file_->name,
           *entry.stored_name, fmt::join(entry.tensor->shape, ", "), fmt::join(shape, ", "));
   entry.used = true;
@@ -57,36 +119,117 @@ std::vector<float> Weights::floats(std::string_view name, const Shape& shape) co
 }
 
 Buffer Weights::tensor(std::string_view name, int rows, int columns) const {
-  return ops_->constant(floats(name, {rows, columns}), columns);
+  const bool turn = transposed_ && rows > 1;
+  return ops_->constant(turn ? transpose(floats(name, {columns, rows}), columns) : floats(name, {rows, columns}),
+                        columns);
 }
 
-Matrix Weights::matrix(std::string_view name, int rows, int columns) const {
+Matrix Weights::matrix(std::string_view name, int rows, int columns, int added_zero_rows) const {
   const StoredTensor& stored = take(name, {rows, columns});
-  const StoredTensor shaped{stored.type, {rows, columns}, stored.bytes};
-  return pack({&shaped, 1});
+  std::vector<StoredTensor> parts{{stored.type, {rows, columns}, stored.bytes}};
+  const std::vector<std::byte> zeros(added_zero_rows * byte_count(stored.type, columns));
+  if (added_zero_rows > 0) parts.push_back({stored.type, {added_zero_rows, columns}, zeros});
+  return pack(parts);
 }
 
-Norm Weights::layer_norm(std::string_view name, int width) const {
-  return {.scale = (*this)[name].tensor("weight", 1, width), .shift = (*this)[name].tensor("bias", 1, width)};
+Matrix Weights::stacked_matrix(std::string_view name, const Shape& shape, int first_row, int rows) const {
+  const StoredTensor& stored = take(name, shape);
+  const StoredTensor part = row_range({stored.type, {shape[0] * shape[1], shape[2]}, stored.bytes}, first_row, rows);
+  return pack({&part, 1});
+}
+
+Norm Weights::layer_norm(std::string_view name, int width, float epsilon) const {
+  const Weights layer = (*this)[name];
+  return {.scale = layer.tensor("weight", 1, width), .shift = layer.tensor("bias", 1, width), .epsilon = epsilon};
+}
+
+Norm Weights::rms_norm(std::string_view name, int width, float epsilon, float added_to_scale) const {
+  std::vector<float> scale = (*this)[name].floats("weight", {width});
+  for (float& value : scale) value += added_to_scale;
+  return {.scale = ops_->constant(scale, width), .epsilon = epsilon, .centered = false};
 }
 
 Linear Weights::linear(std::string_view name, const LinearShape& shape) const {
   return joined_linear(shape.in, {{name, shape.out, shape.bias}});
 }
 
-Linear Weights::joined_linear(int in, std::initializer_list<JoinedPart> parts) const {
+std::vector<int> Weights::stored_rows(const JoinedPart& part) const {
+  const bool moved = part.in_gguf && file_->string("format") == "gguf";
+  std::vector<int> rows(chosen_count(part));
+  for (int i = 0; i < std::ssize(rows); ++i) {
+    const int row = part.rows.order ? part.rows.order(i) : i;
+    rows[i] = moved ? part.in_gguf(row) : row;
+  }
+  return rows;
+}
+
+// The result refers to `copy` unless the rows lie together in the file.
+StoredTensor Weights::take_rows(const JoinedPart& part, int in, std::vector<std::byte>& copy) const {
+  const Weights layer = (*this)[part.name];
+  std::vector<float> turned;
+  if (transposed_) turned = transpose(layer.floats("weight", {in, part.out}), in);
+  StoredTensor whole = transposed_ ? stored_floats(turned, {}) : layer.take("weight", {part.out, in});
+  whole.shape = {part.out, in};
+
+  const std::vector<int> rows = stored_rows(part);
+  const auto apart = [](int row, int next) { return next != row + 1; };
+  if (!transposed_ && std::ranges::adjacent_find(rows, apart) == rows.end()) {
+    return row_range(whole, rows.front(), std::ssize(rows));
+  }
+  copy.reserve(rows.size() * byte_count(whole.type, in));
+  for (const int row : rows) copy.insert(copy.end(), whole.row(row), whole.row(row + 1));
+  file_->release(whole);
+  return {whole.type, {std::ssize(rows), in}, copy};
+}
+
+Linear Weights::joined_linear(int in, const std::vector<JoinedPart>& parts) const {
+  std::vector<std::vector<std::byte>> copies(parts.size());
   std::vector<StoredTensor> matrices;
   std::vector<float> biases;
   bool any_bias = false;
   for (const JoinedPart& part : parts) {
+    matrices.push_back(take_rows(part, in, copies[matrices.size()]));
     const Weights layer = (*this)[part.name];
-    matrices.push_back(layer.take("weight", {part.out, in}));
-    matrices.back().shape = {part.out, in};
-    const auto bias = part.bias == Bias::present ? layer.floats("bias", {part.out}) : std::vector<float>(part.out);
-    biases.insert(biases.end(), bias.begin(), bias.end());
-    any_bias |= part.bias == Bias::present;
+    const bool has_bias = part.bias == Bias::if_stored ? layer.has("bias") : part.bias == Bias::present;
+    const auto bias = has_bias ? layer.floats("bias", {part.out}) : std::vector<float>(part.out);
+    for (const int row : stored_rows(part)) biases.push_back(bias[row]);
+    any_bias |= has_bias;
   }
-  return {pack(matrices), any_bias ? ops_->constant(biases, static_cast<int>(biases.size())) : Buffer{}};
+  return {pack(matrices), any_bias ? ops_->constant(biases, static_cast<int>(biases.size())) : Buffer{},
+          low_rank(in, parts)};
+}
+
+// All parts' and adapters' factors make one pair: the first ones stacked, and the second ones set among zeros.
+std::shared_ptr<const LowRank> Weights::low_rank(int in, const std::vector<JoinedPart>& parts) const {
+  int outputs = 0;
+  for (const JoinedPart& part : parts) outputs += chosen_count(part);
+
+  std::vector<float> down;        // [ranks, in]
+  std::vector<float> up_by_rank;  // [ranks, outputs]
+  for (const auto& adapter : adapters_) {
+    int first = 0;
+    for (const JoinedPart& part : parts) {
+      const Weights layer = adapter->weights[prefix_ + std::string(part.name)];
+      if (layer.has("lora_a")) {
+        const int rank = layer.rows("lora_a", kMaxAdapterRank);
+        std::ranges::copy(layer.floats("lora_a", {rank, in}), std::back_inserter(down));
+        const std::vector<float> up = layer.floats("lora_b", {part.out, rank});
+        const std::vector<int> rows = layer.stored_rows(part);
+        const auto scale = static_cast<float>(adapter->scale(rank));
+        for (int k = 0; k < rank; ++k) {
+          auto column = up_by_rank.insert(up_by_rank.end(), outputs, 0.0F) + first;
+          for (const std::size_t row : rows) *column++ = scale * up[row * rank + k];
+        }
+      }
+      first += chosen_count(part);
+    }
+  }
+  if (down.empty()) return nullptr;
+  const std::int64_t ranks = std::ssize(down) / in;
+  const std::vector<float> up = transpose(up_by_rank, ranks);
+  const auto exact = [&](const StoredTensor& matrix) { return ops_->pack({{&matrix, 1}, Precision::f32}); };
+  return std::make_shared<LowRank>(
+      LowRank{{exact(stored_floats(down, {ranks, in}))}, {exact(stored_floats(up, {outputs, ranks}))}});
 }
 
 Linear Weights::conv1d(std::string_view name, const FilterShape& shape) const {
@@ -105,8 +248,9 @@ Linear Weights::conv1d(std::string_view name, const FilterShape& shape) const {
 
 void Weights::require_all_used() const {
   for (const auto& [name, entry] : *entries_) {
-    require(entry.used, "{}: the tensor {} has no place in a model of this size", file_->name, *entry.stored_name);
+    if (!entry.used) fail("{}: the tensor {} has no place in this model", file_->name, excerpt(*entry.stored_name));
   }
+  for (const auto& adapter : adapters_) adapter->weights.require_all_used();
 }
 
 std::string replace_parts(std::string name, std::span<const Replacement> replacements) {

@@ -13,7 +13,20 @@
 
 namespace myna {
 
-enum class Bias : std::uint8_t { present, none };
+enum class Bias : std::uint8_t { present, none, if_stored };
+
+// Says where a row lies in a tensor.
+using RowOrder = std::function<int(int row)>;
+
+// Some of a layer's outputs, in any order. The default is all of them.
+struct RowChoice {
+  static RowChoice range(int first, int count) {
+    return {count, [first](int row) { return first + row; }};
+  }
+
+  int count = 0;
+  RowOrder order;
+};
 
 struct LinearShape {
   int in = 0;
@@ -25,6 +38,8 @@ struct JoinedPart {
   std::string_view name;
   int out = 0;
   Bias bias = Bias::present;
+  RowChoice rows;
+  RowOrder in_gguf;  // Where llama.cpp's converter moves each row, if it does.
 };
 
 struct FilterShape {
@@ -49,16 +64,28 @@ class Weights {
   Weights operator[](std::string_view name) const;
   Weights operator[](int index) const { return (*this)[std::to_string(index)]; }
   Weights in(Precision precision) const;
+  Weights transposed() const;  // Its `tensor`s and linear layers are stored with rows for columns.
+
+  // From now on, a linear layer gains the product of its "lora_b" and "lora_a" in `adapter`, if they are there.
+  using AdapterScale = std::function<double(int rank)>;
+  void add_adapter(const Weights& adapter, AdapterScale scale);
+
+  bool has(std::string_view name) const;
+  int rows(std::string_view name, int most) const;  // For a size that only a tensor's shape gives.
+  void ignore(std::string_view start) const;        // Marks all whose names start so as used.
 
   // These name one tensor.
   std::vector<float> floats(std::string_view name, const Shape& shape) const;
   Buffer tensor(std::string_view name, int rows, int columns) const;
-  Matrix matrix(std::string_view name, int rows, int columns) const;
+  Matrix matrix(std::string_view name, int rows, int columns, int added_zero_rows = 0) const;
+  Matrix stacked_matrix(std::string_view name, const Shape& shape, int first_row,
+                        int rows) const;  // Out of a rank of 3.
 
   // These name a layer, whose tensors are its "weight" and "bias".
-  Norm layer_norm(std::string_view name, int width) const;
+  Norm layer_norm(std::string_view name, int width, float epsilon = 1e-5F) const;
+  Norm rms_norm(std::string_view name, int width, float epsilon, float added_to_scale = 0) const;
   Linear linear(std::string_view name, const LinearShape& shape) const;
-  Linear joined_linear(int in, std::initializer_list<JoinedPart> parts) const;  // Their outputs, side by side.
+  Linear joined_linear(int in, const std::vector<JoinedPart>& parts) const;  // Their outputs, side by side.
   Linear conv1d(std::string_view name, const FilterShape& shape) const;
 
   // A tensor left over means that the file is of another model than its settings say.
@@ -71,13 +98,21 @@ class Weights {
     bool used = false;
   };
 
+  struct Adapter;
+
+  Entry& find(std::string_view name) const;
   const StoredTensor& take(std::string_view name, const Shape& shape) const;
+  std::vector<int> stored_rows(const JoinedPart& part) const;
+  StoredTensor take_rows(const JoinedPart& part, int in, std::vector<std::byte>& copy) const;
+  std::shared_ptr<const LowRank> low_rank(int in, const std::vector<JoinedPart>& parts) const;
   Matrix pack(std::span<const StoredTensor> parts) const;
 
   Ops* ops_;
   const ModelFile* file_;
   Precision precision_;
+  bool transposed_ = false;
   std::string prefix_;
+  std::vector<std::shared_ptr<const Adapter>> adapters_;
   std::shared_ptr<std::map<std::string, Entry>> entries_;
 };
 

@@ -1,0 +1,1 @@
+myna_layer(llm myna_nn myna_text)

@@ -1,0 +1,64 @@
+#include "llm/models/adapter.h"
+
+#include <array>
+#include <cmath>
+
+#include "core/error.h"
+
+namespace myna {
+namespace {
+
+std::filesystem::path tensor_file(const std::filesystem::path& path) {
+  return std::filesystem::is_directory(path) ? path / "adapter_model.safetensors" : path;
+}
+
+// Other variants of LoRA bring tensors of their own, and those are refused as left over.
+void require_plain_lora(const ModelSettings& peft) {
+  peft.require_default({"peft_type"}, "LORA");
+  peft.require_default({"use_dora"}, 0);
+  peft.require_default({"use_qalora"}, 0);
+  peft.require_default({"alora_invocation_tokens"});
+  for (const std::string_view group : {"alpha_pattern", "layer_replication"})
+    require(!peft.has_any_under(group), "{}: Myna does not support {}", peft.file(), group);
+  // These subtract the adapter's first values from the base model.
+  const std::string start = peft.has_text({"init_lora_weights"}) ? peft.text({"init_lora_weights"}) : "";
+  if (start.starts_with("pissa") || start == "olora" || start == "corda" || start == "loftq")
+    peft.refuse({"init_lora_weights"}, "an adapter for the unchanged base model");
+}
+
+}  // namespace
+
+LoraAdapter::LoraAdapter(const AdapterFile& source)
+    : file_(open_model_file(tensor_file(source.path))), scale_(source.scale) {
+  require(std::isfinite(scale_), "the scale of {} is {}, expected a number", file_.name, scale_);
+  require(!file_.tensors.empty(), "{} holds no tensors, expected a LoRA adapter", file_.name);
+  if (is_gguf()) {
+    const ModelSettings settings(file_, "adapter");
+    require(settings.text({.gguf = "type"}, "") == "lora", "{} is not a LoRA adapter", file_.name);
+    settings.require_default({.gguf = "alora.invocation_tokens"});
+    alpha_ = settings.number({.gguf = "lora.alpha"}, 0);
+  } else {
+    const ModelSettings settings(config_folder(source.path) / "adapter_config.json");
+    require_plain_lora(settings);
+    alpha_ = settings.positive({"lora_alpha"}, 8);
+    rank_stabilized_ = settings.flag({"use_rslora"});
+  }
+}
+
+void LoraAdapter::attach(Ops& ops, std::span<const Replacement> tensor_names, Weights& weights) const {
+  static constexpr auto kFactorNames = std::to_array<Replacement>({
+      {"base_model.model.", ""},
+      {".lora_A.weight", ".lora_a"},
+      {".lora_B.weight", ".lora_b"},
+      {".weight.lora_", ".lora_"},
+  });
+  const auto rename = [&](const std::string& stored) {
+    const std::string name = replace_parts(stored, kFactorNames);
+    return is_gguf() ? name : gguf_tensor_name(name, tensor_names);
+  };
+  weights.add_adapter(Weights(ops, file_, Precision::f32, rename), [this](int rank) {
+    return alpha_ == 0 ? scale_ : scale_ * alpha_ / (rank_stabilized_ ? std::sqrt(rank) : rank);
+  });
+}
+
+}  // namespace myna

@@ -1,0 +1,38 @@
+#include "llm/models/architectures/architectures.h"
+#include "llm/models/expert_weights.h"
+
+// Qwen2 and 2.5 are Llama with biases in attention. Qwen3 has norms on its heads instead, and may have experts.
+namespace myna {
+namespace {
+
+LanguageNetwork build(const ModelSource& source) {
+  const ModelSettings& settings = source.settings;
+  NetworkBuilder model(source, ModelSizes::read(settings));
+  const int rotary = model.add_rotary();
+  const bool head_norms = source.architecture != "qwen2";
+  const int window = settings.flag({"use_sliding_window"}) ? settings.count_or_zero({"sliding_window"}) : 0;
+  const int first_sliding = source.architecture == "qwen3_moe" ? 0 : settings.count_or_zero({"max_window_layers"});
+  const auto slides = model.layers_of_kind("sliding_attention", [&](int layer) { return layer >= first_sliding; });
+  const bool normalize_shares = settings.flag({"norm_topk_prob", "expert_weights_norm"}, settings.is_gguf());
+
+  for (int layer = 0; layer < model.sizes().layers; ++layer) {
+    const AttentionForm form{.rotary = rotary, .window = slides[layer] ? window : 0, .head_norms = head_norms};
+    model.add(model.attention(layer, form));
+    if (has_experts(model.block(layer))) {
+      model.add(read_experts(settings, model.block(layer), model.norm(layer, "ffn_norm"), normalize_shares));
+    } else {
+      model.add(model.gated_mlp(layer));
+    }
+  }
+  return model.finish();
+}
+
+}  // namespace
+
+Architecture qwen_architecture() {
+  return {.names = {"qwen2", "qwen3", "qwen3moe", "qwen3_moe"},
+          .build = build,
+          .defaults = {{"sliding_window", 4096}, {"max_window_layers", 28}}};
+}
+
+}  // namespace myna

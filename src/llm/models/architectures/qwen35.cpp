@@ -1,0 +1,121 @@
+#include <cmath>
+
+#include "core/error.h"
+#include "llm/models/architectures/architectures.h"
+#include "llm/models/checkpoint.h"
+#include "llm/models/expert_weights.h"
+#include "nn/gated_delta_net.h"
+
+// Qwen3.5: mostly Gated DeltaNet, with gated attention in every fourth layer, and either an MLP or experts. For text
+// alone, its three-part RoPE is the ordinary one.
+namespace myna {
+namespace {
+
+DeltaRule read_rule(const ModelSource& source, const Weights& block) {
+  const ModelSettings& settings = source.settings;
+  constexpr int kMaxSize = CacheShape::kMaxHeadSize;
+  DeltaRule rule{
+      .key_heads = settings.count({"linear_num_key_heads", "ssm.group_count"}, {}, ModelSizes::kMaxHeads),
+      .value_heads = settings.count({"linear_num_value_heads", "ssm.time_step_rank"}, {}, ModelSizes::kMaxHeads),
+      .key_size = settings.count({"linear_key_head_dim", "ssm.state_size"}, {}, kMaxSize),
+      .value_size = block.rows("ssm_norm.weight", kMaxSize),
+      .tiled_heads = settings.is_gguf()};
+  require(rule.value_heads % rule.key_heads == 0, "{}: {} value heads cannot share {} key heads evenly",
+          settings.file(), rule.value_heads, rule.key_heads);
+  require_head_size(settings.file(), rule.key_size);
+  require_head_size(settings.file(), rule.value_size);
+  require(!source.mixes_formats || rule.value_heads == rule.key_heads,
+          "{}: GGUF reorders this model's heads, so an adapter must be in the same format as it", settings.file());
+
+  std::vector<float> rates = block.floats("ssm_a", {rule.value_heads});
+  for (float& rate : rates) rate = settings.is_gguf() ? rate : -std::exp(rate);
+  rule.decay_rate = source.ops.constant(rates, rule.value_heads);
+  rule.decay_bias = block.tensor("ssm_dt.bias", 1, rule.value_heads);
+  return rule;
+}
+
+GatedDeltaNet delta_net(const ModelSource& source, NetworkBuilder& model, int layer) {
+  const Weights block = model.block(layer);
+  const DeltaRule rule = read_rule(source, block);
+  const int width = model.sizes().width;
+  const int values = rule.value_heads * rule.value_size;
+  const int channels = 2 * rule.key_heads * rule.key_size + values;
+  const int taps = source.settings.count({"linear_conv_kernel_dim", "ssm.conv_kernel"}, {}, 16);
+  // The gates are not rounded, since an error in a decay grows with every token.
+  const std::vector<JoinedPart> gates{{"ssm_beta", rule.value_heads, Bias::none},
+                                      {"ssm_alpha", rule.value_heads, Bias::none}};
+  return {.norm = model.norm(layer, "attn_norm"),
+          .qkv = block.linear("attn_qkv", {width, channels, Bias::none}),
+          .filter = block.transposed().tensor("ssm_conv1d.weight", taps, channels),
+          .rule_gates = block.in(Precision::f32).joined_linear(width, gates),
+          .rule = rule,
+          .head_norm = block.rms_norm("ssm_norm", rule.value_size, model.sizes().epsilon),
+          .output_gate = block.linear("attn_gate", {width, values, Bias::none}),
+          .out = block.linear("ssm_out", {values, width, Bias::none}),
+          .state_offset = model.reserve_recurrent_floats((taps - 1) * channels + rule.state_size())};
+}
+
+MixtureOfExperts::Shared shared_expert(const ModelSource& source, const Weights& block, int width) {
+  const int hidden = source.settings.count({"shared_expert_intermediate_size", "expert_shared_feed_forward_length"});
+  const std::vector<float> ones(width, 1);
+  const StoredTensor spread = stored_floats(ones, {width, 1});
+  return {.layers = {.gate = block.linear("ffn_gate_shexp", {width, hidden, Bias::none}),
+                     .up = block.linear("ffn_up_shexp", {width, hidden, Bias::none}),
+                     .down = block.linear("ffn_down_shexp", {hidden, width, Bias::none})},
+          .share = block.in(Precision::f32).linear("ffn_gate_inp_shexp", {width, 1, Bias::none}),
+          .spread = {source.ops.pack({{&spread, 1}, Precision::f32})}};
+}
+
+LanguageNetwork build(const ModelSource& source) {
+  const ModelSettings& settings = source.settings;
+  settings.require_default({"hidden_act"}, "silu");
+  ModelSizes sizes = ModelSizes::read(settings);
+  // GGUF counts the layers that guess further tokens, which are not used here.
+  const int guessing_layers = settings.count_or_zero({.gguf = "nextn_predict_layers"}, sizes.layers - 1);
+  sizes.layers -= guessing_layers;
+  NetworkBuilder model(source, sizes);
+  for (int extra = 0; extra < guessing_layers; ++extra) model.block(sizes.layers + extra).ignore("");
+  model.count_norm_scales_from_one();
+  const AttentionForm form{.rotary = model.add_partial_rotary(), .head_norms = true, .output_gate = true};
+
+  for (int layer = 0; layer < sizes.layers; ++layer) {
+    const Weights block = model.block(layer);
+    if (block.has("ssm_a")) {
+      model.add(delta_net(source, model, layer));
+    } else {
+      model.add(model.attention(layer, form));
+    }
+    const Norm norm = model.norm(layer, "post_attention_norm");
+    if (has_experts(block)) {
+      MixtureOfExperts mixture = read_experts(settings, block, norm, true);
+      mixture.shared = shared_expert(source, block, sizes.width);
+      model.add(std::move(mixture));
+    } else {
+      model.add(GatedMlp{norm, model.gated_layers(layer)});
+    }
+  }
+  return model.finish();
+}
+
+}  // namespace
+
+Architecture qwen35_architecture() {
+  return {.names = {"qwen35", "qwen35moe", "qwen3_5_text", "qwen3_5_moe_text"},
+          .build = build,
+          .tensor_names = {{"post_attention_layernorm", "post_attention_norm"},
+                           {"linear_attn.in_proj_qkv", "attn_qkv"},
+                           {"linear_attn.in_proj_z", "attn_gate"},
+                           {"linear_attn.in_proj_a", "ssm_alpha"},
+                           {"linear_attn.in_proj_b", "ssm_beta"},
+                           {"linear_attn.A_log", "ssm_a"},
+                           {"linear_attn.dt_bias", "ssm_dt.bias"},
+                           {"linear_attn.out_proj", "ssm_out"},
+                           {"linear_attn.", "ssm_"},
+                           {"mlp.shared_expert_gate", "ffn_gate_inp_shexp"},
+                           {"mlp.shared_expert.gate_proj", "ffn_gate_shexp"},
+                           {"mlp.shared_expert.up_proj", "ffn_up_shexp"},
+                           {"mlp.shared_expert.down_proj", "ffn_down_shexp"}},
+          .defaults = {{"partial_rotary_factor", 0.25}}};
+}
+
+}  // namespace myna

@@ -1,0 +1,86 @@
+#include "llm/models/checkpoint.h"
+
+#include <algorithm>
+#include <array>
+
+#include "core/error.h"
+
+namespace myna {
+
+std::filesystem::path config_folder(const std::filesystem::path& path) {
+  return std::filesystem::is_directory(path) ? path : std::filesystem::absolute(path).parent_path();
+}
+
+Checkpoint Checkpoint::open(const std::filesystem::path& path) {
+  ModelFile file = open_model_file(path);
+  const std::string format = file.string("format");
+  if (format == "gguf") {
+    require(!file.has("adapter.type"), "{} is an adapter, expected a whole model", file.name);
+    std::string architecture = file.string("general.architecture");
+    ModelSettings settings(file, architecture);
+    return {std::move(file), {}, std::move(architecture), std::move(settings)};
+  }
+  require(format == "safetensors", "{} is a {} file, expected GGUF or safetensors", file.name, format);
+  const std::filesystem::path folder = config_folder(path);
+  const ModelSettings settings = ModelSettings(folder / "config.json").lifting("text_config");
+  require(!settings.has_any_under("quantization_config") && !settings.has_any_under("quantization"),
+          "{}: Myna reads quantized weights only from GGUF", settings.file());
+  return {std::move(file), folder, settings.text({"model_type"}), settings};
+}
+
+Tokenizer Checkpoint::read_tokenizer() const {
+  return is_gguf() ? Tokenizer::from_gguf(file) : Tokenizer::from_folder(folder);
+}
+
+std::string gguf_tensor_name(const std::string& name, std::span<const Replacement> own) {
+  static constexpr auto kUnused = std::to_array<std::string_view>({
+      "vision_tower.",
+      "visual.",
+      "multi_modal_projector.",
+      "mtp.",                 // Layers that guess further tokens.
+      "rotary_emb.inv_freq",  // Older checkpoints hold what the settings imply.
+  });
+  static constexpr auto kCommon = std::to_array<Replacement>({
+      {"language_model.", ""},
+      {"model.", ""},
+      {"embed_tokens", "token_embd"},
+      {"lm_head", "output"},
+      {"layers.", "blk."},
+      {"input_layernorm", "attn_norm"},
+      {"self_attn.qkv_proj", "attn_qkv"},
+      {"self_attn.q_proj", "attn_q"},
+      {"self_attn.k_proj", "attn_k"},
+      {"self_attn.v_proj", "attn_v"},
+      {"self_attn.q_norm", "attn_q_norm"},
+      {"self_attn.k_norm", "attn_k_norm"},
+      {"self_attn.o_proj", "attn_output"},
+      {"post_attention_layernorm", "ffn_norm"},
+      {"mlp.gate_proj", "ffn_gate"},
+      {"mlp.up_proj", "ffn_up"},
+      {"mlp.down_proj", "ffn_down"},
+      {"mlp.gate.", "ffn_gate_inp."},
+      {"mlp.experts.gate_up_proj", "ffn_gate_up_exps.weight"},
+      {"mlp.experts.down_proj", "ffn_down_exps.weight"},
+  });
+  if (std::ranges::any_of(kUnused, [&](auto part) { return name.find(part) != std::string::npos; })) return {};
+  const std::string renamed = replace_parts(replace_parts(name, own), kCommon);
+  return renamed == "norm.weight" ? "output_norm.weight" : renamed;
+}
+
+void require_head_size(std::string_view file, int head_size) {
+  require(head_size > 0 && head_size <= CacheShape::kMaxHeadSize && head_size % CacheShape::kHeadSizeMultiple == 0,
+          "{}: attention heads have size {}, expected a multiple of {} up to {}", file, head_size,
+          CacheShape::kHeadSizeMultiple, CacheShape::kMaxHeadSize);
+}
+
+Activation read_activation(const ModelSettings& settings, SettingKey key, Activation usual) {
+  if (!settings.has(key)) return usual;
+  const std::string name = settings.text(key);
+  if (name == "silu" || name == "swish") return Activation::silu;
+  if (name == "gelu") return Activation::gelu_erf;
+  if (name == "gelu_new" || name == "gelu_pytorch_tanh") return Activation::gelu_tanh;
+  if (name == "relu") return Activation::relu;
+  settings.refuse(key, "silu, gelu, gelu_new, gelu_pytorch_tanh or relu");
+}
+
+}  // namespace myna

@@ -1,0 +1,89 @@
+#include "llm/models/description.h"
+
+#include <algorithm>
+#include <array>
+
+#include "llm/models/checkpoint.h"
+
+namespace myna {
+namespace {
+
+struct SizeKeys {
+  std::string_view name;
+  std::array<std::string_view, 5> keys;  // In GGUF, config.json and whisper.cpp's header.
+};
+
+constexpr auto kSizes = std::to_array<SizeKeys>({
+    {"layers", {"block_count", "num_hidden_layers", "n_layer", "n_audio_layer"}},
+    {"decoder_layers", {"decoder_layers", "n_text_layer"}},
+    {"width", {"embedding_length", "hidden_size", "n_embd", "d_model", "n_audio_state"}},
+    {"heads", {"attention.head_count", "num_attention_heads", "n_head", "encoder_attention_heads", "n_audio_head"}},
+    {"key_heads", {"attention.head_count_kv", "num_key_value_heads"}},
+    {"head_size", {"attention.key_length", "head_dim"}},
+    {"mlp_width", {"feed_forward_length", "intermediate_size", "n_inner", "encoder_ffn_dim"}},
+    {"experts", {"expert_count", "num_experts", "num_local_experts"}},
+    {"active_experts", {"expert_used_count", "num_experts_per_tok"}},
+    {"context", {"context_length", "max_position_embeddings", "n_positions", "max_target_positions", "n_text_ctx"}},
+    {"vocabulary", {"vocab_size", "n_vocab"}},
+});
+
+template <class Type>
+const Type* find(const Metadata& metadata, const std::string& key) {
+  const auto found = metadata.find(key);
+  return found == metadata.end() ? nullptr : std::get_if<Type>(&found->second);
+}
+
+std::string architecture_of(const std::string& format, const Metadata& metadata) {
+  if (format == "whisper.cpp") return "whisper";
+  if (format == "whisper.cpp silero") return "silero";
+  const auto* name = find<std::string>(metadata, format == "gguf" ? "general.architecture" : "model_type");
+  return name ? *name : "";
+}
+
+const std::int64_t* find_size(const ModelDescription& model, const SizeKeys& size) {
+  for (const std::string& prefix : {model.architecture + ".", std::string("text_config."), std::string()}) {
+    for (const std::string_view key : size.keys) {
+      if (const auto* value = find<std::int64_t>(model.metadata, prefix + std::string(key))) return value;
+    }
+  }
+  return nullptr;
+}
+
+void add_sizes(ModelDescription& model) {
+  for (const SizeKeys& size : kSizes) {
+    if (const auto* value = find_size(model, size)) model.sizes.push_back({std::string(size.name), *value});
+  }
+  const auto* tokens = find<std::vector<std::string>>(model.metadata, "tokenizer.ggml.tokens");
+  if (tokens && !find_size(model, kSizes.back())) model.sizes.push_back({"vocabulary", std::ssize(*tokens)});
+}
+
+void add_tensor(const std::string& name, const StoredTensor& tensor, ModelDescription& model) {
+  const std::string type(traits(tensor.type).name);
+  const std::int64_t bytes = std::ssize(tensor.bytes);
+  model.tensors.push_back({name, type, tensor.shape, bytes});
+  model.parameters += tensor.size();
+  model.bytes += bytes;
+
+  auto share = std::ranges::find(model.types, type, &TypeShare::type);
+  if (share == model.types.end()) share = model.types.insert(share, {type});
+  share->tensors += 1;
+  share->parameters += tensor.size();
+  share->bytes += bytes;
+}
+
+}  // namespace
+
+ModelDescription describe_model(const std::filesystem::path& path) {
+  ModelFile file = open_model_file(path);
+  ModelDescription model{.format = file.string("format"), .metadata = std::move(file.metadata)};
+  model.metadata.erase("format");
+  if (const auto config = config_folder(path) / "config.json"; model.format == "safetensors" && exists(config))
+    model.metadata = read_flat_json(config);
+  model.architecture = architecture_of(model.format, model.metadata);
+  add_sizes(model);
+  for (const auto& [name, tensor] : file.tensors) add_tensor(name, tensor, model);
+  std::ranges::stable_sort(model.types, std::greater(), &TypeShare::bytes);
+  return model;
+}
+
+}  // namespace myna

@@ -1,0 +1,117 @@
+#include "llm/models/language_model.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <list>
+
+#include "core/error.h"
+#include "formats/excerpt.h"
+#include "llm/models/adapter.h"
+#include "llm/models/architectures/architectures.h"
+#include "llm/models/checkpoint.h"
+#include "llm/models/sampling_defaults.h"
+
+namespace myna {
+namespace {
+
+bool goes_by(const Architecture& architecture, std::string_view name) {
+  return std::ranges::find(architecture.names, name) != architecture.names.end();
+}
+
+Architecture find_architecture(const Checkpoint& checkpoint) {
+  std::vector<std::string_view> known;
+  for (const auto describe : {gemma3_architecture, gpt2_architecture, llama_architecture, mistral_architecture,
+                              phi3_architecture, qwen_architecture, qwen35_architecture}) {
+    Architecture architecture = describe();
+    if (goes_by(architecture, checkpoint.architecture)) return architecture;
+    known.insert(known.end(), architecture.names.begin(), architecture.names.end());
+  }
+  require(checkpoint.architecture != "bert", "{} is an embedding model, expected one that generates text",
+          checkpoint.file.name);
+  fail("{} has the architecture {}, expected one of {}", checkpoint.file.name, excerpt(checkpoint.architecture),
+       fmt::join(known, ", "));
+}
+
+Weights weights_of(Ops& ops, const Checkpoint& checkpoint, const Architecture& architecture, Precision precision) {
+  return {ops, checkpoint.file, precision, [&](const std::string& name) {
+            return checkpoint.is_gguf() ? name : gguf_tensor_name(name, architecture.tensor_names);
+          }};
+}
+
+// Gemma 3's text-only models list an image token past their embedding, so a few control tokens there are let by.
+void require_tokens_fit(const Tokenizer& tokenizer, int rows, const std::string& file) {
+  constexpr int kMaxSpareTokens = 16;
+  for (int id = rows; id < tokenizer.size(); ++id) {
+    require(id < rows + kMaxSpareTokens && tokenizer.is_control(id),
+            "{}: the tokenizer has {} tokens, but the embedding only {}", file, tokenizer.size(), rows);
+  }
+}
+
+LanguageNetwork build_network(Ops& ops, const Checkpoint& checkpoint, const Architecture& architecture,
+                              const LoadOptions& options, const Tokenizer* tokenizer) {
+  ModelSource source{.ops = ops,
+                     .architecture = checkpoint.architecture,
+                     .settings = checkpoint.settings.assuming(architecture.defaults),
+                     .weights = weights_of(ops, checkpoint, architecture, options.precision),
+                     .wanted_context = options.context};
+  if (tokenizer) {
+    const int rows = source.weights.rows("token_embd.weight", ModelSettings::kMaxCount);
+    require_tokens_fit(*tokenizer, rows, checkpoint.file.name);
+    source.tokenizer_size = tokenizer->size();
+  }
+
+  std::list<LoraAdapter> adapters;
+  for (const AdapterFile& file : options.adapters) {
+    const LoraAdapter& adapter = adapters.emplace_back(file);
+    if (adapter.is_gguf() && checkpoint.is_gguf() && adapter.architecture() != checkpoint.architecture) {
+      fail("{} adapts the architecture {}, expected {}", file.path.string(), excerpt(adapter.architecture()),
+           checkpoint.architecture);
+    }
+    adapter.attach(ops, architecture.tensor_names, source.weights);
+    source.mixes_formats |= adapter.is_gguf() != checkpoint.is_gguf();
+  }
+
+  LanguageNetwork network = architecture.build(source);
+  source.weights.require_all_used();
+  return network;
+}
+
+}  // namespace
+
+Tensor LanguageNetwork::operator()(Ops& ops, const StackBatch& batch, std::span<const int> tokens) const {
+  require(std::ssize(tokens) == batch.rows(), "{} tokens were given for a batch of {}", tokens.size(), batch.rows());
+  for (const int token : tokens)
+    require(token >= 0 && token < embedding->outputs, "token {} is outside 0 to {}", token, embedding->outputs - 1);
+
+  const Tensor x = ops.look_up(embedding, ops.upload_table(tokens));
+  if (embedding_scale != 1) ops.scale(x, embedding_scale);
+  if (!positions.empty()) {
+    for (const int position : batch.positions())
+      require(position < positions.rows, "the text is longer than the model's {} positions", positions.rows);
+    ops.add(x, ops.gather_rows(positions, ops.upload_table(batch.positions())));
+  }
+  stack(ops, batch, x);
+  return x;
+}
+
+Tensor LanguageNetwork::logits(Ops& ops, Tensor hidden) const {
+  return ops.linear(ops.normalize(hidden, final_norm), output);
+}
+
+LanguageModel load_language_model(Ops& ops, const std::filesystem::path& path, const LoadOptions& options) {
+  const Checkpoint checkpoint = Checkpoint::open(path);
+  const Architecture architecture = find_architecture(checkpoint);
+  const Tokenizer tokenizer = checkpoint.read_tokenizer();
+  return {.architecture = checkpoint.architecture,
+          .tokenizer = tokenizer,
+          .sampling = read_sampling_defaults(checkpoint),
+          .network = build_network(ops, checkpoint, architecture, options, &tokenizer)};
+}
+
+LanguageNetwork load_language_network(Ops& ops, const std::filesystem::path& path, const LoadOptions& options) {
+  const Checkpoint checkpoint = Checkpoint::open(path);
+  return build_network(ops, checkpoint, find_architecture(checkpoint), options, nullptr);
+}
+
+}  // namespace myna

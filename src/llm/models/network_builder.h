@@ -1,0 +1,92 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+#include <vector>
+
+#include "llm/models/language_model.h"
+#include "llm/models/settings.h"
+#include "nn/gated_mlp.h"
+#include "nn/rope.h"
+#include "nn/self_attention.h"
+#include "nn/weights.h"
+
+namespace myna {
+
+// What an architecture builds a network from.
+struct ModelSource {
+  Ops& ops;
+  std::string_view architecture;
+  ModelSettings settings;
+  Weights weights;  // Under GGUF's names, whatever the format.
+  int wanted_context = 0;
+  int tokenizer_size = 0;      // The embedding is padded to it.
+  bool mixes_formats = false;  // An adapter is in another format than the model.
+};
+
+struct ModelSizes {
+  static constexpr int kMaxLayers = 1024;
+  static constexpr int kMaxWidth = 1 << 18;
+  static constexpr int kMaxHeads = 1024;
+
+  static ModelSizes read(const ModelSettings& settings);  // By the names that most architectures use.
+
+  int layers = 0;
+  int width = 0;
+  int heads = 0;
+  int key_heads = 0;
+  int head_size = 0;
+  int context = 0;
+  float epsilon = 0;
+};
+
+struct AttentionForm {
+  int rotary = 0;  // Among those added, or SelfAttention::kNoRotary.
+  int window = 0;
+  bool head_norms = false;
+  bool output_gate = false;    // Each head's gate follows its query in one tensor.
+  bool pairs_in_gguf = false;  // llama.cpp's converter makes neighbours of the channels that turn together.
+};
+
+// The parts that architectures are put together from, each bound to its weights. Sublayers run in the order of adding.
+class NetworkBuilder {
+ public:
+  NetworkBuilder(const ModelSource& source, const ModelSizes& sizes);
+
+  const ModelSizes& sizes() const { return sizes_; }
+  Weights block(int layer) const { return source_.weights["blk"][layer]; }
+
+  // For each layer, whether config.json's layer_types calls it `kind`. Without that list, `usual` says.
+  std::vector<bool> layers_of_kind(std::string_view kind, const std::function<bool(int layer)>& usual) const;
+
+  // Gemma and Qwen3.5 add 1 to a norm's scale, which in GGUF has been done.
+  void count_norm_scales_from_one() { added_to_scales_ = source_.settings.is_gguf() ? 0 : 1; }
+  Norm norm(const Weights& weights, std::string_view name, int width) const;
+  Norm norm(int layer, std::string_view name) const { return norm(block(layer), name, sizes_.width); }
+
+  SelfAttention attention(int layer, const AttentionForm& form) const;
+  GatedLayers gated_layers(int layer, Activation usual = Activation::silu) const;
+  GatedMlp gated_mlp(int layer) const { return {norm(layer, "ffn_norm"), gated_layers(layer)}; }
+
+  // These return the rotary's index. The first two follow the settings, and only the second may turn part of a head.
+  int add_rotary();
+  int add_partial_rotary();
+  int add_rotary(const Rope& rope);
+  void add(SelfAttention attention);
+  void add(Sublayer sublayer) { network_.stack.sublayers.push_back(std::move(sublayer)); }
+  int reserve_recurrent_floats(int count);  // Returns where they start in a sequence's state.
+
+  // Adds the embedding, the final norm and the output layer.
+  LanguageNetwork finish() { return finish(norm(source_.weights, "output_norm", sizes_.width)); }
+  LanguageNetwork finish(Norm final_norm);
+
+ private:
+  std::vector<JoinedPart> query_key_value(const Weights& weights, const AttentionForm& form) const;
+
+  const ModelSource& source_;
+  ModelSizes sizes_;
+  float added_to_scales_ = 0;
+  LanguageNetwork network_;
+};
+
+}  // namespace myna

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "llm/models/checkpoint.h"
+#include "text/sampling/sampling_options.h"
+
+namespace myna {
+
+// What generation_config.json or GGUF's general.sampling keys recommend.
+SamplingOptions read_sampling_defaults(const Checkpoint& checkpoint);
+
+}  // namespace myna

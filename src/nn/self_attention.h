@@ -1,0 +1,26 @@
+#pragma once
+
+#include "nn/decoder_stack.h"
+
+namespace myna {
+
+// Causal attention over a stack's cache. A norm without a scale, or a layer without weights, is left out.
+struct SelfAttention {
+  static constexpr int kNoRotary = -1;
+
+  void operator()(Ops& ops, const StackContext& context, Tensor x) const;
+
+  Norm norm;
+  Linear qkv;                 // All queries, all keys and all values.
+  Norm query_norm, key_norm;  // Of each head.
+  Linear gate;                // Its sigmoid scales what the heads find.
+  Linear out;
+  Norm post_norm;
+
+  int rotary = kNoRotary;  // Among the stack's.
+  int window = 0;          // As in AttentionOptions, like the next.
+  float score_scale = 0;
+  int cache_layer = 0;
+};
+
+}  // namespace myna
