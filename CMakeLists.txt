@@ -25,7 +25,7 @@ include(Embed)
 include(Layers)
 
 # A layer depends only on those before it.
-set(layers core blocks formats ops nn text dsp asr media hub cli)
+set(layers core blocks formats ops nn text dsp asr llm media hub cli)
 if(MYNA_KERNELS_ONLY)
   set(layers core blocks ops)
 elseif(MYNA_ENGINE_ONLY)

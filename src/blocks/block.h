@@ -13,8 +13,13 @@
 //
 //   scale * group_scales[g] * (code - zero) + min * group_mins[g]
 //
+// where a type with uneven levels looks its code up in a table in place of subtracting `zero`.
 // Kernels see only this form, so a new type needs its unpacking and little else.
 namespace myna {
+
+using Levels = std::array<std::int8_t, 16>;
+inline constexpr Levels kIq4Levels{-127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89, 113};
+inline constexpr Levels kFp4Levels{0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12};  // Doubled.
 
 struct BlockForm {
   int length = 0;  // Values in a block.
@@ -22,6 +27,9 @@ struct BlockForm {
   int bits = 0;    // Of a code.
   int zero = 0;
   bool has_min = false;
+  bool has_levels = false;
+  bool bf16_scale = false;
+  Levels levels{};
 
   constexpr int groups() const { return length / group; }
 };
@@ -39,6 +47,12 @@ constexpr BlockForm block_form(ElementType type) {
     case ElementType::q4_k: return {.length = 256, .group = 32, .bits = 4, .has_min = true};
     case ElementType::q5_k: return {.length = 256, .group = 32, .bits = 5, .has_min = true};
     case ElementType::q6_k: return {.length = 256, .group = 16, .bits = 6, .zero = 32};
+    case ElementType::tq1_0:
+    case ElementType::tq2_0: return {.length = 256, .group = 256, .bits = 2, .zero = 1};
+    case ElementType::iq4_nl: return {.length = 32,  .group = 32, .bits = 4, .has_levels = true, .levels = kIq4Levels};
+    case ElementType::iq4_xs: return {.length = 256, .group = 32, .bits = 4, .has_levels = true, .levels = kIq4Levels};
+    case ElementType::mxfp4:
+      return {.length = 32, .group = 32, .bits = 4, .has_levels = true, .bf16_scale = true, .levels = kFp4Levels};
     default:                return {};
       // clang-format on
   }
@@ -48,7 +62,7 @@ struct Block {
   static constexpr int kMaxLength = 256;
   static constexpr int kMaxGroups = 16;
 
-  std::uint16_t scale = 0;  // F16, as is `min`.
+  std::uint16_t scale = 0;  // F16 unless the form says otherwise, as is `min`.
   std::uint16_t min = 0;
   std::array<std::int8_t, kMaxGroups> group_scales{1};  // A block of one group has none of its own.
   std::array<std::int8_t, kMaxGroups> group_mins{1};

@@ -21,10 +21,12 @@ void decode_blocks(ElementType type, const std::byte* bytes, std::span<float> va
   for (std::size_t first = 0; first < values.size(); first += form.length, bytes += traits(type).block_bytes) {
     unpack_block(type, bytes, block);
     for (int g = 0; g < form.groups(); ++g) {
-      const float scale = f16_to_float(block.scale) * static_cast<float>(block.group_scales[g]);
+      const float scale =
+          (form.bf16_scale ? bf16_to_float : f16_to_float)(block.scale) * static_cast<float>(block.group_scales[g]);
       const float min = f16_to_float(block.min) * static_cast<float>(block.group_mins[g]);
       for (int i = g * form.group; i < (g + 1) * form.group; ++i) {
-        values[first + i] = scale * static_cast<float>(block.codes[i] - form.zero) + min;
+        const int level = form.has_levels ? form.levels[block.codes[i]] : block.codes[i] - form.zero;
+        values[first + i] = scale * static_cast<float>(level) + min;
       }
     }
   }

@@ -107,6 +107,49 @@ void unpack_q6_k(Fields fields, Block& block) {
   block.scale = fields.f16();
 }
 
+void unpack_iq4_xs(Fields fields, Block& block) {
+  block.codes = {};
+  block.scale = fields.f16();
+  const auto high = fields.take<std::uint16_t>();
+  const auto low = fields.take<std::uint32_t>();
+  for (int g = 0; g < 8; ++g) {
+    block.group_scales[g] = static_cast<std::int8_t>(((low >> (4 * g)) & 15) + 16 * ((high >> (2 * g)) & 3) - 32);
+  }
+  read_plane<256, 4, 16>(fields, block);
+}
+
+// A byte is a fraction of 256 whose first digits in base 3 are codes. Returns where the next codes go.
+template <int kBytes, int kDigits>
+std::uint8_t* read_digits(Fields& fields, std::uint8_t* codes) {
+  auto fractions = fields.bytes<kBytes>();
+  for (int digit = 0; digit < kDigits; ++digit) {
+    for (std::uint8_t& fraction : fractions) {
+      *codes++ = (fraction * 3) >> 8;
+      fraction *= 3;
+    }
+  }
+  return codes;
+}
+
+void unpack_tq1_0(Fields fields, Block& block) {
+  read_digits<4, 4>(fields, read_digits<16, 5>(fields, read_digits<32, 5>(fields, block.codes.data())));
+  block.scale = fields.f16();
+}
+
+void unpack_tq2_0(Fields fields, Block& block) {
+  block.codes = {};
+  read_plane<256, 2, 32>(fields, block);
+  block.scale = fields.f16();
+}
+
+void unpack_mxfp4(Fields fields, Block& block) {
+  std::memset(block.codes.data(), 0, 32);
+  const auto exponent = fields.take<std::uint8_t>();
+  block.scale =
+      exponent < 2 ? 0x20 << exponent : (exponent - 1) << 7;  // 2^(exponent - 128), as the levels are doubled.
+  read_plane<32, 4, 16>(fields, block);
+}
+
 }  // namespace
 
 void unpack_block(ElementType type, const std::byte* bytes, Block& block) {
@@ -115,6 +158,7 @@ void unpack_block(ElementType type, const std::byte* bytes, Block& block) {
     case ElementType::q4_0:
     case ElementType::q4_1:
     case ElementType::q5_0:
+    case ElementType::iq4_nl:
     case ElementType::q5_1: return unpack_small(block_form(type), fields, block);
     case ElementType::q8_0: return unpack_q8_0(fields, block);
     case ElementType::q2_k: return unpack_q2_k(fields, block);
@@ -122,6 +166,10 @@ void unpack_block(ElementType type, const std::byte* bytes, Block& block) {
     case ElementType::q4_k:
     case ElementType::q5_k: return unpack_q4_k_or_q5_k(block_form(type), fields, block);
     case ElementType::q6_k: return unpack_q6_k(fields, block);
+    case ElementType::iq4_xs: return unpack_iq4_xs(fields, block);
+    case ElementType::tq1_0: return unpack_tq1_0(fields, block);
+    case ElementType::tq2_0: return unpack_tq2_0(fields, block);
+    case ElementType::mxfp4: return unpack_mxfp4(fields, block);
     default: fail("{} is not a block type", traits(type).name);
   }
 }

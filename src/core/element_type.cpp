@@ -8,7 +8,7 @@ namespace {
 
 using enum ElementType;
 
-constexpr std::array<ElementTraits, 13> kTraits{{
+constexpr std::array<ElementTraits, 18> kTraits{{
     {f32, "F32", 1, 4},
     {f16, "F16", 1, 2},
     {bf16, "BF16", 1, 2},
@@ -22,6 +22,11 @@ constexpr std::array<ElementTraits, 13> kTraits{{
     {q4_k, "Q4_K", 256, 144},
     {q5_k, "Q5_K", 256, 176},
     {q6_k, "Q6_K", 256, 210},
+    {iq4_nl, "IQ4_NL", 32, 18},
+    {iq4_xs, "IQ4_XS", 256, 136},
+    {tq1_0, "TQ1_0", 256, 54},
+    {tq2_0, "TQ2_0", 256, 66},
+    {mxfp4, "MXFP4", 32, 17},
 }};
 
 }  // namespace

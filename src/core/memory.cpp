@@ -2,9 +2,12 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <fstream>
 #include <new>
+#include <string>
 
 #include "core/error.h"
 
@@ -25,6 +28,20 @@ Memory map_huge_pages(std::size_t bytes) {
 }
 
 }  // namespace
+
+std::size_t free_host_memory() {
+  const auto field = [](const char* path, std::string_view name, std::size_t otherwise) {
+    std::ifstream file(path);
+    std::string word;
+    while (file >> word && word != name) continue;
+    std::size_t value = 0;
+    return file >> value ? value : otherwise;
+  };
+  const std::size_t available = field("/proc/meminfo", "MemAvailable:", std::size_t{4} << 20) << 10;
+  std::size_t limit = 0;
+  if (!(std::ifstream("/sys/fs/cgroup/memory.max") >> limit)) return available;  // No limit reads "max".
+  return std::min(available, limit - std::min(limit, field("/sys/fs/cgroup/memory.stat", "anon", 0)));
+}
 
 Memory allocate_host(std::size_t bytes) {
   if (bytes >= kHugePage) return map_huge_pages(bytes);

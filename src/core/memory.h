@@ -14,6 +14,9 @@ inline constexpr std::size_t kCacheLine = 64;
 // Zeroed and aligned to a cache line. A large block becomes resident only as it is touched.
 Memory allocate_host(std::size_t bytes);
 
+// What this process could still take without swapping or passing its cgroup's limit.
+std::size_t free_host_memory();
+
 template <std::integral T>
 constexpr T divide_up(T value, T divisor) {
   return (value + divisor - 1) / divisor;

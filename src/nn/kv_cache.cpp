@@ -45,8 +45,12 @@ void KvSequence::swap(KvSequence& other) noexcept {
   std::swap(length_, other.length_);
 }
 
+int KvSequence::pages_needed(int tokens) const {
+  return divide_up(length_ + tokens, kPageTokens) - static_cast<int>(pages_.size()) + (shares_open_page() ? 1 : 0);
+}
+
 void KvSequence::extend(Ops& ops, int tokens) {
-  if (length_ % kPageTokens != 0 && cache_->users_[pages_.back()] > 1) {
+  if (shares_open_page()) {
     const int own = cache_->take_page();
     ops.copy_page(cache_->pages_, pages_.back(), own);
     cache_->drop_page(std::exchange(pages_.back(), own));

@@ -42,11 +42,15 @@ class KvSequence {
   int length() const { return length_; }
   std::span<const int> pages() const { return pages_; }
 
+  int pages_needed(int tokens) const;  // From the pool, to extend by that many.
+
   // Makes room to write that many more tokens. Throws if the pool has run out.
   void extend(Ops& ops, int tokens);
 
- private:
   void truncate(int length);
+
+ private:
+  bool shares_open_page() const { return length_ % kPageTokens != 0 && cache_->users_[pages_.back()] > 1; }
   void swap(KvSequence& other) noexcept;
 
   std::shared_ptr<KvCache> cache_;

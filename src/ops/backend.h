@@ -15,6 +15,7 @@ class Backend {
 
   virtual std::string name() const = 0;
 
+  virtual std::size_t free_memory() const = 0;
   virtual Memory allocate(std::size_t bytes) = 0;  // Zeroed.
   virtual void upload(const void* host, void* device, std::size_t bytes) = 0;
   virtual void download(const void* device, void* host, std::size_t bytes) = 0;
@@ -23,16 +24,23 @@ class Backend {
   virtual void look_up(const PackedMatrix& matrix, Table<const int> ids, Tensor out) = 0;
   virtual void convolve(Tensor x, const Linear& filter, const ConvShape& shape, const Epilogue& epilogue,
                         Tensor out) = 0;
+  virtual void add_experts(Tensor sum, Tensor x, Tensor scores, const Experts& experts) = 0;
+
+  virtual void causal_conv(Tensor x, Tensor filter, const RecurrentBatch& batch, Tensor out) = 0;
+  virtual void delta_rule(Tensor qkv, Tensor gates, const DeltaRule& rule, const RecurrentBatch& batch, Tensor out) = 0;
   virtual void lstm(Tensor gates, const PackedMatrix& recurrent, Tensor state, Tensor out) = 0;
 
   virtual void copy(Tensor from, Tensor to) = 0;
   virtual void gather_rows(Tensor x, Table<const int> rows, Tensor out) = 0;
   virtual void add(Tensor x, Tensor addend) = 0;
+  virtual void scale(Tensor x, float factor) = 0;
   virtual void activate(Tensor x, Activation activation) = 0;
   virtual void normalize(Tensor x, const Norm& norm, Tensor out) = 0;
   virtual void softmax(Tensor x) = 0;
   virtual void power(Tensor complex, bool root, Tensor out) = 0;
 
+  virtual void rotary_angles(const Rotary& rotary, Table<const int> positions, Tensor out) = 0;
+  virtual void rotate_heads(Tensor x, int head_size, Tensor angles, const Norm* norm) = 0;
   virtual std::size_t cache_bytes(const CacheShape& shape) const = 0;
   virtual void copy_page(const CachePages& cache, int from, int to) = 0;
   virtual void write_cache(Tensor keys, Tensor values, const CacheLayer& cache, const PagedBatch& batch) = 0;

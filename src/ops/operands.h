@@ -7,6 +7,7 @@
 #include <limits>
 #include <memory>
 #include <span>
+#include <vector>
 
 #include "core/stored_tensor.h"
 #include "core/tensor.h"
@@ -33,18 +34,39 @@ struct MatrixSource {
   std::function<void(std::span<const std::byte>)> release;  // Optional. Told of bytes that are no longer needed.
 };
 
+struct LowRank;
+
 struct Linear {
   Matrix weights;
-  Buffer bias;  // [1, outputs], or empty.
+  Buffer bias;                             // [1, outputs], or empty.
+  std::shared_ptr<const LowRank> adapter;  // Optional. Its output is added to the product.
 };
 
-enum class Activation : std::uint8_t { none, relu, gelu_erf, silu, sigmoid };
+// LoRA's correction, up(down(x)).
+struct LowRank {
+  Linear down, up;
+};
 
-// A product's output is activation(product + bias) * gate + residual. Either tensor may be empty.
+enum class Activation : std::uint8_t { none, relu, gelu_erf, gelu_tanh, silu, sigmoid, tanh };
+
+// A product's output is activation(product + bias + addend) * gate + residual. Any of the tensors may be empty.
 struct Epilogue {
   Activation activation = Activation::none;
   Tensor gate;
   Tensor residual;
+  Tensor addend;
+};
+
+// Computes down(activation(gate(x)) * up(x)).
+struct GatedLayers {
+  Linear gate, up, down;
+  Activation activation = Activation::silu;
+};
+
+struct Experts {
+  std::vector<GatedLayers> all;
+  int active = 0;           // For each row, those that its router scores highest; of equals, the first.
+  bool renormalize = true;  // Their shares are a softmax over the active experts. Otherwise it is over all.
 };
 
 // Which input rows make up each output row of a convolution. The default is a plain product.
@@ -72,7 +94,41 @@ struct Norm {
   bool centered = true;  // Layer norm subtracts the mean; RMS norm does not.
 };
 
+// Recurrence
+
+struct RecurrentSequence {
+  int first_row = 0;
+  int rows = 0;
+  float* state = nullptr;  // Of all its layers, on the device. It starts as zeros.
+};
+
+// One layer's part of each sequence's state.
+struct RecurrentBatch {
+  Table<const RecurrentSequence> sequences;
+  int offset = 0;  // Floats.
+};
+
+// Gated DeltaNet. Each value head keeps a matrix, [key_size, value_size], that maps keys to values.
+struct DeltaRule {
+  int key_heads = 0, value_heads = 0;
+  int key_size = 0, value_size = 0;
+  bool tiled_heads = false;  // Value head h has key head h % key_heads, as in GGUF. Otherwise neighbours share one.
+  Buffer decay_rate;         // [1, value_heads]: -exp(A_log).
+  Buffer decay_bias;         // The same shape: dt_bias.
+
+  int key_head(int value_head) const {
+    return tiled_heads ? value_head % key_heads : value_head / (value_heads / key_heads);
+  }
+  int state_size() const { return value_heads * key_size * value_size; }
+};
+
 // Attention
+
+// Rotary position embedding. Channel i of a head turns with channel i + n, where n is the number of frequencies.
+struct Rotary {
+  Buffer frequencies;  // [1, n], in radians a position.
+  float scale = 1;     // Of the turned channels.
+};
 
 inline constexpr int kPageTokens = 16;
 

@@ -48,12 +48,17 @@ Tensor Ops::upload(std::span<const float> values, int columns) {
 }
 
 std::vector<float> Ops::download(Tensor x) {
+  std::vector<float> values;
+  download(x, values);
+  return values;
+}
+
+void Ops::download(Tensor x, std::vector<float>& values) {
   const ScratchScope scratch(*this);
   const Tensor dense = x.contiguous() ? x : temporary(x.rows, x.columns);
   if (!x.contiguous()) copy(x, dense);
-  std::vector<float> values(static_cast<std::size_t>(x.rows) * x.columns);
+  values.resize(static_cast<std::size_t>(x.rows) * x.columns);
   backend_->download(dense.data, values.data(), tensor_bytes(x.rows, x.columns));
-  return values;
 }
 
 Matrix Ops::pack(const MatrixSource& source) {
@@ -77,8 +82,14 @@ void Ops::convolve(Tensor x, const Linear& filter, const ConvShape& shape, const
   require_shape_if_given("product: the bias", filter.bias, 1, out.columns);
   require_shape_if_given("product: the gate", epilogue.gate, out.rows, out.columns);
   require_shape_if_given("product: the residual", epilogue.residual, out.rows, out.columns);
+  require_shape_if_given("product: the addend", epilogue.addend, out.rows, out.columns);
   if (observer_) observer_(*filter.weights, x);
-  if (out.rows > 0) backend_->convolve(x, filter, shape, epilogue, out);
+  if (out.rows == 0) return;
+  if (!filter.adapter) return backend_->convolve(x, filter, shape, epilogue, out);
+  const ScratchScope scratch(*this);
+  Epilogue adapted = epilogue;
+  adapted.addend = linear(conv1d(x, filter.adapter->down, shape), filter.adapter->up, {.residual = epilogue.addend});
+  backend_->convolve(x, filter, shape, adapted, out);
 }
 
 Tensor Ops::linear(Tensor x, const Linear& layer, const Epilogue& epilogue) {
@@ -99,6 +110,35 @@ Tensor Ops::conv1d(Tensor x, const Linear& filter, const ConvShape& shape, const
           "conv1d: {} rows are shorter than the filter", length);
   const Tensor out = temporary(shape.batch * shape.output_length(length), filter.weights->outputs);
   convolve(x, filter, shape, epilogue, out);
+  return out;
+}
+
+void Ops::add_experts(Tensor sum, Tensor x, Tensor scores, const Experts& experts) {
+  const auto count = static_cast<int>(experts.all.size());
+  require(experts.active >= 1 && experts.active <= count, "{} of {} experts cannot be active", experts.active, count);
+  require_shape("add_experts: the scores", scores, x.rows, count);
+  require_shape("add_experts: the input", x, sum.rows, experts.all.front().up.weights->inputs);
+  require_shape("add_experts: the sum", sum, x.rows, experts.all.front().down.weights->outputs);
+  backend_->add_experts(sum, x, scores, experts);
+}
+
+Tensor Ops::causal_conv(Tensor x, Tensor filter, const RecurrentBatch& batch) {
+  require_shape("causal_conv: the filter", filter, filter.rows, x.columns);
+  const Tensor out = temporary(x.rows, x.columns);
+  backend_->causal_conv(x, filter, batch, out);
+  return out;
+}
+
+Tensor Ops::delta_rule(Tensor qkv, Tensor gates, const DeltaRule& rule, const RecurrentBatch& batch) {
+  require(rule.value_heads % rule.key_heads == 0, "delta_rule: {} key heads do not fit {} value heads", rule.key_heads,
+          rule.value_heads);
+  const int width = rule.value_heads * rule.value_size;
+  require_shape("delta_rule: the input", qkv, qkv.rows, 2 * rule.key_heads * rule.key_size + width);
+  require_shape("delta_rule: the gates", gates, qkv.rows, 2 * rule.value_heads);
+  require_shape("delta_rule: the decay rate", rule.decay_rate, 1, rule.value_heads);
+  require_shape("delta_rule: the decay bias", rule.decay_bias, 1, rule.value_heads);
+  const Tensor out = temporary(qkv.rows, width);
+  backend_->delta_rule(qkv, gates, rule, batch, out);
   return out;
 }
 
@@ -128,6 +168,8 @@ void Ops::add(Tensor x, Tensor addend) {
   backend_->add(x, addend);
 }
 
+void Ops::scale(Tensor x, float factor) { backend_->scale(x, factor); }
+
 void Ops::activate(Tensor x, Activation activation) { backend_->activate(x, activation); }
 
 void Ops::softmax(Tensor x) { backend_->softmax(x); }
@@ -150,6 +192,20 @@ Tensor Ops::power(Tensor complex, bool root) {
 Tensor Ops::power(Tensor complex) { return power(complex, false); }
 
 Tensor Ops::magnitude(Tensor complex) { return power(complex, true); }
+
+Tensor Ops::rotary_angles(const Rotary& rotary, Table<const int> positions) {
+  const Tensor out = temporary(positions.size, 2 * rotary.frequencies.columns);
+  backend_->rotary_angles(rotary, positions, out);
+  return out;
+}
+
+void Ops::rotate_heads(Tensor x, int head_size, Tensor angles, const Norm* norm) {
+  require(x.columns % head_size == 0 && angles.columns <= head_size,
+          "rotate_heads: heads of size {} do not fit {} columns and {} angles", head_size, x.columns, angles.columns);
+  require_shape_if_given("rotate_heads: the angles", angles, x.rows, angles.columns);
+  if (norm != nullptr) require_shape("rotate_heads: the norm", norm->scale, 1, head_size);
+  backend_->rotate_heads(x, head_size, angles, norm);
+}
 
 std::size_t Ops::cache_bytes(const CacheShape& shape) const {
   require(shape.head_size > 0 && shape.head_size <= CacheShape::kMaxHeadSize &&

@@ -24,12 +24,14 @@ class Ops {
 
   // Memory
 
+  std::size_t free_memory() const { return backend_->free_memory(); }
   Memory allocate(std::size_t bytes) { return backend_->allocate(bytes); }
   Buffer zeros(int rows, int columns);
   Buffer constant(std::span<const float> values, int columns);
   Tensor temporary(int rows, int columns);  // Its values are unspecified.
   Tensor upload(std::span<const float> values, int columns);
   std::vector<float> download(Tensor x);
+  void download(Tensor x, std::vector<float>& values);
 
   template <std::ranges::contiguous_range Range, class T = std::ranges::range_value_t<Range>>
   Table<const T> upload_table(const Range& records) {
@@ -55,6 +57,17 @@ class Ops {
   // A row of the filter holds all channels of its first tap, then those of the second, and so on.
   Tensor conv1d(Tensor x, const Linear& filter, const ConvShape& shape, const Epilogue& epilogue = {});
 
+  // sum += the active experts' outputs, weighted by their shares. `scores` is the router's output.
+  void add_experts(Tensor sum, Tensor x, Tensor scores, const Experts& experts);
+
+  // SiLU of a causal convolution of each channel with its own column of `filter`, [taps, channels]. A sequence's state
+  // is its last taps - 1 rows.
+  Tensor causal_conv(Tensor x, Tensor filter, const RecurrentBatch& batch);
+
+  // A row of `qkv` holds all queries, all keys and all values. One of `gates` holds each value head's write strength
+  // and then each one's decay, both before their activations. Queries and keys are scaled to length 1 here.
+  Tensor delta_rule(Tensor qkv, Tensor gates, const DeltaRule& rule, const RecurrentBatch& batch);
+
   // The hidden state after each row of `gates`, which is the input's share of the input, forget, cell and output
   // gates, biases included. `state` is [2, width], the hidden state and the cell, and is carried on.
   Tensor lstm(Tensor gates, const Matrix& recurrent, Tensor state);
@@ -67,7 +80,8 @@ class Ops {
 
   void copy(Tensor from, Tensor to);
   Tensor gather_rows(Tensor x, Table<const int> rows);
-  void add(Tensor x, Tensor addend);  // In place, as are the next two.
+  void add(Tensor x, Tensor addend);  // In place, as are the next three.
+  void scale(Tensor x, float factor);
   void activate(Tensor x, Activation activation);
   void softmax(Tensor x);
   Tensor normalize(Tensor x, const Norm& norm);
@@ -78,10 +92,16 @@ class Ops {
 
   // Attention
 
+  // For each position, the cosines and then the sines. All layers of a pass share them.
+  Tensor rotary_angles(const Rotary& rotary, Table<const int> positions);
+
+  // In place: normalises each head if there is a norm, and then turns it by the angles if there are any.
+  void rotate_heads(Tensor x, int head_size, Tensor angles, const Norm* norm = nullptr);
+
   std::size_t cache_bytes(const CacheShape& shape) const;
   void copy_page(const CachePages& cache, int from, int to);
 
-  // A page's tokens are written in order, starting with its first.
+  // Writing a token ends those after it in its page.
   void write_cache(Tensor keys, Tensor values, const CacheLayer& cache, const PagedBatch& batch);
 
   // The queries may have a multiple of the cache's heads; neighbouring ones then share a key head.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <complex>
 #include <numbers>
 #include <numeric>
 #include <vector>
@@ -32,6 +33,9 @@ double activated(Activation activation, double x) {
   switch (activation) {
     case Activation::relu: return std::max(x, 0.0);
     case Activation::gelu_erf: return x * (1 + std::erf(x / std::numbers::sqrt2)) / 2;
+    case Activation::gelu_tanh:
+      return x * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x))) / 2;
+    case Activation::tanh: return std::tanh(x);
     case Activation::silu: return x * sigmoid(x);
     case Activation::sigmoid: return sigmoid(x);
     default: return x;
@@ -94,6 +98,25 @@ LogitSummary summarize_allowed(std::vector<Candidate> allowed, const LogitQuery&
   return summary;
 }
 
+// One token of one head.
+void delta_step(const float* query, const float* key, const float* value, const DeltaRule& rule, double strength,
+                double decay, float* state, float* out) {
+  const double query_factor = 1 / std::sqrt((dot(query, query, rule.key_size) + 1e-6) * rule.key_size);
+  const double key_factor = 1 / std::sqrt(dot(key, key, rule.key_size) + 1e-6);
+  for (int column = 0; column < rule.value_size; ++column) {
+    double recalled = 0;
+    for (int i = 0; i < rule.key_size; ++i)
+      recalled += decay * state[i * rule.value_size + column] * key[i] * key_factor;
+    double sum = 0;
+    for (int i = 0; i < rule.key_size; ++i) {
+      float& entry = state[i * rule.value_size + column];
+      entry = static_cast<float>(decay * entry + key[i] * key_factor * strength * (value[column] - recalled));
+      sum += entry * query[i] * query_factor;
+    }
+    out[column] = static_cast<float>(sum);
+  }
+}
+
 class ReferenceBackend final : public HostBackend {
  public:
   std::string name() const override { return "reference"; }
@@ -125,10 +148,45 @@ class ReferenceBackend final : public HostBackend {
           if (source < 0 || source >= length) continue;
           sum += dot(sequence.row(source), PlainMatrix::row(*filter.weights, column) + tap * x.columns, x.columns);
         }
+        if (!epilogue.addend.empty()) sum += epilogue.addend.row(row)[column];
         sum = activated(epilogue.activation, sum);
         if (!epilogue.gate.empty()) sum *= epilogue.gate.row(row)[column];
         if (!epilogue.residual.empty()) sum += epilogue.residual.row(row)[column];
         out.row(row)[column] = static_cast<float>(sum);
+      }
+    }
+  }
+
+  void causal_conv(Tensor x, Tensor filter, const RecurrentBatch& batch, Tensor out) override {
+    for (const RecurrentSequence& sequence : batch.sequences) {
+      float* state = sequence.state + batch.offset;
+      std::vector<float> history(state, state + (filter.rows - 1) * x.columns);
+      for (int row = sequence.first_row; row < sequence.first_row + sequence.rows; ++row) {
+        history.insert(history.end(), x.row(row), x.row(row) + x.columns);
+        for (int i = 0; i < x.columns; ++i) {
+          double sum = 0;
+          for (int tap = 0; tap < filter.rows; ++tap) sum += history[tap * x.columns + i] * filter.row(tap)[i];
+          out.row(row)[i] = static_cast<float>(activated(Activation::silu, sum));
+        }
+        history.erase(history.begin(), history.begin() + x.columns);
+      }
+      std::ranges::copy(history, state);
+    }
+  }
+
+  void delta_rule(Tensor qkv, Tensor gates, const DeltaRule& rule, const RecurrentBatch& batch, Tensor out) override {
+    const int keys = rule.key_heads * rule.key_size;
+    for (const RecurrentSequence& sequence : batch.sequences) {
+      for (int row = sequence.first_row; row < sequence.first_row + sequence.rows; ++row) {
+        for (int head = 0; head < rule.value_heads; ++head) {
+          const float* query = qkv.row(row) + rule.key_head(head) * rule.key_size;
+          const double time =
+              std::log1p(std::exp(double{gates.row(row)[rule.value_heads + head]} + rule.decay_bias.data[head]));
+          delta_step(query, query + keys, qkv.row(row) + 2 * keys + head * rule.value_size, rule,
+                     sigmoid(gates.row(row)[head]), std::exp(rule.decay_rate.data[head] * time),
+                     sequence.state + batch.offset + head * rule.key_size * rule.value_size,
+                     out.row(row) + head * rule.value_size);
+        }
       }
     }
   }
@@ -186,6 +244,22 @@ class ReferenceBackend final : public HostBackend {
       for (int i = 0; i < out.columns; ++i) {
         const float magnitude = std::hypot(complex.row(row)[i], complex.row(row)[out.columns + i]);
         out.row(row)[i] = root ? magnitude : magnitude * magnitude;
+      }
+    }
+  }
+
+  void rotate_heads(Tensor x, int head_size, Tensor angles, const Norm* norm) override {
+    const int count = angles.columns / 2;
+    for (int first = 0; first < x.columns; first += head_size) {
+      const Tensor head = x.slice_columns(first, head_size);
+      if (norm != nullptr) normalize(head, *norm, head);
+      for (int row = 0; row < x.rows; ++row) {
+        for (int i = 0; i < count; ++i) {
+          const std::complex turned = std::complex<double>(head.row(row)[i], head.row(row)[count + i]) *
+                                      std::complex<double>(angles.row(row)[i], angles.row(row)[count + i]);
+          head.row(row)[i] = static_cast<float>(turned.real());
+          head.row(row)[count + i] = static_cast<float>(turned.imag());
+        }
       }
     }
   }

@@ -22,7 +22,7 @@ class CachedSequence {
 
   CacheLayer layer() const { return {{shape_, memory_.get()}, 1}; }
   Table<const int> pages() const { return ops_.upload_table(pages_); }
-  void restart() { length_ = 0; }
+  void restart(int length = 0) { length_ = length; }
 
   void move_first_page() {
     ops_.copy_page(layer(), pages_[0], 69);
@@ -103,6 +103,13 @@ TEST_P(Attention, APageKeepsNothingOfItsLastUser) {
     cache.append(poison, poison, poison, {});
     cache.restart();
     EXPECT_EQ(values(cache.append(x, x, x, {})), fresh);
+
+    const Tensor other = random_tensor(9, 64);
+    const Tensor rest = x.slice_rows(5, 14);
+    cache.restart(5);
+    cache.append(other, other, other, {});
+    cache.restart(5);
+    EXPECT_EQ(values(cache.append(rest, rest, rest, {})), std::vector(fresh.begin() + 5 * 64, fresh.end()));
   }
 }
 

@@ -7,7 +7,8 @@ namespace myna::test {
 namespace {
 
 using enum ElementType;
-constexpr std::array kBlockTypes{q4_0, q4_1, q5_0, q5_1, q8_0, q2_k, q3_k, q4_k, q5_k, q6_k};
+constexpr std::array kBlockTypes{q4_0, q4_1, q5_0,   q5_1,   q8_0,  q2_k,  q3_k, q4_k,
+                                 q5_k, q6_k, iq4_nl, iq4_xs, tq1_0, tq2_0, mxfp4};
 
 // Rounding normal values to 127 steps errs by about 0.6% of their size, and to 64 steps by twice that.
 constexpr double kByteTolerance = 0.025;
@@ -36,7 +37,8 @@ class Products : public EveryTarget {
 
   // Whole numbers with 64 or 127 the largest in every group survive rounding, which leaves only the kernel to test.
   Tensor exactly_roundable(int rows, int columns, ElementType type) {
-    const bool halved = type == q8_0 && !GetParam().ends_with("vnni") && !GetParam().starts_with("neon");
+    const bool halved = (type == q8_0 || block_form(type).has_levels) && !GetParam().ends_with("vnni") &&
+                        !GetParam().starts_with("neon");
     const int largest = halved ? 64 : 127;
     const Tensor x = random_tensor(rows, columns);
     for (int row = 0; row < rows; ++row) {
@@ -114,11 +116,12 @@ TEST_P(Products, ARowIsTheSameAloneAsInABatch) {
 TEST_P(Products, EpiloguesMatch) {
   const Layers layer = random_layers(f32, Precision::f32, 77, 40);
   using enum Activation;
-  for (const Activation activation : {none, relu, gelu_erf, silu, sigmoid}) {
+  for (const Activation activation : {none, relu, gelu_erf, gelu_tanh, silu, sigmoid, tanh}) {
     for (const float size : {1.0F, 300.0F}) {
       const Tensor x = random_tensor(9, 40, size);
       EXPECT_LT(product_error(layer, x, {activation}), 1e-5);
-      EXPECT_LT(product_error(layer, x, {activation, random_tensor(9, 77), random_tensor(9, 77)}), 1e-5);
+      EXPECT_LT(product_error(layer, x, {activation, random_tensor(9, 77), random_tensor(9, 77), random_tensor(9, 77)}),
+                1e-5);
     }
   }
   const Tensor x = random_tensor(9, 40);
@@ -175,6 +178,50 @@ TEST_P(Products, LstmCarriesItsState) {
     EXPECT_LT(error(ops->lstm(gates, layer.actual.weights, state),
                     reference->lstm(gates, layer.expected.weights, expected_state)),
               kFloatTolerance);
+  }
+}
+
+TEST_P(Products, AnAdapterComesBeforeTheActivation) {
+  Layers layer = random_layers(f32, Precision::f32, 50, 30);
+  const Layers down = random_layers(f32, Precision::f32, 4, 30);
+  const Layers up = random_layers(f32, Precision::f32, 50, 4);
+  layer.actual.adapter = std::make_shared<LowRank>(LowRank{down.actual, up.actual});
+  const Tensor x = random_tensor(7, 30);
+  const Tensor expected = reference->linear(x, layer.expected);
+  reference->add_linear(expected, reference->linear(x, down.expected), up.expected);
+  reference->activate(expected, Activation::silu);
+  EXPECT_LT(error(ops->linear(x, layer.actual, {Activation::silu}), expected), kFloatTolerance);
+}
+
+TEST_P(Products, ExpertsMatchTheDenseFormula) {
+  constexpr int kWidth = 24;
+  Experts experts{.active = 2};
+  for (int i = 0; i < 3; ++i) {
+    experts.all.push_back({random_layers(f32, Precision::f32, 40, kWidth).actual,
+                           random_layers(f32, Precision::f32, 40, kWidth).actual,
+                           random_layers(f32, Precision::f32, kWidth, 40).actual});
+  }
+  const Tensor x = random_tensor(20, kWidth);
+  const Tensor scores = random_tensor(20, 3);
+  const Tensor shares = reference->upload(values(scores), 3);
+  reference->softmax(shares);
+  for (const bool renormalize : {false, true}) {
+    experts.renormalize = renormalize;
+    const Buffer expected = ops->zeros(20, kWidth);
+    for (int i = 0; i < 3; ++i) {
+      const GatedLayers& expert = experts.all[i];
+      const Tensor output =
+          ops->linear(ops->linear(x, expert.gate, {expert.activation, ops->linear(x, expert.up)}), expert.down);
+      for (int row = 0; row < 20; ++row) {
+        const float least = *std::min_element(shares.row(row), shares.row(row) + 3);
+        const float share = shares.row(row)[i];
+        reference->scale(output.slice_rows(row, 1), share == least ? 0 : share / (renormalize ? 1 - least : 1));
+      }
+      reference->add(expected, output);
+    }
+    const Buffer sum = ops->zeros(20, kWidth);
+    ops->add_experts(sum, x, scores, experts);
+    EXPECT_LT(error(sum, expected), kFloatTolerance);
   }
 }
 

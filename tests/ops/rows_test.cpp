@@ -1,5 +1,6 @@
 #include <array>
 #include <limits>
+#include <numbers>
 
 #include "ops/every_target.h"
 
@@ -43,6 +44,43 @@ TEST_P(Rows, PowersMatch) {
     const Tensor x = random_tensor(5, width);
     EXPECT_LT(error(ops->power(x), reference->power(x)), kTolerance);
     EXPECT_LT(error(ops->magnitude(x), reference->magnitude(x)), kTolerance);
+  }
+}
+
+TEST_P(Rows, HeadsTurnByTheirPositions) {
+  const Rotary quarter_turn{ops->constant(std::array{std::numbers::pi_v<float> / 2}, 1), 2};
+  const Tensor unit = ops->upload(std::array{1.0F, 0.0F, 5.0F}, 3);
+  ops->rotate_heads(unit, 3, ops->rotary_angles(quarter_turn, ops->upload_table(std::array{1})));
+  EXPECT_LT(relative_error(values(unit), std::array{0.0F, 2.0F, 5.0F}), kTolerance);
+
+  const Norm norm{.scale = random_vector(48), .centered = false};
+  for (const int frequencies : {5, 24}) {
+    const Tensor angles = ops->rotary_angles({random_vector(frequencies)}, ops->upload_table(std::array{0, 7, 900}));
+    const Tensor x = random_tensor(3, 96);
+    const Tensor expected = reference->upload(values(x), 96);
+    ops->rotate_heads(x, 48, angles, frequencies == 5 ? nullptr : &norm);
+    reference->rotate_heads(expected, 48, angles, frequencies == 5 ? nullptr : &norm);
+    EXPECT_LT(error(x, expected), kTolerance);
+  }
+}
+
+TEST_P(Rows, RecurrencesCarryTheirStates) {
+  for (const bool tiled : {false, true}) {
+    const DeltaRule rule{
+        2, 4, 20, 70, tiled, ops->constant(std::array{-0.01F, -0.3F, -1.0F, -16.0F}, 4), random_vector(4)};
+    constexpr int kChannels = 2 * 2 * 20 + 4 * 70;
+    const Tensor filter = random_tensor(4, kChannels);
+    const Buffer states = ops->zeros(4, 3 * kChannels + rule.state_size());
+    for (const int rows : {1, 9, 2}) {
+      const Tensor x = random_tensor(rows + 1, kChannels);
+      const Tensor gates = random_tensor(rows + 1, 8, 2);
+      const auto run = [&](Ops& on, int state) {
+        const auto table = on.upload_table(std::array{RecurrentSequence{0, rows, states.row(state)},
+                                                      RecurrentSequence{rows, 1, states.row(state + 1)}});
+        return on.delta_rule(on.causal_conv(x, filter, {table}), gates, rule, {table, 3 * kChannels});
+      };
+      EXPECT_LT(error(run(*ops, 0), run(*reference, 2)), kTolerance);
+    }
   }
 }
 

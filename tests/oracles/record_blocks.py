@@ -5,6 +5,7 @@ import numpy as np
 from recording import rounded, save
 
 TYPES = ["f32", "f16", "q4_0", "q4_1", "q5_0", "q5_1", "q8_0", "q2_k", "q3_k", "q4_k", "q5_k", "q6_k", "bf16"]
+TYPES += ["iq4_nl", "iq4_xs", "tq1_0", "tq2_0", "mxfp4"]
 BLOCKS = 2
 FLOAT_VALUES = 32  # A floating-point type's block is one value, so take more of them.
 

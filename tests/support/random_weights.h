@@ -35,12 +35,15 @@ class RandomWeights {
   static void fill_block(std::mt19937& random, ElementType type, std::byte* bytes) {
     const int size = traits(type).block_bytes;
     for (int i = 0; i < size; ++i) bytes[i] = static_cast<std::byte>(random());
-    const auto moderate = [](std::uint16_t bits) { return std::abs(std::log2(std::abs(f16_to_float(bits))) + 9) < 3; };
+    const BlockForm form = block_form(type);
+    const auto moderate = [&](std::uint16_t bits) {
+      return std::abs(std::log2(std::abs((form.bf16_scale ? bf16_to_float : f16_to_float)(bits))) + 9) < 3;
+    };
     Block block;
     do {
-      for (const int i : {1, 3, size - 3, size - 1}) bytes[i] = static_cast<std::byte>(random());
+      for (const int i : {0, 1, 3, size - 3, size - 1}) bytes[i] = static_cast<std::byte>(random());
       unpack_block(type, bytes, block);
-    } while (!moderate(block.scale) || (block_form(type).has_min && !moderate(block.min)));
+    } while (!moderate(block.scale) || (form.has_min && !moderate(block.min)));
   }
 
   std::normal_distribution<float> normal_{0, 0.1F};

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <cstdlib>
 
 #include "core/error.h"
@@ -34,6 +35,42 @@ class CpuBackend final : public HostBackend {
     multiply(processor_, {x, shape, &as_panels(*filter.weights), filter.bias.data, epilogue, out});
   }
 
+  void causal_conv(Tensor x, Tensor filter, const RecurrentBatch& batch, Tensor out) override {
+    for (const RecurrentSequence& sequence : batch.sequences) {
+      const Tensor history{sequence.state + batch.offset, filter.rows - 1, x.columns, x.columns};
+      const Tensor rows = x.slice_rows(sequence.first_row, sequence.rows);
+      for_each_row(rows, [&](int row) {
+        processor_.recurrence.causal_conv(history, rows, filter, row, out.row(sequence.first_row + row));
+      });
+      const int kept = std::max(0, history.rows - rows.rows);
+      copy(history.slice_rows(history.rows - kept, kept), history);
+      copy(rows.slice_rows(rows.rows - (history.rows - kept), history.rows - kept),
+           history.slice_rows(kept, history.rows - kept));
+    }
+  }
+
+  void delta_rule(Tensor qkv, Tensor gates, const DeltaRule& rule, const RecurrentBatch& batch, Tensor out) override {
+    const int keys = rule.key_heads * rule.key_size;
+    processor_.threads.for_each(batch.sequences.size * rule.value_heads, [&](int task, int /*thread*/) {
+      const RecurrentSequence& sequence = batch.sequences[task / rule.value_heads];
+      const int head = task % rule.value_heads;
+      for (int row = sequence.first_row; row < sequence.first_row + sequence.rows; ++row) {
+        const float* query = qkv.row(row) + rule.key_head(head) * rule.key_size;
+        const float pace = gates.row(row)[rule.value_heads + head] + rule.decay_bias.data[head];
+        const float softplus = std::max(pace, 0.0F) + std::log1p(std::exp(-std::abs(pace)));
+        const DeltaStep step{
+            .query = query,
+            .key = query + keys,
+            .value = qkv.row(row) + 2 * keys + head * rule.value_size,
+            .strength = 1 / (1 + std::exp(-gates.row(row)[head])),
+            .decay = std::exp(std::max(-40.0F, rule.decay_rate.data[head] * softplus)),  // No subnormals.
+            .out = out.row(row) + head * rule.value_size};
+        processor_.recurrence.delta_step(step, rule,
+                                         sequence.state + batch.offset + head * rule.key_size * rule.value_size);
+      }
+    });
+  }
+
   void lstm(Tensor gates, const PackedMatrix& recurrent, Tensor state, Tensor out) override {
     step_gates_.resize(gates.columns);
     const Tensor sums{step_gates_.data(), 1, gates.columns, gates.columns};
@@ -41,7 +78,7 @@ class CpuBackend final : public HostBackend {
     for (int row = 0; row < gates.rows; ++row) {
       const Epilogue with_input{.residual = gates.slice_rows(row, 1)};
       multiply(processor_, {.input = hidden, .weights = &as_panels(recurrent), .epilogue = with_input, .out = sums});
-      processor_.rows.lstm_cell(sums.data, state.columns, state.row(1), hidden.data);
+      processor_.recurrence.lstm_cell(sums.data, state.columns, state.row(1), hidden.data);
       copy(hidden, out.slice_rows(row, 1));
     }
   }
@@ -66,6 +103,15 @@ class CpuBackend final : public HostBackend {
 
   void power(Tensor complex, bool root, Tensor out) override {
     for_each_row(complex, [&](int row) { processor_.rows.power(complex.row(row), out.columns, root, out.row(row)); });
+  }
+
+  void rotate_heads(Tensor x, int head_size, Tensor angles, const Norm* norm) override {
+    for_each_row(x, [&](int row) {
+      for (float* head = x.row(row); head < x.row(row) + x.columns; head += head_size) {
+        if (norm != nullptr) processor_.rows.normalize(head, *norm, head);
+        if (!angles.empty()) processor_.rows.rotate(head, angles.row(row), angles.columns / 2);
+      }
+    });
   }
 
   std::size_t cache_bytes(const CacheShape& shape) const override {

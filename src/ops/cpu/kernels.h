@@ -75,7 +75,20 @@ struct RowKernels {
   void (*normalize)(const float* x, const Norm& norm, float* out);
   void (*softmax)(float* x, int count);
   void (*power)(const float* complex, int count, bool root, float* out);
+  void (*rotate)(float* head, const float* angles, int count);
+};
+
+// One token of one head of the delta rule.
+struct DeltaStep {
+  const float *query, *key, *value;
+  float strength, decay;
+  float* out;
+};
+
+struct RecurrenceKernels {
   void (*lstm_cell)(const float* gates, int width, float* cell, float* hidden);
+  void (*causal_conv)(Tensor history, Tensor x, Tensor filter, int row, float* out);  // `history` comes before `x`.
+  void (*delta_step)(const DeltaStep& step, const DeltaRule& rule, float* state);
 };
 
 // `scratch` has room for the query's tokens and kLogitPadding more.
@@ -86,6 +99,7 @@ using LogitKernel = LogitSummary (*)(const float* logits, const LogitQuery& quer
 ProductKernels product_kernels(const Target& target);
 AttentionKernels attention_kernels(const Target& target);
 RowKernels row_kernels(const Target& target);
+RecurrenceKernels recurrence_kernels(const Target& target);
 LogitKernel logit_kernel(const Target& target);
 
 // Arithmetic alone and reading alone, which benchmarks time to learn the machine's peaks. Each returns its work.

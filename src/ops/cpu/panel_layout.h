@@ -48,9 +48,12 @@ struct CompactBlock {
   int bytes;
 };
 
+// Whether its codes, once unpacked, take all eight bits.
+constexpr bool fills_bytes(const BlockForm& form) { return form.bits == 8 || form.has_levels; }
+
 constexpr BlockForm packed_form(ElementType type) {
   BlockForm form = block_form(type);
-  if (form.bits == 8) form.zero = kByteZero;
+  if (fills_bytes(form)) form.zero = kByteZero;
   return form;
 }
 

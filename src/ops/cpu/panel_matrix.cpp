@@ -86,7 +86,7 @@ void put_plane(const std::uint8_t* codes, int bits, int shift, std::uint32_t fli
 void put_blocks(const std::byte* row, const PanelLayout& layout, int output, PanelWriter writer) {
   const BlockForm form = layout.form;
   const CompactBlock fields(form);
-  const std::uint32_t flip = (block_form(layout.type).zero - form.zero) * 0x01010101U;
+  const std::uint32_t flip = form.bits == 8 ? (128 - kByteZero) * 0x01010101U : 0;
   const int stored_bytes = traits(layout.type).block_bytes;
   Block block;
   for (int index = 0; index < layout.depth / form.length; ++index, row += stored_bytes) {

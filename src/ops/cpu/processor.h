@@ -52,6 +52,7 @@ struct Processor {
   ProductKernels products = product_kernels(target);
   AttentionKernels attention = attention_kernels(target);
   RowKernels rows = row_kernels(target);
+  RecurrenceKernels recurrence = recurrence_kernels(target);
   LogitKernel summarize = logit_kernel(target);
 
   ThreadPool threads;

@@ -104,7 +104,7 @@ class PanelsProduct {
     const bool ready = product_.shape == ConvShape{} && layout_.depth == product_.input.columns;
     float* values = ready ? product_.input.row(row) : processor_.floats.at<float>(thread);
     if (!ready) gather(row, values);
-    const int max_code = layout_.form.bits == 8 ? processor_.products.max_code_for_bytes : 127;
+    const int max_code = fills_bytes(layout_.form) ? processor_.products.max_code_for_bytes : 127;
     processor_.rows.quantize(values, layout_.depth, layout_.form, max_code, to);
   }
 
@@ -118,7 +118,7 @@ class PanelsProduct {
         .panel = panels_.panel(panel),
         .bias = product_.bias != nullptr ? product_.bias + column : nullptr,
         .epilogue = {epilogue.activation, corner(epilogue.gate, first_row, column),
-                     corner(epilogue.residual, first_row, column)},
+                     corner(epilogue.residual, first_row, column), corner(epilogue.addend, first_row, column)},
         .out = product_.out.slice_rows(first_row, rows.count).slice_columns(column, columns),
     });
   }

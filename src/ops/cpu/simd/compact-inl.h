@@ -6,6 +6,9 @@
 #define MYNA_COMPACT_INL_H
 #endif
 
+#include <algorithm>
+#include <type_traits>
+
 #include "ops/cpu/simd/vectors-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -17,29 +20,40 @@ struct CompactReader {
   static constexpr BlockForm kForm = packed_form(kType);
   static constexpr CompactBlock kFields{kForm};
   static constexpr int kBytes = kFields.bytes * kTileWidth;
-  static constexpr int kChunks = kForm.length / CompactBlock::kChunk;
-  static constexpr int kChunkGroups = CompactBlock::kChunk / kForm.group;
+
+  // Loops unroll over a unit: the fewest inputs that are both whole chunks and whole groups.
+  static constexpr int kUnit = std::max(kForm.group, CompactBlock::kChunk);
+  static constexpr int kUnits = kForm.length / kUnit;
+  static constexpr int kUnitGroups = kUnit / kForm.group;
   static constexpr int kGroupQuads = kForm.group / kQuad;
+  static constexpr int kChunkQuads = CompactBlock::kChunk / kQuad;
 
   HWY_INLINE Floats scale(int group, int vector) const {
     return factor(kFields.scale, kFields.group_scales, group, vector);
   }
   HWY_INLINE Floats min(int group, int vector) const { return factor(kFields.min, kFields.group_mins, group, vector); }
 
-  // `quad` counts from the chunk's start. Unrolled callers make it a constant.
-  HWY_INLINE Ints codes(int chunk, int quad, int vector) const {
+  // `quad` counts from the unit's start. Unrolled callers make it a constant.
+  HWY_INLINE Ints codes(int unit, int quad, int vector) const {
+    const int chunk = unit * (kUnit / CompactBlock::kChunk) + quad / kChunkQuads;
     const std::byte* low = block + (kFields.codes + chunk * kQuad * kForm.bits) * kTileWidth + vector * kVectorBytes;
-    const Ints low_bits = plane<kFields.low_bits, 0>(low, quad);
-    if constexpr (kFields.high_bits == 0) {
-      return low_bits;
-    } else {
+    const Ints low_bits = plane<kFields.low_bits, 0>(low, quad % kChunkQuads);
+    if constexpr (kForm.has_levels) {
+      const hn::Repartition<std::int8_t, IntTag> bytes;
+      const auto levels =
+          hn::Xor(hn::LoadDup128(bytes, kForm.levels.data()), hn::Set(bytes, static_cast<std::int8_t>(kByteZero)));
+      return hn::TableLookupBytes(levels, low_bits);
+    } else if constexpr (kFields.high_bits > 0) {
       const std::byte* high = low + kQuad * kFields.low_bits * kTileWidth;
-      return hn::Or(low_bits, plane<kFields.high_bits, kFields.low_bits>(high, quad));
+      return hn::Or(low_bits, plane<kFields.high_bits, kFields.low_bits>(high, quad % kChunkQuads));
+    } else {
+      return low_bits;
     }
   }
 
   HWY_INLINE Floats factor(int of_block, int of_groups, int group, int vector) const {
-    const Floats value = load_as_floats<hwy::float16_t>(block + of_block * kTileWidth + vector * kLanes * 2);
+    using Half = std::conditional_t<kForm.bf16_scale, hwy::bfloat16_t, hwy::float16_t>;
+    const Floats value = load_as_floats<Half>(block + of_block * kTileWidth + vector * kLanes * 2);
     if constexpr (kForm.groups() == 1) return value;
     const auto* small =
         reinterpret_cast<const std::int8_t*>(block + (of_groups + group) * kTileWidth + vector * kLanes);
@@ -76,6 +90,11 @@ HWY_INLINE void run_for_block_type(ElementType type, const Arguments&... argumen
     case ElementType::q4_k: return Kernel::template run<ElementType::q4_k>(arguments...);
     case ElementType::q5_k: return Kernel::template run<ElementType::q5_k>(arguments...);
     case ElementType::q6_k: return Kernel::template run<ElementType::q6_k>(arguments...);
+    case ElementType::iq4_nl: return Kernel::template run<ElementType::iq4_nl>(arguments...);
+    case ElementType::iq4_xs: return Kernel::template run<ElementType::iq4_xs>(arguments...);
+    case ElementType::mxfp4: return Kernel::template run<ElementType::mxfp4>(arguments...);
+    case ElementType::tq1_0:
+    case ElementType::tq2_0: return Kernel::template run<ElementType::tq2_0>(arguments...);
     default: HWY_UNREACHABLE;
       // clang-format on
   }
@@ -87,17 +106,16 @@ struct Widen {
     using Reader = CompactReader<kType>;
     for (int first = 0; first < inputs; first += Reader::kForm.length, compact += Reader::kBytes) {
       const Reader reader{compact};
-      for (int chunk = 0; chunk < Reader::kChunks; ++chunk) {
-        MYNA_UNROLL for (int half = 0; half < Reader::kChunkGroups; ++half) {
-          const int group = chunk * Reader::kChunkGroups + half;
+      for (int unit = 0; unit < Reader::kUnits; ++unit) {
+        MYNA_UNROLL for (int half = 0; half < Reader::kUnitGroups; ++half) {
+          const int group = unit * Reader::kUnitGroups + half;
           for (int v = 0; v < kTileVectors; ++v, wide += kVectorBytes)
             store_floats_as<float>(reader.scale(group, v), wide);
           for (int v = 0; Reader::kForm.has_min && v < kTileVectors; ++v, wide += kVectorBytes) {
             store_floats_as<float>(reader.min(group, v), wide);
           }
           MYNA_UNROLL for (int quad = half * Reader::kGroupQuads; quad < (half + 1) * Reader::kGroupQuads; ++quad) {
-            for (int v = 0; v < kTileVectors; ++v, wide += kVectorBytes)
-              store_quads(reader.codes(chunk, quad, v), wide);
+            for (int v = 0; v < kTileVectors; ++v, wide += kVectorBytes) store_quads(reader.codes(unit, quad, v), wide);
           }
         }
       }

@@ -168,11 +168,12 @@ struct BytePages {
     const float step = std::max(rounding_step(value, size, 127), 1e-10F);
     factors.value_log2[slot] = std::log2(step);
     factors.value_inverse[slot] = 1 / step;
+    const Ints earlier = hn::Set(kInts, (1 << (8 * (slot % kQuad))) - 1);
     std::byte* quads = page + (kPageTokens + slot / kQuad * kQuad) * size;
     for (int i = 0; i < size; i += kLanes, quads += kVectorBytes) {
       const Ints biased = hn::BitCast(kInts, hn::MulAdd(load(value + i), splat(1 / step), splat(kRoundingBias)));
       const Ints placed = hn::ShiftLeftSame(hn::And(biased, hn::Set(kInts, 0xFF)), 8 * (slot % kQuad));
-      store_quads(slot % kQuad == 0 ? placed : hn::Or(placed, load_quads(quads)), quads);
+      store_quads(hn::Or(placed, hn::And(load_quads(quads), earlier)), quads);
     }
   }
 

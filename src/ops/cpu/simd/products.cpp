@@ -115,7 +115,7 @@ struct CompactRow {
   template <ElementType kType>
   static HWY_NOINLINE void run(const PanelProduct& product, float* out) {
     using Reader = CompactReader<kType>;
-    constexpr int kChunkBytes = divide_up(Reader::kBytes, Reader::kChunks);
+    constexpr int kUnitBytes = divide_up(Reader::kBytes, Reader::kUnits);
     const int depth = product.layout->depth;
     const std::byte* inputs = product.rows.data;
     const auto* group = reinterpret_cast<const RowGroup*>(inputs + depth);
@@ -123,14 +123,14 @@ struct CompactRow {
     for (Floats& sum : sums) sum = splat(0);
     for (int block = 0; block < depth / Reader::kForm.length; ++block) {
       const Reader reader{product.panel + block * Reader::kBytes};
-      for (int chunk = 0; chunk < Reader::kChunks; ++chunk, inputs += CompactBlock::kChunk) {
-        prefetch_range(reader.block + chunk * kChunkBytes + kPrefetchDistance, kChunkBytes);
-        MYNA_UNROLL for (int half = 0; half < Reader::kChunkGroups; ++half, ++group) {
-          const int index = chunk * Reader::kChunkGroups + half;
+      for (int unit = 0; unit < Reader::kUnits; ++unit, inputs += Reader::kUnit) {
+        prefetch_range(reader.block + unit * kUnitBytes + kPrefetchDistance, kUnitBytes);
+        MYNA_UNROLL for (int half = 0; half < Reader::kUnitGroups; ++half, ++group) {
+          const int index = unit * Reader::kUnitGroups + half;
           MYNA_UNROLL for (int v = 0; v < kTileVectors; ++v) {
             Ints dots = hn::Set(kInts, group->start);
             MYNA_UNROLL for (int quad = half * Reader::kGroupQuads; quad < (half + 1) * Reader::kGroupQuads; ++quad) {
-              dots = Dot::add(dots, reader.codes(chunk, quad, v), splat_quad(inputs + quad * kQuad));
+              dots = Dot::add(dots, reader.codes(unit, quad, v), splat_quad(inputs + quad * kQuad));
             }
             sums[v] = add_group(sums[v], dots, reader.scale(index, v), *group);
             if constexpr (Reader::kForm.has_min) sums[v] = add_min(sums[v], reader.min(index, v), *group);
@@ -146,6 +146,8 @@ template <Activation kActivation>
 HWY_INLINE Floats activate(Floats x) {
   if constexpr (kActivation == Activation::relu) return hn::ZeroIfNegative(x);
   if constexpr (kActivation == Activation::gelu_erf) return gelu(x);
+  if constexpr (kActivation == Activation::gelu_tanh) return gelu_by_tanh(x);
+  if constexpr (kActivation == Activation::tanh) return tanh(x);
   if constexpr (kActivation == Activation::silu) return hn::Mul(x, sigmoid(x));
   if constexpr (kActivation == Activation::sigmoid) return sigmoid(x);
   return x;
@@ -161,6 +163,7 @@ HWY_NOINLINE void finish_rows(const PanelProduct& product, int first, int rows, 
       const int count = out.columns - i;
       Floats x = load(sums + i, count);
       if (bias != nullptr) x = hn::Add(x, load(bias + i, count));
+      if (!epilogue.addend.empty()) x = hn::Add(x, load(epilogue.addend.row(row) + i, count));
       x = activate<kActivation>(x);
       if (!epilogue.gate.empty()) x = hn::Mul(x, load(epilogue.gate.row(row) + i, count));
       if (!epilogue.residual.empty()) x = hn::Add(x, load(epilogue.residual.row(row) + i, count));
@@ -175,6 +178,8 @@ void finish(const PanelProduct& product, int first, int rows, const float* sums)
     case Activation::none:     return finish_rows<Activation::none>(product, first, rows, sums);
     case Activation::relu:     return finish_rows<Activation::relu>(product, first, rows, sums);
     case Activation::gelu_erf: return finish_rows<Activation::gelu_erf>(product, first, rows, sums);
+    case Activation::gelu_tanh: return finish_rows<Activation::gelu_tanh>(product, first, rows, sums);
+    case Activation::tanh:     return finish_rows<Activation::tanh>(product, first, rows, sums);
     case Activation::silu:     return finish_rows<Activation::silu>(product, first, rows, sums);
     case Activation::sigmoid:  return finish_rows<Activation::sigmoid>(product, first, rows, sums);
       // clang-format on

@@ -108,18 +108,19 @@ void power(const float* complex, int count, bool root, float* out) {
   }
 }
 
-void lstm_cell(const float* gates, int width, float* cell, float* hidden) {
-  for (int i = 0; i < width; i += kLanes) {
-    const int count = width - i;
-    const Floats admitted = hn::Mul(sigmoid(load(gates + i, count)), tanh(load(gates + 2 * width + i, count)));
-    const Floats next = hn::MulAdd(sigmoid(load(gates + width + i, count)), load(cell + i, count), admitted);
-    store(next, cell + i, count);
-    store(hn::Mul(sigmoid(load(gates + 3 * width + i, count)), tanh(next)), hidden + i, count);
+void rotate(float* head, const float* angles, int count) {
+  for (int i = 0; i < count; i += kLanes) {
+    const Floats real = load(head + i, count - i);
+    const Floats imaginary = load(head + count + i, count - i);
+    const Floats cosine = load(angles + i, count - i);
+    const Floats sine = load(angles + count + i, count - i);
+    store(hn::NegMulAdd(imaginary, sine, hn::Mul(real, cosine)), head + i, count - i);
+    store(hn::MulAdd(real, sine, hn::Mul(imaginary, cosine)), head + count + i, count - i);
   }
 }
 
 RowKernels kernels(bool /*has_dot*/) {
-  return {to_floats, from_floats, quantize, add, normalize, softmax, power, lstm_cell};
+  return {to_floats, from_floats, quantize, add, normalize, softmax, power, rotate};
 }
 
 }  // namespace

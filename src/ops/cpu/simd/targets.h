@@ -21,4 +21,4 @@
 #endif
 
 // For loops over registers, which must unroll completely.
-#define MYNA_UNROLL _Pragma("GCC unroll 16")
+#define MYNA_UNROLL _Pragma("GCC unroll 64")

@@ -240,6 +240,11 @@ HWY_INLINE Floats sigmoid(Floats x) {
 
 HWY_INLINE Floats tanh(Floats x) { return hn::MulSub(sigmoid(hn::Add(x, x)), splat(2), splat(1)); }
 
+HWY_INLINE Floats gelu_by_tanh(Floats x) {
+  constexpr float kFactor = 1.59576912F;  // 2 sqrt(2 / pi)
+  return hn::Mul(x, sigmoid(hn::Mul(x, polynomial(hn::Mul(x, x), kFactor, kFactor * 0.044715F))));
+}
+
 // x P(N < x) is max(x, 0) - |x| P(N > |x|). The log of that tail is close to a polynomial: absolute error 1e-7.
 HWY_INLINE Floats gelu(Floats x) {
   const Floats size = hn::Min(hn::Abs(x), splat(6));

@@ -1,0 +1,69 @@
+#include "ops/host_backend.h"
+
+#include <cmath>
+#include <numeric>
+
+namespace myna {
+
+void HostBackend::scale(Tensor x, float factor) {
+  for (int row = 0; row < x.rows; ++row) {
+    for (int i = 0; i < x.columns; ++i) x.row(row)[i] *= factor;
+  }
+}
+
+void HostBackend::rotary_angles(const Rotary& rotary, Table<const int> positions, Tensor out) {
+  const int count = rotary.frequencies.columns;
+  for (int row = 0; row < positions.size; ++row) {
+    for (int i = 0; i < count; ++i) {
+      const float angle = static_cast<float>(positions[row]) * rotary.frequencies.data[i];
+      out.row(row)[i] = rotary.scale * std::cos(angle);
+      out.row(row)[count + i] = rotary.scale * std::sin(angle);
+    }
+  }
+}
+
+void HostBackend::choose_experts(Tensor scores, const Experts& experts) {
+  choices_.clear();
+  ranking_.resize(scores.columns);
+  for (int row = 0; row < scores.rows; ++row) {
+    const auto score = [&](int expert) { return std::fmax(scores.row(row)[expert], -1e30F); };  // NaN cannot be ranked.
+    std::iota(ranking_.begin(), ranking_.end(), 0);
+    std::ranges::partial_sort(ranking_, ranking_.begin() + experts.active, {},
+                              [&](int i) { return std::pair(-score(i), i); });
+    const auto weight = [&](int rank) { return std::exp(score(ranking_[rank]) - score(ranking_.front())); };
+    float total = 0;
+    for (int rank = 0; rank < (experts.renormalize ? experts.active : scores.columns); ++rank) total += weight(rank);
+    for (int rank = 0; rank < experts.active; ++rank) choices_.push_back({ranking_[rank], row, weight(rank) / total});
+  }
+  std::ranges::sort(choices_, {}, [](const Choice& choice) { return std::pair(choice.expert, choice.row); });
+}
+
+// Each expert takes all its rows at once. A row's sum goes in the order of the experts, whatever the batch.
+void HostBackend::add_experts(Tensor sum, Tensor x, Tensor scores, const Experts& experts) {
+  choose_experts(scores, experts);
+  for (auto first = choices_.begin(); first != choices_.end();) {
+    const auto last =
+        std::find_if(first, choices_.end(), [&](const Choice& next) { return next.expert != first->expert; });
+    const GatedLayers& expert = experts.all[first->expert];
+    const auto rows = static_cast<int>(last - first);
+    const int hidden_width = expert.up.weights->outputs;
+    const int stride = x.columns + hidden_width + sum.columns;
+    expert_rows_.resize(std::max(expert_rows_.size(), static_cast<std::size_t>(rows) * stride));
+    const Tensor all{expert_rows_.data(), rows, stride, stride};
+    const Tensor input = all.slice_columns(0, x.columns);
+    const Tensor hidden = all.slice_columns(x.columns, hidden_width);
+    const Tensor output = all.slice_columns(x.columns + hidden_width, sum.columns);
+
+    for (int i = 0; i < rows; ++i) std::copy_n(x.row(first[i].row), x.columns, input.row(i));
+    convolve(input, expert.up, {}, {}, hidden);
+    convolve(input, expert.gate, {}, {.activation = expert.activation, .gate = hidden}, hidden);
+    convolve(hidden, expert.down, {}, {}, output);
+    for (int i = 0; i < rows; ++i) {
+      for (int column = 0; column < sum.columns; ++column)
+        sum.row(first[i].row)[column] += first[i].share * output.row(i)[column];
+    }
+    first = last;
+  }
+}
+
+}  // namespace myna
