@@ -1,0 +1,265 @@
+#include "llm/generation/generator.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "core/error.h"
+#include "llm/generation/prefix_cache.h"
+#include "llm/generation/speculator.h"
+#include "llm/generation/text_stream.h"
+
+namespace myna {
+namespace {
+
+constexpr int kMostStreams = 256;
+constexpr int kMostDraft = 64;
+
+// Rows of prompts in a step: enough for full speed, and fewer while other texts wait for their next token.
+constexpr int kPromptRows = 512;
+constexpr int kPromptRowsBesideOthers = 96;
+
+// Beyond this many rows a step is bound by arithmetic, and checking guesses is no longer nearly free.
+constexpr int kCheapRows = 24;
+
+// The next turn of a chat often rewrites the last few tokens of this one's prompt.
+constexpr int kUnstableTail = 8;
+constexpr int kPrefixWorthSharing = 32;
+
+struct Job : TextStream {
+  using TextStream::TextStream;
+
+  int unread() const { return static_cast<int>(tokens().size()) - (state ? state->length() : 0); }
+  bool is_generating() const { return state && usage().generated_tokens > 0 && unread() <= kMostDraft + 1; }
+
+  std::optional<SequenceState> state;  // None until it begins, and while its pages are lent to an older text.
+  std::vector<int> checkpoints;        // Lengths at which a recurrent state is worth saving.
+  Speculator::State speculation;
+
+  // Of the current step.
+  std::vector<int> draft;
+  Buffer recurrent_before_draft;
+  int logit_rows = 0;
+};
+
+struct Capacity {
+  int context;
+  int pool_tokens;
+};
+
+Capacity fit_to_memory(const Ops& ops, const LanguageModel& model, const GeneratorOptions& options) {
+  require(options.streams >= 1 && options.streams <= kMostStreams, "{} streams were asked for, expected 1 to {}",
+          options.streams, kMostStreams);
+  require(options.max_draft >= 0 && options.max_draft <= kMostDraft, "the longest draft is {}, expected 0 to {}",
+          options.max_draft, kMostDraft);
+  const int limit = model.network.context_length;
+  require(options.context >= 0 && options.context <= limit,
+          "a context of {} tokens was asked for, but the model has {}", options.context, limit);
+
+  constexpr int kSample = 1024;
+  std::size_t bytes = 1 + ops.cache_bytes(model.network.stack.cache_shape(options.cache_type, kSample));
+  if (options.draft_model != nullptr)
+    bytes += ops.cache_bytes(options.draft_model->network.stack.cache_shape(options.cache_type, kSample));
+  const auto fitting = static_cast<int>(std::min<std::size_t>(ops.free_memory() / 5 * 4 * kSample / bytes, 1 << 22));
+  const int context = options.context > 0 ? options.context : std::min(limit, std::max(fitting, 2 * kPageTokens));
+  require(context <= fitting, "a context of {} tokens needs {} MB, but free memory holds only {} tokens", context,
+          bytes * context / kSample >> 20, fitting);
+  const std::int64_t wanted = std::int64_t{options.streams} * round_up(context, kPageTokens);
+  return {context, static_cast<int>(std::min<std::int64_t>(wanted, fitting))};
+}
+
+bool is_constrained(const ConstraintOptions& options) {
+  return !options.grammar.empty() || !options.triggers.empty() || options.reasoning.budget;
+}
+
+}  // namespace
+
+class Generator::Scheduler {
+ public:
+  Scheduler(Ops& ops, const LanguageModel& model, const GeneratorOptions& options)
+      : ops_(ops),
+        model_(model),
+        network_(model.network),
+        options_(options),
+        capacity_(fit_to_memory(ops, model, options)),
+        cache_(ops, network_.stack.cache_shape(options.cache_type, capacity_.pool_tokens), options.reuse_prefixes),
+        speculator_(ops, model, options, capacity_.pool_tokens) {}
+
+  int context() const { return capacity_.context; }
+
+  std::shared_ptr<Generation> start(std::vector<int> prompt, const GenerationOptions& options) {
+    require(!prompt.empty(), "the prompt is empty");
+    require(std::ssize(prompt) < context(), "the prompt has {} tokens, which leaves no room in a context of {}",
+            prompt.size(), context());
+    const int known = std::min(network_.vocabulary_size(), model_.tokenizer.size());
+    for (const int token : prompt)
+      require(token >= 0 && token < known, "the prompt has the token {}, expected 0 to {}", token, known - 1);
+    const ConstraintVocabulary* vocabulary = is_constrained(options.constraint) ? &constraint_vocabulary() : nullptr;
+    auto job = std::make_shared<Job>(model_.tokenizer, vocabulary, std::move(prompt), options, context());
+    jobs_.push_back(job);
+    return job;
+  }
+
+  bool step() {
+    choose_active();
+    if (active_.empty()) return false;
+    plan();
+    const ScratchScope scratch(ops_);
+    const Tensor hidden = network_(ops_, batch_, tokens_);
+    const Tensor logits = network_.logits(ops_, ops_.gather_rows(hidden, ops_.upload_table(wanted_rows_)));
+    int row = 0;
+    for (Job* job : planned_) {
+      conclude(*job, logits.slice_rows(row, job->logit_rows));
+      row += job->logit_rows;
+    }
+    active_.clear();
+    return true;
+  }
+
+ private:
+  const ConstraintVocabulary& constraint_vocabulary() {
+    if (constraint_vocabulary_) return *constraint_vocabulary_;
+    const Tokenizer& tokenizer = model_.tokenizer;
+    std::vector<int> control;
+    for (int token = 0; token < tokenizer.size(); ++token) {
+      if (tokenizer.is_control(token)) control.push_back(token);
+    }
+    return constraint_vocabulary_.emplace(tokenizer.pieces(), control, tokenizer.end_tokens());
+  }
+
+  void choose_active() {
+    std::erase_if(jobs_, [](const auto& job) { return job.expired() || job.lock()->done(); });
+    active_.clear();
+    for (int i = 0; i < std::min<int>(options_.streams, static_cast<int>(jobs_.size())); ++i)
+      active_.push_back(jobs_[i].lock());
+  }
+
+  // Oldest first, so that the oldest text always makes progress.
+  void plan() {
+    batch_.clear();
+    tokens_.clear();
+    wanted_rows_.clear();
+    planned_.clear();
+    const auto generating = static_cast<int>(std::ranges::count_if(active_, &Job::is_generating));
+    int prompt_rows = generating > 0 ? kPromptRowsBesideOthers : kPromptRows;
+    for (const auto& job : active_) {
+      if (job->is_generating()) {
+        if (!add(*job, job->unread(), kCheapRows / generating - 1)) return;
+      } else if (prompt_rows > 0 && (job->state || begin(*job))) {
+        const int count = next_chunk(*job, prompt_rows);
+        if (!add(*job, count, 0)) return;
+        prompt_rows -= count;
+      }
+    }
+  }
+
+  // False if it should wait for a prompt that starts alike, whose work it can then share.
+  bool begin(Job& job) {
+    const std::span<const int> reusable = job.tokens().first(job.tokens().size() - 1);  // The last must give logits.
+    PrefixCache::Match match = cache_.find(reusable);
+    for (const Job* other : planned_) {
+      const int gain = common_prefix(other->tokens(), reusable) - match.shared;
+      if (options_.reuse_prefixes && !other->is_generating() && gain >= kPrefixWorthSharing) return false;
+    }
+    if (job.usage().generated_tokens == 0) job.count_cached(match.state.length());
+    if (network_.stack.recurrent_floats > 0 && options_.reuse_prefixes)
+      job.checkpoints = {match.shared, static_cast<int>(job.tokens().size()) - kUnstableTail};
+    std::erase_if(job.checkpoints, [&](int length) { return length < match.state.length() + kPrefixWorthSharing; });
+    job.state = std::move(match.state);
+    return true;
+  }
+
+  static int next_chunk(const Job& job, int most) {
+    const int read = job.state.value().length();
+    for (const int checkpoint : job.checkpoints) {
+      if (checkpoint > read) most = std::min(most, checkpoint - read);
+    }
+    return std::min(most, job.unread());
+  }
+
+  // When pages run out, the youngest texts give theirs up. They compute the same state again later.
+  bool make_room(Job& job, int tokens) {
+    for (auto youngest = active_.rbegin(); !cache_.make_room(job.state.value(), tokens); ++youngest) {
+      if (youngest->get() == &job) return false;
+      (*youngest)->state.reset();
+    }
+    return true;
+  }
+
+  bool add(Job& job, int count, int most_guesses) {
+    SequenceState& state = job.state.value();
+    job.draft.clear();
+    if (count == 1)
+      speculator_.draft(job.speculation, job.tokens(), std::min(most_guesses, job.tokens_left() - 1), job.draft);
+    const auto guesses = static_cast<int>(job.draft.size());
+    if (!make_room(job, count + guesses)) return false;
+
+    const auto unread = job.tokens().subspan(state.length(), count);
+    tokens_.insert(tokens_.end(), unread.begin(), unread.end());
+    tokens_.insert(tokens_.end(), job.draft.begin(), job.draft.end());
+    job.logit_rows = count == job.unread() ? 1 + guesses : 0;
+    if (guesses > 0) job.recurrent_before_draft = state.recurrent;
+    batch_.add(ops_, network_.stack, state, count + guesses);
+    for (int row = batch_.rows() - job.logit_rows; row < batch_.rows(); ++row) wanted_rows_.push_back(row);
+    planned_.push_back(&job);
+    return true;
+  }
+
+  // Each token is chosen just as without a draft. A right guess only means that its logits are already there.
+  void conclude(Job& job, Tensor logits) {
+    SequenceState& state = job.state.value();
+    const bool ends_prompt = logits.rows > 0 && job.usage().generated_tokens == 0;
+    const auto guesses = static_cast<int>(job.draft.size());
+    int accepted = 0;
+    for (; accepted < logits.rows; ++accepted) {
+      ops_.download(logits.slice_rows(accepted, 1), logits_);
+      job.advance(logits_);
+      if (job.done() || accepted == guesses || job.tokens().back() != job.draft[accepted]) break;
+    }
+    job.count_draft(guesses, accepted);
+    speculator_.learn(job.speculation, guesses, accepted);
+
+    // A recurrent state can only go back to before the draft. The next step reads the accepted tokens again.
+    const Buffer before = std::exchange(job.recurrent_before_draft, {});
+    if (accepted < guesses) {
+      state.cache.truncate(state.length() - (before.empty() ? guesses - accepted : guesses + 1));
+      state.recurrent = before;
+    }
+    if (ends_prompt || job.done() || std::ranges::count(job.checkpoints, state.length()) > 0)
+      cache_.save(job.tokens(), state);
+    if (!job.done()) return;
+    speculator_.finish(job.speculation, job.tokens());
+    job.state.reset();
+  }
+
+  Ops& ops_;
+  const LanguageModel& model_;
+  const LanguageNetwork& network_;
+  GeneratorOptions options_;
+  Capacity capacity_;
+  PrefixCache cache_;
+  Speculator speculator_;
+  std::optional<ConstraintVocabulary> constraint_vocabulary_;
+  std::vector<std::weak_ptr<Job>> jobs_;
+
+  // Of the current step.
+  std::vector<std::shared_ptr<Job>> active_;
+  std::vector<Job*> planned_;
+  StackBatch batch_;
+  std::vector<int> tokens_, wanted_rows_;
+  std::vector<float> logits_;
+};
+
+Generator::Generator(Ops& ops, const LanguageModel& model, const GeneratorOptions& options)
+    : scheduler_(std::make_unique<Scheduler>(ops, model, options)) {}
+
+Generator::~Generator() = default;
+
+int Generator::context() const { return scheduler_->context(); }
+
+std::shared_ptr<Generation> Generator::start(std::vector<int> prompt, const GenerationOptions& options) {
+  return scheduler_->start(std::move(prompt), options);
+}
+
+bool Generator::step() { return scheduler_->step(); }
+
+}  // namespace myna

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "llm/models/language_model.h"
+#include "text/sampling/constraint.h"
+#include "text/sampling/sampler.h"
+
+namespace myna {
+
+struct GenerationOptions {
+  SamplingOptions sampling;
+  ConstraintOptions constraint;
+  int max_tokens = std::numeric_limits<int>::max();
+  std::vector<std::string> stop;
+  bool ignore_end = false;            // End tokens end nothing, as a benchmark needs.
+  bool spell_control_tokens = false;  // For a parser of replies. The token that ends the text is never spelled.
+  int top_log_probabilities = -1;     // Alternatives to report with each token's log probability. -1: report neither.
+};
+
+struct GeneratedToken {
+  int id = 0;
+  float log_probability = 0;
+  std::vector<TokenLogProbability> top;
+};
+
+struct GenerationOutput {
+  std::string text;  // Valid UTF-8. It may lag the tokens, while what they spell could become a stop string.
+  std::vector<GeneratedToken> tokens;
+};
+
+enum class FinishReason : std::uint8_t { unfinished, end_token, stop_string, max_tokens, context_full, failed };
+
+struct GenerationUsage {
+  int prompt_tokens = 0;
+  int cached_tokens = 0;  // Those of the prompt that an earlier text had already computed.
+  int generated_tokens = 0;
+  int drafted_tokens = 0;
+  int accepted_tokens = 0;        // Of those drafted.
+  double prompt_seconds = 0;      // Until the first token.
+  double generation_seconds = 0;  // From the first token to the last.
+};
+
+// One text on its way through a Generator. Dropping the last reference cancels it.
+class Generation {
+ public:
+  virtual ~Generation() = default;
+
+  virtual GenerationOutput take_output() = 0;  // What has come since the last call. Throws why, if it has failed.
+  virtual FinishReason finish_reason() const = 0;
+  virtual const GenerationUsage& usage() const = 0;
+
+  bool done() const { return finish_reason() != FinishReason::unfinished; }
+};
+
+// Speculation changes only the speed, never the text.
+struct GeneratorOptions {
+  int context = 0;  // Tokens in one text. 0: the model's limit, or as many as fit in free memory.
+  int streams = 8;  // Texts that are generated at once. More wait their turn.
+  CacheType cache_type = CacheType::f16;
+  bool reuse_prefixes = true;
+
+  bool ngram_drafts = true;                    // Guess that the text goes on as it did earlier.
+  const LanguageModel* draft_model = nullptr;  // Guesses where there is no such match. It has the same tokens.
+  int max_draft = 16;
+};
+
+// Generates any number of texts together: each step takes a token of each, and a chunk of any new prompts.
+class Generator {
+ public:
+  // `ops` and the models outlive the generator and its generations.
+  Generator(Ops& ops, const LanguageModel& model, const GeneratorOptions& options = {});
+  ~Generator();
+
+  int context() const;
+
+  // Throws if the options are invalid, or the prompt is empty or leaves no room in the context.
+  std::shared_ptr<Generation> start(std::vector<int> prompt, const GenerationOptions& options);
+
+  bool step();  // A short piece of work. False if there was none.
+
+ private:
+  class Scheduler;
+  std::unique_ptr<Scheduler> scheduler_;
+};
+
+}  // namespace myna

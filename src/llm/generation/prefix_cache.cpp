@@ -1,0 +1,54 @@
+#include "llm/generation/prefix_cache.h"
+
+#include <algorithm>
+
+namespace myna {
+namespace {
+
+constexpr std::size_t kMostEntries = 12;
+
+}  // namespace
+
+int common_prefix(std::span<const int> a, std::span<const int> b) {
+  return static_cast<int>(std::ranges::mismatch(a, b).in1 - a.begin());
+}
+
+PrefixCache::PrefixCache(Ops& ops, const CacheShape& shape, bool enabled)
+    : pool_(std::make_shared<KvCache>(ops, shape)), enabled_(enabled) {}
+
+PrefixCache::Match PrefixCache::find(std::span<const int> tokens) {
+  Match match{.state = {KvSequence(pool_)}};
+  auto best = entries_.end();
+  for (auto entry = entries_.begin(); entry != entries_.end(); ++entry) {
+    const int shared = common_prefix(entry->tokens, tokens);
+    match.shared = std::max(match.shared, shared);
+    const bool usable = entry->state.recurrent.empty() || shared == entry->state.length();
+    if (!usable || shared <= match.state.length()) continue;
+    best = entry;
+    match.state = entry->state;
+    match.state.cache.truncate(shared);
+  }
+  if (best != entries_.end()) entries_.splice(entries_.begin(), entries_, best);
+  return match;
+}
+
+void PrefixCache::save(std::span<const int> tokens, const SequenceState& state) {
+  if (!enabled_ || state.length() == 0) return;
+  tokens = tokens.first(state.length());
+  entries_.remove_if([&](const Entry& entry) {
+    const int length = entry.state.length();
+    return common_prefix(entry.tokens, tokens) == length && (state.recurrent.empty() || length == state.length());
+  });
+  entries_.push_front({{tokens.begin(), tokens.end()}, state});
+  if (entries_.size() > kMostEntries) entries_.pop_back();
+}
+
+bool PrefixCache::make_room(const SequenceState& state, int tokens) {
+  while (state.cache.pages_needed(tokens) > pool_->free_pages()) {
+    if (entries_.empty()) return false;
+    entries_.pop_back();
+  }
+  return true;
+}
+
+}  // namespace myna

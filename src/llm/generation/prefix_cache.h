@@ -1,0 +1,41 @@
+#pragma once
+
+#include <list>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "nn/decoder_stack.h"
+
+namespace myna {
+
+int common_prefix(std::span<const int> a, std::span<const int> b);
+
+// A stack's pool of pages, and the states of recent texts, from which a text that starts alike can go on.
+class PrefixCache {
+ public:
+  struct Match {
+    SequenceState state;
+    int shared = 0;  // Tokens in common. A recurrent state cannot be cut back, so `state` may have fewer.
+  };
+
+  PrefixCache(Ops& ops, const CacheShape& shape, bool enabled);
+
+  Match find(std::span<const int> tokens);
+  void save(std::span<const int> tokens, const SequenceState& state);  // `state` is of a prefix of `tokens`.
+
+  // Forgets texts until `state` can grow by that many tokens. False if that is not enough.
+  bool make_room(const SequenceState& state, int tokens);
+
+ private:
+  struct Entry {
+    std::vector<int> tokens;
+    SequenceState state;
+  };
+
+  std::shared_ptr<KvCache> pool_;
+  bool enabled_;
+  std::list<Entry> entries_;  // The latest used first.
+};
+
+}  // namespace myna

@@ -1,0 +1,81 @@
+#include "llm/generation/text_stream.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/error.h"
+
+namespace myna {
+
+TextStream::TextStream(const Tokenizer& tokenizer, const ConstraintVocabulary* vocabulary, std::vector<int> prompt,
+                       const GenerationOptions& options, int context)
+    : tokenizer_(tokenizer),
+      options_(options),
+      context_(context),
+      sampler_(options.sampling, tokenizer.pieces()),
+      stops_(options.stop),
+      tokens_(std::move(prompt)),
+      usage_{.prompt_tokens = static_cast<int>(tokens_.size())} {
+  require(options.max_tokens >= 0, "the most tokens to generate is {}, expected 0 or more", options.max_tokens);
+  if (vocabulary != nullptr) constraint_.emplace(*vocabulary, options.constraint);
+  for (const int token : tokens_) sampler_.accept(token, TokenSource::prompt);
+  if (options.max_tokens == 0) finish(FinishReason::max_tokens);
+}
+
+GenerationOutput TextStream::take_output() {
+  if (failure_) std::rethrow_exception(failure_);
+  return std::exchange(output_, {});
+}
+
+int TextStream::tokens_left() const {
+  return std::min(options_.max_tokens - usage_.generated_tokens, context_ - static_cast<int>(tokens_.size()));
+}
+
+void TextStream::advance(std::span<const float> logits) {
+  try {
+    append(choose(logits.first(std::min<std::size_t>(logits.size(), tokenizer_.size()))));
+  } catch (const Error&) {
+    failure_ = std::current_exception();
+    reason_ = FinishReason::failed;
+  }
+  const double elapsed = std::chrono::duration<double>(Clock::now() - started_).count();
+  if (usage_.generated_tokens == 1) usage_.prompt_seconds = elapsed;
+  usage_.generation_seconds = elapsed - usage_.prompt_seconds;
+}
+
+int TextStream::choose(std::span<const float> logits) {
+  GeneratedToken token{sampler_.sample(logits, constraint_ ? constraint_->mask() : std::span<const std::uint32_t>())};
+  if (options_.top_log_probabilities >= 0) {
+    const auto [chosen, top] = sampler_.log_probabilities(logits, token.id, options_.top_log_probabilities);
+    token.log_probability = chosen;
+    token.top.assign(top.begin(), top.end());
+  }
+  return output_.tokens.emplace_back(std::move(token)).id;
+}
+
+void TextStream::append(int token) {
+  tokens_.push_back(token);
+  ++usage_.generated_tokens;
+  if (!options_.ignore_end && std::ranges::binary_search(tokenizer_.end_tokens(), token))
+    return finish(FinishReason::end_token);
+
+  sampler_.accept(token);
+  if (constraint_) constraint_->accept(token);
+  if (options_.spell_control_tokens || !tokenizer_.is_control(token))
+    output_.text += stops_.push(tokenizer_.pieces()[token]);
+  if (stops_.stopped()) return finish(FinishReason::stop_string);
+  if (tokens_left() == 0)
+    finish(usage_.generated_tokens == options_.max_tokens ? FinishReason::max_tokens : FinishReason::context_full);
+}
+
+void TextStream::finish(FinishReason reason) {
+  output_.text += stops_.finish();
+  reason_ = stops_.stopped() ? FinishReason::stop_string : reason;
+}
+
+void TextStream::count_draft(int drafted, int accepted) {
+  usage_.drafted_tokens += drafted;
+  usage_.accepted_tokens += accepted;
+}
+
+}  // namespace myna
