@@ -1,0 +1,58 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "llm/models/checkpoint.h"
+
+namespace myna {
+
+// Texts one after another.
+struct TokenBatch {
+  std::vector<int> ids;
+  std::vector<int> types;  // 1 in the second text of a pair.
+  std::vector<int> lengths;
+};
+
+class Bert {
+ public:
+  Bert(Ops& ops, const Checkpoint& checkpoint, Precision precision);
+
+  int width() const { return width_; }
+  int vocabulary_size() const { return words_->outputs; }
+  int max_tokens() const { return positions_.rows; }
+  bool has_classifier() const { return classifier_.has_value(); }
+
+  // A row for each token. No text is longer than `max_tokens`.
+  Tensor operator()(Ops& ops, const TokenBatch& batch) const;
+
+  // One score for each text, from the row of its first token.
+  Tensor classify(Ops& ops, Tensor hidden, std::span<const int> lengths) const;
+
+ private:
+  struct Block {
+    Linear qkv, attention_out;
+    Norm attention_norm;
+    Linear up, down;
+    Norm mlp_norm;
+  };
+
+  struct Classifier {
+    Linear pooler, out;
+  };
+
+  Block read_block(const Weights& block, int hidden, float epsilon) const;
+  void read_classifier(const Weights& weights, const std::string& file);
+
+  int width_;
+  Matrix words_;
+  Buffer positions_, types_;
+  Norm embedding_norm_;
+  std::vector<Block> blocks_;
+  Activation activation_;
+  Ops::Uncached attention_;
+  std::optional<Classifier> classifier_;
+};
+
+}  // namespace myna

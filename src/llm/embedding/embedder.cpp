@@ -1,0 +1,106 @@
+#include "llm/embedding/embedder.h"
+
+#include <algorithm>
+#include <functional>
+
+#include "core/error.h"
+#include "formats/excerpt.h"
+#include "llm/embedding/bert.h"
+#include "llm/embedding/recipe.h"
+
+namespace myna {
+namespace {
+
+// Enough rows for products to run at full speed, and few enough for their results to stay in the cache.
+constexpr int kBatchTokens = 1024;
+
+// Shows `use` the network's output for each batch of the `count` inputs that `encode` makes, in order.
+void run_batches(Ops& ops, const Bert& network, std::size_t count,
+                 const std::function<EncodedPair(std::size_t)>& encode,
+                 const std::function<void(Tensor hidden, std::span<const int> lengths)>& use) {
+  for (std::size_t next = 0; next < count;) {
+    TokenBatch batch;
+    while (next < count && batch.ids.size() < kBatchTokens) {
+      const EncodedPair input = encode(next++);
+      batch.ids.insert(batch.ids.end(), input.ids.begin(), input.ids.end());
+      batch.types.insert(batch.types.end(), input.types.begin(), input.types.end());
+      batch.lengths.push_back(static_cast<int>(input.ids.size()));
+    }
+    const ScratchScope scratch(ops);
+    use(network(ops, batch), batch.lengths);
+  }
+}
+
+}  // namespace
+
+struct Embedder::Model {
+  Model(Ops& ops, const Checkpoint& checkpoint, Precision precision)
+      : file(checkpoint.file.name),
+        tokenizer(checkpoint.read_tokenizer()),
+        recipe(EmbeddingRecipe::read(checkpoint, tokenizer)),
+        network(ops, checkpoint, precision) {}
+
+  std::string file;
+  Tokenizer tokenizer;
+  EmbeddingRecipe recipe;
+  Bert network;
+};
+
+Embedder::Embedder(Ops& ops, const std::filesystem::path& path, Precision precision) : ops_(&ops) {
+  const Checkpoint checkpoint = Checkpoint::open(path);
+  require(checkpoint.architecture == "bert", "{} has the architecture {}, expected bert for embedding or reranking",
+          checkpoint.file.name, excerpt(checkpoint.architecture));
+  model_ = std::make_shared<Model>(ops, checkpoint, precision);
+
+  const Tokenizer& tokenizer = model_->tokenizer;
+  require(tokenizer.size() <= model_->network.vocabulary_size(),
+          "{}: the tokenizer has {} tokens, but the embedding only {}", model_->file, tokenizer.size(),
+          model_->network.vocabulary_size());
+  require(tokenizer.encode("", {.add_special = true}).size() == 2 && tokenizer.encode_pair("", "", 8).ids.size() > 2,
+          "{}: expected a tokenizer that marks the start and the end of a text", model_->file);
+  require(max_tokens() >= 8, "{} reads at most {} tokens, expected at least 8", model_->file, max_tokens());
+}
+
+bool Embedder::is_reranker() const { return model_->network.has_classifier(); }
+int Embedder::dimensions() const { return model_->network.width(); }
+int Embedder::max_tokens() const { return std::min(model_->recipe.max_tokens, model_->network.max_tokens()); }
+
+std::vector<Embedding> Embedder::embed(std::span<const std::string> texts) const {
+  require(!is_reranker(), "{} is a reranker, expected an embedding model", model_->file);
+  std::vector<Embedding> results(texts.size());
+  const auto encode = [&](std::size_t index) {
+    std::vector<int> ids = model_->tokenizer.encode(texts[index], {.add_special = true});
+    results[index].truncated = std::ssize(ids) > max_tokens();
+    if (results[index].truncated) ids.erase(ids.begin() + max_tokens() - 1, ids.end() - 1);  // The end marker stays.
+    results[index].tokens = static_cast<int>(ids.size());
+    return EncodedPair{ids, std::vector<int>(ids.size())};
+  };
+  auto result = results.begin();
+  run_batches(*ops_, model_->network, texts.size(), encode, [&](Tensor hidden, std::span<const int> lengths) {
+    int first = 0;
+    for (const int length : lengths) {
+      result++->values = model_->recipe.pool(ops_->download(hidden.slice_rows(first, length)), dimensions());
+      first += length;
+    }
+  });
+  return results;
+}
+
+std::vector<Relevance> Embedder::rerank(std::string_view query, std::span<const std::string> documents) const {
+  require(is_reranker(), "{} is an embedding model, expected a reranker", model_->file);
+  std::vector<Relevance> results(documents.size());
+  const auto encode = [&](std::size_t index) {
+    EncodedPair pair = model_->tokenizer.encode_pair(query, documents[index], max_tokens() + 1);
+    results[index].truncated = std::ssize(pair.ids) > max_tokens();
+    if (results[index].truncated) pair = model_->tokenizer.encode_pair(query, documents[index], max_tokens());
+    results[index].tokens = static_cast<int>(pair.ids.size());
+    return pair;
+  };
+  auto result = results.begin();
+  run_batches(*ops_, model_->network, documents.size(), encode, [&](Tensor hidden, std::span<const int> lengths) {
+    for (const float score : ops_->download(model_->network.classify(*ops_, hidden, lengths))) result++->score = score;
+  });
+  return results;
+}
+
+}  // namespace myna

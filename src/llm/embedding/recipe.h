@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "llm/models/checkpoint.h"
+
+namespace myna {
+
+enum class Pooling : std::uint8_t { mean, first, last };
+
+// How a model's authors make one vector of a text, as sentence-transformers' files or GGUF's metadata say.
+struct EmbeddingRecipe {
+  static EmbeddingRecipe read(const Checkpoint& checkpoint, const Tokenizer& tokenizer);
+
+  // `hidden` holds a row of `width` values for each of the text's tokens.
+  std::vector<float> pool(std::span<const float> hidden, int width) const;
+
+  Pooling pooling = Pooling::mean;
+  bool normalize = false;
+  int max_tokens = ModelSettings::kMaxCount;
+};
+
+}  // namespace myna
