@@ -16,7 +16,7 @@ namespace myna::jinja {
 
 struct Limits {
   // A step is a statement, an expression, an item visited or a few hundred bytes scanned.
-  std::int64_t steps = 50'000'000;
+  std::int64_t steps = 20'000'000;
   std::size_t value_bytes = std::size_t{64} << 20;  // Of the output, and of any one string or list.
   std::size_t live_bytes = std::size_t{512} << 20;  // Of all values at once.
 };
