@@ -172,7 +172,7 @@ class GgufReader {
     const std::uint64_t header_bytes = bytes_.size() - reader_.rest().size();
     reader_.bytes((step - header_bytes % step) % step, "the padding");
 
-    std::ranges::stable_sort(tensors, {}, &ListedTensor::offset);
+    std::ranges::sort(tensors, {}, &ListedTensor::offset);
     std::uint64_t end = 0;
     for (auto& [name, tensor, offset] : tensors) {
       const std::string what = "tensor " + excerpt(name);

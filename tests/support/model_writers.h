@@ -71,7 +71,8 @@ inline void append_gguf(std::string& file, const std::string& text) {
 template <class Item>
 void append_gguf(std::string& file, const std::vector<Item>& items) {
   constexpr int kI32 = 5, kF32 = 6, kString = 8;
-  append_i32(file, std::is_integral_v<Item> ? kI32 : std::is_floating_point_v<Item> ? kF32 : kString);
+  constexpr int kNumber = std::is_integral_v<Item> ? kI32 : kF32;
+  append_i32(file, std::is_arithmetic_v<Item> ? kNumber : kString);
   append_raw(file, std::uint64_t{items.size()});
   for (const Item& item : items) append_gguf(file, item);
 }

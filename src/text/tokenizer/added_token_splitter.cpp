@@ -1,6 +1,7 @@
 #include "text/tokenizer/added_token_splitter.h"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "text/utf8.h"
@@ -38,7 +39,7 @@ class LiteralCursor {
 }  // namespace
 
 AddedTokenSplitter::AddedTokenSplitter(std::vector<AddedToken> tokens) : tokens_(std::move(tokens)) {
-  std::ranges::stable_sort(tokens_, {}, &AddedToken::spelling);
+  std::ranges::sort(tokens_, {}, [](const AddedToken& token) { return std::tie(token.spelling, token.id); });
   tokens_.erase(std::ranges::unique(tokens_, {}, &AddedToken::spelling).begin(), tokens_.end());
   for (const AddedToken& token : tokens_) first_bytes_.set(static_cast<unsigned char>(token.spelling.front()));
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <utility>
 #include <vector>
 
@@ -62,7 +63,9 @@ CodePoints decomposed(const CodePoints& text, bool for_compatibility) {
   for (auto end = result.begin(); end != result.end();) {
     const auto marks = std::find_if(end, result.end(), combining_class);
     end = std::find_if_not(marks, result.end(), combining_class);
-    std::ranges::stable_sort(marks, end, {}, combining_class);
+    std::multimap<int, CodePoint> by_class;  // Marks of one class keep their order.
+    for (auto mark = marks; mark != end; ++mark) by_class.emplace(combining_class(*mark), *mark);
+    std::ranges::transform(by_class, marks, [](const auto& entry) { return entry.second; });
   }
   return result;
 }

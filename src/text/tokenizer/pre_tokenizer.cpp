@@ -47,13 +47,13 @@ std::shared_ptr<const pcre2_code> compile(std::string_view pattern) {
 }
 
 void append_words(const pcre2_code& pattern, std::string_view text, pcre2_match_data& match,
-                  std::vector<std::string_view>& words) {
+                  pcre2_match_context& limits, std::vector<std::string_view>& words) {
   // Checking the encoding would read the rest of the text again for every word.
   constexpr auto kOptions = PCRE2_NO_UTF_CHECK | PCRE2_NOTEMPTY;
   const PCRE2_SIZE* found = pcre2_get_ovector_pointer(&match);
   std::size_t done = 0;
   while (done < text.size()) {
-    const int result = pcre2_match(&pattern, code_units(text), text.size(), done, kOptions, &match, nullptr);
+    const int result = pcre2_match(&pattern, code_units(text), text.size(), done, kOptions, &match, &limits);
     if (result == PCRE2_ERROR_NOMATCH) return words.push_back(text.substr(done));
     require(result >= 0 && found[0] < found[1], "the tokenizer's pattern fails on this text (PCRE2 error {})", result);
     if (found[0] > done) words.push_back(text.substr(done, found[0] - done));
@@ -74,10 +74,14 @@ std::vector<std::string_view> PreTokenizer::split(std::string_view text) const {
   if (text.empty()) return {};
   const std::unique_ptr<pcre2_match_data, void (*)(pcre2_match_data*)> match(pcre2_match_data_create(1, nullptr),
                                                                              pcre2_match_data_free);
+  const std::unique_ptr<pcre2_match_context, void (*)(pcre2_match_context*)> limits(pcre2_match_context_create(nullptr),
+                                                                                    pcre2_match_context_free);
+  // Real patterns go back over a run of spaces once or twice, however long it is.
+  pcre2_set_match_limit(limits.get(), 1'000'000 + 4 * text.size());
   std::vector<std::string_view> words{text};
   for (const auto& pattern : patterns_) {
     std::vector<std::string_view> shorter;
-    for (const std::string_view word : words) append_words(*pattern, word, *match, shorter);
+    for (const std::string_view word : words) append_words(*pattern, word, *match, *limits, shorter);
     words = std::move(shorter);
   }
   return words;

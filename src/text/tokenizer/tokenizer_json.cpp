@@ -69,7 +69,7 @@ class VocabularyCollector : public JsonVisitor {
 
 // A member that may be absent or null.
 template <class Value>
-Value member_or(const json& object, const char* key, Value otherwise) {
+Value member_or(const json& object, const char* key, const Value& otherwise) {
   const auto found = object.find(key);
   return found == object.end() || found->is_null() ? otherwise : found->get<Value>();
 }
@@ -146,7 +146,7 @@ class JsonSpecReader {
 
   void read_metaspace(const json& step) {
     marks_spaces_ = true;
-    const std::string scheme =
+    const auto scheme =
         member_or<std::string>(step, "prepend_scheme", member_or(step, "add_prefix_space", true) ? "always" : "never");
     if (scheme == "always") spec_.leading_space = LeadingSpace::each_if_missing;
     if (scheme == "first") spec_.leading_space = LeadingSpace::first_if_missing;

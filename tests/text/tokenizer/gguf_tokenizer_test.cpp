@@ -202,6 +202,11 @@ TEST(GgufTokenizer, TakesRunsOfAMegabyte) {
   }
 }
 
+TEST(PreTokenizer, LimitsBacktrackingByTheLengthOfTheText) {
+  EXPECT_EQ(PreTokenizer(find_pre_tokenizer("qwen2")->patterns).split(std::string(24 << 20, ' ') + "x").size(), 2);
+  EXPECT_ERROR(PreTokenizer({"(a|aa)+$"}).split(std::string(100, 'a') + "b"), "pattern fails");
+}
+
 TEST(GgufTokenizer, MatchesThePublishedCases) {
   constexpr std::string_view kSeparator = "\n__ggml_vocab_test__\n";
   for (const char* name : {"bert-bge", "deepseek-coder", "deepseek-llm", "falcon", "gpt-2", "llama-spm", "mpt", "phi-3",
