@@ -29,24 +29,10 @@ bool is_name_character(char letter) {
          letter == '-' || letter == '_';
 }
 
-// The characters outside `ranges`, in the form that Expression asks for.
-Ranges complement(Ranges ranges) {
-  ranges.push_back(kSurrogates);
-  std::ranges::sort(ranges);
-  Ranges gaps;
-  char32_t next = 0;
-  for (const auto [low, high] : ranges) {
-    if (low > next) gaps.push_back({next, low - 1});
-    next = std::max<char32_t>(next, high + 1);
-  }
-  if (next <= kLastCodePoint) gaps.push_back({next, kLastCodePoint});
-  return gaps;
-}
-
 // Recursive descent. A method that reads an item also skips the space after it.
 class Parser {
  public:
-  explicit Parser(std::string_view source) : source_(source) {}
+  Parser(std::string_view source, std::span<const std::string> vocabulary) : source_(source), vocabulary_(vocabulary) {}
 
   std::vector<Definition> parse_grammar() && {
     take("\uFEFF");
@@ -101,6 +87,8 @@ class Parser {
       item = parse_class(start);
     } else if (take(".")) {
       item = {.kind = character, .ranges = complement({})};
+    } else if (rest().starts_with("<") || rest().starts_with("!<")) {
+      item = parse_token(start);
     } else if (take("(")) {
       if (nesting == kMaxNesting)
         fail_at(source_, start, fmt::format("groups nest past the limit of {} levels", kMaxNesting));
@@ -186,6 +174,27 @@ class Parser {
     return {.kind = character, .ranges = std::move(ranges)};
   }
 
+  // <[1000]> by number, or <think> by text.
+  Expression parse_token(std::size_t start) {
+    if (vocabulary_.empty()) fail_at(source_, start, "only a language model's grammar can refer to tokens");
+    const bool is_negated = take("!");
+    const std::size_t close = rest().find('>');
+    if (close == std::string_view::npos) fail_at(source_, start, "this < is never closed");
+    const std::string_view text = rest().substr(0, close + 1);
+    at_ += text.size();
+
+    const auto [known, is_new] = tokens_.try_emplace(text, vocabulary_.size());
+    std::size_t& id = known->second;
+    if (text.starts_with("<[")) {
+      const char* end = std::from_chars(text.data() + 2, text.data() + text.size(), id).ptr;
+      if (text.substr(end - text.data()) != "]>") fail_at(source_, start, "expected a token's number in <[ ]>");
+    } else if (is_new) {
+      id = std::ranges::find(vocabulary_, text) - vocabulary_.begin();
+    }
+    if (id >= vocabulary_.size()) fail_at(source_, start, "the vocabulary has no token " + excerpt(text));
+    return {.kind = token, .is_negated = is_negated, .token = static_cast<int>(id)};
+  }
+
   char32_t take_character() {
     if (take("\\")) return take_escape();
     if (at_end()) fail_expecting("a character");
@@ -263,6 +272,8 @@ class Parser {
   }
 
   std::string_view source_;
+  std::span<const std::string> vocabulary_;
+  std::map<std::string_view, std::size_t> tokens_;
   std::size_t at_ = 0;
   std::vector<Definition> rules_;
   std::map<std::string_view, int> numbers_;
@@ -270,10 +281,23 @@ class Parser {
 
 }  // namespace
 
-std::vector<Definition> parse(std::string_view source) {
+Ranges complement(Ranges ranges) {
+  ranges.push_back(kSurrogates);
+  std::ranges::sort(ranges);
+  Ranges gaps;
+  char32_t next = 0;
+  for (const auto [low, high] : ranges) {
+    if (low > next) gaps.push_back({next, low - 1});
+    next = std::max<char32_t>(next, high + 1);
+  }
+  if (next <= kLastCodePoint) gaps.push_back({next, kLastCodePoint});
+  return gaps;
+}
+
+std::vector<Definition> parse(std::string_view source, std::span<const std::string> vocabulary) {
   require(source.size() <= kMaxSourceBytes, "the grammar has {} bytes, more than the limit of {}", source.size(),
           kMaxSourceBytes);
-  return Parser(source).parse_grammar();
+  return Parser(source, vocabulary).parse_grammar();
 }
 
 void fail_at(std::string_view source, std::size_t offset, const std::string& problem) {

@@ -64,6 +64,8 @@ class Compiler {
     switch (expression.kind) {
       case Expression::Kind::character: return compile_character(expression.ranges, next);
       case Expression::Kind::reference: return emit({.kind = call, .next = next, .other = expression.rule});
+      case Expression::Kind::token:
+        return emit({.kind = expression.is_negated ? other_token : token, .next = next, .other = expression.token});
       case Expression::Kind::sequence: return compile_sequence(expression.children, next);
       case Expression::Kind::repetition: return compile_repetition(expression, next);
       case Expression::Kind::choice: break;
@@ -136,6 +138,7 @@ class Compiler {
     std::vector<CharacterRange> pieces;
     for (const CharacterRange range : ranges) split_for_utf8(range, pieces);
 
+    const bool is_literal = ranges.front().low == ranges.back().high;
     std::map<std::tuple<char, char, int>, int> emitted;  // Pieces share their last bytes.
     std::vector<int> entries;
     for (const CharacterRange piece : pieces) {
@@ -145,7 +148,8 @@ class Compiler {
       for (std::size_t at = low.size(); at-- > 0;) {
         const auto [known, is_new] = emitted.try_emplace({low[at], high[at], first});
         if (is_new)
-          known->second = emit({byte, static_cast<std::uint8_t>(low[at]), static_cast<std::uint8_t>(high[at]), first});
+          known->second =
+              emit({byte, static_cast<std::uint8_t>(low[at]), static_cast<std::uint8_t>(high[at]), is_literal, first});
         first = known->second;
       }
       entries.push_back(first);
@@ -202,8 +206,8 @@ std::optional<int> find_left_recursion(const std::vector<Instruction>& program, 
 
 }  // namespace
 
-Grammar::Grammar(std::string_view gbnf, std::string_view root) {
-  const std::vector<gbnf::Definition> definitions = gbnf::parse(gbnf);
+Grammar::Grammar(std::string_view gbnf, std::string_view root, std::span<const std::string> vocabulary) {
+  const std::vector<gbnf::Definition> definitions = gbnf::parse(gbnf, vocabulary);
   const auto root_definition = std::ranges::find(definitions, root, &gbnf::Definition::name);
   require(root_definition != definitions.end(), "the grammar has no rule named {}", excerpt(root));
 

@@ -46,6 +46,15 @@ class GrammarMatcher {
   // `bytes` may begin or end inside a character.
   State advance(const State& state, std::string_view bytes);
 
+  // For the text of a control token, which no class or dot matches.
+  State advance_by_literals(const State& state, std::string_view bytes);
+
+  // Through references such as <[1000]> alone.
+  State advance_by_reference(const State& state, int token);
+
+  // The state of a text that may stand at either.
+  State either(const State& first, const State& second);
+
   // Whether the text so far is a whole match.
   bool can_end(const State& state) const;
 

@@ -39,12 +39,24 @@ struct GrammarStepper::Expansion {
 
 GrammarThreads GrammarStepper::start() { return expand({{grammar_.entry(), nullptr}}); }
 
-GrammarThreads GrammarStepper::step(const GrammarThreads& threads, unsigned char value) {
+GrammarThreads GrammarStepper::step(const GrammarThreads& threads, unsigned char value, bool literals_only) {
   std::vector<GrammarThread> moved;
   count_work(threads.size() / 8);  // Passing over a thread costs far less than following it.
   for (const auto [at, callers] : threads) {
     const Grammar::Instruction& instruction = grammar_.program()[at];
+    if (literals_only && !instruction.is_literal) continue;
     if (instruction.kind == byte && instruction.low <= value && value <= instruction.high) {
+      moved.push_back({instruction.next, callers});
+    }
+  }
+  return expand(std::move(moved));
+}
+
+GrammarThreads GrammarStepper::step_by_reference(const GrammarThreads& threads, int token_id) {
+  std::vector<GrammarThread> moved;
+  for (const auto [at, callers] : threads) {
+    const Grammar::Instruction& instruction = grammar_.program()[at];
+    if (instruction.kind == (instruction.other == token_id ? token : other_token)) {
       moved.push_back({instruction.next, callers});
     }
   }
@@ -75,6 +87,8 @@ void GrammarStepper::follow(std::vector<GrammarThread> threads, Expansion& expan
     const Grammar::Instruction& instruction = grammar_.program()[thread.instruction];
     switch (instruction.kind) {
       case byte:
+      case token:
+      case other_token:
       case accept: expansion.waiting.push_back(thread); break;
       case fork:
         threads.push_back({instruction.next, thread.callers});

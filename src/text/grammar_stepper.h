@@ -27,9 +27,10 @@ class GrammarStepper {
  public:
   explicit GrammarStepper(const Grammar& grammar) : grammar_(grammar) {}
 
-  // These return threads that each wait for a byte or accept.
+  // These return threads that each wait for a byte or a token, or accept.
   GrammarThreads start();
-  GrammarThreads step(const GrammarThreads& threads, unsigned char value);
+  GrammarThreads step(const GrammarThreads& threads, unsigned char value, bool literals_only);
+  GrammarThreads step_by_reference(const GrammarThreads& threads, int token_id);
 
   // Between two calls of this, work past a limit is an error.
   void reset_work() { work_ = 0; }

@@ -104,7 +104,7 @@ TEST(Grammar, PointsAtMistakes) {
       {R"("\uD800")", "surrogate"},
       {"\"\xE9\"", "UTF-8"},
       {"*", "expected a string"},
-      {"<[1000]>", "expected a string"},
+      {"<[1000]>", "only a language model"},
       {".)", "a rule's name"},
       {".{}", "a number"},
       {".{1", "expected }"},
