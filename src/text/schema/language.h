@@ -1,0 +1,89 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/error.h"
+
+namespace myna::schema {
+
+// Bounds the work on one schema, which a few bytes can make exponential.
+class Budget {
+ public:
+  void spend(std::size_t steps) {
+    spent_ += steps;
+    require(spent_ <= kMaxSteps, "the schema takes more than the limit of {} steps to convert", kMaxSteps);
+  }
+
+ private:
+  static constexpr std::size_t kMaxSteps = 10'000'000;
+  std::size_t spent_ = 0;
+};
+
+// A set of texts, as a deterministic automaton over characters. Unlike grammars these can be intersected, which is how
+// a pattern, a format and a length, or a number's bounds, come to hold together.
+struct Language {
+  static constexpr int kDead = -1;
+  static constexpr char32_t kEnd = 0x110000;
+
+  struct State {
+    bool accepts = false;
+    std::vector<int> next;  // By class of character.
+  };
+
+  std::vector<char32_t> cuts{0};  // The first character of each class, in order.
+  std::vector<State> states;      // The first is the start. Each leads to one that accepts.
+
+  bool empty() const { return states.empty(); }
+  int start() const { return empty() ? kDead : 0; }
+  int step(int state, char32_t character) const;
+  bool accepts(int state) const { return state != kDead && states[state].accepts; }
+  bool contains(std::string_view text) const;
+
+  void drop_dead_ends();
+};
+
+// The language of a machine whose situations are values of Key. `step(key, character)` gives the next, or nothing.
+// It must treat alike all characters between two `cuts`.
+template <class Key, class Step, class Accepts>
+Language explore(const Key& start, std::vector<char32_t> cuts, Step step, Accepts accepts, Budget& budget) {
+  cuts.push_back(0);
+  std::erase(cuts, Language::kEnd);
+  std::ranges::sort(cuts);
+  Language language{.cuts = {cuts.begin(), std::ranges::unique(cuts).begin()}};
+
+  std::map<Key, int> numbers{{start, 0}};
+  std::vector<const Key*> keys{&numbers.begin()->first};
+  for (std::size_t index = 0; index < keys.size(); ++index) {
+    budget.spend(language.cuts.size() + 16);
+    Language::State state{.accepts = accepts(*keys[index])};
+    for (const char32_t character : language.cuts) {
+      state.next.push_back(Language::kDead);
+      const std::optional<Key> next = step(*keys[index], character);
+      if (!next) continue;
+      const auto [entry, is_new] = numbers.try_emplace(*next, static_cast<int>(keys.size()));
+      if (is_new) keys.push_back(&entry->first);
+      state.next.back() = entry->second;
+    }
+    language.states.push_back(std::move(state));
+  }
+  language.drop_dead_ends();
+  return language;
+}
+
+Language any_text();
+Language one_of_texts(std::span<const std::string> texts, Budget& budget);
+Language texts_of_length(int min, std::optional<int> max, Budget& budget);
+Language intersection(const Language& a, const Language& b, Budget& budget);
+Language complement(const Language& language, Budget& budget);
+
+// The same texts with the fewest states. It takes a round for each character of the longest path that matters.
+Language minimized(const Language& language, Budget& budget);
+
+}  // namespace myna::schema
