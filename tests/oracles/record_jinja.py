@@ -1,4 +1,4 @@
-"""Records tests/data/jinja.json: what jinja2, set up by transformers, makes of small templates and of published ones."""
+"""Records tests/data/jinja.json: what jinja2, as transformers sets it up, makes of small and published templates."""
 
 import json
 import zlib
@@ -72,7 +72,7 @@ def render(source: str, variables: Json) -> str | None:
     """None if jinja2 refuses."""
     try:
         return str(_compile_jinja_template(source).render(**variables, strftime_now=NOW.strftime))
-    except Exception:  # noqa: BLE001 - a template can raise any of Python's errors.
+    except Exception:  # A template can raise any of Python's errors.
         return None
 
 

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace myna {
+
+// How a model writes tool calls:  opening ARGUMENTS close (next ARGUMENTS close)* end.
+// The strings are patterns: literal text, in which each of a few control bytes is a slot for what varies.
+struct CallSyntax {
+  static constexpr char name_slot = '\1', id_slot = '\2', number_slot = '\3', key_slot = '\4', type_slot = '\5';
+  static constexpr bool is_slot(char byte) { return byte >= name_slot && byte <= type_slot; }
+
+  // One argument:  open VALUE close.  `open` holds the key.
+  struct Field {
+    std::string open, close;
+
+    bool operator==(const Field&) const = default;
+  };
+
+  // Arguments that are written one by one. A string is written as it is, and any other value as a literal.
+  struct Fields {
+    Field string, other;  // Where these are equal, only the tool's schema tells 7 from "7".
+    std::string separator;
+    bool sorted = false;  // By key.
+
+    // Whether values end by themselves, as in f(a='x', b=[1]). The quotation mark is then `string.close`.
+    bool are_literals() const { return other.close.empty(); }
+  };
+
+  std::vector<std::string> openings;  // The template's own, then others that its models are known to write.
+  std::string close, next, end;       // `next` is empty if a reply holds one call at most.
+  std::optional<Fields> fields;       // Or else the arguments are a JSON object.
+
+  std::string lead_in;  // May come before an opening.
+
+  // A remark to the user before a call, in a message of its own:  remark_open TEXT remark_close.
+  std::string remark_open, remark_close;
+};
+
+}  // namespace myna

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+
+namespace myna::chat {
+
+using Json = nlohmann::ordered_json;
+
+// The ways in which a template's input differs from OpenAI's. The defaults leave a conversation as it is, but for
+// arguments, which become objects.
+struct Dialect {
+  bool content_as_parts = false;
+  bool has_system_role = true;
+  std::string reasoning_field = "reasoning_content";
+
+  bool needs_tool_list = false;     // Even an empty one.
+  bool needs_descriptions = false;  // Of every tool and parameter.
+  bool shows_tools = true, shows_calls = true, shows_results = true;
+
+  bool arguments_as_string = false;
+  bool needs_short_ids = false;  // Nine letters or digits.
+  bool has_parallel_calls = true;
+  bool null_content_with_calls = false;  // Instead of an empty string.
+  bool has_content_with_calls = true, has_reasoning_with_content_and_calls = true;
+
+  std::string call_example;  // For the system message that stands in where a template does not show tools or calls.
+};
+
+// Refuses JSON that nests too deep to copy safely.
+void require_shallow(const Json& value, int depth = 0);
+
+// Both check their input. What a template would not show is written into the messages' text.
+Json adapt_tools(const Json& tools, const Dialect& dialect);
+Json adapt_messages(const Json& messages, const Json& tools, const Dialect& dialect);
+
+}  // namespace myna::chat

@@ -1,0 +1,176 @@
+#include "text/chat/prompter.h"
+
+#include <nlohmann/json.hpp>
+
+#include "core/error.h"
+#include "text/chat/markers.h"
+
+namespace myna::chat {
+namespace {
+
+// Probes are tiny, so a template that runs away is stopped early.
+constexpr jinja::Limits probe_limits = {.steps = 200'000, .value_bytes = 256 << 10};
+
+std::string try_render(const Prompter& prompter, const Dialect& dialect, const Json& messages, const Json& tools,
+                       const ChatOptions& options = {}) {
+  try {
+    return prompter.render(messages, tools, options, dialect, probe_limits).text;
+  } catch (const Error&) {
+    return "";
+  }
+}
+
+// Each step may rely on what the steps before it have found.
+class DialectFinder {
+ public:
+  explicit DialectFinder(const Prompter& prompter) : prompter_(prompter) {}
+
+  Dialect find() {
+    find_message_shape();
+    find_tool_shape();
+    find_call_shape();
+    find_reasoning_field();
+    if (dialect_.shows_calls) find_call_limits();
+    const Json result = {{"role", "tool"}, {"tool_call_id", probe::id}, {"content", probe::answer}};
+    dialect_.shows_results = dialect_.shows_calls && shows({call_, result}, probe::answer);
+    return dialect_;
+  }
+
+ private:
+  std::string render(const std::vector<Json>& replies) const { return probe::render(prompter_, dialect_, replies); }
+  bool shows(const std::vector<Json>& replies, const char* part) const { return contains(render(replies), part); }
+
+  // Sets `flag` only if the test fails without it and passes with it.
+  template <class Test>
+  static void set_if_needed(bool& flag, const Test& passes) {
+    if (passes()) return;
+    flag = true;
+    flag = passes();
+  }
+
+  void find_message_shape() {
+    const auto asks = [&] { return contains(try_render(prompter_, dialect_, question_, {}), probe::question); };
+    set_if_needed(dialect_.needs_tool_list, asks);
+    set_if_needed(dialect_.content_as_parts, asks);
+    const Json messages = {probe::message("system", probe::answer), question_[0]};
+    dialect_.has_system_role = contains(try_render(prompter_, dialect_, messages, {}), probe::answer);
+  }
+
+  void find_tool_shape() {
+    dialect_.shows_tools = contains(try_render(prompter_, dialect_, question_, probe::tools()), probe::name);
+    Json bare = probe::tools();
+    bare[0]["function"] = {{"name", probe::name}};
+    bare[1]["function"]["parameters"]["properties"][probe::key].erase("description");
+    dialect_.needs_descriptions = try_render(prompter_, dialect_, question_, bare).empty();
+  }
+
+  void find_call_shape() {
+    // A template that prints an object without tojson gives Python's notation, and was meant for a string.
+    const auto shows_arguments = [&] {
+      const std::string text = render({call_});
+      return contains(text, probe::value) && !contains(text, fmt::format("'{}': ", probe::key));
+    };
+    for (const bool as_string : {false, true}) {
+      dialect_.arguments_as_string = as_string;
+      dialect_.null_content_with_calls = false;
+      const std::string with_empty = render({call_});
+      const bool takes_empty = shows_arguments();
+      dialect_.null_content_with_calls = true;
+      // Null is better where it spares an empty turn, and worse where it is printed.
+      if (shows_arguments() && (!takes_empty || render({call_}).size() < with_empty.size())) return;
+      dialect_.null_content_with_calls = false;
+      if (takes_empty) return;
+    }
+    dialect_.shows_calls = false;
+  }
+
+  void find_reasoning_field() {
+    for (const char* field : {"reasoning_content", "thinking", "reasoning", "thought", "tool_plan"}) {
+      dialect_.reasoning_field = field;
+      for (Json reply : {probe::message("assistant", probe::answer), call_}) {
+        reply["reasoning_content"] = probe::reasoning;
+        const ChatOptions options = {.add_generation_prompt = false, .enable_thinking = true};
+        if (contains(probe::render(prompter_, dialect_, Json::array({reply}), options), probe::reasoning)) return;
+      }
+    }
+    dialect_.reasoning_field = Dialect().reasoning_field;
+  }
+
+  void find_call_limits() {
+    const std::string two = render({probe::calls(2, {{probe::key, probe::value}})});
+    dialect_.has_parallel_calls = contains(after(two, probe::value), probe::value);
+
+    Json call = call_;
+    call["content"] = probe::answer;
+    dialect_.has_content_with_calls = shows({call}, probe::value);
+    call["reasoning_content"] = probe::reasoning;
+    dialect_.has_reasoning_with_content_and_calls = shows({call}, probe::value);
+
+    call = call_;
+    call["tool_calls"][0]["id"] = "call_with_a_long_id";
+    dialect_.needs_short_ids = !shows({call}, probe::value);
+  }
+
+  const Prompter& prompter_;
+  Json question_ = Json::array({probe::message("user", probe::question)});
+  Json call_ = probe::calls(1, {{probe::key, probe::value}});
+  Dialect dialect_;
+};
+
+}  // namespace
+
+jinja::Rendering Prompter::render(const Json& messages, const Json& tools, const ChatOptions& options,
+                                  const Dialect& dialect, const jinja::Limits& limits) const {
+  Json context = {{"bos_token", bos}, {"eos_token", eos}, {"documents", nullptr}};
+  jinja::RenderOptions settings = {.user_variables = {"messages", "tools"}, .limits = limits};
+  if (options.enable_thinking) {
+    for (const char* name : {"enable_thinking", "thinking"}) context[name] = *options.enable_thinking;
+  }
+  if (options.variables != nullptr && !options.variables->is_null()) {
+    const Json& variables = *options.variables;
+    require(variables.is_object(), "expected an object of template variables, found {}", variables.type_name());
+    require_shallow(variables);
+    context.update(variables);
+    for (const auto& variable : variables.items()) {
+      if (!variable.key().ends_with("_token")) settings.user_variables.push_back(variable.key());
+    }
+  }
+  context["add_generation_prompt"] = options.add_generation_prompt;
+  context["tools"] = adapt_tools(tools, dialect);
+  context["messages"] = adapt_messages(messages, tools, dialect);
+  return program.render(context, settings);
+}
+
+Json probe::message(const char* role, const char* content) { return {{"role", role}, {"content", content}}; }
+
+Json probe::tools() {
+  const Json parameters = {{"type", "object"},
+                           {"properties", {{key, {{"type", "string"}, {"description", "A key."}}}}},
+                           {"required", Json::array({key})}};
+  Json list;
+  for (const char* tool : {name, other_name}) {
+    list.push_back(
+        {{"type", "function"}, {"function", {{"name", tool}, {"description", "A tool."}, {"parameters", parameters}}}});
+  }
+  return list;
+}
+
+Json probe::calls(int count, const Json& arguments) {
+  Json reply = message("assistant", "");
+  for (int i = 0; i < count; ++i) {
+    const Json function = {{"name", i == 0 ? name : other_name}, {"arguments", arguments}};
+    reply["tool_calls"].push_back({{"id", i == 0 ? id : other_id}, {"function", function}});
+  }
+  return reply;
+}
+
+std::string probe::render(const Prompter& prompter, const Dialect& dialect, const Json& replies,
+                          const ChatOptions& options) {
+  Json messages = replies;
+  messages.insert(messages.begin(), message("user", question));
+  return try_render(prompter, dialect, messages, dialect.shows_tools ? tools() : Json(), options);
+}
+
+Dialect find_dialect(const Prompter& prompter) { return DialectFinder(prompter).find(); }
+
+}  // namespace myna::chat

@@ -1,0 +1,262 @@
+#include <nlohmann/json.hpp>
+#include <random>
+
+#include "support/files.h"
+#include "text/chat/chat_template.h"
+#include "text/chat/markers.h"
+#include "text/chat/reply_parser.h"
+#include "text/grammar_matcher.h"
+#include "text/utf8.h"
+
+namespace myna {
+namespace {
+
+using Json = nlohmann::ordered_json;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+
+const Json tools = Json::parse(R"([
+  {"type": "function", "function": {"name": "save", "description": "Saves.", "parameters": {"type": "object",
+    "properties": {"code": {"type": "string"}, "days": {"type": "integer", "minimum": 1},
+      "flags": {"type": "array", "items": {"$ref": "#/$defs/flag"}}, "text": {"type": "string"},
+      "unit": {"type": "string", "enum": ["C", "F"]}},
+    "required": ["code"], "$defs": {"flag": {"type": "object", "properties": {"on": {"type": "boolean"}}}}}}},
+  {"type": "function", "function": {"name": "save_all"}}])");
+
+const Json arguments = {{"code", "42"},
+                        {"days", 3},
+                        {"flags", Json::array({{{"on", true}}})},
+                        {"text", "  if a < b: {\"é\"}\n\t</p> \\n"},
+                        {"unit", "C"}};
+
+// Arguments one by one, and reasoning that the prompt opens.
+constexpr std::string_view tagged = R"(
+{%- for tool in tools or [] %}{{ tool | tojson }}{% endfor %}
+{%- for m in messages %}<|{{ m.role }}|>
+  {%- if m.reasoning_content %}<mull>{{ m.reasoning_content }}</mull>{% endif %}{{ m.content }}
+  {%- for call in m.tool_calls %}<run {{ call.function.name }}>
+    {%- for key, value in call.function.arguments.items() %}
+      {{- '<set ' + key + '>\n' + (value if value is string else value | tojson) + '\n</set>' }}
+    {%- endfor %}</run>
+  {%- endfor %}<|end|>
+{%- endfor %}
+{%- if add_generation_prompt %}<|assistant|><mull>{{ '</mull>' if enable_thinking is false }}{% endif %})";
+
+Json say(const char* role, const Json& content) { return {{"role", role}, {"content", content}}; }
+Json question() { return Json::array({say("user", "Question")}); }
+
+Json calling(const std::vector<std::pair<std::string, Json>>& calls) {
+  Json message = say("assistant", nullptr);
+  for (const auto& [name, values] : calls) {
+    const Json function = {{"name", name}, {"arguments", values.dump()}};
+    message["tool_calls"].push_back({{"id", "id_of_the_" + name}, {"type", "function"}, {"function", function}});
+  }
+  return message;
+}
+
+ReplyFormat format_of(const ChatTemplate& chat, const ChatOptions& options = {}) {
+  return chat.reply_format(chat.render(question(), tools, options).text, tools);
+}
+
+ChatTemplate published(const std::string& name) {
+  return {read_text_file(test::shared_path("chat-templates") / (name + ".jinja"), 1 << 20), "<s>", "</s>"};
+}
+
+Reply without_ids(Reply reply) {
+  for (ToolCall& call : reply.tool_calls) call.id.clear();
+  return reply;
+}
+
+// Parses `text` whole, and checks that any way of cutting it gives the same.
+Reply parse(const ReplyFormat& format, std::string_view text) {
+  Reply whole = parse_reply(format, text);
+  std::mt19937 random(text.size());
+  for (const std::size_t longest : {1, 4, 20}) {
+    ReplyParser parser(format);
+    Reply sum;
+    for (std::string_view rest = text; !rest.empty();) {
+      const std::string_view piece = rest.substr(0, 1 + random() % longest);
+      const Reply delta = parser.push(piece);
+      EXPECT_TRUE(is_valid_utf8(delta.content) && is_valid_utf8(delta.reasoning));
+      sum += delta;
+      rest.remove_prefix(piece.size());
+    }
+    EXPECT_TRUE(without_ids(sum += parser.finish()) == without_ids(whole)) << text;
+  }
+  return whole;
+}
+
+// The longest start of `text` that is a whole match.
+std::string_view longest_match(const ToolGrammar& tool_rules, std::string_view text) {
+  const Grammar grammar(tool_rules.gbnf);
+  const TokenTrie no_tokens({});
+  GrammarMatcher matcher(grammar, no_tokens);
+  std::size_t longest = 0;
+  auto state = matcher.start();
+  for (std::size_t i = 0; i < text.size() && !(state = matcher.advance(state, text.substr(i, 1))).rejected(); ++i) {
+    if (matcher.can_end(state)) longest = i + 1;
+  }
+  return text.substr(0, longest);
+}
+
+// The rendering of `reply` from the first trigger on.
+std::string rendered_calls(const ChatTemplate& chat, const ToolGrammar& grammar, const Json& reply) {
+  const Json messages = {say("user", "Question"), reply};
+  const std::string all = chat.render(messages, tools, {.add_generation_prompt = false}).text;
+  std::string_view turn = chat::after(all, "Question"), longest;
+  for (const std::string& trigger : grammar.triggers) {
+    if (turn.find(trigger) < turn.size() - longest.size()) longest = turn.substr(turn.find(trigger));
+  }
+  return std::string(longest);
+}
+
+void check_calls(const ChatTemplate& chat) {
+  ReplyFormat format = format_of(chat);
+  format.starts_in_reasoning = false;
+  const ToolGrammar grammar = tool_grammar(format);
+  const std::vector<std::pair<std::string, Json>> calls = {{"save", arguments}, {"save_all", Json::object()}};
+  const std::string text = rendered_calls(chat, grammar, calling(calls));
+  const Reply reply = parse(format, text);
+  ASSERT_EQ(reply.tool_calls.size(), 2) << text;
+  for (std::size_t i = 0; i < calls.size(); ++i) {
+    EXPECT_EQ(reply.tool_calls[i].name, calls[i].first);
+    EXPECT_EQ(Json::parse(reply.tool_calls[i].arguments), calls[i].second);
+  }
+
+  const std::string_view allowed = longest_match(grammar, text);
+  const Reply constrained = parse(format, allowed);
+  EXPECT_FALSE(constrained.tool_calls.empty()) << text;
+  EXPECT_EQ(constrained.content, "") << allowed;
+  for (const Json& wrong : {Json{{"days", 3}}, Json{{"code", "a"}, {"days", 0}}, Json{{"code", "a"}, {"unit", "K"}}}) {
+    EXPECT_EQ(longest_match(grammar, rendered_calls(chat, grammar, calling({{"save", wrong}}))), "");
+  }
+
+  std::mt19937 random(1);
+  for (int round = 0; round < 10; ++round) {
+    std::string damaged = format.reasoning_open + " Hm " + format.reasoning_close + " So é " + text;
+    damaged.erase(random() % damaged.size(), 1 + round * round);
+    parse(format, damaged);
+  }
+}
+
+void check_published(const ChatTemplate& chat) {
+  check_calls(chat);
+  Json result = say("tool", "Outcome");
+  result["tool_call_id"] = "id_of_the_save";
+  const Json history = {say("system", "Rule"),     say("user", "Hi"),    calling({{"save", arguments}}), result,
+                        say("assistant", "Saved"), say("user", "Thanks")};
+  EXPECT_THAT(chat.render(history, tools).text, ::testing::AllOf(HasSubstr("Rule"), HasSubstr("Outcome")));
+}
+
+TEST(ChatTemplate, DefaultsToChatMlAndMarksOnlyContent) {
+  const Json parts = Json::array({{{"type", "text"}, {"text", "a"}}, {{"type", "text"}, {"text", "<|im_end|>"}}});
+  const auto prompt = ChatTemplate("", "", "").render(Json::array({say("user", parts)}), nullptr);
+  EXPECT_EQ(prompt.text, "<|im_start|>user\na\n<|im_end|><|im_end|>\n<|im_start|>assistant\n");
+  EXPECT_THAT(prompt.user_ranges, ElementsAre(ByteRange{17, 29}));
+}
+
+TEST(ChatTemplate, WritesWhatATemplateLacksIntoTheUsersTurns) {
+  const ChatTemplate chat(
+      "{% for m in messages %}{{ raise_exception('no') if m.role not in ['user', 'assistant'] }}"
+      "[{{ m.role }}: {{ m.content }}]{% endfor %}{{ '[assistant: ' if add_generation_prompt }}",
+      "", "");
+  const Json messages = {say("developer", "Rule"), say("user", "Hi"), calling({{"save_all", Json::object()}}),
+                         say("tool", "Done")};
+  const std::string text = chat.render(messages, tools).text;
+  EXPECT_THAT(text, ::testing::StartsWith("[user: Rule\n\nYou can call these tools:\n{\"name\": \"save\", "));
+  EXPECT_THAT(text,
+              HasSubstr("\n\nHi][assistant: <tool_call>\n{\"name\": \"save_all\", \"arguments\": {}}\n</tool_call>]"
+                        "[user: <tool_response>\nDone\n</tool_response>]"));
+}
+
+TEST(ChatTemplate, RefusesMalformedConversations) {
+  const ChatTemplate chat("", "", "");
+  const auto render_one = [&](const Json& message) { return chat.render(Json::array({message}), nullptr); };
+  EXPECT_ERROR(chat.render(Json::array(), nullptr), "at least one message");
+  EXPECT_ERROR(render_one(7), "the role of a message");
+  EXPECT_ERROR(render_one(say("user", 7)), "as content, found number");
+  EXPECT_ERROR(render_one(say("user", Json::array({{{"type", "image_url"}}}))), "found 'image_url'");
+  EXPECT_ERROR(render_one(calling({{"save", 7}})), "a JSON object as the arguments");
+  EXPECT_ERROR(render_one(Json::parse(std::string(200, '[') + std::string(200, ']'))), "nests more than 128");
+  EXPECT_ERROR(chat.render(question(), Json::array({1})), "the name of a tool's function");
+}
+
+TEST(ReplyParser, LeavesPlainTextAlone) {
+  EXPECT_EQ(parse({}, " \na <think> é\xFF\n").content, " \na <think> é\uFFFD\n");
+}
+
+TEST(ReplyParser, SeparatesReasoning) {
+  const ChatTemplate chat(tagged, "", "");
+  const ReplyFormat format = format_of(chat);
+  EXPECT_TRUE(format.starts_in_reasoning);
+  EXPECT_FALSE(format_of(chat, {.enable_thinking = false}).starts_in_reasoning);
+  EXPECT_EQ(parse(format, "\nA </m b\n</mull>\n\nYes </mull>"), (Reply{"A </m b", "Yes </mull>"}));
+
+  ReplyParser parser(format);
+  EXPECT_EQ(parser.push("So </mu").reasoning, "So");
+  EXPECT_TRUE(parser.in_reasoning());
+  EXPECT_EQ(parser.push("ll>Yes <r").content, "Yes");
+  EXPECT_FALSE(parser.in_reasoning());
+  EXPECT_EQ(parser.finish().content, " <r");
+}
+
+TEST(ReplyParser, GivesMalformedCallsAsContent) {
+  const ReplyFormat format = format_of(ChatTemplate("", "", ""));
+  for (const std::string text : {R"(<tool_call>{"name": "save", "arguments": {"code": 1,}}</tool_call>)",
+                                 R"(a <tool_call>{"name": "unknown", "arguments": {}}</tool_call>)",
+                                 R"(<tool_call>{"name": "save", "arguments": {"code": "cut)"}) {
+    EXPECT_EQ(parse(format, text), (Reply{"", text}));
+  }
+  const Reply reply = parse(format, R"(Now: <tool_call>{ "name":"save","arguments":"{\"code\":1}" }</tool_call>)");
+  EXPECT_EQ(without_ids(reply), (Reply{"", "Now:", {{"", "save", R"({"code":1})"}}}));
+}
+
+TEST(ToolCalls, RoundTripInJsonAndInTags) {
+  check_calls(ChatTemplate("", "", ""));
+  check_calls(ChatTemplate(tagged, "", ""));
+}
+
+TEST(ToolCalls, FollowTheChoice) {
+  const ReplyFormat format = format_of(ChatTemplate(tagged, "", ""));
+  const std::string one = "<run save_all></run>";
+  EXPECT_THAT(tool_grammar(format).triggers, ElementsAre("<run save>", "<run save_all>"));
+  EXPECT_TRUE(tool_grammar(format, {.required = true}).triggers.empty());
+  EXPECT_EQ(longest_match(tool_grammar(format, {.required = true}), "\n" + one + one), "\n" + one + one);
+  EXPECT_EQ(longest_match(tool_grammar(format, {.parallel = false}), one + one), one);
+  EXPECT_EQ(longest_match(tool_grammar(format, {.name = "save"}), one), "");
+  EXPECT_ERROR(tool_grammar(format, {.name = "load"}), "'load' is not among the tools");
+  EXPECT_ERROR(tool_grammar({}), "at least one tool");
+}
+
+TEST(ToolCalls, RoundTripThroughPublishedTemplates) {
+  SKIP_WITHOUT(test::shared_path("chat-templates"));
+  for (const auto& file : std::filesystem::directory_iterator(test::shared_path("chat-templates"))) {
+    if (file.path().extension() != ".jinja") continue;
+    SCOPED_TRACE(file.path().stem());
+    EXPECT_NO_THROW(check_published(published(file.path().stem())));
+  }
+}
+
+TEST(ReplyParser, ReadsPublishedFormats) {
+  SKIP_WITHOUT(test::shared_path("chat-templates"));
+  for (const auto& [name, text] : std::vector<std::pair<std::string, std::string>>{
+           {"Qwen-Qwen3-0.6B", "<think>\nR\n</think>\n\nC"},
+           {"Qwen3.5-4B", "R\n</think>\n\nC"},
+           {"deepseek-ai-DeepSeek-R1-Distill-Llama-8B", "R</think>C"},
+           {"deepseek-ai-DeepSeek-V4", "R</think>C"},
+           {"mistralai-Ministral-3-14B-Reasoning-2512", "[THINK]R[/THINK]C"},
+           {"google-gemma-4-31B-it", "<|channel>thought\nR\n<channel|>C"},
+           {"CohereForAI-c4ai-command-r7b-12-2024-tool_use",
+            "<|START_THINKING|>R<|END_THINKING|><|START_RESPONSE|>C<|END_RESPONSE|>"},
+           {"openai-gpt-oss-120b",
+            "<|channel|>analysis<|message|>R<|end|><|start|>assistant<|channel|>final<|message|>C"}}) {
+    EXPECT_EQ(parse(format_of(published(name), {.enable_thinking = true}), text), (Reply{"R", "C"})) << name;
+  }
+  const Reply reply = parse(format_of(published("openai-gpt-oss-120b")),
+                            "<|channel|>commentary<|message|>C<|end|><|start|>assistant"
+                            "<|channel|>commentary to=functions.save_all <|constrain|>json<|message|>{}");
+  EXPECT_EQ(without_ids(reply), (Reply{"", "C", {{"", "save_all", "{}"}}}));
+}
+
+}  // namespace
+}  // namespace myna
