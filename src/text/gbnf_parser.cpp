@@ -87,7 +87,7 @@ class Parser {
       item = parse_class(start);
     } else if (take(".")) {
       item = {.kind = character, .ranges = complement({})};
-    } else if (rest().starts_with("<") || rest().starts_with("!<")) {
+    } else if (rest().starts_with('<') || rest().starts_with("!<")) {
       item = parse_token(start);
     } else if (take("(")) {
       if (nesting == kMaxNesting)

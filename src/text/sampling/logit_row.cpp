@@ -75,7 +75,7 @@ void LogitRow::index() {
       block_sum += (a + b) + (c + d);
     }
     sum += block_sum;
-    block_maxima_[index] = std::max(std::max(maxima[0], maxima[1]), std::max(maxima[2], maxima[3]));
+    block_maxima_[index] = std::max({maxima[0], maxima[1], maxima[2], maxima[3]});
     max = std::max(max, block_maxima_[index]);
   }
   max_ = max;

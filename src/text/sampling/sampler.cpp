@@ -29,7 +29,7 @@ std::uint64_t random_seed() {
   return std::uniform_int_distribution<std::uint64_t>()(device);
 }
 
-const SamplingOptions& validated(const SamplingOptions& options) {
+SamplingOptions validated(SamplingOptions options) {
   options.validate();
   return options;
 }

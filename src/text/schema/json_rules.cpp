@@ -45,7 +45,7 @@ Rule JsonRules::either(std::string_view name, std::span<const Rule> options) {
 std::string JsonRules::space() { return builder_.add_rule("space", R"((" " | "\n" [ \t]{0,40})?)"); }
 
 std::string JsonRules::any_number(bool with_fractions) {
-  const std::string integer = builder_.add_rule("integer", R"("-"? ("0" | [1-9] [0-9]{0,17}))");
+  std::string integer = builder_.add_rule("integer", R"("-"? ("0" | [1-9] [0-9]{0,17}))");
   if (!with_fractions) return integer;
   return builder_.add_rule("number", integer + R"( ("." [0-9]{1,20})? ([eE] [-+]? [0-9]{1,2})?)");
 }
@@ -124,6 +124,16 @@ std::string JsonRules::enclose(std::string_view brackets, const Rule& contents, 
   return fmt::format(R"("{}" {} {} "{}")", brackets[0], space(), inside, brackets[1]);
 }
 
+// What follows the listed members, of which `written` are there.
+Rule JsonRules::extras(const Rule& extra, int written, Count count) {
+  const int room = count.max == Count::kAny ? count.max : count.max - written;
+  const int needed = std::max(count.min - written, 0);
+  if (!extra || room == 0) return written > 0 && needed == 0 ? Rule(GbnfBuilder::literal("")) : std::nullopt;
+  if (needed > 1) return std::nullopt;
+  if (written > 0) return repeated(comma() + " " + *extra, needed, room);
+  return *extra + " " + repeated(comma() + " " + *extra, 0, room == Count::kAny ? room : room - 1);
+}
+
 Rule JsonRules::selection(std::string_view brackets, std::span<const Member> members, const Rule& extra, Count count) {
   if (count.min > count.max) return std::nullopt;
   const int size = static_cast<int>(members.size());
@@ -134,17 +144,7 @@ Rule JsonRules::selection(std::string_view brackets, std::span<const Member> mem
 
   // rest[n] is what may follow once n members are written. With none written, it is never empty.
   std::vector<Rule> rest(top + 1);
-  for (int written = 0; written <= top; ++written) {
-    const int room = count.max == Count::kAny ? count.max : count.max - written;
-    const int needed = std::max(count.min - written, 0);
-    if (!extra || room == 0) {
-      if (written > 0 && needed == 0) rest[written] = "\"\"";
-    } else if (needed <= 1 && written > 0) {
-      rest[written] = repeated(comma() + " " + *extra, needed, room);
-    } else if (needed <= 1) {
-      rest[written] = *extra + " " + repeated(comma() + " " + *extra, 0, room == Count::kAny ? room : room - 1);
-    }
-  }
+  for (int written = 0; written <= top; ++written) rest[written] = extras(extra, written, count);
   for (int index = size - 1; index >= 0; --index) {
     for (int written = 0; written <= std::min(index, top); ++written) {
       const Rule& after = rest[std::min(written + 1, top)];

@@ -45,6 +45,7 @@ class JsonRules {
   std::string space();
   std::string comma() { return "\",\" " + space(); }
   std::string enclose(std::string_view brackets, const Rule& contents, bool may_be_empty);
+  Rule extras(const Rule& extra, int written, Count count);
   std::string characters(std::span<const gbnf::CharacterRange> ranges);
   Rule spell(const Language& texts, std::string_view name, std::string_view ending);
 

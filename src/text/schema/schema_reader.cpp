@@ -30,18 +30,33 @@ void check_size(const Json& value, int nesting, int& values) {
   }
 }
 
-const Json& expect(const Json& value, bool is_right, std::string_view kind) {
+void expect(const Json& value, bool is_right, std::string_view kind) {
   require(is_right, "expected {}, found {}", kind, value.type_name());
-  return value;
 }
 
-const Json& as_array(const Json& value) { return expect(value, value.is_array(), "an array"); }
-const Json& as_object(const Json& value) { return expect(value, value.is_object(), "an object"); }
-std::string as_number(const Json& value) { return canonical_text(expect(value, value.is_number(), "a number")); }
-std::string as_string(const Json& value) { return expect(value, value.is_string(), "a string").get<std::string>(); }
+const Json::array_t& as_array(const Json& value) {
+  expect(value, value.is_array(), "an array");
+  return value.get_ref<const Json::array_t&>();
+}
+
+const Json::object_t& as_object(const Json& value) {
+  expect(value, value.is_object(), "an object");
+  return value.get_ref<const Json::object_t&>();
+}
+
+std::string as_number(const Json& value) {
+  expect(value, value.is_number(), "a number");
+  return canonical_text(value);
+}
+
+std::string as_string(const Json& value) {
+  expect(value, value.is_string(), "a string");
+  return value.get<std::string>();
+}
 
 int as_count(const Json& value) {
-  const double count = expect(value, value.is_number(), "a count").get<double>();
+  expect(value, value.is_number(), "a count");
+  const auto count = value.get<double>();
   require(count >= 0 && count == std::floor(count), "expected a count, found {}", count);
   return static_cast<int>(std::min<double>(count, Count::kAny));
 }
@@ -140,7 +155,7 @@ class Reader {
             "it cannot be enforced");
     if (name == "type") schema.types &= as_types(value);
     if (name == "const") restrict_values(schema, {&value, 1});
-    if (name == "enum") restrict_values(schema, as_array(value).get_ref<const Json::array_t&>());
+    if (name == "enum") restrict_values(schema, as_array(value));
     if (name == "$ref") schema.all_of.push_back(resolve(as_string(value)));
     if (name == "$id" && &siblings != &root_ && !as_string(value).starts_with('#')) rebased_ = &schema;
     if (name == "allOf") std::ranges::copy(schemas_at(value, place), std::back_inserter(schema.all_of));
@@ -219,7 +234,8 @@ class Reader {
                (name == "additionalItems" && siblings.contains("items") && siblings["items"].is_array())) {
       schema.items = schema_at(value, place);
     } else if (name == "uniqueItems") {
-      schema.unique_items = expect(value, value.is_boolean(), "a boolean").get<bool>();
+      expect(value, value.is_boolean(), "a boolean");
+      schema.unique_items = value.get<bool>();
     } else {
       return read_count(schema.item_count, keyword, "minItems", "maxItems");
     }
@@ -230,14 +246,14 @@ class Reader {
     const auto& [name, value, siblings, place] = keyword;
     if (name == "properties") {
       schema.lists_properties = true;
-      for (auto entry = as_object(value).begin(); entry != value.end(); ++entry) {
-        schema.property_order.push_back(entry.key());
-        schema.properties[entry.key()] = schema_at(*entry, place + "/" + entry.key());
+      for (const auto& [key, source] : as_object(value)) {
+        schema.property_order.push_back(key);
+        schema.properties[key] = schema_at(source, fmt::format("{}/{}", place, key));
       }
     } else if (name == "patternProperties") {
-      for (auto entry = as_object(value).begin(); entry != value.end(); ++entry) {
-        schema.pattern_properties.emplace_back(pattern_language(entry.key(), budget_),
-                                               schema_at(*entry, place + "/" + entry.key()));
+      for (const auto& [key, source] : as_object(value)) {
+        schema.pattern_properties.emplace_back(pattern_language(key, budget_),
+                                               schema_at(source, fmt::format("{}/{}", place, key)));
       }
     } else if (name == "additionalProperties") {
       schema.additional_properties = schema_at(value, place);

@@ -95,6 +95,24 @@ TEST(Sampler, DrawsFromTheDistributionOfThePlainRules) {
   }
 }
 
+// Of the repeats that `token` would extend. Token 0 is a breaker.
+int longest_repeat(std::span<const int> text, int token) {
+  int longest = 0;
+  for (int at = 0; at < std::ssize(text) && token != 0; ++at) {
+    int length = 0;
+    while (length < at && text[at - length - 1] == text.rbegin()[length] && text.rbegin()[length] != 0) ++length;
+    if (text[at] == token) longest = std::max(longest, length);
+  }
+  return longest;
+}
+
+float plain_penalties(float logit, std::ptrdiff_t seen, std::ptrdiff_t generated, int repeat) {
+  if (seen > 0) logit = logit > 0 ? logit / 1.3F : logit * 1.3F;
+  if (generated > 0) logit -= 0.4F + 0.2F * generated;
+  if (repeat >= 2) logit -= 0.8F * std::pow(1.75F, repeat - 2);
+  return logit;
+}
+
 TEST(Penalties, MatchTheirPlainDefinitions) {
   constexpr int kTokens = 4, kPrompt = 10;
   std::mt19937 random(2);
@@ -119,21 +137,10 @@ TEST(Penalties, MatchTheirPlainDefinitions) {
       expected[2] += 1.5F;
       const int first = window < 0 ? 0 : std::max(size - window, 0);
       for (int token = 0; token < kTokens; ++token) {
-        int seen = 0, generated = 0, longest = 0;
-        for (int at = first; at < size; ++at) {
-          if (text[at] != token) continue;
-          ++seen;
-          generated += at >= kPrompt;
-          int length = 0;
-          while (at - length > first && text[at - length - 1] == text[size - length - 1] &&
-                 text[size - length - 1] != 0)
-            ++length;
-          longest = std::max(longest, length);
-        }
-        float& logit = expected[token];
-        if (seen > 0) logit = logit > 0 ? logit / 1.3F : logit * 1.3F;
-        if (generated > 0) logit -= 0.4F + 0.2F * generated;
-        if (longest >= 2 && token != 0) logit -= 0.8F * std::pow(1.75F, longest - 2);
+        const auto seen = std::count(text.begin() + first, text.end(), token);
+        const auto generated = std::count(text.begin() + std::clamp(kPrompt, first, size), text.end(), token);
+        const int longest = longest_repeat(std::span(text).subspan(first), token);
+        const float logit = plain_penalties(expected[token], seen, generated, longest);
         ASSERT_NEAR(logits[token], logit, 1e-4 * (1 + std::abs(logit)));
       }
     }
