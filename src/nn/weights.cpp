@@ -68,6 +68,8 @@ Weights Weights::in(Precision precision) const {
   return other;
 }
 
+Weights Weights::unrounded() const { return in(precision_ == Precision::int8 ? Precision::f16 : precision_); }
+
 Weights Weights::transposed() const {
   Weights other = *this;
   other.transposed_ = true;

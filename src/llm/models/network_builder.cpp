@@ -167,8 +167,7 @@ int NetworkBuilder::reserve_recurrent_floats(int count) {
   return first;
 }
 
-LanguageNetwork NetworkBuilder::finish(Norm final_norm) {
-  const Weights& weights = source_.weights;
+LanguageNetwork NetworkBuilder::finish(const Weights& weights, Norm final_norm) {
   require(network_.stack.attention_layers > 0, "{}: expected at least one layer of attention", source_.settings.file());
   const int rows = weights.rows("token_embd.weight", ModelSettings::kMaxCount);
   const int padding = std::max(0, source_.tokenizer_size - rows);

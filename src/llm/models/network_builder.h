@@ -77,8 +77,8 @@ class NetworkBuilder {
   int reserve_recurrent_floats(int count);  // Returns where they start in a sequence's state.
 
   // Adds the embedding, the final norm and the output layer.
-  LanguageNetwork finish() { return finish(norm(source_.weights, "output_norm", sizes_.width)); }
-  LanguageNetwork finish(Norm final_norm);
+  LanguageNetwork finish() { return finish(source_.weights, norm(source_.weights, "output_norm", sizes_.width)); }
+  LanguageNetwork finish(const Weights& weights, Norm final_norm);
 
  private:
   std::vector<JoinedPart> query_key_value(const Weights& weights, const AttentionForm& form) const;

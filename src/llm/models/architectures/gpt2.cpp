@@ -42,8 +42,10 @@ LanguageNetwork build(const ModelSource& source) {
                           .activation = read_activation(settings, {"activation_function"}, Activation::gelu_tanh)};
     model.add([mlp](Ops& ops, const StackContext&, Tensor x) { mlp(ops, x); });
   }
-  LanguageNetwork network = model.finish(source.weights.layer_norm("output_norm", width, sizes.epsilon));
-  network.positions = source.weights.tensor("position_embd.weight", sizes.context, width);
+  // A few channels of the last state are huge. Rounding it to int8 for the output layer changes one token in four.
+  const Weights outer = source.weights.unrounded();
+  LanguageNetwork network = model.finish(outer, outer.layer_norm("output_norm", width, sizes.epsilon));
+  network.positions = outer.tensor("position_embd.weight", sizes.context, width);
   return network;
 }
 
