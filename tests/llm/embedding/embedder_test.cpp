@@ -1,0 +1,138 @@
+#include "llm/embedding/embedder.h"
+
+#include "../models/tiny_models.h"
+#include "core/files.h"
+#include "ops/cpu/cpu_ops.h"
+#include "support/files.h"
+#include "support/numbers.h"
+
+namespace myna::test {
+namespace {
+
+using nlohmann::json;
+
+constexpr const char* kTrainedEmbedder = "sentence-transformers/all-MiniLM-L6-v2";
+constexpr const char* kTrainedReranker = "cross-encoder/ms-marco-MiniLM-L6-v2";
+
+class Embedders : public ::testing::Test {
+ protected:
+  void write_tiny(const char* kind) {
+    write_file_atomically(folder / "tokenizer.json", records["tokenizer"].get<std::string>());
+    write_file_atomically(folder / "config.json", records[kind]["config"].get<std::string>());
+    write_safetensors(folder / "model.safetensors", records[kind]["tensors"]);
+  }
+
+  void write_modules(std::string_view pooling, const std::string& last_module = "Transformer") {
+    const json modules{{{"type", "sentence_transformers.models.Pooling"}, {"path", "pool"}},
+                       {{"type", "sentence_transformers.models." + last_module}}};
+    write_file_atomically(folder / "modules.json", modules.dump());
+    std::filesystem::create_directory(folder / "pool");
+    write_file_atomically(folder / "pool/config.json", pooling);
+  }
+
+  Embedder tiny() { return {*ops, folder.path(), Precision::f32}; }
+
+  // These return the largest error, and check the counts of tokens.
+  double embedding_error(const Embedder& model, const json& record, const char* pooling, int count = 4) {
+    const auto results = model.embed(std::span(texts).first(count));
+    double largest = 0;
+    for (int i = 0; i < count; ++i) {
+      EXPECT_EQ(results[i].tokens, record["tokens"][i]);
+      const double error = relative_error(results[i].values, record[pooling][i].get<std::vector<float>>());
+      if (!std::isnan(largest)) largest = std::isnan(error) ? error : std::max(largest, error);
+    }
+    RecordProperty("error", fmt::format("{:.2g}", largest));
+    return largest;
+  }
+
+  double score_error(const Embedder& model, const json& record) {
+    const auto results = model.rerank(records["query"].get<std::string>(), texts);
+    std::vector<float> scores;
+    for (const Relevance& result : results) {
+      EXPECT_EQ(result.tokens, record["tokens"][scores.size()]);
+      scores.push_back(result.score);
+    }
+    EXPECT_FALSE(results[1].truncated);
+    EXPECT_TRUE(results.back().truncated);
+    const double largest = largest_error(scores, record["scores"].get<std::vector<float>>());
+    RecordProperty("error", fmt::format("{:.2g}", largest));
+    return largest;
+  }
+
+  const json& records = recorded("embedders.json");
+  const std::vector<std::string> texts = records["texts"];
+  std::unique_ptr<Ops> ops = make_cpu_ops({.threads = 2});
+  TemporaryFolder folder;
+};
+
+TEST_F(Embedders, EachPoolingMatchesTransformers) {
+  write_tiny("embedder");
+  EXPECT_LT(embedding_error(tiny(), records["embedder"], "mean"), 1e-4);
+  write_modules(R"({"pooling_mode_cls_token": true, "pooling_mode_mean_tokens": false})");
+  EXPECT_LT(embedding_error(tiny(), records["embedder"], "cls"), 1e-4);
+  write_modules(R"({"pooling_mode": "lasttoken"})");
+  EXPECT_LT(embedding_error(tiny(), records["embedder"], "lasttoken"), 1e-4);
+}
+
+TEST_F(Embedders, ScoresMatchTransformers) {
+  write_tiny("reranker");
+  EXPECT_TRUE(tiny().is_reranker());
+  EXPECT_LT(score_error(tiny(), records["reranker"]), 1e-4);
+  EXPECT_ERROR(tiny().embed(texts), "is a reranker");
+}
+
+TEST_F(Embedders, ATextsVectorDoesNotDependOnItsBatch) {
+  write_tiny("embedder");
+  const Embedder model = tiny();
+  std::vector<std::string> many;
+  for (int i = 0; i < 100; ++i) many.push_back(texts[i * i % 7 % texts.size()]);
+  const auto results = model.embed(many);
+  for (std::size_t i = 0; i < many.size(); ++i) EXPECT_EQ(results[i].values, model.embed({&many[i], 1})[0].values);
+  EXPECT_TRUE(model.embed({}).empty());
+}
+
+TEST_F(Embedders, TruncatesOnlyPastTheLimit) {
+  write_tiny("embedder");
+  write_file_atomically(folder / "sentence_bert_config.json", R"({"max_seq_length": 10})");
+  const auto results = tiny().embed(std::vector<std::string>{"abcdefgh", "abcdefghi"});
+  EXPECT_THAT(results[0], ::testing::FieldsAre(results[1].values, 10, false));
+  EXPECT_THAT(results[1], ::testing::FieldsAre(results[0].values, 10, true));
+}
+
+TEST_F(Embedders, RefusesWhatItCannotFollow) {
+  write_tiny("embedder");
+  EXPECT_ERROR(tiny().rerank("a", texts), "is an embedding model");
+  EXPECT_ERROR(load_language_network(*ops, folder.path()), "is an embedding model");
+  write_modules(R"({"pooling_mode_max_tokens": true})");
+  EXPECT_ERROR(tiny(), "pooling_mode_max_tokens");
+  write_modules(R"({"pooling_mode": "mean"})", "Dense");
+  EXPECT_ERROR(tiny(), "models.Dense");
+  write_file_atomically(folder / "config.json", R"({"model_type": "nomic_bert"})");
+  EXPECT_ERROR(tiny(), "has the architecture \"nomic_bert\"");
+}
+
+TEST_F(Embedders, TrainedEmbedderMatchesTransformers) {
+  const auto path = trained_path(kTrainedEmbedder);
+  SKIP_WITHOUT(path / "model.safetensors");
+  EXPECT_LT(embedding_error({*ops, path, Precision::f32}, records[kTrainedEmbedder], "mean"), 1e-4);
+  EXPECT_LT(embedding_error({*ops, path, Precision::f16}, records[kTrainedEmbedder], "mean"), 5e-3);
+  EXPECT_LT(embedding_error({*ops, path, Precision::int8}, records[kTrainedEmbedder], "mean"), 0.15);
+}
+
+TEST_F(Embedders, TrainedRerankerMatchesTransformers) {
+  const auto path = trained_path(kTrainedReranker);
+  SKIP_WITHOUT(path / "model.safetensors");
+  EXPECT_LT(score_error({*ops, path, Precision::f32}, records[kTrainedReranker]), 1e-3);
+  EXPECT_LT(score_error({*ops, path, Precision::int8}, records[kTrainedReranker]), 0.3);
+}
+
+TEST_F(Embedders, ReadsWhatLlamaCppsConverterWrites) {
+  const auto path = converted_path("all-MiniLM-L6-v2.gguf");
+  SKIP_WITHOUT(path);
+  // GGUF loses the limit of 256 tokens, so the long text is left out.
+  EXPECT_LT(embedding_error({*ops, path, Precision::f32}, records[kTrainedEmbedder], "mean", 3), 1e-4);
+  EXPECT_ERROR(Embedder(*ops, converted_path("ms-marco-MiniLM-L6-v2.gguf"), Precision::f32), "without its pooler");
+}
+
+}  // namespace
+}  // namespace myna::test

@@ -1,0 +1,212 @@
+#include <cmath>
+
+#include "core/files.h"
+#include "llm/models/description.h"
+#include "ops/cpu/cpu_ops.h"
+#include "support/files.h"
+#include "tiny_models.h"
+
+namespace myna::test {
+namespace {
+
+using nlohmann::json;
+using ::testing::Contains;
+using ::testing::FieldsAre;
+
+json parsed(const json& text) { return json::parse(text.get<std::string>()); }
+
+void patch(json& text, const json& changes) {
+  json value = parsed(text);
+  value.update(changes);
+  text = value.dump();
+}
+
+json folder_case(const std::string& name, const json& changes = json::object()) {
+  json record = recorded("language_models.json")["cases"][name];
+  patch(record["configs"]["old"], changes);
+  return record;
+}
+
+json gguf_case(const std::string& name, const json& changes = json::object()) {
+  json record = recorded("gguf_models.json")["cases"][name];
+  patch(record["metadata"], changes);
+  return record;
+}
+
+// The tiny models have 96 rows of embedding. Tokens past `ordinary` are control tokens.
+json tokenizer_keys(int ordinary, int control) {
+  json keys{{"tokenizer.ggml.model", "bert"}};
+  for (int id = 0; id < ordinary + control; ++id) {
+    keys["tokenizer.ggml.tokens"].push_back(id == 0 ? "[UNK]" : fmt::format("t{}", id));
+    keys["tokenizer.ggml.token_type"].push_back(id < ordinary ? 1 : 3);
+  }
+  for (const char* kind : {"unknown", "bos", "seperator"}) keys[fmt::format("tokenizer.ggml.{}_token_id", kind)] = 0;
+  return keys;
+}
+
+class Loading : public ::testing::Test {
+ protected:
+  LanguageNetwork load(const json& record) {
+    if (record.contains("metadata")) return load_language_network(*ops, gguf, write_gguf_case(folder.path(), record));
+    return load_language_network(*ops, folder.path(), write_folder_case(folder.path(), record, "old"));
+  }
+
+  LanguageModel load_with_tokenizer(const json& record) {
+    return load_language_model(*ops, gguf, write_gguf_case(folder.path(), record));
+  }
+
+  std::unique_ptr<Ops> ops = make_cpu_ops({.threads = 1});
+  TemporaryFolder folder;
+  std::filesystem::path gguf = folder / "model.gguf";
+};
+
+TEST_F(Loading, RefusesAnUnknownArchitectureByName) {
+  EXPECT_ERROR(load(folder_case("llama", {{"model_type", "mamba"}})),
+               "has the architecture \"mamba\", expected one of");
+  EXPECT_ERROR(load(gguf_case("llama", {{"general.architecture", "rwkv7"}})), "has the architecture \"rwkv7\"");
+}
+
+TEST_F(Loading, RefusesSettingsThatWouldChangeTheResult) {
+  const std::vector<std::pair<json, std::string>> cases{
+      {folder_case("llama", {{"rope_scaling", {{"type", "dynamic"}, {"factor", 2}}}}), "type is \"dynamic\""},
+      {folder_case("llama", {{"hidden_act", "xielu"}}), "hidden_act is \"xielu\""},
+      {folder_case("llama", {{"partial_rotary_factor", 0.5}}), "RoPE turns 8 channels of a head, expected all 16"},
+      {folder_case("llama", {{"quantization_config", {{"quant_method", "awq"}}}}), "quantized weights only from GGUF"},
+      {folder_case("qwen3", {{"layer_types", {"full_attention", "chunked_attention"}}}), "layer_types is"},
+      {folder_case("gemma3", {{"final_logit_softcapping", 30.0}}), "final_logit_softcapping is 30"},
+      {folder_case("gemma3", {{"use_bidirectional_attention", true}}), "use_bidirectional_attention"},
+      {folder_case("gpt2", {{"scale_attn_by_inverse_layer_idx", true}}), "scale_attn_by_inverse_layer_idx"},
+      {gguf_case("llama", {{"llama.expert_count", 8}}), "expert_count is 8"},
+      {gguf_case("qwen3", {{"qwen3.attention.causal", false}}), "attention.causal is 0"},
+      {gguf_case("qwen3_moe", {{"qwen3moe.expert_gating_func", 2}}), "expert_gating_func is 2"},
+  };
+  for (const auto& refused : cases) EXPECT_ERROR(load(refused.first), refused.second);
+}
+
+TEST_F(Loading, RefusesTensorsThatDisagreeWithTheSettings) {
+  EXPECT_ERROR(load(folder_case("llama", {{"num_hidden_layers", 1}})), "has no place in this model");
+  EXPECT_ERROR(load(folder_case("llama", {{"num_hidden_layers", 3}})), "blk.2.attn_norm.weight is missing");
+  EXPECT_ERROR(load(folder_case("llama", {{"intermediate_size", 64}})), "is [96, 64], expected [64, 64]");
+  EXPECT_ERROR(load(folder_case("qwen3", {{"tie_word_embeddings", false}})), "output.weight is missing");
+}
+
+TEST_F(Loading, AnyOddSettingIsRefusedOrRuns) {
+  const std::vector<json> odd_values{0, -1, 3, 1 << 24, 1e30, "x", {1, 2}};
+  int refused = 0;
+  for (const json& original : {gguf_case("qwen35_moe"), gguf_case("llama_yarn"), gguf_case("phi3_longrope_long"),
+                               folder_case("qwen3_moe"), folder_case("gemma3"), folder_case("gpt2")}) {
+    const json::json_pointer settings(original.contains("metadata") ? "/metadata" : "/configs/old");
+    const json usual = parsed(original[settings]);
+    for (const auto& setting : usual.items()) {
+      for (const json& value : odd_values) {
+        json record = original;
+        patch(record[settings], {{setting.key(), value}});
+        try {
+          const LanguageNetwork network = load(record);
+          EXPECT_EQ(Text(*ops, network).feed(std::array{1, 2, 3}).size(), 3 * 96) << setting.key() << value;
+        } catch (const Error&) {
+          ++refused;
+        }
+      }
+    }
+  }
+  EXPECT_GT(refused, 300);
+}
+
+TEST_F(Loading, RefusesTokensAndPositionsOutOfRange) {
+  const LanguageNetwork network = load(folder_case("gpt2"));
+  EXPECT_ERROR(Text(*ops, network).feed(std::array{96}), "token 96 is outside 0 to 95");
+  EXPECT_ERROR(Text(*ops, network).feed(std::vector<int>(65)), "longer than the model's 64 positions");
+}
+
+TEST_F(Loading, PacksTiedEmbeddingsOnce) {
+  json record = folder_case("qwen3");
+  record["tensors"]["lm_head.weight"] = record["tensors"]["model.embed_tokens.weight"];
+  const LanguageNetwork network = load(record);
+  EXPECT_EQ(network.embedding, network.output.weights);
+}
+
+TEST_F(Loading, TheRopeScalingSetsTheContext) {
+  EXPECT_EQ(load(folder_case("phi3_longrope_long")).context_length, 1024);
+  EXPECT_EQ(load(folder_case("phi3_longrope_short")).context_length, 256);
+  EXPECT_EQ(load(folder_case("llama_yarn", {{"max_position_embeddings", 32}})).context_length, 128);
+}
+
+TEST_F(Loading, SkipsQwen35sGuessingLayers) {
+  json record = gguf_case("qwen35", {{"qwen35.block_count", 4}, {"qwen35.nextn_predict_layers", 1}});
+  record["tensors"]["blk.3.nextn.enorm.weight"] = {1, 0.5, 64};
+  EXPECT_EQ(load(record).stack.sublayers.size(), 6);
+}
+
+TEST_F(Loading, TheTokenizerMustFitTheEmbedding) {
+  EXPECT_ERROR(load_with_tokenizer(gguf_case("qwen3", tokenizer_keys(97, 0))), "97 tokens, but the embedding only 96");
+  for (const char* name : {"qwen3", "llama"}) {
+    const LanguageModel model = load_with_tokenizer(gguf_case(name, tokenizer_keys(96, 1)));
+    const std::vector<float> logits = Text(*ops, model.network).feed(std::array{96});
+    ASSERT_EQ(logits.size(), 97);
+    EXPECT_TRUE(std::isfinite(logits[95]));
+    EXPECT_EQ(logits[96], -INFINITY);
+  }
+}
+
+TEST_F(Loading, ReadsSamplingDefaultsFromGguf) {
+  json keys = tokenizer_keys(96, 0);
+  keys.update({{"general.sampling.temp", 0.5}, {"general.sampling.top_k", 20}, {"general.sampling.penalty_last_n", 9}});
+  const SamplingOptions sampling = load_with_tokenizer(gguf_case("qwen3", keys)).sampling;
+  EXPECT_THAT(std::tuple(sampling.temperature, sampling.top_k, sampling.top_p, sampling.penalty_window),
+              FieldsAre(0.5F, 20, 1.0F, 9));
+  keys["general.sampling.top_p"] = 7.0;
+  EXPECT_ERROR(load_with_tokenizer(gguf_case("qwen3", keys)), "model.gguf: ");
+}
+
+TEST_F(Loading, ReadsSamplingDefaultsFromAFolder) {
+  write_folder_case(folder.path(), folder_case("qwen3"), "old");
+  write_file_atomically(folder / "tokenizer.json", recorded("embedders.json")["tokenizer"].get<std::string>());
+  write_file_atomically(folder / "generation_config.json",
+                        R"({"do_sample": false, "top_p": 0.75, "top_k": null, "repetition_penalty": 1.25})");
+  const SamplingOptions sampling = load_language_model(*ops, folder.path()).sampling;
+  EXPECT_THAT(std::tuple(sampling.temperature, sampling.top_p, sampling.repetition_penalty, sampling.penalty_window),
+              FieldsAre(0.0F, 0.75F, 1.25F, SamplingOptions::kWholeText));
+}
+
+TEST_F(Loading, RefusesAdaptersThatDoNotFit) {
+  const auto with_config = [](const json& changes) {
+    json record = folder_case("llama_lora");
+    patch(record["adapters"][0]["config"], changes);
+    return record;
+  };
+  EXPECT_ERROR(load(with_config({{"use_dora", true}})), "use_dora is 1");
+  EXPECT_ERROR(load(with_config({{"alpha_pattern", {{"q_proj", 3}}}})), "alpha_pattern");
+  EXPECT_ERROR(load(with_config({{"init_lora_weights", "pissa"}})), "init_lora_weights is \"pissa\"");
+
+  json record = folder_case("llama_lora");
+  record["adapters"][0]["tensors"]["base_model.model.model.embed_tokens.lora_embedding_A"] = {0, 1, 4, 96};
+  EXPECT_ERROR(load(record), "lora_embedding_A\" has no place");
+  record = folder_case("mistral");
+  record["adapters"] = folder_case("llama_lora")["adapters"];
+  EXPECT_ERROR(load(record), "lora_B.weight is [64, 4], expected [128, 4]");
+  record = gguf_case("qwen2");
+  record["adapters"] = gguf_case("llama_lora")["adapters"];
+  EXPECT_ERROR(load(record), "adapts the architecture \"llama\", expected qwen2");
+  EXPECT_ERROR(load_language_network(*ops, folder / "adapter0.gguf"), "is an adapter, expected a whole model");
+}
+
+TEST_F(Loading, DescribesBothFormatsAlike) {
+  write_folder_case(folder.path(), folder_case("qwen3"), "new");
+  write_gguf_case(folder.path(), gguf_case("qwen3"));
+  constexpr int kBlock = 2 * 64 + 2 * 32 + 64 * (128 + 64 + 64 + 128) + 3 * 64 * 96;
+  constexpr int kParameters = 96 * 64 + 2 * kBlock + 64;
+  for (const ModelDescription& model : {describe_model(folder.path()), describe_model(gguf)}) {
+    EXPECT_EQ(model.architecture, "qwen3");
+    EXPECT_EQ(model.parameters, kParameters);
+    EXPECT_THAT(model.types, ::testing::ElementsAre(FieldsAre("F32", 24, kParameters, 4 * kParameters)));
+    EXPECT_THAT(model.sizes, Contains(FieldsAre("key_heads", 2)));
+    EXPECT_THAT(model.sizes, Contains(FieldsAre("vocabulary", 96)));
+    EXPECT_THAT(model.tensors,
+                Contains(FieldsAre(::testing::_, "F32", std::vector<std::int64_t>{64, 128}, 4 * 64 * 128)));
+  }
+  EXPECT_TRUE(describe_model(folder.path()).metadata.contains("rope_parameters.rope_theta"));
+}
+
+}  // namespace
+}  // namespace myna::test

@@ -1,0 +1,126 @@
+#include "tiny_models.h"
+
+#include <cstdlib>
+#include <list>
+
+#include "formats/json_file.h"
+#include "support/files.h"
+#include "support/hub_cache.h"
+#include "support/model_writers.h"
+
+namespace myna::test {
+namespace {
+
+namespace fs = std::filesystem;
+using nlohmann::json;
+
+struct FormulaTensors {
+  explicit FormulaTensors(const json& recipes) {
+    for (const auto& [name, recipe] : recipes.items()) {
+      StoredTensor tensor{.shape = std::vector<std::int64_t>(recipe.begin() + 2, recipe.end())};
+      std::uint32_t seed = 0;
+      for (const char letter : name) seed = seed * 31 + letter;
+      const double centre = recipe[0], spread = recipe[1];
+      for (float& value : storage.emplace_back(tensor.size())) {
+        std::uint32_t bits = seed;
+        for (int round = 0; round < 2; ++round) bits = (bits ^ (bits >> 16)) * 0x45D9F3BU;
+        value = static_cast<float>(centre + spread * (bits / 0x1p31 - 1));
+        seed += 0x9E3779B1U;
+      }
+      tensors[name] = stored_floats(storage.back(), tensor.shape);
+    }
+  }
+
+  std::list<std::vector<float>> storage;
+  NamedTensors tensors;
+};
+
+ModelFile::Value gguf_value(const json& value) {
+  const auto whole = [](const json& item) { return item.is_boolean() ? item.get<bool>() : item.get<std::int64_t>(); };
+  if (value.is_string()) return value.get<std::string>();
+  if (value.is_number_float()) return value.get<double>();
+  if (!value.is_array()) return whole(value);
+  if (value[0].is_string()) return value.get<std::vector<std::string>>();
+  std::vector<std::int64_t> items;
+  for (const json& item : value) items.push_back(whole(item));
+  return items;
+}
+
+}  // namespace
+
+const json& recorded(const std::string& file) {
+  static std::map<std::string, json> files;
+  if (!files.contains(file)) files[file] = read_json_file(source_path("tests/data/" + file));
+  return files[file];
+}
+
+void write_safetensors(const fs::path& path, const json& recipes) {
+  write_file_atomically(path, safetensors_file(FormulaTensors(recipes).tensors));
+}
+
+void write_gguf(const fs::path& path, const json& metadata, const json& recipes) {
+  Metadata values;
+  for (const auto& [key, value] : metadata.items()) values[key] = gguf_value(value);
+  write_file_atomically(path, gguf_file(values, FormulaTensors(recipes).tensors));
+}
+
+LoadOptions write_folder_case(const fs::path& folder, const json& record, const char* spelling) {
+  write_file_atomically(folder / "config.json", record["configs"][spelling].get<std::string>());
+  write_safetensors(folder / "model.safetensors", record["tensors"]);
+  LoadOptions options{.precision = Precision::f32, .context = record["context"]};
+  for (const json& adapter : record["adapters"]) {
+    const fs::path place = folder / fmt::format("adapter{}", options.adapters.size());
+    fs::create_directory(place);
+    write_file_atomically(place / "adapter_config.json", adapter["config"].get<std::string>());
+    write_safetensors(place / "adapter_model.safetensors", adapter["tensors"]);
+    options.adapters.push_back({place, adapter["scale"]});
+  }
+  return options;
+}
+
+LoadOptions write_gguf_case(const fs::path& folder, const json& record) {
+  const auto write = [](const fs::path& path, const json& file) {
+    write_gguf(path, json::parse(file["metadata"].get<std::string>()), file["tensors"]);
+    return path;
+  };
+  write(folder / "model.gguf", record);
+  LoadOptions options{.precision = Precision::f32, .context = record["context"]};
+  for (const json& adapter : record["adapters"]) {
+    const fs::path path = write(folder / fmt::format("adapter{}.gguf", options.adapters.size()), adapter);
+    options.adapters.push_back({path, adapter["scale"]});
+  }
+  return options;
+}
+
+fs::path trained_path(const std::string& repository) {
+  try {
+    return pulled_model(repository);
+  } catch (const Error&) {
+    return fs::path("Hugging Face's cache") / repository;
+  }
+}
+
+fs::path converted_path(const std::string& name) {
+  const char* folder = std::getenv("MYNA_CONVERTED_MODELS");
+  return fs::path(folder ? folder : "$MYNA_CONVERTED_MODELS") / name;
+}
+
+Text::Text(Ops& ops, const LanguageNetwork& network, CacheType cache_type)
+    : ops_(ops),
+      network_(network),
+      state_{KvSequence(std::make_shared<KvCache>(ops, network.stack.cache_shape(cache_type, 256)))} {}
+
+std::vector<float> Text::feed(std::span<const int> tokens) {
+  const ScratchScope scratch(ops_);
+  StackBatch batch;
+  batch.add(ops_, network_.stack, state_, static_cast<int>(tokens.size()));
+  return ops_.download(network_.logits(ops_, network_(ops_, batch, tokens)));
+}
+
+std::vector<float> every(std::size_t stride, std::span<const float> values) {
+  std::vector<float> chosen;
+  for (std::size_t i = 0; i < values.size(); i += stride) chosen.push_back(values[i]);
+  return chosen;
+}
+
+}  // namespace myna::test

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <filesystem>
+#include <nlohmann/json.hpp>
+#include <string>
+#include <vector>
+
+#include "llm/models/language_model.h"
+
+// The models of tests/oracles/tiny_models.py, made again from their records.
+namespace myna::test {
+
+const nlohmann::json& recorded(const std::string& file);  // In tests/data.
+
+// Each of `recipes` is a tensor's centre, its spread and then its shape.
+void write_safetensors(const std::filesystem::path& path, const nlohmann::json& recipes);
+void write_gguf(const std::filesystem::path& path, const nlohmann::json& metadata, const nlohmann::json& recipes);
+
+// These write a record's model and adapters into `folder`, and return how to load them in float32.
+LoadOptions write_folder_case(const std::filesystem::path& folder, const nlohmann::json& record, const char* spelling);
+LoadOptions write_gguf_case(const std::filesystem::path& folder, const nlohmann::json& record);  // As model.gguf.
+
+// A model in the Hugging Face cache, or one that tests/oracles/record_gguf_models.py has converted. Neither need exist.
+std::filesystem::path trained_path(const std::string& repository);
+std::filesystem::path converted_path(const std::string& name);
+
+// One text's way through a network.
+class Text {
+ public:
+  Text(Ops& ops, const LanguageNetwork& network, CacheType cache_type = CacheType::f32);
+
+  std::vector<float> feed(std::span<const int> tokens);  // Their logits, row after row.
+
+ private:
+  Ops& ops_;
+  const LanguageNetwork& network_;
+  SequenceState state_;
+};
+
+std::vector<float> every(std::size_t stride, std::span<const float> values);
+
+}  // namespace myna::test
