@@ -1,5 +1,5 @@
-myna_layer(cli myna_asr myna_media myna_hub)
-target_link_libraries(myna_cli PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+myna_layer(cli myna_asr myna_llm myna_media myna_hub)
+target_link_libraries(myna_cli PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::libedit)
 target_compile_definitions(myna_cli PRIVATE MYNA_VERSION="${PROJECT_VERSION}")
 
 add_executable(myna main.cpp)

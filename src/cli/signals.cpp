@@ -46,6 +46,12 @@ InterruptScope::InterruptScope(std::function<void()> action) : action_(std::move
 
 InterruptScope::~InterruptScope() { next_action = nullptr; }
 
+CtrlC::CtrlC()
+    : scope_([this] {
+        if (caught_signal != SIGINT) end_by_signal(caught_signal);
+        was_pressed_ = true;
+      }) {}
+
 void without_interruption(const std::function<void()>& work) {
   {
     const InterruptScope scope([] {});

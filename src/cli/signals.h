@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 
 namespace myna::cli {
@@ -20,6 +21,18 @@ class InterruptScope {
 
  private:
   std::function<void()> action_;
+};
+
+// While one exists, a first Ctrl-C is only noted. Any other interrupt ends the program as usual.
+class CtrlC {
+ public:
+  CtrlC();
+
+  bool was_pressed() const { return was_pressed_; }
+
+ private:
+  std::atomic<bool> was_pressed_ = false;
+  InterruptScope scope_;
 };
 
 // An interrupt during `work` takes effect after it.

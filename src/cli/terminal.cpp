@@ -40,13 +40,11 @@ bool write_all(int descriptor, std::string_view text) {
   return true;
 }
 
-bool takes_escapes() {
-  const char* kind = std::getenv("TERM");
-  return kind == nullptr || std::string_view(kind) != "dumb";
-}
-
 bool can_show_status() {
-  static const bool can = isatty(STDERR_FILENO) == 1 && takes_escapes();
+  static const bool can = [] {
+    const char* kind = std::getenv("TERM");
+    return isatty(STDERR_FILENO) == 1 && (kind == nullptr || std::string_view(kind) != "dumb");
+  }();
   return can;
 }
 
@@ -96,12 +94,12 @@ bool output_is_terminal() {
   return is_terminal;
 }
 
-void ModelText::print(std::string_view piece, Style style) {
+void ModelText::print(std::string_view piece) {
   if (piece.empty()) return;
   is_line_open_ = !piece.ends_with('\n');
-  if (!output_is_terminal()) return print_result(piece);
+  if (role_ == Role::result) return print_result(output_is_terminal() ? without_controls(piece) : piece);
   const std::string safe = without_controls(piece);
-  print_result(style == Style::dim && takes_escapes() ? dimmed(safe) : safe);
+  print_note(can_show_status() ? dimmed(safe) : safe);
 }
 
 void ModelText::end_line() {

@@ -16,12 +16,18 @@ bool output_is_terminal();
 // Prints what a model writes, piece by piece. A terminal gets no control character but the line feed and the tab.
 class ModelText {
  public:
-  enum class Style : std::uint8_t { plain, dim };
+  enum class Role : std::uint8_t {
+    result,
+    aside,  // Goes to standard error, and is dimmed on a terminal.
+  };
 
-  void print(std::string_view piece, Style style = Style::plain);
+  explicit ModelText(Role role = Role::result) : role_(role) {}
+
+  void print(std::string_view piece);
   void end_line();  // Unless it has just ended.
 
  private:
+  Role role_;
   bool is_line_open_ = false;
 };
 

@@ -76,6 +76,7 @@ int complete(const Arguments& arguments) {
   const std::string grammar = read_answer_grammar(arguments.answer);
 
   const LanguageEngine engine(arguments.language);
+  check_answer_grammar(arguments.answer, grammar, engine.model.tokenizer);
   Generator generator(*engine.ops, engine.model, engine.generator_options);
   const std::shared_ptr<Generation> generation = generator.start(
       encode_prompt(engine.model.tokenizer, prompt), {.sampling = arguments.sampling.applied_to(engine.model.sampling),

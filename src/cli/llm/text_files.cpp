@@ -38,8 +38,12 @@ std::string read_answer_grammar(const AnswerSettings& settings) {
   }
   if (settings.grammar.empty()) return {};
   std::string gbnf = read_text(settings.grammar);
-  blaming(settings.grammar, [&] { return Grammar(gbnf); });  // Before a model takes its time to load.
+  require(!gbnf.empty(), "{}: expected a grammar, found nothing", settings.grammar.string());
   return gbnf;
+}
+
+void check_answer_grammar(const AnswerSettings& settings, std::string_view gbnf, const Tokenizer& tokenizer) {
+  if (!settings.grammar.empty()) blaming(settings.grammar, [&] { return Grammar(gbnf, "root", tokenizer.pieces()); });
 }
 
 }  // namespace myna::cli

@@ -26,4 +26,7 @@ auto blaming(const std::filesystem::path& file, Work work) {
 // The GBNF of --grammar or --json-schema. Empty if there is neither.
 std::string read_answer_grammar(const AnswerSettings& settings);
 
+// This has to wait for the model, since a grammar may name its tokens.
+void check_answer_grammar(const AnswerSettings& settings, std::string_view gbnf, const Tokenizer& tokenizer);
+
 }  // namespace myna::cli

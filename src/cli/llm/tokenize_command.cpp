@@ -1,0 +1,45 @@
+#include <fmt/format.h>
+
+#include "cli/commands.h"
+#include "cli/llm/text_files.h"
+#include "cli/terminal.h"
+#include "formats/model_file.h"
+
+namespace myna::cli {
+namespace {
+
+struct Arguments {
+  EngineSettings engine{.model = kDefaultLanguageModel};
+  TextSource input;
+  EncodeOptions options;
+};
+
+Tokenizer load_tokenizer(const std::filesystem::path& model) {
+  return is_directory(model) ? Tokenizer::from_folder(model) : Tokenizer::from_gguf(open_model_file(model));
+}
+
+int tokenize(const Arguments& arguments) {
+  const std::string text = arguments.input.read(read_bytes);
+  const Tokenizer tokenizer = load_tokenizer(find_language_model(arguments.engine.model));
+  print_result(fmt::format("[{}]\n", fmt::join(tokenizer.encode(text, arguments.options), ", ")));
+  return kSuccess;
+}
+
+}  // namespace
+
+Command tokenize_command() {
+  const auto arguments = std::make_shared<Arguments>();
+  return {.name = "tokenize",
+          .summary = "Print the token ids of a text's exact bytes, as a JSON array",
+          .examples = "Example:\n  myna tokenize -m model.gguf -f prompt.txt --parse-special",
+          .groups = {text_source_flags(arguments->input),
+                     {"Options",
+                      {language_model_flag(arguments->engine),
+                       {"--add-special", "", "Add the model's own markers, such as BOS, or [CLS] and [SEP]",
+                        turn_on(arguments->options.add_special)},
+                       {"--parse-special", "", "Read spellings such as <|im_end|> as those tokens",
+                        turn_on(arguments->options.parse_special)}}}},
+          .run = [arguments] { return tokenize(*arguments); }};
+}
+
+}  // namespace myna::cli

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <memory>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "llm/generation/generator.h"
+#include "text/chat/chat_template.h"
+#include "text/chat/reply_parser.h"
+
+namespace myna {
+
+// Messages and tools are as in OpenAI's chat API. For its tool_choice "none", give no tools.
+struct ChatRequest {
+  nlohmann::ordered_json messages = nlohmann::ordered_json::array();
+  nlohmann::ordered_json tools;  // An array, or null.
+  ToolChoice tool_choice;
+
+  // At most one of these. It binds the answer but not the reasoning, and a call may take the answer's place.
+  nlohmann::ordered_json schema;
+  std::string grammar;
+
+  std::optional<bool> thinking;         // The template's own default if empty.
+  std::optional<int> reasoning_budget;  // In tokens.
+  nlohmann::ordered_json variables;     // An object of further variables for the template, or null.
+
+  GenerationOptions generation;  // Its `constraint` and `spell_control_tokens` follow from the above.
+};
+
+// A request, as a Generator takes it.
+struct ChatPrompt {
+  std::vector<int> tokens;
+  GenerationOptions options;
+  ReplyFormat format;
+};
+
+// How one model converses. Any number of threads may use it at once.
+class Chat {
+ public:
+  // `jinja` takes the place of the model's own template. With neither, the format is ChatML.
+  explicit Chat(Tokenizer tokenizer, std::string_view jinja = {});
+
+  // Throws if the request asks for anything that cannot be enforced.
+  ChatPrompt prepare(const ChatRequest& request) const;
+
+ private:
+  Tokenizer tokenizer_;
+  ChatTemplate plain_template_, tool_template_;
+};
+
+// What has come of a reply. Tokens come as they are generated, so they may run ahead of the text.
+struct ChatDelta {
+  Reply reply;
+  std::vector<GeneratedToken> tokens;
+};
+
+// The assistant's turn, while its Generator is stepped. Dropping it cancels the generation.
+class ChatTurn {
+ public:
+  ChatTurn(Generator& generator, const ChatPrompt& prompt);
+  ChatTurn(std::shared_ptr<Generation> generation, const ReplyFormat& format);
+
+  ChatDelta take_delta();              // Since the last call. Throws why, if the generation has failed.
+  bool done() const { return done_; }  // The last delta has been taken.
+
+  // The deltas so far, as a message to append to the history.
+  nlohmann::ordered_json message() const;
+
+  // Once done: "stop", "length" or "tool_calls", as OpenAI's API has it.
+  std::string_view finish_reason() const;
+  const Generation& generation() const { return *generation_; }
+
+ private:
+  std::shared_ptr<Generation> generation_;
+  ReplyParser parser_;
+  Reply reply_;
+  bool done_ = false;
+};
+
+}  // namespace myna
