@@ -114,6 +114,7 @@ std::optional<Json> CallReader::read_field() {
   if (!is_string && !read(strip_end(fields.other.open))) return {};
   const auto text = read_raw_value(is_string ? fields.string : fields.other);
   if (!text) return {};
+  if (fields.has_cdata && text->starts_with("<![CDATA[")) return Json(before(after(*text, "<![CDATA["), "]]>"));
   if (fields.string == fields.other) return typed_by_schema(*text);
   return is_string ? Json(*text) : parse_or_keep(*text);
 }

@@ -23,7 +23,8 @@ struct CallSyntax {
   struct Fields {
     Field string, other;  // Where these are equal, only the tool's schema tells 7 from "7".
     std::string separator;
-    bool sorted = false;  // By key.
+    bool has_cdata = false;  // A string may be wrapped as in XML.
+    bool sorted = false;     // By key.
 
     // Whether values end by themselves, as in f(a='x', b=[1]). The quotation mark is then `string.close`.
     bool are_literals() const { return other.close.empty(); }

@@ -8,6 +8,7 @@
 
 #include "core/error.h"
 #include "text/chat/markers.h"
+#include "text/schema/pattern.h"
 #include "text/utf8.h"
 
 namespace myna::chat {
@@ -49,6 +50,53 @@ void refuse(const Json& schema, std::initializer_list<const char*> keywords) {
   }
 }
 
+// The strings that satisfy the schema's pattern, format and lengths, and lack `marker`.
+schema::Language string_language(const Json& rules, const std::u32string& marker, schema::Budget& budget) {
+  std::string marker_pattern;
+  for (const char32_t character : marker) marker_pattern += fmt::format("\\u{:04X}", std::uint32_t{character});
+  schema::Language language = complement(pattern_language(marker_pattern, budget), budget);
+  const auto narrow = [&](const schema::Language& other) { language = intersection(language, other, budget); };
+  const auto text = [&](const char* keyword) {
+    require(rules[keyword].is_string(), "expected a string as {}, found {}", keyword, rules[keyword].type_name());
+    return rules[keyword].get<std::string>();
+  };
+  const auto length = [&](const char* keyword) {
+    return static_cast<int>(std::min<std::uint64_t>(bound(rules, keyword), 1 << 30));
+  };
+  if (rules.contains("pattern")) narrow(pattern_language(text("pattern"), budget));
+  if (rules.contains("format")) narrow(format_language(text("format"), budget));
+  narrow(texts_of_length(length("minLength"),
+                         rules.contains("maxLength") ? std::optional(length("maxLength")) : std::nullopt, budget));
+  require(!language.empty(), "a schema admits no string");
+  return language;
+}
+
+// A rule for each state of the automaton. Gives that of the first.
+std::string language_rule(GbnfBuilder& builder, const schema::Language& language) {
+  std::vector<std::string> names(language.states.size());
+  for (std::string& name : names) name = builder.declare_rule("state");
+  for (std::size_t state = 0; state < names.size(); ++state) {
+    std::map<int, std::string> ranges_by_next;
+    for (std::size_t i = 0; i < language.cuts.size(); ++i) {
+      const std::uint32_t end = i + 1 < language.cuts.size() ? language.cuts[i + 1] : schema::Language::kEnd;
+      ranges_by_next[language.states[state].next[i]] +=
+          fmt::format("\\U{:08X}-\\U{:08X}", std::uint32_t{language.cuts[i]}, end - 1);
+    }
+    ranges_by_next.erase(schema::Language::kDead);
+    std::vector<std::string> choices(language.states[state].accepts ? 1 : 0, literal(""));
+    for (const auto& [next, ranges] : ranges_by_next) choices.push_back(fmt::format("[{}] {}", ranges, names[next]));
+    builder.define_rule(names[state], fmt::to_string(fmt::join(choices, " | ")));
+  }
+  return names[0];
+}
+
+// A schema {keyword: value} for each of `values`.
+Json each_as(const char* keyword, const Json& values) {
+  Json schemas = Json::array();
+  for (const Json& value : values) schemas.push_back({{keyword, value}});
+  return schemas;
+}
+
 bool is_string(const Json& branch) {
   return branch.contains("const") ? branch["const"].is_string() : branch["type"] == "string";
 }
@@ -60,8 +108,8 @@ std::string one_of(const std::vector<std::string>& choices) {
 }
 
 std::string pattern_gbnf(std::string_view pattern, std::string_view name, std::string_view key) {
-  const auto slot = std::ranges::find_if(pattern, CallSyntax::is_slot);
-  const std::string head = literal({pattern.begin(), slot});
+  const std::string_view::iterator slot = std::ranges::find_if(pattern, CallSyntax::is_slot);
+  std::string head = literal({pattern.begin(), slot});
   if (slot == pattern.end()) return head;
   std::string_view filling = "[a-z]{1,16}";
   if (*slot == CallSyntax::name_slot) filling = name;
@@ -75,7 +123,8 @@ std::string FieldGrammar::arguments() {
   std::vector<std::string> choices;
   for (const Json& branch : branches(root_))
     choices.push_back(members(branch, &FieldGrammar::field, literal(fields_.separator)));
-  return one_of(choices);
+  // Some templates leave a blank line where there are no arguments.
+  return one_of(choices) + (fields_.are_literals() ? "" : R"( "\n"?)");
 }
 
 // Splits a schema into alternatives that each have a single "type" or a "const".
@@ -90,11 +139,6 @@ std::vector<Json> FieldGrammar::branches(const Json& schema) const {
       for (const Json& addition : additions) {
         if (addition != false) pending.emplace_back(next).update(addition.is_object() ? addition : Json::object());
       }
-    };
-    const auto each_as = [](const char* keyword, const Json& values) {
-      Json additions = Json::array();
-      for (const Json& value : values) additions.push_back({{keyword, value}});
-      return additions;
     };
     if (next.contains("$ref")) {
       require(!referred_schema(next, root_).is_null(), "the reference {:.80} leads nowhere", next["$ref"].dump());
@@ -132,10 +176,12 @@ std::string FieldGrammar::members(const Json& schema, Member member_gbnf, const 
 
   // From the last key back: the members from here on, if none was written yet and if one was.
   std::string as_first = "\"\"", as_later = "\"\"";
-  for (auto key = keys.rbegin(); key != keys.rend(); ++key) {
-    const std::string own = builder_.add_rule("member", (this->*member_gbnf)(literal(*key), member(properties, *key)));
-    const bool is_required = std::find(required.begin(), required.end(), *key) != required.end();
-    as_first = builder_.add_rule("members", fmt::format("{} {}{}", own, as_later, is_required ? "" : " | " + as_first));
+  std::ranges::reverse(keys);
+  for (const std::string& key : keys) {
+    const std::string own = builder_.add_rule("member", (this->*member_gbnf)(literal(key), member(properties, key)));
+    const bool is_required = std::ranges::any_of(required, [&](const Json& name) { return name == key; });
+    as_first = builder_.add_rule("members", is_required ? fmt::format("{} {}", own, as_later)
+                                                        : fmt::format("{} {} | {}", own, as_later, as_first));
     as_later =
         builder_.add_rule("members", fmt::format("({} {}){} {}", separator, own, is_required ? "" : "?", as_later));
   }
@@ -165,12 +211,15 @@ std::string FieldGrammar::json_value(Json schema) {
 
 std::string FieldGrammar::raw_string(const Json& schema) {
   if (schema.contains("const")) return literal(schema["const"].get<std::string>());
-  refuse(schema, {"pattern", "allOf", "not", "if"});
+  refuse(schema, {"allOf", "not", "if"});
   const std::u32string marker = code_points(split_atoms(strip(fields_.string.close)).front());
+  if (schema.contains("pattern") || schema.contains("format")) {
+    return language_rule(builder_, string_language(schema, marker, budget_));
+  }
   const std::string counted = none_of(marker[0], marker[0]);
   const std::uint64_t least = bound(schema, "minLength");
   if (schema.contains("maxLength")) return fmt::format("{}{{{},{}}}", counted, least, bound(schema, "maxLength"));
-  const std::string text = builder_.add_rule("text", text_without(marker));
+  std::string text = builder_.add_rule("text", text_without(marker));
   if (least == 0) return text;
   const std::string departing = literal(to_utf8(marker[0])) + " " + none_of(marker[0], marker[1 % marker.size()]);
   return fmt::format("{}{{{}}} {}", marker.size() > 1 ? one_of({counted, departing}) : counted, least, text);
@@ -195,7 +244,7 @@ std::string FieldGrammar::literal_value(const Json& schema) {
 std::string FieldGrammar::literal_branch(const Json& schema) {
   const std::string quote = literal(fields_.string.close);
   const bool is_python = fields_.string.close.size() == 1;  // Whose strings, lists and dicts may be written as JSON's.
-  if (is_string(schema) && !(is_python && schema.contains("pattern"))) {
+  if (is_string(schema)) {
     const std::string raw = fmt::format("{0} {1} {0}", quote, raw_string(schema));
     return is_python ? one_of({raw, json_value(schema)}) : raw;
   }

@@ -8,6 +8,7 @@
 #include "text/chat/call_syntax.h"
 #include "text/chat/tool_schemas.h"
 #include "text/schema/json_schema.h"
+#include "text/schema/language.h"
 
 namespace myna::chat {
 
@@ -42,6 +43,7 @@ class FieldGrammar {
   const CallSyntax::Fields& fields_;
   const Json& root_;
   std::map<std::string, std::string> literal_rules_;  // By the schema's text.
+  schema::Budget budget_;
   int depth_ = 0;
 };
 

@@ -217,6 +217,7 @@ class FormatFinder {
     read_field(render_calls(1, {{probe::key, number}, {probe::other_key, number}}), std::to_string(number),
                fields.other);
     read_field(strings, probe::value, fields.string);
+    fields.has_cdata = contains(source_, "<![CDATA[");
     fields.other.open = replace_all(fields.other.open, "number", slot(CallSyntax::type_slot));
     if (strip(fields.string.close).empty() || contains(fields.string.close + fields.separator, first)) return {};
     return fields;

@@ -21,7 +21,7 @@ std::size_t marker_size(std::string_view text) {
 }
 
 template <class Atoms>
-std::size_t common_size(Atoms first, Atoms first_end, Atoms second, Atoms second_end) {
+std::size_t common_size(Atoms first, const Atoms& first_end, Atoms second, const Atoms& second_end) {
   std::size_t size = 0;
   for (; first != first_end && second != second_end && *first == *second; ++first, ++second) size += first->size();
   return size;

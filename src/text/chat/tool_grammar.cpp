@@ -30,7 +30,7 @@ std::string arguments_rule(GbnfBuilder& builder, const CallSyntax& syntax, const
 std::string trigger(const ReplyFormat& format, std::string_view opening, const std::string& name) {
   const std::string_view first = split_atoms(opening).front();
   if (is_marker(first) && !contains(format.reasoning_open + format.content_open, first)) return std::string(first);
-  const auto slot = std::ranges::find_if(opening, CallSyntax::is_slot);
+  const std::string_view::iterator slot = std::ranges::find_if(opening, CallSyntax::is_slot);
   std::string text(opening.begin(), slot);
   if (slot == opening.end() || *slot != CallSyntax::name_slot) return text;
   text += name;

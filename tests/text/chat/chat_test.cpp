@@ -17,7 +17,7 @@ using ::testing::HasSubstr;
 
 const Json tools = Json::parse(R"([
   {"type": "function", "function": {"name": "save", "description": "Saves.", "parameters": {"type": "object",
-    "properties": {"code": {"type": "string"}, "days": {"type": "integer", "minimum": 1},
+    "properties": {"code": {"type": "string", "pattern": "^[a-z0-9]+$"}, "days": {"type": "integer", "minimum": 1},
       "flags": {"type": "array", "items": {"$ref": "#/$defs/flag"}}, "text": {"type": "string"},
       "unit": {"type": "string", "enum": ["C", "F"]}},
     "required": ["code"], "$defs": {"flag": {"type": "object", "properties": {"on": {"type": "boolean"}}}}}}},
@@ -127,7 +127,8 @@ void check_calls(const ChatTemplate& chat) {
   const Reply constrained = parse(format, allowed);
   EXPECT_FALSE(constrained.tool_calls.empty()) << text;
   EXPECT_EQ(constrained.content, "") << allowed;
-  for (const Json& wrong : {Json{{"days", 3}}, Json{{"code", "a"}, {"days", 0}}, Json{{"code", "a"}, {"unit", "K"}}}) {
+  for (const Json& wrong :
+       {Json{{"days", 3}}, Json{{"code", "A"}}, Json{{"code", "a"}, {"days", 0}}, Json{{"code", "a"}, {"unit", "K"}}}) {
     EXPECT_EQ(longest_match(grammar, rendered_calls(chat, grammar, calling({{"save", wrong}}))), "");
   }
 
