@@ -124,10 +124,12 @@ BinaryOperator find_comparison(std::string_view name) {
   return find_operator(found != symbols.end() ? found->second : name);
 }
 
+Value is_test(Self self, Args) { return tests().contains(self.view()) || find_comparison(self.view()) != nullptr; }
+
 }  // namespace
 
 const Builtins& tests() {
-  static const Builtins tests = {
+  static const Builtins table = {
       {"boolean", has_type<Type::boolean>},
       {"callable", [](Self self, Args) -> Value { return self.is_object() || self.is_undefined(); }},
       {"defined", [](Self self, Args) -> Value { return !self.is_undefined(); }},
@@ -147,13 +149,12 @@ const Builtins& tests() {
       {"sameas", is_same},
       {"sequence", is_sequence},
       {"string", has_type<Type::string>},
-      {"test",
-       [](Self self, Args) -> Value { return jinja::tests().contains(self.view()) || find_comparison(self.view()); }},
+      {"test", is_test},
       {"true", [](Self self, Args) -> Value { return self.type() == Type::boolean && self.truthy(); }},
       {"undefined", has_type<Type::undefined>},
       {"upper", [](Self self, Args) { return call_method(to_string(self), "isupper"); }},
   };
-  return tests;
+  return table;
 }
 
 Builtin find_method(const Value& self, std::string_view name) {

@@ -79,8 +79,8 @@ void print_percent_field(Text& out, Value value, std::string_view options, char 
 Value brace_argument(const Text& field, const Arguments& arguments, std::size_t& next) {
   const auto as_key = [](const Text& name) -> Value {
     std::size_t number = 0;
-    const char* end = name.view().data() + name.size();
-    return !name.empty() && std::from_chars(name.view().data(), end, number).ptr == end ? Value(number) : Value(name);
+    const char *begin = name.view().data(), *end = begin + name.size();
+    return !name.empty() && std::from_chars(begin, end, number).ptr == end ? Value(number) : Value(name);
   };
   std::size_t end = field.view().find_first_of(".[");
   const Value first = end == 0 || field.empty() ? Value(next++) : as_key(field.slice(0, end));

@@ -91,10 +91,7 @@ class JsonWriter {
   }
 
  private:
-  Entries in_order(Entries entries) const {
-    if (style_.sort_keys) std::ranges::stable_sort(entries, less, &Entries::value_type::first);
-    return entries;
-  }
+  Entries in_order(const Entries& entries) const { return style_.sort_keys ? sorted_by_key(entries, false) : entries; }
 
   void write(const std::pair<Value, Value>& entry) {
     write_string(entry.first.is_string() ? entry.first.text() : to_json(entry.first, {}));

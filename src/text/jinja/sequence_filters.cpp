@@ -42,11 +42,7 @@ SortKey sort_key(Args args, std::size_t position) {
 Values sorted(Values items, const SortKey& key, bool reversed) {
   Entries keyed;
   for (const Value& item : items) keyed.emplace_back(key(item), item);
-  std::ranges::stable_sort(keyed, [&](const auto& a, const auto& b) {
-    Budget::spend(1);
-    return reversed ? less(b.first, a.first) : less(a.first, b.first);
-  });
-  std::ranges::transform(keyed, items.begin(), &Entries::value_type::second);
+  std::ranges::transform(sorted_by_key(keyed, reversed), items.begin(), &Entries::value_type::second);
   return items;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <list>
 
 #include "core/error.h"
 
@@ -237,6 +238,16 @@ void put(Entries& entries, const Value& key, const Value& value) {
   } else {
     entries.emplace_back(key, value);
   }
+}
+
+Entries sorted_by_key(const Entries& entries, bool reversed) {
+  // A list's sort is stable, and stays in bounds even if NaN makes the order inconsistent.
+  std::list<Entries::value_type> sorted(entries.begin(), entries.end());
+  sorted.sort([&](const auto& a, const auto& b) {
+    Budget::spend(1);
+    return reversed ? less(b.first, a.first) : less(a.first, b.first);
+  });
+  return {sorted.begin(), sorted.end()};
 }
 
 Value Arguments::get(std::size_t position, std::string_view name, const Value& fallback) const {

@@ -148,6 +148,9 @@ class Dict : public Holder {
 // A later entry with the same key replaces the earlier one's value.
 void put(Entries& entries, const Value& key, const Value& value);
 
+// Entries with equal keys keep their order.
+Entries sorted_by_key(const Entries& entries, bool reversed);
+
 struct Arguments {
   Values positional;
   Entries named = {};
