@@ -73,7 +73,6 @@ ChatPrompt Chat::prepare(const ChatRequest& request) const {
   ChatPrompt prompt{.tokens = encode_prompt(tokenizer_, rendering.text, rendering.user_ranges),
                     .options = request.generation,
                     .format = chat_template.reply_format(rendering.text, tools)};
-  require(tools.is_null() || prompt.format.calls, "tools were given, but the chat template has no way to call them");
   prompt.options.constraint = reply_grammar(prompt.format, request.tool_choice, answer_grammar(request, tokenizer_));
   prompt.options.constraint.reasoning = reasoning_options(request, prompt.format, tokenizer_);
   prompt.options.spell_control_tokens = has_markers(prompt.format);
