@@ -248,6 +248,10 @@ Linear Weights::conv1d(std::string_view name, const FilterShape& shape) const {
   return {pack({&matrix, 1}), shape.bias == Bias::present ? layer.tensor("bias", 1, shape.out) : Buffer{}};
 }
 
+void Weights::release_file() const {
+  for (const auto& mapped : file_->storage) mapped->release(mapped->bytes());
+}
+
 void Weights::require_all_used() const {
   for (const auto& [name, entry] : *entries_) {
     if (!entry.used) fail("{}: the tensor {} has no place in this model", file_->name, excerpt(*entry.stored_name));

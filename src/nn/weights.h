@@ -89,6 +89,9 @@ class Weights {
   Linear joined_linear(int in, const std::vector<JoinedPart>& parts) const;  // Their outputs, side by side.
   Linear conv1d(std::string_view name, const FilterShape& shape) const;
 
+  // Tensors leave resident memory as they are packed, but reading one brings its neighbours back. This drops them all.
+  void release_file() const;
+
   // A tensor left over means that the file is of another model than its settings say.
   void require_all_used() const;
 

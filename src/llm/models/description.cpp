@@ -82,7 +82,7 @@ ModelDescription describe_model(const std::filesystem::path& path) {
   model.architecture = architecture_of(model.format, model.metadata);
   add_sizes(model);
   for (const auto& [name, tensor] : file.tensors) add_tensor(name, tensor, model);
-  std::ranges::stable_sort(model.types, std::greater(), &TypeShare::bytes);
+  std::ranges::sort(model.types, std::greater(), &TypeShare::bytes);
   return model;
 }
 

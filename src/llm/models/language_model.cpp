@@ -100,9 +100,11 @@ Tensor LanguageNetwork::logits(Ops& ops, Tensor hidden) const {
 }
 
 LanguageModel load_language_model(Ops& ops, const std::filesystem::path& path, const LoadOptions& options) {
-  const Checkpoint checkpoint = Checkpoint::open(path);
+  Checkpoint checkpoint = Checkpoint::open(path);
   const Architecture architecture = find_architecture(checkpoint);
   const Tokenizer tokenizer = checkpoint.read_tokenizer();
+  // GGUF's vocabulary would otherwise add to the peak of memory.
+  std::erase_if(checkpoint.file.metadata, [](const auto& item) { return item.first.starts_with("tokenizer."); });
   return {.architecture = checkpoint.architecture,
           .tokenizer = tokenizer,
           .sampling = read_sampling_defaults(checkpoint),

@@ -158,6 +158,11 @@ void NetworkBuilder::add(SelfAttention attention) {
   add(Sublayer(std::move(attention)));
 }
 
+void NetworkBuilder::add(Sublayer sublayer) {
+  network_.stack.sublayers.push_back(std::move(sublayer));
+  source_.weights.release_file();
+}
+
 int NetworkBuilder::reserve_recurrent_floats(int count) {
   constexpr int kMaxFloats = 1 << 28;
   const int first = network_.stack.recurrent_floats;

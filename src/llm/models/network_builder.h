@@ -73,7 +73,7 @@ class NetworkBuilder {
   int add_partial_rotary();
   int add_rotary(const Rope& rope);
   void add(SelfAttention attention);
-  void add(Sublayer sublayer) { network_.stack.sublayers.push_back(std::move(sublayer)); }
+  void add(Sublayer sublayer);
   int reserve_recurrent_floats(int count);  // Returns where they start in a sequence's state.
 
   // Adds the embedding, the final norm and the output layer.

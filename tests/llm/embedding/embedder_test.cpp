@@ -84,8 +84,8 @@ TEST_F(Embedders, ScoresMatchTransformers) {
 TEST_F(Embedders, ATextsVectorDoesNotDependOnItsBatch) {
   write_tiny("embedder");
   const Embedder model = tiny();
-  std::vector<std::string> many;
-  for (int i = 0; i < 100; ++i) many.push_back(texts[i * i % 7 % texts.size()]);
+  std::vector<std::string> many(100);
+  for (std::size_t i = 0; i < many.size(); ++i) many[i] = texts[i % 7 % texts.size()];
   const auto results = model.embed(many);
   for (std::size_t i = 0; i < many.size(); ++i) EXPECT_EQ(results[i].values, model.embed({&many[i], 1})[0].values);
   EXPECT_TRUE(model.embed({}).empty());
