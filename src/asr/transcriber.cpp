@@ -16,7 +16,7 @@ std::unique_ptr<WindowSource> make_source(Ops& ops, const SileroVad* vad, const 
   const TranscribeOptions& options = steering.options();
   if (!options.vad) return std::make_unique<SequentialWindows>(steering.window_capacity());
   require(vad != nullptr, "these options need a VAD model");
-  PackingOptions packing{.capacity = steering.window_capacity()};
+  PackingOptions packing{.capacity = int(steering.window_capacity() * knob("CAP", 30) / 30)};
   if (options.grammar || options.language_per_stretch) packing.ending_pause = kStretchPause;
   return std::make_unique<SpeechWindows>(ops, *vad, *options.vad, packing);
 }

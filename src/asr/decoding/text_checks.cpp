@@ -64,7 +64,7 @@ bool repeats_a_phrase(std::string_view text) {
     std::size_t run = 0;
     for (std::size_t i = period; i < all.size(); ++i) {
       run = all[i] == all[i - period] ? run + 1 : 0;
-      if (run >= std::max(period, kLeastRepeated)) return true;
+      if (run >= std::max(2 * period, kLeastRepeated)) return true;
     }
   }
   return false;

@@ -15,7 +15,7 @@ float closing_entropy(std::span<const int> tokens);
 
 // The following compare letters and digits only, without case.
 
-// Whether some phrase is said twice in a row.
+// Whether some phrase is said three times in a row.
 bool repeats_a_phrase(std::string_view text);
 
 // The longest stretch of `hint` in `text`, if it is long enough to have been copied and not heard. Otherwise empty.

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "asr/knob.h"
 #include "asr/options.h"
 #include "asr/whisper/vocabulary.h"
 #include "text/grammar_matcher.h"
@@ -41,7 +42,7 @@ class TokenRules {
 
   TokenRules(const Vocabulary& vocabulary, const TranscribeOptions& options);
 
-  bool has_times() const { return !matcher_; }
+  bool has_times() const { return !matcher_ && !knob("NOTIMES", 0); }
   State start() const;
   State advance(State state, int token);
 

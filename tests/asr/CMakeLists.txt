@@ -1,0 +1,1 @@
+myna_layer_tests(asr nlohmann_json::nlohmann_json)
