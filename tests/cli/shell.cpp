@@ -22,6 +22,8 @@ cd "$(dirname "$0")/work"
 export PATH=")" MYNA_PROGRAM_DIR R"(:$PATH" HF_HUB_OFFLINE=1
 transcribe() { myna transcribe -m tiny -l en "$@"; }
 listen() { myna listen -m tiny -l en "$@"; }
+complete() { myna complete -m $smol --temperature 0 "$@"; }
+chat() { myna chat -m $smol --temperature 0 "$@"; }
 ffmpeg() { command ffmpeg -nostdin -v error "$@"; }
 make_talk() { ffmpeg -i man.wav -i might.wav -filter_complex '[0]apad=whole_dur=6[a];[a][1]concat=v=0:a=1' talk.wav; }
 )";
@@ -35,7 +37,7 @@ Shell::Shell() {
 }
 
 Outcome Shell::run(std::string_view script) const {
-  write_file_atomically(folder_ / "script", fmt::format("{}{}\n", kPrelude, script));
+  write_file_atomically(folder_ / "script", fmt::format("smol={}\n{}{}\n", kSmol, kPrelude, script));
   const std::string command = fmt::format(
       "env --default-signal timeout 300 bash '{0}/script' </dev/null >'{0}/out' 2>'{0}/err'", folder_.path().string());
   const int status = std::system(command.c_str());  // NOLINT(bugprone-command-processor)
@@ -58,10 +60,12 @@ void Shell::expect_error(std::string_view script, int status, std::string_view c
   EXPECT_THAT(lines_of(outcome.err), ::testing::ElementsAre(::testing::HasSubstr(cause))) << script;
 }
 
-std::string Shell::file(std::string_view name) const { return read_file(folder_ / "work" / name, kMaxFile); }
+fs::path Shell::path_of(std::string_view name) const { return folder_ / "work" / name; }
+
+std::string Shell::file(std::string_view name) const { return read_file(path_of(name), kMaxFile); }
 
 std::vector<std::string> Shell::files_in(std::string_view name) const {
-  const fs::path root = folder_ / "work" / name;
+  const fs::path root = path_of(name);
   std::vector<std::string> names;
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(root)) {
     if (!entry.is_directory()) names.push_back(entry.path().lexically_relative(root));

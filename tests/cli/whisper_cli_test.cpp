@@ -101,7 +101,8 @@ TEST(WhisperCliFlags, HaveWhisperCppsDefaults) {
   const TranscribeOptions options = parse_arguments({}).job.transcribe;
   EXPECT_THAT(options.languages, ElementsAre("en"));
   EXPECT_EQ(options.search.beam_size, 5);
-  EXPECT_FALSE(options.vad || options.suppress_non_speech);
+  EXPECT_TRUE(options.vad);
+  EXPECT_FALSE(options.suppress_non_speech);
 }
 
 TEST(WhisperCliFlags, MapToMynasOptions) {

@@ -92,6 +92,7 @@ class LineReader::Editor {
   Line read(std::string prompt) {
     prompt_ = std::move(prompt);
     el_resize(line_.get());
+    el_set(line_.get(), EL_PREP_TERM, 1);  // libedit would wait until after the prompt, and could miss a quick key.
     int length = 0;
     const char* typed = el_gets(line_.get(), &length);
     const bool is_cancelled = std::exchange(is_cancelled_, false);

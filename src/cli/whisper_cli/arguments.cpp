@@ -19,7 +19,7 @@ struct Pending {
   int processors = 1;
   double duration = 0;
   bool no_fallback = false;
-  bool vad = false;
+  bool vad = true;
   double vad_overlap = 0.1;
 };
 
@@ -110,7 +110,8 @@ FlagGroup decoding_flags(Arguments& a, Pending& pending) {
 FlagGroup vad_flags(Arguments& a, Pending& pending) {
   VadOptions& vad = *a.job.transcribe.vad;
   return {"Speech detection",
-          {{"--vad", "", "Transcribe only the speech, in batches, which is much faster", turn_on(pending.vad)},
+          {{"--vad", "", "Transcribe only the speech, in batches [on]", turn_on(pending.vad)},
+ {"--no-vad", "", "Transcribe all the audio, one window after another", turn_off(pending.vad)},
            {"-vm,--vad-model", "FNAME", "A Silero file [built in]", text_into(a.engine.vad_model)},
            {"-vt,--vad-threshold", "N", "Speech starts at this probability", number_into(vad.threshold, 0, 1)},
            {"-vspd,--vad-min-speech-duration-ms", "MS", "Drop shorter speech", milliseconds_into(vad.min_speech)},
@@ -188,7 +189,7 @@ void complete(Arguments& arguments, const Pending& pending) {
 
 Arguments parse_arguments(const std::vector<std::string>& words) {
   Arguments arguments{.engine = {.model = ""},
-                      .job = {.transcribe = {.suppress_non_speech = false, .search = {.beam_size = 5}}}};
+                      .job = {.transcribe = {.suppress_non_speech = false}}};
   Pending pending;
   apply(all_flags(arguments, pending), words, append_to(arguments.inputs));
   complete(arguments, pending);
