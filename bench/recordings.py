@@ -33,8 +33,8 @@ def race(title: str, contestants: Contestants, clip: speech.Clip, rounds: int) -
 
 def all_contestants(setting: Setting) -> Contestants:
     return {
-        "Myna, greedy": setting.myna_command(),
-        "Myna, beam 5": setting.myna_command("--beam-size", 5),
+        "Myna (beam 5)": setting.myna_command(),
+        "Myna, greedy": setting.myna_command("--beam-size", 1),
         **setting.whisper_cli("greedy", *WHISPER_CPP_GREEDY),
         **setting.faster_whisper_cli("greedy"),
         **setting.faster_whisper_cli("greedy, batches of 8", "--batch-size", 8),

@@ -28,7 +28,7 @@ struct VadOptions {
 inline constexpr VadOptions kTranscriptionVad{.min_speech = 0.1, .min_silence = 0.1, .padding = 0.3};
 
 struct SearchOptions {
-  int beam_size = 1;
+  int beam_size = 5;
   int best_of = 5;  // Samples drawn at a temperature above zero.
   float temperature = 0;
   float temperature_step = 0.2F;  // A window that fails a limit is decoded again this much hotter, up to 1. 0: never.

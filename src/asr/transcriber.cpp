@@ -9,15 +9,17 @@
 namespace myna {
 namespace {
 
-// A language or a command is decided for each stretch of speech, and a pause this long parts two stretches.
-constexpr int kStretchPause = to_samples(0.6);
+// A command or a language is decided for each stretch of speech, and a pause this long parts two stretches.
+constexpr int kCommandPause = to_samples(0.6);
+constexpr int kLanguagePause = to_samples(0.35);
 
 std::unique_ptr<WindowSource> make_source(Ops& ops, const SileroVad* vad, const Steering& steering) {
   const TranscribeOptions& options = steering.options();
   if (!options.vad) return std::make_unique<SequentialWindows>(steering.window_capacity());
   require(vad != nullptr, "these options need a VAD model");
-  PackingOptions packing{.capacity = int(steering.window_capacity() * knob("CAP", 30) / 30)};
-  if (options.grammar || options.language_per_stretch) packing.ending_pause = kStretchPause;
+  PackingOptions packing{.capacity = steering.window_capacity()};
+  if (options.language_per_stretch) packing.ending_pause = kLanguagePause;
+  if (options.grammar) packing.ending_pause = kCommandPause;
   return std::make_unique<SpeechWindows>(ops, *vad, *options.vad, packing);
 }
 

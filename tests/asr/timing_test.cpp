@@ -26,6 +26,8 @@ TEST(Words, KeepTheirPunctuation) {
 
 TEST(Words, SplitWithoutSpacesButNeverInsideACharacter) {
   EXPECT_EQ(words_of({"今日", "は", "、", "\xE6\x99", "\xB4", "「", "れ", "」", "OK"}), "今日|は、|晴|「れ」|OK");
+  EXPECT_EQ(words_of({"リ", "ベ", "ラル", "な", "復", "興", "セ", "ー", "ル"}), "リベラル|な|復興|セール");
+  EXPECT_EQ(words_of({"我们", "复", "兴"}), "我们|复|兴");
   EXPECT_EQ(words_of({"ก", "ั", "น"}), "กั|น");
   EXPECT_EQ(words_of({" \xED\x95", "\x9C", "국", " 말"}), " 한국| 말");
 }
@@ -50,8 +52,9 @@ TEST(Warp, FindsAPlantedPath) {
 TEST(TextChecks, TellLoopsFromProse) {
   const std::string prose = " Some sung out, tear down the fence, tear down the fence. It was very, very loud.";
   const std::string loop = " Thank you. Thank you! Thank you. Thank you. Thank you. Thank you. Thank you. Thank you.";
-  EXPECT_FALSE(repeats_a_phrase(prose));
-  EXPECT_TRUE(repeats_a_phrase(loop));
+  EXPECT_TRUE(repeats_a_phrase(prose, 2));
+  EXPECT_FALSE(repeats_a_phrase(prose, 3));
+  EXPECT_TRUE(repeats_a_phrase(loop, 3));
   EXPECT_LT(compression_ratio(prose), 1.5);
   EXPECT_GT(compression_ratio(loop), 2.4);
   std::vector<int> tokens(40, 7);
@@ -59,12 +62,13 @@ TEST(TextChecks, TellLoopsFromProse) {
   EXPECT_NEAR(closing_entropy(tokens), std::log(2), 1e-5);
 }
 
-TEST(TextChecks, TellAnEchoFromARespelling) {
+TEST(TextChecks, TellWhenAHintHasMisled) {
   const std::string hint = "Guests: Siobhan O'Rourke, Zanzibar podcast";
-  EXPECT_TRUE(echo_of_hint(" We flew to Zanzibar last year, as a family.", hint).empty());
-  const std::u32string echo = echo_of_hint(" Hello. Siobhan O'Rourke, Zanzibar.", hint);
-  EXPECT_TRUE(contains_roughly(" Hello, Shivon O'Rork, Zanzibar", echo));
-  EXPECT_FALSE(contains_roughly(" Hello, and thanks for listening.", echo));
+  EXPECT_FALSE(hint_has_misled(hint, " We flew to Zanzibar last year.", " We flew to sans a bar last year."));
+  EXPECT_FALSE(hint_has_misled(hint, " Siobhan O'Rourke, Zanzibar.", " Shivon O'Rork, Zanzibar"));
+  EXPECT_TRUE(hint_has_misled(hint, " Hello. Siobhan O'Rourke, Zanzibar.", " Hello, and thanks for listening."));
+  EXPECT_TRUE(hint_has_misled(hint, " Zanzibar", ""));
+  EXPECT_TRUE(hint_has_misled(hint, " is with us today.", " Shivon O'Rork is with us today."));
 }
 
 }  // namespace

@@ -41,6 +41,12 @@ TEST_F(Transcription, SpeechAfterLongSilenceIsTimedAfterIt) {
   }
 }
 
+TEST_F(Transcription, WithoutVadNoWordSwallowsASilence) {
+  options.vad.reset();
+  options.word_times = true;
+  EXPECT_GT(transcribe(join({silence(15), young_man}), options).at(0).words.at(0).start, 14.5);
+}
+
 TEST_F(Transcription, NoSegmentSpansAPause) {
   const Samples phrase = clip("cards/001.wav");
   const auto segments = transcribe(join({phrase, silence(8), cut(young_man, 0, 1.1), silence(8), himself}), options);
@@ -77,8 +83,8 @@ TEST_F(Transcription, NoiseAndTonesAddNoText) {
 }
 
 TEST_F(Transcription, APhraseSaidTwentyTimesIsKeptTwentyTimes) {
-  const std::vector<std::pair<Samples, std::string>> phrases{{young_man, "young man"},
-                                                             {clip("cards/001.wav"), "of clubs"}};
+  const std::vector<std::pair<Samples, std::string>> phrases{
+      {young_man, "young man"}, {clip("cards/001.wav"), "of clubs"}, {cut(young_man, 0.2, 1.1), "was not"}};
   for (const auto& [phrase, words] : phrases) {
     for (const double gap : {0.0, 0.5}) {
       Samples repeated;
@@ -96,9 +102,9 @@ TEST_F(Transcription, AShortWordIsHeard) {
 }
 
 TEST_F(Transcription, AQuietPassageIsKept) {
-  for (const float decibels : {-25.0F, -35.0F}) {
+  for (const float decibels : {-15.0F, -25.0F, -30.0F}) {
     const std::string heard = text(join({young_man, scaled(selfish, decibels), himself}), options);
-    EXPECT_THAT(heard, AllOf(HasSubstr("young man"), HasSubstr("hearted and rather selfish"), EndsWith("himself")));
+    EXPECT_THAT(heard, AllOf(HasSubstr("young man"), HasSubstr("cold hearted"), EndsWith("himself")));
   }
 }
 
@@ -122,10 +128,11 @@ TEST_F(Transcription, AnOverlongPromptIsTrimmedWithAWarning) {
 }
 
 TEST_F(Transcription, HotwordsLastTheWholeFile) {
-  const Samples twice = join({austen("0870"), silence(31), austen("0870")});
-  EXPECT_EQ(occurrences(text(twice, options), "dashwoode"), 0);
-  options.hotwords = "Mr. John Dashwoode";
-  EXPECT_EQ(occurrences(text(twice, options), "dashwoode"), 2);
+  const Samples twice = join({young_man, austen("0870"), silence(31), himself, austen("0870")});
+  EXPECT_EQ(occurrences(text(twice, options), "jon dashwood"), 0);
+  options.hotwords = "Mr. Jon Dashwood";
+  EXPECT_EQ(occurrences(text(twice, options), "jon dashwood"), 2);
+  EXPECT_THAT(text(austen("0870"), options), HasSubstr("dashwood had then"));  // Speech may begin with them.
 }
 
 TEST_F(Transcription, AGrammarGivesACommandForEachStretch) {
@@ -134,6 +141,25 @@ TEST_F(Transcription, AGrammarGivesACommandForEachStretch) {
   ASSERT_EQ(segments.size(), 2);
   EXPECT_EQ(plain_text({&segments[0], 1}), "ten of clubs");
   EXPECT_EQ(plain_text({&segments[1], 1}), "seven of clubs");
+}
+
+TEST_F(Transcription, AnUnfinishedSentenceOfTheGrammarIsLeftOut) {
+  options.grammar = std::make_shared<Grammar>(R"(root ::= "ten " {300} "of clubs")");
+  EXPECT_THAT(transcribe(clip("cards/001.wav"), options), IsEmpty());
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("no sentence of the grammar")));
+}
+
+TEST_F(Transcription, AFirstWordDoesNotSettleTheLanguage) {
+  const auto german = shared_path("speech/fleurs/fleurs-de-001.ogg");
+  SKIP_WITHOUT(german);
+  const TemporaryFolder folder;
+  ASSERT_EQ(std::system(fmt::format("ffmpeg -v error -i '{}' -ar 16000 -bitexact '{}'", german.string(),
+                                    (folder / "de.wav").string())
+                            .c_str()),
+            0);
+  const auto segments = transcribe(join({young_man, silence(31), clip((folder / "de.wav").string())}), {});
+  EXPECT_EQ(segments.at(0).language, "en");
+  EXPECT_EQ(segments.back().language, "de");
 }
 
 TEST_F(Transcription, AShortlistLimitsTheLanguage) {

@@ -151,7 +151,7 @@ TEST_F(WhisperCppFile, MismatchesAreNamed) {
   const auto ops = make_cpu_ops();
   const auto load = [&] { const Whisper model(*ops, write(), Precision::int8); };
   header.n_text_layer = 3;
-  EXPECT_ERROR(load(), "decoder.blocks.3.attn.key.weight has no place");
+  EXPECT_ERROR(load(), "decoder.blocks.3.attn.key.weight\" has no place");
   header.n_text_layer = 5;
   EXPECT_ERROR(load(), "decoder.blocks.4.attn_ln.weight is missing");
   header.n_mels = 128;

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "asr/decoding/text_checks.h"
+#include "core/error.h"
 
 namespace myna {
 namespace {
@@ -51,7 +52,12 @@ void Search::ask(Ops& ops, DecodingStep& step) {
 
 // Text and times are asked about apart, because the rule that chooses between them compares the two.
 void Search::ask_next_token(DecodingStep& step, const Hypothesis& hypothesis, int row) {
-  const TokenRules::Allowed allowed = steering_.rules().allowed(hypothesis.rules, plan_.window_samples);
+  TokenRules::Allowed allowed;
+  try {
+    allowed = steering_.rules().allowed(hypothesis.rules, plan_.window_samples);
+  } catch (const Error& error) {
+    steering_.warn(error.what());  // A grammar past its limits ends this text, and not the step that others share.
+  }
   const int top = sampling() || width_ == 1 ? 1 : width_ + 1;  // One may be the end token, which frees its beam.
   const auto query = [&](TokenRange range) {
     return LogitQuery{.row = row,

@@ -12,7 +12,10 @@ namespace {
 
 constexpr int kLeastAudioContext = 50;
 constexpr float kLeastTemperatureStep = 0.05F;
-constexpr float kSureOfLanguage = 0.5F;
+
+// A word or two cannot settle a language. Evidence is seconds of speech times their probability.
+constexpr float kLikelyLanguage = 0.5F;
+constexpr double kSettlingSeconds = 6;
 
 TranscribeOptions checked(TranscribeOptions options) {
   const SearchOptions& search = options.search;
@@ -90,7 +93,7 @@ int Steering::window_capacity() const {
 
 int Steering::search_width() const { return std::max(options_.search.beam_size, options_.search.best_of); }
 
-int Steering::language(Ops& ops, const KvSequence& audio, const std::shared_ptr<KvCache>& texts) {
+int Steering::language(Ops& ops, const KvSequence& audio, double seconds, const std::shared_ptr<KvCache>& texts) {
   if (settled_) return language_.value_or(0);
   const Vocabulary& vocabulary = model_.vocabulary;
   const ScratchScope scratch(ops);
@@ -106,9 +109,15 @@ int Steering::language(Ops& ops, const KvSequence& audio, const std::shared_ptr<
   const Candidate best = summary.front().top.front();
   const int index = std::max(0, best.token - vocabulary.first_language);
   const float probability = std::exp(best.logit - summary.front().log_total);
-  if (probability > language_probability_) language_ = index, language_probability_ = probability;
-  settled_ = !options_.language_per_stretch && language_probability_ >= kSureOfLanguage;
-  return options_.language_per_stretch ? index : language_.value_or(0);
+  const double evidence = probability * seconds;
+  if (evidence > language_evidence_) {
+    language_ = index;
+    language_probability_ = probability;
+    language_evidence_ = evidence;
+  }
+  settled_ = !options_.language_per_stretch && language_probability_ >= kLikelyLanguage &&
+             language_evidence_ >= kSettlingSeconds;
+  return probability >= kLikelyLanguage && evidence >= 1 ? index : language_.value_or(0);
 }
 
 std::string Steering::recording_language() const { return language_ ? std::string(language_code(*language_)) : ""; }

@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <random>
 #include <span>
 #include <string>
 #include <vector>
@@ -26,7 +25,7 @@ class Steering {
   int search_width() const;     // The most hypotheses that a window needs at once.
 
   // A window's language, as an index. It listens to `audio` only while the recording's language is in doubt.
-  int language(Ops& ops, const KvSequence& audio, const std::shared_ptr<KvCache>& texts);
+  int language(Ops& ops, const KvSequence& audio, double seconds, const std::shared_ptr<KvCache>& texts);
   std::string recording_language() const;
   float language_probability() const { return language_probability_; }
 
@@ -54,6 +53,7 @@ class Steering {
   std::vector<std::uint32_t> language_mask_;
   std::optional<int> language_;
   float language_probability_ = 0;
+  double language_evidence_ = 0;
   bool settled_ = false;
 
   std::vector<int> hotwords_, prompt_, history_;

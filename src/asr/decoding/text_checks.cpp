@@ -38,6 +38,23 @@ std::u32string_view longest_common_part(std::u32string_view a, std::u32string_vi
   return longest;
 }
 
+// Whether some of `text` is spelled like `part`, but for at most half of its letters.
+bool contains_roughly(std::u32string_view text, std::u32string_view part) {
+  if (part.empty()) return true;
+  // The fewest edits that turn each prefix of the part into something that ends at the current letter.
+  std::vector<std::size_t> edits(part.size() + 1);
+  std::iota(edits.begin(), edits.end(), 0);
+  for (const char32_t letter : text) {
+    std::size_t diagonal = 0;
+    for (std::size_t i = 1; i < edits.size(); ++i) {
+      const std::size_t replaced = std::exchange(diagonal, edits[i]) + (part[i - 1] == letter ? 0 : 1);
+      edits[i] = std::min({replaced, edits[i] + 1, edits[i - 1] + 1});
+    }
+    if (2 * edits.back() <= part.size()) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 float compression_ratio(std::string_view text) {
@@ -57,41 +74,33 @@ float closing_entropy(std::span<const int> tokens) {
   return entropy;
 }
 
-bool repeats_a_phrase(std::string_view text) {
-  constexpr std::size_t kLeastRepeated = 10;  // Letters that repeat earlier ones: "very, very" is ordinary speech.
+bool repeats_a_phrase(std::string_view text, int times) {
+  constexpr std::size_t kLeastPeriod = 4;  // Shorter runs of letters recur by chance.
   const std::u32string all = letters(text);
-  for (std::size_t period = 1; 2 * period <= all.size(); ++period) {
+  for (std::size_t period = kLeastPeriod; 2 * period <= all.size(); ++period) {
     std::size_t run = 0;
     for (std::size_t i = period; i < all.size(); ++i) {
       run = all[i] == all[i - period] ? run + 1 : 0;
-      if (run >= std::max(2 * period, kLeastRepeated)) return true;
+      if (run >= (times - 1) * period) return true;
     }
   }
   return false;
 }
 
-std::u32string echo_of_hint(std::string_view text, std::string_view hint) {
-  constexpr std::size_t kSeveralWords = 16;
-  const std::u32string said = letters(text);
-  const std::u32string hinted = letters(hint);
-  const std::u32string_view echo = longest_common_part(said, hinted);
-  const bool most_of_either = 4 * echo.size() > 3 * std::min(said.size(), hinted.size());
-  return echo.size() >= kSeveralWords || most_of_either ? std::u32string(echo) : U"";
-}
+bool hint_has_misled(std::string_view hint, std::string_view hinted_text, std::string_view plain_text) {
+  constexpr std::size_t kSeveralWords = 12;
+  constexpr std::size_t kShortWord = 4;
+  const std::u32string given = letters(hint);
+  const std::u32string hinted = letters(hinted_text);
+  const std::u32string plain = letters(plain_text);
 
-bool contains_roughly(std::string_view text, std::u32string_view echo) {
-  // The fewest edits that turn each prefix of the echo into something that ends at the current letter.
-  std::vector<std::size_t> edits(echo.size() + 1);
-  std::iota(edits.begin(), edits.end(), 0);
-  for (const char32_t letter : letters(text)) {
-    std::size_t diagonal = 0;
-    for (std::size_t i = 1; i < edits.size(); ++i) {
-      const std::size_t replaced = std::exchange(diagonal, edits[i]) + (echo[i - 1] == letter ? 0 : 1);
-      edits[i] = std::min({replaced, edits[i] + 1, edits[i - 1] + 1});
-    }
-    if (2 * edits.back() <= echo.size()) return true;
-  }
-  return false;
+  const std::u32string_view echo = longest_common_part(hinted, given);
+  const bool long_echo = echo.size() >= kSeveralWords || 4 * echo.size() > 3 * std::min(hinted.size(), given.size());
+  if (long_echo && !contains_roughly(plain, echo)) return true;
+
+  const std::u32string_view opening = std::u32string_view(plain).substr(0, kSeveralWords);
+  const bool opens_alike = contains_roughly(std::u32string_view(hinted).substr(0, kSeveralWords + kShortWord), opening);
+  return !opens_alike && plain.size() >= hinted.size() + kShortWord;
 }
 
 }  // namespace myna

@@ -15,13 +15,11 @@ float closing_entropy(std::span<const int> tokens);
 
 // The following compare letters and digits only, without case.
 
-// Whether some phrase is said three times in a row.
-bool repeats_a_phrase(std::string_view text);
+// Whether some phrase is said that many times in a row.
+bool repeats_a_phrase(std::string_view text, int times);
 
-// The longest stretch of `hint` in `text`, if it is long enough to have been copied and not heard. Otherwise empty.
-std::u32string echo_of_hint(std::string_view text, std::string_view hint);
-
-// Whether something in `text` is spelled roughly like `echo`.
-bool contains_roughly(std::string_view text, std::u32string_view echo);
+// Whisper takes a prompt for speech that it has just heard, so it may say it again, or skip speech that sounds like it.
+// This finds both by comparing the text decoded with the hint and without.
+bool hint_has_misled(std::string_view hint, std::string_view hinted_text, std::string_view plain_text);
 
 }  // namespace myna

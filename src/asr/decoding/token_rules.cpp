@@ -52,7 +52,6 @@ TokenRules::State TokenRules::advance(State state, int token) {
 TokenRules::Allowed TokenRules::allowed(const State& state, int window_samples) {
   if (matcher_) return allowed_by_grammar(state);
   const int first = vocabulary_.first_time;
-  if (!has_times()) return {{0, first}, mask_};
   const int all = first + SpecialTokens::kTimeTokens;
   // A run may end a little late, but none starts after the audio.
   const int audible = std::min(all, first + divide_up(window_samples, WhisperConfig::kFrameSamples));

@@ -5,7 +5,6 @@
 #include <span>
 #include <vector>
 
-#include "asr/knob.h"
 #include "asr/options.h"
 #include "asr/whisper/vocabulary.h"
 #include "text/grammar_matcher.h"
@@ -42,7 +41,7 @@ class TokenRules {
 
   TokenRules(const Vocabulary& vocabulary, const TranscribeOptions& options);
 
-  bool has_times() const { return !matcher_ && !knob("NOTIMES", 0); }
+  bool has_times() const { return !matcher_; }
   State start() const;
   State advance(State state, int token);
 

@@ -3,12 +3,22 @@
 #include <algorithm>
 #include <cmath>
 
-#include "asr/knob.h"
 #include "asr/timing/word_splitter.h"
 #include "text/utf8.h"
 
 namespace myna {
 namespace {
+
+// The alignment heads move on to a token a little before it is spoken.
+constexpr int kAttentionLead = to_samples(0.03);
+
+// A pause that the VAD did not mark falls to a word: to the one after it if that opens a run, else to the one before.
+SampleSpan without_pause(SampleSpan place, bool opens_run) {
+  constexpr int kLongestWord = to_samples(2);
+  constexpr int kLongWord = to_samples(0.6);
+  if (place.length() <= kLongestWord) return place;
+  return opens_run ? SampleSpan{place.end - kLongWord, place.end} : SampleSpan{place.begin, place.begin + kLongWord};
+}
 
 // Gives the segment decoded tokens [first, last), and their text.
 void fill(const SegmentMaker& maker, int first, int last, Segment& segment) {
@@ -44,14 +54,13 @@ std::vector<Segment> SegmentMaker::by_words(const Run& run, std::span<const int>
     places.push_back(i);
     spellings.push_back(vocabulary.spelling(decoded.tokens[i]));
   }
-  const auto sample = [&](int token) {
-    return token_frames[token] * WhisperConfig::kFrameSamples + to_samples(knob("SHIFT", 0));
-  };
+  const auto sample = [&](int token) { return token_frames[token] * WhisperConfig::kFrameSamples + kAttentionLead; };
 
   std::vector<Segment> segments;
   int filled = run.first;
   for (const WordTokens& tokens : split_words(spellings)) {
-    const SampleSpan place = window.place_word({sample(tokens.spoken_begin), sample(tokens.spoken_end)});
+    const SampleSpan place =
+        without_pause(window.place_word({sample(tokens.spoken_begin), sample(tokens.spoken_end)}), tokens.begin == 0);
     Word word{.start = to_seconds(place.begin), .end = to_seconds(place.end)};
     if (segments.empty() || word.start - segments.back().end >= to_seconds(kPartingPause)) {
       segments.push_back(blank);

@@ -42,6 +42,17 @@ bool is_unspaced(char32_t character) {
                              [=](auto range) { return character >= range.first && character <= range.second; });
 }
 
+bool is_katakana(char32_t character) { return character >= 0x30A1 && character <= 0x30FA; }
+bool is_han(char32_t character) { return character >= 0x3400 && is_unspaced(character); }
+bool is_kana(char32_t character) { return character >= 0x3041 && character <= 0x30FF; }
+
+// A change of script is the best sign of a new word, and some signs only ever lengthen the syllable before them.
+bool continues_japanese_word(char32_t before, char32_t next) {
+  if (std::u32string_view(U"ー々ぁぃぅぇぉっゃゅょんァィゥェォッャュョン").find(next) != std::u32string_view::npos)
+    return true;
+  return (is_han(before) && is_han(next)) || ((is_katakana(before) || before == U'ー') && is_katakana(next));
+}
+
 // The fewest tokens that make whole characters.
 struct Piece {
   int begin, end;
@@ -61,7 +72,7 @@ std::vector<Piece> whole_character_pieces(std::span<const std::string> tokens) {
   return pieces;
 }
 
-bool starts_a_word(const std::vector<Piece>& pieces, std::size_t index) {
+bool starts_a_word(const std::vector<Piece>& pieces, std::size_t index, bool japanese) {
   const Piece& piece = pieces[index];
   if (piece.text.empty()) return false;
   const char32_t first = piece.text.front();
@@ -71,6 +82,7 @@ bool starts_a_word(const std::vector<Piece>& pieces, std::size_t index) {
     return leads && (first == U' ' || (opens(first) && first > 0x7F));
   }
   const char32_t before = pieces[index - 1].text.back();
+  if (japanese && continues_japanese_word(before, first)) return false;
   return first == U' ' ||
          (!is_mark(first) && (is_unspaced(first) || is_unspaced(before) || (before > 0x2FFF && is_silent(before))));
 }
@@ -79,11 +91,13 @@ bool starts_a_word(const std::vector<Piece>& pieces, std::size_t index) {
 
 std::vector<WordTokens> split_words(std::span<const std::string> tokens) {
   const std::vector<Piece> pieces = whole_character_pieces(tokens);
+  const bool japanese =
+      std::ranges::any_of(pieces, [](const Piece& piece) { return std::ranges::any_of(piece.text, is_kana); });
   std::vector<WordTokens> words;
   bool spoken = false;  // The current word has more than punctuation.
   for (std::size_t i = 0; i < pieces.size(); ++i) {
     const Piece& piece = pieces[i];
-    if (words.empty() || (spoken && starts_a_word(pieces, i))) {
+    if (words.empty() || (spoken && starts_a_word(pieces, i, japanese))) {
       words.push_back({piece.begin, piece.begin, piece.end, piece.end});
       spoken = false;
     }

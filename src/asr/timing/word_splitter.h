@@ -12,7 +12,7 @@ struct WordTokens {
 };
 
 // Groups tokens, given as their bytes, into words, never inside a character. In scripts written without spaces each
-// token of whole characters is a word.
+// token of whole characters is a word, but Japanese keeps runs of katakana and of kanji together.
 std::vector<WordTokens> split_words(std::span<const std::string> tokens);
 
 }  // namespace myna

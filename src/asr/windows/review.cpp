@@ -2,43 +2,52 @@
 
 #include <algorithm>
 
-#include "asr/decoding/text_checks.h"
-#include "asr/knob.h"
+#include "text/utf8.h"
 
 namespace myna {
 namespace {
 
 // English runs at 3 to 5 tokens a second of speech.
-constexpr double kLeastTokenRate = 1.2;
+constexpr double kLeastTokenRate = 1.5;
 constexpr double kMostTokenRate = 8;
 
 constexpr int kLeastMissedSpeech = to_samples(0.4);
 constexpr int kLeadIn = to_samples(0.2);
+constexpr float kSuspectLogProbability = -0.8F;
 
-// Time tokens are often a little off, so a span that a run reaches into counts only if much of it is left.
-int part_that_counts(const Speech& span, Range gap, bool exact_start) {
-  const int inside = span.overlap(gap);
-  const bool counts = exact_start || 10 * inside >= 9 * span.length() || inside >= to_samples(knob("PARTIAL", 2));
-  return counts ? inside : 0;
-}
-
-// `exact_start`: the model itself said that it stopped there.
-void add_if_missed(const Window& window, Range gap, bool exact_start, std::vector<Range>& missed) {
-  Range speech{gap.end, gap.begin};
+// Adds the speech in a gap between runs, if there is enough. Time tokens are often a little off, so a span that a run
+// reaches into counts only if much of it is left, or if the model itself broke off there.
+void add_if_missed(const Window& window, Range gap, bool broke_off, std::vector<Range>& missed) {
+  Range range{window.length(), 0};
   int total = 0;
   for (const Speech& span : window.speech) {
-    const int inside = part_that_counts(span, gap, exact_start);
-    if (inside > 0) speech = {std::min(speech.begin, span.begin), span.end};
+    const int inside = span.overlap(gap);
+    if (inside == 0 || !(broke_off || 10 * inside >= 9 * span.length() || inside >= to_samples(2))) continue;
+    range.begin =
+        std::min(range.begin, gap.begin - span.begin > kLeadIn ? gap.begin : std::max(0, span.begin - kLeadIn));
+    range.end = span.end - gap.end > kLeadIn ? gap.end : std::min(window.length(), span.end + kLeadIn);
     total += inside;
   }
-  if (total < kLeastMissedSpeech) return;
-  const auto edge = [&](int speech_edge, int gap_edge) {
-    return std::abs(speech_edge - gap_edge) < kLeadIn ? speech_edge : gap_edge;
-  };
-  missed.push_back({std::max({0, speech.begin - kLeadIn,
-                              edge(speech.begin, gap.begin) - (speech.begin >= gap.begin - kLeadIn ? kLeadIn : 0)}),
-                    std::min({window.length(), speech.end + kLeadIn,
-                              edge(speech.end, gap.end) + (speech.end <= gap.end + kLeadIn ? kLeadIn : 0)})});
+  if (total >= kLeastMissedSpeech) missed.push_back(range);
+}
+
+void compare_with_speech(const Window& window, const Decoded& decoded, Review& review) {
+  // Scripts with more bytes to a character take more tokens too.
+  review.crowded = decoded.tokens.size() * count_characters(review.text) > too_many_tokens(window) * review.text.size();
+  int covered = 0;
+  for (const Run& run : review.runs) {
+    add_if_missed(window, {covered, run.time.begin}, false, review.missed);
+    covered = run.time.end;
+    const double seconds = to_seconds(window.speech_within(run.time));
+    review.sparse |= seconds > 3 && run.last - run.first - 2 < kLeastTokenRate * seconds;
+  }
+  const bool opened_another = !review.runs.empty() && review.runs.back().last < std::ssize(decoded.tokens);
+  add_if_missed(window, {covered, window.length()}, opened_another || !decoded.ended, review.missed);
+}
+
+// With one run a late end time does no harm, but with several the times between them are wrong too.
+bool overruns(const Vocabulary& vocabulary, const Window& window, const Decoded& decoded, std::size_t runs) {
+  return runs > 1 && vocabulary.time_in_samples(std::ranges::max(decoded.tokens)) > window.length() + to_samples(1.5);
 }
 
 }  // namespace
@@ -59,19 +68,11 @@ Review::Review(const Steering& steering, const Window& window, const Decoded& de
 
   const bool cut_short = !decoded.ended || !options.vad;
   if (cut_short && runs.size() > 1 && !runs.back().closed) runs.pop_back();
-  if (!options.vad || options.grammar) return;
+  if (options.vad && !options.grammar) compare_with_speech(window, decoded, *this);
 
-  crowded = std::ssize(decoded.tokens) > too_many_tokens(window);
-  int covered = 0;
-  for (const Run& run : runs) {
-    add_if_missed(window, {covered, run.time.begin}, false, missed);
-    covered = run.time.end;
-    const double seconds = to_seconds(window.speech_within(run.time));
-    sparse |= seconds > 3 && run.last - run.first - 2 < knob("RATE", kLeastTokenRate) * seconds;
-  }
-  const std::span<const int> tokens = decoded.tokens;
-  const bool opened_another = !runs.empty() && runs.back().last < std::ssize(tokens);
-  add_if_missed(window, {covered, window.length()}, opened_another || !decoded.ended, missed);
+  suspect = looping || crowded || lacks_text() || !missed.empty() || !decoded.ended || repeats_a_phrase(text, 2) ||
+            decoded.average_log_probability() < kSuspectLogProbability ||
+            overruns(steering.model().vocabulary, window, decoded, runs.size());
 }
 
 }  // namespace myna

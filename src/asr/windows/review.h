@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "asr/decoding/search.h"
+#include "asr/decoding/text_checks.h"
 #include "asr/timing/runs.h"
 
 namespace myna {
@@ -15,6 +16,9 @@ struct Review {
 
   bool fails_limits() const { return looping || improbable; }
 
+  bool repeats() const { return looping || repeats_a_phrase(text, 3); }
+  bool lacks_text() const { return sparse || runs.empty(); }
+
   std::string text;
   float compression_ratio = 0;
   std::vector<Run> runs;  // Without a last one that was cut short and can be decoded again.
@@ -23,6 +27,9 @@ struct Review {
   bool looping = false;
   bool improbable = false;
   bool silent = false;
+
+  // Anything at all is amiss, so the text is not to be trusted if the audio context was shortened.
+  bool suspect = false;
 
   // By comparison with the speech that the VAD found.
   std::vector<Range> missed;  // Speech that no run covers, in order.

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "asr/knob.h"
-
 namespace myna {
 namespace {
 
@@ -14,7 +12,7 @@ constexpr int kLongestStretch = to_samples(120);
 }  // namespace
 
 SpeechPacker::SpeechPacker(const VadOptions& vad, const PackingOptions& options)
-    : finder_(vad), options_(options), padding_(std::min(to_samples(knob("PAD", vad.padding)), options.capacity / 8)) {}
+    : finder_(vad), options_(options), padding_(std::min(to_samples(vad.padding), options.capacity / 8)) {}
 
 void SpeechPacker::push(std::span<const float> samples, std::span<const float> probabilities) {
   samples_.insert(samples_.end(), samples.begin(), samples.end());
@@ -96,28 +94,15 @@ void SpeechPacker::emit_best_part(std::vector<SampleSpan> spans) {
   double best_worth = 0;
   for (std::size_t count = 1; count < spans.size(); ++count) {
     const double fill = static_cast<double>(packed_length(Spans(spans).first(count))) / options_.capacity;
-    const double worth =
-        std::min(1.0, to_seconds(spans[count].begin - spans[count - 1].end)) + knob("FILL", 1.5) * fill;
+    const double worth = std::min(1.0, to_seconds(spans[count].begin - spans[count - 1].end)) + 1.5 * fill;
     if (fill <= 1 && worth > best_worth) best = count, best_worth = worth;
   }
   if (best > 0) return emit(Spans(spans).first(best), std::midpoint(spans[best - 1].end, spans[best].begin));
 
   const std::int64_t last = std::min(spans.front().end, spans.front().begin + options_.capacity - 2 * padding_);
-  spans.front().end = quietest_point({last - options_.capacity / 4, last});
+  const std::int64_t first = last - options_.capacity / 4;
+  spans.front().end = first + quietest_point(std::span(samples_).subspan(first - first_sample_, last - first));
   emit(Spans(spans).first(1), spans.front().end);
-}
-
-// Speech without a pause is cut where it is least likely to be inside a word.
-std::int64_t SpeechPacker::quietest_point(SampleSpan within) const {
-  constexpr int kLength = to_samples(0.06);
-  std::int64_t quietest = within.end;
-  float least = std::numeric_limits<float>::infinity();
-  for (std::int64_t begin = within.begin; begin + kLength <= within.end; begin += kLength / 4) {
-    const float* samples = &samples_[begin - first_sample_];
-    const float energy = std::inner_product(samples, samples + kLength, samples, 0.0F);
-    if (energy <= least) quietest = begin + kLength / 2, least = energy;
-  }
-  return quietest;
 }
 
 std::optional<Window> SpeechPacker::unfinished_window() const {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <limits>
 #include <optional>
 #include <span>
 #include <vector>
@@ -40,7 +39,6 @@ class SpeechPacker {
   Window pack(Spans spans, std::int64_t end) const;
   void emit(Spans spans, std::int64_t end);
   void emit_best_part(std::vector<SampleSpan> spans);
-  std::int64_t quietest_point(SampleSpan within) const;
   std::int64_t heard() const { return std::min(finder_.position(), first_sample_ + std::ssize(samples_)); }
 
   SpanFinder finder_;

@@ -1,6 +1,7 @@
 #include "asr/windows/window.h"
 
-#include <algorithm>
+#include <limits>
+#include <numeric>
 
 namespace myna {
 namespace {
@@ -49,16 +50,30 @@ Window Window::slice(Range range) const {
   return part;
 }
 
-std::vector<Window> Window::split(std::int64_t least_pause) const {
-  std::vector<Window> parts;
-  int begin = 0;
-  for (std::size_t i = 1; i < speech.size(); ++i) {
-    if (pause_before(i) < least_pause) continue;
-    const int middle = (speech[i - 1].end + speech[i].begin) / 2;
-    parts.push_back(slice({std::exchange(begin, middle), middle}));
+bool Window::can_split() const { return speech.size() > 1 || speech.front().length() > to_samples(2.5); }
+
+std::vector<Window> Window::split() const {
+  std::vector<int> cuts;
+  for (std::size_t i = 1; i < speech.size(); ++i) cuts.push_back((speech[i - 1].end + speech[i].begin) / 2);
+  if (cuts.empty()) {
+    const int first = speech.front().begin + speech.front().length() / 4;
+    cuts.push_back(first + quietest_point(std::span(samples).subspan(first, speech.front().length() / 2)));
   }
-  parts.push_back(slice({begin, length()}));
+  cuts.push_back(length());
+  std::vector<Window> parts;
+  for (int begin = 0; const int cut : cuts) parts.push_back(slice({std::exchange(begin, cut), cut}));
   return parts;
+}
+
+int quietest_point(std::span<const float> samples) {
+  constexpr int kLength = to_samples(0.1);  // Longer than the silence inside a stop consonant.
+  auto quietest = static_cast<int>(samples.size());
+  float least = std::numeric_limits<float>::infinity();
+  for (int begin = 0; begin + kLength <= std::ssize(samples); begin += kLength / 8) {
+    const float energy = std::inner_product(&samples[begin], &samples[begin] + kLength, &samples[begin], 0.0F);
+    if (energy <= least) quietest = begin + kLength / 2, least = energy;
+  }
+  return quietest;
 }
 
 }  // namespace myna

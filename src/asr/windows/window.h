@@ -1,7 +1,8 @@
 #pragma once
 
-#include <cmath>
+#include <algorithm>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "asr/options.h"
@@ -40,11 +41,15 @@ struct Window {
 
   Window slice(Range range) const;  // The range holds some speech.
 
-  // Cut in the middle of the pauses that are at least this long.
-  std::vector<Window> split(std::int64_t least_pause) const;
+  // Cut at every pause, or else in two at a quiet moment. Short speech with no pause cannot be split.
+  bool can_split() const;
+  std::vector<Window> split() const;
 
   std::vector<float> samples;
   std::vector<Speech> speech;  // In order, and never empty. Without VAD, all the samples.
 };
+
+// Where a cut is least likely to fall inside a word.
+int quietest_point(std::span<const float> samples);
 
 }  // namespace myna

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "asr/knob.h"
-
 namespace myna {
 namespace {
 
@@ -18,8 +16,8 @@ constexpr int kUsualSearchWidth = 5;
 constexpr int kRowsPerStep = 256;
 
 int windows_that_fit(const Ops& ops, const Whisper& model) {
-  return knob("BATCH", std::clamp(static_cast<int>(kAudioCacheBytes / ops.cache_bytes(model.audio_cache_shape(1))),
-                                  kLeastWindows, kMostWindows));
+  const auto fitting = static_cast<int>(kAudioCacheBytes / ops.cache_bytes(model.audio_cache_shape(1)));
+  return std::clamp(fitting, kLeastWindows, kMostWindows);
 }
 
 }  // namespace

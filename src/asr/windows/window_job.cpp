@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "asr/decoding/text_checks.h"
-#include "asr/knob.h"
 #include "asr/timing/alignment.h"
 #include "asr/timing/segment_maker.h"
 #include "asr/whisper/languages.h"
@@ -13,15 +12,18 @@
 namespace myna {
 namespace {
 
-constexpr int kMaxDepth = 4;  // Of jobs that come from other jobs.
-constexpr int kSplittingPause = to_samples(0.15);
+constexpr int kMaxDepth = 5;  // Of jobs that come from other jobs.
 constexpr int kLeastAdvance = to_samples(1);
 constexpr float kForgettingTemperature = 0.5F;
 constexpr int kFrameSamples = WhisperConfig::kFrameSamples;
 
+// A short context is safe only with some silence after the speech, and nearly a whole window saves too little.
 int fitted_frames(const Whisper& model, int samples) {
-  const int frames = std::max<int>(knob("LEAST", 384), divide_up(samples, kFrameSamples) + knob("MARGIN", 128));
-  return frames > knob("MOST", 1100) ? model.config.audio_context : round_up(frames, 64);
+  constexpr int kLeast = 384;
+  constexpr int kMargin = 128;
+  constexpr int kMost = 1100;
+  const int frames = std::max(kLeast, divide_up(samples, kFrameSamples) + kMargin);
+  return frames > kMost ? model.config.audio_context : round_up(frames, 64);
 }
 
 bool is_inaudible(const Window& window) {
@@ -47,7 +49,7 @@ void WindowJob::start(Ops& ops, const WhisperCaches& caches) {
 void WindowJob::listen(Ops& ops, int frames) {
   audio_ = KvSequence(caches_.audio);
   steering_->model().listen(ops, window_.samples, frames, audio_);
-  language_ = steering_->language(ops, audio_, caches_.texts);
+  language_ = steering_->language(ops, audio_, to_seconds(window_.speech_within({0, window_.length()})), caches_.texts);
   search(steering_->options().search.temperature);
 }
 
@@ -74,47 +76,36 @@ void WindowJob::advance(Ops& ops, const DecodingStep& step) {
   search_.value().advance(step);
   if (!search_->done()) return;
   Decoded decoded = search_->best();
-  if (knob("TRACE", 0)) {
-    std::string all;
-    for (int t : decoded.tokens) all += steering_->model().vocabulary.spelling(t);
-    const Review r(*steering_, window_, decoded);
-    fmt::print(stderr, "@{:.1f} len {:.1f} ctx {} role {} T {:.1f} lp {:.2f} ns {:.2f} {}{}{}{}{}{}|{}\n",
-               to_seconds(origin()), to_seconds(window_.length()), audio_.length(), int(role_), decoded.temperature,
-               decoded.average_log_probability(), decoded.no_speech_probability, r.looping ? "LOOP " : "",
-               r.improbable ? "IMPR " : "", r.sparse ? "SPARSE " : "", r.crowded ? "CROWD " : "",
-               r.missed.empty() ? "" : "MISSED ", repeats_a_phrase(r.text) ? "REP " : "", all);
-  }
-  if (role_ == Role::guess || (!try_again(ops, decoded) && !check_for_echo(decoded))) accept(ops, decoded);
+  const bool goes_on = role_ != Role::guess && ((!hinted_ && try_again(ops, decoded)) || check_hints(decoded));
+  if (!goes_on) accept(ops, decoded);
 }
 
-// The remedies, cheapest to the text first. If all fail, `decoded` becomes the best of the attempts.
+// The remedies, from the one that costs the text least.
 bool WindowJob::try_again(Ops& ops, Decoded& decoded) {
   const Review review(*steering_, window_, decoded);
-  const bool repeats = review.looping || repeats_a_phrase(review.text);
-  const bool incomplete = review.sparse || !review.missed.empty() || review.runs.empty();
-
-  if (is_shortened() && (repeats || incomplete || review.crowded || !decoded.ended ||
-                         decoded.average_log_probability() < knob("DOUBT", -0.8))) {
+  if (is_shortened() && review.suspect) {
     listen(ops, steering_->model().config.audio_context);
     return true;
   }
-  // Earlier text makes Whisper skip speech that resembles it.
-  if (with_context_ && steering_->has_hints() && has_vad() &&
-      (review.runs.empty() || review.sparse || review.looping)) {
+  if (with_context_ && steering_->has_hints() && has_vad() && (review.lacks_text() || review.looping)) {
     with_context_ = false;
     search(decoded.temperature);
     return true;
   }
-  // Whisper cannot count repetitions, real or imagined, but each stretch of speech on its own has few.
-  if (can_split() && (repeats || review.sparse || review.runs.empty())) {
+  // Whisper cannot count repetitions, real or imagined, but a short stretch of speech has few.
+  if (can_split() && (review.repeats() || review.lacks_text() || (!decoded.ended && !review.runs.back().closed))) {
     Outcome parts;
-    for (Window& part : window_.split(kSplittingPause)) parts.emplace_back(job_for(std::move(part), Role::part));
+    for (Window& part : window_.split()) parts.emplace_back(job_for(std::move(part), Role::part));
     finish(std::move(parts));
     return true;
   }
   const bool really_repeated = has_vad() && decoded.ended && !review.crowded && !review.improbable;
-  if (review.silent || !review.fails_limits() || really_repeated || steering_->options().grammar) return false;
+  return review.fails_limits() && !review.silent && !really_repeated && !steering_->options().grammar &&
+         try_hotter(decoded);
+}
 
+// When no higher temperature is left, `decoded` becomes the best of the attempts.
+bool WindowJob::try_hotter(Decoded& decoded) {
   const float step = steering_->options().search.temperature_step;
   const float hotter = decoded.temperature + step;
   failed_.push_back(std::move(decoded));
@@ -128,18 +119,17 @@ bool WindowJob::try_again(Ops& ops, Decoded& decoded) {
   return false;
 }
 
-// A text that quotes the prompt stands only if the model hears much the same without the prompt.
-bool WindowJob::check_for_echo(Decoded& decoded) {
+// A text decoded with hints stands only if it bears comparison with one decoded without.
+bool WindowJob::check_hints(Decoded& decoded) {
   const Vocabulary& vocabulary = steering_->model().vocabulary;
-  const auto echo = [&](const Decoded& text) {
-    return echo_of_hint(vocabulary.decode(text.tokens), steering_->hint_text());
-  };
-  if (echoing_) {
-    if (contains_roughly(vocabulary.decode(decoded.tokens), echo(*echoing_))) decoded = *echoing_;
+  if (hinted_) {
+    const bool silent = Review(*steering_, window_, decoded).silent;
+    const std::string plain = silent ? "" : vocabulary.decode(decoded.tokens);
+    if (!hint_has_misled(steering_->hint_text(), vocabulary.decode(hinted_->tokens), plain)) decoded = *hinted_;
     return false;
   }
-  if (!with_context_ || !steering_->has_hints() || steering_->options().grammar || echo(decoded).empty()) return false;
-  echoing_ = std::move(decoded);
+  if (!with_context_ || !steering_->has_hints() || steering_->options().grammar) return false;
+  hinted_ = std::move(decoded);
   with_context_ = false;
   failed_.clear();
   search(steering_->options().search.temperature);
@@ -149,7 +139,9 @@ bool WindowJob::check_for_echo(Decoded& decoded) {
 void WindowJob::accept(Ops& ops, const Decoded& decoded) {
   const Review review(*steering_, window_, decoded);
   const bool doubtful = role_ == Role::missed && (review.fails_limits() || review.crowded);
-  if (review.silent || doubtful || review.runs.empty()) return finish({});
+  const bool ungrammatical = steering_->options().grammar && !decoded.ended;
+  if (ungrammatical) steering_->warn("some speech is left out, because no sentence of the grammar came of it");
+  if (review.silent || doubtful || ungrammatical || review.runs.empty()) return finish({});
 
   if (!has_vad()) {
     // A text that ends with a lone time token has covered the window.
@@ -164,8 +156,8 @@ void WindowJob::accept(Ops& ops, const Decoded& decoded) {
   auto missed = review.missed.begin();
   const auto add_missed_before = [&](int position) {
     for (; missed != review.missed.end() && missed->begin < position; ++missed) {
-      if (role_ != Role::guess && depth_ < kMaxDepth && knob("REDO", 1))
-        outcome.emplace_back(job_for(window_.slice(*missed), Role::missed));
+      if (role_ != Role::guess && depth_ < kMaxDepth)
+        outcome.emplace_back(job_for(window_.slice(*missed), decoded.ended ? Role::missed : Role::part));
     }
   };
   auto segments = make_segments(ops, decoded, review.runs);
@@ -225,11 +217,8 @@ std::shared_ptr<WindowJob> WindowJob::job_for(Window part, Role role) const {
 }
 
 bool WindowJob::can_split() const {
-  if (role_ == Role::guess || depth_ >= kMaxDepth || steering_->options().grammar) return false;
-  for (std::size_t i = 1; i < window_.speech.size(); ++i) {
-    if (window_.pause_before(i) >= kSplittingPause) return true;
-  }
-  return false;
+  return has_vad() && role_ != Role::guess && depth_ < kMaxDepth && !steering_->options().grammar &&
+         window_.can_split();
 }
 
 bool WindowJob::is_shortened() const {

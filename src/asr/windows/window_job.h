@@ -48,7 +48,8 @@ class WindowJob {
   void listen(Ops& ops, int frames);
   void search(float temperature);
   bool try_again(Ops& ops, Decoded& decoded);
-  bool check_for_echo(Decoded& decoded);
+  bool try_hotter(Decoded& decoded);
+  bool check_hints(Decoded& decoded);
   void accept(Ops& ops, const Decoded& decoded);
   std::vector<std::vector<Segment>> make_segments(Ops& ops, const Decoded& decoded, std::span<const Run> runs);
   void finish(Outcome outcome);
@@ -68,8 +69,8 @@ class WindowJob {
   int language_ = 0;
   bool with_context_ = true;
   std::optional<Search> search_;
-  std::vector<Decoded> failed_;     // Attempts at lower temperatures.
-  std::optional<Decoded> echoing_;  // A text that quotes the hints, while it is checked without them.
+  std::vector<Decoded> failed_;    // Attempts at lower temperatures.
+  std::optional<Decoded> hinted_;  // The text decoded with the hints, while it is checked without them.
 
   int consumed_ = 0;
   std::optional<Outcome> outcome_;

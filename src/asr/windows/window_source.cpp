@@ -2,10 +2,15 @@
 
 #include <algorithm>
 
+#include "asr/windows/leveller.h"
+
 namespace myna {
 
 void SpeechWindows::fill(WindowQueue& queue) {
-  for (Window& window : packer_.take_windows()) queue.add(std::move(window));
+  for (Window& window : packer_.take_windows()) {
+    level_speech(window);
+    queue.add(std::move(window));
+  }
 }
 
 void SequentialWindows::fill(WindowQueue& queue) {
