@@ -63,7 +63,8 @@ Capacity fit_to_memory(const Ops& ops, const LanguageModel& model, const Generat
   const int context = options.context > 0 ? options.context : std::min(limit, std::max(fitting, 2 * kPageTokens));
   require(context <= fitting, "a context of {} tokens needs {} MB, but free memory holds only {} tokens", context,
           bytes * context / kSample >> 20, fitting);
-  const std::int64_t wanted = std::int64_t{options.streams} * round_up(context, kPageTokens);
+  const std::int64_t wanted = options.cache_tokens > 0 ? std::max(options.cache_tokens, context)
+                                                       : std::int64_t{options.streams} * round_up(context, kPageTokens);
   return {context, static_cast<int>(std::min<std::int64_t>(wanted, fitting))};
 }
 
@@ -102,7 +103,19 @@ class Generator::Scheduler {
   bool step() {
     choose_active();
     if (active_.empty()) return false;
-    plan();
+    try {
+      plan();
+      run();
+    } catch (...) {
+      for (const auto& job : std::exchange(active_, {})) job->state.reset();  // Extended, but not all written.
+      throw;
+    }
+    active_.clear();
+    return true;
+  }
+
+ private:
+  void run() {
     const ScratchScope scratch(ops_);
     const Tensor hidden = network_(ops_, batch_, tokens_);
     const Tensor logits = network_.logits(ops_, ops_.gather_rows(hidden, ops_.upload_table(wanted_rows_)));
@@ -111,11 +124,8 @@ class Generator::Scheduler {
       conclude(*job, logits.slice_rows(row, job->logit_rows));
       row += job->logit_rows;
     }
-    active_.clear();
-    return true;
   }
 
- private:
   const ConstraintVocabulary& constraint_vocabulary() {
     if (constraint_vocabulary_) return *constraint_vocabulary_;
     const Tokenizer& tokenizer = model_.tokenizer;

@@ -59,8 +59,9 @@ class Generation {
 
 // Speculation changes only the speed, never the text.
 struct GeneratorOptions {
-  int context = 0;  // Tokens in one text. 0: the model's limit, or as many as fit in free memory.
-  int streams = 8;  // Texts that are generated at once. More wait their turn.
+  int context = 0;       // Tokens in one text. 0: the model's limit, or as many as fit in free memory.
+  int streams = 8;       // Texts that are generated at once. More wait their turn.
+  int cache_tokens = 0;  // For all texts, and at least one context. 0: as many as the streams need and memory holds.
   CacheType cache_type = CacheType::f16;
   bool reuse_prefixes = true;
 

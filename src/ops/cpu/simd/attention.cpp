@@ -15,7 +15,7 @@ namespace {
 KeyBlock key_block(const HeadQueries& task, int first_key) {
   const int first = first_key / kPageTokens;
   const int last = (task.queries.back().end - 1) / kPageTokens;
-  KeyBlock block{.size = task.head.size};
+  KeyBlock block{.to_values = static_cast<std::ptrdiff_t>(task.head.page_bytes / 2), .size = task.head.size};
   for (int i = 0; i < kBlockPages; ++i) block.pages[i] = task.head.page(task.pages[std::min(first + i, last)]);
   if (first + kBlockPages <= last) block.ahead = task.head.page(task.pages[first + kBlockPages]) - block.pages[0];
   return block;

@@ -24,6 +24,7 @@ inline constexpr float kFirstPeak = -1e20F;  // Below every real score, and far 
 struct KeyBlock {
   const std::byte* pages[kBlockPages];  // Those past the last key repeat its page.
   std::ptrdiff_t ahead;                 // From this block to the next, for prefetching.
+  std::ptrdiff_t to_values;             // From a page's keys, if they are floats.
   int size;                             // Of a head.
 };
 
@@ -70,7 +71,7 @@ struct FloatPages {
 
   static float score_offset(const KeyBlock& /*block*/, int /*key*/) { return 0; }
 
-  // Scores kTileWidth keys from `first`.
+  // Scores kTileWidth keys from `first`, and prefetches their values. Mix then prefetches the next block's keys.
   struct Score {
     template <int kRows>
     static HWY_NOINLINE void run(const KeyBlock& block, int first, const QueryState* states, BlockScores* scores) {
@@ -83,8 +84,11 @@ struct FloatPages {
       }
       for (int i = 0; i < block.size; ++i) {
         Floats channel[kTileVectors];
-        MYNA_UNROLL for (int v = 0; v < kTileVectors; ++v) channel[v] =
-            load_as_floats<T>(keys[v] + i * kPageTokens * sizeof(T));
+        MYNA_UNROLL for (int v = 0; v < kTileVectors; ++v) {
+          const std::byte* line = keys[v] + i * kPageTokens * sizeof(T);
+          channel[v] = load_as_floats<T>(line);
+          if (v * kLanes % kPageTokens == 0) prefetch_to_l2(line + block.to_values);
+        }
         MYNA_UNROLL for (int r = 0; r < kRows; ++r) {
           const Floats query = splat(states[r].query[i]);
           MYNA_UNROLL for (int v = 0; v < kTileVectors; ++v) sums[r][v] = hn::MulAdd(channel[v], query, sums[r][v]);
@@ -127,6 +131,7 @@ struct FloatPages {
       for (int key = 0; key < count;) {
         const std::byte* token = block.pages[key / kPageTokens] + kPageTokens * token_bytes + first * sizeof(T);
         for (const int end = std::min(count, key + kPageTokens); key < end; ++key, token += token_bytes) {
+          prefetch_range(token + block.ahead - block.to_values, kVectors * kLanes * sizeof(T));
           Floats values[kVectors];
           MYNA_UNROLL for (int v = 0; v < kVectors; ++v) values[v] = load_as_floats<T>(token + v * kLanes * sizeof(T));
           MYNA_UNROLL for (int r = 0; r < kRows; ++r) {

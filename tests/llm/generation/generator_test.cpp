@@ -1,0 +1,145 @@
+#include "llm/generation/generator.h"
+
+#include "llm/models/tiny_models.h"
+#include "ops/cpu/cpu_ops.h"
+#include "support/files.h"
+#include "support/hub_cache.h"
+#include "support/numbers.h"
+
+namespace myna::test {
+namespace {
+
+using Tokens = std::vector<int>;
+
+constexpr const char* kTrained = "HuggingFaceTB/SmolLM2-135M-Instruct";
+
+Tokens ids_of(Generation& generation) {
+  Tokens ids;
+  for (const GeneratedToken& token : generation.take_output().tokens) ids.push_back(token.id);
+  return ids;
+}
+
+std::shared_ptr<Generation> run(Generator& generator, const Tokens& prompt, const GenerationOptions& options) {
+  auto generation = generator.start(prompt, options);
+  while (generator.step()) continue;
+  return generation;
+}
+
+class Scheduling : public testing::TestWithParam<const char*> {
+ protected:
+  LanguageModel load() const {
+    const TemporaryFolder folder;
+    LoadOptions options =
+        write_folder_case(folder.path(), recorded("language_models.json")["cases"][GetParam()], "new");
+    options.precision = Precision::int8;
+    LanguageModel loaded{GetParam(),
+                         Tokenizer::from_folder(pulled_model(kTrained)),
+                         {},
+                         load_language_network(*ops, folder.path(), options)};
+    loaded.network.context_length = 2000;
+    return loaded;
+  }
+
+  Tokens random_tokens(int count, Tokens tokens = {}) {
+    for (int i = 0; i < count; ++i) tokens.push_back(random_int(random, 0, model.network.vocabulary_size() - 1));
+    return tokens;
+  }
+
+  // With nothing shared, batched or guessed.
+  Tokens plainly(const Tokens& prompt, const GenerationOptions& options) const {
+    Generator generator(*ops, model, {.streams = 1, .reuse_prefixes = false, .ngram_drafts = false});
+    return ids_of(*run(generator, prompt, options));
+  }
+
+  std::unique_ptr<Ops> ops = make_cpu_ops({.threads = 2});
+  LanguageModel model = load();
+  std::mt19937 random{6};
+  GenerationOptions greedy{.sampling = {.temperature = 0}, .max_tokens = 60, .ignore_end = true};
+  GenerationOptions sampled{.sampling = {.top_k = 2, .seed = 3}, .max_tokens = 60, .ignore_end = true};
+};
+
+TEST_P(Scheduling, ATextIsTheSameInAnyCompany) {
+  Generator generator(*ops, model, {.streams = 4});
+  const Tokens shared = random_tokens(70);
+  std::vector<std::pair<Tokens, std::shared_ptr<Generation>>> texts;
+  for (int i = 0; i < 9; ++i) {
+    const Tokens prompt = random_tokens(i == 4 ? 700 : random_int(random, 1, 50), i % 3 == 0 ? Tokens() : shared);
+    texts.emplace_back(prompt, generator.start(prompt, i % 2 == 0 ? greedy : sampled));
+    const auto cancelled = generator.start(prompt, greedy);
+    for (int steps = random_int(random, 0, 20); steps > 0; --steps) generator.step();
+  }
+  while (generator.step()) continue;
+  for (std::size_t i = 0; i < texts.size(); ++i) {
+    EXPECT_EQ(ids_of(*texts[i].second), plainly(texts[i].first, i % 2 == 0 ? greedy : sampled)) << i;
+  }
+  EXPECT_GE(texts.back().second->usage().cached_tokens, 70);
+}
+
+TEST_P(Scheduling, TheNextTurnGoesOnFromTheLast) {
+  Generator generator(*ops, model);
+  Tokens prompt = random_tokens(100);
+  const Tokens reply = ids_of(*run(generator, prompt, greedy));
+
+  const Tokens rewritten = random_tokens(20, {prompt.begin(), prompt.end() - 4});
+  prompt.insert(prompt.end(), reply.begin(), reply.end());
+  for (const auto& [next, least_cached] : {std::pair{random_tokens(9, prompt), 140}, {rewritten, 90}}) {
+    const auto generation = run(generator, next, greedy);
+    EXPECT_GE(generation->usage().cached_tokens, least_cached);
+    EXPECT_EQ(ids_of(*generation), plainly(next, greedy));
+  }
+}
+
+TEST_P(Scheduling, RightAndWrongGuessesChangeNothing) {
+  GenerationOptions looping = sampled;  // Few tokens, so that runs of them recur.
+  for (const int token : {5, 6}) looping.sampling.logit_bias.push_back({token, 100});
+  looping.max_tokens = 200;
+  for (const CacheType type : {CacheType::f16, CacheType::int8}) {
+    Generator plain(*ops, model, {.cache_type = type, .ngram_drafts = false});
+    Generator guessing(*ops, model, {.cache_type = type});
+    const Tokens prompt = random_tokens(30);
+    const auto generation = run(guessing, prompt, looping);
+    EXPECT_EQ(ids_of(*generation), ids_of(*run(plain, prompt, looping)));
+    EXPECT_GT(generation->usage().accepted_tokens, 10);
+    EXPECT_GT(generation->usage().drafted_tokens, generation->usage().accepted_tokens + 10);
+  }
+}
+
+TEST_P(Scheduling, TextsTakeTurnsWhenPagesRunOut) {
+  Generator generator(*ops, model, {.context = 128, .streams = 4, .cache_tokens = 160});
+  std::vector<std::pair<Tokens, std::shared_ptr<Generation>>> texts;
+  for (int i = 0; i < 5; ++i) {
+    const Tokens prompt = random_tokens(30);
+    texts.emplace_back(prompt, generator.start(prompt, sampled));
+  }
+  while (generator.step()) continue;
+  for (const auto& [prompt, generation] : texts) EXPECT_EQ(ids_of(*generation), plainly(prompt, sampled));
+}
+
+TEST_P(Scheduling, TheContextIsALimit) {
+  Generator generator(*ops, model, {.context = 32, .streams = 1});
+  EXPECT_ERROR(generator.start(random_tokens(40), greedy), "40 tokens, which leaves no room in a context of 32");
+  EXPECT_ERROR(generator.start({-1}, greedy), "the token -1");
+  for (int round = 0; round < 3; ++round) {
+    const auto generation = run(generator, random_tokens(21), greedy);
+    EXPECT_EQ(generation->finish_reason(), FinishReason::context_full);
+    EXPECT_EQ(generation->usage().generated_tokens, 11);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Stacks, Scheduling, testing::Values("qwen3", "qwen35"));
+
+TEST(DraftModel, GuessesAreAcceptedAndChangeNothing) {
+  const auto ops = make_cpu_ops();
+  const LanguageModel model = load_language_model(*ops, pulled_model(kTrained));
+  const Tokens prompt = model.tokenizer.encode("The days of the week are Monday, Tuesday,");
+  const GenerationOptions options{.sampling = {.temperature = 0}, .max_tokens = 24, .stop = {"urday, Sun"}};
+  Generator plain(*ops, model, {.ngram_drafts = false});
+  Generator guessing(*ops, model, {.ngram_drafts = false, .draft_model = &model});
+  const auto generation = run(guessing, prompt, options);
+  EXPECT_THAT(generation->take_output().text, testing::AllOf(testing::StartsWith(" Wednesday, Thursday"),
+                                                             run(plain, prompt, options)->take_output().text));
+  EXPECT_GT(generation->usage().accepted_tokens, 3);
+}
+
+}  // namespace
+}  // namespace myna::test
