@@ -46,7 +46,8 @@ TEST_F(Complete, GivesDetailsAsJson) {
   EXPECT_EQ(first["top"][0]["logprob"], first["logprob"]);
 
   const std::string banned = fmt::format("--logit-bias {}=-inf", first["id"].dump());
-  EXPECT_EQ(output_of("complete -p 'The capital of France is' -n 1 " + banned), first["top"][1]["text"]);
+  EXPECT_EQ(output_of("complete -p 'The capital of France is' -n 1 " + banned),
+            first["top"][1]["text"].get<std::string>());
 }
 
 TEST_F(Complete, RepeatsItselfOnlyWithTheSameSeed) {

@@ -24,7 +24,7 @@ class PseudoTerminal {
   int wait_for_exit();  // The status, as a shell gives it.
 
  private:
-  bool read_more();
+  bool read_more(std::string_view awaited);
 
   int terminal_ = -1;
   pid_t child_ = 0;

@@ -92,7 +92,8 @@ class LineReader::Editor {
   Line read(std::string prompt) {
     prompt_ = std::move(prompt);
     el_resize(line_.get());
-    el_set(line_.get(), EL_PREP_TERM, 1);  // libedit would wait until after the prompt, and could miss a quick key.
+    // Raw mode before the prompt shows, or a quick Ctrl-C would end the program and a quick Ctrl-D be lost.
+    el_set(line_.get(), EL_PREP_TERM, 1);
     int length = 0;
     const char* typed = el_gets(line_.get(), &length);
     const bool is_cancelled = std::exchange(is_cancelled_, false);
