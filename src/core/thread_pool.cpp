@@ -17,7 +17,7 @@ namespace {
 // Longer than the host's work between two ops of a model, so that workers stay awake through a step.
 constexpr auto kSpinTime = std::chrono::microseconds(300);
 
-// Spins until `done()` or the time is up. Yielding lets a thread with work run when cores are oversubscribed.
+// Spins until `done()` or the time is up. It never yields, which on a busy machine costs a whole time slice an op.
 template <class Condition>
 bool spin_until(const Condition& done) {
   const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
@@ -30,7 +30,6 @@ bool spin_until(const Condition& done) {
       asm volatile("yield");
 #endif
     }
-    std::this_thread::yield();
   } while (std::chrono::steady_clock::now() < deadline);
   return false;
 }
@@ -99,7 +98,8 @@ void ThreadPool::run(int tasks, const void* body, Call call) {
     alarm_.notify_all();
   }
   take_tasks(0);
-  while (!spin_until([this] { return unfinished_ == 0; })) std::this_thread::yield();
+  if (spin_until([this] { return unfinished_ == 0; })) return;
+  for (int left = unfinished_; left > 0; left = unfinished_) unfinished_.wait(left);
 }
 
 void ThreadPool::take_tasks(int thread) {
@@ -110,7 +110,7 @@ void ThreadPool::take_tasks(int thread) {
     ++finished;
     left = unclaimed_;
   }
-  if (finished > 0) unfinished_ -= finished;
+  if (finished > 0 && (unfinished_ -= finished) == 0) unfinished_.notify_one();
 }
 
 void ThreadPool::wait_for_tasks() {

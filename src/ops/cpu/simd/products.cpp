@@ -68,7 +68,7 @@ HWY_INLINE Floats add_min(Floats sum, Floats min, const RowGroup& group) {
   return hn::MulAdd(min, splat(group.sum), sum);
 }
 
-template <class Dot>
+template <class Dot, bool kHasMin>
 struct ByteTile {
   template <int kRows>
   static HWY_NOINLINE void run(const Tile& given) {
@@ -79,7 +79,7 @@ struct ByteTile {
     const std::byte* inputs = tile.rows.data + tile.begin;
     for (int g = tile.begin / form.group; g < tile.end / form.group; ++g) {
       const auto* factors = reinterpret_cast<const float*>(line);
-      line += (form.has_min ? 2 : 1) * kLineBytes;
+      line += (kHasMin ? 2 : 1) * kLineBytes;
       Ints dots[kRows][kTileVectors];
       MYNA_UNROLL for (int r = 0; r < kRows; ++r) {
         MYNA_UNROLL for (int v = 0; v < kTileVectors; ++v) dots[r][v] = hn::Set(kInts, tile.group(r, g).start);
@@ -94,13 +94,8 @@ struct ByteTile {
         const RowGroup group = tile.group(r, g);
         MYNA_UNROLL for (int v = 0; v < kTileVectors; ++v) {
           float* sum = tile.sums + r * kTileWidth + v * kLanes;
-          store(add_group(load(sum), dots[r][v], load(factors + v * kLanes), group), sum);
-        }
-      }
-      for (int r = 0; form.has_min && r < kRows; ++r) {
-        for (int i = 0; i < kTileWidth; i += kLanes) {
-          float* sum = tile.sums + r * kTileWidth + i;
-          store(add_min(load(sum), load(factors + kTileWidth + i), tile.group(r, g)), sum);
+          const Floats scaled = add_group(load(sum), dots[r][v], load(factors + v * kLanes), group);
+          store(kHasMin ? add_min(scaled, load(factors + kTileWidth + v * kLanes), group) : scaled, sum);
         }
       }
     }
@@ -228,8 +223,10 @@ void multiply(const PanelProduct& product) {
     HWY_ALIGN float sums[kTileWidth];
     run_for_block_type<CompactRow<Dot>>(layout.type, product, &sums[0]);
     finish(product, 0, 1, sums);
+  } else if (layout.form.has_min) {
+    multiply_slices<ByteTile<Dot, true>>(product, kByteSlice, Dot::kRows);
   } else if (layout.kind != PanelKind::floats) {
-    multiply_slices<ByteTile<Dot>>(product, kByteSlice, Dot::kRows);
+    multiply_slices<ByteTile<Dot, false>>(product, kByteSlice, Dot::kRows);
   } else if (layout.type == ElementType::f32) {
     multiply_slices<FloatTile<float>>(product, kFloatSlice, kTileRows);
   } else if (layout.type == ElementType::f16) {
