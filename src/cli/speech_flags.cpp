@@ -35,7 +35,9 @@ std::vector<std::string> parse_languages(const std::string& text) {
 }  // namespace
 
 Flag precision_flag(EngineSettings& settings) {
-  return {"--precision", "TYPE", "int8, f16, bf16, or f32, which is exact [int8]",
+  return {"--precision", "TYPE",
+          fmt::format("int8, f16, bf16, or f32, which is exact [{}]",
+                      settings.precision == Precision::f16 ? "f16" : "int8"),
           [&settings](const std::string& text) { settings.precision = parse_precision(text); }};
 }
 

@@ -70,6 +70,8 @@ Review::Review(const Steering& steering, const Window& window, const Decoded& de
   if (cut_short && runs.size() > 1 && !runs.back().closed) runs.pop_back();
   if (options.vad && !options.grammar) compare_with_speech(window, decoded, *this);
 
+  loses_speech = (lacks_text() || !(decoded.ended || runs.back().closed)) &&
+                 decoded.no_speech_probability <= options.search.no_speech_threshold;
   suspect = looping || crowded || lacks_text() || !missed.empty() || !decoded.ended || repeats_a_phrase(text, 2) ||
             decoded.average_log_probability() < kSuspectLogProbability ||
             overruns(steering.model().vocabulary, window, decoded, runs.size());

@@ -34,6 +34,7 @@ struct Review {
   // By comparison with the speech that the VAD found.
   std::vector<Range> missed;  // Speech that no run covers, in order.
   bool sparse = false;        // A run has too little text for its speech.
+  bool loses_speech = false;  // Text is lacking or cut off with no time to go on from, and the model heard speech.
   bool crowded = false;       // There is more text than anyone could have said.
 };
 

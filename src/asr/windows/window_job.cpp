@@ -93,7 +93,7 @@ bool WindowJob::try_again(Ops& ops, Decoded& decoded) {
     return true;
   }
   // Whisper cannot count repetitions, real or imagined, but a short stretch of speech has few.
-  if (can_split() && (review.repeats() || review.lacks_text() || (!decoded.ended && !review.runs.back().closed))) {
+  if (can_split() && (review.repeats() || review.loses_speech)) {
     Outcome parts;
     for (Window& part : window_.split()) parts.emplace_back(job_for(std::move(part), Role::part));
     finish(std::move(parts));
@@ -143,9 +143,10 @@ void WindowJob::accept(Ops& ops, const Decoded& decoded) {
   if (ungrammatical) steering_->warn("some speech is left out, because no sentence of the grammar came of it");
   if (review.silent || doubtful || ungrammatical || review.runs.empty()) return finish({});
 
+  const Run& last = review.runs.back();
+  if (!review.missed.empty() && review.missed.back().begin > last.time.begin) consumed_ = review.missed.back().begin;
   if (!has_vad()) {
     // A text that ends with a lone time token has covered the window.
-    const Run& last = review.runs.back();
     if (last.last < std::ssize(decoded.tokens) || !decoded.ended)
       consumed_ = std::min(consumed_, std::max(last.time.end, kLeastAdvance));
     steering_->remember(std::span(decoded.tokens).first(last.last));

@@ -42,7 +42,9 @@ class WindowJob {
   void advance(Ops& ops, const DecodingStep& step);
 
   Outcome take_outcome() { return std::move(outcome_).value_or(Outcome{}); }
-  int consumed() const { return consumed_; }  // Without VAD, where the next window starts. Above zero.
+  int consumed() const {
+    return consumed_;
+  }  // Samples that its text covers, and without VAD where the next window starts.
 
  private:
   void listen(Ops& ops, int frames);

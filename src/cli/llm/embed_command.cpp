@@ -83,6 +83,7 @@ int embed(const Arguments& arguments) {
 
 Command embed_command() {
   const auto arguments = std::make_shared<Arguments>();
+  arguments->engine.precision = Precision::f16;  // Eight bits move some of all-MiniLM's vectors by a tenth.
   return {
       .name = "embed",
       .summary = "Print each text's vector, or its relevance to a query, as a line of JSON",
