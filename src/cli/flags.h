@@ -53,6 +53,15 @@ Setter text_into(Target& target) {
   return [&target](const std::string& text) { target = text; };
 }
 
+// An empty name, as an unset shell variable gives, must not pass for no flag at all.
+template <class Target>
+Setter name_into(Target& target) {
+  return [&target](const std::string& text) {
+    require_usage(!text.empty(), "expected a name, found nothing");
+    target = text;
+  };
+}
+
 template <class Target>
 Setter append_to(std::vector<Target>& target) {
   return [&target](const std::string& text) { target.emplace_back(text); };

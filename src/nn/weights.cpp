@@ -105,6 +105,9 @@ const StoredTensor& Weights::take(std::string_view name, const Shape& shape) con
   Entry& entry = find(name);
   require(squeezed(entry.tensor->shape) == squeezed(shape), "{}: {} is [{}], expected [{}]", file_->name,
           *entry.stored_name, fmt::join(entry.tensor->shape, ", "), fmt::join(shape, ", "));
+  require(shape.back() % traits(entry.tensor->type).block_length == 0,
+          "{}: {} has rows of {}, which are not whole {} blocks", file_->name, *entry.stored_name, shape.back(),
+          traits(entry.tensor->type).name);
   entry.used = true;
   return *entry.tensor;
 }

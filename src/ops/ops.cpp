@@ -64,6 +64,8 @@ void Ops::download(Tensor x, std::vector<float>& values) {
 Matrix Ops::pack(const MatrixSource& source) {
   require(!source.parts.empty(), "pack: a matrix needs at least one part");
   for (const StoredTensor& part : source.parts) {
+    require(part.columns() % traits(part.type).block_length == 0, "pack: rows of {} values are not whole {} blocks",
+            part.columns(), traits(part.type).name);
     require(part.columns() == source.parts.front().columns(), "pack: rows of {} values cannot join rows of {}",
             part.columns(), source.parts.front().columns());
   }

@@ -83,6 +83,8 @@ TEST_F(Complete, SendsATerminalNoControlCharacters) {
 TEST_F(Language, NamesWhatIsWrong) {
   expect_error("complete", 2, "expected either -p TEXT or -f FILE");
   expect_error("complete -p a --top-p 2", 2, "--top-p: expected a number from 0 to 1");
+  expect_error("complete -p a --json-schema ''", 2, "expected a name");
+  expect_error("echo Hi | chat --tool-choice none", 2, "leave out --tools");
   expect_error("complete -p a --logit-bias 5", 2, "expected ID=BIAS");
   expect_error("complete -p a --logprobs 1", 2, "--logprobs needs --json");
   expect_error("complete -p a --json-schema a --grammar b", 2, "conflict");

@@ -234,6 +234,7 @@ TEST_P(Products, ReportsInputsAndRefusesWrongShapes) {
   });
   ops->linear(x, layer.actual);
   EXPECT_EQ(seen, values(x));
+  EXPECT_ERROR(layers({{q8_0, {32, 1}}}, Precision::f32), "not whole Q8_0 blocks");
   EXPECT_ERROR(ops->linear(random_tensor(2, 9), layer.actual), "9 values a row, expected 8");
   EXPECT_ERROR(ops->add_linear(random_tensor(3, 4), x, layer.actual), "[3, 4], expected [2, 4]");
 }

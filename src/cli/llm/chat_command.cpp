@@ -88,7 +88,7 @@ class Conversation {
     for (Json calls = answer(request_); !calls.empty(); calls = answer(free_to_answer(request_))) {
       for (const Json& call : calls) {
         const std::optional<std::string> result = reader_.read_message("result> ");
-        if (!result) return false;
+        if (!result || trim(*result) == "/exit") return false;
         request_.messages.push_back(
             {{"role", "tool"}, {"tool_call_id", call["id"]}, {"name", call["function"]["name"]}, {"content", *result}});
       }
@@ -113,7 +113,7 @@ class Conversation {
     }
     printer.finish();
     if (!turn.done()) print_note("[stopped]\n");
-    warn_if_cut_short(turn.generation().finish_reason(), !request.grammar.empty());
+    warn_if_cut_short(turn.generation().finish_reason(), !request.grammar.empty() || !request.tools.empty());
     if (stats_) print_stats(turn.generation().usage());
 
     Json message = turn.message();
@@ -144,6 +144,7 @@ ChatRequest opening_request(const Arguments& arguments) {
 int chat(const Arguments& arguments) {
   ChatRequest request = opening_request(arguments);
   const std::string jinja = arguments.chat_template.empty() ? "" : read_text(arguments.chat_template);
+  require(arguments.chat_template.empty() || !jinja.empty(), "the template file is empty");
   const LanguageEngine engine(arguments.language);
   const Tokenizer& tokenizer = engine.model.tokenizer;
   check_answer_grammar(arguments.answer, request.grammar, tokenizer);
@@ -157,6 +158,7 @@ int chat(const Arguments& arguments) {
 
 ToolChoice parse_tool_choice(const std::string& text) {
   if (text == "auto") return {};
+  require_usage(text != "none", "to allow no calls, leave out --tools");
   return {.required = true, .name = text == "required" ? "" : text};
 }
 
@@ -170,14 +172,14 @@ FlagGroup conversation_flags(Arguments& arguments) {
       "Conversation",
       {{"-s,--system", "TEXT", "The system message", text_into(arguments.system)},
        {"--tools", "FILE", "A JSON array of tools, as OpenAI's API takes them; you supply their results",
-        text_into(arguments.tools)},
+        name_into(arguments.tools)},
        {"--tool-choice", "CHOICE", "auto, required, or the tool that each message must lead to [auto]",
         [&arguments](const std::string& text) { arguments.tool_choice = parse_tool_choice(text); }},
        {"--thinking", "on|off", "Whether a model that can reason does so [as its template has it]",
         [&arguments](const std::string& text) { arguments.thinking = parse_on_or_off(text); }},
        {"--reasoning-budget", "N", "End the reasoning after this many tokens",
         [&arguments](const std::string& text) { arguments.reasoning_budget = parse_integer(text, 0, kMaxCount); }},
-       {"--template", "FILE", "A Jinja chat template, in place of the model's", text_into(arguments.chat_template)}}};
+       {"--template", "FILE", "A Jinja chat template, in place of the model's", name_into(arguments.chat_template)}}};
 }
 
 }  // namespace

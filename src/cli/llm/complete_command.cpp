@@ -88,8 +88,8 @@ int complete(const Arguments& arguments) {
     print_as_json(generator, *generation, engine.model.tokenizer, with_tokens);
   } else {
     stream_text(generator, *generation);
-    warn_if_cut_short(generation->finish_reason(), !grammar.empty());
   }
+  warn_if_cut_short(generation->finish_reason(), !grammar.empty());
   if (arguments.answer.stats) print_stats(generation->usage());
   return kSuccess;
 }

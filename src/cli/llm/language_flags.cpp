@@ -95,7 +95,7 @@ FlagGroup speculation_flags(LanguageSettings& settings) {
   return {
       "Speculation",
       {{"--draft-model", "MODEL", "A smaller model with the same tokens, which guesses ahead",
-        text_into(settings.draft_model)},
+        name_into(settings.draft_model)},
        {"--no-speculation", "", "Guess nothing, not even that earlier text repeats", turn_off(settings.speculate)}}};
 }
 
@@ -104,8 +104,8 @@ FlagGroup answer_flags(AnswerSettings& settings) {
           {{"-n,--max-tokens", "N", "The most tokens to generate [until the context is full]",
             integer_into(settings.max_tokens, 1, kMaxCount)},
            {"--stop", "TEXT", "End before this text; may be repeated", append_to(settings.stop)},
-           {"--json-schema", "FILE", "Allow only JSON that is valid under this schema", text_into(settings.schema)},
-           {"--grammar", "FILE", "Allow only the sentences of a GBNF grammar", text_into(settings.grammar)},
+           {"--json-schema", "FILE", "Allow only JSON that is valid under this schema", name_into(settings.schema)},
+           {"--grammar", "FILE", "Allow only the sentences of a GBNF grammar", name_into(settings.grammar)},
            {"--stats", "", "Print token counts and speeds to standard error", turn_on(settings.stats)}}};
 }
 

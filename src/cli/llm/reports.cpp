@@ -36,7 +36,7 @@ void warn_if_cut_short(FinishReason reason, bool is_constrained) {
   if (reason == FinishReason::context_full) {
     print_warning("the text was cut short because the context is full");
   } else if (is_constrained && (reason == FinishReason::max_tokens || reason == FinishReason::stop_string)) {
-    print_warning(fmt::format("{} ended the text, so it may not satisfy the schema or grammar",
+    print_warning(fmt::format("{} ended the text, so it may not satisfy the schema, grammar or tools",
                               reason == FinishReason::max_tokens ? "--max-tokens" : "--stop"));
   }
 }

@@ -4,6 +4,7 @@
 #include "cli/llm/text_files.h"
 #include "cli/terminal.h"
 #include "formats/model_file.h"
+#include "llm/models/checkpoint.h"
 
 namespace myna::cli {
 namespace {
@@ -15,7 +16,8 @@ struct Arguments {
 };
 
 Tokenizer load_tokenizer(const std::filesystem::path& model) {
-  return is_directory(model) ? Tokenizer::from_folder(model) : Tokenizer::from_gguf(open_model_file(model));
+  const bool in_folder = is_directory(model) || model.extension() == ".safetensors" || model.extension() == ".json";
+  return in_folder ? Tokenizer::from_folder(config_folder(model)) : Tokenizer::from_gguf(open_model_file(model));
 }
 
 int tokenize(const Arguments& arguments) {
