@@ -1,4 +1,4 @@
-"""Measures a GGUF model's speed in Myna beside native builds of llama.cpp and its forks, and prints a Markdown table."""
+"""Measures a GGUF model's speed in Myna beside native builds of llama.cpp and its forks, as Markdown tables."""
 
 import argparse
 import json

@@ -110,7 +110,7 @@ void ThreadPool::take_tasks(int thread) {
     ++finished;
     left = unclaimed_;
   }
-  if (finished > 0 && (unfinished_ -= finished) == 0) unfinished_.notify_one();
+  if (finished > 0 && unfinished_.fetch_sub(finished) == finished) unfinished_.notify_one();
 }
 
 void ThreadPool::wait_for_tasks() {

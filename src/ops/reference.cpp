@@ -93,7 +93,7 @@ LogitSummary summarize_allowed(std::vector<Candidate> allowed, const LogitQuery&
       cumulative += std::exp(logits[i] - log_total);
     }
   }
-  std::ranges::stable_sort(allowed, std::greater(), &Candidate::logit);
+  std::ranges::sort(allowed, {}, [](const Candidate& one) { return std::pair(-one.logit, one.token); });
   std::copy_n(allowed.begin(), std::min<std::size_t>(query.top, allowed.size()), summary.top.begin());
   return summary;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 #include "asr/decoding/text_checks.h"
 #include "core/error.h"
@@ -117,7 +118,10 @@ void Search::add_extensions(int parent, const LogitSummary& text, const LogitSum
 }
 
 void Search::extend() {
-  if (!sampling()) std::ranges::stable_sort(extensions_, std::greater(), &Extension::total);
+  if (!sampling()) {
+    std::ranges::sort(extensions_, {},
+                      [](const Extension& one) { return std::tuple(-one.total, one.parent, one.token); });
+  }
   std::vector<Hypothesis> next;
   for (const Extension& extension : extensions_) {
     if (std::ssize(next) == width_ || std::ssize(finished_) == width_) break;

@@ -60,7 +60,7 @@ class Search {
   void extend();
   bool is_looping() const;
   bool sampling() const { return plan_.temperature > 0; }
-  int draws() const { return sampling() && started_ ? 1 : sampling() ? width_ : 1; }
+  int draws() const { return sampling() && !started_ ? width_ : 1; }
 
   Steering& steering_;
   SearchPlan plan_;

@@ -12,7 +12,7 @@ constexpr int kMedianReach = 3;
 
 // Over the tokens, so that a frame which draws every token's attention counts for none.
 void standardize_columns(std::vector<float>& weights, int columns) {
-  const auto rows = static_cast<float>(weights.size() / columns);
+  const auto rows = static_cast<float>(weights.size()) / static_cast<float>(columns);
   std::vector<float> means(columns);
   std::vector<float> factors(columns);
   for (std::size_t row = 0; row < weights.size(); row += columns) {

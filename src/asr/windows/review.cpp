@@ -22,7 +22,8 @@ void add_if_missed(const Window& window, Range gap, bool broke_off, std::vector<
   int total = 0;
   for (const Speech& span : window.speech) {
     const int inside = span.overlap(gap);
-    if (inside == 0 || !(broke_off || 10 * inside >= 9 * span.length() || inside >= to_samples(2))) continue;
+    const bool counts = broke_off || 10 * inside >= 9 * span.length() || inside >= to_samples(2);
+    if (inside == 0 || !counts) continue;
     range.begin =
         std::min(range.begin, gap.begin - span.begin > kLeadIn ? gap.begin : std::max(0, span.begin - kLeadIn));
     range.end = span.end - gap.end > kLeadIn ? gap.end : std::min(window.length(), span.end + kLeadIn);
@@ -70,7 +71,7 @@ Review::Review(const Steering& steering, const Window& window, const Decoded& de
   if (cut_short && runs.size() > 1 && !runs.back().closed) runs.pop_back();
   if (options.vad && !options.grammar) compare_with_speech(window, decoded, *this);
 
-  loses_speech = (lacks_text() || !(decoded.ended || runs.back().closed)) &&
+  loses_speech = (lacks_text() || (!decoded.ended && !runs.back().closed)) &&
                  decoded.no_speech_probability <= options.search.no_speech_threshold;
   suspect = looping || crowded || lacks_text() || !missed.empty() || !decoded.ended || repeats_a_phrase(text, 2) ||
             decoded.average_log_probability() < kSuspectLogProbability ||

@@ -2,6 +2,7 @@
 
 #include <limits>
 #include <numeric>
+#include <ranges>
 
 namespace myna {
 namespace {
@@ -36,7 +37,7 @@ SampleSpan Window::place_phrase(Range range) const {
   const auto covered = [range](const Speech& span) { return span.overlap(range) > std::min(kEdge, span.length() / 2); };
   const auto first = std::ranges::find_if(speech, covered);
   if (first == speech.end()) return place_word(range);
-  const auto last = std::find_if(speech.rbegin(), speech.rend(), covered);
+  const auto last = std::ranges::find_if(speech | std::views::reverse, covered);
   return {place_within(*first, range.begin), place_within(*last, range.end)};
 }
 
@@ -61,6 +62,7 @@ std::vector<Window> Window::split() const {
   }
   cuts.push_back(length());
   std::vector<Window> parts;
+  parts.reserve(cuts.size());
   for (int begin = 0; const int cut : cuts) parts.push_back(slice({std::exchange(begin, cut), cut}));
   return parts;
 }

@@ -111,7 +111,7 @@ FlagGroup vad_flags(Arguments& a, Pending& pending) {
   VadOptions& vad = *a.job.transcribe.vad;
   return {"Speech detection",
           {{"--vad", "", "Transcribe only the speech, in batches [on]", turn_on(pending.vad)},
- {"--no-vad", "", "Transcribe all the audio, one window after another", turn_off(pending.vad)},
+           {"--no-vad", "", "Transcribe all the audio, one window after another", turn_off(pending.vad)},
            {"-vm,--vad-model", "FNAME", "A Silero file [built in]", text_into(a.engine.vad_model)},
            {"-vt,--vad-threshold", "N", "Speech starts at this probability", number_into(vad.threshold, 0, 1)},
            {"-vspd,--vad-min-speech-duration-ms", "MS", "Drop shorter speech", milliseconds_into(vad.min_speech)},
@@ -188,8 +188,7 @@ void complete(Arguments& arguments, const Pending& pending) {
 }  // namespace
 
 Arguments parse_arguments(const std::vector<std::string>& words) {
-  Arguments arguments{.engine = {.model = ""},
-                      .job = {.transcribe = {.suppress_non_speech = false}}};
+  Arguments arguments{.engine = {.model = ""}, .job = {.transcribe = {.suppress_non_speech = false}}};
   Pending pending;
   apply(all_flags(arguments, pending), words, append_to(arguments.inputs));
   complete(arguments, pending);

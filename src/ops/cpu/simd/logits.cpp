@@ -65,8 +65,9 @@ Candidate draw(const Allowed& allowed, float largest, float factor, double targe
   store(weights(allowed.logits + vector, largest, factor), lanes);
   target += passed;
   int chosen = vector;
-  for (int lane = 0; lane < kLanes && target >= 0; target -= lanes[lane++]) {
+  for (int lane = 0; lane < kLanes && target >= 0; ++lane) {
     if (lanes[lane] > 0) chosen = vector + lane;
+    target -= lanes[lane];
   }
   return {allowed.first + chosen, allowed.logits[chosen]};
 }
