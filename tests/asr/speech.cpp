@@ -48,7 +48,7 @@ double seconds(const Samples& samples) { return static_cast<double>(samples.size
 
 nlohmann::json recorded(std::string_view name) { return read_json_file(source_path("tests/data") / name); }
 
-std::filesystem::path whisper_tiny() { return pulled_model(getenv("WM") ? getenv("WM") : "openai/whisper-tiny"); }
+std::filesystem::path whisper_tiny() { return pulled_model("openai/whisper-tiny"); }
 
 std::string plain_text(std::span<const Segment> segments) {
   std::string text;

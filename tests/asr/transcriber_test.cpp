@@ -17,6 +17,7 @@ using testing::IsEmpty;
 using testing::Not;
 using testing::StartsWith;
 
+// NOLINTNEXTLINE(misc-multiple-inheritance): the fixture is a listener, so that tests read as its calls.
 class Transcription : public testing::Test, public Listener {
  protected:
   TranscribeOptions options{.languages = {"en"}};
@@ -139,8 +140,8 @@ TEST_F(Transcription, AGrammarGivesACommandForEachStretch) {
   options.grammar = std::make_shared<Grammar>(R"(root ::= ("four" | "seven" | "ten") " of " ("clubs" | "hearts"))");
   const auto segments = transcribe(join({clip("cards/001.wav"), silence(1), clip("cards/003.wav")}), options);
   ASSERT_EQ(segments.size(), 2);
-  EXPECT_EQ(plain_text({&segments[0], 1}), "ten of clubs");
-  EXPECT_EQ(plain_text({&segments[1], 1}), "seven of clubs");
+  EXPECT_EQ(plain_text(std::span(segments).first(1)), "ten of clubs");
+  EXPECT_EQ(plain_text(std::span(segments).last(1)), "seven of clubs");
 }
 
 TEST_F(Transcription, AnUnfinishedSentenceOfTheGrammarIsLeftOut) {
@@ -150,16 +151,11 @@ TEST_F(Transcription, AnUnfinishedSentenceOfTheGrammarIsLeftOut) {
 }
 
 TEST_F(Transcription, AFirstWordDoesNotSettleTheLanguage) {
-  const auto german = shared_path("speech/fleurs/fleurs-de-001.ogg");
-  SKIP_WITHOUT(german);
-  const TemporaryFolder folder;
-  ASSERT_EQ(std::system(fmt::format("ffmpeg -v error -i '{}' -ar 16000 -bitexact '{}'", german.string(),
-                                    (folder / "de.wav").string())
-                            .c_str()),
-            0);
-  const auto segments = transcribe(join({young_man, silence(31), clip((folder / "de.wav").string())}), {});
+  const auto japanese = shared_path("speech/fleurs/fleurs_ja_1837_clip4.wav");
+  SKIP_WITHOUT(japanese);
+  const auto segments = transcribe(join({young_man, silence(31), clip(japanese.string())}), {});
   EXPECT_EQ(segments.at(0).language, "en");
-  EXPECT_EQ(segments.back().language, "de");
+  EXPECT_EQ(segments.back().language, "ja");
 }
 
 TEST_F(Transcription, AShortlistLimitsTheLanguage) {
