@@ -116,7 +116,8 @@ TEST_F(Embedders, TrainedEmbedderMatchesTransformers) {
   SKIP_WITHOUT(path / "model.safetensors");
   EXPECT_LT(embedding_error({*ops, path, Precision::f32}, records[kTrainedEmbedder], "mean"), 1e-4);
   EXPECT_LT(embedding_error({*ops, path, Precision::f16}, records[kTrainedEmbedder], "mean"), 5e-3);
-  EXPECT_LT(embedding_error({*ops, path, Precision::int8}, records[kTrainedEmbedder], "mean"), 0.15);
+  // Processors without a byte dot product round activations to 7 bits, and reach 0.17.
+  EXPECT_LT(embedding_error({*ops, path, Precision::int8}, records[kTrainedEmbedder], "mean"), 0.25);
 }
 
 TEST_F(Embedders, TrainedRerankerMatchesTransformers) {
