@@ -45,7 +45,6 @@ int parse_integer(std::string_view text, int min, int max);
 double parse_time(std::string_view text);  // Seconds, from "90.5", "1:30.5" or "0:01:30.5".
 
 std::vector<std::string> split(std::string_view text, char separator);
-std::string lower_case(std::string text);
 
 // Setters. Their targets outlive them.
 template <class Target>

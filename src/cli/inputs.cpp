@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "cli/flags.h"
+#include "core/ascii.h"
 #include "text/utf8.h"
 
 namespace myna::cli {
@@ -25,7 +26,7 @@ constexpr auto kMediaExtensions = std::to_array<std::string_view>(
      ".spx", ".ts",  ".vob",  ".w64", ".wav",  ".weba", ".webm", ".wma", ".wmv", ".wv"});
 
 bool is_media(const fs::path& file) {
-  return std::ranges::find(kMediaExtensions, lower_case(file.extension())) != kMediaExtensions.end();
+  return std::ranges::find(kMediaExtensions, lower_case(file.extension().string())) != kMediaExtensions.end();
 }
 
 // Links to folders are not followed, so the search ends.

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "core/ascii.h"
 #include "core/thread_pool.h"
 #include "text/grammar.h"
 #include "text/utf8.h"

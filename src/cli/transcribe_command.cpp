@@ -8,6 +8,7 @@
 #include "cli/inputs.h"
 #include "cli/speech_flags.h"
 #include "cli/terminal.h"
+#include "core/ascii.h"
 #include "media/audio_encoder.h"
 
 namespace myna::cli {
@@ -77,7 +78,7 @@ class TaskSink : public Sink {
 };
 
 std::optional<TranscriptFormat> format_of(const fs::path& file) {
-  return file.has_extension() ? find_format(lower_case(file.extension()).substr(1)) : std::nullopt;
+  return file.has_extension() ? find_format(lower_case(file.extension().string()).substr(1)) : std::nullopt;
 }
 
 // Fills in what one flag implies for another.

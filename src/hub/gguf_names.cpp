@@ -4,8 +4,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <charconv>
+
+#include "core/ascii.h"
 
 namespace myna {
 namespace {
@@ -18,12 +19,6 @@ constexpr auto kPreferredTags = std::to_array<std::string_view>(
     {"q4_k_m",    "q4_k",   "q4_k_s", "q4_k_l", "q4_k_xl", "iq4_xs", "iq4_nl", "q4_0", "q4_1",   "mxfp4",
      "mxfp4_moe", "q5_k_m", "q5_k",   "q5_k_s", "q5_0",    "q5_1",   "q6_k",   "q8_0", "q3_k_l", "q3_k_m",
      "q3_k",      "q3_k_s", "f16",    "fp16",   "bf16",    "f32",    "fp32",   "q2_k", "tq2_0",  "tq1_0"});
-
-std::string lower_case(std::string_view text) {
-  std::string lower;
-  for (const unsigned char letter : text) lower += static_cast<char>(std::tolower(letter));
-  return lower;
-}
 
 // As a whole word, so that Q4_K is not in Q4_K_M, nor F16 in BF16.
 bool has_tag(std::string_view name, std::string_view tag) {

@@ -7,6 +7,7 @@
 #include <cctype>
 #include <exception>
 
+#include "core/ascii.h"
 #include "core/files.h"
 #include "hub/address.h"
 
@@ -47,9 +48,7 @@ HttpResponse response_so_far(CURL* curl) {
   HttpResponse response;
   curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &response.status);
   for (curl_header* header = nullptr; (header = curl_easy_nextheader(curl, CURLH_HEADER, -1, header)) != nullptr;) {
-    std::string name = header->name;
-    for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-    response.headers.emplace(name, header->value);
+    response.headers.emplace(lower_case(header->name), header->value);
   }
   char* redirect = nullptr;
   curl_easy_getinfo(curl, CURLINFO_REDIRECT_URL, &redirect);

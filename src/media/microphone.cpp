@@ -7,11 +7,11 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cctype>
 #include <chrono>
 #include <cstdint>
 #include <thread>
 
+#include "core/ascii.h"
 #include "core/error.h"
 #include "media/mono_mixer.h"
 #include "media/resampler.h"
@@ -83,11 +83,6 @@ class SampleQueue {
   std::size_t capacity_;
   std::atomic<std::size_t> begin_ = 0, end_ = 0;
 };
-
-std::string lower_case(std::string text) {
-  for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return text;
-}
 
 // Two channels where there are two, since an interface's microphone may be on either.
 SampleFormat recording_format(const InputDevice& device) {

@@ -5,6 +5,7 @@
 #include "asr/options.h"
 #include "asr/whisper/alignment_heads.h"
 #include "core/error.h"
+#include "formats/config_folder.h"
 #include "formats/json_file.h"
 #include "nn/weights.h"
 #include "text/byte_level_vocabulary.h"
@@ -79,7 +80,7 @@ std::vector<AttentionHead> read_alignment_heads(const std::filesystem::path& pat
 WhisperCheckpoint::WhisperCheckpoint(const std::filesystem::path& path) : file(open_model_file(path)) {
   const auto& format = std::get<std::string>(file.metadata.at("format"));
   if (format == "safetensors") {
-    folder = std::filesystem::is_directory(path) ? path : std::filesystem::absolute(path).parent_path();
+    folder = config_folder(path);
     config = read_json_config(folder / "config.json");
     config.alignment_heads = read_alignment_heads(folder / "generation_config.json", config);
   } else {

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <string>
+
+#include "core/ascii.h"
 
 namespace myna {
 namespace {
@@ -45,8 +46,7 @@ constexpr auto kOtherNames = std::to_array<Language>({
 }  // namespace
 
 std::optional<int> language_index(std::string_view code_or_name) {
-  std::string wanted(code_or_name.substr(0, code_or_name.find_first_of("-_")));
-  for (char& letter : wanted) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  std::string wanted = lower_case(code_or_name.substr(0, code_or_name.find_first_of("-_")));
   if (const auto* other = std::ranges::find(kOtherNames, wanted, &Language::name); other != kOtherNames.end())
     wanted = other->code;
   for (int i = 0; i < std::ssize(kLanguages); ++i) {

@@ -3,8 +3,8 @@
 #include "cli/commands.h"
 #include "cli/llm/text_files.h"
 #include "cli/terminal.h"
+#include "formats/config_folder.h"
 #include "formats/model_file.h"
-#include "llm/models/checkpoint.h"
 
 namespace myna::cli {
 namespace {

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "cli/flags.h"
+#include "core/ascii.h"
 #include "core/thread_pool.h"
 
 namespace myna::cli::whisper_cli {

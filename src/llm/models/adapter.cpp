@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/error.h"
+#include "formats/config_folder.h"
 
 namespace myna {
 namespace {

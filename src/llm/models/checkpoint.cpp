@@ -4,12 +4,9 @@
 #include <array>
 
 #include "core/error.h"
+#include "formats/config_folder.h"
 
 namespace myna {
-
-std::filesystem::path config_folder(const std::filesystem::path& path) {
-  return std::filesystem::is_directory(path) ? path : std::filesystem::absolute(path).parent_path();
-}
 
 Checkpoint Checkpoint::open(const std::filesystem::path& path) {
   ModelFile file = open_model_file(path);

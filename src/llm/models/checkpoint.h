@@ -23,9 +23,6 @@ struct Checkpoint {
   ModelSettings settings;
 };
 
-// The folder that holds `path`'s config.json.
-std::filesystem::path config_folder(const std::filesystem::path& path);
-
 // Language models ask for tensors by GGUF's names. This gives the one for a name of transformers', or nothing for a
 // tensor outside the text model. An architecture's own replacements come before the common ones.
 std::string gguf_tensor_name(const std::string& name, std::span<const Replacement> own);

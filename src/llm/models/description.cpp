@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "formats/config_folder.h"
 #include "llm/models/checkpoint.h"
 
 namespace myna {

@@ -1,9 +1,9 @@
 // Reads the tokenizer.* keys of a GGUF file. What a file leaves out has llama.cpp's default.
 
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 
+#include "core/ascii.h"
 #include "core/error.h"
 #include "formats/excerpt.h"
 #include "formats/model_file.h"
@@ -144,8 +144,7 @@ class GgufSpecReader {
 
   // GGUF has no key for tokens that swallow white space, so Phi-3 is known by its name.
   bool is_phi3() const {
-    std::string name = text("general.name");
-    for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    const std::string name = lower_case(text("general.name"));
     return name.find("phi-3") != std::string::npos || name.find("phi3") != std::string::npos;
   }
 
