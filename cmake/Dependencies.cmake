@@ -39,15 +39,13 @@ pkg_check_modules(ffmpeg REQUIRED IMPORTED_TARGET libavformat libavcodec libavut
 pkg_check_modules(libedit REQUIRED IMPORTED_TARGET libedit)
 pkg_check_modules(portaudio REQUIRED IMPORTED_TARGET portaudio-2.0)
 
-if(MYNA_TESTS)
-  myna_header_library(
-    httplib_headers
-    HEADER httplib.h
-    VERSION_PATTERN "CPPHTTPLIB_VERSION \"([0-9]+)\\.([0-9]+)"
-    MINIMUM 0.43
-    REPOSITORY https://github.com/yhirose/cpp-httplib.git
-    REVISION d412e98c62ebd1df432a595b1a015e56dab05022) # 0.43.2
-  target_compile_definitions(httplib_headers INTERFACE CPPHTTPLIB_OPENSSL_SUPPORT)
-  target_link_libraries(httplib_headers INTERFACE OpenSSL::SSL Threads::Threads)
-  add_library(httplib::httplib ALIAS httplib_headers)
-endif()
+myna_header_library(
+  httplib_headers
+  HEADER httplib.h
+  VERSION_PATTERN "CPPHTTPLIB_VERSION \"([0-9]+)\\.([0-9]+)"
+  MINIMUM 0.43
+  REPOSITORY https://github.com/yhirose/cpp-httplib.git
+  REVISION d412e98c62ebd1df432a595b1a015e56dab05022) # 0.43.2
+target_compile_definitions(httplib_headers INTERFACE CPPHTTPLIB_OPENSSL_SUPPORT)
+target_link_libraries(httplib_headers INTERFACE OpenSSL::SSL Threads::Threads)
+add_library(httplib::httplib ALIAS httplib_headers)

@@ -15,5 +15,8 @@ target_link_libraries(myna_test_support PUBLIC myna_core GTest::gmock GTest::gte
 
 list(REMOVE_ITEM layers dsp) # Held to its oracle in asr, as Whisper's features.
 foreach(layer IN LISTS layers)
-  add_subdirectory(${layer})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
+  if(sources)
+    add_subdirectory(${layer})
+  endif()
 endforeach()

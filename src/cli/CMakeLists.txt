@@ -1,4 +1,4 @@
-myna_layer(cli myna_asr myna_llm myna_media myna_hub)
+myna_layer(cli myna_asr myna_llm myna_tts myna_quantize myna_media myna_hub myna_runtime myna_voice myna_server)
 target_link_libraries(myna_cli PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::libedit)
 target_compile_definitions(myna_cli PRIVATE MYNA_VERSION="${PROJECT_VERSION}")
 

@@ -22,6 +22,12 @@ struct Tensor {
   Tensor slice_rows(int first, int count) const { return {row(first), count, columns, stride}; }
   Tensor slice_columns(int first, int count) const { return {data + first, rows, count, stride}; }
 
+  // The same values, which are contiguous, in rows of another length.
+  Tensor reshaped(int width) const { return {data, static_cast<int>(rows * stride / width), width, width}; }
+
+  // One row, as many. Only for reading.
+  Tensor repeated(int count) const { return {data, count, columns, 0}; }
+
   template <int kParts>
   std::array<Tensor, kParts> split_columns() const {
     std::array<Tensor, kParts> parts;

@@ -57,6 +57,22 @@ struct Epilogue {
   Tensor addend;
 };
 
+// What a convolution does to its input first. Each activation keeps 0 at 0, so padding stays zero.
+enum class InputActivation : std::uint8_t { none, leaky_relu, elu, snake };
+
+struct Prologue {
+  InputActivation activation = InputActivation::none;
+  float slope = 0;  // Of the leaky ReLU, from 0 to 1.
+  Tensor snake;     // [2, channels]: the a and then the b of x + b sin^2(a x).
+  Tensor history;   // Optional. The rows before the input, in place of the left padding. They are activated too.
+};
+
+// Each channel has its own filter.
+struct DepthwiseFilter {
+  Buffer taps;  // [taps, channels]
+  Buffer bias;  // [1, channels]
+};
+
 // Computes down(activation(gate(x)) * up(x)).
 struct GatedLayers {
   Linear gate, up, down;
@@ -177,6 +193,12 @@ struct AttentionOptions {
   float scale = 0;  // Of the scores. 0: 1 / sqrt(head size).
 };
 
+// Shaw et al., arXiv 1803.02155. Row r of both is added to the key and the value that lie r - reach rows after the
+// query. The heads share them.
+struct RelativePositions {
+  Buffer keys, values;  // [2 reach + 1, head size]
+};
+
 // Sampling
 
 struct Candidate {
@@ -203,6 +225,14 @@ struct LogitSummary {
   float log_total = -std::numeric_limits<float>::infinity();  // log of the sum of exp(logit).
   Candidate drawn;
   float tempered_log_total = -std::numeric_limits<float>::infinity();  // The same of logit / temperature.
+};
+
+// How to draw one token from a row of logits. Of equal logits, the lower token ranks first.
+struct Draw {
+  float temperature = 0;  // 0 takes the best.
+  int top_k = 0;          // 0: all.
+  float top_p = 1;
+  float uniform = 0;  // In [0, 1): where the draw falls in the cumulative distribution, best first.
 };
 
 }  // namespace myna

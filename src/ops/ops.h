@@ -56,6 +56,9 @@ class Ops {
 
   // A row of the filter holds all channels of its first tap, then those of the second, and so on.
   Tensor conv1d(Tensor x, const Linear& filter, const ConvShape& shape, const Epilogue& epilogue = {});
+  Tensor conv1d(const Prologue& prologue, Tensor x, const Linear& filter, const ConvShape& shape,
+                const Epilogue& epilogue = {});
+  Tensor depthwise_conv(Tensor x, const DepthwiseFilter& filter, const ConvShape& shape);
 
   // sum += the active experts' outputs, weighted by their shares. `scores` is the router's output.
   void add_experts(Tensor sum, Tensor x, Tensor scores, const Experts& experts);
@@ -118,7 +121,13 @@ class Ops {
   // How one head's queries, [rows, head size], share their attention among one sequence's first `length` keys.
   Tensor attention_weights(Tensor queries, const CacheLayer& cache, int head, Table<const int> pages, int length);
 
+  // Among all rows of one sequence.
+  Tensor relative_attention(Tensor queries, Tensor keys, Tensor values, const RelativePositions& positions);
+
   // Sampling
+
+  // A token for each row. It stays on the device, where `look_up` can take it.
+  Table<const int> draw(Tensor logits, Table<const Draw> draws);
 
   Table<LogitSummary> summarize(Tensor logits, Table<const LogitQuery> queries, Table<const std::uint32_t> masks = {});
 

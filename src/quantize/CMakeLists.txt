@@ -1,0 +1,1 @@
+myna_layer(quantize myna_asr myna_llm myna_tts)

@@ -1,0 +1,1 @@
+myna_layer(runtime myna_asr myna_llm myna_tts myna_hub)

@@ -1,0 +1,1 @@
+myna_layer(server myna_runtime myna_voice myna_media)

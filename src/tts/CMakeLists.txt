@@ -1,0 +1,1 @@
+myna_layer(tts myna_nn myna_text myna_dsp)

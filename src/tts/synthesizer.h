@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tts/speech_model.h"
+
+namespace myna {
+
+struct SpeechOptions {
+  VoiceOptions voice;  // Any model follows its speed, from 0.25 to 4.
+  std::uint64_t seed = 0;
+  bool eager = false;  // Starts at the first clause, not the first sentence, as a conversation needs.
+};
+
+struct SpeechOutput {
+  std::vector<float> samples;
+  std::string text;  // The pieces whose first samples are among these. All outputs' texts join to the pushed text.
+};
+
+// One text on its way through a Synthesizer: text goes in, and samples come out.
+// Dropping the last reference cancels its work.
+class Utterance {
+ public:
+  virtual ~Utterance() = default;
+
+  virtual void push(std::string_view text) = 0;  // UTF-8, cut anywhere.
+  virtual void finish() = 0;                     // No more text will come.
+
+  virtual SpeechOutput take_output() = 0;  // What has come since the last call. Throws why, if it has failed.
+  virtual bool done() const = 0;           // Finished, and every sample is made.
+  virtual bool wants_text() const = 0;     // Pushing only while this holds keeps memory flat.
+};
+
+// Speaks any number of texts, in turns.
+class Synthesizer {
+ public:
+  // Both outlive the synthesizer and its utterances.
+  Synthesizer(Ops& ops, const SpeechModel& model);
+  ~Synthesizer();
+
+  int sample_rate() const;
+
+  // Throws if the options are invalid or do not suit the model.
+  std::shared_ptr<Utterance> open(const SpeechOptions& options);
+
+  // A short piece of work. False if there was none. An utterance rests while seconds of its output are untaken.
+  bool step();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace myna

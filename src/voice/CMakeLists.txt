@@ -1,0 +1,1 @@
+myna_layer(voice myna_runtime myna_media)
