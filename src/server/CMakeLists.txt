@@ -1,1 +1,2 @@
 myna_layer(server myna_runtime myna_voice myna_media)
+include(web_page.cmake)
