@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -12,14 +13,16 @@
 // What a user may call a model, in the order tried:
 //   a file or folder that exists        but a folder with no config.json does not hide a short name
 //   a short name                        base.en
+//   a Piper voice                       en_US-ljspeech-medium
 //   owner/repo[@revision]               openai/whisper-base
 //   owner/repo[@revision]:file          ggerganov/whisper.cpp:ggml-base.en.bin
 //   owner/repo[@revision]:quantization  Qwen/Qwen3-0.6B-GGUF:Q8_0
 //   owner/repo/file                     ggerganov/whisper.cpp/ggml-base.en.bin
 namespace myna {
 
-// A language model may also be an embedder, a reranker or a LoRA adapter.
-enum class ModelKind : std::uint8_t { whisper, vad, language };
+// A language model may also be an embedder, a reranker or a LoRA adapter. A speech model speaks, and a codec is the
+// part of one that turns codes into sound.
+enum class ModelKind : std::uint8_t { whisper, vad, language, speech, codec };
 
 struct ShortName {
   std::string_view name;
@@ -30,8 +33,12 @@ struct ShortName {
 std::span<const ShortName> short_names();
 
 // The model's file or folder, downloaded if the cache lacks any of it. A cached model needs no request. A split
-// GGUF gives its first part.
+// GGUF gives its first part, a Piper voice its .onnx file, and a speech model in two GGUF files the talker's.
 std::filesystem::path resolve_model(ModelKind kind, std::string_view name, const HubSettings& settings);
+
+// The same with no request at all: nothing if the model is neither a path nor in the cache. Throws if it is no name.
+std::optional<std::filesystem::path> find_local_model(ModelKind kind, std::string_view name,
+                                                      const HubSettings& settings);
 
 // Downloads a model of any kind, or brings its cached copy up to date.
 std::filesystem::path pull_model(std::string_view name, const HubSettings& settings);
@@ -39,6 +46,7 @@ std::filesystem::path pull_model(std::string_view name, const HubSettings& setti
 struct CachedModel {
   std::string name;        // In full. The functions here accept it.
   std::string short_name;  // Empty if it has none.
+  ModelKind kind = ModelKind::language;
   std::filesystem::path path;
   std::uintmax_t bytes = 0;
 };

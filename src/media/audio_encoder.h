@@ -2,23 +2,28 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 
 namespace myna {
 
-enum class AudioFormat : std::uint8_t { mp3 };
+// Opus is in Ogg, AAC in ADTS. The last three have 16 bits a sample, and `pcm` is little-endian with no header.
+enum class AudioFormat : std::uint8_t { mp3, opus, aac, flac, wav, pcm };
 
-std::string_view media_type(AudioFormat format);  // Such as "audio/mpeg".
+std::optional<AudioFormat> audio_format_named(std::string_view name);  // As the enumerators are spelt.
+std::string_view media_type(AudioFormat format);                       // Such as "audio/mpeg".
 
 struct AudioEncoderOptions {
   AudioFormat format = AudioFormat::mp3;
-  int rate = 16000;      // Of the samples and of the file, so one that the format allows.
-  int bit_rate = 32000;  // Bits a second, constant so that players seek exactly. The default suits speech.
+  int rate = 16000;       // Of the samples.
+  int output_rate = 0;    // 0: `rate`. One that the format lacks becomes the next above it, or its highest.
+  bool streamed = false;  // The first bytes cannot be written again, so the header states no length.
 };
 
-// Turns mono samples into a file's bytes in memory. How the samples are cut into chunks makes no difference.
+// Turns mono samples into a file's bytes. How the samples are cut into chunks makes no difference. Bit rates suit
+// speech, and MP3's is constant so that players seek exactly.
 class AudioEncoder {
  public:
   explicit AudioEncoder(const AudioEncoderOptions& options = {});
@@ -28,8 +33,14 @@ class AudioEncoder {
 
   void push(std::span<const float> samples);
 
-  // The whole file. Nothing may be pushed afterwards.
+  // The bytes that have come since the last call.
+  std::string take();
+
+  // The rest: the whole file, if nothing was taken. Nothing may be pushed afterwards.
   std::string finish();
+
+  // After `finish`, what to write over the start of the bytes that were taken, now that the length is known.
+  const std::string& final_header() const;
 
  private:
   class Muxer;

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string_view>
+
+#include "ops/precision.h"
+#include "tts/speech_model.h"
+
+namespace myna {
+
+// The name of the model that speaks on this device when the user names none.
+std::string_view default_speech_model(const Ops& ops);
+
+// `path` is a Piper voice (its .onnx file, with the .onnx.json beside it), a Qwen3-TTS folder, or the talker's file of
+// a pair of GGUF files.
+std::unique_ptr<SpeechModel> load_speech_model(Ops& ops, const std::filesystem::path& path, Precision precision);
+
+}  // namespace myna
