@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "llm/models/settings.h"
+#include "formats/model_settings.h"
 #include "nn/weights.h"
 #include "text/tokenizer/tokenizer.h"
 

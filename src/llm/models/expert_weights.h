@@ -1,6 +1,6 @@
 #pragma once
 
-#include "llm/models/settings.h"
+#include "formats/model_settings.h"
 #include "nn/gated_mlp.h"
 #include "nn/weights.h"
 

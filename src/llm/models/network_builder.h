@@ -4,8 +4,8 @@
 #include <string_view>
 #include <vector>
 
+#include "formats/model_settings.h"
 #include "llm/models/language_model.h"
-#include "llm/models/settings.h"
 #include "nn/gated_mlp.h"
 #include "nn/rope.h"
 #include "nn/self_attention.h"

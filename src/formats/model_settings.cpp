@@ -1,4 +1,4 @@
-#include "llm/models/settings.h"
+#include "formats/model_settings.h"
 
 #include <algorithm>
 #include <cmath>
