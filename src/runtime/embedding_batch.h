@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "llm/embedding/embedder.h"
+#include "runtime/scheduler.h"
+
+namespace myna {
+
+// Embeds the texts of several jobs in one pass of the network.
+class EmbeddingBatch final : public Batch {
+ public:
+  struct Order {
+    std::vector<std::string> texts;
+    std::vector<Embedding> embeddings;  // Of the first texts, so far.
+  };
+
+  explicit EmbeddingBatch(const Embedder& model) : model_(model) {}
+
+  void add(const std::shared_ptr<Order>& order) { orders_.push_back(order); }  // Dropping the order cancels it.
+  bool step() override;
+
+ private:
+  const Embedder& model_;
+  std::vector<std::weak_ptr<Order>> orders_;
+};
+
+// The first of these texts, as many as make a short step. At least one, if there are any.
+std::span<const std::string> texts_for_one_step(std::span<const std::string> texts);
+
+}  // namespace myna

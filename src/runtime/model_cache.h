@@ -1,0 +1,65 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <future>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <thread>
+
+namespace myna {
+
+std::size_t resident_memory();  // Of this process, in bytes.
+
+struct ModelCacheOptions {
+  std::chrono::milliseconds idle_time{0};  // A model unused for this long is dropped. 0: never.
+  std::size_t budget = 0;                  // Bytes in use above which unused models are dropped. 0: no limit.
+  std::function<std::size_t()> memory_in_use = resident_memory;
+};
+
+// Keeps models of any type by name. A model that someone holds is never dropped. It outlives what it returns.
+class ModelCache {
+ public:
+  using Model = std::shared_ptr<void>;
+
+  explicit ModelCache(ModelCacheOptions options);
+  ~ModelCache();
+
+  // If the model is missing, this thread calls `load`. Only those who want the same model wait for it.
+  Model get(const std::string& name, const std::function<Model()>& load);
+
+  // Drops unused models, the longest unused first, until `bytes` more fit in the budget.
+  void make_room(std::size_t bytes);
+
+  bool has(const std::string& name) const;
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  struct Entry {
+    std::shared_future<Model> model;
+    int holders = 0;
+    Clock::time_point last_used;
+  };
+  using Entries = std::map<std::string, std::shared_ptr<Entry>>;
+
+  void release(Entry& entry);
+  void tidy();
+  Entries::iterator longest_unused();
+  bool exceeds_budget(std::size_t more_bytes) const;
+  void drop(Entries::iterator entry, std::unique_lock<std::mutex>& lock);
+
+  const ModelCacheOptions options_;
+  mutable std::mutex mutex_;
+  std::condition_variable released_;
+  Entries entries_;
+  bool stopping_ = false;
+  std::jthread janitor_;
+};
+
+}  // namespace myna

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "hub/settings.h"
+#include "llm/generation/generator.h"
+#include "runtime/catalog.h"
+#include "runtime/model_cache.h"
+#include "runtime/scheduler.h"
+#include "runtime/voices.h"
+
+namespace myna {
+
+// In loaded_models.h.
+struct LoadedWhisper;
+struct LoadedLanguageModel;
+struct LoadedSpeechModel;
+struct LoadedEmbedder;
+
+struct RuntimeOptions {
+  std::vector<ServedModel> models;
+  HubSettings hub;
+  int threads = 0;  // 0: all available cores.
+  Precision precision = Precision::int8;
+  int context = 0;  // Of a language model, in tokens. 0: its own, or as many as fit in memory.
+  ModelCacheOptions cache;
+  SchedulerOptions scheduler;
+};
+
+struct Voice {
+  std::shared_ptr<LoadedSpeechModel> model;
+  VoiceOptions options;
+};
+
+// The models of a process and the scheduler that runs them. Any thread may use it. It outlives all that it returns.
+class Runtime {
+ public:
+  explicit Runtime(RuntimeOptions options);
+
+  // These take a client's name, as Catalog::choose does. They wait for the model to download and load, so the
+  // scheduler's thread never calls them. A model stays loaded while it is held.
+  std::shared_ptr<LoadedWhisper> whisper(std::string_view name = {});
+  std::shared_ptr<LoadedLanguageModel> language_model(std::string_view name = {});
+  std::shared_ptr<LoadedSpeechModel> speech_model(std::string_view name = {});
+  std::shared_ptr<LoadedEmbedder> embedder(std::string_view name = {});
+  std::shared_ptr<LoadedEmbedder> reranker(std::string_view name = {});
+
+  // `name` is one of the model's presets, a clone, or another speech model, which then speaks instead. No name and
+  // OpenAI's names mean the model's first voice. Throws UnknownName.
+  Voice voice(std::string_view model, std::string_view name);
+
+  std::shared_ptr<LoadedModel> load(const ServedModel& model);
+
+  const Catalog& catalog() const { return catalog_; }
+  const ModelCache& cache() const { return cache_; }
+  Clones& clones() { return clones_; }
+  Scheduler& scheduler() { return scheduler_; }
+
+ private:
+  template <class Loaded>
+  std::shared_ptr<Loaded> load(ModelRole role, std::string_view name);
+
+  const RuntimeOptions options_;
+  const Catalog catalog_;
+  Clones clones_;
+  ModelCache cache_;
+  Scheduler scheduler_;  // Last, since its jobs hold models.
+};
+
+// The model's file or folder, downloaded first if need be.
+std::filesystem::path locate(const ServedModel& model, const HubSettings& hub);
+
+}  // namespace myna

@@ -1,0 +1,124 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <cstdint>
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "core/error.h"
+
+namespace myna {
+
+enum class Priority : std::uint8_t {
+  live,  // Someone is speaking or listening.
+  bulk,
+};
+
+// A pipeline that works for several jobs at once.
+class Batch {
+ public:
+  virtual ~Batch() = default;
+
+  virtual bool step() = 0;  // A short piece of work. False if there was none.
+};
+
+// Work for the device. Once submitted, it is called and destroyed only on the scheduler's thread.
+class Job {
+ public:
+  virtual ~Job() = default;
+
+  // A short piece of work. False if there was none: the job may then rest until its ticket wakes it.
+  virtual bool step() = 0;
+  virtual bool done() const = 0;
+
+  // The last call, with what the job or its batch has thrown, or null if it is done or cancelled. It does not throw.
+  virtual void end(const std::exception_ptr& failure) = 0;
+
+  // Stepped once a round for all the jobs that name it. It outlives the job.
+  virtual Batch* batch() { return nullptr; }
+};
+
+// There is no room for more work just now.
+class Overloaded : public Error {
+ public:
+  using Error::Error;
+};
+
+struct SchedulerOptions {
+  int parallel = 8;        // Jobs of one batch that run at once. More wait, oldest first.
+  int max_bulk_jobs = 64;  // Running and waiting.
+  int max_live_jobs = 8;
+  std::chrono::milliseconds longest_stall{5000};  // After this much live work in a row, bulk work gets a round.
+};
+
+struct SchedulerCounts {
+  int running = 0;
+  int waiting = 0;
+  std::int64_t completed = 0;
+  std::int64_t cancelled = 0;
+  std::int64_t failed = 0;
+  std::int64_t refused = 0;
+};
+
+// Steps the jobs of one device on a thread of its own, which sleeps when none has work. It outlives its tickets.
+class Scheduler {
+  struct Entry;
+
+ public:
+  // Dropping it cancels the job, and does not wait for that.
+  class Ticket {
+   public:
+    Ticket(Scheduler& scheduler, std::shared_ptr<Entry> entry) : scheduler_(&scheduler), entry_(std::move(entry)) {}
+    Ticket(Ticket&&) = default;
+    Ticket& operator=(Ticket&&) = delete;
+    ~Ticket();
+
+    void wake() const { scheduler_->wake(); }  // The job may have work again. Any thread may say so.
+
+   private:
+    Scheduler* scheduler_;
+    std::shared_ptr<Entry> entry_;
+  };
+
+  explicit Scheduler(const SchedulerOptions& options = {});
+  ~Scheduler();
+
+  // Throws Overloaded if there are too many jobs of this priority.
+  [[nodiscard]] Ticket submit(std::unique_ptr<Job> job, Priority priority = Priority::bulk);
+
+  SchedulerCounts counts() const;
+
+ private:
+  using Entries = std::vector<std::shared_ptr<Entry>>;
+
+  void wake();
+  void run();
+  bool has_news();
+  void admit();
+  bool step_live();
+  bool step_round(Entries& entries, bool yields);
+  bool step_job(Entry& entry);
+  bool step_batch(Batch& batch, const Entries& entries);
+  void retire(Entry& entry, const std::exception_ptr& failure);
+
+  const SchedulerOptions options_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable woken_;
+  bool has_news_ = false;
+  bool stopping_ = false;
+  Entries arrivals_;
+  int live_jobs_ = 0;
+  int bulk_jobs_ = 0;
+  SchedulerCounts counts_;
+
+  // Only the thread touches these.
+  Entries waiting_, live_, bulk_;
+  std::jthread thread_;
+};
+
+}  // namespace myna

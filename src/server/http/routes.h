@@ -1,0 +1,70 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+// What a route sees of HTTP. Each connection has a thread, so a handler may wait.
+namespace myna::server {
+
+struct FormPart {
+  std::string name;
+  std::string content;
+};
+
+struct Request {
+  std::string path;
+  std::string rest;  // What the * of its route stands for.
+  std::map<std::string, std::string, std::less<>> query;
+  std::string body;            // Empty for a form.
+  std::vector<FormPart> form;  // Of multipart/form-data.
+  std::function<bool()> client_has_left;
+};
+
+// Sends a piece of a body at once. Throws if the client has left.
+using Write = std::function<void(std::string_view bytes)>;
+
+struct Response {
+  int status = 200;
+  std::string content_type;
+  std::vector<std::pair<std::string, std::string>> headers;
+  std::string body;
+  std::function<void(const Write&)> stream;  // In place of `body`. If it throws, the connection is cut.
+};
+
+// It is closed when its handler returns.
+class WebSocket {
+ public:
+  virtual ~WebSocket() = default;
+
+  // Waits for a message, on the handler's thread. Empty once the client has left or the server is stopping.
+  virtual std::optional<std::string> receive() = 0;
+
+  // Any thread may call these, but `send` waits for a slow client. If it fails, `receive` ends too.
+  virtual bool send(const std::string& text) = 0;
+  virtual void stop_receiving() = 0;
+};
+
+struct Route {
+  std::string method;
+  std::string path;                                // A * at its end matches anything.
+  std::function<Response(const Request&)> handle;  // What it throws becomes an error in OpenAI's shape.
+  bool needs_key = true;
+};
+
+// Origin, host and key are checked before the upgrade. The subprotocol "realtime" is accepted if it is offered.
+struct SocketRoute {
+  std::string path;
+  std::function<void(const Request&, WebSocket&)> handle;
+};
+
+struct Routes {
+  std::vector<Route> http;  // The first that matches is taken.
+  std::vector<SocketRoute> sockets;
+};
+
+}  // namespace myna::server
