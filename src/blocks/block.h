@@ -71,6 +71,7 @@ struct Block {
 
 // Reads one block of a quantized type. `block` is new, or last held the same type.
 void unpack_block(ElementType type, const std::byte* bytes, Block& block);
+void pack_block(ElementType type, const Block& block, std::byte* bytes);  // Its inverse, for all types but MXFP4.
 
 // Fills `values` from whole blocks of any type, floating-point ones included.
 void decode_values(ElementType type, const std::byte* bytes, std::span<float> values);

@@ -1,0 +1,186 @@
+#include "blocks/rounder.h"
+
+#include "core/half.h"
+
+namespace myna::blocks {
+namespace {
+
+Grid grid_of_values(ElementType type, ScaleSearch search) {
+  const BlockForm form = block_form(type);
+  if (form.has_levels) return Grid::iq4();
+  if (type == ElementType::q8_0) return {-127, 127};  // ggml's kernels negate codes.
+  if (type == ElementType::tq1_0 || (type == ElementType::tq2_0 && search == ScaleSearch::plain)) return {-1, 1};
+  return {-form.zero, (1 << form.bits) - 1 - form.zero};
+}
+
+Grid grid_of_scales(ElementType type) {
+  switch (type) {
+    case ElementType::q2_k: return {0, 15};
+    case ElementType::q4_k:
+    case ElementType::q5_k: return {0, 63};
+    case ElementType::q6_k: return {-128, 127};
+    default: return {-32, 31};
+  }
+}
+
+Offset offset_of(const BlockForm& form) {
+  if (!form.has_min) return Offset::none;
+  return form.groups() > 1 ? Offset::not_positive : Offset::any;
+}
+
+std::uint16_t saturated_f16(float value) { return float_to_f16(std::clamp(value, -65504.0F, 65504.0F)); }
+
+MYNA_VECTORIZED void nearest_codes(std::span<const float> values, const Fit fit, const Grid grid, int zero,
+                                   std::uint8_t* codes) {
+  const float inverse = inverse_or_zero(fit.scale);
+  const int first_code = grid.is_iq4 ? 0 : grid.lowest + zero;
+#pragma omp simd simdlen(16)
+  for (std::size_t i = 0; i < values.size(); ++i)
+    codes[i] = first_code + grid.nearest_index((values[i] - fit.offset) * inverse);
+}
+
+// Moves each value by the errors of those before it, as the group's coupling says.
+MYNA_VECTORIZED void feed_errors_forward(const Group& group, const Fit fit, const Grid grid, float* moved) {
+  const int size = group.size();
+  const float inverse = inverse_or_zero(fit.scale);
+  std::ranges::copy(group.values, moved);
+  for (int i = 0; i < size; ++i) {
+    const auto level = static_cast<float>(grid.level(grid.nearest_index((moved[i] - fit.offset) * inverse)));
+    const float lost = group.values[i] - (fit.scale * level + fit.offset);
+    const float* shares = group.coupling + i * size;
+#pragma omp simd
+    for (int later = i + 1; later < size; ++later) moved[later] += shares[later] * lost;
+  }
+}
+
+}  // namespace
+
+Rounder::Rounder(ElementType type, ScaleSearch search)
+    : form_(block_form(type)),
+      search_(search),
+      values_(grid_of_values(type, search), offset_of(form_), search),
+      scales_(grid_of_scales(type), Offset::none, search) {}
+
+Group Rounder::group_of(const Group& whole, int index) const {
+  return {whole.values.subspan(index * form_.group, form_.group),
+          whole.weights.subspan(index * form_.group, form_.group)};
+}
+
+// Choosing the shared scale is the same problem again, with the groups' scales as its values. Storing s' for a scale s
+// adds (s' - s)^2 times the sum of w q^2 to the error, so that sum is its weight.
+Rounder::Fits Rounder::fit_groups(const Group& whole, Block& block) const {
+  Fits fits;
+  std::array<float, Block::kMaxGroups> scales{}, scale_weights{}, mins{}, min_weights{};
+  for (int g = 0; g < form_.groups(); ++g) {
+    const Group group = group_of(whole, g);
+    fits[g] = values_.fit(group);
+    scales[g] = fits[g].scale;
+    mins[g] = -fits[g].offset;
+    const float inverse = inverse_or_zero(fits[g].scale);
+    for (int i = 0; i < group.size(); ++i) {
+      const float level = (group.values[i] - fits[g].offset) * inverse;  // Unrounded, which is near enough.
+      scale_weights[g] += group.weights[i] * (std::min(level * level, 0x1p14F) + 0.1F);
+      min_weights[g] += group.weights[i];
+    }
+  }
+  const auto shared = [&](std::span<const float> values, std::span<const float> weights) {
+    return saturated_f16(scales_.fit({values.first(form_.groups()), weights.first(form_.groups())}).scale);
+  };
+  block.scale = shared(scales, scale_weights);
+  if (form_.has_min) block.min = shared(mins, min_weights);
+  return fits;
+}
+
+// Fits that lie about a storable step apart, round `ideal`.
+Trials Rounder::neighbours(const Fit& ideal, const Block& block) const {
+  constexpr float kFinestStep = 1.0F / 512;
+  const bool is_shared = form_.groups() > 1;
+  const float scale_step = is_shared ? f16_to_float(block.scale) : ideal.scale * kFinestStep;
+  const float offset_step = is_shared ? f16_to_float(block.min) : ideal.scale / 16;
+  const int scales = form_.has_min ? 4 : kLanes;
+  Trials trials;
+  for (int lane = 0; lane < kLanes; ++lane) {
+    const int row = lane / scales;
+    trials.scales[lane] = ideal.scale + scale_step * (static_cast<float>(2 * (lane % scales) - scales) + 1) / 2;
+    trials.offsets[lane] = form_.has_min ? ideal.offset + offset_step * (static_cast<float>(row) - 1.5F) : 0;
+  }
+  return trials;
+}
+
+void Rounder::make_storable(Trials& trials, const Block& block) const {
+  const auto snap = [&](Lanes& lanes, float unit) {
+    if (form_.groups() == 1) {
+      for (float& value : lanes) value = f16_to_float(saturated_f16(value));
+      return;
+    }
+    const Grid grid = scales_.grid();
+    const float inverse = inverse_or_zero(unit);
+    for (float& value : lanes) value = unit * grid.nearest_integer(value * inverse);
+  };
+  snap(trials.scales, f16_to_float(block.scale));
+  if (form_.has_min) snap(trials.offsets, -f16_to_float(block.min));
+}
+
+// Storing a fit coarsely, or feeding errors forward, changes which is best. So storable ones are tried as they are.
+Fit Rounder::choose_stored_fit(const Group& group, const Fit& ideal, const Block& block) const {
+  BestFit best;
+  const auto offer = [&](Trials&& trials) {
+    make_storable(trials, block);
+    trials.measure(group, values_.grid());
+    best.offer(trials);
+  };
+  offer(neighbours(ideal, block));
+  if (search_ >= ScaleSearch::wide) {
+    const Fitter::Extent extent = values_.extent(group.values);
+    for (int batch = 0; batch < values_.batches(); ++batch) offer(values_.starts(batch, extent));
+  }
+  return best.fit;
+}
+
+// Returns the fit as a decoder will see it.
+Fit Rounder::store(const Fit& fit, int index, Block& block) const {
+  if (form_.groups() == 1) {
+    block.scale = saturated_f16(fit.scale);
+    if (!form_.has_min) return {f16_to_float(block.scale)};
+    block.min = saturated_f16(fit.offset);
+    return {f16_to_float(block.scale), f16_to_float(block.min)};
+  }
+  const float scale = f16_to_float(block.scale);
+  const float min = f16_to_float(block.min);
+  const float scale_level = scales_.grid().nearest_integer(fit.scale * inverse_or_zero(scale));
+  const float min_level = -scales_.grid().nearest_integer(-fit.offset * inverse_or_zero(min));
+  block.group_scales[index] = static_cast<std::int8_t>(scale_level);
+  block.group_mins[index] = static_cast<std::int8_t>(min_level);
+  return {scale * scale_level, min * min_level};
+}
+
+void Rounder::set_codes(const Group& group, const Fit& fit, int index, Block& block) const {
+  nearest_codes(group.values, fit, values_.grid(), form_.zero, &block.codes[index * form_.group]);
+}
+
+void Rounder::round_block(const Group& whole, Block& block) const {
+  if (form_.groups() == 1) return set_codes(whole, store(values_.fit(whole), 0, block), 0, block);
+  const Fits ideal = fit_groups(whole, block);
+  for (int g = 0; g < form_.groups(); ++g) {
+    const Group group = group_of(whole, g);
+    const Fit fit = search_ == ScaleSearch::plain ? ideal[g] : choose_stored_fit(group, ideal[g], block);
+    set_codes(group, store(fit, g, block), g, block);
+  }
+}
+
+void Rounder::choose_shared_scales(const Group& whole, Block& block) const {
+  if (form_.groups() > 1) fit_groups(whole, block);
+}
+
+void Rounder::round_group(const Group& group, int index, Block& block, std::span<float> rounded) const {
+  const Fit fit = store(choose_stored_fit(group, values_.fit(group), block), index, block);
+  feed_errors_forward(group, fit, values_.grid(), rounded.data());
+  set_codes({.values = rounded}, fit, index, block);
+  for (int i = 0; i < form_.group; ++i) {
+    const int code = block.codes[index * form_.group + i];
+    const int level = form_.has_levels ? form_.levels[code] : code - form_.zero;
+    rounded[i] = fit.scale * static_cast<float>(level) + fit.offset;
+  }
+}
+
+}  // namespace myna::blocks
