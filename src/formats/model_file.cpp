@@ -24,6 +24,7 @@ struct Signature {
 constexpr Signature kWhisperCpp{0, "lmgg"};
 constexpr Signature kSafetensors{7, {"\0{", 2}};  // The top byte of the header's length, and its first character.
 constexpr Signature kGguf{0, "GGUF"};
+constexpr Signature kOnnx{0, "\x08"};  // Protobuf's tag for the first field, ir_version.
 
 // What people pass by mistake.
 constexpr auto kOtherFiles = std::to_array<std::pair<Signature, std::string_view>>({
@@ -31,7 +32,6 @@ constexpr auto kOtherFiles = std::to_array<std::pair<Signature, std::string_view
     {{0, "PK\x03\x04"}, "a PyTorch checkpoint or another zip archive"},
     {{0, "\x80\x02"}, "a PyTorch checkpoint"},
     {{6, "WhisperSpec"}, "a CTranslate2 model"},
-    {{0, "\x08"}, "an ONNX file"},  // Protobuf's tag for the first field, ir_version.
     {{0, "<"}, "a web page"},
 });
 
@@ -157,8 +157,10 @@ ModelFile parse_model_file(std::span<const std::byte> bytes, std::string name) {
     read_gguf(bytes, file);
   } else if (kSafetensors.matches(text)) {
     read_safetensors(bytes, file);
+  } else if (kOnnx.matches(text)) {
+    read_onnx(bytes, file);
   } else {
-    fail("{} is {}, expected GGUF, safetensors or a whisper.cpp .bin file", file.name, describe_other_file(text));
+    fail("{} is {}, expected GGUF, safetensors, ONNX or a whisper.cpp .bin file", file.name, describe_other_file(text));
   }
   return file;
 }

@@ -16,6 +16,7 @@ namespace myna {
 constexpr std::size_t kMaxTensors = 500'000;
 
 void read_gguf(std::span<const std::byte> bytes, ModelFile& file);
+void read_onnx(std::span<const std::byte> bytes, ModelFile& file);
 void read_safetensors(std::span<const std::byte> bytes, ModelFile& file);
 void read_whisper_cpp(std::span<const std::byte> bytes, ModelFile& file);
 

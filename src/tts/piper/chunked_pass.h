@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "ops/ops.h"
+
+namespace myna::piper {
+
+// A convolution that sees equally far back and ahead, and keeps the number of rows.
+struct CenteredConv {
+  int reach() const { return taps / 2 * dilation; }
+  ConvShape shape() const {
+    return {.taps = taps, .dilation = dilation, .left_padding = reach(), .right_padding = reach()};
+  }
+
+  Linear filter;
+  int taps = 1;  // Odd.
+  int dilation = 1;
+};
+
+// The input of the rows that a convolution can give by now.
+struct Window {
+  Tensor rows;
+  ConvShape shape;
+  Tensor centre;  // The input row at the place of each output row.
+};
+
+// Takes a sequence through convolutions a chunk at a time, with the result of one pass and no row computed twice. A
+// layer gives only the rows whose context has come, so its output lags its input, and may have no rows, until the last
+// chunk. Every chunk must make the same calls in the same order: that is how each call finds the rows that it kept.
+class ChunkedPass {
+ public:
+  explicit ChunkedPass(Ops& ops) : ops_(&ops) {}
+
+  Ops& ops() const { return *ops_; }
+  void begin_chunk(bool last);
+
+  // Joins x to the rows that `conv` still needs.
+  Window window(Tensor x, const CenteredConv& conv) { return window(x, conv.shape()); }
+  Tensor convolve(const Prologue& prologue, const Window& window, const Linear& filter, const Epilogue& epilogue = {});
+
+  // A transposed convolution of 2 * stride taps, from Weights::transposed_conv1d, that gives `stride` rows for each.
+  Tensor upsample(const Prologue& prologue, Tensor x, const Linear& filter, int stride);
+
+  // Queues x and gives the oldest `rows`, so that a shortcut keeps pace with layers that lag.
+  Tensor delay(Tensor x, int rows);
+
+ private:
+  struct Backlog {
+    Buffer store;
+    int rows = 0;
+    int passed = 0;  // Rows that have been let go.
+  };
+
+  Backlog& next_backlog(int columns, int leading_zeros);
+  Tensor join(const Backlog& backlog, Tensor x);
+  void keep(Backlog& backlog, Tensor joined, int passed);
+  Window window(Tensor x, const ConvShape& padded);
+
+  Ops* ops_;
+  std::vector<Backlog> backlogs_;
+  std::size_t next_ = 0;
+  bool last_ = false;
+};
+
+}  // namespace myna::piper

@@ -1,0 +1,90 @@
+#include "tts/piper/espeak.h"
+
+#include <algorithm>
+#include <mutex>
+
+#include "core/error.h"
+#include "core/shared_library.h"
+#include "formats/excerpt.h"
+#include "text/utf8.h"
+
+namespace myna::piper {
+namespace {
+
+SharedLibrary open_library() {
+  try {
+    return SharedLibrary("libespeak-ng.so.1");
+  } catch (const Error& error) {
+    fail("Piper voices need espeak-ng (the package libespeak-ng1 on Debian and Ubuntu): {}", error.what());
+  }
+}
+
+// espeak-ng takes a voice's name for a path, and copies it into 40 bytes.
+bool is_plain_name(std::string_view name) {
+  const auto allowed = [](unsigned char letter) { return std::isalnum(letter) || letter == '-' || letter == '_'; };
+  return !name.empty() && name.size() < 40 && std::ranges::all_of(name, allowed);
+}
+
+// To espeak-ng, control characters start commands or end the text. Its SSML and [[phonemes]] are off by default.
+std::string without_controls(std::string_view text) {
+  std::string plain = valid_utf8(text);
+  std::ranges::replace_if(plain, [](unsigned char byte) { return byte < ' ' && byte != '\n'; }, ' ');
+  return plain;
+}
+
+// The library's state is global, so there is one of these. Its functions are declared here because its headers are GPL.
+class Espeak {
+ public:
+  // Unlike espeak_Initialize, these two open no audio device.
+  Espeak() {
+    library_.function<void(const char* folder)>("espeak_ng_InitializePath")(nullptr);
+    require(library_.function<int(void* error_context)>("espeak_ng_Initialize")(nullptr) == 0,
+            "espeak-ng cannot read its data: install espeak-ng-data, or name its folder in ESPEAK_DATA_PATH");
+  }
+
+  void choose(const std::string& voice) {
+    if (!voice.empty() && voice == voice_) return;
+    voice_.clear();
+    require(is_plain_name(voice) && set_voice_(voice.c_str()) == 0, "espeak-ng has no voice {}", excerpt(voice));
+    voice_ = voice;
+  }
+
+  std::vector<Clause> read(const std::string& text) const {
+    constexpr int kUtf8 = 1;
+    constexpr int kIpa = 2;
+    std::vector<Clause> clauses;
+    std::u32string ahead;  // To find a clause's end, espeak-ng reads one character of the next.
+    for (const void* rest = text.c_str(); rest != nullptr;) {
+      const auto* start = static_cast<const char*>(rest);
+      const char* ipa = next_clause_(&rest, kUtf8, kIpa);
+      require(ipa != nullptr, "espeak-ng cannot read the text {}", excerpt(text));
+      const char* end = rest != nullptr ? static_cast<const char*>(rest) : text.c_str() + text.size();
+      const std::u32string seen = ahead + code_points({start, end});
+      const std::size_t length = rest != nullptr && !seen.empty() ? seen.size() - 1 : seen.size();
+      clauses.push_back({seen.substr(0, length), ipa});
+      ahead = seen.substr(length);
+    }
+    return clauses;
+  }
+
+ private:
+  using SetVoice = int(const char* name);
+  using NextClause = const char*(const void** text, int text_mode, int phoneme_mode);
+
+  SharedLibrary library_ = open_library();
+  SetVoice* set_voice_ = library_.function<SetVoice>("espeak_ng_SetVoiceByName");
+  NextClause* next_clause_ = library_.function<NextClause>("espeak_TextToPhonemes");
+  std::string voice_;
+};
+
+}  // namespace
+
+std::vector<Clause> pronounce(const std::string& voice, std::string_view text) {
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  static Espeak espeak;
+  espeak.choose(voice);
+  return espeak.read(without_controls(text));
+}
+
+}  // namespace myna::piper

@@ -1,0 +1,135 @@
+#include "tts/piper/piper.h"
+
+#include <algorithm>
+#include <optional>
+#include <random>
+#include <utility>
+
+#include "core/ascii.h"
+#include "core/error.h"
+#include "formats/excerpt.h"
+#include "text/utf8.h"
+#include "tts/piper/espeak.h"
+#include "tts/piper/phonemes.h"
+#include "tts/piper/phrase_job.h"
+#include "tts/piper/voice_config.h"
+
+namespace myna {
+namespace piper {
+namespace {
+
+class PiperSpeaker : public Speaker {
+ public:
+  PiperSpeaker(Ops& ops, const VoiceConfig& config, const Network& network, int speaker, double speed)
+      : ops_(ops),
+        config_(config),
+        network_(network),
+        delivery_{.speaker = speaker,
+                  .length_scale = config.length_scale,
+                  .duration_noise = config.duration_noise,
+                  .latent_noise = config.latent_noise,
+                  .speed = speed} {}
+
+  void begin(std::string_view piece, std::uint64_t seed) override {
+    job_.reset();
+    phrases_ = phrases_of(config_.espeak_voice, piece);
+    next_ = 0;
+    random_.seed(seed);
+    normal_.reset();
+  }
+
+  bool step(std::vector<float>& samples) override {
+    if (next_ == phrases_.size()) return false;
+    if (!job_) {
+      const auto noise = [this](std::span<float> values) {
+        for (float& value : values) value = normal_(random_);
+      };
+      job_.emplace(ops_, network_, phoneme_ids(config_.symbols, phrases_[next_]), delivery_, noise);
+      return true;
+    }
+    job_->step(samples);
+    if (!job_->done()) return true;
+    job_.reset();
+    return ++next_ < phrases_.size();
+  }
+
+ private:
+  Ops& ops_;
+  const VoiceConfig& config_;
+  const Network& network_;
+  Delivery delivery_;
+
+  std::vector<std::u32string> phrases_;
+  std::size_t next_ = 0;
+  std::optional<PhraseJob> job_;
+  std::mt19937_64 random_;
+  std::normal_distribution<float> normal_;
+};
+
+class PiperModel : public SpeechModel {
+ public:
+  PiperModel(const std::string& name, VoiceConfig config, Network network)
+      : config_(std::move(config)),
+        network_(std::move(network)),
+        abilities_{.sample_rate = config_.sample_rate, .paces_itself = true} {
+    for (const auto& [symbol, ids] : config_.symbols) {
+      require(std::ranges::max(ids) < network_.encoder.symbols(), "{} has {} symbols, but its .json gives {} the id {}",
+              name, network_.encoder.symbols(), excerpt(to_utf8(symbol)), std::ranges::max(ids));
+    }
+    for (const auto& [speaker, id] : config_.speakers) {
+      require(id < network_.speaker_count(), "{} has {} speakers, but its .json gives {} the id {}", name,
+              network_.speaker_count(), excerpt(speaker), id);
+    }
+    if (network_.speaker_count() == 1) return;
+    abilities_.presets.resize(network_.speaker_count());
+    for (int id = 0; id < network_.speaker_count(); ++id) abilities_.presets[id] = std::to_string(id);
+    for (const auto& [speaker, id] : config_.speakers) abilities_.presets[id] = speaker;
+  }
+
+  const SpeechAbilities& abilities() const override { return abilities_; }
+
+  std::unique_ptr<Speaker> speaker(Ops& ops, const VoiceOptions& options) const override {
+    require(!options.clone, kCannotClone);
+    require(options.instruction.empty(), "a Piper voice follows no instructions; that needs Qwen3-TTS");
+    require(options.speed >= 0.25 && options.speed <= 4, "the speed is {}, expected 0.25 to 4", options.speed);
+    require_language(options.language);
+    return std::make_unique<PiperSpeaker>(ops, config_, network_, speaker_id(options.preset), options.speed);
+  }
+
+  ClonedVoice clone(Ops&, std::span<const float>, std::string) const override { fail(kCannotClone); }
+
+ private:
+  static constexpr std::string_view kCannotClone = "a Piper voice cannot clone another; that needs Qwen3-TTS";
+
+  void require_language(const std::string& language) const {
+    const std::vector<std::string>& names = config_.language_names;
+    if (language.empty() || names.empty() || std::ranges::count(names, lower_case(language)) > 0) return;
+    fail("this Piper voice speaks {}, not {}", excerpt(names.back()), excerpt(language));
+  }
+
+  int speaker_id(const std::string& preset) const {
+    if (preset.empty()) return 0;
+    const std::vector<std::string>& presets = abilities_.presets;
+    require(!presets.empty(), "this Piper voice has one speaker, and so none called {}", excerpt(preset));
+    const auto found = std::ranges::find(presets, preset);
+    require(found != presets.end(), "this Piper voice has no speaker {}; it has {}, such as {}", excerpt(preset),
+            presets.size(), excerpt(presets.front()));
+    return static_cast<int>(found - presets.begin());
+  }
+
+  VoiceConfig config_;
+  Network network_;
+  SpeechAbilities abilities_;
+};
+
+}  // namespace
+}  // namespace piper
+
+std::unique_ptr<SpeechModel> load_piper(Ops& ops, const std::filesystem::path& onnx, Precision precision) {
+  const ModelFile file = open_model_file(onnx);
+  piper::VoiceConfig config = piper::read_voice_config(onnx.string() + ".json");
+  piper::pronounce(config.espeak_voice, "");  // A missing espeak-ng shows now, and the first text need not wait for it.
+  return std::make_unique<piper::PiperModel>(file.name, std::move(config), piper::load_network(ops, file, precision));
+}
+
+}  // namespace myna
