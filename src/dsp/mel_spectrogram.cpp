@@ -40,7 +40,8 @@ std::vector<float> fourier_basis(const MelShape& shape) {
   return basis;
 }
 
-// Triangles of unit area.
+}  // namespace
+
 std::vector<float> mel_filters(const MelShape& shape) {
   const double step = to_mels(shape.rate / 2.0) / (shape.bands + 1);
   std::vector<float> filters;
@@ -57,8 +58,6 @@ std::vector<float> mel_filters(const MelShape& shape) {
   return filters;
 }
 
-}  // namespace
-
 MelSpectrogram::MelSpectrogram(Ops& ops, const MelShape& shape)
     : shape_(shape),
       transform_(exact_layer(ops, fourier_basis(shape), shape.window)),
@@ -69,8 +68,11 @@ Tensor MelSpectrogram::operator()(Ops& ops, std::span<const float> samples, int 
   std::vector<float> padded((frames - 1) * shape_.hop + shape_.window);
   std::copy_n(samples.begin(), std::min(samples.size(), padded.size() - half), padded.begin() + half);
   for (int i = 1; i <= half && i < std::ssize(samples); ++i) padded[half - i] = samples[i];
-  const Tensor spectrum = ops.conv1d(ops.upload(padded, 1), transform_, {.taps = shape_.window, .stride = shape_.hop});
-  return ops.linear(ops.power(spectrum), filters_);
+  return bands(ops, bin_powers(ops, padded));
+}
+
+Tensor MelSpectrogram::bin_powers(Ops& ops, std::span<const float> padded) const {
+  return ops.power(ops.conv1d(ops.upload(padded, 1), transform_, {.taps = shape_.window, .stride = shape_.hop}));
 }
 
 }  // namespace myna
