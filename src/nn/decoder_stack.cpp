@@ -1,6 +1,14 @@
 #include "nn/decoder_stack.h"
 
+#include <algorithm>
+
 namespace myna {
+
+void SequenceState::forget_beyond(int window) {
+  const int tokens = std::max(0, cache.length() - window) / kForgetStep * kForgetStep;
+  cache.drop_first_pages(tokens / kPageTokens);
+  forgotten += tokens;
+}
 
 int StackBatch::add(Ops& ops, const DecoderStack& stack, SequenceState& state, int tokens) {
   const int first_row = rows();

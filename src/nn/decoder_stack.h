@@ -12,10 +12,17 @@ namespace myna {
 
 // What a stack remembers of one sequence. A copy shares both parts until either is written.
 struct SequenceState {
-  int length() const { return cache.length(); }
+  // Attention sums keys in blocks of this many, so forgetting whole blocks changes no result.
+  static constexpr int kForgetStep = 128;
+
+  int length() const { return forgotten + cache.length(); }
+
+  // Frees most of the keys and values that a sliding window has left behind.
+  void forget_beyond(int window);
 
   KvSequence cache;
   Buffer recurrent;  // Empty before the first token, and in a stack of attention alone.
+  int forgotten = 0;
 };
 
 // What a layer knows of the rows that it is given.

@@ -64,6 +64,12 @@ void KvSequence::truncate(int length) {
   length_ = length;
 }
 
+void KvSequence::drop_first_pages(int count) {
+  for (int i = 0; i < count; ++i) cache_->drop_page(pages_[i]);
+  pages_.erase(pages_.begin(), pages_.begin() + count);
+  length_ -= count * kPageTokens;
+}
+
 void PagedBatchBuilder::add(const KvSequence& sequence, int rows) {
   sequences_.push_back({rows_, rows, sequence.length(), static_cast<int>(pages_.size())});
   pages_.insert(pages_.end(), sequence.pages().begin(), sequence.pages().end());

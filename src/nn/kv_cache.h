@@ -49,6 +49,8 @@ class KvSequence {
 
   void truncate(int length);
 
+  void drop_first_pages(int count);  // The remaining tokens then count from 0.
+
  private:
   bool shares_open_page() const { return length_ % kPageTokens != 0 && cache_->users_[pages_.back()] > 1; }
   void swap(KvSequence& other) noexcept;

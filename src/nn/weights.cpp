@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <utility>
 
 #include "blocks/block.h"
 #include "core/error.h"
@@ -68,7 +69,9 @@ Weights Weights::in(Precision precision) const {
   return other;
 }
 
-Weights Weights::unrounded() const { return in(precision_ == Precision::int8 ? Precision::f16 : precision_); }
+Weights Weights::unrounded() const {
+  return in(precision_ == Precision::int8 || precision_ == Precision::int4 ? Precision::f16 : precision_);
+}
 
 Weights Weights::transposed() const {
   Weights other = *this;
@@ -247,8 +250,42 @@ Linear Weights::conv1d(std::string_view name, const FilterShape& shape) const {
       for (int i = 0; i < shape.in; ++i) by_tap[row + tap * shape.in + i] = by_channel[row + i * shape.taps + tap];
     }
   }
-  const StoredTensor matrix = stored_floats(by_tap, {shape.out, inputs});
-  return {pack({&matrix, 1}), shape.bias == Bias::present ? layer.tensor("bias", 1, shape.out) : Buffer{}};
+  return linear_of(by_tap, inputs,
+                   shape.bias == Bias::present ? layer.floats("bias", {shape.out}) : std::vector<float>());
+}
+
+DepthwiseFilter Weights::depthwise_conv(std::string_view name, int channels, int taps) const {
+  const Weights layer = (*this)[name];
+  return {ops_->constant(transpose(layer.floats("weight", {channels, taps}), channels), channels),
+          layer.tensor("bias", 1, channels)};
+}
+
+// Phase r of output row t takes the stored tap r + j stride from input row t - j, so the taps come in reverse.
+Linear Weights::transposed_conv1d(std::string_view name, const FilterShape& shape, int stride) const {
+  require(shape.taps % stride == 0, "{}: {}{} has {} taps, expected a multiple of its stride, {}", file_->name, prefix_,
+          name, shape.taps, stride);
+  const Weights layer = (*this)[name];
+  const std::vector<float> stored = transpose(layer.floats("weight", {shape.in, shape.out, shape.taps}), shape.in);
+  const auto bias = shape.bias == Bias::present ? layer.floats("bias", {shape.out}) : std::vector<float>();
+  const int taps = shape.taps / stride;
+  std::vector<float> rows;
+  std::vector<float> biases;
+  rows.reserve(stored.size());
+  for (int phase = 0; phase < stride; ++phase) {
+    for (std::size_t out = 0; std::cmp_less(out, shape.out); ++out) {
+      for (int tap = taps - 1; tap >= 0; --tap) {
+        const float* channels = &stored[(out * shape.taps + phase + tap * stride) * shape.in];
+        rows.insert(rows.end(), channels, channels + shape.in);
+      }
+    }
+    biases.insert(biases.end(), bias.begin(), bias.end());
+  }
+  return linear_of(rows, taps * shape.in, biases);
+}
+
+Linear Weights::linear_of(std::span<const float> rows, int in, std::span<const float> bias) const {
+  const StoredTensor matrix = stored_floats(rows, {std::ssize(rows) / in, in});
+  return {pack({&matrix, 1}), bias.empty() ? Buffer{} : ops_->constant(bias, static_cast<int>(bias.size()))};
 }
 
 void Weights::release_file() const {

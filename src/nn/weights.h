@@ -64,7 +64,7 @@ class Weights {
   Weights operator[](std::string_view name) const;
   Weights operator[](int index) const { return (*this)[std::to_string(index)]; }
   Weights in(Precision precision) const;
-  Weights unrounded() const;   // In float16 where it would be in int8.
+  Weights unrounded() const;   // In float16 where it would be in 8 bits or fewer.
   Weights transposed() const;  // Its `tensor`s and linear layers are stored with rows for columns.
 
   // From now on, a linear layer gains the product of its "lora_b" and "lora_a" in `adapter`, if they are there.

@@ -22,8 +22,9 @@ class Backend {
 
   virtual Matrix pack(const MatrixSource& source) = 0;
   virtual void look_up(const PackedMatrix& matrix, Table<const int> ids, Tensor out) = 0;
-  virtual void convolve(Tensor x, const Linear& filter, const ConvShape& shape, const Epilogue& epilogue,
-                        Tensor out) = 0;
+  virtual void convolve(const Prologue& prologue, Tensor x, const Linear& filter, const ConvShape& shape,
+                        const Epilogue& epilogue, Tensor out) = 0;
+  virtual void depthwise_conv(Tensor x, const DepthwiseFilter& filter, const ConvShape& shape, Tensor out) = 0;
   virtual void add_experts(Tensor sum, Tensor x, Tensor scores, const Experts& experts) = 0;
 
   virtual void causal_conv(Tensor x, Tensor filter, const RecurrentBatch& batch, Tensor out) = 0;
@@ -48,7 +49,10 @@ class Backend {
                          const AttentionOptions& options, Tensor out) = 0;
   virtual void attention_scores(Tensor queries, const CacheLayer& cache, int head, Table<const int> pages,
                                 Tensor out) = 0;
+  virtual void relative_attention(Tensor queries, Tensor keys, Tensor values, const RelativePositions& positions,
+                                  Tensor out) = 0;
 
+  virtual void draw(Tensor logits, Table<const Draw> draws, Table<int> out) = 0;
   virtual void summarize(Tensor logits, Table<const LogitQuery> queries, Table<const std::uint32_t> masks,
                          Table<LogitSummary> out) = 0;
 };

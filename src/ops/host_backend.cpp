@@ -1,7 +1,9 @@
 #include "ops/host_backend.h"
 
 #include <cmath>
+#include <limits>
 #include <numeric>
+#include <span>
 
 namespace myna {
 
@@ -55,15 +57,62 @@ void HostBackend::add_experts(Tensor sum, Tensor x, Tensor scores, const Experts
     const Tensor output = all.slice_columns(x.columns + hidden_width, sum.columns);
 
     for (int i = 0; i < rows; ++i) std::copy_n(x.row(first[i].row), x.columns, input.row(i));
-    convolve(input, expert.up, {}, {}, hidden);
-    convolve(input, expert.gate, {}, {.activation = expert.activation, .gate = hidden}, hidden);
-    convolve(hidden, expert.down, {}, {}, output);
+    convolve({}, input, expert.up, {}, {}, hidden);
+    convolve({}, input, expert.gate, {}, {.activation = expert.activation, .gate = hidden}, hidden);
+    convolve({}, hidden, expert.down, {}, {}, output);
     for (int i = 0; i < rows; ++i) {
       for (int column = 0; column < sum.columns; ++column)
         sum.row(first[i].row)[column] += first[i].share * output.row(i)[column];
     }
     first = last;
   }
+}
+
+void HostBackend::depthwise_conv(Tensor x, const DepthwiseFilter& filter, const ConvShape& shape, Tensor out) {
+  const int length = x.rows / shape.batch;
+  const int output_length = out.rows / shape.batch;
+  for (int row = 0; row < out.rows; ++row) {
+    float* sums = out.row(row);
+    std::copy_n(filter.bias.data, x.columns, sums);
+    for (int tap = 0; tap < shape.taps; ++tap) {
+      const int source = row % output_length * shape.stride + tap * shape.dilation - shape.left_padding;
+      if (source < 0 || source >= length) continue;
+      const float* values = x.row(row / output_length * length + source);
+      for (int i = 0; i < x.columns; ++i) sums[i] += values[i] * filter.taps.row(tap)[i];
+    }
+  }
+}
+
+int HostBackend::draw_one(const float* logits, int count, const Draw& draw) {
+  candidates_.clear();
+  for (int token = 0; token < count; ++token) {
+    if (std::isfinite(logits[token])) candidates_.push_back({token, logits[token]});
+  }
+  if (candidates_.empty()) return 0;
+  const int wanted = draw.temperature == 0 ? 1 : draw.top_k == 0 ? count : draw.top_k;
+  const std::span best(candidates_.data(), std::min<std::size_t>(wanted, candidates_.size()));
+  std::ranges::partial_sort(candidates_, candidates_.begin() + std::ssize(best), {},
+                            [](const Candidate& one) { return std::pair(-one.logit, one.token); });
+  if (best.size() == 1) return best.front().token;
+
+  const auto weight = [&](const Candidate& one) {
+    return std::exp((one.logit - best.front().logit) / draw.temperature);
+  };
+  // The first candidate at which the weights add up to more than `limit`, and their sum.
+  const auto reach = [&](float limit) {
+    float sum = 0;
+    for (const Candidate& one : best) {
+      if ((sum += weight(one)) > limit) return std::pair(one.token, sum);
+    }
+    return std::pair(best.back().token, sum);
+  };
+  const float total = reach(std::numeric_limits<float>::infinity()).second;
+  const float nucleus = reach(draw.top_p * total).second;
+  return reach(draw.uniform * nucleus).first;
+}
+
+void HostBackend::draw(Tensor logits, Table<const Draw> draws, Table<int> out) {
+  for (int row = 0; row < logits.rows; ++row) out[row] = draw_one(logits.row(row), logits.columns, draws[row]);
 }
 
 }  // namespace myna

@@ -27,6 +27,8 @@ class HostBackend : public Backend {
   void scale(Tensor x, float factor) override;
   void rotary_angles(const Rotary& rotary, Table<const int> positions, Tensor out) override;
   void add_experts(Tensor sum, Tensor x, Tensor scores, const Experts& experts) override;
+  void depthwise_conv(Tensor x, const DepthwiseFilter& filter, const ConvShape& shape, Tensor out) override;
+  void draw(Tensor logits, Table<const Draw> draws, Table<int> out) override;
 
  private:
   struct Choice {
@@ -35,10 +37,12 @@ class HostBackend : public Backend {
   };
 
   void choose_experts(Tensor scores, const Experts& experts);
+  int draw_one(const float* logits, int count, const Draw& draw);
 
   std::vector<Choice> choices_;
   std::vector<int> ranking_;
   std::vector<float> expert_rows_;
+  std::vector<Candidate> candidates_;
 };
 
 }  // namespace myna

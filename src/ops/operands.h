@@ -96,9 +96,8 @@ struct ConvShape {
 
   bool operator==(const ConvShape&) const = default;
 
-  int output_length(int length) const {
-    return (length + left_padding + right_padding - (taps - 1) * dilation - 1) / stride + 1;
-  }
+  int lookback() const { return (taps - 1) * dilation; }
+  int output_length(int length) const { return (length + left_padding + right_padding - lookback() - 1) / stride + 1; }
 };
 
 // Norms

@@ -18,6 +18,14 @@ void require_shape_if_given(std::string_view what, Tensor x, int rows, int colum
   if (!x.empty()) require_shape(what, x, rows, columns);
 }
 
+int convolved_rows(Tensor x, const ConvShape& shape) {
+  require(x.rows % shape.batch == 0, "conv1d: {} rows are not {} equal sequences", x.rows, shape.batch);
+  const int length = x.rows / shape.batch;
+  require(length + shape.left_padding + shape.right_padding > shape.lookback(),
+          "conv1d: {} rows are shorter than the filter", length);
+  return shape.batch * shape.output_length(length);
+}
+
 std::size_t tensor_bytes(int rows, int columns) { return sizeof(float) * rows * columns; }
 
 }  // namespace
@@ -78,40 +86,59 @@ Tensor Ops::look_up(const Matrix& matrix, Table<const int> ids) {
   return out;
 }
 
-void Ops::convolve(Tensor x, const Linear& filter, const ConvShape& shape, const Epilogue& epilogue, Tensor out) {
+void Ops::convolve(const Prologue& prologue, Tensor x, const Linear& filter, const ConvShape& shape,
+                   const Epilogue& epilogue, Tensor out) {
   require(x.columns * shape.taps == filter.weights->inputs, "product: the input has {} values a row, expected {}",
           x.columns * shape.taps, filter.weights->inputs);
+  if (prologue.activation == InputActivation::snake) require_shape("conv1d: Snake", prologue.snake, 2, x.columns);
+  require_shape_if_given("conv1d: the history", prologue.history, shape.left_padding, x.columns);
+  require(prologue.history.empty() || shape.batch == 1, "conv1d: {} sequences cannot share a history", shape.batch);
   require_shape_if_given("product: the bias", filter.bias, 1, out.columns);
   require_shape_if_given("product: the gate", epilogue.gate, out.rows, out.columns);
   require_shape_if_given("product: the residual", epilogue.residual, out.rows, out.columns);
   require_shape_if_given("product: the addend", epilogue.addend, out.rows, out.columns);
   if (observer_) observer_(*filter.weights, x);
   if (out.rows == 0) return;
-  if (!filter.adapter) return backend_->convolve(x, filter, shape, epilogue, out);
+  if (!filter.adapter) return backend_->convolve(prologue, x, filter, shape, epilogue, out);
   const ScratchScope scratch(*this);
   Epilogue adapted = epilogue;
-  adapted.addend = linear(conv1d(x, filter.adapter->down, shape), filter.adapter->up, {.residual = epilogue.addend});
-  backend_->convolve(x, filter, shape, adapted, out);
+  adapted.addend =
+      linear(conv1d(prologue, x, filter.adapter->down, shape), filter.adapter->up, {.residual = epilogue.addend});
+  backend_->convolve(prologue, x, filter, shape, adapted, out);
 }
 
 Tensor Ops::linear(Tensor x, const Linear& layer, const Epilogue& epilogue) {
   const Tensor out = temporary(x.rows, layer.weights->outputs);
-  convolve(x, layer, {}, epilogue, out);
+  convolve({}, x, layer, {}, epilogue, out);
   return out;
 }
 
 void Ops::add_linear(Tensor sum, Tensor x, const Linear& layer) {
   require_shape("add_linear: the sum", sum, x.rows, layer.weights->outputs);
-  convolve(x, layer, {}, {.residual = sum}, sum);
+  convolve({}, x, layer, {}, {.residual = sum}, sum);
 }
 
 Tensor Ops::conv1d(Tensor x, const Linear& filter, const ConvShape& shape, const Epilogue& epilogue) {
-  require(x.rows % shape.batch == 0, "conv1d: {} rows are not {} equal sequences", x.rows, shape.batch);
-  const int length = x.rows / shape.batch;
-  require(length + shape.left_padding + shape.right_padding > (shape.taps - 1) * shape.dilation,
-          "conv1d: {} rows are shorter than the filter", length);
-  const Tensor out = temporary(shape.batch * shape.output_length(length), filter.weights->outputs);
-  convolve(x, filter, shape, epilogue, out);
+  return conv1d({}, x, filter, shape, epilogue);
+}
+
+Tensor Ops::conv1d(const Prologue& prologue, Tensor x, const Linear& filter, const ConvShape& shape,
+                   const Epilogue& epilogue) {
+  const Tensor out = temporary(convolved_rows(x, shape), filter.weights->outputs);
+  convolve(prologue, x, filter, shape, epilogue, out);
+  return out;
+}
+
+void Ops::add_conv1d(Tensor sum, const Prologue& prologue, Tensor x, const Linear& filter, const ConvShape& shape) {
+  require_shape("add_conv1d: the sum", sum, convolved_rows(x, shape), filter.weights->outputs);
+  convolve(prologue, x, filter, shape, {.residual = sum}, sum);
+}
+
+Tensor Ops::depthwise_conv(Tensor x, const DepthwiseFilter& filter, const ConvShape& shape) {
+  require_shape("depthwise_conv: the filter", filter.taps, shape.taps, x.columns);
+  require_shape("depthwise_conv: the bias", filter.bias, 1, x.columns);
+  const Tensor out = temporary(convolved_rows(x, shape), x.columns);
+  backend_->depthwise_conv(x, filter, shape, out);
   return out;
 }
 
@@ -264,6 +291,25 @@ Tensor Ops::attention_weights(Tensor queries, const CacheLayer& cache, int head,
   backend_->attention_scores(queries, cache, head, pages, out);
   softmax(out);
   return out;
+}
+
+Tensor Ops::relative_attention(Tensor queries, Tensor keys, Tensor values, const RelativePositions& positions) {
+  require(positions.keys.rows % 2 == 1 && queries.columns % positions.keys.columns == 0,
+          "relative_attention: positions of shape [{}, {}] do not fit queries of width {}", positions.keys.rows,
+          positions.keys.columns, queries.columns);
+  require_shape("relative_attention: the positions", positions.values, positions.keys.rows, positions.keys.columns);
+  require_shape("relative_attention: the keys", keys, queries.rows, queries.columns);
+  require_shape("relative_attention: the values", values, queries.rows, queries.columns);
+  const Tensor out = temporary(queries.rows, queries.columns);
+  backend_->relative_attention(queries, keys, values, positions, out);
+  return out;
+}
+
+Table<const int> Ops::draw(Tensor logits, Table<const Draw> draws) {
+  require(draws.size == logits.rows, "draw: {} draws for {} rows", draws.size, logits.rows);
+  const auto out = temporary_table<int>(draws.size);
+  backend_->draw(logits, draws, out);
+  return {out.data, out.size};
 }
 
 Table<LogitSummary> Ops::summarize(Tensor logits, Table<const LogitQuery> queries, Table<const std::uint32_t> masks) {

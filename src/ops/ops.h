@@ -5,6 +5,7 @@
 #include <ranges>
 #include <span>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 #include "core/arena.h"
@@ -41,7 +42,7 @@ class Ops {
   }
 
   template <class T>
-  void download_table(Table<T> table, std::vector<T>& records) {
+  void download_table(Table<T> table, std::vector<std::remove_const_t<T>>& records) {
     records.resize(table.size);
     if (table.size > 0) backend_->download(table.data, records.data(), table.size * sizeof(T));
   }
@@ -58,6 +59,7 @@ class Ops {
   Tensor conv1d(Tensor x, const Linear& filter, const ConvShape& shape, const Epilogue& epilogue = {});
   Tensor conv1d(const Prologue& prologue, Tensor x, const Linear& filter, const ConvShape& shape,
                 const Epilogue& epilogue = {});
+  void add_conv1d(Tensor sum, const Prologue& prologue, Tensor x, const Linear& filter, const ConvShape& shape);
   Tensor depthwise_conv(Tensor x, const DepthwiseFilter& filter, const ConvShape& shape);
 
   // sum += the active experts' outputs, weighted by their shares. `scores` is the router's output.
@@ -139,7 +141,8 @@ class Ops {
     return {reinterpret_cast<T*>(scratch_.take(size * sizeof(T))), size};
   }
 
-  void convolve(Tensor x, const Linear& filter, const ConvShape& shape, const Epilogue& epilogue, Tensor out);
+  void convolve(const Prologue& prologue, Tensor x, const Linear& filter, const ConvShape& shape,
+                const Epilogue& epilogue, Tensor out);
   Tensor power(Tensor complex, bool root);
 
   std::unique_ptr<Backend> backend_;

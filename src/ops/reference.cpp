@@ -42,6 +42,29 @@ double activated(Activation activation, double x) {
   }
 }
 
+double activated(const Prologue& prologue, int channel, double x) {
+  switch (prologue.activation) {
+    case InputActivation::leaky_relu: return x < 0 ? prologue.slope * x : x;
+    case InputActivation::elu: return x < 0 ? std::expm1(x) : x;
+    case InputActivation::snake:
+      return x + prologue.snake.row(1)[channel] * std::pow(std::sin(prologue.snake.row(0)[channel] * x), 2);
+    default: return x;
+  }
+}
+
+// A sequence as a convolution sees it: activated, and with its history and padding.
+std::vector<float> padded_input(const Prologue& prologue, Tensor sequence, const ConvShape& shape) {
+  std::vector<float> padded;
+  for (int row = -shape.left_padding; row < sequence.rows + shape.right_padding; ++row) {
+    for (int i = 0; i < sequence.columns; ++i) {
+      float value = row >= 0 && row < sequence.rows ? sequence.row(row)[i] : 0;
+      if (row < 0 && !prologue.history.empty()) value = prologue.history.row(shape.left_padding + row)[i];
+      padded.push_back(static_cast<float>(activated(prologue, i, value)));
+    }
+  }
+  return padded;
+}
+
 double log_sum_exp(const std::vector<double>& values) {
   const double largest = *std::ranges::max_element(values);
   double sum = 0;
@@ -136,17 +159,20 @@ class ReferenceBackend final : public HostBackend {
     for (int i = 0; i < ids.size; ++i) std::copy_n(PlainMatrix::row(matrix, ids[i]), matrix.inputs, out.row(i));
   }
 
-  void convolve(Tensor x, const Linear& filter, const ConvShape& shape, const Epilogue& epilogue, Tensor out) override {
+  void convolve(const Prologue& prologue, Tensor x, const Linear& filter, const ConvShape& shape,
+                const Epilogue& epilogue, Tensor out) override {
     const int length = x.rows / shape.batch;
     const int output_length = out.rows / shape.batch;
+    std::vector<float> input;
     for (int row = 0; row < out.rows; ++row) {
-      const Tensor sequence = x.slice_rows(row / output_length * length, length);
+      const int position = row % output_length;
+      if (position == 0) input = padded_input(prologue, x.slice_rows(row / output_length * length, length), shape);
       for (int column = 0; column < out.columns; ++column) {
         double sum = filter.bias.empty() ? 0 : filter.bias.data[column];
         for (int tap = 0; tap < shape.taps; ++tap) {
-          const int source = row % output_length * shape.stride + tap * shape.dilation - shape.left_padding;
-          if (source < 0 || source >= length) continue;
-          sum += dot(sequence.row(source), PlainMatrix::row(*filter.weights, column) + tap * x.columns, x.columns);
+          const std::size_t source = position * shape.stride + tap * shape.dilation;
+          sum +=
+              dot(&input[source * x.columns], PlainMatrix::row(*filter.weights, column) + tap * x.columns, x.columns);
         }
         if (!epilogue.addend.empty()) sum += epilogue.addend.row(row)[column];
         sum = activated(epilogue.activation, sum);
@@ -309,6 +335,31 @@ class ReferenceBackend final : public HostBackend {
       for (int key = 0; key < out.columns; ++key) {
         const double score = dot(queries.row(row), cached_key(cache, pages.data, key) + head * size, size);
         out.row(row)[key] = static_cast<float>(score / std::sqrt(size));
+      }
+    }
+  }
+
+  void relative_attention(Tensor queries, Tensor keys, Tensor values, const RelativePositions& positions,
+                          Tensor out) override {
+    const int size = positions.keys.columns;
+    const int reach = positions.keys.rows / 2;
+    for (int row = 0; row < out.rows; ++row) {
+      const auto shifted = [&](Tensor x, Tensor offsets, int key, int column) -> double {
+        return x.row(key)[column] + (std::abs(key - row) <= reach ? offsets.row(key - row + reach)[column % size] : 0);
+      };
+      for (int head = 0; head < out.columns; head += size) {
+        std::vector<double> scores(keys.rows);
+        for (int key = 0; key < keys.rows; ++key) {
+          for (int i = head; i < head + size; ++i)
+            scores[key] += queries.row(row)[i] * shifted(keys, positions.keys, key, i) / std::sqrt(size);
+        }
+        const double log_total = log_sum_exp(scores);
+        for (int i = head; i < head + size; ++i) {
+          double sum = 0;
+          for (int key = 0; key < keys.rows; ++key)
+            sum += std::exp(scores[key] - log_total) * shifted(values, positions.values, key, i);
+          out.row(row)[i] = static_cast<float>(sum);
+        }
       }
     }
   }

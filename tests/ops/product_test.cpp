@@ -12,6 +12,7 @@ constexpr std::array kBlockTypes{q4_0, q4_1, q5_0,   q5_1,   q8_0,  q2_k,  q3_k,
 
 // Rounding normal values to 127 steps errs by about 0.6% of their size, and to 64 steps by twice that.
 constexpr double kByteTolerance = 0.025;
+constexpr double kShortTolerance = 5e-4;
 constexpr double kFloatTolerance = 2e-6;
 
 class Products : public EveryTarget {
@@ -78,6 +79,22 @@ TEST_P(Products, BytesStayCloseAtAnyShape) {
   }
 }
 
+TEST_P(Products, ShortsStayCloseAtAnyShape) {
+  for (const int rows : {1, 2, 3, 4, 5, 6, 13, 100, 290}) {
+    const int inputs = pick(1, 600);
+    const Layers layer = random_layers(rows % 2 == 0 ? f16 : f32, Precision::int16, pick(1, 140), inputs);
+    EXPECT_LT(product_error(layer, random_tensor(rows, inputs)), kShortTolerance) << rows << " x " << inputs;
+  }
+  EXPECT_LT(product_error(random_layers(q8_0, Precision::int16, 70, 64), random_tensor(3, 64)), kShortTolerance);
+}
+
+TEST_P(Products, FourBitsStayCloseOrBecomeEight) {
+  const double rounded = product_error(random_layers(bf16, Precision::int4, 70, 256), random_tensor(5, 256));
+  EXPECT_LT(rounded, 0.12);
+  EXPECT_GT(rounded, kByteTolerance);
+  EXPECT_LT(product_error(random_layers(bf16, Precision::int4, 70, 250), random_tensor(5, 250)), kByteTolerance);
+}
+
 TEST_P(Products, BlocksAreExactOnRoundableInput) {
   for (const ElementType type : kBlockTypes) {
     const int inputs = traits(type).block_length == 32 ? 352 : 512;
@@ -92,15 +109,17 @@ TEST_P(Products, BlocksAreExactOnRoundableInput) {
 
 TEST_P(Products, ExtremeCodesDoNotSaturate) {
   const std::vector<float> ones(4 * 128, 1.0F);
-  const Layers layer = layers({stored_floats(ones, {4, 128})}, Precision::int8);
-  for (const float value : {1e6F, -1e-6F, 0.0F}) {
-    EXPECT_LT(product_error(layer, reference->upload(std::vector(128, value), 128)), 1e-5);
+  for (const auto& [precision, tolerance] : {std::pair{Precision::int8, 1e-5}, {Precision::int16, kShortTolerance}}) {
+    const Layers layer = layers({stored_floats(ones, {4, 128})}, precision);
+    for (const float value : {1e6F, -1e-6F, 0.0F}) {
+      EXPECT_LT(product_error(layer, reference->upload(std::vector(128, value), 128)), tolerance);
+    }
   }
 }
 
 TEST_P(Products, ARowIsTheSameAloneAsInABatch) {
   std::vector<Layers> all{random_layers(f32, Precision::f32, 70, 512), random_layers(f32, Precision::f16, 70, 512),
-                          random_layers(f32, Precision::int8, 70, 512)};
+                          random_layers(f32, Precision::int8, 70, 512), random_layers(f32, Precision::int16, 70, 512)};
   for (const ElementType type : kBlockTypes) all.push_back(random_layers(type, Precision::int8, 70, 512));
   const Tensor x = random_tensor(300, 512);
   for (const Layers& layer : all) {
@@ -152,20 +171,48 @@ TEST_P(Products, LookUpGivesThePackedRows) {
   EXPECT_EQ(look_up_error(random_layers(f16, Precision::f16, 130, 50)), 0);
   EXPECT_EQ(look_up_error(random_layers(bf16, Precision::bf16, 130, 50)), 0);
   EXPECT_LT(look_up_error(random_layers(f32, Precision::int8, 130, 50)), 0.01);
+  EXPECT_LT(look_up_error(random_layers(f32, Precision::int16, 130, 51)), kShortTolerance);
 }
 
 TEST_P(Products, ConvolutionsMatchAtAnyShape) {
-  for (int round = 0; round < 40; ++round) {
-    const ConvShape shape{pick(1, 5), pick(1, 3), pick(1, 3), pick(0, 4), pick(0, 4), pick(1, 3)};
-    const int channels = pick(1, 40);
-    Tensor x = random_tensor(shape.batch * pick(13, 120), channels);
-    if (round % 4 < 2) x = reference->upload(values(x), channels);  // Adjacent rows take a shorter path.
-    const bool bytes = round % 2 == 0;
-    const Layers filter =
-        random_layers(f32, bytes ? Precision::int8 : Precision::f32, pick(1, 70), shape.taps * channels);
-    EXPECT_LT(error(ops->conv1d(x, filter.actual, shape), reference->conv1d(x, filter.expected, shape)),
-              bytes ? kByteTolerance : kFloatTolerance);
+  constexpr std::array kForms{std::pair{Precision::f32, kFloatTolerance}, std::pair{Precision::int16, kShortTolerance},
+                              std::pair{Precision::int8, kByteTolerance}};
+  for (int round = 0; round < 96; ++round) {
+    const auto [precision, tolerance] = kForms.at(round % 3);
+    const ConvShape shape{pick(1, 5), pick(1, 3), pick(1, 3), pick(0, 4), pick(0, 4), std::max(1, pick(-2, 3))};
+    const int channels = pick(0, 1) == 0 ? pick(1, 40) : 16 * pick(1, 14);  // Whole vectors take a path of their own.
+    Tensor x = random_tensor(shape.batch * pick(13, round < 12 ? 900 : 60), channels);
+    if (pick(0, 1) == 0) x = reference->upload(values(x), channels);  // So do adjacent rows.
+    Prologue prologue{static_cast<InputActivation>(round % 4), 0.1F, random_tensor(2, channels)};
+    if (shape.batch == 1 && pick(0, 1) == 0) prologue.history = random_tensor(shape.left_padding, channels);
+    const Layers filter = random_layers(f32, precision, pick(1, 100), shape.taps * channels);
+    EXPECT_LT(
+        error(ops->conv1d(prologue, x, filter.actual, shape), reference->conv1d(prologue, x, filter.expected, shape)),
+        tolerance)
+        << round;
   }
+}
+
+TEST_P(Products, SnakeHoldsOverManyPeriods) {
+  const Layers filter = random_layers(f32, Precision::f32, 8, 40);
+  const Prologue snake{.activation = InputActivation::snake, .snake = random_tensor(2, 40, 10)};
+  const Tensor x = random_tensor(20, 40, 10);
+  EXPECT_LT(error(ops->conv1d(snake, x, filter.actual, {}), reference->conv1d(snake, x, filter.expected, {})), 1e-5);
+}
+
+TEST_P(Products, ADepthwiseConvolutionIsADiagonalOne) {
+  constexpr int kChannels = 5;
+  const ConvShape shape{.taps = 3, .stride = 2, .dilation = 3, .left_padding = 4, .right_padding = 2, .batch = 2};
+  const DepthwiseFilter filter{reference->constant(random_floats(random, shape.taps * kChannels), kChannels),
+                               random_vector(kChannels)};
+  std::vector<float> diagonal(kChannels * shape.taps * kChannels);
+  for (int i = 0; i < shape.taps * kChannels; ++i)
+    diagonal[i % kChannels * shape.taps * kChannels + i] = filter.taps.data[i];
+  const Linear dense{
+      layers({stored_floats(diagonal, {kChannels, shape.taps * kChannels})}, Precision::f32).expected.weights,
+      filter.bias};
+  const Tensor x = random_tensor(24, kChannels);
+  EXPECT_LT(error(ops->depthwise_conv(x, filter, shape), reference->conv1d(x, dense, shape)), kFloatTolerance);
 }
 
 TEST_P(Products, LstmCarriesItsState) {

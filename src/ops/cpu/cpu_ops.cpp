@@ -8,6 +8,7 @@
 #include "core/error.h"
 #include "ops/cpu/paged_attention.h"
 #include "ops/cpu/product.h"
+#include "ops/cpu/relative_attention.h"
 #include "ops/host_backend.h"
 
 namespace myna {
@@ -31,8 +32,9 @@ class CpuBackend final : public HostBackend {
     look_up_rows(processor_, as_panels(matrix), ids, out);
   }
 
-  void convolve(Tensor x, const Linear& filter, const ConvShape& shape, const Epilogue& epilogue, Tensor out) override {
-    multiply(processor_, {x, shape, &as_panels(*filter.weights), filter.bias.data, epilogue, out});
+  void convolve(const Prologue& prologue, Tensor x, const Linear& filter, const ConvShape& shape,
+                const Epilogue& epilogue, Tensor out) override {
+    multiply(processor_, {prologue, x, shape, &as_panels(*filter.weights), filter.bias.data, epilogue, out});
   }
 
   void causal_conv(Tensor x, Tensor filter, const RecurrentBatch& batch, Tensor out) override {
@@ -138,6 +140,15 @@ class CpuBackend final : public HostBackend {
   void attention_scores(Tensor queries, const CacheLayer& cache, int head, Table<const int> pages,
                         Tensor out) override {
     attention_.score(queries, cache, head, pages, out);
+  }
+
+  void relative_attention(Tensor queries, Tensor keys, Tensor values, const RelativePositions& positions,
+                          Tensor out) override {
+    const int size = positions.keys.columns;
+    for (int first = 0; first < out.columns; first += size) {
+      const auto head = [&](Tensor x) { return x.slice_columns(first, size); };
+      attend_relatively(processor_, {head(queries), head(keys), head(values), positions, head(out)});
+    }
   }
 
   void summarize(Tensor logits, Table<const LogitQuery> queries, Table<const std::uint32_t> masks,

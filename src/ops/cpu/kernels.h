@@ -12,14 +12,17 @@
 // The single-threaded kernels of one target, which simd/ compiles for each instruction set.
 namespace myna::cpu {
 
-// Rows in the form that a panel multiplies: floats, or codes and RowGroups.
+// Rows in the form that a panel multiplies: floats, or codes and their scales. A row's inputs may lie in several
+// equal runs, a convolution's taps, which neighbouring rows then share.
 struct PreparedRows {
   const std::byte* data = nullptr;
   std::size_t stride = 0;
   int count = 0;
+  int taps = 1;
+  std::size_t tap_stride = 0;
 
   const std::byte* row(int index) const { return data + index * stride; }
-  PreparedRows slice(int first, int rows) const { return {row(first), stride, rows}; }
+  PreparedRows slice(int first, int rows) const { return {row(first), stride, rows, taps, tap_stride}; }
 };
 
 // Some rows times one panel. The tensors and the bias start at its first row and first output.
@@ -70,6 +73,8 @@ struct RowKernels {
   void (*to_floats)(ElementType type, const std::byte* from, int count, float* to);
   void (*from_floats)(ElementType type, const float* from, int count, std::byte* to);
   void (*quantize)(const float* from, int count, const BlockForm& form, int max_code, std::byte* to);
+  void (*round_to_shorts)(const float* from, int count, std::byte* to);
+  void (*activate_input)(const Prologue& prologue, const float* from, int count, float* to);
 
   void (*add)(float* x, const float* addend, int count);
   void (*normalize)(const float* x, const Norm& norm, float* out);

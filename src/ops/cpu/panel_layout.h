@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "blocks/block.h"
+#include "core/memory.h"
 
 // A packed matrix is cut into panels of as many outputs as a register tile is wide. Within a panel everything is
 // stored output by output, side by side, so that a vector load gives each lane its own output.
@@ -22,6 +23,7 @@ inline constexpr int kByteZero = 0;
 
 enum class PanelKind : std::uint8_t {
   floats,   // Input by input, in F32, F16 or BF16.
+  shorts,   // A float scale, and then pair by pair of inputs, in 16-bit codes.
   wide,     // Group by group: float scales, float mins if there are any, then quads of whole bytes.
   compact,  // Block by block, in about as many bits as the file used. Widened as it is read.
 };
@@ -70,9 +72,13 @@ struct PanelLayout {
   std::size_t bytes(int inputs) const {
     const std::size_t outputs = width;
     if (kind == PanelKind::floats) return outputs * inputs * (type == ElementType::f32 ? 4 : 2);
+    if (kind == PanelKind::shorts) return outputs * (sizeof(float) + inputs * sizeof(std::int16_t));
     if (kind == PanelKind::wide) return outputs * (inputs / form.group) * wide_group_bytes(form);
     return outputs * (inputs / form.length) * CompactBlock(form).bytes;
   }
+
+  // Those that one step of a tile takes.
+  int line_inputs() const { return kind == PanelKind::floats ? 1 : kind == PanelKind::shorts ? 2 : kQuad; }
 
   PanelLayout widened() const { return {PanelKind::wide, type, form, width, depth}; }
 };
@@ -83,5 +89,9 @@ struct RowGroup {
   std::int32_t start;  // What an integer sum starts from, to cancel the weights' zero: -zero * the sum of the codes.
   float sum;           // Of the rounded values, which the weights' min multiplies.
 };
+
+// A row rounded to 16 bits is its codes, padded with zeros to whole vectors, and then their float scale.
+inline constexpr int kShortPadding = 16;
+constexpr std::size_t short_codes_bytes(int count) { return round_up(count, kShortPadding) * sizeof(std::int16_t); }
 
 }  // namespace myna::cpu

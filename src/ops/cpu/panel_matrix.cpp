@@ -3,8 +3,12 @@
 #include <algorithm>
 #include <cstring>
 
+#include "blocks/encode.h"
+
 namespace myna::cpu {
 namespace {
+
+constexpr ElementType kFourBits = ElementType::q4_0;
 
 // Scaling a group's integer sums costs as much as 12 inputs do, so long groups are faster. Shorter ones avoid padding.
 int rounding_group(int inputs) {
@@ -15,10 +19,14 @@ int rounding_group(int inputs) {
 }
 
 PanelLayout choose_layout(ElementType stored, Precision precision, int inputs, int width) {
+  if (precision == Precision::int16) return {.kind = PanelKind::shorts, .width = width, .depth = round_up(inputs, 2)};
   if (is_quantized(stored) && precision != Precision::f32) {
     return {PanelKind::compact, stored, packed_form(stored), width, inputs};
   }
-  if (precision == Precision::int8) {
+  if (precision == Precision::int4 && inputs % traits(kFourBits).block_length == 0) {
+    return {PanelKind::compact, kFourBits, packed_form(kFourBits), width, inputs};
+  }
+  if (precision == Precision::int8 || precision == Precision::int4) {
     const int group = rounding_group(inputs);
     const BlockForm form{.length = group, .group = group, .bits = 8, .zero = kByteZero};
     return {.kind = PanelKind::wide, .form = form, .width = width, .depth = round_up(inputs, group)};
@@ -49,11 +57,17 @@ struct PanelWriter {
 };
 
 template <class Bits>
-void interleave_floats(const PreparedRows& rows, int depth, PanelWriter writer) {
+void interleave(const PreparedRows& rows, int depth, PanelWriter writer) {
   for (std::size_t offset = 0; offset < depth * sizeof(Bits); offset += sizeof(Bits)) {
     for (int output = 0; output < rows.count; ++output)
       writer.put(offset, output, read<Bits>(rows.row(output) + offset));
   }
+}
+
+void interleave_shorts(const PreparedRows& rows, int depth, PanelWriter writer) {
+  for (int output = 0; output < rows.count; ++output)
+    writer.put(0, output, read<float>(rows.row(output) + short_codes_bytes(depth)));
+  interleave<std::uint32_t>(rows, depth / 2, {writer.panel + writer.width * sizeof(float), writer.width});
 }
 
 void interleave_codes(const PreparedRows& rows, const PanelLayout& layout, PanelWriter writer) {
@@ -118,41 +132,55 @@ struct StackedRows {
   std::span<const StoredTensor> parts;
 };
 
+// Writes a row of floats as the layout's panels are made from it.
+void convert_row(Processor& processor, const PanelLayout& layout, const float* values, std::byte* row) {
+  switch (layout.kind) {
+    case PanelKind::floats: return processor.rows.from_floats(layout.type, values, layout.depth, row);
+    case PanelKind::shorts: return processor.rows.round_to_shorts(values, layout.depth, row);
+    case PanelKind::wide: return processor.rows.quantize(values, layout.depth, layout.form, 127, row);
+    case PanelKind::compact:
+      return encode_values(layout.type, {values, values + layout.depth}, row, {.search = ScaleSearch::plain});
+  }
+}
+
+void write_panel(const PanelLayout& layout, const PreparedRows& rows, PanelWriter writer) {
+  if (layout.kind == PanelKind::compact) {
+    for (int output = 0; output < rows.count; ++output) put_blocks(rows.row(output), layout, output, writer);
+  } else if (layout.kind == PanelKind::wide) {
+    interleave_codes(rows, layout, writer);
+  } else if (layout.kind == PanelKind::shorts) {
+    interleave_shorts(rows, layout.depth, writer);
+  } else if (layout.type == ElementType::f32) {
+    interleave<std::uint32_t>(rows, layout.depth, writer);
+  } else {
+    interleave<std::uint16_t>(rows, layout.depth, writer);
+  }
+}
+
 void pack_panel(Processor& processor, StackedRows source, const Panels& panels, int index, int thread) {
   const PanelLayout& layout = panels.layout;
   const PanelWriter writer{panels.panel(index), layout.width};
   const int first = index * layout.width;
   const int outputs = std::min(layout.width, panels.outputs - first);
-  if (layout.kind == PanelKind::compact) {
+  const ElementType stored = source.parts.front().type;
+  if (layout.kind == PanelKind::compact && is_quantized(stored)) {
     for (int output = 0; output < outputs; ++output) put_blocks(source.row(first + output), layout, output, writer);
     return;
   }
 
-  const ElementType stored = source.parts.front().type;
   const auto inputs = static_cast<int>(source.parts.front().columns());
   auto* values = processor.floats.at<float>(thread);
   std::fill(values + inputs, values + layout.depth, 0.0F);
-  const PreparedRows rows{processor.prepared.at(thread), prepared_row_bytes(layout), outputs};
+  const PreparedRows rows{processor.prepared.at(thread), prepared_row_bytes(layout, layout.depth), outputs};
   for (int output = 0; output < outputs; ++output) {
     if (is_quantized(stored)) {
       decode_values(stored, source.row(first + output), {values, values + inputs});
     } else {
       processor.rows.to_floats(stored, source.row(first + output), inputs, values);
     }
-    std::byte* row = processor.prepared.at(thread) + output * rows.stride;
-    if (layout.kind == PanelKind::wide) {
-      processor.rows.quantize(values, layout.depth, layout.form, 127, row);
-    } else {
-      processor.rows.from_floats(layout.type, values, inputs, row);
-    }
+    convert_row(processor, layout, values, processor.prepared.at(thread) + output * rows.stride);
   }
-  if (layout.kind == PanelKind::wide) {
-    interleave_codes(rows, layout, writer);
-  } else if (layout.type == ElementType::f32) {
-    interleave_floats<std::uint32_t>(rows, inputs, writer);
-  } else {
-    interleave_floats<std::uint16_t>(rows, inputs, writer);
-  }
+  write_panel(layout, rows, writer);
 }
 
 // Releases the source as it goes, so that a large tensor is never resident twice.
@@ -160,7 +188,7 @@ void pack_panels(Processor& processor, StackedRows rows, const Panels& panels, c
   constexpr int kPanelsBetweenReleases = 128;
   const PanelLayout& layout = panels.layout;
   processor.floats.reserve(processor.threads.size(), layout.depth * sizeof(float));
-  processor.prepared.reserve(processor.threads.size(), layout.width * prepared_row_bytes(layout));
+  processor.prepared.reserve(processor.threads.size(), layout.width * prepared_row_bytes(layout, layout.depth));
   for (int first = 0; first < panels.count(); first += kPanelsBetweenReleases) {
     const int count = std::min(kPanelsBetweenReleases, panels.count() - first);
     processor.threads.for_each(count,
@@ -197,6 +225,12 @@ void read_row(Processor& processor, const Panels& panels, int index, int inputs,
     const std::size_t size = layout.bytes(1) / layout.width;
     for (int i = 0; i < inputs; ++i) std::memcpy(scratch + i * size, panel + (i * layout.width + output) * size, size);
     processor.rows.to_floats(layout.type, scratch, inputs, values);
+  } else if (layout.kind == PanelKind::shorts) {
+    const auto scale = read<float>(panel + output * sizeof(float));
+    for (int i = 0; i < inputs; ++i) {
+      const std::byte* pair = panel + layout.bytes(i / 2 * 2) + output * kQuad;
+      values[i] = scale * static_cast<float>(read<std::int16_t>(pair + i % 2 * sizeof(std::int16_t)));
+    }
   } else if (layout.kind == PanelKind::compact) {
     processor.products.widen_panel(layout, panel, inputs, scratch);
     read_wide_row(layout.widened(), scratch, output, inputs, values);

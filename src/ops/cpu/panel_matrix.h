@@ -33,10 +33,10 @@ class WeightMemory {
 };
 
 // The odd cache line keeps the rows of a tile out of each other's cache sets.
-inline std::size_t prepared_row_bytes(const PanelLayout& layout) {
-  const std::size_t depth = layout.depth;
-  const bool floats = layout.kind == PanelKind::floats;
-  const std::size_t bytes = floats ? depth * sizeof(float) : depth + depth / layout.form.group * sizeof(RowGroup);
+inline std::size_t prepared_row_bytes(const PanelLayout& layout, int inputs) {
+  const std::size_t bytes = layout.kind == PanelKind::floats   ? inputs * sizeof(float)
+                            : layout.kind == PanelKind::shorts ? short_codes_bytes(inputs) + sizeof(float)
+                                                               : inputs + inputs / layout.form.group * sizeof(RowGroup);
   return round_up(bytes, kCacheLine) | kCacheLine;
 }
 

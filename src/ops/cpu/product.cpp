@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ops/cpu/product_input.h"
+
 namespace myna::cpu {
 namespace {
 
@@ -19,12 +21,11 @@ class PanelsProduct {
         product_(product),
         panels_(panels),
         layout_(panels.layout),
-        stride_(prepared_row_bytes(layout_)),
+        input_(processor, product, layout_),
         rows_(product.out.rows),
         threads_(processor.threads.size()) {}
 
   void run() {
-    processor_.floats.reserve(threads_, layout_.depth * sizeof(float));
     if (rows_ >= threads_ * kMaxRows || (rows_ > kMaxRows && panels_.count() < threads_)) {
       share_out_rows();
     } else {
@@ -34,36 +35,35 @@ class PanelsProduct {
 
  private:
   // Whole tiles, in blocks of equal size whose number is a multiple of `multiple`.
-  int block_rows(int multiple) const {
-    const int blocks = round_up(divide_up(rows_, kMaxRows), multiple);
-    return round_up(divide_up(rows_, blocks), processor_.products.tile_rows);
+  int block_rows(int rows, int most, int multiple = 1) const {
+    const int blocks = round_up(divide_up(rows, most), multiple);
+    return round_up(divide_up(rows, blocks), processor_.products.tile_rows);
   }
 
-  // Many rows: a thread prepares a block of them, which stays in its cache while all the panels pass by.
+  // Many rows: a thread prepares a block of them, which stays in its cache while all the panels pass by. Where taps
+  // reach into the next block, longer ones prepare less twice.
   void share_out_rows() {
-    const int block = block_rows(threads_);
-    processor_.prepared.reserve(threads_, block * stride_);
+    const int block = block_rows(rows_, input_.shares_taps() ? 4 * kMaxRows : kMaxRows, threads_);
+    processor_.prepared.reserve(threads_, input_.lines(block) * input_.line_bytes());
     processor_.threads.for_each(divide_up(rows_, block), [&](int task, int thread) {
       const int first = task * block;
-      const PreparedRows rows{processor_.prepared.at(thread), stride_, std::min(block, rows_ - first)};
-      for (int i = 0; i < rows.count; ++i) prepare(first + i, thread, processor_.prepared.at(thread) + i * stride_);
-      for (int panel = 0; panel < panels_.count(); ++panel) multiply(rows, first, panel);
+      const int count = std::min(block, rows_ - first);
+      std::byte* lines = processor_.prepared.at(thread);
+      for (int line = 0; line < input_.lines(count); ++line) input_.prepare(first, line, thread, lines);
+      for (int panel = 0; panel < panels_.count(); ++panel) multiply(input_.rows(lines, count), first, panel);
     });
   }
 
   // Few rows: reading the weights is the cost, so each panel is read once, in long runs.
   void share_out_panels() {
-    processor_.prepared.reserve(rows_, stride_);
-    processor_.for_each_row(rows_, layout_.depth,
-                            [&](int row, int thread) { prepare(row, thread, processor_.prepared.at(row)); });
-    const PreparedRows rows{processor_.prepared.at(0), stride_, rows_};
-    const int block = block_rows(1);
+    processor_.prepared.reserve(1, input_.lines(rows_) * input_.line_bytes());
+    std::byte* lines = processor_.prepared.at(0);
+    processor_.for_each_row(input_.lines(rows_), input_.line_inputs(),
+                            [&](int line, int thread) { input_.prepare(0, line, thread, lines); });
     const int tasks = task_count();
     processor_.threads.for_each(tasks, [&](int task, int /*thread*/) {
       for (int panel = task * panels_.count() / tasks; panel < (task + 1) * panels_.count() / tasks; ++panel) {
-        for (int first = 0; first < rows_; first += block) {
-          multiply(rows.slice(first, std::min(block, rows_ - first)), first, panel);
-        }
+        multiply(input_.rows(lines, rows_), 0, panel);
       }
     });
   }
@@ -76,39 +76,14 @@ class PanelsProduct {
     return std::min(panels_.count(), round_up(std::min(wanted, 16 * threads_), threads_));
   }
 
-  // Lays an output row's taps end to end, with zeros for the padding.
-  void gather(int row, float* to) const {
-    const ConvShape& shape = product_.shape;
-    const int length = product_.input.rows / shape.batch;
-    const int output_length = rows_ / shape.batch;
-    const Tensor sequence = product_.input.slice_rows(row / output_length * length, length);
-    const int first = row % output_length * shape.stride - shape.left_padding;
-    const int channels = sequence.columns;
-    std::fill(to + product_.weights->inputs, to + layout_.depth, 0.0F);
-    if (shape.dilation == 1 && sequence.contiguous() && first >= 0 && first + shape.taps <= length) {
-      std::copy_n(sequence.row(first), shape.taps * channels, to);
-      return;
-    }
-    for (int tap = 0; tap < shape.taps; ++tap, to += channels) {
-      const int source = first + tap * shape.dilation;
-      if (source >= 0 && source < length) {
-        std::copy_n(sequence.row(source), channels, to);
-      } else {
-        std::fill_n(to, channels, 0.0F);
-      }
-    }
-  }
-
-  void prepare(int row, int thread, std::byte* to) const {
-    if (layout_.kind == PanelKind::floats) return gather(row, reinterpret_cast<float*>(to));
-    const bool ready = product_.shape == ConvShape{} && layout_.depth == product_.input.columns;
-    float* values = ready ? product_.input.row(row) : processor_.floats.at<float>(thread);
-    if (!ready) gather(row, values);
-    const int max_code = fills_bytes(layout_.form) ? processor_.products.max_code_for_bytes : 127;
-    processor_.rows.quantize(values, layout_.depth, layout_.form, max_code, to);
-  }
-
   void multiply(const PreparedRows& rows, int first_row, int panel) const {
+    const int block = block_rows(rows.count, kMaxRows);
+    for (int first = 0; first < rows.count; first += block) {
+      multiply_block(rows.slice(first, std::min(block, rows.count - first)), first_row + first, panel);
+    }
+  }
+
+  void multiply_block(const PreparedRows& rows, int first_row, int panel) const {
     const int column = panels_.first_output + panel * layout_.width;
     const int columns = std::min(layout_.width, panels_.outputs - panel * layout_.width);
     const Epilogue& epilogue = product_.epilogue;
@@ -127,7 +102,7 @@ class PanelsProduct {
   const Product& product_;
   const Panels& panels_;
   const PanelLayout& layout_;
-  std::size_t stride_;
+  ProductInput input_;
   int rows_;
   int threads_;
 };

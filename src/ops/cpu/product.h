@@ -6,6 +6,7 @@ namespace myna::cpu {
 
 // A convolution as an implicit matrix product. A plain product has one tap.
 struct Product {
+  Prologue prologue;
   Tensor input;
   ConvShape shape;
   const PanelMatrix* weights = nullptr;

@@ -54,6 +54,49 @@ void quantize(const float* from, int count, const BlockForm& form, int max_code,
     *group++ = round_to_bytes(from + i, form.group, max_code, form.zero, to + i);
 }
 
+// The codes have a Euclidean length of about 2^15, so a product of two such rows cannot overflow 32 bits.
+void round_to_shorts(const float* from, int count, std::byte* to) {
+  constexpr float kLength = 32000;
+  Floats squares = splat(1e-30F);
+  for (int i = 0; i < count; i += kLanes)
+    squares = hn::MulAdd(load(from + i, count - i), load(from + i, count - i), squares);
+  const float step = std::sqrt(hn::ReduceSum(kFloats, squares)) * (1 / kLength);
+  const Floats inverse = splat(1 / step);
+  const hn::Rebind<std::uint16_t, FloatTag> shorts;
+  for (int i = 0; i < count; i += kLanes) {
+    const Floats biased = hn::MulAdd(load(from + i, count - i), inverse, splat(kRoundingBias));
+    const auto words = hn::BitCast(hn::RebindToUnsigned<FloatTag>(), biased);
+    hn::StoreU(hn::TruncateTo(shorts, words), shorts, reinterpret_cast<std::uint16_t*>(to) + i);
+  }
+  std::memcpy(to + short_codes_bytes(count), &step, sizeof step);
+}
+
+template <InputActivation kActivation>
+void activate_input_by(const Prologue& prologue, const float* from, int count, float* to) {
+  const Floats slope = splat(prologue.slope);
+  const Tensor snake = prologue.snake;
+  for (int i = 0; i < count; i += kLanes) {
+    Floats x = load(from + i, count - i);
+    if constexpr (kActivation == InputActivation::leaky_relu) x = hn::Max(x, hn::Mul(x, slope));
+    if constexpr (kActivation == InputActivation::elu) x = elu(x);
+    if constexpr (kActivation == InputActivation::snake) {
+      const Floats angle = hn::Mul(x, load(snake.row(0) + i, count - i));
+      x = hn::MulAdd(squared_sine(angle), load(snake.row(1) + i, count - i), x);
+    }
+    store(x, to + i, count - i);
+  }
+}
+
+void activate_input(const Prologue& prologue, const float* from, int count, float* to) {
+  using enum InputActivation;
+  switch (prologue.activation) {
+    case none: return activate_input_by<none>(prologue, from, count, to);
+    case leaky_relu: return activate_input_by<leaky_relu>(prologue, from, count, to);
+    case elu: return activate_input_by<elu>(prologue, from, count, to);
+    case snake: return activate_input_by<snake>(prologue, from, count, to);
+  }
+}
+
 void add(float* x, const float* addend, int count) {
   for (int i = 0; i < count; i += kLanes)
     store(hn::Add(load(x + i, count - i), load(addend + i, count - i)), x + i, count - i);
@@ -120,7 +163,7 @@ void rotate(float* head, const float* angles, int count) {
 }
 
 RowKernels kernels(bool /*has_dot*/) {
-  return {to_floats, from_floats, quantize, add, normalize, softmax, power, rotate};
+  return {to_floats, from_floats, quantize, round_to_shorts, activate_input, add, normalize, softmax, power, rotate};
 }
 
 }  // namespace

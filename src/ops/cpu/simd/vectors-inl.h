@@ -130,7 +130,8 @@ HWY_INLINE RowGroup round_to_bytes(const float* values, int count, int max_code,
   return {.scale = step, .start = -zero * sum, .sum = step * static_cast<float>(sum)};
 }
 
-// Byte products. `add` sums each lane's four products into it. On x86 the first bytes are unsigned.
+// Integer products. `add` sums each lane's four products of bytes into it, and on x86 the first bytes are unsigned.
+// `add_shorts` does the same for two signed products of 16 bits.
 
 struct PlainDot {
   // x86 sums pairs of products in 16 bits, which holds 255 x 64 or 127 x 127 twice.
@@ -148,6 +149,11 @@ struct PlainDot {
 #else
     return hn::SumOfMulQuadAccumulate(kInts, hn::BitCast(signed_bytes, first), hn::BitCast(signed_bytes, second), sums);
 #endif
+  }
+
+  static HWY_INLINE Ints add_shorts(Ints sums, Ints first, Ints second) {
+    const hn::Repartition<std::int16_t, IntTag> shorts;
+    return hn::Add(sums, hn::WidenMulPairwiseAdd(kInts, hn::BitCast(shorts, first), hn::BitCast(shorts, second)));
   }
 };
 
@@ -168,6 +174,18 @@ struct FastDot {
     asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(raw) : "x"(first.raw), "x"(second.raw));
 #else
     asm(".arch armv8.2-a+dotprod\n\tsdot %0.4s, %1.16b, %2.16b" : "+w"(raw) : "w"(first.raw), "w"(second.raw));
+#endif
+    return Ints{raw};
+  }
+
+  static HWY_INLINE Ints add_shorts(Ints sums, Ints first, Ints second) {
+    auto raw = sums.raw;
+#if HWY_TARGET == HWY_AVX3
+    asm("vpdpwssd %2, %1, %0" : "+v"(raw) : "v"(first.raw), "v"(second.raw));
+#elif HWY_TARGET == HWY_AVX2
+    asm("%{vex%} vpdpwssd %2, %1, %0" : "+x"(raw) : "x"(first.raw), "x"(second.raw));
+#else
+    raw = PlainDot::add_shorts(sums, first, second).raw;
 #endif
     return Ints{raw};
   }
@@ -239,6 +257,21 @@ HWY_INLINE Floats sigmoid(Floats x) {
 }
 
 HWY_INLINE Floats tanh(Floats x) { return hn::MulSub(sigmoid(hn::Add(x, x)), splat(2), splat(1)); }
+
+HWY_INLINE Floats elu(Floats x) {
+  const Floats power = exp2(hn::Mul(hn::Min(x, splat(0)), splat(kLog2E)));
+  return hn::Max(x, hn::Sub(power, splat(1)));
+}
+
+// A minimax fit over one period: absolute error 1e-7, and exactly 0 at 0.
+HWY_INLINE Floats squared_sine(Floats angle) {
+  const Floats per_period = splat(std::numbers::inv_pi_v<float>);
+  const Floats periods = hn::Sub(hn::MulAdd(angle, per_period, splat(kRoundingBias)), splat(kRoundingBias));
+  const Floats fraction = hn::MulSub(angle, per_period, periods);
+  const Floats square = hn::Mul(fraction, fraction);
+  return hn::Mul(square,
+                 polynomial(square, 9.86960292F, -32.4695811F, 42.7253847F, -30.0859524F, 12.9907277F, -3.27294244F));
+}
 
 HWY_INLINE Floats gelu_by_tanh(Floats x) {
   constexpr float kFactor = 1.59576912F;  // 2 sqrt(2 / pi)

@@ -1,0 +1,86 @@
+#include "ops/cpu/product_input.h"
+
+#include <algorithm>
+
+namespace myna::cpu {
+namespace {
+
+// Groups of 8-bit codes may span taps, and very short taps would cost more in loops than they save.
+bool can_share_taps(const Product& product, const PanelLayout& layout) {
+  return (layout.kind == PanelKind::floats || layout.kind == PanelKind::shorts) && product.shape.taps > 1 &&
+         product.shape.batch == 1 && product.input.columns % kShortPadding == 0;
+}
+
+void move_to(const float* values, int count, float* to) {
+  if (values != to) std::copy_n(values, count, to);
+}
+
+}  // namespace
+
+ProductInput::ProductInput(Processor& processor, const Product& product, const PanelLayout& layout)
+    : processor_(processor),
+      product_(product),
+      layout_(layout),
+      shares_taps_(can_share_taps(product, layout)),
+      line_bytes_(prepared_row_bytes(layout, line_inputs())) {
+  processor.floats.reserve(processor.threads.size(), line_inputs() * sizeof(float));
+}
+
+int ProductInput::lines(int rows) const {
+  return shares_taps_ ? (rows - 1) * product_.shape.stride + product_.shape.lookback() + 1 : rows;
+}
+
+PreparedRows ProductInput::rows(const std::byte* lines, int count) const {
+  const ConvShape& shape = product_.shape;
+  if (!shares_taps_) return {lines, line_bytes_, count};
+  return {lines, shape.stride * line_bytes_, count, shape.taps, shape.dilation * line_bytes_};
+}
+
+// This and the next return `room` unless the input already holds the values. `position` counts the left padding.
+const float* ProductInput::read_row(Tensor sequence, int position, float* room) const {
+  const Prologue& prologue = product_.prologue;
+  const int index = position - product_.shape.left_padding;
+  if (index >= sequence.rows || (index < 0 && prologue.history.empty())) {
+    std::fill_n(room, sequence.columns, 0.0F);
+    return room;
+  }
+  const float* values = index < 0 ? prologue.history.row(position) : sequence.row(index);
+  if (prologue.activation == InputActivation::none) return values;
+  processor_.rows.activate_input(prologue, values, sequence.columns, room);
+  return room;
+}
+
+const float* ProductInput::read_taps(int row, float* room) const {
+  const ConvShape& shape = product_.shape;
+  const int length = product_.input.rows / shape.batch;
+  const int output_length = product_.out.rows / shape.batch;
+  const Tensor sequence = product_.input.slice_rows(row / output_length * length, length);
+  const int position = row % output_length * shape.stride;
+  const int first = position - shape.left_padding;
+  const int channels = sequence.columns;
+  const bool adjacent = shape.taps == 1 || (shape.dilation == 1 && sequence.contiguous());
+  if (adjacent && first >= 0 && first + shape.taps <= length && product_.prologue.activation == InputActivation::none) {
+    if (layout_.depth == shape.taps * channels) return sequence.row(first);
+    std::copy_n(sequence.row(first), shape.taps * channels, room);
+  } else {
+    for (int tap = 0; tap < shape.taps; ++tap) {
+      float* to = room + tap * channels;
+      move_to(read_row(sequence, position + tap * shape.dilation, to), channels, to);
+    }
+  }
+  std::fill(room + shape.taps * channels, room + layout_.depth, 0.0F);
+  return room;
+}
+
+void ProductInput::prepare(int first_row, int line, int thread, std::byte* lines) const {
+  std::byte* to = lines + line * line_bytes_;
+  float* room = layout_.kind == PanelKind::floats ? reinterpret_cast<float*>(to) : processor_.floats.at<float>(thread);
+  const float* values = shares_taps_ ? read_row(product_.input, first_row * product_.shape.stride + line, room)
+                                     : read_taps(first_row + line, room);
+  if (layout_.kind == PanelKind::floats) return move_to(values, line_inputs(), room);
+  if (layout_.kind == PanelKind::shorts) return processor_.rows.round_to_shorts(values, line_inputs(), to);
+  const int max_code = fills_bytes(layout_.form) ? processor_.products.max_code_for_bytes : 127;
+  processor_.rows.quantize(values, layout_.depth, layout_.form, max_code, to);
+}
+
+}  // namespace myna::cpu

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+
+#include "ops/cpu/product.h"
+
+namespace myna::cpu {
+
+// Turns a product's input into what panels multiply: padded, activated and rounded, in lines.
+//
+// A line is usually all of one output row's taps, end to end. Where the kernel can read taps apart, it is one input
+// row instead, which is prepared once however many outputs need it.
+class ProductInput {
+ public:
+  ProductInput(Processor& processor, const Product& product, const PanelLayout& layout);
+
+  bool shares_taps() const { return shares_taps_; }
+  int line_inputs() const { return shares_taps_ ? product_.input.columns : layout_.depth; }
+  std::size_t line_bytes() const { return line_bytes_; }
+
+  // For so many consecutive output rows.
+  int lines(int rows) const;
+  PreparedRows rows(const std::byte* lines, int count) const;
+
+  // Writes one of the `lines` for the output rows from `first_row` on.
+  void prepare(int first_row, int line, int thread, std::byte* lines) const;
+
+ private:
+  const float* read_row(Tensor sequence, int position, float* room) const;
+  const float* read_taps(int row, float* room) const;
+
+  Processor& processor_;
+  const Product& product_;
+  const PanelLayout& layout_;
+  bool shares_taps_;
+  std::size_t line_bytes_;
+};
+
+}  // namespace myna::cpu
