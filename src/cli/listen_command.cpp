@@ -27,9 +27,9 @@ struct Arguments {
 };
 
 int list_microphones() {
-  const std::vector<InputDevice> devices = input_devices();
+  const std::vector<SoundDevice> devices = input_devices();
   require(!devices.empty(), "no microphone was found");
-  for (const InputDevice& device : devices) {
+  for (const SoundDevice& device : devices) {
     print_result(fmt::format("{}\t{}{}\n", device.index, one_line(device.name), device.is_default ? " (default)" : ""));
   }
   return kSuccess;

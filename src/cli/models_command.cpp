@@ -32,8 +32,10 @@ void remove(const std::string& name) {
 }
 
 std::string short_name_help() {
-  constexpr std::size_t kWidth = 18;
-  std::string help = "A MODEL is owner/repo, owner/repo@revision, owner/repo:file, or one of these:";
+  constexpr std::size_t kWidth = 22;
+  std::string help =
+      "A MODEL is owner/repo, owner/repo@revision, owner/repo:file, a Piper voice such as\nen_US-ljspeech-medium, or "
+      "one of these:";
   for (const ShortName& entry : short_names())
     help += fmt::format("\n  {:<{}} {}", entry.name, kWidth, entry.stands_for);
   return help;

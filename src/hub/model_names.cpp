@@ -13,6 +13,7 @@
 #include "hub/downloader.h"
 #include "hub/gguf_names.h"
 #include "hub/needed_files.h"
+#include "hub/speech_names.h"
 
 namespace myna {
 namespace {
@@ -43,30 +44,42 @@ constexpr auto kShortNames = std::to_array<ShortName>({
     {"small.en-tdrz", ModelKind::whisper, "akashmjn/tinydiarize-whisper.cpp:ggml-small.en-tdrz.bin"},
     {"silero-v5.1.2", ModelKind::vad, "ggml-org/whisper-vad:ggml-silero-v5.1.2.bin"},
     {"silero-v6.2.0", ModelKind::vad, "ggml-org/whisper-vad:ggml-silero-v6.2.0.bin"},
+    {"qwen3-tts-0.6b", ModelKind::speech, "Qwen/Qwen3-TTS-12Hz-0.6B-CustomVoice"},
+    {"qwen3-tts-0.6b-base", ModelKind::speech, "Qwen/Qwen3-TTS-12Hz-0.6B-Base"},
+    {"qwen3-tts-1.7b", ModelKind::speech, "Qwen/Qwen3-TTS-12Hz-1.7B-CustomVoice"},
+    {"qwen3-tts-1.7b-base", ModelKind::speech, "Qwen/Qwen3-TTS-12Hz-1.7B-Base"},
+    {"qwen3-tts-1.7b-design", ModelKind::speech, "Qwen/Qwen3-TTS-12Hz-1.7B-VoiceDesign"},
+    {"qwen3-tts-codec", ModelKind::codec, "Qwen/Qwen3-TTS-Tokenizer-12Hz"},
 });
 
-// Without a kind, those of every kind.
+// Without a kind, any will do. A speech model holds its codec.
+bool suits(const ShortName& entry, std::optional<ModelKind> kind) {
+  return entry.kind == kind.value_or(entry.kind) || (entry.kind == ModelKind::speech && kind == ModelKind::codec);
+}
+
 std::vector<std::string_view> short_names_of(std::optional<ModelKind> kind) {
   std::vector<std::string_view> names;
   for (const ShortName& entry : kShortNames) {
-    if (entry.kind == kind.value_or(entry.kind)) names.push_back(entry.name);
+    if (suits(entry, kind)) names.push_back(entry.name);
   }
   return names;
 }
 
 const ShortName* find_short_name(std::string_view name, std::optional<ModelKind> kind) {
   const auto* entry = std::ranges::find(kShortNames, name, &ShortName::name);
-  return entry != kShortNames.end() && entry->kind == kind.value_or(entry->kind) ? entry : nullptr;
+  return entry != kShortNames.end() && suits(*entry, kind) ? entry : nullptr;
 }
 
 Address address_of(std::string_view name, std::optional<ModelKind> kind) {
   const ShortName* short_name = find_short_name(name, kind);
   const std::optional<Address> address = Address::parse(short_name != nullptr ? short_name->stands_for : name);
   if (address) return *address;
+  const bool may_be_piper = kind.value_or(ModelKind::speech) == ModelKind::speech;
+  if (const std::optional<Address> voice = piper_address(name); voice && may_be_piper) return *voice;
   require(kind != ModelKind::language, "unknown model \"{}\": expected a path or OWNER/REPO[@REVISION][:QUANTIZATION]",
           printable(name));
-  fail("unknown model \"{}\": expected OWNER/REPO[@REVISION][:FILE] or one of {}", printable(name),
-       fmt::join(short_names_of(kind), ", "));
+  fail("unknown model \"{}\": expected OWNER/REPO[@REVISION][:FILE]{} or one of {}", printable(name),
+       may_be_piper ? ", a Piper voice such as en_US-ljspeech-medium," : "", fmt::join(short_names_of(kind), ", "));
 }
 
 // A mistyped path such as models/ggml-base.bin has the form of a hub name, but is not sent to the hub.
@@ -76,7 +89,8 @@ bool is_meant_as_path(std::string_view name) {
   const std::optional<Address> address = Address::parse(name);
   std::error_code absent;
   if (address && !address->file.empty()) return fs::is_directory(path.parent_path(), absent);
-  return path.extension() == ".bin" || path.extension() == ".gguf" || path.extension() == ".safetensors";
+  return path.extension() == ".bin" || path.extension() == ".gguf" || path.extension() == ".safetensors" ||
+         path.extension() == ".onnx";
 }
 
 // A model that is asked for. Without a kind, any will do.
@@ -170,12 +184,18 @@ void list_snapshot(const RepositoryCache& cache, const std::string& commit, cons
   std::vector<Address> candidates = {revision};
   for (const std::string& file : gguf_models_among(names)) candidates.emplace_back(revision).file = file;
   for (const std::string& file : names) {
-    if (is_whisper_cpp_file(cache.snapshot(commit) / file)) candidates.emplace_back(revision).file = file;
+    if (file.ends_with(".onnx") || is_whisper_cpp_file(cache.snapshot(commit) / file))
+      candidates.emplace_back(revision).file = file;
   }
+  const std::vector<std::string> no_names;  // So that a repository is not listed again under its default file.
   for (const Address& address : candidates) {
-    const NeededFiles files = cached_files(cache, commit, {.address = address}, /*names=*/{});
+    const NeededFiles files =
+        cached_files(cache, commit, {.address = address}, address.file.empty() ? no_names : names);
     if (!files.problem.empty()) continue;
-    CachedModel model{.name = address.text(), .path = path_in(cache, commit, files)};
+    CachedModel model{.name = address.text(),
+                      .short_name = piper_name(address),
+                      .kind = files.kind,
+                      .path = path_in(cache, commit, files)};
     const auto* entry = std::ranges::find(kShortNames, model.name, &ShortName::stands_for);
     if (entry != kShortNames.end()) model.short_name = entry->name;
     for (const fs::path& file : files.found) model.bytes += fs::file_size(file);
@@ -196,8 +216,10 @@ void list_repository(const fs::path& root, const std::string& repository, std::v
 
 // `file` may be a quantization, or one part of several.
 bool remove_file(const RepositoryCache& cache, const std::string& commit, const std::string& file) {
-  const std::string chosen = is_quantization_tag(file) ? choose_gguf(cache.files_of(commit), file) : file;
-  bool found = false;
+  std::vector<std::string> names = cache.files_of(commit);
+  std::erase_if(names, is_codec_gguf);  // Other talkers may use it.
+  const std::string chosen = is_quantization_tag(file) ? choose_gguf(names, file) : file;
+  bool found = chosen.ends_with(".onnx") && cache.remove_file(commit, chosen + ".json");
   for (const std::string& part : parts_of(chosen)) found |= cache.remove_file(commit, part);
   return found;
 }
@@ -222,22 +244,47 @@ auto explaining_file_errors(const Action& action) {
   }
 }
 
+// Nothing if `name` is for the hub.
+std::optional<fs::path> as_path(std::optional<ModelKind> kind, std::string_view name) {
+  fs::path path(name);
+  std::error_code cause;
+  // A folder of recordings may well be called "small".
+  const bool is_namesake = (find_short_name(name, kind) != nullptr || piper_address(name)) &&
+                           fs::is_directory(path, cause) && !fs::exists(path / "config.json", cause);
+  if (fs::exists(fs::status(path, cause)) && !is_namesake) return path;
+  require(!is_meant_as_path(name), "cannot open the model {}: {}", printable(name), cause.message());
+  return std::nullopt;
+}
+
+Wanted wanted_from_hub(ModelKind kind, std::string_view name) {
+  const Address address = address_of(name, kind);
+  require(kind != ModelKind::vad || !address.file.empty(), "expected a VAD model as OWNER/REPO:FILE, found {}", name);
+  return {kind, address};
+}
+
 }  // namespace
 
 std::span<const ShortName> short_names() { return kShortNames; }
 
 fs::path resolve_model(ModelKind kind, std::string_view name, const HubSettings& settings) {
-  fs::path path(name);
-  std::error_code cause;
-  // A folder of recordings may well be called "small".
-  const bool is_namesake = find_short_name(name, kind) != nullptr && fs::is_directory(path, cause) &&
-                           !fs::exists(path / "config.json", cause);
-  if (fs::exists(fs::status(path, cause)) && !is_namesake) return path;
-  require(!is_meant_as_path(name), "cannot open the model {}: {}", printable(name), cause.message());
+  if (const auto path = as_path(kind, name)) return *path;
+  return explaining_file_errors([&] { return find_or_download(wanted_from_hub(kind, name), settings); });
+}
 
-  const Address address = address_of(name, kind);
-  require(kind != ModelKind::vad || !address.file.empty(), "expected a VAD model as OWNER/REPO:FILE, found {}", name);
-  return explaining_file_errors([&] { return find_or_download({kind, address}, settings); });
+std::optional<fs::path> find_local_model(ModelKind kind, std::string_view name, const HubSettings& settings) {
+  if (auto path = as_path(kind, name)) return path;
+  const Wanted wanted = wanted_from_hub(kind, name);
+  const RepositoryCache cache(settings.cache, wanted.address.repository);
+  return explaining_file_errors([&] {
+    const std::optional<fs::path> current = current_copy(cache, wanted);
+    return current ? current : usable_copy(cache, wanted);
+  });
+}
+
+fs::path resolve_any_model(std::string_view name, const HubSettings& settings) {
+  if (const auto path = as_path(std::nullopt, name)) return *path;
+  return explaining_file_errors(
+      [&] { return find_or_download({.address = address_of(name, std::nullopt)}, settings); });
 }
 
 fs::path pull_model(std::string_view name, const HubSettings& settings) {

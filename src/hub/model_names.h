@@ -40,6 +40,9 @@ std::filesystem::path resolve_model(ModelKind kind, std::string_view name, const
 std::optional<std::filesystem::path> find_local_model(ModelKind kind, std::string_view name,
                                                       const HubSettings& settings);
 
+// As `resolve_model`, for a model whose files have to tell its kind.
+std::filesystem::path resolve_any_model(std::string_view name, const HubSettings& settings);
+
 // Downloads a model of any kind, or brings its cached copy up to date.
 std::filesystem::path pull_model(std::string_view name, const HubSettings& settings);
 

@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include "core/files.h"
 #include "hub/gguf_names.h"
+#include "hub/speech_names.h"
 
 namespace myna {
 namespace {
@@ -31,21 +33,51 @@ std::set<std::string> shards_in(const std::filesystem::path& index) {
   return shards;
 }
 
+// Nothing for a language model, whose types are many.
+std::optional<ModelKind> kind_in_config(const std::filesystem::path& config) {
+  const nlohmann::json type = member_of(config, "model_type");
+  if (type == "whisper") return ModelKind::whisper;
+  if (type == "qwen3_tts") return ModelKind::speech;
+  if (type == "qwen3_tts_tokenizer_12hz") return ModelKind::codec;
+  return std::nullopt;
+}
+
+// Only a guess, for a file that nobody has said the kind of.
+ModelKind kind_by_name(const std::string& file) {
+  if (is_codec_gguf(file)) return ModelKind::codec;
+  if (is_talker_gguf(file)) return ModelKind::speech;
+  if (!file.ends_with(".bin")) return ModelKind::language;
+  return file.find("silero") == std::string::npos ? ModelKind::whisper : ModelKind::vad;
+}
+
+std::string_view describe(ModelKind kind) {
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"a Whisper model", "a VAD model", "a language model", "a speech model", "a speech codec"});
+  return kNames.at(static_cast<std::size_t>(kind));
+}
+
 class Gatherer {
  public:
   explicit Gatherer(const FileSource& source) : source_(source) {}
 
   // This and the functions that it calls return the problem, if any.
   std::string gather(std::optional<ModelKind> kind, const std::string& file) {
-    const bool may_be_language = kind.value_or(ModelKind::language) == ModelKind::language;
-    if (may_be_language && is_quantization_tag(file)) return gguf(source_.names(), file);
-    if (!file.empty()) return file_with_parts(file);
+    if (file.ends_with(".onnx") && kind.value_or(ModelKind::speech) == ModelKind::speech) return piper_voice(file);
+    const bool may_be_gguf = kind != ModelKind::whisper && kind != ModelKind::vad;
+    if (may_be_gguf && is_quantization_tag(file)) return choose_among_ggufs(kind, file);
+    if (!file.empty()) return single_file(kind, file);
 
     const bool has_config = has("config.json");
-    const bool is_whisper = has_config && member_of(files.found.back(), "model_type") == "whisper";
-    if (is_whisper)
-      return kind == ModelKind::language ? "it is a Whisper model, expected a language model" : whisper_folder();
-    if (may_be_language) return language_model(has_config);
+    const std::optional<ModelKind> found = has_config ? kind_in_config(files.found.back()) : std::nullopt;
+    if (kind == ModelKind::codec && found == ModelKind::speech) return codec_folder("speech_tokenizer/");
+    if (found && kind.value_or(*found) != found) {
+      return fmt::format("it is {}, expected {}", describe(*found), describe(*kind));
+    }
+    if (found == ModelKind::whisper) return whisper_folder();
+    if (found == ModelKind::speech) return speech_folder();
+    if (found == ModelKind::codec) return codec_folder("");
+    if (kind.value_or(ModelKind::language) == ModelKind::language) return language_model(kind, has_config);
+    if (may_be_gguf) return choose_among_ggufs(kind, "");
     return has_config ? "its config.json is not that of a Whisper model in the transformers format"
                       : "it has no config.json; name a single file as OWNER/REPO:FILE";
   }
@@ -62,21 +94,52 @@ class Gatherer {
     return "";
   }
 
-  std::string gguf(const std::vector<std::string>& names, std::string_view tag) {
-    if (const std::string file = choose_gguf(names, tag); !file.empty()) return file_with_parts(file);
-    const std::vector<std::string> models = gguf_models_among(names);
+  std::string single_file(std::optional<ModelKind> kind, const std::string& file) {
+    files.kind = kind.value_or(kind_by_name(file));
+    if (std::string problem = file_with_parts(file); !problem.empty() || files.kind != ModelKind::speech)
+      return problem;
+    const std::string codec = codec_beside(source_.names(), file);
+    return !codec.empty() && has(codec) ? "" : "it has no codec beside it, a GGUF file with \"tokenizer\" in its name";
+  }
+
+  std::string choose_among_ggufs(std::optional<ModelKind> kind, std::string_view tag) {
+    std::vector<std::string> models = gguf_models_among(source_.names());
+    std::erase_if(models, [&](const std::string& file) { return is_codec_gguf(file) != (kind == ModelKind::codec); });
+    if (const std::string file = choose_gguf(models, tag); !file.empty()) return single_file(kind, file);
+    if (models.empty() && kind == ModelKind::speech)
+      return "it has no Qwen3-TTS model; name a Piper voice's .onnx file";
     if (models.empty()) return "it has no GGUF model";
     return fmt::format("it has no {} file, only {}", tag, printable(fmt::to_string(fmt::join(models, ", "))));
   }
 
+  std::string piper_voice(const std::string& file) {
+    files.kind = ModelKind::speech;
+    return has(file + ".json") ? file_with_parts(file) : "there is no such Piper voice, with its .onnx.json";
+  }
+
+  std::string speech_folder() {
+    want("generation_config.json");
+    if (!has("vocab.json") || !has("merges.txt")) return "it lacks vocab.json or merges.txt";
+    const std::string problem = codec_folder("speech_tokenizer/");
+    files.kind = ModelKind::speech;
+    return problem.empty() ? weights() : problem;
+  }
+
+  std::string codec_folder(const std::string& folder) {
+    files.kind = ModelKind::codec;
+    if (!folder.empty() && !has(folder + "config.json")) return fmt::format("it has no {}config.json", folder);
+    return has(folder + "model.safetensors") ? "" : fmt::format("it has no {}model.safetensors", folder);
+  }
+
   std::string whisper_folder() {
+    files.kind = ModelKind::whisper;
     want("generation_config.json");
     if (!has("vocab.json") && !has("tokenizer.json")) return "it has neither vocab.json nor tokenizer.json";
     return weights();
   }
 
   // Repositories of adapters and of GGUF files often hold a config.json or a tokenizer too.
-  std::string language_model(bool has_config) {
+  std::string language_model(std::optional<ModelKind> kind, bool has_config) {
     std::string problem = has_config ? language_folder() : "it has no config.json, adapter_config.json or GGUF model";
     if (problem.empty()) return "";
     files = {};
@@ -87,7 +150,7 @@ class Gatherer {
     const auto lists = [&](const char* file) { return std::ranges::count(names, file) > 0; };
     const bool is_folder = lists("config.json") && lists("tokenizer.json") &&
                            (lists("model.safetensors") || lists("model.safetensors.index.json"));
-    return is_folder || gguf_models_among(names).empty() ? problem : gguf(names, "");
+    return is_folder || gguf_models_among(names).empty() ? problem : choose_among_ggufs(kind, "");
   }
 
   std::string language_folder() {

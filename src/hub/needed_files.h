@@ -18,6 +18,7 @@ struct FileSource {
 };
 
 struct NeededFiles {
+  ModelKind kind = ModelKind::language;
   std::string main_file;  // The one to open; empty if the model is the whole folder.
   std::vector<std::filesystem::path> found;
   std::vector<std::string> absent_extras;  // Used if they exist, but not required.

@@ -3,92 +3,137 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstring>
 #include <vector>
 
 #include "core/error.h"
+#include "media/byte_sink.h"
 #include "media/ffmpeg.h"
+#include "media/mono_resampler.h"
+#include "media/pcm.h"
 
 namespace myna {
 namespace {
 
-struct FormatNames {
+struct FormatTraits {
+  std::string_view name;
   const char* container;
   const char* encoder;
+  AVSampleFormat sample_type;
   std::string_view media_type;
 };
 
 // In the order of AudioFormat.
-constexpr std::array kFormats = {FormatNames{.container = "mp3", .encoder = "libmp3lame", .media_type = "audio/mpeg"}};
+constexpr auto kFormats = std::to_array<FormatTraits>({
+    {"mp3", "mp3", "libmp3lame", AV_SAMPLE_FMT_FLTP, "audio/mpeg"},
+    {"opus", "ogg", "libopus", AV_SAMPLE_FMT_FLT, "audio/ogg"},
+    {"aac", "adts", "aac", AV_SAMPLE_FMT_FLTP, "audio/aac"},
+    {"flac", "flac", "flac", AV_SAMPLE_FMT_S16, "audio/flac"},
+    {"wav", "wav", "pcm_s16le", AV_SAMPLE_FMT_S16, "audio/wav"},
+    {"pcm", "s16le", "pcm_s16le", AV_SAMPLE_FMT_S16, "audio/pcm"},
+});
 
-FormatNames names_of(AudioFormat format) { return kFormats.at(static_cast<std::size_t>(format)); }
+FormatTraits traits_of(AudioFormat format) { return kFormats.at(static_cast<std::size_t>(format)); }
 
-struct MemoryOutputDeleter {
-  void operator()(AVFormatContext* output) const {
-    std::uint8_t* bytes = nullptr;
-    ffmpeg().avio_close_dyn_buf(output->pb, &bytes);
-    ffmpeg().av_free(bytes);
-    ffmpeg().avformat_free_context(output);
-  }
-};
+void check(int status) { check_status(status, "encode audio"); }
+
+int nearest_allowed_rate(const AVCodec& encoder, int wanted) {
+  std::vector<int> rates;
+  for (const int* rate = encoder.supported_samplerates; rate != nullptr && *rate != 0; ++rate) rates.push_back(*rate);
+  if (rates.empty()) return wanted;
+  std::ranges::sort(rates);
+  return *std::lower_bound(rates.begin(), rates.end() - 1, wanted);
+}
+
+// Two bits a sample, rounded up to a bit rate that MP3 has.
+int bit_rate_for(int rate) {
+  constexpr int kStep = 16000;
+  return (2 * rate + kStep - 1) / kStep * kStep;
+}
 
 Owned<AVCodecContext> open_encoder(const AudioEncoderOptions& options) {
-  const FormatNames names = names_of(options.format);
-  const AVCodec* encoder = ffmpeg().avcodec_find_encoder_by_name(names.encoder);
-  require(encoder != nullptr, "cannot write {}: this FFmpeg was built without {}", names.container, names.encoder);
+  const FormatTraits traits = traits_of(options.format);
+  const AVCodec* encoder = ffmpeg().avcodec_find_encoder_by_name(traits.encoder);
+  require(encoder != nullptr, "cannot write {}: this FFmpeg was built without {}", traits.name, traits.encoder);
+  const int rate = nearest_allowed_rate(*encoder, options.output_rate != 0 ? options.output_rate : options.rate);
   Owned<AVCodecContext> codec = own(ffmpeg().avcodec_alloc_context3(encoder));
-  codec->sample_fmt = AV_SAMPLE_FMT_FLTP;
-  codec->sample_rate = options.rate;
-  codec->time_base = {1, options.rate};
-  codec->bit_rate = options.bit_rate;
+  codec->sample_fmt = traits.sample_type;
+  codec->sample_rate = rate;
+  codec->time_base = {1, rate};
+  codec->bit_rate = bit_rate_for(rate);
   ffmpeg().av_channel_layout_default(&codec->ch_layout, 1);
   check_status(ffmpeg().avcodec_open2(codec.get(), encoder, nullptr),
-               fmt::format("write {} at {} Hz and {} bits a second", names.container, options.rate, options.bit_rate));
+               fmt::format("write {} at {} Hz", traits.name, rate));
   return codec;
 }
 
-void check(int status) { check_status(status, "encode audio"); }
+struct OutputDeleter {
+  void operator()(AVFormatContext* output) const { ffmpeg().avformat_free_context(output); }
+};
 
 }  // namespace
 
 class AudioEncoder::Muxer {
  public:
   explicit Muxer(const AudioEncoderOptions& options)
-      : codec_(open_encoder(options)), packet_(own(ffmpeg().av_packet_alloc())) {
+      : codec_(open_encoder(options)), resampler_(options.rate, codec_->sample_rate), sink_(!options.streamed) {
     AVFormatContext* output = nullptr;
-    check(ffmpeg().avformat_alloc_output_context2(&output, nullptr, names_of(options.format).container, nullptr));
+    check(ffmpeg().avformat_alloc_output_context2(&output, nullptr, traits_of(options.format).container, nullptr));
     output_.reset(output);
-    check(ffmpeg().avio_open_dyn_buf(&output->pb));
+    output->pb = sink_.context();
+    output->flags |= AVFMT_FLAG_BITEXACT;  // No version tags or random serial numbers.
     AVStream* stream = ffmpeg().avformat_new_stream(output, nullptr);
     if (stream == nullptr) throw std::bad_alloc();
     check(ffmpeg().avcodec_parameters_from_context(stream->codecpar, codec_.get()));
-    check(ffmpeg().avformat_write_header(output, nullptr));
+
+    AVDictionary* settings = nullptr;
+    if (options.streamed) {
+      ffmpeg().av_dict_set(&settings, "page_duration", "60000", 0);  // Microseconds. Ogg would hold back a second.
+    } else {
+      ffmpeg().av_dict_set(&settings, "rf64", "auto", 0);  // A WAV file of a long book passes 4 GB.
+    }
+    const int status = ffmpeg().avformat_write_header(output, &settings);
+    ffmpeg().av_dict_free(&settings);
+    check(status);
   }
+
+  ByteSink& sink() { return sink_; }
 
   void push(std::span<const float> samples) {
-    for (const float sample : samples) {
-      pending_.push_back(std::isnan(sample) ? 0 : std::clamp(sample, -1.0F, 1.0F));
-      if (std::ssize(pending_) == codec_->frame_size) encode_pending();
-    }
+    std::vector<float> clean(samples.begin(), samples.end());
+    for (float& sample : clean) sample = std::isnan(sample) ? 0 : std::clamp(sample, -1.0F, 1.0F);
+    add_to_frames(resampler_.convert(clean));
   }
 
-  std::string finish() {
-    if (!pending_.empty()) encode_pending();
+  void finish() {
+    add_to_frames(resampler_.flush());
+    encode_pending();
     encode(nullptr);
     check(ffmpeg().av_write_trailer(output_.get()));
-    std::uint8_t* bytes = nullptr;
-    const int size = ffmpeg().avio_get_dyn_buf(output_->pb, &bytes);
-    return {bytes, bytes + size};
   }
 
  private:
+  void add_to_frames(std::span<const float> samples) {
+    for (const float sample : samples) {
+      pending_.push_back(sample);
+      if (std::ssize(pending_) == codec_->frame_size) encode_pending();
+    }
+    if (codec_->frame_size == 0) encode_pending();  // PCM has no frames to wait for.
+  }
+
   void encode_pending() {
+    if (pending_.empty()) return;
     const Owned<AVFrame> frame = own(ffmpeg().av_frame_alloc());
     frame->format = codec_->sample_fmt;
     frame->ch_layout = codec_->ch_layout;
     frame->nb_samples = static_cast<int>(pending_.size());
     frame->pts = encoded_;
     check(ffmpeg().av_frame_get_buffer(frame.get(), 0));
-    std::ranges::copy(pending_, reinterpret_cast<float*>(frame->data[0]));
+    if (codec_->sample_fmt == AV_SAMPLE_FMT_S16) {
+      std::ranges::copy(encode_pcm(pending_, PcmEncoding::s16le), frame->data[0]);
+    } else {
+      std::memcpy(frame->data[0], pending_.data(), pending_.size() * sizeof(float));
+    }
     encoded_ += frame->nb_samples;
     pending_.clear();
     encode(frame.get());
@@ -107,13 +152,21 @@ class AudioEncoder::Muxer {
   }
 
   Owned<AVCodecContext> codec_;
-  Owned<AVPacket> packet_;
-  std::unique_ptr<AVFormatContext, MemoryOutputDeleter> output_;
+  MonoResampler resampler_;
+  ByteSink sink_;
+  Owned<AVPacket> packet_ = own(ffmpeg().av_packet_alloc());
+  std::unique_ptr<AVFormatContext, OutputDeleter> output_;
   std::vector<float> pending_;  // Less than the encoder's frame.
   std::int64_t encoded_ = 0;
 };
 
-std::string_view media_type(AudioFormat format) { return names_of(format).media_type; }
+std::optional<AudioFormat> audio_format_named(std::string_view name) {
+  const auto* found = std::ranges::find(kFormats, name, &FormatTraits::name);
+  if (found == kFormats.end()) return std::nullopt;
+  return static_cast<AudioFormat>(found - kFormats.begin());
+}
+
+std::string_view media_type(AudioFormat format) { return traits_of(format).media_type; }
 
 AudioEncoder::AudioEncoder(const AudioEncoderOptions& options) : muxer_(std::make_unique<Muxer>(options)) {}
 AudioEncoder::AudioEncoder(AudioEncoder&&) noexcept = default;
@@ -121,6 +174,12 @@ AudioEncoder& AudioEncoder::operator=(AudioEncoder&&) noexcept = default;
 AudioEncoder::~AudioEncoder() = default;
 
 void AudioEncoder::push(std::span<const float> samples) { muxer_->push(samples); }
-std::string AudioEncoder::finish() { return muxer_->finish(); }
+std::string AudioEncoder::take() { return muxer_->sink().take(); }
+const std::string& AudioEncoder::final_header() const { return muxer_->sink().header(); }
+
+std::string AudioEncoder::finish() {
+  muxer_->finish();
+  return take();
+}
 
 }  // namespace myna

@@ -74,10 +74,8 @@ struct Ffmpeg {
   MYNA_IMPORT(format, avformat_open_input);
   MYNA_IMPORT(format, avformat_write_header);
   MYNA_IMPORT(format, avio_alloc_context);
-  MYNA_IMPORT(format, avio_close_dyn_buf);
   MYNA_IMPORT(format, avio_context_free);
-  MYNA_IMPORT(format, avio_get_dyn_buf);
-  MYNA_IMPORT(format, avio_open_dyn_buf);
+  MYNA_IMPORT(format, avio_flush);
 };
 
 // The first call loads the libraries.

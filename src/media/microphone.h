@@ -5,20 +5,14 @@
 #include <string>
 #include <vector>
 
+#include "media/sound_device.h"
+
 namespace myna {
 
-struct InputDevice {
-  int index = 0;
-  std::string name;
-  int channels = 0;
-  int default_rate = 0;
-  bool is_default = false;
-};
-
-std::vector<InputDevice> input_devices();
+std::vector<SoundDevice> input_devices();
 
 // The one that `wanted` names, in the way of `MicrophoneOptions::device`.
-InputDevice choose_input_device(std::span<const InputDevice> devices, const std::string& wanted);
+SoundDevice choose_input_device(std::span<const SoundDevice> devices, const std::string& wanted);
 
 struct MicrophoneOptions {
   std::string device;  // An index, a name, or a part of one name. Empty for the default.

@@ -13,7 +13,8 @@ namespace myna {
 struct SpeechOptions {
   VoiceOptions voice;  // Any model follows its speed, from 0.25 to 4.
   std::uint64_t seed = 0;
-  bool eager = false;  // Starts at the first clause, not the first sentence, as a conversation needs.
+  bool eager = false;       // Starts at the first clause, not the first sentence, as a conversation needs.
+  bool skips_code = false;  // Leaves out what lies between the code fences of Markdown.
 };
 
 struct SpeechOutput {
@@ -31,7 +32,7 @@ class Utterance {
   virtual void finish() = 0;                     // No more text will come.
 
   virtual SpeechOutput take_output() = 0;  // What has come since the last call. Throws why, if it has failed.
-  virtual bool done() const = 0;           // Finished, and every sample is made.
+  virtual bool done() const = 0;           // Finished, and every sample is made; or failed.
   virtual bool wants_text() const = 0;     // Pushing only while this holds keeps memory flat.
 };
 

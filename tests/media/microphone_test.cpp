@@ -11,7 +11,7 @@ namespace myna::test {
 namespace {
 
 TEST(ChooseInputDevice, TakesAnIndexANameOrAPartOfOne) {
-  const std::vector<InputDevice> devices = {{.index = 0, .name = "USB Audio 7"},
+  const std::vector<SoundDevice> devices = {{.index = 0, .name = "USB Audio 7"},
                                             {.index = 2, .name = "USB"},
                                             {.index = 5, .name = "pulse", .is_default = true}};
   EXPECT_EQ(choose_input_device(devices, "").index, 5);

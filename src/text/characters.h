@@ -1,0 +1,20 @@
+#pragma once
+
+// Classes of Unicode characters.
+namespace myna::characters {
+
+bool is_letter(char32_t character);  // Or a mark that goes on one.
+bool is_lower_case(char32_t character);
+bool is_number(char32_t character);
+bool is_space(char32_t character);
+bool is_unspaced(char32_t character);  // Chinese and Japanese, with their punctuation: no spaces part the words.
+
+// Emoji and their modifiers, arrows, box drawing and the like, but not signs that are read out, such as ° and €.
+bool is_picture(char32_t character);
+
+// Controls other than white space, byte order marks, soft hyphens and the like.
+bool is_invisible(char32_t character);
+
+inline bool is_alphanumeric(char32_t character) { return is_letter(character) || is_number(character); }
+
+}  // namespace myna::characters

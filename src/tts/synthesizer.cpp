@@ -1,0 +1,141 @@
+#include "tts/synthesizer.h"
+
+#include <array>
+#include <deque>
+#include <exception>
+#include <utility>
+
+#include "core/error.h"
+#include "tts/piece_splitter.h"
+#include "tts/time_stretch.h"
+
+namespace myna {
+namespace {
+
+constexpr double kSlowest = 0.25, kFastest = 4;
+constexpr int kMostUntakenSeconds = 5;
+constexpr std::size_t kPiecesAhead = 2;
+
+// In the order of Pause. Models leave a little silence of their own.
+constexpr std::array kPauseSeconds = {0.0, 0.05, 0.2, 0.6};
+
+VoiceOptions at_speed(VoiceOptions voice, double speed) {
+  voice.speed = speed;
+  return voice;
+}
+
+class Reading final : public Utterance {
+ public:
+  // The model speaks at `own_speed`, and a time stretch does the rest.
+  Reading(Ops& ops, const SpeechModel& model, const SpeechOptions& options, double own_speed)
+      : rate_(model.abilities().sample_rate),
+        speed_(options.voice.speed),
+        seed_(options.seed),
+        splitter_({.eager = options.eager, .skips_code = options.skips_code}),
+        speaker_(model.speaker(ops, at_speed(options.voice, own_speed))),
+        stretch_(rate_, speed_ / own_speed) {}
+
+  void push(std::string_view text) override {
+    require(!is_finished_, "cannot add text to an utterance that is finished");
+    splitter_.push(text);
+  }
+
+  void finish() override {
+    if (!std::exchange(is_finished_, true)) splitter_.finish();
+  }
+
+  SpeechOutput take_output() override {
+    if (failure_) std::rethrow_exception(failure_);
+    return std::exchange(output_, {});
+  }
+
+  bool done() const override { return failure_ || (is_finished_ && !has_work()); }
+  bool wants_text() const override { return !is_finished_ && !failure_ && splitter_.ready() < kPiecesAhead; }
+
+  bool step() {
+    if (failure_ || !has_work() || std::ssize(output_.samples) > kMostUntakenSeconds * rate_) return false;
+    try {
+      if (!is_speaking_) begin_piece();
+      if (is_speaking_) speak();
+    } catch (const std::exception&) {
+      failure_ = std::current_exception();
+    }
+    return true;
+  }
+
+ private:
+  bool has_work() const { return is_speaking_ || splitter_.ready() > 0; }
+
+  void begin_piece() {
+    unheard_ = splitter_.take();
+    if (unheard_->spoken.empty()) return announce_piece();
+    speaker_->begin(unheard_->spoken, seed_);
+    seed_ += 0x9E3779B97F4A7C15;  // Far apart, so that the next seed does not give the same noise one piece later.
+    is_speaking_ = true;
+  }
+
+  void speak() {
+    std::vector<float> spoken, paced;
+    is_speaking_ = speaker_->step(spoken);
+    stretch_.push(spoken, paced);
+    if (!is_speaking_) stretch_.finish(paced);
+    if (unheard_ && (!paced.empty() || !is_speaking_)) announce_piece();
+    output_.samples.insert(output_.samples.end(), paced.begin(), paced.end());
+  }
+
+  void announce_piece() {
+    const double pause = kPauseSeconds.at(static_cast<std::size_t>(unheard_->pause)) / speed_;
+    output_.samples.resize(output_.samples.size() + static_cast<std::size_t>(pause * rate_));
+    output_.text += unheard_->text;
+    unheard_.reset();
+  }
+
+  int rate_;
+  double speed_;
+  std::uint64_t seed_;
+  PieceSplitter splitter_;
+  std::unique_ptr<Speaker> speaker_;
+  TimeStretch stretch_;
+
+  std::optional<Piece> unheard_;  // The piece in hand, until its first samples.
+  bool is_speaking_ = false, is_finished_ = false;
+  SpeechOutput output_;
+  std::exception_ptr failure_;
+};
+
+}  // namespace
+
+struct Synthesizer::State {
+  Ops& ops;
+  const SpeechModel& model;
+  std::deque<std::weak_ptr<Reading>> turns;
+};
+
+Synthesizer::Synthesizer(Ops& ops, const SpeechModel& model) : state_(new State{.ops = ops, .model = model}) {}
+Synthesizer::~Synthesizer() = default;
+
+int Synthesizer::sample_rate() const { return state_->model.abilities().sample_rate; }
+
+std::shared_ptr<Utterance> Synthesizer::open(const SpeechOptions& options) {
+  const double speed = options.voice.speed;
+  require(speed >= kSlowest && speed <= kFastest, "expected a speed from {} to {}, found {}", kSlowest, kFastest,
+          speed);
+  const double own_speed = state_->model.abilities().paces_itself ? speed : 1;
+  auto reading = std::make_shared<Reading>(state_->ops, state_->model, options, own_speed);
+  state_->turns.push_front(reading);  // Someone is waiting for its first sound.
+  return reading;
+}
+
+bool Synthesizer::step() {
+  auto& turns = state_->turns;
+  for (std::size_t left = turns.size(); left > 0; --left) {
+    const std::shared_ptr<Reading> reading = turns.front().lock();
+    turns.pop_front();
+    if (!reading || reading->done()) continue;
+    turns.push_back(reading);
+    if (reading->step()) return true;
+  }
+  return false;
+}
+
+}  // namespace myna
