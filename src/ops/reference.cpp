@@ -140,7 +140,7 @@ void delta_step(const float* query, const float* key, const float* value, const 
   }
 }
 
-class ReferenceBackend final : public HostBackend {
+class ReferenceBackend : public HostBackend {
  public:
   std::string name() const override { return "reference"; }
 
@@ -379,7 +379,19 @@ class ReferenceBackend final : public HostBackend {
   }
 };
 
+class WeightlessBackend final : public ReferenceBackend {
+ public:
+  Matrix pack(const MatrixSource& source) override {
+    auto matrix = std::make_shared<PlainMatrix>();
+    matrix->inputs = static_cast<int>(source.parts.front().columns());
+    for (const StoredTensor& part : source.parts) matrix->outputs += static_cast<int>(part.rows());
+    return matrix;
+  }
+};
+
 }  // namespace
+
+std::unique_ptr<Ops> make_weightless_ops() { return std::make_unique<Ops>(std::make_unique<WeightlessBackend>()); }
 
 std::unique_ptr<Ops> make_reference_ops() { return std::make_unique<Ops>(std::make_unique<ReferenceBackend>()); }
 

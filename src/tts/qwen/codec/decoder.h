@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "nn/decoder_stack.h"
 #include "nn/weights.h"
 
 namespace myna {
@@ -47,6 +48,8 @@ class CodecDecoder {
 // However the frames are cut into chunks, the samples are those of one pass. A copy goes on from the same point.
 class CodecStream {
  public:
+  static constexpr int kMaxCopies = 3;  // That are alive at once, the first included.
+
   CodecStream(Ops& ops, const CodecDecoder& decoder);
 
   // `codes` is [frames, codebooks]. Appends the samples. Throws if a code is out of range.
@@ -54,6 +57,14 @@ class CodecStream {
 
   // The same state as `decode` leaves, at a fraction of the work, for frames whose samples are not wanted.
   void skip(Ops& ops, std::span<const int> codes);
+
+ private:
+  template <class Use>
+  void advance(Ops& ops, std::span<const int> codes, const Use& use);
+
+  std::shared_ptr<const CodecDecoder::Network> network_;
+  Buffer past_;  // Shared between copies until one writes.
+  SequenceState attention_;
 };
 
 }  // namespace myna

@@ -1,0 +1,81 @@
+#include "tts/qwen/codec/decoder.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/error.h"
+#include "tts/qwen/codec/latent_decoder.h"
+#include "tts/qwen/codec/waveform_decoder.h"
+
+namespace myna {
+namespace {
+
+constexpr int kMaxPassFrames = 48;  // More at once would take memory and save no time.
+
+}  // namespace
+
+struct CodecDecoder::Network {
+  Network(Ops& ops, const Weights& weights, const CodecDecoderConfig& settings)
+      : config(settings), latents(ops, layout, weights, config), waveform(ops, layout, weights, config) {}
+
+  CodecDecoderConfig config;
+  PastLayout layout;
+  LatentDecoder latents;
+  WaveformDecoder waveform;
+};
+
+CodecDecoder::CodecDecoder(Ops& ops, const Weights& weights, const CodecDecoderConfig& config)
+    : network_(std::make_shared<Network>(ops, weights, config)) {}
+
+const CodecDecoderConfig& CodecDecoder::config() const { return network_->config; }
+
+int CodecDecoder::frame_samples() const { return network_->layout.frame_rows; }
+
+CodecStream::CodecStream(Ops& ops, const CodecDecoder& decoder)
+    : network_(decoder.network_), past_(ops.zeros(1, network_->layout.floats)) {
+  const int tokens = network_->config.window + SequenceState::kForgetStep + kMaxPassFrames + kPageTokens;
+  const CacheShape shape = network_->latents.stack().cache_shape(CacheType::f32, kMaxCopies * tokens);
+  attention_.cache = KvSequence(std::make_shared<KvCache>(ops, shape));
+}
+
+// Calls `use` with the latents of a few frames at a time.
+template <class Use>
+void CodecStream::advance(Ops& ops, std::span<const int> codes, const Use& use) {
+  const CodecDecoderConfig& config = network_->config;
+  require(codes.size() % config.codebooks == 0, "{} codes are not whole frames of {}", codes.size(), config.codebooks);
+  for (std::size_t i = 0; i < codes.size(); ++i) {
+    require(codes[i] >= 0 && codes[i] < config.codebook_size, "frame {} has the code {}, expected 0 to {}",
+            attention_.length() + i / config.codebooks, codes[i], config.codebook_size - 1);
+  }
+  if (past_.memory.use_count() > 1) {
+    Buffer own = ops.zeros(1, past_.columns);
+    ops.copy(past_, own);
+    past_ = std::move(own);
+  }
+  while (!codes.empty()) {
+    const ScratchScope scratch(ops);
+    const auto pass = codes.first(std::min<std::size_t>(codes.size(), kMaxPassFrames * config.codebooks));
+    use(network_->latents(ops, past_, attention_, pass));
+    codes = codes.subspan(pass.size());
+  }
+}
+
+void CodecStream::decode(Ops& ops, std::span<const int> codes, std::vector<float>& samples) {
+  std::vector<float> piece;
+  advance(ops, codes, [&](Tensor latents) {
+    network_->waveform(ops, past_, latents, [&](Tensor unclamped) {
+      ops.download(unclamped, piece);
+      for (const float sample : piece) samples.push_back(std::clamp(sample, -1.0F, 1.0F));
+    });
+  });
+}
+
+// The convolutions forget all but their last few frames.
+void CodecStream::skip(Ops& ops, std::span<const int> codes) {
+  const std::size_t frames = static_cast<std::size_t>(std::ceil(network_->layout.reach));
+  const auto remembered = codes.last(std::min(codes.size(), frames * network_->config.codebooks));
+  advance(ops, codes.first(codes.size() - remembered.size()), [](Tensor /*latents*/) {});
+  advance(ops, remembered, [&](Tensor latents) { network_->waveform(ops, past_, latents, [](Tensor /*samples*/) {}); });
+}
+
+}  // namespace myna
