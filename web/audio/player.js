@@ -1,0 +1,100 @@
+import { RATE } from "./pcm.js";
+
+const LEAD_SECONDS = 0.04; // Lets a chunk be scheduled before its time has passed.
+
+/** @type {AudioContext | undefined} */
+let sharedContext;
+
+/** Browsers start sound only from a click or a key, so call this first in the handler of one. */
+export function wakeSpeaker() {
+  sharedContext ??= new AudioContext({ sampleRate: RATE });
+  sharedContext.resume();
+  return sharedContext;
+}
+
+/** Plays samples while they still arrive. It is driven as an audio element is, and has its "play" and "pause" events. */
+export class StreamPlayer extends EventTarget {
+  /** @type {Int16Array<ArrayBuffer>[]} */
+  chunks = [];
+  paused = true;
+  #context = wakeSpeaker();
+  #length = 0; // In samples.
+  #complete = false;
+  #startedFrom = 0; // Seconds into the audio.
+  #endFrame = 0; // When all that is scheduled will have played, on the context's clock. Whole, so that chunks abut.
+  /** @type {Set<AudioBufferSourceNode>} */
+  #sources = new Set();
+
+  get duration() {
+    return this.#length / RATE;
+  }
+
+  get ended() {
+    return this.#complete && this.currentTime >= this.duration;
+  }
+
+  get currentTime() {
+    if (this.paused) return this.#startedFrom;
+    const left = this.#sources.size > 0 ? this.#endFrame / RATE - this.#context.currentTime : 0;
+    return Math.max(this.#startedFrom, this.duration - Math.max(0, left));
+  }
+
+  set currentTime(seconds) {
+    const playing = !this.paused;
+    this.pause();
+    this.#startedFrom = Math.min(seconds, this.duration);
+    if (playing && !this.ended) this.play();
+  }
+
+  /** @param {Int16Array<ArrayBuffer>} samples */
+  append(samples) {
+    this.chunks.push(samples);
+    this.#length += samples.length;
+    if (!this.paused) this.#schedule(samples);
+  }
+
+  /** No more samples will come. */
+  finish() {
+    this.#complete = true;
+    if (this.#sources.size === 0) this.pause();
+  }
+
+  play() {
+    if (!this.paused) return;
+    if (this.ended) this.#startedFrom = 0;
+    this.paused = false;
+    let skip = Math.round(this.#startedFrom * RATE);
+    for (const chunk of this.chunks) {
+      this.#schedule(chunk.subarray(Math.max(0, skip)));
+      skip -= chunk.length;
+    }
+    this.dispatchEvent(new Event("play"));
+  }
+
+  pause() {
+    if (this.paused) return;
+    this.#startedFrom = this.currentTime;
+    this.paused = true;
+    for (const source of this.#sources) source.stop();
+    this.#sources.clear();
+    this.#endFrame = 0;
+    this.dispatchEvent(new Event("pause"));
+  }
+
+  /** @param {Int16Array} samples */
+  #schedule(samples) {
+    if (samples.length === 0) return;
+    const buffer = new AudioBuffer({ length: samples.length, sampleRate: RATE });
+    buffer.copyToChannel(Float32Array.from(samples).map((sample) => sample / 32768), 0);
+    const source = new AudioBufferSourceNode(this.#context, { buffer });
+    source.connect(this.#context.destination);
+    source.onended = () => {
+      if (this.#sources.delete(source) && this.#sources.size === 0 && this.#complete) this.pause();
+    };
+    const now = this.#context.currentTime;
+    if (this.#endFrame <= now * RATE) this.#endFrame = Math.ceil((now + LEAD_SECONDS) * RATE);
+    source.start(this.#endFrame / RATE);
+    this.#endFrame += samples.length;
+    this.#sources.add(source);
+  }
+}

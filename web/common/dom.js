@@ -1,0 +1,90 @@
+// Text reaches the page only as text nodes: nothing here or elsewhere parses HTML.
+
+/**
+ * @template {Element} T
+ * @param {ParentNode} parent
+ * @param {string} selector
+ * @param {new () => T} type
+ * @returns {T}
+ */
+export function find(parent, selector, type) {
+  const found = parent.querySelector(selector);
+  if (!(found instanceof type)) throw new Error(`The page has no ${type.name} at ${selector}.`);
+  return found;
+}
+
+/**
+ * @template {Element} T
+ * @param {string} id
+ * @param {new () => T} type
+ */
+export function byId(id, type) {
+  return find(document, `#${id}`, type);
+}
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Partial<HTMLElementTagNameMap[Tag]>} properties
+ * @param {...(Node | string)} children
+ * @returns {HTMLElementTagNameMap[Tag]}
+ */
+export function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+/**
+ * Changes what a button offers, so that one button can start and stop, and keep the focus.
+ * @param {HTMLButtonElement} button
+ * @param {string} icon A symbol of index.html.
+ * @param {string} label
+ */
+export function relabel(button, icon, label) {
+  find(button, "use", SVGUseElement).setAttribute("href", `#i-${icon}`);
+  const visible = button.querySelector("span");
+  if (visible) visible.textContent = label;
+  else button.setAttribute("aria-label", label);
+}
+
+/**
+ * Makes a change to a log, and stays at its end unless the reader has scrolled back.
+ * @param {HTMLElement} log
+ * @param {() => void} change
+ */
+export function keepingEnd(log, change) {
+  const atEnd = log.scrollHeight - log.scrollTop - log.clientHeight < 48;
+  change();
+  if (atEnd) log.scrollTop = log.scrollHeight;
+}
+
+/**
+ * Calls `use` for each file that the user picks with the buttons, even the same one twice.
+ * @param {HTMLInputElement} input
+ * @param {HTMLButtonElement[]} buttons
+ * @param {(file: File) => void} use
+ */
+export function onFileChosen(input, buttons, use) {
+  for (const button of buttons) button.addEventListener("click", () => input.click());
+  input.addEventListener("change", () => {
+    const file = input.files?.[0];
+    input.value = "";
+    if (file) use(file);
+  });
+}
+
+/** @param {string} name A file's. */
+export function stemOf(name) {
+  return name.replace(/(?<=.)\.[^.]*$/, "");
+}
+
+/**
+ * @param {string} name
+ * @param {Blob} content
+ */
+export function download(name, content) {
+  const href = URL.createObjectURL(content);
+  element("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
