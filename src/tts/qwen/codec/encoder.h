@@ -10,8 +10,8 @@ namespace myna {
 
 // The defaults are those of the released codec.
 struct CodecEncoderConfig {
-  int filters = 64;  // Each stage doubles them.
-  std::vector<int> strides = {4, 5, 6, 8};
+  int filters = 64;                        // Each stage doubles them.
+  std::vector<int> ratios = {8, 6, 5, 4};  // The stages' strides, from the last.
 
   int layers = 8;
   int width = 512;

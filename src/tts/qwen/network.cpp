@@ -1,0 +1,154 @@
+#include "tts/qwen/network.h"
+
+#include <algorithm>
+
+#include "blocks/block.h"
+#include "core/error.h"
+#include "nn/gated_mlp.h"
+#include "nn/rope.h"
+#include "nn/self_attention.h"
+
+namespace myna {
+namespace {
+
+SelfAttention attention(const Weights& block, const QwenStackConfig& config, int index) {
+  const Weights weights = block["self_attn"];
+  const int queries = config.heads * config.head_size;
+  const int keys = config.key_heads * config.head_size;
+  return {
+      .norm = block.rms_norm("input_layernorm", config.width, config.norm_epsilon),
+      .qkv = weights.joined_linear(
+          config.width, {{"q_proj", queries, Bias::none}, {"k_proj", keys, Bias::none}, {"v_proj", keys, Bias::none}}),
+      .query_norm = weights.rms_norm("q_norm", config.head_size, config.norm_epsilon),
+      .key_norm = weights.rms_norm("k_norm", config.head_size, config.norm_epsilon),
+      .out = weights.linear("o_proj", {queries, config.width, Bias::none}),
+      .rotary = 0,
+      .cache_layer = index};
+}
+
+GatedMlp mlp(const Weights& block, const QwenStackConfig& config) {
+  const LinearShape up{config.width, config.mlp_width, Bias::none};
+  return {.norm = block.rms_norm("post_attention_layernorm", config.width, config.norm_epsilon),
+          .layers = {block.linear("mlp.gate_proj", up), block.linear("mlp.up_proj", up),
+                     block.linear("mlp.down_proj", {up.out, up.in, Bias::none})}};
+}
+
+}  // namespace
+
+// The talker declares multimodal RoPE, but all its axes have the same position, which makes it the plain kind.
+QwenStack::QwenStack(Ops& ops, const Weights& weights, const QwenStackConfig& config)
+    : layers{.rotaries = {Rope(config.rope_base, config.head_size).upload(ops)},
+             .attention_layers = config.layers,
+             .key_heads = config.key_heads,
+             .head_size = config.head_size},
+      norm(weights.rms_norm("norm", config.width, config.norm_epsilon)) {
+  for (int i = 0; i < config.layers; ++i) {
+    layers.sublayers.emplace_back(attention(weights["layers"][i], config, i));
+    layers.sublayers.emplace_back(mlp(weights["layers"][i], config));
+  }
+}
+
+Tensor QwenStack::operator()(Ops& ops, SequenceState& sequence, Tensor x) const {
+  StackBatch batch;
+  batch.add(ops, layers, sequence, x.rows);
+  layers(ops, batch, x);
+  return ops.normalize(x.slice_rows(x.rows - 1, 1), norm);
+}
+
+TextEmbedding::TextEmbedding(const QwenCheckpoint& model, const Weights& talker, const QwenTtsConfig& config)
+    : table_(model.tensor("talker.model.text_embedding.weight")),
+      storage_(model.file.storage),
+      up_(talker.linear("text_projection.linear_fc1", {config.text_width, config.text_width})),
+      down_(talker.linear("text_projection.linear_fc2", {config.text_width, config.talker.width})) {
+  require(table_.shape == Weights::Shape{config.text_vocabulary, config.text_width},
+          "{}: the text embedding is [{}], expected [{}, {}]", model.file.name, fmt::join(table_.shape, ", "),
+          config.text_vocabulary, config.text_width);
+  talker.ignore("model.text_embedding.weight");
+}
+
+Tensor TextEmbedding::operator()(Ops& ops, std::span<const int> tokens) const {
+  const auto width = static_cast<int>(table_.columns());
+  std::vector<float> rows(tokens.size() * width);
+  for (std::size_t i = 0; i < tokens.size(); ++i)
+    decode_values(table_.type, table_.row(tokens[i]), std::span(rows).subspan(i * width, width));
+  for (const auto& file : storage_) file->release(table_.bytes);
+  return ops.linear(ops.linear(ops.upload(rows, width), up_, {.activation = Activation::silu}), down_);
+}
+
+TalkerNetwork::TalkerNetwork(Ops& ops, const QwenCheckpoint& model, const Weights& weights, const QwenTtsConfig& config,
+                             Precision precision)
+    : config(config),
+      cache_type(precision == Precision::f32 ? CacheType::f32 : CacheType::f16),
+      text_embedding(model, weights.unrounded(), config),
+      text_pad(ops.zeros(1, config.talker.width)),
+      talker(ops, weights["model"], config.talker),
+      predictor(ops, weights["code_predictor.model"], config.predictor) {
+  // What is outside the stacks is a small part of the work, so it keeps at least 8 bits.
+  const Weights heads = weights.in(precision == Precision::int4 ? Precision::int8 : precision);
+  const Weights tables = heads.unrounded();
+  const int width = config.talker.width;
+  first_head = heads.linear("codec_head", {width, config.talker_vocabulary, Bias::none});
+  code_embeddings.push_back(tables.matrix("model.codec_embedding.weight", config.talker_vocabulary, width));
+  for (int i = 0; i < config.codebooks - 1; ++i) {
+    code_embeddings.push_back(
+        tables["code_predictor.model.codec_embedding"][i].matrix("weight", config.codebook_size, width));
+    other_heads.push_back(heads["code_predictor.lm_head"].linear(
+        std::to_string(i), {config.predictor.width, config.codebook_size, Bias::none}));
+  }
+  if (width != config.predictor.width)
+    to_predictor = heads.linear("code_predictor.small_to_mtp_projection", {width, config.predictor.width});
+
+  const ScratchScope scratch(ops);
+  ops.copy(text_embedding(ops, {&config.text.pad, 1}), text_pad);
+}
+
+Tensor TalkerNetwork::embed(Ops& ops, std::span<const TalkerRow> rows) const {
+  std::vector<int> tokens;
+  for (const TalkerRow& row : rows) {
+    if (row.token != config.text.pad) tokens.push_back(row.token);
+  }
+  const Tensor texts = tokens.empty() ? Tensor{} : text_embedding(ops, tokens);
+  const Tensor x = ops.temporary(static_cast<int>(rows.size()), config.talker.width);
+  for (int i = 0, text = 0; i < x.rows; ++i) {
+    const TalkerRow& row = rows[i];
+    const Tensor sum = x.slice_rows(i, 1);
+    ops.copy(row.token == config.text.pad ? Tensor(text_pad) : texts.slice_rows(text++, 1), sum);
+    const Table<const int> codes = ops.upload_table(row.codes);
+    for (int book = 0; book < codes.size; ++book)
+      ops.add(sum, ops.look_up(code_embeddings[book], {codes.data + book, 1}));
+    if (!row.speaker_vector.empty()) ops.add(sum, ops.upload(row.speaker_vector, x.columns));
+  }
+  return x;
+}
+
+void TalkerNetwork::predict(Ops& ops, const std::shared_ptr<KvCache>& cache, Tensor state, std::span<const Draw> draws,
+                            std::vector<int>& frame) const {
+  const ScratchScope scratch(ops);
+  const Table<const Draw> all_draws = ops.upload_table(draws);
+  SequenceState sequence{KvSequence(cache)};
+  Tensor x = ops.temporary(2, state.columns);
+  ops.copy(state, x.slice_rows(0, 1));
+  ops.copy(ops.look_up(code_embeddings[0], ops.upload_table(frame)), x.slice_rows(1, 1));
+
+  std::vector<Table<const int>> codes;  // They stay on the device until the last is drawn.
+  for (int i = 0; i < all_draws.size; ++i) {
+    if (i > 0) x = ops.look_up(code_embeddings[i], codes.back());
+    if (to_predictor.weights) x = ops.linear(x, to_predictor);
+    codes.push_back(ops.draw(ops.linear(predictor(ops, sequence, x), other_heads[i]), {all_draws.data + i, 1}));
+  }
+  std::vector<int> drawn;
+  for (const Table<const int>& code : codes) {
+    ops.download_table(code, drawn);
+    frame.push_back(drawn.front());
+  }
+}
+
+TalkerNetwork load_talker(Ops& ops, const QwenCheckpoint& model, Precision precision) {
+  const Weights weights = model.weights(ops, precision, "talker.");
+  TalkerNetwork network(ops, model, weights["talker"], read_qwen_tts_config(model), precision);
+  weights.require_all_used();
+  weights.release_file();
+  return network;
+}
+
+}  // namespace myna
