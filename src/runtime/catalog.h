@@ -23,7 +23,9 @@ struct ServedModel {
 // A client named a model or a voice that is not served.
 class UnknownName : public Error {
  public:
-  using Error::Error;
+  UnknownName(const char* of_what, const std::string& message) : Error(message), kind(of_what) {}
+
+  const char* kind;  // "model" or "voice".
 };
 
 // The models that the operator allows. A client's name only ever selects one of them.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <memory>
 #include <span>
 #include <string>
@@ -13,6 +14,8 @@ namespace myna {
 // Embeds the texts of several jobs in one pass of the network.
 class EmbeddingBatch final : public Batch {
  public:
+  static constexpr std::size_t kBytesPerStep = 4096;  // About a thousand tokens.
+
   struct Order {
     std::vector<std::string> texts;
     std::vector<Embedding> embeddings;  // Of the first texts, so far.
@@ -28,7 +31,7 @@ class EmbeddingBatch final : public Batch {
   std::vector<std::weak_ptr<Order>> orders_;
 };
 
-// The first of these texts, as many as make a short step. At least one, if there are any.
-std::span<const std::string> texts_for_one_step(std::span<const std::string> texts);
+// As many texts as make about `bytes`, with `extra` bytes added to each. At least one, if there are any.
+std::span<const std::string> first_texts(std::span<const std::string> texts, std::size_t bytes, std::size_t extra = 0);
 
 }  // namespace myna

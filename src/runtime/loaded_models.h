@@ -60,7 +60,8 @@ struct ModelSource {
   std::filesystem::path path;
   std::function<std::unique_ptr<Ops>()> make_ops;
   Precision precision = Precision::int8;
-  GeneratorOptions generator;
+  int context = 0;
+  int streams = 1;
 };
 
 struct LoadedWhisper : LoadedModel {

@@ -1,15 +1,13 @@
 #pragma once
 
-#include <chrono>
-#include <cstddef>
-#include <functional>
+#include <filesystem>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "hub/settings.h"
-#include "llm/generation/generator.h"
+#include "ops/precision.h"
 #include "runtime/catalog.h"
 #include "runtime/model_cache.h"
 #include "runtime/scheduler.h"
@@ -18,6 +16,7 @@
 namespace myna {
 
 // In loaded_models.h.
+struct LoadedModel;
 struct LoadedWhisper;
 struct LoadedLanguageModel;
 struct LoadedSpeechModel;
@@ -31,6 +30,12 @@ struct RuntimeOptions {
   int context = 0;  // Of a language model, in tokens. 0: its own, or as many as fit in memory.
   ModelCacheOptions cache;
   SchedulerOptions scheduler;
+};
+
+// A served model could not be downloaded or loaded.
+class ModelUnavailable : public Error {
+ public:
+  using Error::Error;
 };
 
 struct Voice {
@@ -51,20 +56,24 @@ class Runtime {
   std::shared_ptr<LoadedEmbedder> embedder(std::string_view name = {});
   std::shared_ptr<LoadedEmbedder> reranker(std::string_view name = {});
 
-  // `name` is one of the model's presets, a clone, or another speech model, which then speaks instead. No name and
-  // OpenAI's names mean the model's first voice. Throws UnknownName.
+  // `name` is one of the model's presets, a clone, a saved voice, or another speech model, which then speaks. No name
+  // and OpenAI's names mean the model's first voice. Throws UnknownName.
   Voice voice(std::string_view model, std::string_view name);
 
+  // The names of the voices that `voice` accepts, without OpenAI's and without clones.
+  std::vector<std::string> voice_names(const LoadedSpeechModel& model) const;
+
   std::shared_ptr<LoadedModel> load(const ServedModel& model);
+  bool is_loaded(const ServedModel& model) const;
 
   const Catalog& catalog() const { return catalog_; }
-  const ModelCache& cache() const { return cache_; }
   Clones& clones() { return clones_; }
   Scheduler& scheduler() { return scheduler_; }
 
  private:
   template <class Loaded>
   std::shared_ptr<Loaded> load(ModelRole role, std::string_view name);
+  std::shared_ptr<LoadedModel> read(const ServedModel& model);
 
   const RuntimeOptions options_;
   const Catalog catalog_;

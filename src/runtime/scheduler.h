@@ -1,9 +1,12 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <cstdint>
 #include <exception>
+#include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <thread>
@@ -52,7 +55,7 @@ struct SchedulerOptions {
   int parallel = 8;        // Jobs of one batch that run at once. More wait, oldest first.
   int max_bulk_jobs = 64;  // Running and waiting.
   int max_live_jobs = 8;
-  std::chrono::milliseconds longest_stall{5000};  // After this much live work in a row, bulk work gets a round.
+  std::chrono::milliseconds longest_stall{5000};  // Live work delays a round of bulk work by about this much at most.
 };
 
 struct SchedulerCounts {
@@ -97,10 +100,10 @@ class Scheduler {
 
   void wake();
   void run();
-  bool has_news();
   void admit();
+  Entries running(Priority priority) const;
   bool step_live();
-  bool step_round(Entries& entries, bool yields);
+  bool step_round(const Entries& entries, const std::function<void()>& between_steps);
   bool step_job(Entry& entry);
   bool step_batch(Batch& batch, const Entries& entries);
   void retire(Entry& entry, const std::exception_ptr& failure);
@@ -109,15 +112,15 @@ class Scheduler {
 
   mutable std::mutex mutex_;
   std::condition_variable woken_;
-  bool has_news_ = false;
-  bool stopping_ = false;
+  std::uint64_t wakes_ = 0;
+  std::atomic<bool> stopping_ = false;
   Entries arrivals_;
-  int live_jobs_ = 0;
-  int bulk_jobs_ = 0;
+  std::map<Priority, int> jobs_;
   SchedulerCounts counts_;
 
   // Only the thread touches these.
-  Entries waiting_, live_, bulk_;
+  Entries entries_;                                  // Oldest first.
+  std::chrono::steady_clock::duration live_time_{};  // In this round of bulk work.
   std::jthread thread_;
 };
 

@@ -1,0 +1,67 @@
+#include "runtime/catalog.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <utility>
+
+#include "formats/excerpt.h"
+
+namespace myna {
+namespace {
+
+using namespace std::string_view_literals;
+
+bool means_default(std::string_view name) {
+  constexpr std::array kOpenAiFamilies = {"gpt-"sv, "chatgpt-"sv, "whisper-1"sv, "tts-1"sv,    "o1"sv,
+                                          "o3"sv,   "o4"sv,       "davinci-"sv,  "babbage-"sv, "text-embedding-"sv};
+  return name.empty() || name == "default" ||
+         std::ranges::any_of(kOpenAiFamilies, [name](std::string_view family) { return name.starts_with(family); });
+}
+
+// Clients need not learn where the operator keeps files.
+std::string usual_name(const std::string& source) {
+  std::error_code ignored;
+  if (!std::filesystem::exists(source, ignored)) return source;
+  const std::filesystem::path path = std::filesystem::absolute(source).lexically_normal();
+  return (path.has_filename() ? path : path.parent_path()).filename().string();
+}
+
+}  // namespace
+
+std::string_view role_name(ModelRole role) {
+  constexpr std::array kNames = {"transcription"sv, "language"sv, "speech"sv, "embedding"sv, "reranking"sv};
+  return kNames.at(static_cast<std::size_t>(role));
+}
+
+Catalog::Catalog(std::vector<ServedModel> models) {
+  for (ServedModel& model : models) {
+    if (model.name.empty()) model.name = usual_name(model.source);
+    require(find(model.role, model.name) == nullptr, "two {} models are named \"{}\"", role_name(model.role),
+            model.name);
+    models_.push_back(std::move(model));
+  }
+}
+
+const ServedModel& Catalog::choose(ModelRole role, std::string_view name) const {
+  if (const ServedModel* named = find(role, name)) return *named;
+  std::vector<std::string_view> served;
+  for (const ServedModel& model : models_) {
+    if (model.role != role) continue;
+    if (means_default(name)) return model;
+    served.push_back(model.name);
+  }
+  if (served.empty()) throw UnknownName("model", fmt::format("no {} model is served", role_name(role)));
+  throw UnknownName("model", fmt::format("expected a {} model among {}, found {}", role_name(role),
+                                         fmt::join(served, ", "), excerpt(name)));
+}
+
+const ServedModel* Catalog::find(ModelRole role, std::string_view name) const {
+  const auto found =
+      std::ranges::find_if(models_, [&](const ServedModel& model) { return model.role == role && model.name == name; });
+  return found == models_.end() ? nullptr : &*found;
+}
+
+}  // namespace myna

@@ -1,0 +1,57 @@
+#include "runtime/jobs/generation.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "runtime/loaded_models.h"
+
+namespace myna {
+namespace {
+
+class GenerationJob final : public Producer<GenerationUpdate> {
+ public:
+  GenerationJob(std::shared_ptr<LoadedLanguageModel> model, std::vector<ChatPrompt> prompts)
+      : model_(std::move(model)), prompts_(std::move(prompts)) {}
+
+  bool step() override {
+    if (turns_.empty()) begin();
+    for (int index = 0; index < std::ssize(turns_); ++index) {
+      ChatTurn& turn = turns_[index];
+      if (turn.done()) continue;
+      ChatDelta delta = turn.take_delta();
+      if (delta.reply.empty() && delta.tokens.empty() && !turn.done()) continue;
+      output()->push({index, std::move(delta), turn.done() ? turn.finish_reason() : "", turn.generation().usage()});
+    }
+    return false;  // The work is the batch's.
+  }
+
+  bool done() const override { return !turns_.empty() && std::ranges::all_of(turns_, &ChatTurn::done); }
+  Batch* batch() override { return &model_->generators.bulk; }
+
+ private:
+  void begin() {
+    Generator& generator = *model_->generators.bulk;
+    for (const ChatPrompt& prompt : prompts_) {
+      if (std::ssize(prompt.tokens) >= generator.context()) {
+        throw PromptTooLong(fmt::format("the prompt has {} tokens, but the maximum context length is {}",
+                                        prompt.tokens.size(), generator.context()));
+      }
+      turns_.emplace_back(generator, prompt);
+    }
+    for (int index = 0; index < std::ssize(turns_); ++index) output()->push({.index = index});
+  }
+
+  std::shared_ptr<LoadedLanguageModel> model_;
+  std::vector<ChatPrompt> prompts_;
+  std::vector<ChatTurn> turns_;
+};
+
+}  // namespace
+
+Task<GenerationUpdate> start_generation(Scheduler& scheduler, std::shared_ptr<LoadedLanguageModel> model,
+                                        std::vector<ChatPrompt> prompts) {
+  require(!prompts.empty(), "expected at least one prompt");
+  return {scheduler, std::make_unique<GenerationJob>(std::move(model), std::move(prompts))};
+}
+
+}  // namespace myna

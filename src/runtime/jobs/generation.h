@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "llm/chat/chat.h"
+#include "runtime/runtime.h"
+#include "runtime/task.h"
+
+namespace myna {
+
+class PromptTooLong : public Error {
+ public:
+  using Error::Error;
+};
+
+struct GenerationUpdate {
+  int index = 0;  // Of the prompt.
+  ChatDelta delta;
+  std::string_view finish_reason;  // Empty but in a text's last update. Then as ChatTurn has it.
+  GenerationUsage usage;
+};
+
+// A text for each prompt. The first update of each is empty, and says that the prompts were accepted.
+Task<GenerationUpdate> start_generation(Scheduler& scheduler, std::shared_ptr<LoadedLanguageModel> model,
+                                        std::vector<ChatPrompt> prompts);
+
+}  // namespace myna
