@@ -35,7 +35,7 @@ struct LiveCaptioner::State {
   State(Ops& ops, const Whisper& model, const SileroVad& vad, const TranscribeOptions& options, const LiveOptions& live)
       : steering(std::make_shared<Steering>(model, options)),
         guess_steering(std::make_shared<Steering>(model, for_guesses(options))),
-        source(ops, vad, options.vad.value_or(kTranscriptionVad), phrase_packing(*steering, live)),
+        source(ops, vad, options.vad.value(), phrase_packing(*steering, live)),
         guess_interval(to_samples(live.tentative_interval)),
         queue(steering),
         batch(ops, model) {}

@@ -3,9 +3,7 @@
 #include <cctype>
 #include <cmath>
 #include <cstring>
-#include <nlohmann/json.hpp>
 
-#include "formats/json_file.h"
 #include "ops/cpu/cpu_ops.h"
 #include "support/hub_cache.h"
 #include "text/utf8.h"
@@ -45,8 +43,6 @@ Samples scaled(Samples samples, float decibels) {
 }
 
 double seconds(const Samples& samples) { return static_cast<double>(samples.size()) / kSpeechRate; }
-
-nlohmann::json recorded(std::string_view name) { return read_json_file(source_path("tests/data") / name); }
 
 std::filesystem::path whisper_tiny() { return pulled_model("openai/whisper-tiny"); }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
 #include <span>
 #include <string>
 #include <vector>
@@ -23,7 +22,6 @@ Samples cut(const Samples& samples, double begin, double end);
 Samples scaled(Samples samples, float decibels);
 double seconds(const Samples& samples);
 
-nlohmann::json recorded(std::string_view name);  // In tests/data.
 std::filesystem::path whisper_tiny();
 
 std::string plain_text(std::span<const Segment> segments);  // In lower case, without punctuation.

@@ -6,6 +6,7 @@
 #include "asr/windows/speech_packer.h"
 #include "ops/cpu/cpu_ops.h"
 #include "support/numbers.h"
+#include "support/recorded.h"
 
 namespace myna::test {
 namespace {

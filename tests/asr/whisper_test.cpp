@@ -8,6 +8,7 @@
 #include "ops/cpu/cpu_ops.h"
 #include "support/model_writers.h"
 #include "support/numbers.h"
+#include "support/recorded.h"
 
 namespace myna::test {
 namespace {

@@ -7,7 +7,6 @@
 #include "asr/timing/alignment.h"
 #include "asr/timing/segment_maker.h"
 #include "asr/whisper/languages.h"
-#include "asr/windows/review.h"
 
 namespace myna {
 namespace {
@@ -75,14 +74,15 @@ void WindowJob::ask(Ops& ops, DecodingStep& step) {
 void WindowJob::advance(Ops& ops, const DecodingStep& step) {
   search_.value().advance(step);
   if (!search_->done()) return;
-  Decoded decoded = search_->best();
-  const bool goes_on = role_ != Role::guess && ((!hinted_ && try_again(ops, decoded)) || check_hints(decoded));
-  if (!goes_on) accept(ops, decoded);
+  const Decoded decoded = search_->best();
+  Attempt attempt{decoded, Review(*steering_, window_, decoded)};
+  if (role_ != Role::guess && ((!hinted_ && try_again(ops, attempt)) || check_hints(attempt))) return;
+  accept(ops, attempt);
 }
 
 // The remedies, from the one that costs the text least.
-bool WindowJob::try_again(Ops& ops, Decoded& decoded) {
-  const Review review(*steering_, window_, decoded);
+bool WindowJob::try_again(Ops& ops, Attempt& attempt) {
+  const auto& [decoded, review] = attempt;
   if (is_shortened() && review.suspect) {
     listen(ops, steering_->model().config.audio_context);
     return true;
@@ -101,43 +101,42 @@ bool WindowJob::try_again(Ops& ops, Decoded& decoded) {
   }
   const bool really_repeated = has_vad() && decoded.ended && !review.crowded && !review.improbable;
   return review.fails_limits() && !review.silent && !really_repeated && !steering_->options().grammar &&
-         try_hotter(decoded);
+         try_hotter(attempt);
 }
 
-// When no higher temperature is left, `decoded` becomes the best of the attempts.
-bool WindowJob::try_hotter(Decoded& decoded) {
+// When no higher temperature is left, `attempt` becomes the best of them all.
+bool WindowJob::try_hotter(Attempt& attempt) {
   const float step = steering_->options().search.temperature_step;
-  const float hotter = decoded.temperature + step;
-  failed_.push_back(std::move(decoded));
+  const float hotter = attempt.decoded.temperature + step;
+  failed_.push_back(std::move(attempt));
   if (step > 0 && hotter < 1.001F) {
     search(hotter);
     return true;
   }
-  decoded = *std::ranges::max_element(failed_, {}, [this](const Decoded& attempt) {
-    return std::pair(!Review(*steering_, window_, attempt).looping, attempt.average_log_probability());
+  attempt = *std::ranges::max_element(failed_, {}, [](const Attempt& failed) {
+    return std::pair(!failed.review.looping, failed.decoded.average_log_probability());
   });
   return false;
 }
 
 // A text decoded with hints stands only if it bears comparison with one decoded without.
-bool WindowJob::check_hints(Decoded& decoded) {
-  const Vocabulary& vocabulary = steering_->model().vocabulary;
+bool WindowJob::check_hints(Attempt& attempt) {
   if (hinted_) {
-    const bool silent = Review(*steering_, window_, decoded).silent;
-    const std::string plain = silent ? "" : vocabulary.decode(decoded.tokens);
-    if (!hint_has_misled(steering_->hint_text(), vocabulary.decode(hinted_->tokens), plain)) decoded = *hinted_;
+    const std::string plain = attempt.review.silent ? "" : attempt.review.text;
+    if (!hint_has_misled(steering_->hint_text(), hinted_->review.text, plain)) attempt = *hinted_;
     return false;
   }
   if (!with_context_ || !steering_->has_hints() || steering_->options().grammar) return false;
-  hinted_ = std::move(decoded);
+  hinted_ = std::move(attempt);
   with_context_ = false;
   failed_.clear();
   search(steering_->options().search.temperature);
   return true;
 }
 
-void WindowJob::accept(Ops& ops, const Decoded& decoded) {
-  const Review review(*steering_, window_, decoded);
+void WindowJob::accept(Ops& ops, const Attempt& attempt) {
+  const Decoded& decoded = attempt.decoded;
+  const Review& review = attempt.review;
   const bool doubtful = role_ == Role::missed && (review.fails_limits() || review.crowded);
   const bool ungrammatical = steering_->options().grammar && !decoded.ended;
   if (ungrammatical) steering_->warn("some speech is left out, because no sentence of the grammar came of it");
@@ -161,7 +160,7 @@ void WindowJob::accept(Ops& ops, const Decoded& decoded) {
         outcome.emplace_back(job_for(window_.slice(*missed), decoded.ended ? Role::missed : Role::part));
     }
   };
-  auto segments = make_segments(ops, decoded, review.runs);
+  auto segments = make_segments(ops, attempt);
   for (std::size_t i = 0; i < segments.size(); ++i) {
     add_missed_before(review.runs[i].time.begin - to_samples(0.2));
     outcome.insert(outcome.end(), std::make_move_iterator(segments[i].begin()),
@@ -171,8 +170,9 @@ void WindowJob::accept(Ops& ops, const Decoded& decoded) {
   finish(std::move(outcome));
 }
 
-std::vector<std::vector<Segment>> WindowJob::make_segments(Ops& ops, const Decoded& decoded,
-                                                           std::span<const Run> runs) {
+std::vector<std::vector<Segment>> WindowJob::make_segments(Ops& ops, const Attempt& attempt) {
+  const Decoded& decoded = attempt.decoded;
+  const std::span<const Run> runs = attempt.review.runs;
   const Vocabulary& vocabulary = steering_->model().vocabulary;
   const SegmentMaker maker{vocabulary,
                            window_,
@@ -181,7 +181,7 @@ std::vector<std::vector<Segment>> WindowJob::make_segments(Ops& ops, const Decod
                             .window_start = to_seconds(origin()),
                             .temperature = decoded.temperature,
                             .average_log_probability = decoded.average_log_probability(),
-                            .compression_ratio = compression_ratio(vocabulary.decode(decoded.tokens)),
+                            .compression_ratio = attempt.review.compression_ratio,
                             .no_speech_probability = decoded.no_speech_probability}};
   bool spans_a_pause = false;
   for (std::size_t i = 1; i < window_.speech.size(); ++i) spans_a_pause |= window_.pause_before(i) >= kPartingPause;

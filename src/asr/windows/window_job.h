@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "asr/decoding/search.h"
-#include "asr/timing/runs.h"
 #include "asr/transcript.h"
+#include "asr/windows/review.h"
 #include "asr/windows/window.h"
 
 namespace myna {
@@ -42,18 +42,23 @@ class WindowJob {
   void advance(Ops& ops, const DecodingStep& step);
 
   Outcome take_outcome() { return std::move(outcome_).value_or(Outcome{}); }
-  int consumed() const {
-    return consumed_;
-  }  // Samples that its text covers, and without VAD where the next window starts.
+
+  // Samples that its text covers, and without VAD where the next window starts.
+  int consumed() const { return consumed_; }
 
  private:
+  struct Attempt {
+    Decoded decoded;
+    Review review;
+  };
+
   void listen(Ops& ops, int frames);
   void search(float temperature);
-  bool try_again(Ops& ops, Decoded& decoded);
-  bool try_hotter(Decoded& decoded);
-  bool check_hints(Decoded& decoded);
-  void accept(Ops& ops, const Decoded& decoded);
-  std::vector<std::vector<Segment>> make_segments(Ops& ops, const Decoded& decoded, std::span<const Run> runs);
+  bool try_again(Ops& ops, Attempt& attempt);
+  bool try_hotter(Attempt& attempt);
+  bool check_hints(Attempt& attempt);
+  void accept(Ops& ops, const Attempt& attempt);
+  std::vector<std::vector<Segment>> make_segments(Ops& ops, const Attempt& attempt);
   void finish(Outcome outcome);
 
   std::shared_ptr<WindowJob> job_for(Window part, Role role) const;
@@ -71,8 +76,8 @@ class WindowJob {
   int language_ = 0;
   bool with_context_ = true;
   std::optional<Search> search_;
-  std::vector<Decoded> failed_;    // Attempts at lower temperatures.
-  std::optional<Decoded> hinted_;  // The text decoded with the hints, while it is checked without them.
+  std::vector<Attempt> failed_;    // At lower temperatures.
+  std::optional<Attempt> hinted_;  // The text decoded with the hints, while it is checked without them.
 
   int consumed_ = 0;
   std::optional<Outcome> outcome_;

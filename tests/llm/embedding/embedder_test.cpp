@@ -5,6 +5,7 @@
 #include "ops/cpu/cpu_ops.h"
 #include "support/files.h"
 #include "support/numbers.h"
+#include "support/recorded.h"
 
 namespace myna::test {
 namespace {

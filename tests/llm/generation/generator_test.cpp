@@ -5,6 +5,7 @@
 #include "support/files.h"
 #include "support/hub_cache.h"
 #include "support/numbers.h"
+#include "support/recorded.h"
 
 namespace myna::test {
 namespace {

@@ -3,6 +3,7 @@
 #include "ops/cpu/cpu_ops.h"
 #include "support/files.h"
 #include "support/numbers.h"
+#include "support/recorded.h"
 #include "tiny_models.h"
 
 namespace myna::test {

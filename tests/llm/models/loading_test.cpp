@@ -4,6 +4,7 @@
 #include "llm/models/description.h"
 #include "ops/cpu/cpu_ops.h"
 #include "support/files.h"
+#include "support/recorded.h"
 #include "tiny_models.h"
 
 namespace myna::test {

@@ -3,7 +3,6 @@
 #include <cstdlib>
 #include <list>
 
-#include "formats/json_file.h"
 #include "support/files.h"
 #include "support/hub_cache.h"
 #include "support/model_writers.h"
@@ -47,12 +46,6 @@ ModelFile::Value gguf_value(const json& value) {
 }
 
 }  // namespace
-
-const json& recorded(const std::string& file) {
-  static std::map<std::string, json> files;
-  if (!files.contains(file)) files[file] = read_json_file(source_path("tests/data/" + file));
-  return files[file];
-}
 
 void write_safetensors(const fs::path& path, const json& recipes) {
   write_file_atomically(path, safetensors_file(FormulaTensors(recipes).tensors));

@@ -10,8 +10,6 @@
 // The models of tests/oracles/tiny_models.py, made again from their records.
 namespace myna::test {
 
-const nlohmann::json& recorded(const std::string& file);  // In tests/data.
-
 // Each of `recipes` is a tensor's centre, its spread and then its shape.
 void write_safetensors(const std::filesystem::path& path, const nlohmann::json& recipes);
 void write_gguf(const std::filesystem::path& path, const nlohmann::json& metadata, const nlohmann::json& recipes);
