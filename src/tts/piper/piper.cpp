@@ -1,6 +1,7 @@
 #include "tts/piper/piper.h"
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 #include <random>
 #include <utility>
@@ -17,6 +18,22 @@
 namespace myna {
 namespace piper {
 namespace {
+
+// Piper scales a sentence to full peak, which needs all of it. Voices peak near 0.4, so this starts with a fixed gain,
+// and lowers it for the rest of the piece wherever a sample would clip.
+class Amplifier {
+ public:
+  void operator()(std::span<float> samples) {
+    constexpr float kCeiling = 0.95F;
+    for (float& sample : samples) {
+      if (std::abs(sample) * gain_ > kCeiling) gain_ = kCeiling / std::abs(sample);
+      sample *= gain_;
+    }
+  }
+
+ private:
+  float gain_ = 2;
+};
 
 class PiperSpeaker : public Speaker {
  public:
@@ -36,6 +53,7 @@ class PiperSpeaker : public Speaker {
     next_ = 0;
     random_.seed(seed);
     normal_.reset();
+    amplify_ = {};
   }
 
   bool step(std::vector<float>& samples) override {
@@ -47,7 +65,9 @@ class PiperSpeaker : public Speaker {
       job_.emplace(ops_, network_, phoneme_ids(config_.symbols, phrases_[next_]), delivery_, noise);
       return true;
     }
+    const std::size_t earlier = samples.size();
     job_->step(samples);
+    amplify_(std::span(samples).subspan(earlier));
     if (!job_->done()) return true;
     job_.reset();
     return ++next_ < phrases_.size();
@@ -64,6 +84,7 @@ class PiperSpeaker : public Speaker {
   std::optional<PhraseJob> job_;
   std::mt19937_64 random_;
   std::normal_distribution<float> normal_;
+  Amplifier amplify_;
 };
 
 class PiperModel : public SpeechModel {

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "formats/json_file.h"
+#include "support/files.h"
+#include "support/formula.h"
+#include "support/hub_cache.h"
+#include "support/onnx_writer.h"
+
+namespace myna::test {
+
+inline const nlohmann::json& piper_record() {
+  static const nlohmann::json record = read_json_file(source_path("tests/data/piper.json"));
+  return record;
+}
+
+constexpr const char* kLjspeech = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx";
+
+inline std::filesystem::path trained_voice(const std::string& name) {
+  return pulled_model("rhasspy/piper-voices") / name;
+}
+
+// The recorded voice of three speakers, whose weights come from a formula.
+inline std::string tiny_voice_file(const nlohmann::json& tiny = piper_record()["tiny"]) {
+  std::string graph;
+  for (const auto& [name, recipe] : tiny["tensors"].items()) {
+    const std::vector<std::int64_t> shape(recipe.begin() + 2, recipe.end());
+    const std::vector<float> values = formula_values(name, recipe[0], recipe[1], StoredTensor{.shape = shape}.size());
+    graph += onnx::initializer(name, stored_floats(values, shape));
+  }
+  for (const auto& [layer, spacing] : tiny["spacings"].items()) {
+    graph += onnx::node("Conv", {"x", layer + ".weight"}, "y",
+                        onnx::attribute("strides", spacing[0]) + onnx::attribute("dilations", spacing[1]));
+  }
+  return onnx::file(graph);
+}
+
+}  // namespace myna::test
