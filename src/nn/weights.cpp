@@ -115,8 +115,10 @@ const StoredTensor& Weights::take(std::string_view name, const Shape& shape) con
   return *entry.tensor;
 }
 
-Matrix Weights::pack(std::span<const StoredTensor> parts) const {
-  return ops_->pack({parts, precision_, [this](std::span<const std::byte> done) { file_->release({.bytes = done}); }});
+Matrix Weights::pack(std::span<const StoredTensor> parts, std::vector<MatrixOrigin> origins) const {
+  for (MatrixOrigin& origin : origins) origin.name.insert(0, prefix_);
+  const auto release = [this](std::span<const std::byte> done) { file_->release({.bytes = done}); };
+  return ops_->pack({parts, precision_, release, std::move(origins)});
 }
 
 std::vector<float> Weights::floats(std::string_view name, const Shape& shape) const {
@@ -137,13 +139,13 @@ Matrix Weights::matrix(std::string_view name, int rows, int columns, int added_z
   std::vector<StoredTensor> parts{{stored.type, {rows, columns}, stored.bytes}};
   const std::vector<std::byte> zeros(added_zero_rows * byte_count(stored.type, columns));
   if (added_zero_rows > 0) parts.push_back({stored.type, {added_zero_rows, columns}, zeros});
-  return pack(parts);
+  return pack(parts, {{std::string(name), 0, rows}});
 }
 
 Matrix Weights::stacked_matrix(std::string_view name, const Shape& shape, int first_row, int rows) const {
   const StoredTensor& stored = take(name, shape);
   const StoredTensor part = row_range({stored.type, {shape[0] * shape[1], shape[2]}, stored.bytes}, first_row, rows);
-  return pack({&part, 1});
+  return pack({&part, 1}, {{std::string(name), 0, rows, static_cast<int>(first_row / shape[1])}});
 }
 
 Norm Weights::layer_norm(std::string_view name, int width, float epsilon) const {
@@ -193,18 +195,20 @@ StoredTensor Weights::take_rows(const JoinedPart& part, int in, std::vector<std:
 Linear Weights::joined_linear(int in, const std::vector<JoinedPart>& parts) const {
   std::vector<std::vector<std::byte>> copies(parts.size());
   std::vector<StoredTensor> matrices;
+  std::vector<MatrixOrigin> origins;
   std::vector<float> biases;
   bool any_bias = false;
   for (const JoinedPart& part : parts) {
     matrices.push_back(take_rows(part, in, copies[matrices.size()]));
+    origins.push_back({std::string(part.name) + ".weight", static_cast<int>(biases.size()), chosen_count(part)});
     const Weights layer = (*this)[part.name];
     const bool has_bias = part.bias == Bias::if_stored ? layer.has("bias") : part.bias == Bias::present;
     const auto bias = has_bias ? layer.floats("bias", {part.out}) : std::vector<float>(part.out);
     for (const int row : stored_rows(part)) biases.push_back(bias[row]);
     any_bias |= has_bias;
   }
-  return {pack(matrices), any_bias ? ops_->constant(biases, static_cast<int>(biases.size())) : Buffer{},
-          low_rank(in, parts)};
+  return {pack(matrices, std::move(origins)),
+          any_bias ? ops_->constant(biases, static_cast<int>(biases.size())) : Buffer{}, low_rank(in, parts)};
 }
 
 // All parts' and adapters' factors make one pair: the first ones stacked, and the second ones set among zeros.

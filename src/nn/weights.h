@@ -116,7 +116,7 @@ class Weights {
   std::vector<int> stored_rows(const JoinedPart& part) const;
   StoredTensor take_rows(const JoinedPart& part, int in, std::vector<std::byte>& copy) const;
   std::shared_ptr<const LowRank> low_rank(int in, const std::vector<JoinedPart>& parts) const;
-  Matrix pack(std::span<const StoredTensor> parts) const;
+  Matrix pack(std::span<const StoredTensor> parts, std::vector<MatrixOrigin> origins = {}) const;
 
   Ops* ops_;
   const ModelFile* file_;

@@ -7,6 +7,7 @@
 #include <limits>
 #include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "core/stored_tensor.h"
@@ -18,12 +19,21 @@ namespace myna {
 
 // Products
 
+// A tensor of a model's file that some of a matrix's outputs come from.
+struct MatrixOrigin {
+  std::string name;  // As the model asks for it.
+  int first_output = 0;
+  int outputs = 0;
+  int matrix = 0;  // Which, if the tensor is a stack.
+};
+
 // Weights of shape [outputs, inputs], packed in a form that only their back end knows.
 struct PackedMatrix {
   virtual ~PackedMatrix() = default;
 
   int outputs = 0;
   int inputs = 0;
+  std::vector<MatrixOrigin> origins;  // Empty if its values were rearranged or worked out.
 };
 using Matrix = std::shared_ptr<const PackedMatrix>;
 
@@ -32,6 +42,7 @@ struct MatrixSource {
   std::span<const StoredTensor> parts;
   Precision precision = Precision::f32;
   std::function<void(std::span<const std::byte>)> release;  // Optional. Told of bytes that are no longer needed.
+  std::vector<MatrixOrigin> origins;
 };
 
 struct LowRank;

@@ -1,5 +1,6 @@
 #include "ops/ops.h"
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <string_view>
@@ -77,7 +78,9 @@ Matrix Ops::pack(const MatrixSource& source) {
     require(part.columns() == source.parts.front().columns(), "pack: rows of {} values cannot join rows of {}",
             part.columns(), source.parts.front().columns());
   }
-  return backend_->pack(source);
+  const auto matrix = std::const_pointer_cast<PackedMatrix>(backend_->pack(source));  // Nobody else holds it yet.
+  matrix->origins = source.origins;
+  return matrix;
 }
 
 Tensor Ops::look_up(const Matrix& matrix, Table<const int> ids) {
@@ -97,14 +100,22 @@ void Ops::convolve(const Prologue& prologue, Tensor x, const Linear& filter, con
   require_shape_if_given("product: the gate", epilogue.gate, out.rows, out.columns);
   require_shape_if_given("product: the residual", epilogue.residual, out.rows, out.columns);
   require_shape_if_given("product: the addend", epilogue.addend, out.rows, out.columns);
-  if (observer_) observer_(*filter.weights, x);
+  show_linear_input(*filter.weights, x);
   if (out.rows == 0) return;
-  if (!filter.adapter) return backend_->convolve(prologue, x, filter, shape, epilogue, out);
   const ScratchScope scratch(*this);
-  Epilogue adapted = epilogue;
-  adapted.addend =
-      linear(conv1d(prologue, x, filter.adapter->down, shape), filter.adapter->up, {.residual = epilogue.addend});
-  backend_->convolve(prologue, x, filter, shape, adapted, out);
+  Epilogue full = epilogue;
+  if (const Tensor noise = disturber_ ? disturber_(*filter.weights, x) : Tensor(); !noise.empty()) {
+    if (!full.addend.empty()) add(noise, full.addend);
+    full.addend = noise;
+  }
+  if (filter.adapter)
+    full.addend =
+        linear(conv1d(prologue, x, filter.adapter->down, shape), filter.adapter->up, {.residual = full.addend});
+  backend_->convolve(prologue, x, filter, shape, full, out);
+}
+
+void Ops::show_linear_input(const PackedMatrix& weights, Tensor input) {
+  if (observer_) observer_(weights, input);
 }
 
 Tensor Ops::linear(Tensor x, const Linear& layer, const Epilogue& epilogue) {
@@ -148,7 +159,28 @@ void Ops::add_experts(Tensor sum, Tensor x, Tensor scores, const Experts& expert
   require_shape("add_experts: the scores", scores, x.rows, count);
   require_shape("add_experts: the input", x, sum.rows, experts.all.front().up.weights->inputs);
   require_shape("add_experts: the sum", sum, x.rows, experts.all.front().down.weights->outputs);
+  if (observer_) show_expert_inputs(x, scores, experts);
   backend_->add_experts(sum, x, scores, experts);
+}
+
+// A back end routes rows out of sight, so this does it again. Idle experts are shown too, with no rows.
+void Ops::show_expert_inputs(Tensor x, Tensor scores, const Experts& experts) {
+  const std::vector<float> all = download(scores);
+  std::vector<std::vector<int>> rows(experts.all.size());
+  std::vector<int> ranking(experts.all.size());
+  for (int row = 0; row < x.rows; ++row) {
+    std::iota(ranking.begin(), ranking.end(), 0);
+    std::ranges::partial_sort(ranking, ranking.begin() + experts.active, {},
+                              [&](int i) { return std::pair(-std::fmax(all[row * scores.columns + i], -1e30F), i); });
+    for (int rank = 0; rank < experts.active; ++rank) rows[ranking[rank]].push_back(row);
+  }
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const ScratchScope scratch(*this);
+    const GatedLayers& expert = experts.all[i];
+    const Tensor input = rows[i].empty() ? x.slice_rows(0, 0) : gather_rows(x, upload_table(rows[i]));
+    const Tensor up = linear(input, expert.up);
+    observer_(*expert.down.weights, linear(input, expert.gate, {.activation = expert.activation, .gate = up}));
+  }
 }
 
 Tensor Ops::causal_conv(Tensor x, Tensor filter, const RecurrentBatch& batch) {

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "core/arena.h"
@@ -77,9 +78,18 @@ class Ops {
   // gates, biases included. `state` is [2, width], the hidden state and the cell, and is carried on.
   Tensor lstm(Tensor gates, const Matrix& recurrent, Tensor state);
 
-  // Shown the input of every product, as calibration needs.
+  // Calibration
+
+  // Shown the input of every product. It returns the observer that it replaces.
   using LinearObserver = std::function<void(const PackedMatrix& weights, Tensor input)>;
-  void observe_linear_inputs(LinearObserver observer) { observer_ = std::move(observer); }
+  LinearObserver observe_linear_inputs(LinearObserver observer) {
+    return std::exchange(observer_, std::move(observer));
+  }
+  void show_linear_input(const PackedMatrix& weights, Tensor input);  // In place of a product that nobody needs.
+
+  // Gives a temporary to add to a product, or an empty tensor. It is not asked about experts.
+  using Disturber = std::function<Tensor(const PackedMatrix& weights, Tensor input)>;
+  void disturb_products(Disturber disturber) { disturber_ = std::move(disturber); }
 
   // Rows
 
@@ -143,11 +153,13 @@ class Ops {
 
   void convolve(const Prologue& prologue, Tensor x, const Linear& filter, const ConvShape& shape,
                 const Epilogue& epilogue, Tensor out);
+  void show_expert_inputs(Tensor x, Tensor scores, const Experts& experts);
   Tensor power(Tensor complex, bool root);
 
   std::unique_ptr<Backend> backend_;
   Arena scratch_;
   LinearObserver observer_;
+  Disturber disturber_;
 };
 
 // Ends the temporaries made during its life.
