@@ -1,9 +1,10 @@
 // Makes a voice from a clip or from the microphone. The server keeps it.
 import { listen } from "../audio/microphone.js";
-import { toWav } from "../audio/pcm.js";
+import { RATE, toWav } from "../audio/pcm.js";
 import { request } from "../common/api.js";
 import { byId, onFileChosen, relabel, stemOf } from "../common/dom.js";
 import { attempt } from "../common/notice.js";
+import { clock } from "../common/units.js";
 
 const MAX_RECORDING_SECONDS = 20;
 const INVITATION = "Give about ten seconds of one person's clear speech, with their consent.";
@@ -48,13 +49,19 @@ async function record() {
   /** @type {Int16Array<ArrayBuffer>[]} */
   const chunks = [];
   const own = (recording = new AbortController());
-  const limit = setTimeout(() => own.abort(), 1000 * MAX_RECORDING_SECONDS);
+  let seconds = 0;
+  status.ariaLive = "off"; // A screen reader would speak into the recording.
   relabel(recordButton, "stop", "Stop recording");
-  status.textContent = `Recording, for up to ${MAX_RECORDING_SECONDS} seconds…`;
   try {
-    await listen((samples) => chunks.push(samples), own.signal);
+    await listen((samples) => {
+      chunks.push(samples);
+      seconds += samples.length / RATE;
+      const report = `Recording: ${clock(seconds)} of ${clock(MAX_RECORDING_SECONDS)}`;
+      if (status.textContent !== report) status.textContent = report;
+      if (seconds >= MAX_RECORDING_SECONDS) own.abort();
+    }, own.signal);
   } finally {
-    clearTimeout(limit);
+    status.ariaLive = "polite";
     recording = null;
     relabel(recordButton, "microphone", "Record");
     status.textContent = INVITATION;

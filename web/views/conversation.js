@@ -17,10 +17,10 @@ import { CONNECTION_LOST, openRealtime } from "../common/api.js";
  * @property {(message: string) => void} problem One that the conversation outlives.
  */
 
-const INSTRUCTIONS = "You are a friendly voice assistant. Answer in one or two short, plain sentences.";
-
 export class Conversation {
   muted = false;
+  /** @type {object | null} Sent with the first sound, so that "listening" is never shown before the microphone works. */
+  #settings = null;
   #configured = false;
   #userSpeaks = false;
   /** @type {{id: string, player: StreamPlayer} | null} The latest reply with audio. */
@@ -42,11 +42,8 @@ export class Conversation {
   async run({ asr, llm, voice }, signal) {
     const socket = (this.#socket = openRealtime(llm));
     const failure = new AbortController();
-    socket.onopen = () => {
-      const input = { transcription: { model: asr }, turn_detection: { type: "server_vad" } };
-      const session = { type: "realtime", instructions: INSTRUCTIONS, audio: { input, output: { voice } } };
-      this.#send({ type: "session.update", session });
-    };
+    const input = { transcription: { model: asr }, turn_detection: { type: "server_vad" } };
+    this.#settings = { type: "realtime", audio: { input, output: { voice } } };
     socket.onmessage = ({ data }) => {
       const event = JSON.parse(data);
       if (event.type === "error" && !this.#configured) failure.abort(new Error(event.error.message));
@@ -69,7 +66,9 @@ export class Conversation {
 
   /** @param {Int16Array<ArrayBuffer>} samples */
   #hear(samples) {
-    if (!this.#configured) return;
+    if (this.#socket?.readyState !== WebSocket.OPEN) return;
+    if (this.#settings) this.#send({ type: "session.update", session: this.#settings });
+    this.#settings = null;
     if (this.muted) samples.fill(0); // Silence, unlike no audio, ends a turn.
     this.#display.level(levelOf(samples));
     this.#send({ type: "input_audio_buffer.append", audio: toBase64(samples.buffer) });

@@ -21,7 +21,7 @@ const transcript = new Transcript(byId("transcript", HTMLElement), (seconds) => 
 const deck = new Deck(byId("transcribe-deck", HTMLElement), (seconds) => transcript.follow(seconds));
 
 let job = new AbortController();
-let audioUrl = "";
+let audio = new Audio();
 /** @type {Record<string, string>} The server's subtitles and text, by extension. */
 let files = {};
 
@@ -30,9 +30,9 @@ let files = {};
  * @param {File} file
  */
 function showRecording(file) {
-  URL.revokeObjectURL(audioUrl);
-  audioUrl = URL.createObjectURL(file);
-  deck.load(Object.assign(new Audio(), { preload: "metadata", src: audioUrl }));
+  URL.revokeObjectURL(audio.src);
+  audio = Object.assign(new Audio(), { preload: "metadata", src: URL.createObjectURL(file) });
+  deck.load(audio);
   transcript.clear();
   files = { srt: "", vtt: "", txt: "" };
   title.textContent = file.name;
@@ -65,7 +65,7 @@ async function receiveTimeline(file, signal) {
     deck.addLevels(event.levels);
     for (const segment of event.segments) transcript.add(translate ? { ...segment, language: "en" } : segment);
     for (const extension in files) files[extension] += event.files[extension];
-    if (deck.duration > 0) progress.value = event.progress / deck.duration;
+    if (Number.isFinite(audio.duration) && audio.duration > 0) progress.value = event.progress / deck.duration;
   }
 }
 

@@ -63,9 +63,14 @@ export class Transcript {
   follow(seconds) {
     const span = seconds > 0 ? this.#words.findLast(({ start }) => start <= seconds)?.span : undefined;
     if (span === this.#marked) return;
+    const [left, entered] = [this.#marked?.closest("div"), span?.closest("div")];
+    if (left !== entered) {
+      left?.classList.remove("current");
+      entered?.classList.add("current");
+    }
     this.#marked?.removeAttribute("aria-current");
-    this.#marked = span;
     span?.setAttribute("aria-current", "true");
+    this.#marked = span;
     if (!span || performance.now() - this.#scrolledAt < READER_LEAD_MS) return;
     const [word, frame] = [span.getBoundingClientRect(), this.#root.getBoundingClientRect()];
     if (word.top < frame.top || word.bottom > frame.bottom - word.height) {
