@@ -30,6 +30,13 @@ Offset offset_of(const BlockForm& form) {
 
 std::uint16_t saturated_f16(float value) { return float_to_f16(std::clamp(value, -65504.0F, 65504.0F)); }
 
+// Subnormal numbers lie far apart, and rounding a shared scale down to one would clip its largest group.
+std::uint16_t shared_f16(float value) {
+  const std::uint16_t bits = saturated_f16(value);
+  const float stored = std::abs(f16_to_float(bits));
+  return stored < 0x1p-14F && stored < std::abs(value) ? bits + 1 : bits;
+}
+
 MYNA_VECTORIZED void nearest_codes(std::span<const float> values, const Fit fit, const Grid grid, int zero,
                                    std::uint8_t* codes) {
   const float inverse = inverse_or_zero(fit.scale);
@@ -84,7 +91,7 @@ Rounder::Fits Rounder::fit_groups(const Group& whole, Block& block) const {
     }
   }
   const auto shared = [&](std::span<const float> values, std::span<const float> weights) {
-    return saturated_f16(scales_.fit({values.first(form_.groups()), weights.first(form_.groups())}).scale);
+    return shared_f16(scales_.fit({values.first(form_.groups()), weights.first(form_.groups())}).scale);
   };
   block.scale = shared(scales, scale_weights);
   if (form_.has_min) block.min = shared(mins, min_weights);
