@@ -43,6 +43,8 @@ Command tokenize_command();
 Command template_command();
 Command inspect_command();
 Command bench_command();
+Command quantize_command();
+Command gguf_command();
 Command models_command();
 
 // Both take the arguments after the program's name, and return the exit status.

@@ -52,12 +52,16 @@ CtrlC::CtrlC()
         was_pressed_ = true;
       }) {}
 
+void end_if_interrupted() {
+  if (caught_signal != 0) end_by_signal(caught_signal);
+}
+
 void without_interruption(const std::function<void()>& work) {
   {
     const InterruptScope scope([] {});
     work();
   }
-  if (caught_signal != 0) end_by_signal(caught_signal);
+  end_if_interrupted();
 }
 
 }  // namespace myna::cli

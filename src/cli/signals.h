@@ -35,6 +35,9 @@ class CtrlC {
   InterruptScope scope_;
 };
 
+// Ends the program if the latest InterruptScope has caught an interrupt.
+void end_if_interrupted();
+
 // An interrupt during `work` takes effect after it.
 void without_interruption(const std::function<void()>& work);
 

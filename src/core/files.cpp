@@ -9,9 +9,9 @@
 #include <cerrno>
 #include <cstdint>
 #include <functional>
-#include <random>
 #include <system_error>
 
+#include "core/atomic_file.h"
 #include "core/error.h"
 
 namespace myna {
@@ -30,15 +30,6 @@ struct Descriptor {
   Descriptor& operator=(const Descriptor&) = delete;
   ~Descriptor() {
     if (number >= 0) close(number);
-  }
-
-  bool write_all(std::string_view contents) const {
-    while (!contents.empty()) {
-      const ssize_t written = write(number, contents.data(), contents.size());
-      if (written < 0 && errno != EINTR) return false;
-      if (written > 0) contents.remove_prefix(written);
-    }
-    return true;
   }
 
   int number;
@@ -81,25 +72,9 @@ std::string read_file(const fs::path& path, std::size_t max_bytes) {
 }
 
 void write_file_atomically(const fs::path& path, std::string_view contents) {
-  struct stat old{};
-  const bool exists = stat(path.c_str(), &old) == 0;
-  if (exists && !S_ISREG(old.st_mode)) {
-    const Descriptor device(path, O_WRONLY);
-    if (device.number < 0 || !device.write_all(contents)) fail_with_errno("write", path);
-    return;
-  }
-
-  const fs::path target = exists ? fs::canonical(path) : path;  // A link keeps pointing at the file.
-  const fs::path temporary = target.parent_path() / fmt::format(".myna-{:08x}.part", std::random_device()());
-  const Descriptor file(temporary, O_WRONLY | O_CREAT | O_EXCL);
-  if (file.number < 0) fail_with_errno("write", path);
-  if (exists) fchmod(file.number, old.st_mode & ACCESSPERMS);
-  if (!file.write_all(contents) || fsync(file.number) != 0 || rename(temporary.c_str(), target.c_str()) != 0) {
-    const int cause = errno;
-    unlink(temporary.c_str());
-    errno = cause;
-    fail_with_errno("write", path);
-  }
+  AtomicFile file(path, std::ssize(contents));
+  file.write(contents);
+  file.commit();
 }
 
 }  // namespace myna

@@ -1,1 +1,1 @@
-myna_layer(formats myna_core nlohmann_json::nlohmann_json)
+myna_layer(formats myna_blocks nlohmann_json::nlohmann_json)

@@ -10,6 +10,7 @@
 #include "core/error.h"
 #include "formats/byte_reader.h"
 #include "formats/excerpt.h"
+#include "formats/gguf_types.h"
 #include "formats/readers.h"
 
 namespace myna {
@@ -17,10 +18,6 @@ namespace {
 
 constexpr std::uint64_t kMaxKeys = 100'000;
 constexpr std::uint64_t kMaxListItems = 1 << 24;  // In all lists together. Large vocabularies take a tenth of it.
-constexpr std::uint32_t kMaxRank = 4;
-constexpr std::int64_t kDefaultAlignment = 32;
-
-enum class ValueType : std::uint8_t { u8, i8, u16, i16, u32, i32, f32, boolean, string, list, u64, i64, f64 };
 
 // The names of ggml's types that have no ElementType.
 constexpr auto kOtherTypes = std::to_array<std::pair<std::uint32_t, std::string_view>>({
@@ -37,11 +34,6 @@ std::string name_of_other_type(std::uint32_t id) {
   return std::to_string(id);
 }
 
-// The alternative of ModelFile::Value that holds a `Stored`.
-template <class Stored>
-using Widened = std::conditional_t<std::is_integral_v<Stored>, std::int64_t,
-                                   std::conditional_t<std::is_floating_point_v<Stored>, double, std::string>>;
-
 struct ListedTensor {
   std::string name;
   StoredTensor tensor;
@@ -53,15 +45,21 @@ class GgufReader {
   GgufReader(std::span<const std::byte> bytes, ModelFile& file)
       : bytes_(bytes), reader_(bytes, file.name), file_(file) {}
 
-  void read() {
+  GgufMetadata read_metadata() {
     read_version();
-    const auto tensor_count = reader_.number_within<std::uint64_t>(0, kMaxTensors, "the number of tensors");
+    tensor_count_ = reader_.number_within<std::uint64_t>(0, kMaxTensors, "the number of tensors");
     const auto key_count = reader_.number_within<std::uint64_t>(0, kMaxKeys, "the number of keys");
-    for (std::uint64_t i = 0; i < key_count; ++i) read_key();
+    GgufMetadata metadata;
+    for (std::uint64_t i = 0; i < key_count; ++i) read_key(metadata);
+    return metadata;
+  }
+
+  void read() {
+    for (auto& [key, typed] : read_metadata()) file_.metadata.emplace(key, std::move(typed.value));
     file_.metadata["format"] = std::string("gguf");
 
     std::vector<ListedTensor> tensors;
-    while (tensors.size() < tensor_count) tensors.push_back(read_listed_tensor());
+    while (tensors.size() < tensor_count_) tensors.push_back(read_listed_tensor());
     if (!tensors.empty()) place(std::move(tensors));  // A file without tensors may end before the padding.
   }
 
@@ -96,47 +94,28 @@ class GgufReader {
     return items;
   }
 
-  template <class Stored>
-  ModelFile::Value read_as(bool is_list, std::string_view what) {
-    if (is_list) return read_list<Stored>(what);
-    return read_one<Stored>(what);
-  }
-
-  ValueType read_value_type(std::string_view what) {
+  GgufType read_value_type(std::string_view what) {
     const auto id = reader_.number<std::uint32_t>(what);
-    require(id <= static_cast<std::uint32_t>(ValueType::f64), "{} is damaged: {} has the unknown type {}", file_.name,
+    require(id <= static_cast<std::uint32_t>(GgufType::f64), "{} is damaged: {} has the unknown type {}", file_.name,
             what, id);
-    return static_cast<ValueType>(id);
+    return static_cast<GgufType>(id);
   }
 
-  ModelFile::Value read_value(std::string_view what) {
-    ValueType type = read_value_type(what);
-    const bool is_list = type == ValueType::list;
+  GgufValue read_value(std::string_view what) {
+    GgufType type = read_value_type(what);
+    const bool is_list = type == GgufType::list;
     if (is_list) type = read_value_type(what);
-    // clang-format off
-    switch (type) {
-      case ValueType::boolean:
-      case ValueType::u8:     return read_as<std::uint8_t>(is_list, what);
-      case ValueType::i8:     return read_as<std::int8_t>(is_list, what);
-      case ValueType::u16:    return read_as<std::uint16_t>(is_list, what);
-      case ValueType::i16:    return read_as<std::int16_t>(is_list, what);
-      case ValueType::u32:    return read_as<std::uint32_t>(is_list, what);
-      case ValueType::i32:    return read_as<std::int32_t>(is_list, what);
-      case ValueType::u64:    return read_as<std::uint64_t>(is_list, what);
-      case ValueType::i64:    return read_as<std::int64_t>(is_list, what);
-      case ValueType::f32:    return read_as<float>(is_list, what);
-      case ValueType::f64:    return read_as<double>(is_list, what);
-      case ValueType::string: return read_as<std::string>(is_list, what);
-      case ValueType::list:   break;
-    }
-    // clang-format on
-    fail("{}: {} is a list of lists, expected a list of numbers or strings", file_.name, what);
+    require(type != GgufType::list, "{}: {} is a list of lists, expected a list of numbers or strings", file_.name,
+            what);
+    return visit_gguf_type(type, [&]<class Stored>(std::type_identity<Stored>) {
+      return is_list ? GgufValue{type, read_list<Stored>(what)} : GgufValue{type, read_one<Stored>(what)};
+    });
   }
 
-  void read_key() {
+  void read_key(GgufMetadata& metadata) {
     const std::string key = read_one<std::string>("a key");
     const std::string what = "key " + excerpt(key);
-    const bool is_new = file_.metadata.emplace(key, read_value(what)).second;
+    const bool is_new = metadata.emplace(key, read_value(what)).second;
     require(is_new, "{} is damaged: {} appears twice", file_.name, what);
   }
 
@@ -144,7 +123,7 @@ class GgufReader {
     constexpr std::string_view kWhat = "the list of tensors";
     ListedTensor listed{.name = read_one<std::string>(kWhat)};
     std::vector<std::int64_t>& shape = listed.tensor.shape;
-    shape.resize(reader_.number_within<std::uint32_t>(0, kMaxRank, "a tensor's rank"));
+    shape.resize(reader_.number_within<std::uint32_t>(0, kMaxGgufRank, "a tensor's rank"));
     for (std::int64_t& size : shape) size = reader_.number<std::int64_t>(kWhat);
     std::ranges::reverse(shape);
 
@@ -160,7 +139,7 @@ class GgufReader {
   }
 
   std::uint64_t alignment() const {
-    const std::int64_t bytes = file_.has("general.alignment") ? file_.integer("general.alignment") : kDefaultAlignment;
+    const std::int64_t bytes = file_.has("general.alignment") ? file_.integer("general.alignment") : kGgufAlignment;
     require(bytes > 0 && std::has_single_bit(static_cast<std::uint64_t>(bytes)),
             "{} is damaged: general.alignment is {}, expected a power of two", file_.name, bytes);
     return bytes;
@@ -189,11 +168,20 @@ class GgufReader {
   std::span<const std::byte> bytes_;
   ByteReader reader_;
   ModelFile& file_;
+  std::uint64_t tensor_count_ = 0;
   std::uint64_t list_items_ = 0;
 };
 
 }  // namespace
 
 void read_gguf(std::span<const std::byte> bytes, ModelFile& file) { GgufReader(bytes, file).read(); }
+
+GgufMetadata read_gguf_metadata(const ModelFile& file) {
+  require(file.string("format") == "gguf", "{} is a {} file, expected GGUF", file.name, file.string("format"));
+  ModelFile unused{.name = file.name};
+  GgufMetadata metadata = GgufReader(file.storage.front()->bytes(), unused).read_metadata();
+  for (const char* key : {"general.alignment", "split.no", "split.count", "split.tensors.count"}) metadata.erase(key);
+  return metadata;
+}
 
 }  // namespace myna

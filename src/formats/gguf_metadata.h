@@ -31,7 +31,7 @@ struct GgufValue {
 
 using GgufMetadata = std::map<std::string, GgufValue>;
 
-// The keys of a GGUF file that `open_model_file` has opened, less those that describe its parts.
+// The keys of a GGUF file that `open_model_file` has opened, less those that describe its alignment and its parts.
 GgufMetadata read_gguf_metadata(const ModelFile& file);
 
 }  // namespace myna

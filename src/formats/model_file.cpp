@@ -7,6 +7,7 @@
 
 #include "core/error.h"
 #include "formats/byte_reader.h"
+#include "formats/gguf_parts.h"
 #include "formats/readers.h"
 
 namespace myna {
@@ -69,7 +70,7 @@ void add_part(ModelFile& whole, ModelFile part) {
 
 // The other parts' names come from `path` as it is given: in Hugging Face's cache it is a link to a nameless blob.
 ModelFile open_gguf_parts(const std::string& path, std::int64_t given_index, std::int64_t count) {
-  const auto suffix = [&](std::uint64_t index) { return fmt::format("-{:05}-of-{:05}.gguf", index + 1, count); };
+  const auto suffix = [&](std::int64_t index) { return gguf_part_suffix(index, count); };
   require(path.ends_with(suffix(given_index)), "{} is one part of a split model, so its name must end in {}", path,
           suffix(given_index));
   const std::string prefix = path.substr(0, path.size() - suffix(given_index).size());

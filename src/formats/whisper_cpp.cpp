@@ -10,6 +10,7 @@
 #include "formats/byte_reader.h"
 #include "formats/excerpt.h"
 #include "formats/readers.h"
+#include "formats/whisper_cpp.h"
 
 namespace myna {
 namespace {
@@ -19,13 +20,12 @@ using namespace std::string_view_literals;
 constexpr int kMaxSize = 1 << 20;  // Of any count or width in a header.
 constexpr int kMaxRank = 4;
 constexpr int kMaxNameBytes = 1024;
-constexpr int kCurrentBlockVersion = 2;
 constexpr std::string_view kSileroMark = "\x0a\0\0\0silero-16k"sv;
 
 // Version 1 differs from 2 in the scales of all but the 5-bit blocks, and version 0 in the order of nibbles too.
 bool has_current_layout(ElementType type, int block_version) {
   const bool is_five_bit = type == ElementType::q5_0 || type == ElementType::q5_1;
-  return !is_quantized(type) || block_version == kCurrentBlockVersion || (block_version == 1 && is_five_bit);
+  return !is_quantized(type) || block_version == kWhisperCppBlockVersion || (block_version == 1 && is_five_bit);
 }
 
 void read_tensor(ByteReader& reader, int block_version, ModelFile& file) {
@@ -41,7 +41,7 @@ void read_tensor(ByteReader& reader, int block_version, ModelFile& file) {
   if (!type) fail("{}: {} has ggml's type {}, which Myna does not read", file.name, what, type_id);
   require(has_current_layout(*type, block_version),
           "{}: its {} blocks are of version {}, expected {}; quantize it again", file.name, traits(*type).name,
-          block_version, kCurrentBlockVersion);
+          block_version, kWhisperCppBlockVersion);
 
   StoredTensor tensor{.type = *type, .shape = std::move(shape)};
   tensor.bytes = reader.bytes(checked_byte_count(file, name, tensor), what);
@@ -62,8 +62,7 @@ std::vector<std::string> read_tokens(ByteReader& reader) {
 // Returns the version of the file's block layouts.
 int read_whisper_header(ByteReader& reader, ModelFile& file) {
   file.metadata["format"] = std::string("whisper.cpp");
-  for (const char* field : {"n_vocab", "n_audio_ctx", "n_audio_state", "n_audio_head", "n_audio_layer", "n_text_ctx",
-                            "n_text_state", "n_text_head", "n_text_layer", "n_mels"}) {
+  for (const char* field : kWhisperCppSizes) {
     file.metadata[field] = std::int64_t{reader.number_within(1, kMaxSize, field)};
   }
   // The rest of ftype names the commonest tensor type, but each record gives its own.
@@ -90,7 +89,7 @@ void read_silero_header(ByteReader& reader, ModelFile& file) {
 void read_whisper_cpp(std::span<const std::byte> bytes, ModelFile& file) {
   ByteReader reader(bytes, file.name);
   reader.bytes(4, "the magic number");
-  int block_version = kCurrentBlockVersion;
+  int block_version = kWhisperCppBlockVersion;
   if (as_text(reader.rest()).starts_with(kSileroMark)) {
     read_silero_header(reader, file);
   } else {

@@ -4,9 +4,11 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "blocks/encode.h"
 #include "core/thread_pool.h"
 #include "formats/importance_matrix.h"
 #include "quantize/mixes.h"
@@ -18,6 +20,7 @@ enum class Container : std::uint8_t { gguf, whisper_cpp };
 // What calibration adds to plain rounding.
 struct Rounding {
   ImportanceMatrix importance;  // Weighs the columns of the tensors that it has entries for.
+  std::optional<ScaleSearch> search;
 
   // Asked once for each tensor that gets a block type, in the model's order. It gives all the tensor's bytes, or none
   // to leave it to plain rounding.
@@ -40,12 +43,18 @@ struct WrittenTensor {
 };
 
 struct WrittenModel {
+  double bits_per_value() const { return 8 * static_cast<double>(bytes) / static_cast<double>(values); }
+
   std::int64_t bytes = 0;
+  std::int64_t values = 0;
   std::vector<WrittenTensor> tensors;
 };
 
 // The size of the GGUF file with these types, but for the few keys that describe the rounding.
 std::int64_t gguf_size(const SourceModel& model, const TensorTypes& types);
+
+// An error that names the first tensor with a NaN or an infinity. Writing checks this as it goes.
+void require_finite_values(const SourceModel& model);
 
 // Rounds and writes a few megabytes at a time. The bytes do not depend on the number of threads, and after a failure
 // `path` holds what it held before.

@@ -6,9 +6,11 @@
 #include "asr/whisper/alignment_heads.h"
 #include "core/error.h"
 #include "formats/config_folder.h"
+#include "formats/excerpt.h"
 #include "formats/json_file.h"
 #include "nn/weights.h"
 #include "text/byte_level_vocabulary.h"
+#include "text/tokenizer/spelling.h"
 
 namespace myna {
 namespace {
@@ -20,12 +22,14 @@ struct Setting {
   int least, most;
 };
 
+constexpr int kGgufVersion = 1;  // Of the keys that Myna has chosen.
 constexpr int kEnglish = WhisperConfig::kEnglishVocabulary;
 constexpr int kFullContext = TranscribeOptions::kFullContext;
 constexpr std::array kSettings{
     Setting{&WhisperConfig::vocabulary_size, "vocab_size", "n_vocab", kEnglish, kEnglish + 2},
     Setting{&WhisperConfig::mel_bands, "num_mel_bins", "n_mels", 1, 256},
     Setting{&WhisperConfig::width, "d_model", "n_audio_state", 16, 8192},
+    Setting{&WhisperConfig::width, "d_model", "n_text_state", 16, 8192},
     Setting{&WhisperConfig::heads, "encoder_attention_heads", "n_audio_head", 1, 128},
     Setting{&WhisperConfig::heads, "decoder_attention_heads", "n_text_head", 1, 128},
     Setting{&WhisperConfig::encoder_layers, "encoder_layers", "n_audio_layer", 1, 128},
@@ -75,6 +79,29 @@ std::vector<AttentionHead> read_alignment_heads(const std::filesystem::path& pat
   return heads;
 }
 
+WhisperConfig read_gguf_config(const ModelFile& file) {
+  const std::string& architecture = file.string("general.architecture");
+  require(architecture == "whisper", "{}: expected a Whisper model, found a gguf file of the architecture {}",
+          file.name, excerpt(architecture));
+  const std::string version = whisper_gguf_key("version");
+  require(file.has(version) && file.integer(version) == kGgufVersion,
+          "{}: expected a Whisper model as `myna quantize` writes it, with a {} of {}", file.name, version,
+          kGgufVersion);
+  WhisperConfig config;
+  for (const Setting& setting : kSettings)
+    apply(setting, file.name, setting.in_bin, file.integer(whisper_gguf_key(setting.in_bin)), config);
+
+  // Each is its layer times the number of heads, plus its head.
+  const std::vector<std::int64_t>& places = file.integers(whisper_gguf_key("alignment_heads"));
+  const int all = config.decoder_layers * config.heads;
+  for (const std::int64_t place : places) {
+    require(place >= 0 && place < all && std::ssize(places) <= all,
+            "{} is damaged: its alignment heads are not among its {} heads", file.name, all);
+    config.alignment_heads.push_back({static_cast<int>(place / config.heads), static_cast<int>(place % config.heads)});
+  }
+  return config;
+}
+
 }  // namespace
 
 WhisperCheckpoint::WhisperCheckpoint(const std::filesystem::path& path) : file(open_model_file(path)) {
@@ -83,6 +110,8 @@ WhisperCheckpoint::WhisperCheckpoint(const std::filesystem::path& path) : file(o
     folder = config_folder(path);
     config = read_json_config(folder / "config.json");
     config.alignment_heads = read_alignment_heads(folder / "generation_config.json", config);
+  } else if (format == "gguf") {
+    config = read_gguf_config(file);
   } else {
     require(format == "whisper.cpp", "{}: expected a Whisper model, found a {} file", file.name, format);
     for (const Setting& setting : kSettings)
@@ -95,7 +124,27 @@ WhisperCheckpoint::WhisperCheckpoint(const std::filesystem::path& path) : file(o
 }
 
 std::vector<std::string> WhisperCheckpoint::read_tokens() const {
-  return folder.empty() ? file.strings("tokens") : read_byte_level_vocabulary(folder);
+  if (!folder.empty()) return read_byte_level_vocabulary(folder);
+  if (file.string("format") != "gguf") return file.strings("tokens");
+  std::vector<std::string> tokens = file.strings(kWhisperTokensKey);
+  for (std::string& token : tokens) token = piece_of(token, Spelling::byte_level);
+  return tokens;
+}
+
+GgufMetadata WhisperCheckpoint::gguf_metadata() const {
+  std::vector<std::string> tokens = read_tokens();
+  tokens.resize(std::min<std::size_t>(tokens.size(), config.vocabulary_size));
+  for (std::string& token : tokens) token = token_of(token, Spelling::byte_level);  // GGUF's strings are UTF-8.
+  std::vector<std::int64_t> places;
+  for (const auto& [layer, head] : config.alignment_heads) places.push_back(layer * config.heads + head);
+
+  GgufMetadata metadata{{"general.architecture", GgufValue::text("whisper")},
+                        {whisper_gguf_key("version"), GgufValue::count(kGgufVersion)},
+                        {whisper_gguf_key("alignment_heads"), GgufValue::integers(std::move(places))},
+                        {kWhisperTokensKey, GgufValue::texts(std::move(tokens))}};
+  for (const Setting& setting : kSettings)
+    metadata[whisper_gguf_key(setting.in_bin)] = GgufValue::count(config.*setting.field);
+  return metadata;
 }
 
 std::string whisper_tensor_name(const std::string& stored) {

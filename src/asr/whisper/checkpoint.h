@@ -5,22 +5,27 @@
 #include <vector>
 
 #include "asr/whisper/config.h"
-#include "formats/model_file.h"
+#include "formats/gguf_metadata.h"
 
 namespace myna {
 
-// What a Whisper model's files hold, whether they are a Hugging Face folder or whisper.cpp's .bin.
+// What a Whisper model's files hold, whether they are a Hugging Face folder, whisper.cpp's .bin or GGUF.
 struct WhisperCheckpoint {
   explicit WhisperCheckpoint(const std::filesystem::path& path);
 
   std::vector<std::string> read_tokens() const;  // Raw bytes by id.
+  GgufMetadata gguf_metadata() const;
 
   ModelFile file;
   WhisperConfig config;
-  std::filesystem::path folder;  // Empty for a .bin.
+  std::filesystem::path folder;  // Empty for a single file.
 };
 
-// OpenAI's name for a tensor of either format.
+// GGUF has no convention for Whisper. Myna's keys are the fields of whisper.cpp's header, under "whisper.".
+inline std::string whisper_gguf_key(const char* field) { return std::string("whisper.") + field; }
+constexpr const char* kWhisperTokensKey = "tokenizer.ggml.tokens";
+
+// OpenAI's name for a tensor of any format.
 std::string whisper_tensor_name(const std::string& stored);
 
 }  // namespace myna

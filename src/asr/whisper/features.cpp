@@ -4,23 +4,16 @@
 #include <cmath>
 #include <numbers>
 
-#include "asr/options.h"
+#include "asr/whisper/mel_shape.h"
 
 namespace myna {
-namespace {
-
-constexpr int kWindow = 400;
-constexpr int kHop = 160;
-
-}  // namespace
-
-WhisperFeatures::WhisperFeatures(Ops& ops, int bands)
-    : bands_(bands), spectrogram_(ops, {.rate = kSpeechRate, .window = kWindow, .hop = kHop, .bands = bands}) {}
+WhisperFeatures::WhisperFeatures(Ops& ops, int bands) : bands_(bands), spectrogram_(ops, whisper_mel_shape(bands)) {}
 
 std::vector<float> WhisperFeatures::operator()(Ops& ops, std::span<const float> samples, int encoder_frames) const {
   const ScratchScope scratch(ops);
+  const MelShape shape = whisper_mel_shape(bands_);
   const int frames = 2 * encoder_frames;
-  const int audible = std::min(frames, divide_up(static_cast<int>(samples.size()) + kWindow / 2, kHop));
+  const int audible = std::min(frames, divide_up(static_cast<int>(samples.size()) + shape.window / 2, shape.hop));
   std::vector<float> features = ops.download(spectrogram_(ops, samples, audible));
 
   const float floor = std::max(1e-10F, std::ranges::max(features) * 1e-8F);

@@ -78,11 +78,15 @@ FlagGroup text_source_flags(TextSource& source) {
            {"-f,--file", "FILE", "A file that holds it, or - for standard input", text_into(source.file)}}};
 }
 
+Flag lora_flag(std::vector<NamedAdapter>& adapters, std::string help) {
+  return {"--lora", "FILE[:SCALE]", std::move(help),
+          [&adapters](const std::string& text) { adapters.push_back(parse_adapter(text)); }};
+}
+
 FlagGroup language_model_flags(LanguageSettings& settings) {
   return {"Model",
           {language_model_flag(settings.engine),
-           {"--lora", "FILE[:SCALE]", "Add a LoRA adapter; may be repeated",
-            [&settings](const std::string& text) { settings.adapters.push_back(parse_adapter(text)); }},
+           lora_flag(settings.adapters, "Add a LoRA adapter; may be repeated"),
            {"-c,--context", "N", "Tokens of prompt and output together [the model's, or what fits in memory]",
             integer_into(settings.context, 2, kMaxCount)},
            {"--cache-type", "TYPE", "Of keys and values: f16, int8 or f32 [f16, or f32 with --precision f32]",

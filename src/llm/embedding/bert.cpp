@@ -5,13 +5,16 @@
 #include <numeric>
 
 #include "core/error.h"
+#include "llm/models/setting_keys.h"
 
 namespace myna {
 namespace {
 
 constexpr int kMaxWidth = 1 << 18;
 
-std::string gguf_name(const std::string& stored) {
+}  // namespace
+
+std::string Bert::gguf_name(const std::string& stored) {
   static constexpr auto kFromHuggingFace = std::to_array<Replacement>({
       {"bert.", ""},
       {".gamma", ".weight"},
@@ -36,30 +39,30 @@ std::string gguf_name(const std::string& stored) {
   return is_for_training || stored.ends_with("position_ids") ? "" : replace_parts(stored, kFromHuggingFace);
 }
 
-}  // namespace
+float Bert::epsilon(const ModelSettings& settings) { return static_cast<float>(settings.positive(kEpsilon, 1e-12)); }
 
 Bert::Bert(Ops& ops, const Checkpoint& checkpoint, Precision precision)
-    : width_(checkpoint.settings.count({"hidden_size", "embedding_length"}, {}, kMaxWidth)),
+    : width_(checkpoint.settings.count(keys::kWidth, {}, kMaxWidth)),
       activation_(read_activation(checkpoint.settings, {"hidden_act"}, Activation::gelu_erf)) {
   const ModelSettings& settings = checkpoint.settings;
   settings.require_default({"position_embedding_type"}, "absolute");
   settings.require_default({"is_decoder", "attention.causal"}, 0);
-  const int heads = settings.count({"num_attention_heads", "attention.head_count"});
+  const int heads = settings.count(keys::kHeads);
   require(width_ % heads == 0, "{}: a width of {} does not divide into {} heads", settings.file(), width_, heads);
   attention_ = {.head_size = width_ / heads, .type = precision == Precision::f32 ? CacheType::f32 : CacheType::f16};
   require_head_size(settings.file(), attention_.head_size);
 
   const Weights weights(ops, checkpoint.file, precision, gguf_name);
   const auto rows = [&](std::string_view name) { return weights.rows(name, ModelSettings::kMaxCount); };
-  const auto epsilon = static_cast<float>(settings.positive({"layer_norm_eps", "attention.layer_norm_epsilon"}, 1e-12));
+  const float epsilon = Bert::epsilon(settings);
   words_ = weights.matrix("token_embd.weight", rows("token_embd.weight"), width_);
   positions_ = weights.tensor("position_embd.weight", rows("position_embd.weight"), width_);
   const bool has_one_type = rows("token_types.weight") == width_;  // GGUF may store a single row as a vector.
   types_ = weights.tensor("token_types.weight", has_one_type ? 1 : rows("token_types.weight"), width_);
   embedding_norm_ = weights.layer_norm("token_embd_norm", width_, epsilon);
 
-  const int layers = settings.count({"num_hidden_layers", "block_count"});
-  const int hidden = settings.count({"intermediate_size", "feed_forward_length"}, {}, kMaxWidth);
+  const int layers = settings.count(keys::kLayers);
+  const int hidden = settings.count(keys::kMlpWidth, {}, kMaxWidth);
   for (int layer = 0; layer < layers; ++layer) blocks_.push_back(read_block(weights["blk"][layer], hidden, epsilon));
   read_classifier(weights.in(Precision::f32), checkpoint.file.name);
   weights.require_all_used();

@@ -17,6 +17,11 @@ struct TokenBatch {
 
 class Bert {
  public:
+  static constexpr SettingKey kEpsilon{"layer_norm_eps", "attention.layer_norm_epsilon"};
+
+  static std::string gguf_name(const std::string& stored);  // Empty for a tensor that only training uses.
+  static float epsilon(const ModelSettings& settings);
+
   Bert(Ops& ops, const Checkpoint& checkpoint, Precision precision);
 
   int width() const { return width_; }

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "core/error.h"
+#include "llm/models/gguf_builder.h"
 
 namespace myna {
 namespace {
@@ -17,10 +18,18 @@ std::optional<ModelSettings> settings_if_there(const fs::path& file) {
   return fs::exists(file) ? std::optional(ModelSettings(file)) : std::nullopt;
 }
 
-Pooling read_gguf_pooling(const ModelSettings& settings) {
-  // By llama.cpp's numbers: unspecified, mean, first, last, and a reranker's.
-  constexpr std::array kPoolings{Pooling::mean, Pooling::mean, Pooling::first, Pooling::last, Pooling::first};
-  return kPoolings.at(settings.count_or_zero({.gguf = "pooling_type"}, kPoolings.size() - 1));
+// By llama.cpp's numbers: unspecified, mean, first, last, and a reranker's.
+constexpr std::array kGgufPoolings{Pooling::mean, Pooling::mean, Pooling::first, Pooling::last, Pooling::first};
+constexpr SettingKey kPooling{.gguf = "pooling_type"};
+
+// GGUF has no keys for the rest, so these are Myna's own.
+constexpr SettingKey kNormalize{.gguf = "myna.normalize"};
+constexpr SettingKey kLongestText{.gguf = "myna.max_tokens"};
+
+EmbeddingRecipe read_gguf_recipe(const ModelSettings& settings) {
+  return {.pooling = kGgufPoolings.at(settings.count_or_zero(kPooling, kGgufPoolings.size() - 1)),
+          .normalize = settings.flag(kNormalize, true),  // As llama.cpp does, unless asked not to.
+          .max_tokens = settings.count(kLongestText, ModelSettings::kMaxCount)};
 }
 
 Pooling read_pooling(const ModelSettings& settings) {
@@ -57,8 +66,7 @@ void read_modules(const fs::path& folder, const ModelSettings& modules, Embeddin
 }  // namespace
 
 EmbeddingRecipe EmbeddingRecipe::read(const Checkpoint& checkpoint, const Tokenizer& tokenizer) {
-  // GGUF does not say whether to normalise. llama.cpp does, unless asked not to.
-  if (checkpoint.is_gguf()) return {.pooling = read_gguf_pooling(checkpoint.settings), .normalize = true};
+  if (checkpoint.is_gguf()) return read_gguf_recipe(checkpoint.settings);
 
   EmbeddingRecipe recipe;
   const fs::path& folder = checkpoint.folder;
@@ -74,6 +82,14 @@ EmbeddingRecipe EmbeddingRecipe::read(const Checkpoint& checkpoint, const Tokeni
   if (const auto settings = settings_if_there(folder / "config_sentence_transformers.json"))
     settings->require_default({"default_prompt_name"});
   return recipe;
+}
+
+void EmbeddingRecipe::describe(bool is_reranker, GgufBuilder& gguf) const {
+  const auto* own =
+      is_reranker ? &kGgufPoolings.back() : std::find(kGgufPoolings.begin() + 1, kGgufPoolings.end(), pooling);
+  gguf.set(kPooling, GgufValue::count(own - kGgufPoolings.data()));
+  gguf.set(kNormalize, GgufValue::flag(normalize));
+  gguf.set(kLongestText, GgufValue::count(max_tokens));
 }
 
 std::vector<float> EmbeddingRecipe::pool(std::span<const float> hidden, int width) const {

@@ -8,11 +8,14 @@
 
 namespace myna {
 
+class GgufBuilder;
+
 enum class Pooling : std::uint8_t { mean, first, last };
 
 // How a model's authors make one vector of a text, as sentence-transformers' files or GGUF's metadata say.
 struct EmbeddingRecipe {
   static EmbeddingRecipe read(const Checkpoint& checkpoint, const Tokenizer& tokenizer);
+  void describe(bool is_reranker, GgufBuilder& gguf) const;
 
   // `hidden` holds a row of `width` values for each of the text's tokens.
   std::vector<float> pool(std::span<const float> hidden, int width) const;

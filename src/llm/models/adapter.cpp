@@ -47,19 +47,41 @@ LoraAdapter::LoraAdapter(const AdapterFile& source)
 }
 
 void LoraAdapter::attach(Ops& ops, std::span<const Replacement> tensor_names, Weights& weights) const {
+  const auto rename = [&](const std::string& stored) { return factor_name(stored, tensor_names); };
+  weights.add_adapter(Weights(ops, file_, Precision::f32, rename), [this](int rank) { return scale_at(rank); });
+}
+
+std::vector<SourceTensor> LoraAdapter::corrections(std::span<const Replacement> tensor_names) const {
+  std::map<std::string, StoredTensor> factors;
+  for (const auto& [stored, tensor] : file_.tensors) factors[factor_name(stored, tensor_names)] = tensor;
+
+  std::vector<SourceTensor> products;
+  for (const auto& [name, a] : factors) {
+    if (!name.ends_with(".lora_a")) continue;
+    const std::string layer = name.substr(0, name.rfind('.'));
+    const StoredTensor& b = factors.at(layer + ".lora_b");
+    const std::int64_t rank = a.rows();
+    const auto scale = static_cast<float>(scale_at(static_cast<int>(rank)));
+    const SourceTensor up = stored_source(layer + ".weight", {b.type, {b.size() / rank, rank}, b.bytes});
+    const SourceTensor down = stored_source(name, {a.type, {rank, a.columns()}, a.bytes});
+    products.push_back(product(changed_values(up, [scale](float value) { return scale * value; }), down));
+  }
+  return products;
+}
+
+std::string LoraAdapter::factor_name(const std::string& stored, std::span<const Replacement> tensor_names) const {
   static constexpr auto kFactorNames = std::to_array<Replacement>({
       {"base_model.model.", ""},
       {".lora_A.weight", ".lora_a"},
       {".lora_B.weight", ".lora_b"},
       {".weight.lora_", ".lora_"},
   });
-  const auto rename = [&](const std::string& stored) {
-    const std::string name = replace_parts(stored, kFactorNames);
-    return is_gguf() ? name : gguf_tensor_name(name, tensor_names);
-  };
-  weights.add_adapter(Weights(ops, file_, Precision::f32, rename), [this](int rank) {
-    return alpha_ == 0 ? scale_ : scale_ * alpha_ / (rank_stabilized_ ? std::sqrt(rank) : rank);
-  });
+  const std::string name = replace_parts(stored, kFactorNames);
+  return is_gguf() ? name : gguf_tensor_name(name, tensor_names);
+}
+
+double LoraAdapter::scale_at(int rank) const {
+  return alpha_ == 0 ? scale_ : scale_ * alpha_ / (rank_stabilized_ ? std::sqrt(rank) : rank);
 }
 
 }  // namespace myna

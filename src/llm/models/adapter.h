@@ -3,6 +3,7 @@
 #include <span>
 #include <string>
 
+#include "formats/source_tensor.h"
 #include "llm/models/checkpoint.h"
 #include "llm/models/language_model.h"
 
@@ -19,7 +20,14 @@ class LoraAdapter {
   // The adapter then outlives `weights`. `tensor_names` are the architecture's own.
   void attach(Ops& ops, std::span<const Replacement> tensor_names, Weights& weights) const;
 
+  // What it adds to each weight, under that weight's name and in the adapter's own layout. `attach` checks the shapes.
+  std::vector<SourceTensor> corrections(std::span<const Replacement> tensor_names) const;
+  const ModelFile& file() const { return file_; }
+
  private:
+  std::string factor_name(const std::string& stored, std::span<const Replacement> tensor_names) const;
+  double scale_at(int rank) const;
+
   ModelFile file_;
   double scale_;
   double alpha_ = 0;  // Over the rank, it scales the product. 0 stands for the rank.

@@ -1,8 +1,5 @@
 #include "llm/models/language_model.h"
 
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <list>
 
 #include "core/error.h"
@@ -15,30 +12,6 @@
 namespace myna {
 namespace {
 
-bool goes_by(const Architecture& architecture, std::string_view name) {
-  return std::ranges::find(architecture.names, name) != architecture.names.end();
-}
-
-Architecture find_architecture(const Checkpoint& checkpoint) {
-  std::vector<std::string_view> known;
-  for (const auto describe : {gemma3_architecture, gpt2_architecture, llama_architecture, mistral_architecture,
-                              phi3_architecture, qwen_architecture, qwen35_architecture}) {
-    Architecture architecture = describe();
-    if (goes_by(architecture, checkpoint.architecture)) return architecture;
-    known.insert(known.end(), architecture.names.begin(), architecture.names.end());
-  }
-  require(checkpoint.architecture != "bert", "{} is an embedding model, expected one that generates text",
-          checkpoint.file.name);
-  fail("{} has the architecture {}, expected one of {}", checkpoint.file.name, excerpt(checkpoint.architecture),
-       fmt::join(known, ", "));
-}
-
-Weights weights_of(Ops& ops, const Checkpoint& checkpoint, const Architecture& architecture, Precision precision) {
-  return {ops, checkpoint.file, precision, [&](const std::string& name) {
-            return checkpoint.is_gguf() ? name : gguf_tensor_name(name, architecture.tensor_names);
-          }};
-}
-
 // Gemma 3's text-only models list an image token past their embedding, so a few control tokens there are let by.
 void require_tokens_fit(const Tokenizer& tokenizer, int rows, const std::string& file) {
   constexpr int kMaxSpareTokens = 16;
@@ -50,11 +23,8 @@ void require_tokens_fit(const Tokenizer& tokenizer, int rows, const std::string&
 
 LanguageNetwork build_network(Ops& ops, const Checkpoint& checkpoint, const Architecture& architecture,
                               const LoadOptions& options, const Tokenizer* tokenizer) {
-  ModelSource source{.ops = ops,
-                     .architecture = checkpoint.architecture,
-                     .settings = checkpoint.settings.assuming(architecture.defaults),
-                     .weights = weights_of(ops, checkpoint, architecture, options.precision),
-                     .wanted_context = options.context};
+  ModelSource source = model_source(ops, checkpoint, architecture, options.precision);
+  source.wanted_context = options.context;
   if (tokenizer) {
     const int rows = source.weights.rows("token_embd.weight", ModelSettings::kMaxCount);
     require_tokens_fit(*tokenizer, rows, checkpoint.file.name);

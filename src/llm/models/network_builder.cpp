@@ -15,20 +15,12 @@ void refuse_other_arithmetic(const ModelSettings& settings, const ModelSizes& si
   settings.require_default({"use_bidirectional_attention"}, 0);
   settings.require_default({"attn_logit_softcapping", "attn_logit_softcapping"}, 0);
   settings.require_default({"final_logit_softcapping", "final_logit_softcapping"}, 0);
-  settings.require_default({.gguf = "attention.value_length"}, sizes.head_size);
+  settings.require_default(keys::kValueSize, sizes.head_size);
   for (const std::string_view key : {"attention.scale", "attention.clamp_kqv", "attention.max_alibi_bias",
                                      "embedding_scale", "residual_scale", "logit_scale"}) {
     settings.require_default({.gguf = key}, 0);
   }
   require(!settings.has_any_under("per_layer_config"), "{}: Myna does not support per_layer_config", settings.file());
-}
-
-// Channels j and j + size / 2 of a head become 2j and 2j + 1.
-RowOrder paired(int head_size) {
-  return [head_size, half = head_size / 2](int row) {
-    const int channel = row % head_size;
-    return row - channel + 2 * (channel % half) + channel / half;
-  };
 }
 
 // The first or the second `head_size` rows of each head's two.
@@ -39,15 +31,23 @@ RowChoice half_of_each_head(const ModelSizes& sizes, int half) {
 
 }  // namespace
 
+// Channels j and j + size / 2 of a head become 2j and 2j + 1.
+RowOrder paired_channels(int head_size) {
+  return [head_size, half = head_size / 2](int row) {
+    const int channel = row % head_size;
+    return row - channel + 2 * (channel % half) + channel / half;
+  };
+}
+
 ModelSizes ModelSizes::read(const ModelSettings& settings) {
   ModelSizes sizes;
-  sizes.layers = settings.count({"num_hidden_layers", "block_count"}, {}, kMaxLayers);
-  sizes.width = settings.count({"hidden_size", "embedding_length"}, {}, kMaxWidth);
-  sizes.heads = settings.count({"num_attention_heads", "attention.head_count"}, {}, kMaxHeads);
-  sizes.key_heads = settings.count({"num_key_value_heads", "attention.head_count_kv"}, sizes.heads, kMaxHeads);
-  sizes.head_size = settings.count({"head_dim", "attention.key_length"}, sizes.width / sizes.heads);
-  sizes.context = settings.count({"max_position_embeddings", "context_length"});
-  sizes.epsilon = static_cast<float>(settings.positive({"rms_norm_eps", "attention.layer_norm_rms_epsilon"}, 1e-6));
+  sizes.layers = settings.count(keys::kLayers, {}, kMaxLayers);
+  sizes.width = settings.count(keys::kWidth, {}, kMaxWidth);
+  sizes.heads = settings.count(keys::kHeads, {}, kMaxHeads);
+  sizes.key_heads = settings.count(keys::kKeyHeads, sizes.heads, kMaxHeads);
+  sizes.head_size = settings.count(keys::kHeadSize, sizes.width / sizes.heads);
+  sizes.context = settings.count(keys::kContext);
+  sizes.epsilon = static_cast<float>(settings.positive(keys::kRmsEpsilon, 1e-6));
   return sizes;
 }
 
@@ -62,15 +62,15 @@ NetworkBuilder::NetworkBuilder(const ModelSource& source, const ModelSizes& size
   network_.context_length = sizes.context;
 }
 
-std::vector<bool> NetworkBuilder::layers_of_kind(std::string_view kind, const std::function<bool(int)>& usual) const {
+std::vector<int> NetworkBuilder::windows(int window, const std::function<bool(int)>& slides) const {
   const ModelSettings& settings = source_.settings;
   const SettingKey key{"layer_types"};
   const auto kinds = settings.has(key) ? settings.texts(key, sizes_.layers) : std::vector<std::string>();
-  std::vector<bool> result(sizes_.layers);
+  std::vector<int> result(sizes_.layers);
   for (int layer = 0; layer < sizes_.layers; ++layer) {
-    if (!kinds.empty() && kinds[layer] != kind && kinds[layer] != "full_attention")
-      settings.refuse(key, fmt::format("only full_attention and {}", kind));
-    result[layer] = kinds.empty() ? usual(layer) : kinds[layer] == kind;
+    if (!kinds.empty() && kinds[layer] != "sliding_attention" && kinds[layer] != "full_attention")
+      settings.refuse(key, "only full_attention and sliding_attention");
+    if (kinds.empty() ? slides(layer) : kinds[layer] == "sliding_attention") result[layer] = window;
   }
   return result;
 }
@@ -82,7 +82,7 @@ Norm NetworkBuilder::norm(const Weights& weights, std::string_view name, int wid
 std::vector<JoinedPart> NetworkBuilder::query_key_value(const Weights& weights, const AttentionForm& form) const {
   const int queries = sizes_.heads * sizes_.head_size;
   const int keys = sizes_.key_heads * sizes_.head_size;
-  const RowOrder in_gguf = form.pairs_in_gguf ? paired(sizes_.head_size) : nullptr;
+  const RowOrder in_gguf = form.pairs_in_gguf ? paired_channels(sizes_.head_size) : nullptr;
   std::vector<JoinedPart> parts{{"attn_q", queries, Bias::if_stored, {}, in_gguf},
                                 {"attn_k", keys, Bias::if_stored, {}, in_gguf},
                                 {"attn_v", keys, Bias::if_stored}};
@@ -119,18 +119,17 @@ SelfAttention NetworkBuilder::attention(int layer, const AttentionForm& form) co
 GatedLayers NetworkBuilder::gated_layers(int layer, Activation usual) const {
   const Weights weights = block(layer);
   const ModelSettings& settings = source_.settings;
-  const int hidden = settings.count({"intermediate_size", "feed_forward_length"}, {}, ModelSizes::kMaxWidth);
+  const int hidden = settings.count(keys::kMlpWidth, {}, ModelSizes::kMaxWidth);
   // Without a gate of its own, "ffn_up" holds the gate's rows and then its own.
   const auto half = [&](std::string_view name, int first) {
     if (weights.has("ffn_gate.weight")) return weights.linear(name, {sizes_.width, hidden, Bias::if_stored});
     return weights.joined_linear(sizes_.width,
                                  {{"ffn_up", 2 * hidden, Bias::if_stored, RowChoice::range(first, hidden)}});
   };
-  const SettingKey activation{usual == Activation::silu ? "hidden_act" : "hidden_activation", "hidden_activation"};
   return {.gate = half("ffn_gate", 0),
           .up = half("ffn_up", hidden),
           .down = weights.linear("ffn_down", {hidden, sizes_.width, Bias::if_stored}),
-          .activation = read_activation(settings, activation, usual)};
+          .activation = read_activation(settings, keys::activation(usual), usual)};
 }
 
 int NetworkBuilder::add_rotary() {

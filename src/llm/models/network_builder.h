@@ -6,6 +6,7 @@
 
 #include "formats/model_settings.h"
 #include "llm/models/language_model.h"
+#include "llm/models/setting_keys.h"
 #include "nn/gated_mlp.h"
 #include "nn/rope.h"
 #include "nn/self_attention.h"
@@ -40,12 +41,15 @@ struct ModelSizes {
   float epsilon = 0;
 };
 
+// Where llama.cpp's converter moves a query's or a key's row, to make neighbours of the channels that turn together.
+RowOrder paired_channels(int head_size);
+
 struct AttentionForm {
   int rotary = 0;  // Among those added, or SelfAttention::kNoRotary.
   int window = 0;
   bool head_norms = false;
   bool output_gate = false;    // Each head's gate follows its query in one tensor.
-  bool pairs_in_gguf = false;  // llama.cpp's converter makes neighbours of the channels that turn together.
+  bool pairs_in_gguf = false;  // See `paired_channels`.
 };
 
 // The parts that architectures are put together from, each bound to its weights. Sublayers run in the order of adding.
@@ -56,8 +60,8 @@ class NetworkBuilder {
   const ModelSizes& sizes() const { return sizes_; }
   Weights block(int layer) const { return source_.weights["blk"][layer]; }
 
-  // For each layer, whether config.json's layer_types calls it `kind`. Without that list, `usual` says.
-  std::vector<bool> layers_of_kind(std::string_view kind, const std::function<bool(int layer)>& usual) const;
+  // For each layer, `window` if config.json's layer_types has it slide, or else 0. Without that list, `slides` says.
+  std::vector<int> windows(int window, const std::function<bool(int layer)>& slides) const;
 
   // Gemma and Qwen3.5 add 1 to a norm's scale, which in GGUF has been done.
   void count_norm_scales_from_one() { added_to_scales_ = source_.settings.is_gguf() ? 0 : 1; }

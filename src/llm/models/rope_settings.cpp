@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 #include "core/error.h"
 
@@ -10,14 +11,38 @@ namespace {
 
 constexpr SettingKey kFactor{"factor", "rope.scaling.factor"};
 constexpr SettingKey kOriginalContext{"original_max_position_embeddings", "rope.scaling.original_context_length"};
+constexpr SettingKey kBase{"rope_theta", "rope.freq_base"};
+constexpr SettingKey kRotated{"partial_rotary_factor", "rope.dimension_count"};
+constexpr SettingKey kFewTurns{"beta_slow", "rope.scaling.yarn_beta_slow"};
+constexpr SettingKey kManyTurns{"beta_fast", "rope.scaling.yarn_beta_fast"};
+constexpr SettingKey kYarnMagnitude{"attention_factor", "rope.scaling.yarn_attn_factor"};
+constexpr SettingKey kMagnitude{.gguf = "rope.scaling.attn_factor"};
+constexpr double kUsualBase = 10000;
+constexpr double kUsualManyTurns = 32;
+
+ModelSettings rope_settings(const ModelSettings& model) {
+  return model.lifting("rope_parameters").lifting("full_attention").lifting("rope_scaling");
+}
+
+SettingKey type_key(const ModelSettings& settings) {
+  return {settings.has({"rope_type"}) ? "rope_type" : "type", "rope.scaling.type"};
+}
+
+std::string scaling_type(const ModelSettings& settings) {
+  const std::string type = settings.text(type_key(settings), settings.is_gguf() ? "linear" : "default");
+  return type == "su" ? "longrope" : type;
+}
 
 int rotated_channels(const ModelSettings& settings, int head_size) {
-  const SettingKey key{"partial_rotary_factor", "rope.dimension_count"};
-  const double channels =
-      std::floor(settings.is_gguf() ? settings.positive(key, head_size) : settings.positive(key, 1) * head_size);
+  const double channels = std::floor(settings.is_gguf() ? settings.positive(kRotated, head_size)
+                                                        : settings.positive(kRotated, 1) * head_size);
   if (channels < 2 || channels > head_size || std::fmod(channels, 2) != 0)
-    settings.refuse(key, fmt::format("it to turn an even number of a head's {} channels", head_size));
+    settings.refuse(kRotated, fmt::format("it to turn an even number of a head's {} channels", head_size));
   return static_cast<int>(channels);
+}
+
+Rope unscaled_rope(const ModelSettings& settings, int head_size) {
+  return {settings.positive(kBase, kUsualBase), rotated_channels(settings, head_size)};
 }
 
 std::vector<double> factor_tensor(const Weights& weights, std::string_view name, int pairs) {
@@ -38,27 +63,40 @@ void apply_llama3(const ModelSettings& settings, ScaledRope& scaled) {
                                         {"low_freq_factor"}, {"high_freq_factor"}, 4));
 }
 
+double stretch(const ModelSettings& settings, int context, int original_context) {
+  return settings.positive(kFactor, static_cast<double>(context) / original_context);
+}
+
+double usual_yarn_magnitude(double factor, double weight = 1) {
+  return 1 + 0.1 * weight * std::log(std::max(factor, 1.0));
+}
+
 double yarn_magnitude(const ModelSettings& settings, double factor) {
   settings.require_default({.gguf = "rope.scaling.yarn_ext_factor"}, 1.0);
   settings.require_default({.gguf = "rope.scaling.yarn_log_multiplier"}, 0.0);
-  const auto magnitude = [&](double weight) { return 1 + 0.1 * weight * std::log(std::max(factor, 1.0)); };
+  const auto magnitude = [&](double weight) { return usual_yarn_magnitude(factor, weight); };
   const double above = settings.number({"mscale"}, 0);
   const double below = settings.number({"mscale_all_dim"}, 0);
   const double usual = above > 0 && below > 0 ? magnitude(above) / magnitude(below) : magnitude(1);
-  const double given = settings.positive({"attention_factor", "rope.scaling.yarn_attn_factor"}, usual);
+  const double given = settings.positive(kYarnMagnitude, usual);
   // GGUF's key also receives vLLM's attn_factor, a fraction that neither transformers nor llama.cpp applies.
   return settings.is_gguf() && given < 1 ? usual : given;
 }
 
 void apply_yarn(const ModelSettings& settings, ScaledRope& scaled) {
   const int original = settings.count(kOriginalContext, scaled.context);
-  const double factor = settings.positive(kFactor, static_cast<double>(scaled.context) / original);
-  scaled.rope.blend_by_index(read_blend(settings, factor, original, {"beta_slow", "rope.scaling.yarn_beta_slow"},
-                                        {"beta_fast", "rope.scaling.yarn_beta_fast"}, 32),
+  const double factor = stretch(settings, scaled.context, original);
+  scaled.rope.blend_by_index(read_blend(settings, factor, original, kFewTurns, kManyTurns, kUsualManyTurns),
                              settings.flag({"truncate"}, true));
   scaled.rope.amplify(yarn_magnitude(settings, factor));
   // Qwen's instructions add the scaling to config.json and leave the limit as it was.
   scaled.context = static_cast<int>(std::clamp<double>(factor * original, scaled.context, ModelSettings::kMaxCount));
+}
+
+double longrope_magnitude(const ModelSettings& settings, int context) {
+  const int original = settings.count(kOriginalContext);
+  const double factor = stretch(settings, context, original);
+  return settings.positive({"attention_factor"}, factor > 1 ? std::sqrt(1 + std::log(factor) / std::log(original)) : 1);
 }
 
 // transformers changes factors as a text outgrows the original context. A cache cannot, so one set is chosen at load.
@@ -71,25 +109,60 @@ void apply_longrope(const ModelSettings& settings, const Weights& weights, int w
     weights.ignore("rope_factors_");
   } else {
     scaled.rope.slow_down(settings.numbers({is_long ? "long_factor" : "short_factor"}, pairs));
-    const double factor = settings.positive(kFactor, static_cast<double>(scaled.context) / original);
-    const double usual = factor > 1 ? std::sqrt(1 + std::log(factor) / std::log(original)) : 1;
-    scaled.rope.amplify(settings.positive({"attention_factor"}, usual));
+    scaled.rope.amplify(longrope_magnitude(settings, scaled.context));
   }
   if (!is_long) scaled.context = std::min(scaled.context, original);
+}
+
+void add_factors(std::string name, std::vector<float> factors, GgufBuilder& gguf) {
+  const std::int64_t pairs = std::ssize(factors);
+  gguf.add(computed_source(std::move(name), std::move(factors), {pairs}));
+}
+
+void describe_llama3(const ModelSettings& settings, Ops& ops, int head_size, GgufBuilder& gguf) {
+  ScaledRope scaled{unscaled_rope(settings, head_size)};
+  std::vector<float> factors = ops.download(scaled.rope.upload(ops).frequencies);
+  apply_llama3(settings, scaled);
+  std::ranges::transform(factors, ops.download(scaled.rope.upload(ops).frequencies), factors.begin(), std::divides());
+  add_factors("rope_freqs.weight", std::move(factors), gguf);
+}
+
+void describe_yarn(const ModelSettings& settings, int context, GgufBuilder& gguf) {
+  const int original = settings.count(kOriginalContext, context);
+  const double factor = stretch(settings, context, original);
+  const double magnitude = yarn_magnitude(settings, factor);
+  gguf.require_implied(settings.flag({"truncate"}, true), "truncate");
+  gguf.require_implied(magnitude >= 1, kYarnMagnitude.json);
+  gguf.set(kOriginalContext, GgufValue::count(original));
+  gguf.set(kFactor, GgufValue::number(factor));
+  for (const auto& [key, value, usual] :
+       {std::tuple(kFewTurns, settings.positive(kFewTurns, 1), 1.0),
+        std::tuple(kManyTurns, settings.positive(kManyTurns, kUsualManyTurns), kUsualManyTurns),
+        std::tuple(kYarnMagnitude, magnitude, usual_yarn_magnitude(factor))}) {
+    if (value == usual) continue;
+    gguf.set(key, GgufValue::number(value));
+    gguf.warn_that_llama_cpp_ignores(key.json);
+  }
+}
+
+void describe_longrope(const ModelSettings& settings, const ModelSizes& sizes, GgufBuilder& gguf) {
+  gguf.set(kOriginalContext, GgufValue::count(settings.count(kOriginalContext)));
+  gguf.set(kMagnitude, GgufValue::number(longrope_magnitude(settings, sizes.context)));
+  for (const std::string_view length : {"long", "short"}) {
+    const auto factors =
+        settings.numbers({fmt::format("{}_factor", length)}, rotated_channels(settings, sizes.head_size) / 2);
+    add_factors(fmt::format("rope_factors_{}.weight", length), {factors.begin(), factors.end()}, gguf);
+  }
 }
 
 }  // namespace
 
 ScaledRope read_rope(const ModelSettings& model_settings, const Weights& weights, int head_size, int trained_context,
                      int wanted_context) {
-  const ModelSettings settings =
-      model_settings.lifting("rope_parameters").lifting("full_attention").lifting("rope_scaling");
-  const double base = settings.positive({"rope_theta", "rope.freq_base"}, 10000);
-  ScaledRope scaled{Rope(base, rotated_channels(settings, head_size)), trained_context};
-
-  const SettingKey type_key{settings.has({"rope_type"}) ? "rope_type" : "type", "rope.scaling.type"};
-  const std::string type = settings.text(type_key, settings.is_gguf() ? "linear" : "default");
-  if (type == "longrope" || type == "su" || weights.has("rope_factors_long.weight")) {
+  const ModelSettings settings = rope_settings(model_settings);
+  ScaledRope scaled{unscaled_rope(settings, head_size), trained_context};
+  const std::string type = scaling_type(settings);
+  if (type == "longrope" || weights.has("rope_factors_long.weight")) {
     apply_longrope(settings, weights, wanted_context, scaled);
   } else if (type == "linear") {
     const double in_old_gguf = settings.positive({.gguf = "rope.scale_linear"}, 1);
@@ -99,14 +172,26 @@ ScaledRope read_rope(const ModelSettings& model_settings, const Weights& weights
   } else if (type == "yarn") {
     apply_yarn(settings, scaled);
   } else if (type != "default" && type != "none") {
-    settings.refuse(type_key, "default, linear, llama3, yarn or longrope");
+    settings.refuse(type_key(settings), "default, linear, llama3, yarn or longrope");
   }
 
   // GGUF holds Llama 3's scaling and LongRoPE's magnitude already worked out.
   if (weights.has("rope_freqs.weight"))
     scaled.rope.slow_down(factor_tensor(weights, "rope_freqs", scaled.rope.pairs()));
-  scaled.rope.amplify(settings.positive({.gguf = "rope.scaling.attn_factor"}, 1));
+  scaled.rope.amplify(settings.positive(kMagnitude, 1));
   return scaled;
+}
+
+void describe_rope(const ModelSource& source, const ModelSizes& sizes, GgufBuilder& gguf) {
+  const ModelSettings settings = rope_settings(source.settings);
+  gguf.set(kBase, GgufValue::number(settings.positive(kBase, kUsualBase)));
+  gguf.set(kRotated, GgufValue::count(rotated_channels(settings, sizes.head_size)));
+  const std::string type = scaling_type(settings);
+  if (type == "linear" || type == "yarn") gguf.set(type_key(settings), GgufValue::text(type));
+  if (type == "linear") gguf.set(kFactor, GgufValue::number(settings.number(kFactor, 0)));
+  if (type == "llama3") describe_llama3(settings, source.ops, sizes.head_size, gguf);
+  if (type == "yarn") describe_yarn(settings, sizes.context, gguf);
+  if (type == "longrope") describe_longrope(settings, sizes, gguf);
 }
 
 }  // namespace myna

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "formats/model_settings.h"
+#include "llm/models/gguf_builder.h"
 #include "nn/rope.h"
 #include "nn/weights.h"
 
@@ -15,5 +16,7 @@ struct ScaledRope {
 // own limit, and `wanted_context`, unless it is 0, may choose LongRoPE's short factors.
 ScaledRope read_rope(const ModelSettings& settings, const Weights& weights, int head_size, int trained_context,
                      int wanted_context);
+
+void describe_rope(const ModelSource& source, const ModelSizes& sizes, GgufBuilder& gguf);
 
 }  // namespace myna

@@ -1,24 +1,30 @@
 #include "llm/models/sampling_defaults.h"
 
+#include <array>
+#include <utility>
+
 #include "core/error.h"
 
 namespace myna {
 namespace {
 
+constexpr auto kNumbers = std::to_array<std::pair<SettingKey, float SamplingOptions::*>>({
+    {{"temperature", "temp"}, &SamplingOptions::temperature},
+    {{"top_p", "top_p"}, &SamplingOptions::top_p},
+    {{"min_p", "min_p"}, &SamplingOptions::min_p},
+    {{"typical_p", ""}, &SamplingOptions::typical_p},
+    {{"repetition_penalty", "penalty_repeat"}, &SamplingOptions::repetition_penalty},
+    {{"", "xtc_probability"}, &SamplingOptions::xtc_probability},
+    {{"", "xtc_threshold"}, &SamplingOptions::xtc_threshold},
+});
+constexpr SettingKey kTopK{"top_k", "top_k"};
+
 SamplingOptions read_options(const ModelSettings& settings) {
   SamplingOptions options;
-  const auto read = [&](SettingKey key, float& field) { field = static_cast<float>(settings.number(key, field)); };
-  read({"temperature", "temp"}, options.temperature);
-  read({"top_p", "top_p"}, options.top_p);
-  read({"min_p", "min_p"}, options.min_p);
-  read({"typical_p"}, options.typical_p);
-  read({"repetition_penalty", "penalty_repeat"}, options.repetition_penalty);
-  read({.gguf = "xtc_probability"}, options.xtc_probability);
-  read({.gguf = "xtc_threshold"}, options.xtc_threshold);
+  for (const auto& [key, field] : kNumbers) options.*field = static_cast<float>(settings.number(key, options.*field));
   if (!settings.flag({"do_sample"}, true)) options.temperature = 0;
 
-  const SettingKey top_k{"top_k", "top_k"};
-  if (settings.number(top_k, 0) > 0) options.top_k = settings.count(top_k);
+  if (settings.number(kTopK, 0) > 0) options.top_k = settings.count(kTopK);
   const SettingKey window{.gguf = "penalty_last_n"};
   if (settings.has({"repetition_penalty"}) || settings.number(window, 0) < 0) {
     options.penalty_window = SamplingOptions::kWholeText;
@@ -40,6 +46,17 @@ SamplingOptions read_sampling_defaults(const Checkpoint& checkpoint) {
   if (checkpoint.is_gguf()) return read_options(ModelSettings(checkpoint.file, "general.sampling"));
   const std::filesystem::path path = checkpoint.folder / "generation_config.json";
   return std::filesystem::exists(path) ? read_options(ModelSettings(path)) : SamplingOptions{};
+}
+
+GgufMetadata sampling_gguf_keys(const Checkpoint& checkpoint) {
+  const SamplingOptions options = read_sampling_defaults(checkpoint), usual;
+  const auto name = [](SettingKey key) { return fmt::format("general.sampling.{}", key.gguf); };
+  GgufMetadata metadata;
+  for (const auto& [key, field] : kNumbers) {
+    if (!key.gguf.empty() && options.*field != usual.*field) metadata[name(key)] = GgufValue::number(options.*field);
+  }
+  if (options.top_k != usual.top_k) metadata[name(kTopK)] = {GgufType::i32, std::int64_t{options.top_k}};
+  return metadata;
 }
 
 }  // namespace myna

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "formats/gguf_metadata.h"
 #include "llm/models/checkpoint.h"
 #include "text/sampling/sampling_options.h"
 
@@ -7,5 +8,6 @@ namespace myna {
 
 // What generation_config.json or GGUF's general.sampling keys recommend.
 SamplingOptions read_sampling_defaults(const Checkpoint& checkpoint);
+GgufMetadata sampling_gguf_keys(const Checkpoint& checkpoint);
 
 }  // namespace myna

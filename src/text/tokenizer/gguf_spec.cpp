@@ -7,6 +7,7 @@
 #include "core/error.h"
 #include "formats/excerpt.h"
 #include "formats/model_file.h"
+#include "text/tokenizer/gguf_keys.h"
 #include "text/tokenizer/named_pre_tokenizers.h"
 #include "text/tokenizer/pre_tokenizer.h"
 #include "text/tokenizer/spec.h"
@@ -15,8 +16,7 @@
 namespace myna {
 namespace {
 
-// The values of tokenizer.ggml.token_type.
-constexpr std::int64_t kNormal = 1, kUnknown = 2, kControl = 3, kUserDefined = 4, kUnused = 5;
+using namespace token_type;
 
 std::string key(std::string_view name) { return std::string("tokenizer.ggml.").append(name); }
 

@@ -17,4 +17,8 @@ struct NamedPreTokenizer {
 
 std::optional<NamedPreTokenizer> find_pre_tokenizer(std::string_view name);
 
+// The name of one that cuts text as `patterns` do, however they are spelt.
+std::optional<std::string_view> name_of_pre_tokenizer(const std::vector<std::string>& patterns,
+                                                      bool prefers_whole_words);
+
 }  // namespace myna

@@ -1,12 +1,16 @@
 #include "text/tokenizer/spelling.h"
 
+#include <algorithm>
 #include <array>
 #include <charconv>
+
+#include "text/utf8.h"
 
 namespace myna {
 namespace {
 
 constexpr int kNoByte = -1;
+constexpr std::string_view kSpace = "\u2581";
 
 // GPT-2 writes a printable byte as the code point of the same number, and the other 68 as U+0100 onwards.
 constexpr auto kByteOfCodePoint = [] {
@@ -33,7 +37,6 @@ std::string from_byte_level(std::string_view token) {
 }
 
 std::string from_sentence_piece(std::string_view token) {
-  constexpr std::string_view kSpace = "\u2581";
   std::string bytes;
   for (std::size_t at = token.find(kSpace); at != std::string_view::npos; at = token.find(kSpace)) {
     bytes.append(token.substr(0, at)) += ' ';
@@ -49,6 +52,19 @@ std::string piece_of(std::string_view token, Spelling spelling) {
   if (spelling == Spelling::sentence_piece) return from_sentence_piece(token);
   if (token.empty()) return {};
   return token.starts_with("##") ? std::string(token.substr(2)) : std::string(" ").append(token);
+}
+
+std::string token_of(std::string_view piece, Spelling spelling) {
+  std::string token;
+  for (const char byte : piece) {
+    if (spelling == Spelling::byte_level) {
+      const auto* found = std::ranges::find(kByteOfCodePoint, static_cast<unsigned char>(byte));
+      token += to_utf8(static_cast<char32_t>(found - kByteOfCodePoint.begin()));
+    } else {
+      token += byte == ' ' ? kSpace : std::string_view(&byte, 1);
+    }
+  }
+  return token;
 }
 
 std::optional<char> byte_named_by(std::string_view token) {

@@ -17,6 +17,9 @@ enum class Spelling : std::uint8_t {
 // The raw bytes of a token. A byte-level one with a character outside the alphabet stands for itself.
 std::string piece_of(std::string_view token, Spelling spelling);
 
+// The inverse, for the two spellings that GGUF uses: byte-level and SentencePiece's.
+std::string token_of(std::string_view piece, Spelling spelling);
+
 // The byte that SentencePiece means by a token such as <0x0A>.
 std::optional<char> byte_named_by(std::string_view token);
 

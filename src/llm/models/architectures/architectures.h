@@ -3,6 +3,7 @@
 #include <string_view>
 #include <vector>
 
+#include "llm/models/gguf_builder.h"
 #include "llm/models/network_builder.h"
 
 namespace myna {
@@ -12,9 +13,16 @@ struct Architecture {
   LanguageNetwork (*build)(const ModelSource& source) = nullptr;
   std::vector<Replacement> tensor_names;  // From transformers' to GGUF's, where the common rules do not serve.
   Metadata defaults;                      // What transformers assumes when config.json is silent.
+
+  // For converting a folder: the first writes its settings, and the second, if any, gives a tensor GGUF's layout.
+  void (*describe)(const ModelSource& source, GgufBuilder& gguf) = nullptr;
+  SourceTensor (*arrange)(const ModelSettings& settings, const SourceTensor& tensor) = nullptr;
 };
 
-// Each has a file in this folder, and is listed in language_model.cpp.
+Architecture find_architecture(const Checkpoint& checkpoint);  // One that Myna lacks is refused by name.
+ModelSource model_source(Ops& ops, const Checkpoint& checkpoint, const Architecture& architecture, Precision precision);
+
+// Each has a file in this folder, and is listed in architectures.cpp.
 Architecture gemma3_architecture();
 Architecture gpt2_architecture();
 Architecture llama_architecture();

@@ -1,3 +1,5 @@
+#include <array>
+
 #include "core/error.h"
 #include "llm/models/architectures/architectures.h"
 #include "llm/models/checkpoint.h"
@@ -7,17 +9,28 @@
 namespace myna {
 namespace {
 
+constexpr SettingKey kEpsilon{"layer_norm_epsilon", "attention.layer_norm_epsilon"};
+constexpr std::array<std::string_view, 2> kCausalMasks{"attn.bias", "attn.masked_bias"};  // In older checkpoints.
+
 ModelSizes read_sizes(const ModelSettings& settings) {
   ModelSizes sizes;
-  sizes.layers = settings.count({"n_layer", "block_count"}, {}, ModelSizes::kMaxLayers);
-  sizes.width = settings.count({"n_embd", "embedding_length"}, {}, ModelSizes::kMaxWidth);
-  sizes.heads = sizes.key_heads = settings.count({"n_head", "attention.head_count"}, {}, ModelSizes::kMaxHeads);
+  sizes.layers = settings.count({"n_layer", keys::kLayers.gguf}, {}, ModelSizes::kMaxLayers);
+  sizes.width = settings.count({"n_embd", keys::kWidth.gguf}, {}, ModelSizes::kMaxWidth);
+  sizes.heads = sizes.key_heads = settings.count({"n_head", keys::kHeads.gguf}, {}, ModelSizes::kMaxHeads);
   require(sizes.width % sizes.heads == 0, "{}: a width of {} does not divide into {} heads", settings.file(),
           sizes.width, sizes.heads);
   sizes.head_size = sizes.width / sizes.heads;
-  sizes.context = settings.count({"n_positions", "context_length"});
-  sizes.epsilon = static_cast<float>(settings.positive({"layer_norm_epsilon", "attention.layer_norm_epsilon"}, 1e-5));
+  sizes.context = settings.count({"n_positions", keys::kContext.gguf});
+  sizes.epsilon = static_cast<float>(settings.positive(kEpsilon, 1e-5));
   return sizes;
+}
+
+int mlp_width(const ModelSettings& settings, int width) {
+  return settings.count({"n_inner", keys::kMlpWidth.gguf}, 4 * width, ModelSizes::kMaxWidth);
+}
+
+Activation activation(const ModelSettings& settings) {
+  return read_activation(settings, {"activation_function"}, Activation::gelu_tanh);
 }
 
 LanguageNetwork build(const ModelSource& source) {
@@ -26,20 +39,19 @@ LanguageNetwork build(const ModelSource& source) {
   settings.require_default({"scale_attn_by_inverse_layer_idx"}, 0);
   const ModelSizes sizes = read_sizes(settings);
   const int width = sizes.width;
-  const int hidden = settings.count({"n_inner", "feed_forward_length"}, 4 * width, ModelSizes::kMaxWidth);
+  const int hidden = mlp_width(settings, width);
   NetworkBuilder model(source, sizes);
 
   for (int layer = 0; layer < sizes.layers; ++layer) {
     const Weights block = settings.is_gguf() ? model.block(layer) : model.block(layer).transposed();
-    block.ignore("attn.bias");  // The causal mask, as is the next.
-    block.ignore("attn.masked_bias");
+    for (const std::string_view mask : kCausalMasks) block.ignore(mask);
     model.add(SelfAttention{.norm = block.layer_norm("attn_norm", width, sizes.epsilon),
                             .qkv = block.linear("attn_qkv", {width, 3 * width}),
                             .out = block.linear("attn_output", {width, width})});
     const FeedForward mlp{.norm = block.layer_norm("ffn_norm", width, sizes.epsilon),
                           .up = block.linear("ffn_up", {width, hidden}),
                           .down = block.linear("ffn_down", {hidden, width}),
-                          .activation = read_activation(settings, {"activation_function"}, Activation::gelu_tanh)};
+                          .activation = activation(settings)};
     model.add([mlp](Ops& ops, const StackContext&, Tensor x) { mlp(ops, x); });
   }
   // A few channels of the last state are huge. Rounding it to int8 for the output layer changes one token in four.
@@ -47,6 +59,22 @@ LanguageNetwork build(const ModelSource& source) {
   LanguageNetwork network = model.finish(outer, outer.layer_norm("output_norm", width, sizes.epsilon));
   network.positions = outer.tensor("position_embd.weight", sizes.context, width);
   return network;
+}
+
+void describe(const ModelSource& source, GgufBuilder& gguf) {
+  const ModelSizes sizes = read_sizes(source.settings);
+  gguf.set_architecture("gpt2");
+  gguf.set_sizes(sizes, kEpsilon);
+  gguf.set(keys::kMlpWidth, GgufValue::count(mlp_width(source.settings, sizes.width)));
+  gguf.require_implied(activation(source.settings) == Activation::gelu_tanh, "activation_function");
+  for (int layer = 0; layer < sizes.layers; ++layer) {
+    for (const std::string_view mask : kCausalMasks) gguf.tensors.erase(fmt::format("blk.{}.{}", layer, mask));
+  }
+  // Not in `arrange`, because an adapter's corrections have the usual layout already.
+  for (auto& [name, tensor] : gguf.tensors) {
+    if (name.starts_with("blk.") && tensor.shape.size() == 2)
+      tensor = transposed_source(name, {tensor.type, tensor.shape, tensor.unchanged});
+  }
 }
 
 }  // namespace
@@ -64,7 +92,8 @@ Architecture gpt2_architecture() {
                            {"attn.c_proj", "attn_output"},
                            {"ln_2", "ffn_norm"},
                            {"mlp.c_fc", "ffn_up"},
-                           {"mlp.c_proj", "ffn_down"}}};
+                           {"mlp.c_proj", "ffn_down"}},
+          .describe = describe};
 }
 
 }  // namespace myna

@@ -4,14 +4,19 @@
 namespace myna {
 namespace {
 
+constexpr int kUsualRopeInterval = 4;
+
 // SmolLM3 gives some layers no positions.
-std::vector<double> layers_with_rope(const ModelSource& source, int layers) {
+std::vector<double> skipping_every(int interval, int layers) {
   std::vector<double> uses(layers, 1);
-  if (source.architecture != "smollm3") return uses;
-  if (source.settings.has({"no_rope_layers"})) return source.settings.numbers({"no_rope_layers"}, layers);
-  const int interval = source.settings.count({"no_rope_layer_interval"}, 4);
   for (int layer = interval - 1; layer < layers; layer += interval) uses[layer] = 0;
   return uses;
+}
+
+std::vector<double> layers_with_rope(const ModelSource& source, int layers) {
+  if (source.architecture != "smollm3") return skipping_every(layers + 1, layers);
+  if (source.settings.has({"no_rope_layers"})) return source.settings.numbers({"no_rope_layers"}, layers);
+  return skipping_every(source.settings.count({"no_rope_layer_interval"}, kUsualRopeInterval), layers);
 }
 
 LanguageNetwork build(const ModelSource& source) {
@@ -19,7 +24,7 @@ LanguageNetwork build(const ModelSource& source) {
   source.settings.require_default({.gguf = "expert_count"}, 0);
   NetworkBuilder model(source, ModelSizes::read(source.settings));
   const int rotary = model.add_rotary();
-  const int window = source.settings.count_or_zero({.gguf = "attention.sliding_window"});
+  const int window = source.settings.count_or_zero({.gguf = keys::kWindow.gguf});
   const std::vector<double> has_rope = layers_with_rope(source, model.sizes().layers);
   for (int layer = 0; layer < model.sizes().layers; ++layer) {
     const int layer_rotary = has_rope[layer] != 0 ? rotary : SelfAttention::kNoRotary;
@@ -29,8 +34,24 @@ LanguageNetwork build(const ModelSource& source) {
   return model.finish();
 }
 
+void describe(const ModelSource& source, GgufBuilder& gguf) {
+  gguf.set_decoder(source, source.architecture);
+  const int layers = source.settings.count(keys::kLayers);
+  gguf.require_implied(source.architecture != "smollm3" ||
+                           layers_with_rope(source, layers) == skipping_every(kUsualRopeInterval, layers),
+                       "no_rope_layers");
+}
+
+SourceTensor arrange(const ModelSettings& settings, const SourceTensor& tensor) {
+  const auto is = [&](std::string_view part) { return tensor.name.find(part) != std::string::npos; };
+  if (!is(".attn_q.") && !is(".attn_k.")) return tensor;
+  return moved_outputs(tensor, paired_channels(ModelSizes::read(settings).head_size));
+}
+
 }  // namespace
 
-Architecture llama_architecture() { return {.names = {"llama", "smollm3"}, .build = build}; }
+Architecture llama_architecture() {
+  return {.names = {"llama", "smollm3"}, .build = build, .describe = describe, .arrange = arrange};
+}
 
 }  // namespace myna

@@ -1,25 +1,42 @@
+#include <algorithm>
+
 #include "llm/models/architectures/architectures.h"
 
 // Mistral: Llama with a sliding window.
 namespace myna {
 namespace {
 
+std::vector<int> layer_windows(const ModelSource& source, const NetworkBuilder& model) {
+  return model.windows(source.settings.count_or_zero(keys::kWindow), [](int) { return true; });
+}
+
 LanguageNetwork build(const ModelSource& source) {
   NetworkBuilder model(source, ModelSizes::read(source.settings));
   const int rotary = model.add_rotary();
-  const int window = source.settings.count_or_zero({"sliding_window"});
-  const std::vector<bool> slides = model.layers_of_kind("sliding_attention", [](int) { return true; });
+  const std::vector<int> windows = layer_windows(source, model);
   for (int layer = 0; layer < model.sizes().layers; ++layer) {
-    model.add(model.attention(layer, {.rotary = rotary, .window = slides[layer] ? window : 0, .pairs_in_gguf = true}));
+    model.add(model.attention(layer, {.rotary = rotary, .window = windows[layer], .pairs_in_gguf = true}));
     model.add(model.gated_mlp(layer));
   }
   return model.finish();
 }
 
+void describe(const ModelSource& source, GgufBuilder& gguf) {
+  const ModelSizes sizes = ModelSizes::read(source.settings);
+  gguf.set_decoder(source, "llama");
+  const auto [least, most] = std::ranges::minmax(layer_windows(source, NetworkBuilder(source, sizes)));
+  if (least != most) return gguf.limit_context(most);
+  if (most > 0) gguf.set_window_that_llama_cpp_ignores(most);
+}
+
 }  // namespace
 
 Architecture mistral_architecture() {
-  return {.names = {"mistral", "ministral"}, .build = build, .defaults = {{"sliding_window", 4096}}};
+  return {.names = {"mistral", "ministral"},
+          .build = build,
+          .defaults = {{"sliding_window", 4096}},
+          .describe = describe,
+          .arrange = llama_architecture().arrange};
 }
 
 }  // namespace myna

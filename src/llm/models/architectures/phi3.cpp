@@ -7,12 +7,17 @@ namespace {
 LanguageNetwork build(const ModelSource& source) {
   NetworkBuilder model(source, ModelSizes::read(source.settings));
   const int rotary = model.add_partial_rotary();
-  const int window = source.settings.count_or_zero({"sliding_window", "attention.sliding_window"});
+  const int window = source.settings.count_or_zero(keys::kWindow);
   for (int layer = 0; layer < model.sizes().layers; ++layer) {
     model.add(model.attention(layer, {.rotary = rotary, .window = window}));
     model.add(model.gated_mlp(layer));
   }
   return model.finish();
+}
+
+void describe(const ModelSource& source, GgufBuilder& gguf) {
+  gguf.set_decoder(source, "phi3");
+  gguf.set_window_that_llama_cpp_ignores(source.settings.count_or_zero(keys::kWindow));
 }
 
 }  // namespace
@@ -21,7 +26,8 @@ Architecture phi3_architecture() {
   return {.names = {"phi3"},
           .build = build,
           .tensor_names = {{"mlp.gate_up_proj", "ffn_up"}},
-          .defaults = {{"rms_norm_eps", 1e-5}, {"original_max_position_embeddings", 4096}}};
+          .defaults = {{"rms_norm_eps", 1e-5}, {"original_max_position_embeddings", 4096}},
+          .describe = describe};
 }
 
 }  // namespace myna

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include "core/error.h"
@@ -11,15 +12,22 @@
 namespace myna {
 namespace {
 
+constexpr SettingKey kKeyHeads{"linear_num_key_heads", "ssm.group_count"};
+constexpr SettingKey kValueHeads{"linear_num_value_heads", "ssm.time_step_rank"};
+constexpr SettingKey kKeySize{"linear_key_head_dim", "ssm.state_size"};
+constexpr SettingKey kTaps{"linear_conv_kernel_dim", "ssm.conv_kernel"};
+constexpr SettingKey kSharedWidth{"shared_expert_intermediate_size", "expert_shared_feed_forward_length"};
+
+float decay_rate(float logarithm) { return -std::exp(logarithm); }  // GGUF holds the result.
+
 DeltaRule read_rule(const ModelSource& source, const Weights& block) {
   const ModelSettings& settings = source.settings;
   constexpr int kMaxSize = CacheShape::kMaxHeadSize;
-  DeltaRule rule{
-      .key_heads = settings.count({"linear_num_key_heads", "ssm.group_count"}, {}, ModelSizes::kMaxHeads),
-      .value_heads = settings.count({"linear_num_value_heads", "ssm.time_step_rank"}, {}, ModelSizes::kMaxHeads),
-      .key_size = settings.count({"linear_key_head_dim", "ssm.state_size"}, {}, kMaxSize),
-      .value_size = block.rows("ssm_norm.weight", kMaxSize),
-      .tiled_heads = settings.is_gguf()};
+  DeltaRule rule{.key_heads = settings.count(kKeyHeads, {}, ModelSizes::kMaxHeads),
+                 .value_heads = settings.count(kValueHeads, {}, ModelSizes::kMaxHeads),
+                 .key_size = settings.count(kKeySize, {}, kMaxSize),
+                 .value_size = block.rows("ssm_norm.weight", kMaxSize),
+                 .tiled_heads = settings.is_gguf()};
   require(rule.value_heads % rule.key_heads == 0, "{}: {} value heads cannot share {} key heads evenly",
           settings.file(), rule.value_heads, rule.key_heads);
   require_head_size(settings.file(), rule.key_size);
@@ -28,7 +36,7 @@ DeltaRule read_rule(const ModelSource& source, const Weights& block) {
           "{}: GGUF reorders this model's heads, so an adapter must be in the same format as it", settings.file());
 
   std::vector<float> rates = block.floats("ssm_a", {rule.value_heads});
-  for (float& rate : rates) rate = settings.is_gguf() ? rate : -std::exp(rate);
+  for (float& rate : rates) rate = settings.is_gguf() ? rate : decay_rate(rate);
   rule.decay_rate = source.ops.constant(rates, rule.value_heads);
   rule.decay_bias = block.tensor("ssm_dt.bias", 1, rule.value_heads);
   return rule;
@@ -40,7 +48,7 @@ GatedDeltaNet delta_net(const ModelSource& source, NetworkBuilder& model, int la
   const int width = model.sizes().width;
   const int values = rule.value_heads * rule.value_size;
   const int channels = 2 * rule.key_heads * rule.key_size + values;
-  const int taps = source.settings.count({"linear_conv_kernel_dim", "ssm.conv_kernel"}, {}, 16);
+  const int taps = source.settings.count(kTaps, {}, 16);
   // The gates are not rounded, since an error in a decay grows with every token.
   const std::vector<JoinedPart> gates{{"ssm_beta", rule.value_heads, Bias::none},
                                       {"ssm_alpha", rule.value_heads, Bias::none}};
@@ -56,7 +64,7 @@ GatedDeltaNet delta_net(const ModelSource& source, NetworkBuilder& model, int la
 }
 
 MixtureOfExperts::Shared shared_expert(const ModelSource& source, const Weights& block, int width) {
-  const int hidden = source.settings.count({"shared_expert_intermediate_size", "expert_shared_feed_forward_length"});
+  const int hidden = source.settings.count(kSharedWidth);
   const std::vector<float> ones(width, 1);
   const StoredTensor spread = stored_floats(ones, {width, 1});
   return {.layers = {.gate = block.linear("ffn_gate_shexp", {width, hidden, Bias::none}),
@@ -97,6 +105,64 @@ LanguageNetwork build(const ModelSource& source) {
   return model.finish();
 }
 
+// How many pairs of channels turn with each of time, height and width.
+std::vector<std::int64_t> rope_sections(const ModelSettings& settings) {
+  const SettingKey key{"rope_parameters.mrope_section"};
+  const std::vector<double> given = settings.has(key) ? settings.numbers(key, 3) : std::vector<double>{11, 11, 10};
+  std::vector<std::int64_t> sections(4);
+  std::ranges::transform(given, sections.begin(), [](double pairs) { return std::llround(pairs); });
+  return sections;
+}
+
+void describe(const ModelSource& source, GgufBuilder& gguf) {
+  const ModelSettings& settings = source.settings;
+  const bool is_sparse = has_experts(source.weights["blk"][0]);
+  gguf.set_decoder(source, is_sparse ? "qwen35moe" : "qwen35");
+  gguf.set({.gguf = "rope.dimension_sections"}, GgufValue::integers(rope_sections(settings)));
+  for (const SettingKey key : {kKeyHeads, kValueHeads, kKeySize, kTaps})
+    gguf.set(key, GgufValue::count(settings.count(key)));
+  const std::int64_t value_size = settings.count({"linear_value_head_dim"});
+  gguf.set({.gguf = "ssm.inner_size"}, GgufValue::count(settings.count(kValueHeads) * value_size));
+  std::vector<std::int64_t> is_recurrent(settings.count(keys::kLayers));
+  for (int layer = 0; layer < std::ssize(is_recurrent); ++layer)
+    is_recurrent[layer] = source.weights["blk"][layer].has("ssm_a");
+  gguf.set({.gguf = "attention.recurrent_layers"}, {GgufType::boolean, is_recurrent});
+  if (!is_sparse) return;
+  describe_experts(source, gguf);
+  gguf.set(kSharedWidth, GgufValue::count(settings.count(kSharedWidth)));
+}
+
+// transformers keeps the value heads of one key head together, and GGUF deals them out in turn. They take the places
+// from `first` to `end`.
+IndexMap tiled_heads(const ModelSettings& settings, int first, std::int64_t end) {
+  const int key_heads = settings.count(kKeyHeads), value_heads = settings.count(kValueHeads);
+  const int sharing = value_heads / key_heads, size = static_cast<int>(end - first) / value_heads;
+  return [=](int index) {
+    if (index < first) return index;
+    const int head = (index - first) / size;
+    return index + (head % sharing * key_heads + head / sharing - head) * size;
+  };
+}
+
+SourceTensor with_tiled_heads(const ModelSettings& settings, const SourceTensor& tensor) {
+  const auto is = [&](std::string_view ending) { return tensor.name.ends_with(ending); };
+  if (settings.count(kKeyHeads) == settings.count(kValueHeads)) return tensor;
+  const std::int64_t outputs = tensor.shape.front();
+  if (is("ssm_out.weight")) return moved_columns(tensor, tiled_heads(settings, 0, tensor.columns()));
+  if (is("attn_qkv.weight") || is("ssm_conv1d.weight"))
+    return moved_outputs(tensor,
+                         tiled_heads(settings, 2 * settings.count(kKeyHeads) * settings.count(kKeySize), outputs));
+  if (is("attn_gate.weight") || is("ssm_alpha.weight") || is("ssm_beta.weight") || is("ssm_a") || is("ssm_dt.bias"))
+    return moved_outputs(tensor, tiled_heads(settings, 0, outputs));
+  return tensor;
+}
+
+SourceTensor arrange(const ModelSettings& settings, const SourceTensor& tensor) {
+  if (tensor.name.ends_with("ssm_norm.weight")) return tensor;
+  if (tensor.name.ends_with("norm.weight")) return counted_from_one(tensor);
+  return with_tiled_heads(settings, tensor.name.ends_with("ssm_a") ? changed_values(tensor, decay_rate) : tensor);
+}
+
 }  // namespace
 
 Architecture qwen35_architecture() {
@@ -115,7 +181,9 @@ Architecture qwen35_architecture() {
                            {"mlp.shared_expert.gate_proj", "ffn_gate_shexp"},
                            {"mlp.shared_expert.up_proj", "ffn_up_shexp"},
                            {"mlp.shared_expert.down_proj", "ffn_down_shexp"}},
-          .defaults = {{"partial_rotary_factor", 0.25}}};
+          .defaults = {{"partial_rotary_factor", 0.25}},
+          .describe = describe,
+          .arrange = arrange};
 }
 
 }  // namespace myna

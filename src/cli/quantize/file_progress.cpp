@@ -1,0 +1,26 @@
+#include "cli/quantize/file_progress.h"
+
+#include <atomic>
+
+#include "cli/signals.h"
+#include "cli/terminal.h"
+#include "core/error.h"
+
+namespace myna::cli {
+
+void write_with_progress(std::string_view label, const std::function<void(const ShowProgress&)>& write) {
+  std::atomic<bool> is_interrupted = false;
+  const InterruptScope scope([&] { is_interrupted = true; });
+  try {
+    write([&](double fraction, std::string_view detail) {
+      require(!is_interrupted, "interrupted");
+      show_progress(label, fraction, detail);
+    });
+  } catch (const Error&) {
+    if (!is_interrupted) throw;
+  }
+  end_if_interrupted();
+  clear_status();
+}
+
+}  // namespace myna::cli

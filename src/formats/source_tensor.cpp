@@ -1,0 +1,128 @@
+#include "formats/source_tensor.h"
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+
+#include "blocks/block.h"
+
+namespace myna {
+namespace {
+
+using RowReader = std::function<void(std::int64_t row, std::span<float> values)>;
+
+SourceTensor derived(const SourceTensor& from, std::vector<std::int64_t> shape, SourceTensor::Reader read) {
+  return {.name = from.name, .shape = std::move(shape), .read = std::move(read), .type = from.type};
+}
+
+SourceTensor::Reader row_by_row(std::int64_t columns, RowReader read_row) {
+  return [columns, read_row = std::move(read_row)](std::int64_t row, std::span<float> values) {
+    for (; !values.empty(); values = values.subspan(columns)) read_row(row++, values.first(columns));
+  };
+}
+
+IndexMap inverse(const IndexMap& to, std::int64_t count) {
+  std::vector<int> from(count);
+  for (int index = 0; index < count; ++index) from[to(index)] = index;
+  return [from = std::move(from)](int index) { return from[index]; };
+}
+
+}  // namespace
+
+std::vector<float> SourceTensor::values() const {
+  std::vector<float> all(size());
+  read(0, all);
+  return all;
+}
+
+SourceTensor stored_source(std::string name, const StoredTensor& stored) {
+  SourceTensor tensor{.name = std::move(name), .shape = stored.shape, .type = stored.type, .unchanged = stored.bytes};
+  tensor.read = [stored, columns = tensor.columns()](std::int64_t first_row, std::span<float> values) {
+    decode_values(stored.type, stored.bytes.data() + byte_count(stored.type, first_row * columns), values);
+  };
+  return tensor;
+}
+
+SourceTensor transposed_source(std::string name, const StoredTensor& stored) {
+  const auto read = [stored](std::int64_t first_row, std::span<float> values) {
+    const std::int64_t columns = stored.rows();
+    std::vector<float> run(values.size() / columns);
+    for (std::int64_t column = 0; column < columns; ++column) {
+      decode_values(stored.type, stored.row(column) + byte_count(stored.type, first_row), run);
+      for (std::size_t row = 0; row < run.size(); ++row) values[row * columns + column] = run[row];
+    }
+  };
+  return {.name = std::move(name), .shape = {stored.columns(), stored.rows()}, .read = read, .type = stored.type};
+}
+
+SourceTensor computed_source(std::string name, std::vector<float> values, std::vector<std::int64_t> shape) {
+  SourceTensor tensor{.name = std::move(name), .shape = std::move(shape)};
+  tensor.read = [all = std::make_shared<const std::vector<float>>(std::move(values)), columns = tensor.columns()](
+                    std::int64_t first_row, std::span<float> rows) {
+    std::copy_n(all->begin() + first_row * columns, rows.size(), rows.begin());
+  };
+  return tensor;
+}
+
+SourceTensor picked_rows(const SourceTensor& tensor, std::vector<std::int64_t> shape, IndexMap from) {
+  const auto read_row = [tensor, from = std::move(from)](std::int64_t row, std::span<float> values) {
+    tensor.read(from(static_cast<int>(row)), values);
+  };
+  return derived(tensor, std::move(shape), row_by_row(tensor.columns(), read_row));
+}
+
+SourceTensor moved_columns(const SourceTensor& tensor, const IndexMap& to) {
+  const auto read_row = [tensor, to](std::int64_t row, std::span<float> values) {
+    std::vector<float> before(values.size());
+    tensor.read(row, before);
+    for (int column = 0; column < std::ssize(values); ++column) values[to(column)] = before[column];
+  };
+  return derived(tensor, tensor.shape, row_by_row(tensor.columns(), read_row));
+}
+
+SourceTensor moved_outputs(const SourceTensor& tensor, const IndexMap& to) {
+  if (tensor.shape.size() == 1) return moved_columns(tensor, to);
+  return picked_rows(tensor, tensor.shape, inverse(to, tensor.rows()));
+}
+
+SourceTensor changed_values(const SourceTensor& tensor, std::function<float(float)> change) {
+  return derived(tensor, tensor.shape, [tensor, change = std::move(change)](std::int64_t row, std::span<float> values) {
+    tensor.read(row, values);
+    std::ranges::transform(values, values.begin(), change);
+  });
+}
+
+SourceTensor stacked(std::vector<SourceTensor> matrices) {
+  const SourceTensor first = matrices.front();
+  std::vector<std::int64_t> shape{std::ssize(matrices), first.rows(), first.columns()};
+  const auto read_row = [all = std::move(matrices), rows = first.rows()](std::int64_t row, std::span<float> values) {
+    all[row / rows].read(row % rows, values);
+  };
+  return derived(first, std::move(shape), row_by_row(first.columns(), read_row));
+}
+
+SourceTensor sum(const SourceTensor& tensor, const SourceTensor& addend) {
+  return derived(tensor, tensor.shape, [tensor, addend](std::int64_t row, std::span<float> values) {
+    std::vector<float> more(values.size());
+    tensor.read(row, values);
+    addend.read(row, more);
+    std::ranges::transform(values, more, values.begin(), std::plus());
+  });
+}
+
+SourceTensor product(const SourceTensor& left, const SourceTensor& right) {
+  const std::size_t inner = right.rows(), columns = right.columns();
+  const auto all_right = std::make_shared<const std::vector<float>>(right.values());
+  const auto read_row = [=](std::int64_t row, std::span<float> values) {
+    std::vector<float> factors(inner);
+    left.read(row, factors);
+    std::ranges::fill(values, 0.0F);
+    for (std::size_t k = 0; k < inner; ++k) {
+      const float* right_row = all_right->data() + k * columns;
+      for (std::size_t column = 0; column < columns; ++column) values[column] += factors[k] * right_row[column];
+    }
+  };
+  return derived(left, {left.rows(), right.columns()}, row_by_row(right.columns(), read_row));
+}
+
+}  // namespace myna

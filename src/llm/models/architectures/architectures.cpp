@@ -1,0 +1,36 @@
+#include "llm/models/architectures/architectures.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "formats/excerpt.h"
+
+namespace myna {
+
+Architecture find_architecture(const Checkpoint& checkpoint) {
+  std::vector<std::string_view> known;
+  for (const auto describe : {gemma3_architecture, gpt2_architecture, llama_architecture, mistral_architecture,
+                              phi3_architecture, qwen_architecture, qwen35_architecture}) {
+    Architecture architecture = describe();
+    if (std::ranges::count(architecture.names, checkpoint.architecture) > 0) return architecture;
+    known.insert(known.end(), architecture.names.begin(), architecture.names.end());
+  }
+  require(checkpoint.architecture != "bert", "{} is an embedding model, expected one that generates text",
+          checkpoint.file.name);
+  fail("{} has the architecture {}, expected one of {}", checkpoint.file.name, excerpt(checkpoint.architecture),
+       fmt::join(known, ", "));
+}
+
+ModelSource model_source(Ops& ops, const Checkpoint& checkpoint, const Architecture& architecture, Precision precision) {
+  const auto rename = [&](const std::string& name) {
+    return checkpoint.is_gguf() ? name : gguf_tensor_name(name, architecture.tensor_names);
+  };
+  return {.ops = ops,
+          .architecture = checkpoint.architecture,
+          .settings = checkpoint.settings.assuming(architecture.defaults),
+          .weights = Weights(ops, checkpoint.file, precision, rename)};
+}
+
+}  // namespace myna

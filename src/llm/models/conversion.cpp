@@ -1,0 +1,61 @@
+#include "llm/models/conversion.h"
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "llm/embedding/bert_conversion.h"
+#include "llm/models/adapter.h"
+#include "llm/models/architectures/architectures.h"
+#include "llm/models/gguf_builder.h"
+#include "llm/models/sampling_defaults.h"
+#include "ops/reference.h"
+
+namespace myna {
+namespace {
+
+SourceTensor arranged(const Architecture& architecture, const ModelSettings& settings, const SourceTensor& tensor) {
+  return architecture.arrange ? architecture.arrange(settings, tensor) : tensor;
+}
+
+ConvertedModel convert_folder(const Checkpoint& checkpoint, const Architecture& architecture,
+                              const ModelSource& source) {
+  GgufBuilder gguf(checkpoint,
+                   [&](const std::string& name) { return gguf_tensor_name(name, architecture.tensor_names); });
+  if (source.settings.flag({"tie_word_embeddings"})) gguf.tensors.erase("output.weight");
+  for (auto& [name, tensor] : gguf.tensors) tensor = arranged(architecture, source.settings, tensor);
+  architecture.describe(source, gguf);
+  gguf.metadata.merge(sampling_gguf_keys(checkpoint));
+  return std::move(gguf).finish();
+}
+
+// A PEFT adapter's corrections are in transformers' layout, so they are arranged as the model's own tensors were.
+void merge(const LoraAdapter& adapter, const Architecture& architecture, const ModelSettings& settings,
+           ConvertedModel& model) {
+  for (const SourceTensor& correction : adapter.corrections(architecture.tensor_names)) {
+    const auto weight = std::ranges::find(model.tensors, correction.name, &SourceTensor::name);
+    require(weight != model.tensors.end() && weight->columns() == correction.columns(),
+            "{} adapts {}, which is not a matrix of the model", adapter.file().name, correction.name);
+    *weight = sum(*weight, adapter.is_gguf() ? correction : arranged(architecture, settings, correction));
+  }
+  std::ranges::copy(adapter.file().storage, std::back_inserter(model.storage));
+}
+
+}  // namespace
+
+ConvertedModel convert_language_model(const std::filesystem::path& path, std::span<const AdapterFile> adapters) {
+  const Checkpoint checkpoint = Checkpoint::open(path);
+  if (checkpoint.is_gguf() && adapters.empty()) return gguf_contents(checkpoint.file);
+  const std::unique_ptr<Ops> ops = make_weightless_ops();
+  if (checkpoint.architecture == "bert" && adapters.empty()) return convert_bert(*ops, checkpoint);
+
+  // Loading checks every name, shape and setting.
+  load_language_model(*ops, path, {.adapters = {adapters.begin(), adapters.end()}});
+  const Architecture architecture = find_architecture(checkpoint);
+  const ModelSource source = model_source(*ops, checkpoint, architecture, Precision::f32);
+  ConvertedModel model =
+      checkpoint.is_gguf() ? gguf_contents(checkpoint.file) : convert_folder(checkpoint, architecture, source);
+  for (const AdapterFile& file : adapters) merge(LoraAdapter(file), architecture, source.settings, model);
+  return model;
+}
+
+}  // namespace myna

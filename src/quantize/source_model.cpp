@@ -1,0 +1,107 @@
+#include "quantize/source_model.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <tuple>
+
+#include "asr/whisper/conversion.h"
+#include "core/error.h"
+#include "formats/config_folder.h"
+#include "formats/model_settings.h"
+#include "llm/models/conversion.h"
+
+namespace myna {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Matrices that are small, delicate or not multiplied by, and that llama.cpp reads only unrounded.
+constexpr auto kUnrounded = std::to_array<std::string_view>({
+    "_norm.", "ffn_gate_inp.", "position_embd", "pos_embd", "patch_embd", "token_types", "conv", "attn_rel_b",
+    "rel_pos", "altup", "laurel", "per_layer_model_proj", "time_mix_first", "time_mix_lerp",
+});
+// What qwen3-tts.cpp keeps in F16.
+constexpr auto kUnroundedInSpeech = std::to_array<std::string_view>({"_embd", "codec_head", "lm_head", "spk_enc."});
+
+bool mentions(std::string_view name, std::span<const std::string_view> parts) {
+  return std::ranges::any_of(parts, [&](std::string_view part) { return name.find(part) != std::string_view::npos; });
+}
+
+bool is_matrix(const SourceTensor& tensor) { return tensor.name.ends_with("weight") && tensor.rows() > 1; }
+
+bool is_roundable(const SourceTensor& tensor, ModelFamily family) {
+  if (family == ModelFamily::codec || !is_matrix(tensor) || mentions(tensor.name, kUnrounded)) return false;
+  return family != ModelFamily::speech || !mentions(tensor.name, kUnroundedInSpeech);
+}
+
+// llama.cpp's kernels want F32 for all that is not rounded. Those of the speech programs want F16 for filters.
+ElementType unrounded_type(const SourceTensor& tensor, ModelFamily family) {
+  if (family == ModelFamily::language) return ElementType::f32;
+  const bool is_large = family == ModelFamily::whisper ? is_matrix(tensor) : tensor.rows() > 1;
+  return is_large ? ElementType::f16 : ElementType::f32;
+}
+
+ModelFamily family_of(const fs::path& path, const ModelFile& file) {
+  const std::string& format = file.string("format");
+  if (format == "whisper.cpp") return ModelFamily::whisper;
+  require(format == "gguf" || format == "safetensors", "{} is a {} file, which Myna does not convert", file.name, format);
+  const std::string name = format == "gguf" ? file.string("general.architecture")
+                                            : ModelSettings(config_folder(path) / "config.json").text({"model_type"});
+  if (name == "whisper") return ModelFamily::whisper;
+  if (name == "qwen3-tts" || name == "qwen3_tts") return ModelFamily::speech;
+  if (name == "qwen3-tts-tokenizer" || name == "qwen3_tts_tokenizer_12hz") return ModelFamily::codec;
+  return ModelFamily::language;
+}
+
+ConvertedModel convert(const fs::path& path, const ModelFile& file, ModelFamily family,
+                       std::span<const AdapterFile> adapters) {
+  if (family == ModelFamily::language) return convert_language_model(path, adapters);
+  require(adapters.empty(), "{} is not a language model, so no adapter can be merged into it", file.name);
+  if (family == ModelFamily::whisper) return convert_whisper(path);
+  return gguf_contents(file);
+}
+
+// A model's stacks run in the reverse of the alphabet: encoder before decoder, and talker before code_pred.
+bool runs_before(const SourceTensor& one, const SourceTensor& other) {
+  const LayerPlace a = LayerPlace::of(one.name), b = LayerPlace::of(other.name);
+  return std::tuple(a.layer >= 0, b.stack, a.layer, std::string_view(one.name)) <
+         std::tuple(b.layer >= 0, a.stack, b.layer, std::string_view(other.name));
+}
+
+}  // namespace
+
+LayerPlace LayerPlace::of(std::string_view name) {
+  for (const std::string_view mark : {"blk.", "blocks."}) {
+    const std::size_t at = name.find(mark);
+    if (at == std::string_view::npos) continue;
+    std::uint16_t layer = 0;
+    if (std::from_chars(name.data() + at + mark.size(), name.data() + name.size(), layer).ec == std::errc())
+      return {name.substr(0, at), layer};
+  }
+  return {};
+}
+
+void SourceModel::release_pages() const {
+  for (const auto& mapped : storage) mapped->release(mapped->bytes());
+}
+
+SourceModel open_source_model(const fs::path& path, std::span<const AdapterFile> adapters) {
+  const ModelFile file = open_model_file(path);
+  const ModelFamily family = family_of(path, file);
+  SourceModel model{convert(path, file, family, adapters), file.name, family};
+  require(!model.tensors.empty(), "{} holds no tensors", model.name);
+
+  for (SourceTensor& tensor : model.tensors) {
+    tensor.is_roundable = is_roundable(tensor, family);
+    const ElementType type = unrounded_type(tensor, family);
+    if (tensor.is_roundable || tensor.type == type || file.string("format") == "gguf") continue;
+    tensor.type = type;
+    tensor.unchanged = {};
+  }
+  std::ranges::sort(model.tensors, runs_before);
+  model.release_pages();
+  return model;
+}
+
+}  // namespace myna

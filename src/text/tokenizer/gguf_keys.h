@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+
+#include "formats/gguf_metadata.h"
+
+namespace myna {
+
+// The values of tokenizer.ggml.token_type.
+namespace token_type {
+constexpr std::int64_t kNormal = 1, kUnknown = 2, kControl = 3, kUserDefined = 4, kUnused = 5, kByte = 6;
+}
+
+// The tokenizer.* keys for a Hugging Face folder's tokenizer. The vocabulary is cut or padded to `size` tokens, as
+// llama.cpp wants one for each row of the embedding. A tokenizer that GGUF has no name for is an error.
+GgufMetadata tokenizer_gguf_keys(const std::filesystem::path& folder, int size);
+
+}  // namespace myna
