@@ -36,6 +36,9 @@ struct Command {
 Command transcribe_command();
 Command listen_command();
 Command vad_command();
+Command speak_command();
+Command voices_command();
+Command codec_command();
 Command chat_command();
 Command complete_command();
 Command embed_command();

@@ -1,5 +1,6 @@
 #include "tts/synthesizer.h"
 
+#include <algorithm>
 #include <array>
 #include <deque>
 #include <exception>
@@ -13,6 +14,7 @@ namespace myna {
 namespace {
 
 constexpr double kSlowest = 0.25, kFastest = 4;
+constexpr double kFastestOwnSpeed = 1.5;  // Past it a model slurs, since no sound can be shorter than a frame.
 constexpr int kMostUntakenSeconds = 5;
 constexpr std::size_t kPiecesAhead = 2;
 
@@ -120,7 +122,7 @@ std::shared_ptr<Utterance> Synthesizer::open(const SpeechOptions& options) {
   const double speed = options.voice.speed;
   require(speed >= kSlowest && speed <= kFastest, "expected a speed from {} to {}, found {}", kSlowest, kFastest,
           speed);
-  const double own_speed = state_->model.abilities().paces_itself ? speed : 1;
+  const double own_speed = state_->model.abilities().paces_itself ? std::min(speed, kFastestOwnSpeed) : 1;
   auto reading = std::make_shared<Reading>(state_->ops, state_->model, options, own_speed);
   state_->turns.push_front(reading);  // Someone is waiting for its first sound.
   return reading;

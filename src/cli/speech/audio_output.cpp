@@ -1,0 +1,110 @@
+#include "cli/speech/audio_output.h"
+
+#include <chrono>
+#include <thread>
+
+#include "cli/terminal.h"
+#include "core/ascii.h"
+#include "core/atomic_file.h"
+#include "media/loudspeaker.h"
+
+namespace myna::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kFormatNames = "wav, mp3, flac, opus, aac or pcm";
+
+// Standard output, a pipe or a device.
+bool is_stream(const fs::path& path) {
+  std::error_code absent;
+  return path == "-" || fs::is_other(path, absent);
+}
+
+AudioFormat format_of(const OutputSettings& settings) {
+  if (settings.format) return *settings.format;
+  const std::string extension = lower_case(settings.path.extension().string());
+  if (extension.empty()) return AudioFormat::wav;
+  const std::optional<AudioFormat> format = audio_format_named(extension == ".ogg" ? "opus" : extension.substr(1));
+  require_usage(format.has_value(), "expected an output of type {}, found \"{}\"", kFormatNames, extension);
+  return *format;
+}
+
+class EncodedOutput final : public AudioOutput {
+ public:
+  EncodedOutput(const OutputSettings& settings, int rate)
+      : is_stream_(is_stream(settings.path)),
+        encoder_({.format = format_of(settings), .rate = rate, .output_rate = settings.rate, .streamed = is_stream_}) {
+    if (settings.path != "-") file_.emplace(settings.path, /*size=*/0);
+  }
+
+  void write(std::span<const float> samples) override {
+    encoder_.push(samples);
+    send(encoder_.take());
+  }
+
+  void finish() override {
+    send(encoder_.finish());
+    if (is_stream_) return;
+    file_->rewrite_start(encoder_.final_header());
+    file_->commit();
+  }
+
+ private:
+  void send(std::string_view bytes) { file_ ? file_->write(bytes) : print_result(bytes); }
+
+  bool is_stream_;
+  AudioEncoder encoder_;
+  std::optional<AtomicFile> file_;
+};
+
+class PlayedOutput final : public AudioOutput {
+ public:
+  PlayedOutput(const std::string& device, int rate) : loudspeaker_({.device = device, .rate = rate}) {}
+
+  // Staying just ahead keeps the progress bar true, and wastes little if the listener stops.
+  void write(std::span<const float> samples) override {
+    constexpr double kMostSecondsAhead = 10;
+    loudspeaker_.play(samples);
+    std::this_thread::sleep_for(std::chrono::duration<double>(loudspeaker_.queued_seconds() - kMostSecondsAhead));
+  }
+
+  void finish() override { loudspeaker_.drain(); }
+
+ private:
+  Loudspeaker loudspeaker_;
+};
+
+}  // namespace
+
+FlagGroup output_flags(OutputSettings& settings) {
+  const auto set_format = [&settings](const std::string& text) {
+    settings.format = audio_format_named(lower_case(text));
+    require_usage(settings.format.has_value(), "expected {}, found \"{}\"", kFormatNames, text);
+  };
+  return {"Output",
+          {{"-o,--output", "FILE", "Write a file, or - for standard output [play it]", name_into(settings.path)},
+           {"--format", "TYPE", fmt::format("{} [by the extension, or wav]", kFormatNames), set_format},
+           {"--rate", "HZ", "The sample rate to write [the model's]", integer_into(settings.rate, 8000, 192000)},
+           {"--device", "NAME", "The loudspeaker: an index, or a part of its name", text_into(settings.device)}}};
+}
+
+void check_output(const OutputSettings& settings) {
+  if (settings.path.empty()) {
+    return require_usage(!settings.format && settings.rate == 0, "--format and --rate need -o FILE, or -o -");
+  }
+  require_usage(settings.device.empty(), "--device and -o conflict");
+  require_usage(settings.path != "-" || !output_is_terminal(), "standard output is a terminal; redirect it for -o -");
+  format_of(settings);
+}
+
+std::unique_ptr<AudioOutput> open_output(const OutputSettings& settings, int rate) {
+  if (!settings.path.empty()) return std::make_unique<EncodedOutput>(settings, rate);
+  try {
+    return std::make_unique<PlayedOutput>(settings.device, rate);
+  } catch (const Error& error) {
+    fail("{}; write a file with -o", error.what());
+  }
+}
+
+}  // namespace myna::cli

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "cli/flags.h"
+#include "media/audio_encoder.h"
+
+namespace myna::cli {
+
+struct OutputSettings {
+  std::filesystem::path path;  // "-" is standard output, and none the loudspeaker.
+  std::optional<AudioFormat> format;
+  int rate = 0;  // 0: that of the samples.
+  std::string device;
+};
+
+FlagGroup output_flags(OutputSettings& settings);
+
+// Refuses settings that cannot work, before a model is loaded for nothing.
+void check_output(const OutputSettings& settings);
+
+// Where samples go. A file appears only at `finish`.
+class AudioOutput {
+ public:
+  virtual ~AudioOutput() = default;
+
+  virtual void write(std::span<const float> samples) = 0;
+  virtual void finish() = 0;
+};
+
+std::unique_ptr<AudioOutput> open_output(const OutputSettings& settings, int rate);
+
+}  // namespace myna::cli

@@ -1,0 +1,164 @@
+#include "asr/output/fields.h"
+#include "cli/commands.h"
+#include "cli/llm/text_files.h"
+#include "cli/speech/check_passage.h"
+#include "cli/speech/speech_engine.h"
+#include "cli/terminal.h"
+#include "text/word_errors.h"
+#include "tts/piece_splitter.h"
+#include "tts/voice_file.h"
+#include "tts/voice_store.h"
+
+namespace myna::cli {
+namespace {
+
+constexpr std::string_view kCloningModel = "qwen3-tts-0.6b-base";
+
+int list_voices(const EngineSettings& settings) {
+  std::string lines;
+  if (!settings.model.empty()) {
+    const SpeechEngine engine(settings);
+    for (const std::string& preset : engine.model->abilities().presets) lines += one_line(preset) + "\tpreset\n";
+  }
+  for (const std::string& name : VoiceStore().names()) lines += name + "\tsaved\n";
+  print_result(lines);
+  if (lines.empty()) print_note("There are no voices to choose from. Save one with `myna voices save NAME CLIP`.\n");
+  return kSuccess;
+}
+
+Command list_command() {
+  const auto engine = std::make_shared<EngineSettings>();
+  return {.name = "list",
+          .summary = "List the saved voices, and with -m a model's presets",
+          .groups = {speech_model_flags(*engine, "none")},
+          .run = [engine] { return list_voices(*engine); }};
+}
+
+struct SaveArguments {
+  std::vector<std::string> operands;
+  bool replaces = false;
+  EngineSettings engine;
+  CloneSettings clone;
+};
+
+int save_voice(const SaveArguments& arguments) {
+  require_usage(arguments.operands.size() == 2, "expected NAME and CLIP");
+  const std::string& name = arguments.operands[0];
+  const std::filesystem::path clip = arguments.operands[1];
+  const VoiceStore store;
+  const std::filesystem::path path = store.path_of(name);
+  require(arguments.replaces || !store.contains(name), "the voice \"{}\" exists; --force replaces it", name);
+  store.save(name, clip.extension() == kVoiceExtension ? read_voice_file(clip)
+                                                       : SpeechEngine(arguments.engine).clone(clip, arguments.clone));
+  print_result(path.string() + '\n');
+  return kSuccess;
+}
+
+Command save_command() {
+  const auto arguments = std::make_shared<SaveArguments>();
+  FlagGroup model = speech_model_flags(arguments->engine, kCloningModel);
+  arguments->engine.model = kCloningModel;
+  return {.name = "save",
+          .summary = "Clone a voice from a recording, keep it under a name, and print where",
+          .examples = "Example:\n  myna voices save me me.wav",
+          .operands = Operands{.name = "NAME CLIP",
+                               .help = "A name, and some seconds of speech or a .voice file",
+                               .required = true,
+                               .many = true,
+                               .set = append_to(arguments->operands)},
+          .groups = {{"Options", {{"--force", "", "Replace a voice of that name", turn_on(arguments->replaces)}}},
+                     std::move(model),
+                     clone_flags(arguments->clone)},
+          .run = [arguments] { return save_voice(*arguments); }};
+}
+
+Command remove_command() {
+  const auto name = std::make_shared<std::string>();
+  return {.name = "remove",
+          .summary = "Delete a saved voice",
+          .operands = Operands{.name = "NAME", .help = "The voice", .required = true, .set = text_into(*name)},
+          .run = [name] {
+            VoiceStore().remove(*name);
+            print_result(fmt::format("Removed {}\n", *name));
+            return kSuccess;
+          }};
+}
+
+struct CheckArguments {
+  std::filesystem::path file;
+  std::optional<double> most_errors;  // Per cent.
+  EngineSettings engine;
+  VoiceSettings voice;
+};
+
+std::vector<std::string> sentences_of(std::string_view text) {
+  PieceSplitter splitter;
+  splitter.push(text);
+  splitter.finish();
+  std::vector<std::string> sentences;
+  while (const std::optional<Piece> piece = splitter.take()) {
+    if (!piece->spoken.empty()) sentences.push_back(piece->spoken);
+  }
+  require(!sentences.empty(), "expected text to speak, found nothing that can be pronounced");
+  return sentences;
+}
+
+std::vector<float> say(Synthesizer& synthesizer, const SpeechOptions& options, std::string_view text) {
+  const std::shared_ptr<Utterance> utterance = synthesizer.open(options);
+  utterance->push(text);
+  utterance->finish();
+  std::vector<float> samples;
+  while (synthesizer.step()) std::ranges::copy(utterance->take_output().samples, std::back_inserter(samples));
+  return samples;
+}
+
+// Each sentence is heard alone, so that Whisper cannot guess it from the others.
+int check_voice(const CheckArguments& arguments) {
+  const bool is_built_in = arguments.file.empty();
+  const auto sentences = sentences_of(is_built_in ? std::string(kCheckPassage) : read_text(arguments.file));
+  const SpeechEngine engine(arguments.engine);
+  const SpeechOptions options = engine.options_for(arguments.voice);
+  Synthesizer synthesizer(*engine.ops, *engine.model);
+  const Listener listener(*engine.ops, arguments.voice.clone.whisper, is_built_in ? "en" : options.voice.language);
+
+  WordErrors total;
+  for (std::size_t i = 0; i < sentences.size(); ++i) {
+    show_progress("Checking", static_cast<double>(i) / static_cast<double>(sentences.size()), "");
+    const std::string heard = listener.hear(say(synthesizer, options, sentences[i]), synthesizer.sample_rate());
+    const WordErrors errors = count_word_errors(sentences[i], heard);
+    if (errors.errors() > 0) print_result(fmt::format("said:  {}\nheard: {}\n\n", sentences[i], one_line(heard)));
+    total += errors;
+  }
+  print_result(
+      fmt::format("Word error rate: {:.1f}% ({} of {} words)\n", 100 * total.rate(), total.errors(), total.words));
+  if (arguments.most_errors) {
+    require(100 * total.rate() <= *arguments.most_errors, "expected at most {}% word errors", *arguments.most_errors);
+  }
+  return kSuccess;
+}
+
+Command check_command() {
+  const auto arguments = std::make_shared<CheckArguments>();
+  return {.name = "check",
+          .summary = "Speak a passage, transcribe it, and print the word error rate",
+          .examples = "Example:\n  myna voices check -m en_GB-cori-high",
+          .groups = {{"Options",
+                      {{"-f,--file", "FILE", "The passage [20 English sentences]", name_into(arguments->file)},
+                       {"--max-wer", "PERCENT", "Fail above this rate", number_into(arguments->most_errors, 0, 100)}}},
+                     speech_model_flags(arguments->engine),
+                     voice_flags(arguments->voice),
+                     clone_flags(arguments->voice.clone)},
+          .run = [arguments] { return check_voice(*arguments); }};
+}
+
+}  // namespace
+
+Command voices_command() {
+  Command voices = list_command();
+  voices.name = "voices";
+  voices.summary = "List, save, remove and check voices";
+  voices.subcommands = {list_command(), save_command(), remove_command(), check_command()};
+  return voices;
+}
+
+}  // namespace myna::cli
