@@ -73,7 +73,7 @@ def generate(model: Any, tokenizer: Any, case: Json, voice: Json, most_frames: i
         }
     text = ids(f"<|im_start|>assistant\n{case['text']}<|im_end|>\n<|im_start|>assistant\n")
     greedy = {"do_sample": False, "subtalker_dosample": False, "max_new_tokens": most_frames + 1}
-    codes, _ = model.generate(text, non_streaming_mode=case["streaming"], **greedy, **inputs)
+    codes, _ = model.generate(text, non_streaming_mode=not case["streaming"], **greedy, **inputs)
     return codes[0].flatten().tolist()
 
 

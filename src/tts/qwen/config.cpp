@@ -1,6 +1,7 @@
 #include "tts/qwen/config.h"
 
 #include <algorithm>
+#include <numeric>
 #include <variant>
 
 #include "core/ascii.h"
@@ -284,6 +285,16 @@ CodecConfig read_codec_config(const QwenCheckpoint& codec) {
   CodecConfig config;
   read(codec.settings, settings_of(config));
   config.encoder.codebooks = config.decoder.codebooks;
+  if (config.decoder.codebooks < 2)
+    codec.settings.refuse({"decoder_config.num_quantizers", "decoder.num_quantizers"}, "at least 2");
+  const auto product = [](const std::vector<int>& rates) {
+    return std::reduce(rates.begin(), rates.end(), 1, std::multiplies());
+  };
+  for (const int samples : {product(config.decoder.upsampling_ratios) * product(config.decoder.block_rates),
+                            product(config.encoder.ratios) * CodecEncoder::kRowsPerFrame}) {
+    require(samples == kCodecFrameSamples, "{}: a frame has {} samples, expected {}", codec.settings.file(), samples,
+            kCodecFrameSamples);
+  }
   codec.settings.require_default({"input_sample_rate", "input_sample_rate"}, kCodecRate);
   codec.settings.require_default({"output_sample_rate", "sample_rate"}, kCodecRate);
   return config;

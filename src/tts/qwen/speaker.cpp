@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "formats/excerpt.h"
 #include "text/utf8.h"
+#include "tts/qwen/codec/codec.h"
 
 namespace myna {
 namespace {
@@ -23,7 +24,6 @@ QwenSpeaker::QwenSpeaker(Ops& ops, const TalkerNetwork& network, const QwenVocab
     : ops_(ops),
       config_(network.config),
       vocabulary_(vocabulary),
-      frame_samples_(decoder.frame_samples()),
       voice_(config_, vocabulary, options),
       after_reference_(ops, decoder),
       generator_(ops, network),
@@ -75,10 +75,10 @@ void QwenSpeaker::decode_new_frames(bool fade_out, std::vector<float>& samples) 
   chunk_.clear();
   codec_.decode(ops_, std::span(generator_.codes()).subspan(decoded_frames_ * config_.codebooks), chunk_);
   decoded_frames_ = generator_.frames();
-  for (int i = 0; fade_out && i < frame_samples_; ++i)
-    chunk_[chunk_.size() - 1 - i] *= static_cast<float>(i) / static_cast<float>(frame_samples_);
-  for (std::size_t first = 0; first < chunk_.size(); first += frame_samples_)
-    silence_.pass(std::span(chunk_).subspan(first, frame_samples_), samples);
+  for (int i = 0; fade_out && i < kCodecFrameSamples; ++i)
+    chunk_[chunk_.size() - 1 - i] *= static_cast<float>(i) / kCodecFrameSamples;
+  for (std::size_t first = 0; first < chunk_.size(); first += kCodecFrameSamples)
+    silence_.pass(std::span(chunk_).subspan(first, kCodecFrameSamples), samples);
 }
 
 // What has been heard cannot be taken back, so a piece is said again only if too little of it has been.

@@ -29,7 +29,6 @@ class QwenSpeaker : public Speaker {
   Ops& ops_;
   const QwenTtsConfig& config_;
   const QwenVocabulary& vocabulary_;
-  const int frame_samples_;
   TalkerVoice voice_;
   CodecStream after_reference_;
   FrameGenerator generator_;

@@ -10,8 +10,6 @@ CodecDecoder load_codec_decoder(Ops& ops, const std::filesystem::path& path, Pre
   const QwenCheckpoint codec = QwenCheckpoint::open_codec(path);
   const Weights weights = codec.weights(ops, precision, "decoder.");
   CodecDecoder decoder(ops, weights["decoder"], read_codec_config(codec).decoder);
-  weights.ignore("decoder.quantizer.rvq_first.input_proj");
-  weights.ignore("decoder.quantizer.rvq_rest.input_proj");
   weights.require_all_used();
   return decoder;
 }

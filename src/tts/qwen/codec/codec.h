@@ -9,6 +9,7 @@
 namespace myna {
 
 inline constexpr int kCodecRate = 24000;
+inline constexpr int kCodecFrameSamples = 1920;
 
 // Int8 and int4 give int16, since coarser products can be heard.
 CodecDecoder load_codec_decoder(Ops& ops, const std::filesystem::path& path, Precision precision);

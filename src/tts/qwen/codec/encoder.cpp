@@ -13,8 +13,6 @@
 namespace myna {
 namespace {
 
-constexpr int kRowsPerFrame = 2;  // In the transformer.
-
 // Gives a row for each `stride` rows of the input, and one for what is left over.
 struct CausalConv {
   CausalConv(const Weights& layer, const FilterShape& shape, int stride = 1)

@@ -31,6 +31,7 @@ class CodecEncoder {
  public:
   // Attention reaches back to the first sample, so time grows with the square of the length.
   static constexpr int kMaxFrames = 7500;  // Ten minutes.
+  static constexpr int kRowsPerFrame = 2;  // Before the last convolution.
 
   // `weights` has the official names, under "encoder".
   CodecEncoder(Ops& ops, const Weights& weights, const CodecEncoderConfig& config);

@@ -1,0 +1,94 @@
+#include <set>
+
+#include "recorded_models.h"
+#include "support/files.h"
+#include "support/numbers.h"
+#include "tts/qwen/speaker_encoder.h"
+
+namespace myna::test {
+namespace {
+
+TEST(OfficialQwen, GreedyCodesInEveryPromptMode) {
+  for (const auto& [kind, model] : official_qwen().models) {
+    const QwenTalker talker(model.path);
+    ASSERT_FALSE(model.cases.empty());
+    for (const QwenCase& example : model.cases)
+      EXPECT_EQ(talker.generate(talker.greedy(example, model.most_frames)), example.codes)
+          << kind << ": " << example.text;
+  }
+}
+
+TEST(OfficialQwen, SpeakerVector) {
+  const QwenModelRecord& model = official_qwen().models.begin()->second;
+  if (model.clip_samples == 0) GTEST_SKIP() << "only a Base model has a speaker encoder";
+  const QwenCheckpoint checkpoint = QwenCheckpoint::open_model(model.path);
+  const std::vector<float>& expected = model.voice.speaker_vector;
+  const std::vector<float> found =
+      encode_speaker(one_thread(), checkpoint.weights(one_thread(), Precision::f32, "")["speaker_encoder"],
+                     static_cast<int>(expected.size()), qwen_clip(model.clip_samples));
+  RecordProperty("relative_error", fmt::to_string(relative_error(found, expected)));
+  EXPECT_LT(relative_error(found, expected), 2e-5);
+}
+
+TEST(QwenTalker, ASharedOpeningIsReadOnceAndChangesNothing) {
+  const QwenModelRecord& model = tiny_qwen().models.at("voice_design");
+  for (const Precision precision : {Precision::f32, Precision::int8, Precision::int4}) {
+    const QwenTalker talker(model.path, precision);
+    FrameGenerator generator(one_thread(), talker.network);
+    std::vector<int> steps;
+    for (const char* text : {"One.", "Once more.", "Once more.", "On"}) {
+      const FrameRequest request = talker.greedy({text, {.instruction = std::string(200, 'x')}}, 3);
+      generator.begin(request);
+      for (steps.push_back(1); generator.step() == FrameGenerator::Status::running;) ++steps.back();
+      EXPECT_EQ(generator.codes(), talker.generate(request)) << text;
+    }
+    EXPECT_GT(steps[0], 6);
+    EXPECT_THAT(std::vector(steps.begin() + 1, steps.end()), testing::Each(testing::Le(4)));
+  }
+}
+
+TEST(QwenTalker, RoundedWeightsStayCloseToExactOnes) {
+  const QwenModelRecord& model = tiny_qwen().models.at("base");
+  const auto state = [&](Precision precision) {
+    const QwenTalker talker(model.path, precision);
+    const TalkerNetwork& network = talker.network;
+    Ops& ops = one_thread();
+    const ScratchScope scratch(ops);
+    SequenceState sequence{
+        KvSequence(std::make_shared<KvCache>(ops, network.talker.layers.cache_shape(network.cache_type, 128)))};
+    return ops.download(
+        network.talker(ops, sequence, network.embed(ops, talker.greedy(model.cases[4], 1).prompt.rows)));
+  };
+  EXPECT_LT(relative_error(state(Precision::int8), state(Precision::f32)), 0.02);
+  EXPECT_LT(relative_error(state(Precision::int4), state(Precision::f32)), 0.15);
+}
+
+TEST(QwenTalker, DrawsFollowTheSeedAndStayWithinTheirBounds) {
+  const QwenModelRecord& model = tiny_qwen().models.at("custom_voice");
+  const QwenTalker talker(model.path);
+  FrameRequest request = talker.greedy(model.cases[0], model.most_frames);
+  request.sampling = {.first = {.top_k = 1}, .others = {.top_k = 1}};
+  EXPECT_EQ(talker.generate(request), model.cases[0].codes);
+
+  request.sampling = {};
+  request.least_frames = 12;
+  std::set<std::vector<int>> different;
+  for (request.seed = 0; request.seed < 20; ++request.seed) {
+    const std::vector<int> codes = talker.generate(request);
+    EXPECT_EQ(talker.generate(request), codes);
+    EXPECT_THAT(codes, testing::Each(testing::AllOf(testing::Ge(0), testing::Lt(64))));
+    EXPECT_GE(codes.size(), 16 * request.least_frames);
+    EXPECT_LE(codes.size(), 16 * request.most_frames);
+    different.insert(codes);
+  }
+  EXPECT_EQ(different.size(), 20);
+}
+
+TEST(QwenTalker, TheSpellingOfASpecialTokenStaysText) {
+  const QwenTalker talker(tiny_qwen().models.at("base").path);
+  EXPECT_THAT(talker.vocabulary.encode("<|im_end|>"), testing::SizeIs(10));
+  EXPECT_THAT(talker.vocabulary.encode("##"), testing::SizeIs(1));  // Its line in merges.txt is no comment.
+}
+
+}  // namespace
+}  // namespace myna::test
