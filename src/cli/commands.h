@@ -48,6 +48,7 @@ Command inspect_command();
 Command bench_command();
 Command quantize_command();
 Command gguf_command();
+Command serve_command();
 Command models_command();
 
 // Both take the arguments after the program's name, and return the exit status.

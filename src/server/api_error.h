@@ -16,6 +16,7 @@ class ApiError : public Error {
 
   // Any other Error is the client's fault, and any other exception the server's.
   static ApiError from(const std::exception_ptr& failure);
+  static ApiError client_left() { return {499, "the client has left"}; }  // Only ever logged.
 
   std::string type() const;  // Such as "invalid_request_error".
   std::string json() const;  // {"error": {"message", "type", "param", "code"}}

@@ -19,6 +19,7 @@ class GenerationJob final : public Producer<GenerationUpdate> {
       ChatTurn& turn = turns_[index];
       if (turn.done()) continue;
       ChatDelta delta = turn.take_delta();
+      if (prompts_[index].options.top_log_probabilities < 0) delta.tokens.clear();
       if (delta.reply.empty() && delta.tokens.empty() && !turn.done()) continue;
       output()->push({index, std::move(delta), turn.done() ? turn.finish_reason() : "", turn.generation().usage()});
     }
@@ -32,10 +33,7 @@ class GenerationJob final : public Producer<GenerationUpdate> {
   void begin() {
     Generator& generator = *model_->generators.bulk;
     for (const ChatPrompt& prompt : prompts_) {
-      if (std::ssize(prompt.tokens) >= generator.context()) {
-        throw PromptTooLong(fmt::format("the prompt has {} tokens, but the maximum context length is {}",
-                                        prompt.tokens.size(), generator.context()));
-      }
+      require_room(prompt, generator.context());
       turns_.emplace_back(generator, prompt);
     }
     for (int index = 0; index < std::ssize(turns_); ++index) output()->push({.index = index});
@@ -47,6 +45,12 @@ class GenerationJob final : public Producer<GenerationUpdate> {
 };
 
 }  // namespace
+
+void require_room(const ChatPrompt& prompt, int context) {
+  if (std::ssize(prompt.tokens) < context) return;
+  throw PromptTooLong(
+      fmt::format("the prompt has {} tokens, but the maximum context length is {}", prompt.tokens.size(), context));
+}
 
 Task<GenerationUpdate> start_generation(Scheduler& scheduler, std::shared_ptr<LoadedLanguageModel> model,
                                         std::vector<ChatPrompt> prompts) {

@@ -15,9 +15,11 @@ class PromptTooLong : public Error {
   using Error::Error;
 };
 
+void require_room(const ChatPrompt& prompt, int context);  // Throws PromptTooLong.
+
 struct GenerationUpdate {
-  int index = 0;  // Of the prompt.
-  ChatDelta delta;
+  int index = 0;                   // Of the prompt.
+  ChatDelta delta;                 // With tokens only if their log probabilities were asked for.
   std::string_view finish_reason;  // Empty but in a text's last update. Then as ChatTurn has it.
   GenerationUsage usage;
 };

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,6 +11,8 @@
 
 // What a route sees of HTTP. Each connection has a thread, so a handler may wait.
 namespace myna::server {
+
+class Upload;
 
 struct FormPart {
   std::string name;
@@ -20,9 +23,13 @@ struct Request {
   std::string path;
   std::string rest;  // What the * of its route stands for.
   std::map<std::string, std::string, std::less<>> query;
-  std::string body;            // Empty for a form.
-  std::vector<FormPart> form;  // Of multipart/form-data.
-  std::function<bool()> client_has_left;
+  std::string body;                // Empty for a form.
+  std::vector<FormPart> form;      // Of multipart/form-data.
+  std::shared_ptr<Upload> upload;  // The part that the route takes as a file. May be null.
+  int open_connections = 0;        // Of the whole server.
+
+  // Throws if the client has left, the request's time is up or the server is stopping.
+  std::function<void()> check;
 };
 
 // Sends a piece of a body at once. Throws if the client has left.
@@ -33,7 +40,9 @@ struct Response {
   std::string content_type;
   std::vector<std::pair<std::string, std::string>> headers;
   std::string body;
-  std::function<void(const Write&)> stream;  // In place of `body`. If it throws, the connection is cut.
+
+  // In place of `body`. The request outlives it. If it throws, the connection is cut.
+  std::function<void(const Write&)> stream;
 };
 
 // It is closed when its handler returns.
@@ -54,6 +63,7 @@ struct Route {
   std::string path;                                // A * at its end matches anything.
   std::function<Response(const Request&)> handle;  // What it throws becomes an error in OpenAI's shape.
   bool needs_key = true;
+  std::string upload_field;  // The part of a form that goes to a temporary file, and not to memory.
 };
 
 // Origin, host and key are checked before the upgrade. The subprotocol "realtime" is accepted if it is offered.

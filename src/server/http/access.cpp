@@ -1,0 +1,68 @@
+#include "server/http/access.h"
+
+#include <arpa/inet.h>
+#include <openssl/crypto.h>
+
+#include <algorithm>
+
+#include "core/ascii.h"
+#include "formats/excerpt.h"
+#include "server/api_error.h"
+#include "text/utf8.h"
+
+namespace myna::server {
+namespace {
+
+bool lists(const std::vector<std::string>& allowed, std::string_view name) {
+  return std::ranges::any_of(
+      allowed, [name](const std::string& entry) { return entry == "*" || lower_case(entry) == lower_case(name); });
+}
+
+bool is_address(const std::string& name, int family) {
+  in6_addr address{};
+  return inet_pton(family, name.c_str(), &address) == 1;
+}
+
+std::string_view offered_key(std::string_view authorization, std::string_view subprotocols) {
+  constexpr std::string_view kScheme = "bearer ";
+  constexpr std::string_view kProtocol = "openai-insecure-api-key.";
+  if (lower_case(authorization).starts_with(kScheme)) return trim(authorization.substr(kScheme.size()));
+  const std::size_t start = subprotocols.find(kProtocol);
+  if (start == std::string_view::npos) return {};
+  subprotocols.remove_prefix(start + kProtocol.size());
+  return trim(subprotocols.substr(0, subprotocols.find(',')));
+}
+
+}  // namespace
+
+void AccessPolicy::check_host(std::string_view host) const {
+  const bool is_bracketed = host.starts_with('[');
+  const std::string name =
+      lower_case(is_bracketed ? host.substr(1, host.find(']') - 1) : host.substr(0, host.find(':')));
+  if (host.empty() || is_address(name, is_bracketed ? AF_INET6 : AF_INET)) return;
+  if (name == "localhost" || name.ends_with(".localhost") || lists(hosts, name)) return;
+  throw ApiError(403, fmt::format("the host {} is not allowed; see --allow-host", excerpt(name)), "host_not_allowed");
+}
+
+void AccessPolicy::check_origin(std::string_view origin, std::string_view host) const {
+  const std::string own = lower_case(host);
+  const std::string given = lower_case(origin);
+  if (given.empty() || given == "http://" + own || given == "https://" + own || lists_origin(given)) return;
+  throw ApiError(403, fmt::format("the origin {} is not allowed; see --allow-origin", excerpt(origin)),
+                 "origin_not_allowed");
+}
+
+bool AccessPolicy::lists_origin(std::string_view origin) const { return !origin.empty() && lists(origins, origin); }
+
+void AccessPolicy::check_key(std::string_view authorization, std::string_view subprotocols) const {
+  const std::string_view offered = offered_key(authorization, subprotocols);
+  const auto matches = [offered](const std::string& key) {
+    return key.size() == offered.size() && CRYPTO_memcmp(key.data(), offered.data(), key.size()) == 0;
+  };
+  if (keys.empty() || std::ranges::any_of(keys, matches)) return;
+  throw ApiError(401,
+                 offered.empty() ? "expected an API key, as \"Authorization: Bearer KEY\"" : "the API key is wrong",
+                 "invalid_api_key");
+}
+
+}  // namespace myna::server

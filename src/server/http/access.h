@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace myna::server {
+
+// Who may use the server. Each check throws an ApiError. A header that is missing is given as empty.
+struct AccessPolicy {
+  // A web page can point its own name at this machine, and so become of the same origin. No page can do that with an
+  // address or with localhost, so only other names have to be allowed.
+  void check_host(std::string_view host) const;
+
+  void check_origin(std::string_view origin, std::string_view host) const;
+  bool lists_origin(std::string_view origin) const;
+
+  // A browser cannot give a WebSocket headers, so it offers its key as a subprotocol.
+  void check_key(std::string_view authorization, std::string_view subprotocols) const;
+
+  std::vector<std::string> keys;     // With none, no key is needed.
+  std::vector<std::string> origins;  // Such as "https://example.org". "*" allows all, as it does among the hosts.
+  std::vector<std::string> hosts;
+};
+
+}  // namespace myna::server

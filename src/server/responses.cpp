@@ -1,0 +1,40 @@
+#include "server/responses.h"
+
+#include <ctime>
+#include <utility>
+
+#include "server/api_error.h"
+
+namespace myna::server {
+
+Response json_response(const Json& body) { return {.content_type = "application/json", .body = to_text(body)}; }
+
+std::int64_t unix_time() { return std::time(nullptr); }
+
+void EventStream::send_line(std::string_view data) { write(fmt::format("data: {}\n\n", data)); }
+
+void EventStream::keep_alive() {
+  if (std::chrono::steady_clock::now() - last_write_ >= keep_alive_) write(": keep-alive\n\n");
+}
+
+void EventStream::write(std::string_view text) {
+  write_(text);
+  last_write_ = std::chrono::steady_clock::now();
+}
+
+Response event_response(std::chrono::milliseconds keep_alive, std::function<void(EventStream&)> send_all) {
+  return {.content_type = "text/event-stream",
+          .headers = {{"Cache-Control", "no-cache"}, {"X-Accel-Buffering", "no"}},  // The second is for nginx.
+          .stream = [keep_alive, send_all = std::move(send_all)](const Write& write) {
+            EventStream events(write, keep_alive);
+            try {
+              send_all(events);
+            } catch (const std::exception&) {
+              const ApiError error = ApiError::from(std::current_exception());
+              if (error.status == ApiError::client_left().status) throw;
+              events.send_line(error.json());
+            }
+          }};
+}
+
+}  // namespace myna::server

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "server/http/routes.h"
+#include "server/json.h"
+
+namespace myna::server {
+
+Response json_response(const Json& body);
+
+std::int64_t unix_time();
+
+// Server-sent events.
+class EventStream {
+ public:
+  EventStream(const Write& write, std::chrono::milliseconds keep_alive) : write_(write), keep_alive_(keep_alive) {}
+
+  void send(const Json& event) { send_line(to_text(event)); }
+  void send_line(std::string_view data);
+
+  // Sends a comment if nothing has gone out for a while, so that no proxy or client gives up.
+  void keep_alive();
+
+ private:
+  void write(std::string_view text);
+
+  const Write& write_;
+  std::chrono::milliseconds keep_alive_;
+  std::chrono::steady_clock::time_point last_write_ = std::chrono::steady_clock::now();
+};
+
+// What `send_all` throws becomes a last event, since the status has been sent by then.
+Response event_response(std::chrono::milliseconds keep_alive, std::function<void(EventStream&)> send_all);
+
+}  // namespace myna::server

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <chrono>
+
+#include "asr/options.h"
+#include "runtime/runtime.h"
+#include "server/http/routes.h"
+#include "server/metrics.h"
+
+namespace myna::server {
+
+struct ApiOptions {
+  double max_audio_seconds = 6 * 3600;
+  int beam_size = SearchOptions().beam_size;
+  std::chrono::milliseconds keep_alive{10'000};  // The longest silence in a stream of events.
+};
+
+// What the handlers share.
+struct Api {
+  Runtime& runtime;
+  Metrics& metrics;
+  ApiOptions options;
+};
+
+Response transcribe(const Api& api, const Request& request);
+Response translate(const Api& api, const Request& request);
+Response whisper_server_inference(const Api& api, const Request& request);
+
+Response speak(const Api& api, const Request& request);
+Response list_voices(const Api& api, const Request& request);
+Response clone_voice(const Api& api, const Request& request);
+Response delete_voice(const Api& api, const Request& request);
+
+Response chat(const Api& api, const Request& request);
+Response complete(const Api& api, const Request& request);
+Response tokenize(const Api& api, const Request& request);
+
+Response embed(const Api& api, const Request& request);
+Response rerank(const Api& api, const Request& request);
+
+Response list_models(const Api& api, const Request& request);
+Response describe_model(const Api& api, const Request& request);
+Response list_speech_models(const Api& api, const Request& request);
+
+}  // namespace myna::server

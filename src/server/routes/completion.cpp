@@ -1,0 +1,135 @@
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "llm/chat/prompt.h"
+#include "runtime/loaded_models.h"
+#include "server/responses.h"
+#include "server/routes/generation.h"
+#include "text/schema/json_schema.h"
+#include "text/utf8.h"
+
+namespace myna::server {
+namespace {
+
+constexpr int kDefaultMaxTokens = 16;  // As OpenAI's.
+
+struct Prompt {
+  std::vector<int> tokens;
+  std::string text;
+};
+
+Prompt read_prompt(const Fields& fields, const Json& given, const Tokenizer& tokenizer) {
+  if (given.is_string()) return {encode_prompt(tokenizer, given.get<std::string>()), given.get<std::string>()};
+  const auto is_token = [&](const Json& id) { return id.is_number_unsigned() && id.get<double>() < tokenizer.size(); };
+  if (!given.is_array() || given.empty() || !std::all_of(given.begin(), given.end(), is_token)) {
+    fields.refuse("prompt", fmt::format("a string or token ids below {}, or an array of those,", tokenizer.size()));
+  }
+  const auto tokens = given.get<std::vector<int>>();
+  return {tokens, tokenizer.decode(tokens)};
+}
+
+std::vector<Prompt> read_prompts(const Fields& fields, const Tokenizer& tokenizer) {
+  const Json& given = fields["prompt"];
+  if (!given.is_array() || given.empty() || given.front().is_number()) return {read_prompt(fields, given, tokenizer)};
+  if (given.size() > kMaxChoices) fields.refuse("prompt", fmt::format("at most {} prompts", kMaxChoices));
+  std::vector<Prompt> prompts;
+  for (const Json& each : given) prompts.push_back(read_prompt(fields, each, tokenizer));
+  return prompts;
+}
+
+GenerationOptions completion_options(const Fields& fields, const LanguageModel& model) {
+  if (!fields.text("suffix").value_or("").empty()) fields.refuse("suffix", "nothing, since it is not supported,");
+  fields.integer("best_of", 1, choices_per_prompt(fields));
+  GenerationOptions options = generation_options(fields, model, kDefaultMaxTokens);
+  options.top_log_probabilities = fields.integer("logprobs", 0, kMaxAlternatives).value_or(-1);
+  const Json schema = answer_schema(fields);
+  require(schema.is_null() || !fields.has("grammar"), "expected a schema or a grammar, found both");
+  options.constraint.grammar = schema.is_null() ? fields.text("grammar").value_or("") : json_schema_to_gbnf(schema);
+  return options;
+}
+
+class CompletionWriter final : public ChoiceWriter {
+ public:
+  CompletionWriter(Tokenizer tokenizer, std::vector<Prompt> prompts, int choices_per_prompt, bool echoes)
+      : tokenizer_(std::move(tokenizer)),
+        prompts_(std::move(prompts)),
+        choices_per_prompt_(choices_per_prompt),
+        echoes_(echoes) {}
+
+  const char* id_prefix() const override { return "cmpl-"; }
+  const char* object(bool /*is_streamed*/) const override { return "text_completion"; }
+
+  Json piece(const GenerationUpdate& update) override {
+    const std::string& prompt = prompts_[update.index / choices_per_prompt_].text;
+    const auto [offset, is_first] = offsets_.try_emplace(update.index);
+    if (is_first) offset->second = count_characters(prompt);
+    return {{"text", (is_first && echoes_ ? prompt : "") + update.delta.reply.content},
+            {"logprobs", log_probabilities(update.delta.tokens, offset->second)}};
+  }
+
+  Json whole(const GenerationUpdate& update) override { return piece(update); }
+
+ private:
+  Json log_probabilities(std::span<const GeneratedToken> tokens, std::size_t& offset) const {
+    Json lists;
+    for (const GeneratedToken& token : tokens) {
+      const std::string_view text = token_text(tokenizer_, token.id);
+      Json top = Json::object();
+      for (const auto& [id, log_probability] : token.top) {
+        top.emplace(valid_utf8(token_text(tokenizer_, id)), finite(log_probability));
+      }
+      lists["tokens"].push_back(text);
+      lists["token_logprobs"].push_back(finite(token.log_probability));
+      lists["top_logprobs"].push_back(std::move(top));
+      lists["text_offset"].push_back(std::exchange(offset, offset + count_characters(text)));
+    }
+    return lists;
+  }
+
+  Tokenizer tokenizer_;
+  std::vector<Prompt> prompts_;
+  int choices_per_prompt_;
+  bool echoes_;
+  std::map<int, std::size_t> offsets_;  // In characters, by choice.
+};
+
+}  // namespace
+
+Response complete(const Api& api, const Request& request) {
+  const Fields fields = Fields::of_json(request);
+  const bool echoes = fields.flag("echo").value_or(false);
+  if (echoes && fields.has("logprobs")) fields.refuse("logprobs", "nothing, since a prompt's are not computed,");
+  const auto model = api.runtime.language_model(fields.text("model").value_or(""));
+  const Tokenizer& tokenizer = model->model.tokenizer;
+  const GenerationOptions options = completion_options(fields, model->model);
+  std::vector<Prompt> prompts = read_prompts(fields, tokenizer);
+
+  std::vector<ChatPrompt> plain;
+  plain.reserve(prompts.size());
+  for (const Prompt& prompt : prompts) plain.push_back({.tokens = prompt.tokens, .options = options});
+  return respond_with_choices(
+      api, request, fields, model, plain,
+      std::make_shared<CompletionWriter>(tokenizer, std::move(prompts), choices_per_prompt(fields), echoes));
+}
+
+// As llama-server's.
+Response tokenize(const Api& api, const Request& request) {
+  const Fields fields = Fields::of_json(request);
+  const std::string text = fields.required_text("content");
+  const EncodeOptions options{.add_special = fields.flag("add_special").value_or(false),
+                              .parse_special = fields.flag("parse_special").value_or(true)};
+  const Tokenizer tokenizer = api.runtime.language_model(fields.text("model").value_or(""))->model.tokenizer;
+  const std::vector<int> ids = tokenizer.encode(text, options);
+  if (!fields.flag("with_pieces").value_or(false)) return json_response({{"tokens", ids}});
+
+  Json tokens = Json::array();
+  for (const int id : ids) {
+    const std::string& piece = tokenizer.pieces()[id];
+    const std::vector<unsigned char> bytes(piece.begin(), piece.end());
+    tokens.push_back({{"id", id}, {"piece", is_valid_utf8(piece) ? Json(piece) : Json(bytes)}});
+  }
+  return json_response({{"tokens", std::move(tokens)}});
+}
+
+}  // namespace myna::server

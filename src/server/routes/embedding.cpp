@@ -1,0 +1,111 @@
+#include "runtime/jobs/embedding.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "runtime/loaded_models.h"
+#include "server/encoding.h"
+#include "server/fields.h"
+#include "server/results.h"
+#include "server/routes/api.h"
+
+namespace myna::server {
+namespace {
+
+constexpr std::size_t kMaxTexts = 2048;           // As OpenAI's.
+constexpr std::size_t kMaxTextBytes = 256 << 10;  // Tokenizing one is a single step of the scheduler.
+
+void check_texts(const Fields& fields, const char* name, std::span<const std::string> texts) {
+  const auto is_long = [](const std::string& text) { return text.size() > kMaxTextBytes; };
+  if (!texts.empty() && texts.size() <= kMaxTexts && std::ranges::none_of(texts, is_long)) return;
+  fields.refuse(name, fmt::format("1 to {} texts of at most {} kB", kMaxTexts, kMaxTextBytes >> 10));
+}
+
+void shorten(std::vector<float>& values, int dimensions) {
+  if (std::ssize(values) == dimensions) return;
+  values.resize(dimensions);
+  const float length = std::sqrt(std::inner_product(values.begin(), values.end(), values.begin(), 0.0F));
+  for (float& value : values) value = length > 0 ? value / length : 0;
+}
+
+std::string as_base64(std::span<const float> values) {
+  return to_base64({reinterpret_cast<const char*>(values.data()), values.size_bytes()});
+}
+
+Json count_tokens(Metrics& metrics, const auto& results) {
+  int tokens = 0;
+  for (const auto& result : results) tokens += result.tokens;
+  metrics.embedded_tokens += tokens;
+  return {{"prompt_tokens", tokens}, {"total_tokens", tokens}};
+}
+
+std::vector<std::string> read_documents(const Fields& fields) {
+  if (!fields["documents"].is_array()) fields.refuse("documents", "an array");
+  std::vector<std::string> documents;
+  for (const Json& document : fields["documents"]) {
+    const Json& text = document.contains("text") ? document["text"] : document;
+    if (!text.is_string()) fields.refuse("documents", "strings, or objects with a text,");
+    documents.push_back(text.get<std::string>());
+  }
+  check_texts(fields, "documents", documents);
+  return documents;
+}
+
+}  // namespace
+
+Response embed(const Api& api, const Request& request) {
+  const Fields fields = Fields::of_json(request);
+  std::vector<std::string> texts = fields.texts("input");
+  check_texts(fields, "input", texts);
+  const bool is_base64 = fields.choice("encoding_format", {"float", "base64"}) == "base64";
+  const auto model = api.runtime.embedder(fields.text("model").value_or(""));
+  const int dimensions = fields.integer("dimensions", 1, model->model.dimensions()).value_or(model->model.dimensions());
+
+  std::vector<Embedding> embeddings =
+      Results(start_embedding(api.runtime.scheduler(), model, std::move(texts)), request).only();
+  Json data = Json::array();
+  for (Embedding& embedding : embeddings) {
+    shorten(embedding.values, dimensions);
+    data.push_back({{"object", "embedding"},
+                    {"index", data.size()},
+                    {"embedding", is_base64 ? Json(as_base64(embedding.values)) : Json(embedding.values)}});
+    if (embedding.truncated) data.back()["truncated"] = true;
+  }
+  return json_response({{"object", "list"},
+                        {"model", model->name},
+                        {"usage", count_tokens(api.metrics, embeddings)},
+                        {"data", std::move(data)}});
+}
+
+// As Cohere's and Jina's.
+Response rerank(const Api& api, const Request& request) {
+  const Fields fields = Fields::of_json(request);
+  const std::string query = fields.required_text("query");
+  check_texts(fields, "query", {&query, 1});
+  const std::vector<std::string> documents = read_documents(fields);
+  const std::size_t wanted = fields.integer("top_n", 1, std::numeric_limits<int>::max()).value_or(kMaxTexts);
+  const bool with_documents = fields.flag("return_documents").value_or(false);
+  const auto model = api.runtime.reranker(fields.text("model").value_or(""));
+
+  const std::vector<Relevance> scores =
+      Results(start_reranking(api.runtime.scheduler(), model, query, documents), request).only();
+  std::vector<std::size_t> order(scores.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&scores](std::size_t index) { return scores[index].score; });
+  order.resize(std::min(wanted, order.size()));
+
+  Json results = Json::array();
+  for (const std::size_t index : order) {
+    const double logit = scores[index].score;
+    results.push_back({{"index", index}, {"relevance_score", 1 / (1 + std::exp(-logit))}, {"logit", logit}});
+    if (with_documents) results.back()["document"] = {{"text", documents[index]}};
+    if (scores[index].truncated) results.back()["truncated"] = true;
+  }
+  return json_response({{"object", "list"},
+                        {"model", model->name},
+                        {"usage", count_tokens(api.metrics, scores)},
+                        {"results", std::move(results)}});
+}
+
+}  // namespace myna::server

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "runtime/jobs/generation.h"
+#include "server/fields.h"
+#include "server/routes/api.h"
+
+// What chat and completions share.
+namespace myna::server {
+
+inline constexpr int kMaxChoices = 64;  // Of one request.
+inline constexpr int kMaxAlternatives = 20;
+
+// Sampling, stop strings and length. What the request leaves out is as the model recommends.
+GenerationOptions generation_options(const Fields& fields, const LanguageModel& model, int default_max_tokens);
+
+// The schema that `response_format` or `json_schema` asks for, or null.
+Json answer_schema(const Fields& fields);
+
+// How a route words its choices.
+class ChoiceWriter {
+ public:
+  virtual ~ChoiceWriter() = default;
+
+  virtual const char* id_prefix() const = 0;
+  virtual const char* object(bool is_streamed) const = 0;
+
+  // What follows "index" in a choice: for one update of a stream, or for all the updates of a text joined.
+  virtual Json piece(const GenerationUpdate& update) = 0;
+  virtual Json whole(const GenerationUpdate& update) = 0;
+};
+
+// Generates `n` texts for each prompt, and answers at once or as a stream.
+Response respond_with_choices(const Api& api, const Request& request, const Fields& fields,
+                              const std::shared_ptr<LoadedLanguageModel>& model, const std::vector<ChatPrompt>& prompts,
+                              const std::shared_ptr<ChoiceWriter>& writer);
+
+int choices_per_prompt(const Fields& fields);
+
+std::string_view token_text(const Tokenizer& tokenizer, int id);
+double finite(float log_probability);  // JSON has no infinity.
+
+}  // namespace myna::server

@@ -1,0 +1,50 @@
+#include <algorithm>
+
+#include "formats/excerpt.h"
+#include "server/responses.h"
+#include "server/routes/api.h"
+
+namespace myna::server {
+namespace {
+
+Json model_json(const Runtime& runtime, const ServedModel& model) {
+  static const std::int64_t kFirstListed = unix_time();
+  return {{"id", model.name},
+          {"object", "model"},
+          {"created", kFirstListed},
+          {"owned_by", "myna"},
+          {"role", role_name(model.role)},
+          {"default", &runtime.catalog().choose(model.role, "") == &model},
+          {"loaded", runtime.is_loaded(model)}};
+}
+
+}  // namespace
+
+// Many clients chat with the first model listed, so the language models come first.
+Response list_models(const Api& api, const Request& /*request*/) {
+  Json data = Json::array();
+  for (const bool converses : {true, false}) {
+    for (const ServedModel& model : api.runtime.catalog().models()) {
+      if ((model.role == ModelRole::language) == converses) data.push_back(model_json(api.runtime, model));
+    }
+  }
+  return json_response({{"object", "list"}, {"data", data}});
+}
+
+Response describe_model(const Api& api, const Request& request) {
+  const auto models = api.runtime.catalog().models();
+  const auto model = std::ranges::find(models, request.rest, &ServedModel::name);
+  if (model == models.end()) throw UnknownName("model", fmt::format("no model is named {}", excerpt(request.rest)));
+  return json_response(model_json(api.runtime, *model));
+}
+
+// For Open WebUI.
+Response list_speech_models(const Api& api, const Request& /*request*/) {
+  Json models = Json::array();
+  for (const ServedModel& model : api.runtime.catalog().models()) {
+    if (model.role == ModelRole::speech) models.push_back({{"id", model.name}});
+  }
+  return json_response({{"models", models}});
+}
+
+}  // namespace myna::server

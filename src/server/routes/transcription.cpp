@@ -1,0 +1,197 @@
+#include "runtime/jobs/transcription.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "core/ascii.h"
+#include "server/fields.h"
+#include "server/results.h"
+#include "server/routes/api.h"
+#include "server/routes/transcript_formats.h"
+#include "server/routes/uploaded_audio.h"
+#include "server/web_timeline.h"
+
+namespace myna::server {
+namespace {
+
+constexpr double kChunkSeconds = 5;
+constexpr std::size_t kChunksAhead = 12;
+constexpr std::size_t kMaxPromptBytes = 64 << 10;
+
+struct Order {
+  std::string model;
+  TranscribeOptions options;
+  AudioReaderOptions audio;
+  TranscriptLayout layout;
+  bool with_timeline = false;
+};
+
+// Decodes an upload on the request's thread, a little ahead of the job that transcribes it.
+class Transcription {
+ public:
+  Transcription(const Api& api, const Request& request, const Order& order)
+      : metrics_(api.metrics),
+        audio_(request, "file", order.audio, api.options.max_audio_seconds),
+        transcript_{.translated = order.options.translate},
+        timeline_(order.with_timeline ? std::make_unique<WebTimeline>() : nullptr),
+        results_(start_transcription(api.runtime.scheduler(), api.runtime.whisper(order.model), order.options, feed_),
+                 request, [this] { return supply(); }) {}
+
+  Results<TranscriptionUpdate>& results() { return results_; }
+  const Transcript& transcript() const { return transcript_; }
+
+  // The segments that have become final, which may be none. Empty at the end.
+  std::optional<std::vector<Segment>> next(EventStream* events = nullptr) {
+    std::optional<TranscriptionUpdate> update = results_.next(events);
+    if (!update) {
+      transcript_.duration = audio_.seconds_read();
+      metrics_.transcribed_seconds += transcript_.duration;
+    }
+    if (timeline_ && events != nullptr) draw(update, *events);
+    if (!update) return std::nullopt;
+    transcript_.language = update->language;
+    transcript_.segments.insert(transcript_.segments.end(), update->segments.begin(), update->segments.end());
+    return std::move(update->segments);
+  }
+
+ private:
+  bool supply() {
+    const std::size_t wanted = is_read_ ? 0 : kChunksAhead - std::min(kChunksAhead, feed_->size());
+    for (std::size_t i = 0; i < wanted && !is_read_; ++i) {
+      std::vector<float> samples = audio_.read(kChunkSeconds);
+      if (timeline_) timeline_->hear(samples);
+      is_read_ = samples.empty();
+      is_read_ ? feed_->close() : feed_->push(std::move(samples));
+    }
+    return wanted > 0;
+  }
+
+  void draw(const std::optional<TranscriptionUpdate>& update, EventStream& events) {
+    if (update) {
+      for (const Segment& segment : update->segments) timeline_->add(segment);
+    } else {
+      timeline_->finish();
+    }
+    if (const auto event = timeline_->take_event(update ? update->progress : transcript_.duration)) {
+      events.send_line(*event);
+    }
+  }
+
+  Metrics& metrics_;
+  UploadedAudio audio_;
+  bool is_read_ = false;
+  Transcript transcript_;
+  std::unique_ptr<WebTimeline> timeline_;  // May be null.
+  std::shared_ptr<AudioFeed> feed_ = std::make_shared<AudioFeed>();
+  Results<TranscriptionUpdate> results_;
+};
+
+bool lists(const std::vector<std::string>& names, std::string_view name) { return std::ranges::count(names, name) > 0; }
+
+// What all three routes take.
+TranscribeOptions common_options(const Fields& fields, int beam_size) {
+  TranscribeOptions options{.languages = fields.texts(fields.has("language") ? "language" : "languages"),
+                            .prompt = fields.text("prompt").value_or(""),
+                            .hotwords = fmt::format("{}", fmt::join(fields.texts("keywords"), ", "))};
+  if (options.prompt.size() > kMaxPromptBytes) fields.refuse("prompt", "at most 64 kB");
+  if (options.hotwords.size() > kMaxPromptBytes) fields.refuse("keywords", "at most 64 kB");
+  std::erase_if(options.languages, [](const std::string& name) { return lower_case(name) == "auto"; });
+  options.search.temperature = static_cast<float>(fields.number("temperature", 0, 1).value_or(0));
+  // To whisper-server, -1 means greedy search.
+  options.search.beam_size =
+      std::max(1, fields.integer("beam_size", -1, TranscribeOptions::kMaxSearchWidth).value_or(beam_size));
+  return options;
+}
+
+bool is_subtitles(const TranscriptLayout& layout) { return layout.format == "srt" || layout.format == "vtt"; }
+
+Order openai_order(const Api& api, const Fields& fields, bool translates) {
+  const std::vector<std::string> granularities = fields.texts("timestamp_granularities");
+  for (const std::string& name : granularities) {
+    if (name != "word" && name != "segment") fields.refuse("timestamp_granularities", "word, segment or both");
+  }
+  const std::vector<std::string> included = fields.texts("include");
+  Order order{.model = fields.text("model").value_or(""),
+              .options = common_options(fields, api.options.beam_size),
+              .layout = {.format = fields.choice("response_format",
+                                                 {"json", "text", "srt", "vtt", "verbose_json", "diarized_json"}),
+                         .words = lists(granularities, "word"),
+                         .log_probabilities = lists(included, "logprobs")},
+              .with_timeline = lists(included, "timeline")};
+  order.options.translate = translates;
+  order.options.word_times = order.layout.words || order.with_timeline || is_subtitles(order.layout);
+  return order;
+}
+
+Response respond_at_once(const Api& api, const Request& request, const Order& order) {
+  Transcription transcription(api, request, order);
+  while (transcription.next()) continue;
+  return transcript_response(transcription.transcript(), order.layout);
+}
+
+void send_events(Transcription& transcription, bool with_log_probabilities, EventStream& events) {
+  std::string text;
+  while (const auto segments = transcription.next(&events)) {
+    for (const Segment& segment : *segments) {
+      const std::string delta = segment.text.substr(text.empty() && segment.text.starts_with(' ') ? 1 : 0);
+      Json event{{"type", "transcript.text.delta"}, {"delta", delta}};
+      if (with_log_probabilities) event["logprobs"] = token_log_probabilities({&segment, 1});
+      events.send(event);
+      text += delta;
+    }
+  }
+  Json done{{"type", "transcript.text.done"}, {"text", text}};
+  if (with_log_probabilities) done["logprobs"] = token_log_probabilities(transcription.transcript().segments);
+  events.send(done);
+}
+
+Response respond_as_openai(const Api& api, const Request& request, bool translates) {
+  const Fields fields = Fields::of_form(request);
+  const Order order = openai_order(api, fields, translates);
+  if (!fields.flag("stream").value_or(false)) return respond_at_once(api, request, order);
+
+  const auto transcription = std::make_shared<Transcription>(api, request, order);
+  transcription->results().await_first(api.options.keep_alive);
+  return event_response(api.options.keep_alive, [transcription, layout = order.layout](EventStream& events) {
+    send_events(*transcription, layout.log_probabilities, events);
+  });
+}
+
+void read_whisper_server_search(const Fields& fields, SearchOptions& search) {
+  const auto read = [&fields](const char* name, float& value, double min, double max) {
+    value = static_cast<float>(fields.number(name, min, max).value_or(value));
+  };
+  read("temperature_inc", search.temperature_step, 0, 1);
+  read("entropy_thold", search.min_entropy, 0, 100);
+  read("logprob_thold", search.min_log_probability, -100, 0);
+  read("no_speech_thold", search.no_speech_threshold, 0, 1);
+  search.best_of = fields.integer("best_of", 1, TranscribeOptions::kMaxSearchWidth).value_or(search.best_of);
+}
+
+}  // namespace
+
+Response transcribe(const Api& api, const Request& request) { return respond_as_openai(api, request, false); }
+
+Response translate(const Api& api, const Request& request) { return respond_as_openai(api, request, true); }
+
+Response whisper_server_inference(const Api& api, const Request& request) {
+  constexpr double kMostMilliseconds = 1e9;
+  const Fields fields = Fields::of_form(request);
+  Order order{.options = common_options(fields, /*beam_size=*/1),
+              .audio = {.offset = fields.number("offset_t", 0, kMostMilliseconds).value_or(0) / 1000},
+              .layout = {.format = fields.choice("response_format", {"json", "text", "srt", "vtt", "verbose_json"}),
+                         .as_whisper_server = true}};
+  if (const double duration = fields.number("duration", 0, kMostMilliseconds).value_or(0); duration > 0) {
+    order.audio.duration = duration / 1000;
+  }
+  read_whisper_server_search(fields, order.options.search);
+  order.options.start_time = order.audio.offset;
+  order.options.translate = fields.flag("translate").value_or(false);
+  order.options.audio_context = fields.integer("audio_ctx", 0, TranscribeOptions::kFullContext).value_or(0);
+  order.options.word_times = order.layout.format == "verbose_json" || is_subtitles(order.layout);
+  return respond_at_once(api, request, order);
+}
+
+}  // namespace myna::server

@@ -1,0 +1,67 @@
+#include "server/server.h"
+
+#include <utility>
+
+#include "formats/excerpt.h"
+#include "server/api_error.h"
+#include "server/web_page.h"
+
+namespace myna::server {
+namespace {
+
+Response health(const Request& /*request*/) {
+  return {.content_type = "application/json", .body = R"({"status":"ok"})"};
+}
+
+Response web_file(const Request& request) {
+  const std::optional<WebFile> file = find_web_file(request.path);
+  if (!file) throw ApiError(404, fmt::format("there is no route GET {}", excerpt(request.path)), "unknown_url");
+  Response response{.content_type = std::string(file->media_type), .body = std::string(file->content)};
+  for (const auto& [name, value] : web_headers()) response.headers.emplace_back(name, value);
+  return response;
+}
+
+}  // namespace
+
+Server::Server(Runtime& runtime, const ServerOptions& options)
+    : api_{runtime, metrics_, options.api},
+      http_(options.http, make_routes(), [this, log = options.log](const FinishedRequest& request) {
+        metrics_.count(request);
+        if (log) log(request);
+      }) {}
+
+Routes Server::make_routes() {
+  const auto with_api = [this](Response (*handle)(const Api&, const Request&)) {
+    return [this, handle](const Request& request) { return handle(api_, request); };
+  };
+  const auto metrics = [this](const Request& request) -> Response {
+    return {.content_type = "text/plain; version=0.0.4; charset=utf-8",
+            .body = metrics_.prometheus_text(api_.runtime, request.open_connections)};
+  };
+  const auto upload = [&](const char* path, const char* field, auto handle) -> Route {
+    return {.method = "POST", .path = path, .handle = with_api(handle), .upload_field = field};
+  };
+  Routes routes{.http = {
+                    upload("/v1/audio/transcriptions", "file", transcribe),
+                    upload("/v1/audio/translations", "file", translate),
+                    upload("/inference", "file", whisper_server_inference),
+                    {"POST", "/v1/audio/speech", with_api(speak)},
+                    {"GET", "/v1/audio/models", with_api(list_speech_models)},
+                    {"GET", "/v1/audio/voices", with_api(list_voices)},
+                    upload("/v1/audio/voices", "audio_sample", clone_voice),
+                    {"DELETE", "/v1/audio/voices/*", with_api(delete_voice)},
+                    {"POST", "/v1/chat/completions", with_api(chat)},
+                    {"POST", "/v1/completions", with_api(complete)},
+                    {"POST", "/tokenize", with_api(tokenize)},
+                    {"POST", "/v1/embeddings", with_api(embed)},
+                    {"POST", "/v1/rerank", with_api(rerank)},
+                    {"GET", "/v1/models", with_api(list_models)},
+                    {"GET", "/v1/models/*", with_api(describe_model)},
+                    {"GET", "/metrics", metrics},
+                    {.method = "GET", .path = "/health", .handle = health, .needs_key = false},
+                    {.method = "GET", .path = "/*", .handle = web_file, .needs_key = false},
+                }};
+  return routes;
+}
+
+}  // namespace myna::server

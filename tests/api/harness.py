@@ -1,0 +1,154 @@
+"""Runs `myna serve` on a free port of this machine, with the models of tests/models.txt."""
+
+import http.client
+import io
+import json
+import os
+import re
+import subprocess
+import tempfile
+import time
+import wave
+from dataclasses import dataclass
+from pathlib import Path
+
+import openai
+
+PROGRAM = Path(os.environ.get("MYNA_PROGRAM", Path(__file__).parents[2] / "build/myna"))
+SPEECH = Path("/usr/share/pocketsphinx/test/data")
+CARDS = SPEECH / "cards/005.wav"  # "eight of spades, four of clubs, seven of hearts"
+AUSTEN = SPEECH / "librivox/sense_and_sensibility_01_austen_64kb-0880.wav"  # "he was not an ill disposed young man"
+CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+VOICE = "en_US-ljspeech-medium"
+MODELS = {"MYNA_ASR": "tiny", "MYNA_LLM": CHAT_MODEL, "MYNA_TTS": VOICE}
+PATIENCE = 300  # Seconds. Only a failing test waits this long.
+
+
+@dataclass
+class Reply:
+    status: int
+    headers: http.client.HTTPMessage
+    body: bytes
+
+    def json(self):
+        return json.loads(self.body)
+
+    def error(self):
+        error = self.json()["error"]
+        assert set(error) == {"message", "type", "param", "code"}
+        return error
+
+
+class Server:
+    """A flag takes the place of the same option's test default. Leaving `with` checks that it exits cleanly."""
+
+    def __init__(self, *flags, environment=None):
+        self.folder = tempfile.TemporaryDirectory()
+        self.log = Path(self.folder.name) / "log"
+        inherited = {name: value for name, value in os.environ.items() if name != "MYNA_API_KEY"}
+        own = {"MYNA_HOST": "127.0.0.1", "MYNA_PORT": "0", "MYNA_VOICES": self.folder.name, "HF_HUB_OFFLINE": "1"}
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(
+                [PROGRAM, "serve", *map(str, flags)],
+                env=inherited | own | MODELS | (environment or {}),
+                stdout=subprocess.PIPE,
+                stderr=log,
+                text=True,
+            )
+        line = self.process.stdout.readline()
+        assert line.startswith("Listening on "), self.log.read_text()
+        self.url = line.removeprefix("Listening on ").strip()
+        self.address = self.url.partition("://")[2]
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        if self.process.poll() is None:
+            self.process.terminate()
+        try:
+            assert self.process.wait(PATIENCE) == 0, self.log.read_text()
+        finally:
+            self.process.kill()
+            self.process.stdout.close()
+            self.folder.cleanup()
+
+    def client(self, api_key="unused", **http_options):
+        return openai.OpenAI(
+            base_url=f"{self.url}/v1",
+            api_key=api_key,
+            max_retries=0,
+            timeout=PATIENCE,
+            http_client=openai.DefaultHttpxClient(trust_env=False, **http_options),
+        )
+
+    def send(self, method, path, body=None, headers=None):
+        """Returns the connection, without waiting for the answer. A dictionary is sent as JSON."""
+        connection = http.client.HTTPConnection(self.address, timeout=PATIENCE)
+        connection.request(method, path, json.dumps(body) if isinstance(body, dict) else body, headers or {})
+        return connection
+
+    def request(self, method, path, body=None, headers=None):
+        return receive(self.send(method, path, body, headers))
+
+    def upload(self, path, file, **fields):
+        return self.request("POST", path, *form(file=file, **fields))
+
+    def metric(self, name):
+        found = re.search(rf"^myna_{re.escape(name)} (\S+)$", self.request("GET", "/metrics").body.decode(), re.M)
+        return float(found[1]) if found else 0.0
+
+
+def pulled_model(repository):
+    """Its folder in the cache."""
+    home = os.environ.get("HF_HOME") or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "huggingface"
+    folder = Path(os.environ.get("HF_HUB_CACHE") or Path(home) / "hub") / f"models--{repository.replace('/', '--')}"
+    return folder / "snapshots" / (folder / "refs/main").read_text()
+
+
+def receive(connection):
+    try:
+        response = connection.getresponse()
+        return Reply(response.status, response.headers, response.read())
+    finally:
+        connection.close()
+
+
+def form(**fields):
+    """The body and headers of a multipart form. Bytes are sent as a file."""
+    body = b""
+    for name, value in fields.items():
+        is_file = isinstance(value, bytes)
+        filename = '; filename="recording"' if is_file else ""
+        body += f'--boundary\r\nContent-Disposition: form-data; name="{name}"{filename}\r\n\r\n'.encode()
+        body += (value if is_file else str(value).encode()) + b"\r\n"
+    return body + b"--boundary--\r\n", {"Content-Type": "multipart/form-data; boundary=boundary"}
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def samples_of(path):
+    with wave.open(str(path)) as file:
+        return file.readframes(file.getnframes())
+
+
+def wav(samples, rate=16000):
+    """A file of mono 16-bit samples."""
+    buffer = io.BytesIO()
+    with wave.open(buffer, "wb") as file:
+        file.setparams((1, 2, rate, 0, "NONE", ""))
+        file.writeframes(samples)
+    return buffer.getvalue()
+
+
+def silence(seconds):
+    return bytes(2 * int(16000 * seconds))
+
+
+def plain(text):
+    return " ".join(re.findall(r"[a-z0-9']+", text.lower()))

@@ -1,0 +1,258 @@
+import http.client
+import json
+import os
+import random
+import socket
+import ssl
+import subprocess
+
+import openai
+import pytest
+from harness import AUSTEN, CHAT_MODEL, MODELS, PATIENCE, PROGRAM, VOICE, form, receive, silence, wait_until, wav
+from openai.types import Model
+
+EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
+ENDLESS = {"prompt": "Once", "max_tokens": -1, "ignore_eos": True}
+SHORT = {"prompt": "Once", "max_tokens": 1}
+
+
+def loaded(server):
+    return {model["id"] for model in server.request("GET", "/v1/models").json()["data"] if model["loaded"]}
+
+
+def connect(server):
+    host, port = server.address.split(":")
+    return socket.create_connection((host, int(port)), PATIENCE)
+
+
+def test_models_are_listed(client):
+    models = [Model.model_validate(model.to_dict()) for model in client.models.list()]
+    assert [model.id for model in models][:3] == [CHAT_MODEL, "tiny", VOICE]
+    assert client.models.retrieve(CHAT_MODEL).role == "language"
+    with pytest.raises(openai.NotFoundError):
+        client.models.retrieve("nothing")
+
+
+def test_a_request_names_only_what_is_served(client, tmp_path):
+    for name in (EMBEDDER, "tiny", "openai-community/gpt2", str(tmp_path)):
+        with pytest.raises(openai.NotFoundError) as refusal:
+            client.completions.create(model=name, prompt="Once")
+        assert refusal.value.code == "model_not_found"
+
+
+def test_models_load_on_demand_and_give_way_to_the_budget(start_server):
+    server = start_server("--embedder", f"first={EMBEDDER},second={EMBEDDER}", "--memory-budget", 1)
+    assert loaded(server) == set()
+    for asked, used in (("second", "second"), ("default", "first")):
+        assert server.request("POST", "/v1/embeddings", {"model": asked, "input": "a"}).json()["model"] == used
+        wait_until(lambda used=used: loaded(server) == {used})
+
+
+def test_an_idle_model_is_dropped_and_comes_back(start_server):
+    server = start_server("--idle-timeout", 0.05)
+    first = server.request("POST", "/v1/embeddings", {"input": "a"}).json()
+    wait_until(lambda: loaded(server) == set())
+    assert server.request("POST", "/v1/embeddings", {"input": "a"}).json() == first
+
+
+def test_a_broken_model_fails_only_its_own_requests(start_server, tmp_path):
+    (tmp_path / "broken.gguf").write_bytes(b"GGUF")
+    server = start_server("--llm", tmp_path / "broken.gguf")
+    reply = server.request("POST", "/v1/completions", SHORT | {"model": "broken.gguf"})
+    assert (reply.status, reply.error()["code"]) == (503, "model_unavailable")
+    assert server.request("POST", "/v1/embeddings", {"input": "a"}).status == 200
+
+
+def test_a_full_queue_answers_429_and_clients_that_leave_free_it(start_server):
+    server = start_server("--parallel", 1, "--max-requests", 2, "--keep-alive", 0.05)
+    running = server.send("POST", "/v1/completions", ENDLESS)
+    wait_until(lambda: server.metric("jobs_running") == 1)
+    queued = server.send("POST", "/v1/completions", ENDLESS | {"stream": True})
+    stream = queued.getresponse()
+    assert stream.readline() == b": keep-alive\n"
+    assert server.metric("jobs_waiting") == 1
+    with pytest.raises(openai.RateLimitError):
+        server.client().completions.create(model="", **SHORT)
+
+    stream.close()
+    queued.close()
+    wait_until(lambda: server.metric("jobs_waiting") == 0)
+    running.close()
+    wait_until(lambda: server.metric('jobs_total{outcome="cancelled"}') == 2)
+    assert server.request("POST", "/v1/completions", SHORT).status == 200
+    assert server.metric('requests_total{route="/v1/completions",status="499"}') == 2
+    assert server.metric("generated_tokens_total") == 1
+
+
+def test_a_request_runs_out_of_time(start_server):
+    server = start_server("--request-timeout", 0.2)
+    reply = server.request("POST", "/v1/completions", ENDLESS)
+    assert (reply.status, reply.error()["code"]) == (504, "timeout")
+    with pytest.raises(openai.APIError, match="took longer"):
+        list(server.client().completions.create(model="", prompt="Once", stream=True, extra_body=ENDLESS))
+
+
+def test_a_stalled_client_is_let_go(start_server):
+    server = start_server("--client-timeout", 0.2)
+    for start in (b"", b"GET /health HTTP/1.1\r\nHo", b"POST /tokenize HTTP/1.1\r\nContent-Length: 9\r\n\r\n{"):
+        with connect(server) as stalled:
+            stalled.sendall(start)
+            assert stalled.makefile("rb").read().startswith(b"HTTP/1.1 400" if start else b"")
+
+
+def test_limits_on_size(start_server):
+    server = start_server("--max-body", 1, "--max-upload", 1, "--max-audio", 10)
+    text = json.dumps({"input": "a" * (1 << 20)}).encode()
+    upload, headers = form(file=wav(silence(40)))
+    assert server.request("POST", "/v1/embeddings", text).status == 413
+    assert server.request("POST", "/v1/embeddings", iter([text])).status == 413  # In chunks, with no stated length.
+    assert server.request("POST", "/inference", upload, headers).error()["code"] == "request_too_large"
+    assert server.request("POST", "/inference", iter([upload]), headers).error()["code"] == "request_too_large"
+    assert server.upload("/inference", wav(silence(10))).status == 200
+    for seconds in (10.5, 20):
+        assert server.upload("/inference", wav(silence(seconds))).error()["code"] == "audio_too_long"
+
+
+def test_the_limit_on_connections(start_server):
+    server = start_server("--max-connections", 2)
+    held = [server.send("GET", "/health") for _ in range(2)]
+    assert [connection.getresponse().read() for connection in held] == [b'{"status":"ok"}'] * 2
+    assert server.request("GET", "/health").error()["code"] == "too_many_connections"
+    for connection in held:
+        connection.close()
+    wait_until(lambda: server.request("GET", "/health").status == 200)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [b"", b"{", b"[]", b'{"content": "\xff"}', b'{"a": 1e999}', b'{"a":' + b"[" * 100_000, b"{" + b'"a":1,' * 2000],
+    ids=lambda body: str(body[:16]),
+)
+def test_bad_json_is_refused(server, body):
+    reply = server.request("POST", "/tokenize", body)
+    assert (reply.status, reply.error()["code"]) == (400, "invalid_json")
+
+
+def test_a_field_of_any_wrong_type_is_the_clients_fault(server):
+    chat = "model messages tools tool_choice response_format stop seed n logit_bias stream_options chat_template_kwargs"
+    routes = {
+        "/v1/chat/completions": ({"messages": [{"role": "user", "content": "Hi"}], "max_tokens": 1}, chat),
+        "/v1/completions": (SHORT, "prompt echo logprobs json_schema grammar suffix best_of top_k"),
+        "/v1/embeddings": ({"input": "a"}, "input dimensions encoding_format"),
+        "/v1/rerank": ({"query": "a", "documents": ["b"]}, "query documents top_n"),
+        "/v1/audio/speech": ({"input": "Hi"}, "input voice speed seed language stream_format"),
+    }
+    values = [True, -7, 1e30, "\0", [], [None], [[]], [{}], {}, {"type": 1}, {"function": []}, [{"role": 1, "text": 1}]]
+    chooser = random.Random(8)
+    for path, (usual, names) in routes.items():
+        for name in names.split():
+            for value in chooser.sample(values, 4):
+                reply = server.request("POST", path, usual | {name: value})
+                assert reply.status in (200, 400, 404), (name, value, reply.body)
+
+
+def test_unknown_routes_and_methods(server):
+    for method, path, status in (("GET", "/v1/nothing", 404), ("POST", "/nothing", 404), ("GET", "/tokenize", 405)):
+        reply = server.request(method, path)
+        assert (reply.status, reply.error()["type"]) == (status, "invalid_request_error")
+
+
+def test_api_keys(start_server):
+    server = start_server(environment={"MYNA_API_KEY": "first,second"})
+    assert server.client("second").models.list().data
+    with pytest.raises(openai.AuthenticationError):
+        server.client("secon").audio.transcriptions.create(model="", file=AUSTEN)
+    statuses = {path: server.request("GET", path).status for path in ("/", "/health", "/metrics", "/v1/models")}
+    assert statuses == {"/": 200, "/health": 200, "/metrics": 401, "/v1/models": 401}
+
+
+def test_other_origins_and_hosts_are_refused_unless_allowed(start_server):
+    server = start_server("--allow-origin", "https://app.test", "--allow-host", "myna.test")
+    for headers, status in (
+        ({"Origin": server.url}, 200),
+        ({"Origin": "https://other.test"}, 403),
+        ({"Origin": "null"}, 403),
+        ({"Origin": "http://127.0.0.1:1"}, 403),
+        ({"Host": "localhost:80"}, 200),
+        ({"Host": "[::1]:80"}, 200),
+        ({"Host": "Myna.test", "Origin": "http://myna.test"}, 200),
+        ({"Host": "other.test", "Origin": "http://other.test"}, 403),
+        ({"Host": "127.0.0.1.other.test"}, 403),
+    ):
+        reply = server.request("GET", "/v1/models", headers=headers)
+        assert (reply.status, reply.headers["Access-Control-Allow-Origin"]) == (status, None), headers
+    asked = {"Origin": "https://app.test", "Access-Control-Request-Headers": "authorization"}
+    reply = server.request("OPTIONS", "/v1/embeddings", headers=asked)
+    assert (reply.status, reply.headers["Access-Control-Allow-Origin"]) == (204, "https://app.test")
+    assert reply.headers["Access-Control-Allow-Headers"] == "authorization"
+
+
+@pytest.fixture
+def certificate(tmp_path):
+    files = tmp_path / "certificate.pem", tmp_path / "key.pem"
+    command = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([*command.split(), "-out", files[0], "-keyout", files[1]], check=True, capture_output=True)
+    return files
+
+
+def test_tls(start_server, certificate):
+    server = start_server("--tls-cert", certificate[0], "--tls-key", certificate[1])
+    client = server.client(verify=ssl.create_default_context(cafile=certificate[0]))
+    assert "young man" in client.audio.transcriptions.create(model="", file=AUSTEN).text
+    with pytest.raises((http.client.HTTPException, ConnectionError)):
+        server.request("GET", "/health")
+
+
+def test_a_unix_socket_replaces_a_stale_one_and_is_removed(start_server, tmp_path):
+    path = tmp_path / "socket"
+    with socket.socket(socket.AF_UNIX) as stale:
+        stale.bind(str(path))
+    server = start_server("--socket", path)
+    connection = http.client.HTTPConnection("myna")
+    connection.sock = socket.socket(socket.AF_UNIX)
+    connection.sock.connect(str(path))
+    connection.request("GET", "/health")
+    assert receive(connection).json() == {"status": "ok"}
+    server.process.terminate()
+    assert server.process.wait(PATIENCE) == 0
+    assert not path.exists()
+
+
+def test_sigterm_lets_a_request_finish_and_refuses_new_ones(start_server):
+    server = start_server("--drain-timeout", PATIENCE)
+    body = b'{"input": "a"}'
+    with connect(server) as early:
+        early.sendall(b"POST /v1/embeddings HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n" % len(body))
+        replies = early.makefile("rb")
+        assert replies.readline().startswith(b"HTTP/1.1 100")
+        server.process.terminate()
+        wait_until(lambda: server.request("GET", "/health").status == 503)
+        early.sendall(body)
+        assert replies.read().startswith(b"\r\nHTTP/1.1 200")
+    assert server.process.wait(PATIENCE) == 0
+
+
+def test_sigterm_cuts_a_request_that_outlasts_the_drain(start_server):
+    server = start_server("--drain-timeout", 0.1)
+    endless = server.send("POST", "/v1/completions", ENDLESS)
+    wait_until(lambda: server.metric("jobs_running") == 1)
+    server.process.terminate()
+    with pytest.raises(ConnectionError):
+        receive(endless)
+    assert server.process.wait(PATIENCE) == 0
+
+
+def test_what_cannot_start_says_why(server, tmp_path):
+    for flags, environment, status, reason in (
+        (["--port", server.address.split(":")[1]], {}, 1, "in use"),
+        (["--llm", tmp_path / "missing.gguf"], {}, 1, "missing.gguf"),
+        (["--tls-cert", tmp_path / "none", "--tls-key", tmp_path / "none"], {}, 1, "certificate"),
+        (["--tls-cert", tmp_path / "none"], {}, 2, "go together"),
+        ([], {"MYNA_API_KEY": ""}, 2, "MYNA_API_KEY"),
+        ([], {"MYNA_MAX_BODY": "much"}, 2, "MYNA_MAX_BODY"),
+    ):
+        variables = os.environ | MODELS | {"MYNA_PORT": "0", "HF_HUB_OFFLINE": "1"} | environment
+        run = subprocess.run(
+            [PROGRAM, "serve", *flags], env=variables, capture_output=True, text=True, timeout=PATIENCE
+        )
+        assert (run.returncode, reason in run.stderr) == (status, True), run.stderr

@@ -1,0 +1,76 @@
+import base64
+import json
+import subprocess
+
+import openai
+import pytest
+from harness import AUSTEN, VOICE, plain, wav
+
+TEXT = "The weather is fine today."
+
+
+def speak(client, **options):
+    return client.audio.speech.create(**{"model": "tts-1", "voice": "alloy", "input": TEXT} | options)
+
+
+@pytest.fixture(scope="module")
+def pcm(client):
+    return speak(client, response_format="pcm").content
+
+
+def test_pcm_is_speech_at_24_khz(client, pcm):
+    heard = client.audio.transcriptions.create(model="whisper-1", file=("speech.wav", wav(pcm, 24000)))
+    assert plain(heard.text) == plain(TEXT)
+
+
+@pytest.mark.parametrize(
+    ("name", "media_type", "codec"),
+    [
+        (openai.omit, "audio/mpeg", "mp3"),
+        ("opus", "audio/ogg", "opus"),
+        ("aac", "audio/aac", "aac"),
+        ("flac", "audio/flac", "flac"),
+        ("wav", "audio/wav", "pcm_s16le"),
+    ],
+)
+def test_each_format_decodes_to_the_same_length(client, pcm, name, media_type, codec):
+    reply = speak(client, response_format=name)
+    assert reply.response.headers["Content-Type"].startswith(media_type)
+    assert reply.response.headers["Transfer-Encoding"] == "chunked"
+    command = ["ffmpeg", "-i", "-", "-f", "s16le", "-ar", "24000", "-"]
+    decoded = subprocess.run(command, input=reply.content, capture_output=True, check=True)
+    assert f"Audio: {codec}".encode() in decoded.stderr.partition(b"Output")[0]
+    assert len(decoded.stdout) == pytest.approx(len(pcm), abs=0.15 * 48000)  # Lossy encoders pad.
+
+
+def test_events_carry_the_same_audio(client, pcm):
+    reply = speak(client, response_format="pcm", stream_format="sse", voice={"id": VOICE}, instructions="Be calm.")
+    *deltas, done = (json.loads(line[6:]) for line in reply.text.splitlines() if line.startswith("data: "))
+    assert b"".join(base64.b64decode(event["audio"]) for event in deltas) == pcm
+    assert (done["type"], done["usage"]["input_tokens"]) == ("speech.audio.done", len(TEXT))
+
+
+def test_speed(client, pcm):
+    assert len(speak(client, response_format="pcm", speed=2).content) < 0.8 * len(pcm)
+
+
+@pytest.mark.parametrize(
+    "fault", [{"input": " "}, {"input": "a" * 4097}, {"speed": 5}, {"response_format": "midi"}, {"voice": "../nobody"}]
+)
+def test_a_bad_field_is_named(client, fault):
+    with pytest.raises(openai.BadRequestError) as refusal:
+        speak(client, **fault)
+    assert [refusal.value.param] == list(fault)
+
+
+def test_open_webuis_lists(server):
+    assert server.request("GET", "/v1/audio/models").json() == {"models": [{"id": VOICE}]}
+    voices = server.request("GET", "/v1/audio/voices").json()
+    assert voices == {"voices": [{"id": VOICE, "name": VOICE}], "can_clone": False}
+
+
+def test_piper_cannot_clone(client):
+    with pytest.raises(openai.BadRequestError, match="cannot clone"):
+        client.audio.voices.create(name="Reader", consent="given", audio_sample=AUSTEN)
+    with pytest.raises(openai.NotFoundError):
+        client.audio.voices.delete("voice_unknown")
