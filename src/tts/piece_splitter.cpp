@@ -53,9 +53,9 @@ void PieceSplitter::finish() {
   cut_all(Pause::paragraph);
 }
 
-std::optional<Piece> PieceSplitter::take() {
+std::optional<SpeechPiece> PieceSplitter::take() {
   if (pieces_.empty()) return std::nullopt;
-  Piece piece = std::move(pieces_.front());
+  SpeechPiece piece = std::move(pieces_.front());
   pieces_.pop_front();
   return piece;
 }
@@ -136,7 +136,7 @@ void PieceSplitter::cut(std::size_t length, Pause pause) {
   if (length > 0) {
     const std::u32string_view text = std::u32string_view(pending_).substr(0, length);
     const bool is_silent = line_start_.starts_with(kFence) || (is_in_code_ && options_.skips_code);
-    Piece piece{.text = to_utf8(text), .spoken = is_silent ? "" : speakable_text(text)};
+    SpeechPiece piece{.text = to_utf8(text), .spoken = is_silent ? "" : speakable_text(text)};
     if (!piece.spoken.empty()) {
       piece.pause = has_spoken_ ? next_pause_ : Pause::none;
       next_pause_ = Pause::none;

@@ -12,12 +12,12 @@ namespace myna {
 
 enum class Pause : std::uint8_t { none, clause, sentence, paragraph };
 
-struct Piece {
+struct SpeechPiece {
   std::string text;           // As it was pushed, with bad bytes replaced.
   std::string spoken;         // What a model should say. May be empty.
   Pause pause = Pause::none;  // Before it.
 
-  bool operator==(const Piece&) const = default;
+  bool operator==(const SpeechPiece&) const = default;
 };
 
 struct PieceOptions {
@@ -35,7 +35,7 @@ class PieceSplitter {
   void finish();
 
   std::size_t ready() const { return pieces_.size(); }
-  std::optional<Piece> take();
+  std::optional<SpeechPiece> take();
 
  private:
   void add(char32_t character);
@@ -60,7 +60,7 @@ class PieceSplitter {
 
   Pause next_pause_ = Pause::none;
   bool has_spoken_ = false;
-  std::deque<Piece> pieces_;
+  std::deque<SpeechPiece> pieces_;
 };
 
 }  // namespace myna

@@ -99,7 +99,7 @@ class Reading final : public Utterance {
   std::unique_ptr<Speaker> speaker_;
   TimeStretch stretch_;
 
-  std::optional<Piece> unheard_;  // The piece in hand, until its first samples.
+  std::optional<SpeechPiece> unheard_;  // The piece in hand, until its first samples.
   bool is_speaking_ = false, is_finished_ = false;
   SpeechOutput output_;
   std::exception_ptr failure_;

@@ -112,7 +112,7 @@ ClonedVoice SpeechEngine::clone(const fs::path& clip, const CloneSettings& setti
   }
   std::string transcript(trim(settings.transcript.value_or("")));
   if (!settings.transcript && !settings.vector_only) {
-    transcript = Listener(*ops, settings.whisper, /*language=*/"").hear(reference.samples, rate);
+    transcript = ClipTranscriber(*ops, settings.whisper, /*language=*/"").hear(reference.samples, rate);
     require(!transcript.empty(), "{}: expected speech to clone a voice from, heard no words", file);
   }
   return model->clone(*ops, reference.samples, transcript);
@@ -143,13 +143,13 @@ SpeechOptions SpeechEngine::options_for(const VoiceSettings& settings) const {
   return options;
 }
 
-Listener::Listener(Ops& ops, const std::string& whisper, const std::string& language)
+ClipTranscriber::ClipTranscriber(Ops& ops, const std::string& whisper, const std::string& language)
     : ops_(ops),
       whisper_(ops, resolve_model(ModelKind::whisper, whisper, hub_settings()), EngineSettings().precision),
       vad_(load_vad(ops, {})),
       language_(language) {}
 
-std::string Listener::hear(std::span<const float> samples, int rate) const {
+std::string ClipTranscriber::hear(std::span<const float> samples, int rate) const {
   TranscribeOptions options;
   if (!language_.empty()) options.languages = {language_};
   Transcriber transcriber(ops_, whisper_, vad_.get());

@@ -44,9 +44,9 @@ struct SpeechEngine {
 };
 
 // Whisper, for the words of some seconds of speech.
-class Listener {
+class ClipTranscriber {
  public:
-  Listener(Ops& ops, const std::string& whisper, const std::string& language);  // An empty language is detected.
+  ClipTranscriber(Ops& ops, const std::string& whisper, const std::string& language);  // An empty language is detected.
 
   std::string hear(std::span<const float> samples, int rate) const;
 

@@ -96,7 +96,7 @@ std::vector<std::string> sentences_of(std::string_view text) {
   splitter.push(text);
   splitter.finish();
   std::vector<std::string> sentences;
-  while (const std::optional<Piece> piece = splitter.take()) {
+  while (const std::optional<SpeechPiece> piece = splitter.take()) {
     if (!piece->spoken.empty()) sentences.push_back(piece->spoken);
   }
   require(!sentences.empty(), "expected text to speak, found nothing that can be pronounced");
@@ -119,12 +119,13 @@ int check_voice(const CheckArguments& arguments) {
   const SpeechEngine engine(arguments.engine);
   const SpeechOptions options = engine.options_for(arguments.voice);
   Synthesizer synthesizer(*engine.ops, *engine.model);
-  const Listener listener(*engine.ops, arguments.voice.clone.whisper, is_built_in ? "en" : options.voice.language);
+  const ClipTranscriber whisper(*engine.ops, arguments.voice.clone.whisper,
+                                is_built_in ? "en" : options.voice.language);
 
   WordErrors total;
   for (std::size_t i = 0; i < sentences.size(); ++i) {
     show_progress("Checking", static_cast<double>(i) / static_cast<double>(sentences.size()), "");
-    const std::string heard = listener.hear(say(synthesizer, options, sentences[i]), synthesizer.sample_rate());
+    const std::string heard = whisper.hear(say(synthesizer, options, sentences[i]), synthesizer.sample_rate());
     const WordErrors errors = count_word_errors(sentences[i], heard);
     if (errors.errors() > 0) print_result(fmt::format("said:  {}\nheard: {}\n\n", sentences[i], one_line(heard)));
     total += errors;
