@@ -1,4 +1,4 @@
-"""Records tests/data/piper.json from piper-tts: its phoneme ids, its trained voices, and a tiny one of many speakers."""
+"""Records tests/data/piper.json from piper-tts: its ids, its trained voices, and a tiny voice of three speakers."""
 
 import math
 from pathlib import Path

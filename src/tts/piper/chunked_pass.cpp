@@ -24,7 +24,6 @@ Tensor ChunkedPass::join(const Backlog& backlog, Tensor x) {
 
 void ChunkedPass::keep(Backlog& backlog, Tensor joined, int passed) {
   backlog.rows = joined.rows - passed;
-  backlog.passed += passed;
   if (backlog.rows > backlog.store.rows) backlog.store = ops_->zeros(backlog.rows, joined.columns);
   ops_->copy(joined.slice_rows(passed, backlog.rows), backlog.store.slice_rows(0, backlog.rows));
 }
@@ -36,6 +35,7 @@ Window ChunkedPass::window(Tensor x, const ConvShape& padded) {
       .taps = padded.taps, .dilation = padded.dilation, .right_padding = last_ ? padded.right_padding : 0};
   const int outputs = std::max(0, shape.output_length(joined.rows));
   keep(backlog, joined, outputs);
+  backlog.given += outputs;
   return {joined, shape, joined.slice_rows(padded.left_padding, outputs)};
 }
 
@@ -45,11 +45,21 @@ Tensor ChunkedPass::convolve(const Prologue& prologue, const Window& window, con
   return ops_->conv1d(prologue, window.rows, filter, window.shape, epilogue);
 }
 
+Stretch ChunkedPass::stretch(Tensor x, int reach) {
+  Backlog& backlog = next_backlog(x.columns, 0);
+  const Tensor joined = join(backlog, x);
+  const int before = std::min(backlog.given, reach);
+  const Stretch stretch{joined, before, last_ ? 0 : std::min(reach, joined.rows - before)};
+  backlog.given += stretch.due();
+  keep(backlog, joined, before + stretch.due() - std::min(backlog.given, reach));
+  return stretch;
+}
+
 Tensor ChunkedPass::upsample(const Prologue& prologue, Tensor x, const Linear& filter, int stride) {
   const Window pairs = window(x, {.taps = 2, .left_padding = 1, .right_padding = 1});
   const Tensor rows = convolve(prologue, pairs, filter).reshaped(filter.weights->outputs / stride);
   // The whole result is a stride too long, and loses half of one at each end.
-  const bool first = rows.rows > 0 && backlogs_[next_ - 1].passed == pairs.centre.rows;
+  const bool first = rows.rows > 0 && backlogs_[next_ - 1].given == pairs.centre.rows;
   const int start = first ? stride / 2 : 0;
   return rows.slice_rows(start, rows.rows - start - (last_ ? stride / 2 : 0));
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <vector>
 
@@ -26,9 +27,24 @@ struct Window {
   Tensor centre;  // The input row at the place of each output row.
 };
 
-// Takes a sequence through convolutions a chunk at a time, with the result of one pass and no row computed twice. A
-// layer gives only the rows whose context has come, so its output lags its input, and may have no rows, until the last
-// chunk. Every chunk must make the same calls in the same order: that is how each call finds the rows that it kept.
+// Rows whose results are due, amid the rows that those depend on. The context is short only at the sequence's ends.
+struct Stretch {
+  Tensor rows;
+  int before = 0, after = 0;  // Rows of context.
+
+  int due() const { return rows.rows - before - after; }
+
+  // With at most `reach` rows of context on each side.
+  Stretch within(int reach) const {
+    const int left = std::min(before, reach);
+    const int right = std::min(after, reach);
+    return {rows.slice_rows(before - left, left + due() + right), left, right};
+  }
+};
+
+// Takes a sequence through convolutions a chunk at a time, with the result of one pass. A layer gives only the rows
+// whose context has come, so its output lags its input, and may have no rows, until the last chunk. Every chunk must
+// make the same calls in the same order: that is how each call finds the rows that it kept.
 class ChunkedPass {
  public:
   explicit ChunkedPass(Ops& ops) : ops_(&ops) {}
@@ -40,6 +56,10 @@ class ChunkedPass {
   Window window(Tensor x, const CenteredConv& conv) { return window(x, conv.shape()); }
   Tensor convolve(const Prologue& prologue, const Window& window, const Linear& filter, const Epilogue& epilogue = {});
 
+  // The same for several layers that reach this far together. They then share one copy of x, and compute only their
+  // context twice.
+  Stretch stretch(Tensor x, int reach);
+
   // A transposed convolution of 2 * stride taps, from Weights::transposed_conv1d, that gives `stride` rows for each.
   Tensor upsample(const Prologue& prologue, Tensor x, const Linear& filter, int stride);
 
@@ -50,7 +70,7 @@ class ChunkedPass {
   struct Backlog {
     Buffer store;
     int rows = 0;
-    int passed = 0;  // Rows that have been let go.
+    int given = 0;  // Rows of output so far.
   };
 
   Backlog& next_backlog(int columns, int leading_zeros);

@@ -36,25 +36,23 @@ class Generator::Binder {
     const int stride = spacing(name, "strides", kMaxTaps / 2);
     require(stride % 2 == 0, "{}: dec.{} has the stride {}, expected an even one", file_.name, name, stride);
     Stage stage{weights_.transposed_conv1d(name, {channels, channels / 2, 2 * stride}, stride), stride};
-    for (int i = 0; i < kBlocksPerStage; ++i) stage.blocks.push_back(block(kBlocksPerStage * index + i, channels / 2));
-    std::ranges::stable_sort(stage.blocks, {}, reach);
+    for (int i = 0; i < kBlocksPerStage; ++i) {
+      stage.blocks.push_back(block(kBlocksPerStage * index + i, channels / 2));
+      stage.reach = std::max(stage.reach, stage.blocks.back().reach());
+    }
     return stage;
   }
 
  private:
   Block block(int index, int channels) const {
-    const auto conv_in = [&](std::string_view list, int unit) {
-      return conv(fmt::format("resblocks.{}.{}.{}", index, list, unit), channels, channels);
+    const std::string prefix = fmt::format("resblocks.{}.", index);
+    const auto bind = [&](std::initializer_list<const char*> names) {
+      std::vector<CenteredConv> convs;
+      for (const char* name : names) convs.push_back(conv(prefix + name, channels, channels));
+      return convs;
     };
-    const auto pair = [&](int unit) { return Unit{conv_in("convs1", unit), conv_in("convs2", unit)}; };
-    if (weights_["resblocks"][index].has("convs1.0.weight")) return {pair(0), pair(1), pair(2)};
-    return {{.outer = conv_in("convs", 0)}, {.outer = conv_in("convs", 1)}};
-  }
-
-  static int reach(const Block& block) {
-    int rows = 0;
-    for (const Unit& unit : block) rows += unit.outer.reach() + (unit.inner ? unit.inner->reach() : 0);
-    return rows;
+    if (!weights_.has(prefix + "convs1.0.weight")) return {bind({"convs.0", "convs.1"}), 1};
+    return {bind({"convs1.0", "convs2.0", "convs1.1", "convs2.1", "convs1.2", "convs2.2"}), 2};
   }
 
   int taps(const std::string& name) const {
@@ -94,23 +92,37 @@ Generator::Generator(const Weights& weights, const ModelFile& file, int width, i
   post_ = binder.conv("conv_post", channels, 1, Bias::none);
 }
 
-Tensor Generator::Unit::operator()(ChunkedPass& pass, Tensor x, Tensor sum) const {
-  const Window input = pass.window(x, inner ? *inner : outer);
-  const Window last = inner ? pass.window(pass.convolve(kLeaky, input, inner->filter), outer) : input;
-  const int rows = last.centre.rows;
-  const Tensor residual = inner ? pass.delay(input.centre, rows) : input.centre;
-  const Tensor addend = sum.empty() ? sum : pass.delay(sum, rows);
-  return pass.convolve(kLeaky, last, outer.filter, {.residual = residual, .addend = addend});
+int Generator::Block::reach() const {
+  int rows = 0;
+  for (const CenteredConv& conv : convs) rows += conv.reach();
+  return rows;
+}
+
+Tensor Generator::Block::operator()(Ops& ops, Stretch x, Tensor sum) const {
+  int context = reach();  // What the convolutions still to come need.
+  Stretch shortcut = x;
+  for (int done = 0; const CenteredConv& conv : convs) {
+    const Stretch input = x.within(context);
+    context -= conv.reach();
+    x = x.within(context);
+    const ConvShape shape{.taps = conv.taps,
+                          .dilation = conv.dilation,
+                          .left_padding = x.before + conv.reach() - input.before,
+                          .right_padding = x.after + conv.reach() - input.after};
+    const bool rejoins = ++done % convs_per_shortcut == 0;
+    x.rows = ops.conv1d(kLeaky, input.rows, conv.filter, shape,
+                        {.residual = rejoins ? shortcut.within(context).rows : Tensor{},
+                         .addend = &conv == &convs.back() ? sum : Tensor{}});
+    if (rejoins) shortcut = x;
+  }
+  return x.rows;
 }
 
 Tensor Generator::Stage::operator()(ChunkedPass& pass, Tensor x) const {
-  const Tensor upsampled = pass.upsample(kLeaky, x, upsampler, stride);
+  const Stretch upsampled = pass.stretch(pass.upsample(kLeaky, x, upsampler, stride), reach);
+  if (upsampled.due() == 0) return upsampled.rows.slice_rows(0, 0);
   Tensor sum;
-  for (const Block& block : blocks) {
-    x = upsampled;
-    for (const Unit& unit : block) x = unit(pass, x, &unit == &block.back() ? sum : Tensor{});
-    sum = x;
-  }
+  for (const Block& block : blocks) sum = block(pass.ops(), upsampled, sum);
   pass.ops().scale(sum, 1.0F / kBlocksPerStage);
   return sum;
 }

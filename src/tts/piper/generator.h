@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "nn/weights.h"
@@ -19,22 +18,24 @@ class Generator {
   Tensor operator()(ChunkedPass& pass, Tensor z, Tensor speaker) const;
 
  private:
-  // x + outer(inner(x)), with a leaky ReLU before each. Only voices of high quality have the inner one.
-  struct Unit {
-    // `sum`, if given, is added too. It must not lag the result.
-    Tensor operator()(ChunkedPass& pass, Tensor x, Tensor sum) const;
+  // Repeats x += conv(x), or in voices of high quality x += conv(conv(x)), with a leaky ReLU before each.
+  struct Block {
+    int reach() const;
 
-    std::optional<CenteredConv> inner;
-    CenteredConv outer;
+    // The rows that are due, plus `sum` if it is given.
+    Tensor operator()(Ops& ops, Stretch x, Tensor sum) const;
+
+    std::vector<CenteredConv> convs;
+    int convs_per_shortcut = 1;
   };
-  using Block = std::vector<Unit>;
 
   struct Stage {
     Tensor operator()(ChunkedPass& pass, Tensor x) const;
 
     Linear upsampler;
     int stride = 0;
-    std::vector<Block> blocks;  // By their reach, shortest first.
+    std::vector<Block> blocks;
+    int reach = 0;  // Of the block that reaches furthest.
   };
 
   class Binder;

@@ -88,7 +88,10 @@ void PhraseJob::run_flow() {
 
 void PhraseJob::step(std::vector<float>& samples) {
   while (waiting_.rows == 0) run_flow();
-  const Tensor chunk = waiting_.slice_rows(0, std::min(chunks_.generator, waiting_.rows));
+  // Chunks at most double the audio so far, so that playing the first ones covers the time to make the next.
+  const int most = generated_ == 0 ? chunks_.generator : std::min(chunks_.generator, generated_);
+  const Tensor chunk = waiting_.slice_rows(0, std::min(most, waiting_.rows));
+  generated_ += chunk.rows;
   waiting_ = waiting_.slice_rows(chunk.rows, waiting_.rows - chunk.rows);
 
   const ScratchScope scratch(ops_);

@@ -17,11 +17,11 @@ struct Delivery {
   double speed = 1;  // Every id keeps a frame, so speech cannot get much more than twice as fast.
 };
 
-// Frames in a step. The defaults were chosen by measuring; any give the same samples.
+// Frames in a step. Any sizes give the same samples.
 struct ChunkSizes {
   int first_flow = Flow::kLookahead + 24;  // Past the generator's own lookahead, this leaves about 0.15 s of audio.
   int flow = 96;                           // More frames share the cost of reading its weights.
-  int generator = 24;                      // Fewer keep its activations in the cache.
+  int generator = 48;  // More share the context that its blocks compute twice, but make a step longer.
 };
 
 // One phrase on its way from ids to samples.
@@ -34,7 +34,7 @@ class PhraseJob {
   PhraseJob(Ops& ops, const Network& network, std::span<const int> ids, const Delivery& delivery, Noise noise,
             const ChunkSizes& chunks = {});
 
-  bool done() const { return drawn_ == frames() && waiting_.rows == 0; }
+  bool done() const { return generated_ == frames(); }
   void step(std::vector<float>& samples);
 
  private:
@@ -51,6 +51,7 @@ class PhraseJob {
   std::vector<float> prior_;    // [ids, 2 width]: means, and then deviations.
   std::vector<int> frame_ids_;  // Each frame's row there.
   int drawn_ = 0;               // Frames that have entered the flow.
+  int generated_ = 0;           // And the generator.
   Buffer latents_;
   Tensor waiting_;  // The part of `latents_` that the generator has yet to take.
   ChunkedPass flow_pass_, generator_pass_;

@@ -1,22 +1,17 @@
 #pragma once
 
 #include <filesystem>
-#include <map>
 #include <string>
 #include <vector>
 
-#include "formats/json_file.h"
-#include "support/files.h"
 #include "support/formula.h"
 #include "support/hub_cache.h"
 #include "support/onnx_writer.h"
+#include "support/recorded.h"
 
 namespace myna::test {
 
-inline const nlohmann::json& piper_record() {
-  static const nlohmann::json record = read_json_file(source_path("tests/data/piper.json"));
-  return record;
-}
+inline const nlohmann::json& piper_record() { return recorded("piper.json"); }
 
 constexpr const char* kLjspeech = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx";
 
