@@ -32,6 +32,18 @@ std::string without_controls(std::string_view text) {
   return plain;
 }
 
+// espeak-ng 1.51 joins the letters of "a.b.c." in a fixed buffer, and aborts when it overflows. Ending the clause now
+// and then prevents that. Sentences do not come near the limit, since the synthesizer passes one at a time.
+std::string with_dotted_runs_broken(std::string_view text) {
+  constexpr int kMaxDots = 24;
+  std::string broken;
+  for (int dots = 0; const char byte : text) {
+    broken += byte;
+    if (byte == '.' && ++dots % kMaxDots == 0) broken += ", ";
+  }
+  return broken;
+}
+
 // The library's state is global, so there is one of these. Its functions are declared here because its headers are GPL.
 class Espeak {
  public:
@@ -84,7 +96,7 @@ std::vector<Clause> pronounce(const std::string& voice, std::string_view text) {
   const std::scoped_lock lock(mutex);
   static Espeak espeak;
   espeak.choose(voice);
-  return espeak.read(without_controls(text));
+  return espeak.read(with_dotted_runs_broken(without_controls(text)));
 }
 
 }  // namespace myna::piper

@@ -70,6 +70,14 @@ TEST(PiperPhonemes, CutsLongSentencesAndLosesNoWord) {
   }
 }
 
+TEST(PiperPhonemes, SurvivesLongRunsOfDottedLetters) {
+  for (const char* unit : {"a.", "a . ", "\u00E9.", ".:A", "_\u0436."}) {
+    std::string text;
+    for (int i = 0; i < 200; ++i) text += unit;
+    EXPECT_THAT(phonemes(text), testing::Not(testing::IsEmpty())) << unit;
+  }
+}
+
 TEST(PiperPhonemes, ThreadsMayUseDifferentLanguages) {
   const auto repeat = [](const char* voice) {
     return std::async(std::launch::async, [voice, first = phonemes("12, 13.", voice)] {
