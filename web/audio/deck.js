@@ -124,7 +124,8 @@ export class Deck {
       return (levels.reduce((sum, level) => sum + level, 0) / (levels.length || 1)) ** 1.5;
     });
     const scale = (height - 2 * BAR_PITCH) / Math.max(...bars, 100); // The floor keeps silence flat.
-    const strokes = bars.map((bar, at) => `M${((at + 0.5) * width) / count} ${(height - bar * scale) / 2}v${bar * scale}`);
+    const pitch = width / count;
+    const strokes = bars.map((bar, at) => `M${(at + 0.5) * pitch} ${(height - bar * scale) / 2}v${bar * scale}`);
     for (const path of this.#waveform.querySelectorAll("path")) path.setAttribute("d", strokes.join(""));
   }
 }

@@ -12,7 +12,7 @@ export function wakeSpeaker() {
   return sharedContext;
 }
 
-/** Plays samples while they still arrive. It is driven as an audio element is, and has its "play" and "pause" events. */
+/** Plays samples while they still arrive. It is driven like an audio element, and has its "play" and "pause" events. */
 export class StreamPlayer extends EventTarget {
   /** @type {Int16Array<ArrayBuffer>[]} */
   chunks = [];
@@ -60,7 +60,7 @@ export class StreamPlayer extends EventTarget {
   }
 
   play() {
-    if (!this.paused) return;
+    if (!this.paused || (this.#complete && this.#length === 0)) return;
     if (this.ended) this.#startedFrom = 0;
     this.paused = false;
     let skip = Math.round(this.#startedFrom * RATE);

@@ -66,7 +66,8 @@ async function receiveAnswer(answer, messages, signal) {
     cutShort ||= choices[0]?.finish_reason === "length";
     tokens = usage?.completion_tokens ?? tokens;
   }
-  return `${counted(tokens, "token")} in ${delay(performance.now() - began)}${cutShort ? ", cut short at the limit" : ""}`;
+  const remark = `${counted(tokens, "token")} in ${delay(performance.now() - began)}`;
+  return cutShort ? `${remark}, cut short at the limit` : remark;
 }
 
 /** @param {string} content */

@@ -19,7 +19,7 @@ import { CONNECTION_LOST, openRealtime } from "../common/api.js";
 
 export class Conversation {
   muted = false;
-  /** @type {object | null} Sent with the first sound, so that "listening" is never shown before the microphone works. */
+  /** @type {object | null} Sent with the first sound, so that "listening" waits for the microphone. */
   #settings = null;
   #configured = false;
   #userSpeaks = false;

@@ -77,7 +77,8 @@ async function showVoices() {
 form.addEventListener("submit", (event) => {
   event.preventDefault();
   if (job) job.abort();
-  else attempt(speak);
+  else if (text.value.trim()) attempt(speak);
+  else text.focus();
 });
 text.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();

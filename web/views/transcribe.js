@@ -1,6 +1,6 @@
 import { Deck } from "../audio/deck.js";
 import { eventsOf, request } from "../common/api.js";
-import { byId, download, onFileChosen, stemOf } from "../common/dom.js";
+import { byId, download, onFileChosen, relabel, stemOf } from "../common/dom.js";
 import { attempt } from "../common/notice.js";
 import { counted, delay } from "../common/units.js";
 import { Transcript } from "./transcript.js";
@@ -13,7 +13,7 @@ const LANGUAGES = `af am ar as az ba be bg bn bo br bs ca cs cy da de el en es e
 const languageList = byId("transcribe-language", HTMLSelectElement);
 const status = byId("transcribe-status", HTMLElement);
 const progress = byId("transcribe-progress", HTMLProgressElement);
-const cancel = byId("transcribe-cancel", HTMLButtonElement);
+const toggle = byId("transcribe-toggle", HTMLButtonElement);
 const exportButtons = byId("transcribe-exports", HTMLElement);
 const title = byId("transcribe-name", HTMLElement);
 
@@ -39,8 +39,9 @@ function showRecording(file) {
   status.textContent = "Sending…";
   progress.removeAttribute("value");
   byId("transcribe-drop", HTMLElement).hidden = true;
-  byId("transcribe-result", HTMLElement).hidden = progress.hidden = cancel.hidden = false;
+  byId("transcribe-result", HTMLElement).hidden = progress.hidden = false;
   exportButtons.hidden = true;
+  relabel(toggle, "close", "Cancel");
   title.focus();
 }
 
@@ -75,6 +76,7 @@ async function transcribe(file) {
   const ownJob = (job = new AbortController());
   const began = performance.now();
   showRecording(file);
+  toggle.onclick = () => ownJob.abort();
   let outcome = "Not finished";
   try {
     await receiveTimeline(file, ownJob.signal);
@@ -83,8 +85,9 @@ async function transcribe(file) {
   } finally {
     if (job === ownJob) {
       status.textContent = ownJob.signal.aborted ? "Cancelled" : outcome;
-      if (document.activeElement === cancel) title.focus();
-      progress.hidden = cancel.hidden = true;
+      relabel(toggle, "again", "Redo");
+      toggle.onclick = () => attempt(() => transcribe(file));
+      progress.hidden = true;
       exportButtons.hidden = transcript.wordCount === 0;
     }
   }
@@ -120,7 +123,6 @@ onFileChosen(
   [byId("transcribe-choose", HTMLButtonElement), byId("transcribe-another", HTMLButtonElement)],
   (file) => attempt(() => transcribe(file)),
 );
-cancel.addEventListener("click", () => job.abort());
 for (const button of exportButtons.querySelectorAll("button")) {
   button.addEventListener("click", () => {
     download(`${stemOf(title.textContent)}.${button.value}`, new Blob([files[button.value]]));
