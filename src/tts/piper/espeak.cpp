@@ -32,14 +32,14 @@ std::string without_controls(std::string_view text) {
   return plain;
 }
 
-// espeak-ng 1.51 joins the letters of "a.b.c." in a fixed buffer, and aborts when it overflows. Ending the clause now
+// espeak-ng 1.51 joins the letters of "a.b.c." in a fixed buffer, and aborts when it overflows. A blank line now
 // and then prevents that. Sentences do not come near the limit, since the synthesizer passes one at a time.
 std::string with_dotted_runs_broken(std::string_view text) {
   constexpr int kMaxDots = 24;
   std::string broken;
   for (int dots = 0; const char byte : text) {
     broken += byte;
-    if (byte == '.' && ++dots % kMaxDots == 0) broken += ", ";
+    if (byte == '.' && ++dots % kMaxDots == 0) broken += "\n\n";
   }
   return broken;
 }
