@@ -17,34 +17,42 @@ bool is_in_word(char32_t character) {
   return std::string_view("LNM").find(major_category(character)) != std::string_view::npos;
 }
 
-// At an ordinary pace of 15 letters or 4 to 5 syllables a second. What may be spelt out counts as if it is.
-double frames_for(char32_t character) {
+struct Frames {
+  double hurried = 0;
+  double ordinary = 0;  // What may be spelt out counts as if it is.
+};
+
+// Ordinary speech has 15 characters or 4 to 5 syllables a second.
+Frames frames_for(char32_t character) {
   switch (utf8proc_category(static_cast<int>(character))) {
-    case UTF8PROC_CATEGORY_LL:
-    case UTF8PROC_CATEGORY_MN:
-    case UTF8PROC_CATEGORY_ZS: return 0.8;
-    case UTF8PROC_CATEGORY_LU:
+    case UTF8PROC_CATEGORY_LL: return {0.6, 0.8};
+    case UTF8PROC_CATEGORY_LU: return {0.6, 3};
     case UTF8PROC_CATEGORY_LO:  // Ideographs, kana and Hangul.
-      return 3;
-    default:  // Digits, symbols, and the pauses of punctuation.
-      return 4;
+      return {1.2, 3};
+    case UTF8PROC_CATEGORY_ND: return {1.2, 4};
+    case UTF8PROC_CATEGORY_MN:
+    case UTF8PROC_CATEGORY_ZS: return {0, 0.8};
+    default:  // Symbols, and the pauses of punctuation.
+      return {0, 4};
   }
 }
 
 }  // namespace
 
 FrameBounds frame_bounds(std::string_view text) {
-  constexpr double kSlowest = 2.5;        // Times the ordinary length.
-  constexpr int kSlack = 25;              // For breaths and the silence at both ends.
-  constexpr int kMostLettersInFrame = 4;  // 50 a second.
-  int letters = 0;
-  double ordinary = 0;
-  for (const char32_t character : code_points(text)) {
-    letters += is_in_word(character) ? 1 : 0;
-    ordinary += frames_for(character);
+  constexpr double kSlowest = 2.5;  // Times the ordinary length.
+  constexpr int kSlack = 25;        // For breaths and the silence at both ends.
+  const std::u32string characters = code_points(text);
+  if (std::ranges::none_of(characters, is_in_word)) return {};
+  Frames total;
+  for (const char32_t character : characters) {
+    const Frames frames = frames_for(character);
+    total.hurried += frames.hurried;
+    total.ordinary += frames.ordinary;
   }
-  if (letters == 0) return {};
-  return {2 + letters / kMostLettersInFrame, kSlack + static_cast<int>(kSlowest * ordinary)};
+  return {.least = 2 + static_cast<int>(total.hurried / 2),
+          .hurried = 2 + static_cast<int>(total.hurried),
+          .most = kSlack + static_cast<int>(kSlowest * total.ordinary)};
 }
 
 std::string punctuated(std::string_view text) {

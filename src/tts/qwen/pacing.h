@@ -9,8 +9,9 @@
 namespace myna {
 
 struct FrameBounds {
-  int least = 0;  // Well under the fastest speech.
-  int most = 0;   // Well over the slowest. Zero if there is nothing to pronounce.
+  int least = 0;    // Well under the fastest speech.
+  int hurried = 0;  // The fastest speech.
+  int most = 0;     // Well over the slowest. Zero if there is nothing to pronounce.
 };
 
 FrameBounds frame_bounds(std::string_view text);

@@ -37,7 +37,8 @@ void QwenSpeaker::begin(std::string_view piece, std::uint64_t seed) {
   require(length <= kMostPieceCharacters, "a piece of text has {} characters, expected at most {}", length,
           kMostPieceCharacters);
   text_ = punctuated(piece);
-  if (frame_bounds(text_).most == 0) return;
+  bounds_ = frame_bounds(text_);
+  if (bounds_.most == 0) return;
   const bool follows_own_text = !voice_.has_speaker && !voice_.reference_tokens.empty();
   tokens_ = vocabulary_.encode(follows_own_text ? " " + text_ : text_);
   seed_ = seed;
@@ -47,11 +48,10 @@ void QwenSpeaker::begin(std::string_view piece, std::uint64_t seed) {
 
 void QwenSpeaker::start_try() {
   TalkerPrompt prompt = voice_.prompt(config_, tokens_);
-  const FrameBounds bounds = frame_bounds(text_);
   const int until_all_is_read = static_cast<int>(prompt.later_tokens.size()) + 1;
   generator_.begin({.prompt = std::move(prompt),
-                    .least_frames = std::max(bounds.least, until_all_is_read),
-                    .most_frames = bounds.most + until_all_is_read,
+                    .least_frames = std::max(bounds_.least, until_all_is_read),
+                    .most_frames = bounds_.most + until_all_is_read,
                     .sampling = config_.sampling,
                     .seed = seed_ + tries_ * 0x9E3779B97F4A7C15U});
   ++tries_;
@@ -86,12 +86,13 @@ void QwenSpeaker::end_try(Status status) {
   speaking_ = false;
   const bool ended = status == Status::ended;
   const int voiced = silence_.voiced_frames();
-  if (ended ? voiced > 0 : voiced >= frame_bounds(text_).least) {
+  if (ended ? voiced > 0 : voiced >= bounds_.hurried) {
     if (ended) keep_as_reference();
   } else if (tries_ < kMostTries) {
     start_try();
   } else {
-    require(ended, "the model fell silent in each of {} tries at {}", kMostTries, excerpt(text_));
+    require(ended || voiced >= bounds_.least, "the model fell silent in each of {} tries at {}", kMostTries,
+            excerpt(text_));
   }
 }
 

@@ -36,6 +36,7 @@ class QwenSpeaker : public Speaker {
   // Of the piece.
   std::string text_;
   std::vector<int> tokens_;
+  FrameBounds bounds_;
   std::uint64_t seed_ = 0;
   int tries_ = 0;
   bool speaking_ = false;

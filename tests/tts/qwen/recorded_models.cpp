@@ -7,6 +7,7 @@
 #include "ops/cpu/cpu_ops.h"
 #include "support/files.h"
 #include "support/formula_tensors.h"
+#include "support/recorded.h"
 
 namespace myna::test {
 namespace {
@@ -14,10 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 using nlohmann::json;
 
-const json& tiny_record() {
-  static const json record = read_json_file(source_path("tests/data/qwen_tts.json"));
-  return record;
-}
+const json& tiny_record() { return recorded("qwen_tts.json"); }
 
 void write_network(const fs::path& folder, const json& network, const std::map<std::string, double>& constants) {
   json recipes = network["tensors"];

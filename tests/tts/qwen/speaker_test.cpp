@@ -170,6 +170,7 @@ TEST(QwenPacing, BoundsLeaveRoomForAnyRealPace) {
                                               {"今天天气很好，我们去公园散步吧。", 3.5}};
   for (const auto& [text, ordinary] : seconds) {
     EXPECT_LT(frame_bounds(text).least, ordinary * 12.5 / 2) << text;
+    EXPECT_LT(frame_bounds(text).hurried, ordinary * 12.5 * 0.7) << text;
     EXPECT_GT(frame_bounds(text).most, ordinary * 12.5 * 2) << text;
   }
 }
