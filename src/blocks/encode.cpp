@@ -22,10 +22,20 @@ void encode_halves(std::span<const float> values, std::byte* bytes) {
   }
 }
 
+// docs/quantizing-results.md has the measurements. A slower search is taken only where it loses less, and stays within
+// about the time that llama.cpp takes for the type.
 ScaleSearch default_search(ElementType type, bool has_importances) {
-  if (type == ElementType::q8_0) return ScaleSearch::plain;
-  if (has_importances) return ScaleSearch::wide;
-  return type == ElementType::tq1_0 || type == ElementType::tq2_0 ? ScaleSearch::plain : ScaleSearch::quick;
+  using enum ElementType;
+  switch (type) {
+    case q8_0: return ScaleSearch::plain;
+    case q6_k: return ScaleSearch::quick;
+    case tq1_0:
+    case tq2_0: return has_importances ? ScaleSearch::exact : ScaleSearch::plain;
+    case q4_0:
+    case q5_0:
+    case q3_k: return has_importances ? ScaleSearch::wide : ScaleSearch::quick;
+    default: return has_importances ? ScaleSearch::exact : ScaleSearch::quick;
+  }
 }
 
 const blocks::Rounder& rounder_for(ElementType type, ScaleSearch search) {

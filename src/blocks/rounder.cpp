@@ -40,10 +40,19 @@ std::uint16_t shared_f16(float value) {
 MYNA_VECTORIZED void nearest_codes(std::span<const float> values, const Fit fit, const Grid grid, int zero,
                                    std::uint8_t* codes) {
   const float inverse = inverse_or_zero(fit.scale);
-  const int first_code = grid.is_iq4 ? 0 : grid.lowest + zero;
-#pragma omp simd simdlen(16)
-  for (std::size_t i = 0; i < values.size(); ++i)
-    codes[i] = first_code + grid.nearest_index((values[i] - fit.offset) * inverse);
+  for (std::size_t first = 0; first < values.size(); first += kLanes) {
+    const float* run = &values[first];
+    std::array<int, kLanes> wide;
+    if (grid.is_iq4) {
+#pragma omp simd
+      for (int i = 0; i < kLanes; ++i) wide[i] = Grid::nearest_iq4_index(run[i] * inverse);
+    } else {
+#pragma omp simd
+      for (int i = 0; i < kLanes; ++i)
+        wide[i] = zero + static_cast<int>(grid.nearest_integer((run[i] - fit.offset) * inverse));
+    }
+    std::ranges::copy(wide, codes + first);
+  }
 }
 
 // Moves each value by the errors of those before it, as the group's coupling says.

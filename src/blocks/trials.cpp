@@ -1,5 +1,6 @@
 #include "blocks/trials.h"
 
+#include <bit>
 #include <cmath>
 
 namespace myna::blocks {
@@ -51,13 +52,16 @@ void measure_lanes(const Group& group, const Grid grid, Trials& trials) {
 // keeps the digits that a difference of two large sums would lose.
 struct Sums {
   float w = 0;
-  Lanes q{}, r{}, qq{}, qr{}, rr{};
+  Lanes q, r, qq, qr, rr;
 };
 
 template <bool kIq4, bool kOffset>
 Sums sum_up(const Group& group, const Grid grid, const Trials& trials) {
   const Lanes inverses = inverses_of(trials.scales);
   Sums sums;
+#pragma omp simd
+  for (int lane = 0; lane < kLanes; ++lane)
+    sums.q[lane] = sums.r[lane] = sums.qq[lane] = sums.qr[lane] = sums.rr[lane] = 0;
   for (int i = 0; i < group.size(); ++i) {
     const float value = group.values[i];
     const float weight = group.weights[i];
@@ -126,7 +130,25 @@ MYNA_VECTORIZED void refine_trials(const Group& group, const Grid& grid, Offset 
   }
 }
 
+// Errors are not negative, so their bits are in order. The lane replaces the last few.
+MYNA_VECTORIZED int least_lane(const Lanes& errors) {
+  std::array<int, kLanes> keys;
+#pragma omp simd
+  for (int lane = 0; lane < kLanes; ++lane) keys[lane] = (std::bit_cast<int>(errors[lane]) & 0x7FFFFFF0) | lane;
+  int least = keys[0];
+#pragma GCC unroll 1
+  for (const int key : keys) least = std::min(least, key);
+  return least % kLanes;
+}
+
 }  // namespace
+
+void BestFit::offer(const Trials& trials) {
+  const int lane = least_lane(trials.errors);
+  if (!(trials.errors[lane] < error)) return;
+  fit = {trials.scales[lane], trials.offsets[lane]};
+  error = trials.errors[lane];
+}
 
 void Trials::measure(const Group& group, const Grid& grid) { measure_trials(group, grid, *this); }
 

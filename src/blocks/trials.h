@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <bit>
 #include <limits>
 
 #include "blocks/grid.h"
@@ -29,17 +28,7 @@ struct Trials {
 
 // The first fit with the least error of all that were offered.
 struct BestFit {
-  void offer(const Trials& trials) {
-    // Errors are not negative, so their bits are in order. The lane replaces the last few.
-    std::uint32_t least = std::numeric_limits<std::uint32_t>::max();
-#pragma omp simd reduction(min : least)
-    for (int lane = 0; lane < kLanes; ++lane)
-      least = std::min(least, std::bit_cast<std::uint32_t>(trials.errors[lane]) / kLanes * kLanes + lane);
-    const std::uint32_t lane = least % kLanes;
-    if (!(trials.errors[lane] < error)) return;
-    fit = {trials.scales[lane], trials.offsets[lane]};
-    error = trials.errors[lane];
-  }
+  void offer(const Trials& trials);
 
   Fit fit;
   float error = std::numeric_limits<float>::infinity();

@@ -47,6 +47,8 @@ Command template_command();
 Command inspect_command();
 Command bench_command();
 Command quantize_command();
+Command imatrix_command();
+Command perplexity_command();
 Command gguf_command();
 Command serve_command();
 Command models_command();

@@ -12,7 +12,11 @@ namespace {
 using RowReader = std::function<void(std::int64_t row, std::span<float> values)>;
 
 SourceTensor derived(const SourceTensor& from, std::vector<std::int64_t> shape, SourceTensor::Reader read) {
-  return {.name = from.name, .shape = std::move(shape), .read = std::move(read), .type = from.type};
+  return {.name = from.name,
+          .shape = std::move(shape),
+          .read = std::move(read),
+          .type = from.type,
+          .column_places = from.column_places};
 }
 
 SourceTensor::Reader row_by_row(std::int64_t columns, RowReader read_row) {
@@ -77,7 +81,9 @@ SourceTensor moved_columns(const SourceTensor& tensor, const IndexMap& to) {
     tensor.read(row, before);
     for (int column = 0; column < std::ssize(values); ++column) values[to(column)] = before[column];
   };
-  return derived(tensor, tensor.shape, row_by_row(tensor.columns(), read_row));
+  SourceTensor moved = derived(tensor, tensor.shape, row_by_row(tensor.columns(), read_row));
+  for (int column = 0; column < tensor.columns(); ++column) moved.column_places.push_back(to(column));
+  return moved;
 }
 
 SourceTensor moved_outputs(const SourceTensor& tensor, const IndexMap& to) {

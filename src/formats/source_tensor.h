@@ -27,6 +27,7 @@ struct SourceTensor {
   ElementType type = ElementType::f32;  // What it is written as, unless it is roundable.
   bool is_roundable = false;
   std::span<const std::byte> unchanged;  // Its bytes in `type`, if the source holds them as they are written.
+  std::vector<int> column_places;        // Where each of the source's columns has gone, if they were moved.
 };
 
 // The bytes of `stored` outlive these two. Only a floating-point matrix can be transposed.
@@ -47,8 +48,8 @@ SourceTensor moved_columns(const SourceTensor& tensor, const IndexMap& to);
 SourceTensor moved_outputs(const SourceTensor& tensor, const IndexMap& to);
 
 SourceTensor changed_values(const SourceTensor& tensor, std::function<float(float)> change);
-SourceTensor stacked(std::vector<SourceTensor> matrices);                    // Of one shape.
-SourceTensor sum(const SourceTensor& tensor, const SourceTensor& addend);    // Of one shape.
+SourceTensor stacked(std::vector<SourceTensor> matrices);                   // Of one shape.
+SourceTensor sum(const SourceTensor& tensor, const SourceTensor& addend);   // Of one shape.
 SourceTensor product(const SourceTensor& left, const SourceTensor& right);  // `right` has few rows.
 
 }  // namespace myna

@@ -4,6 +4,8 @@
 
 #include "cli/commands.h"
 #include "cli/llm/language_flags.h"
+#include "cli/quantize/calibration_data.h"
+#include "cli/quantize/calibration_flags.h"
 #include "cli/quantize/file_progress.h"
 #include "cli/speech_flags.h"
 #include "cli/terminal.h"
@@ -21,6 +23,7 @@ struct Arguments {
   bool pure = false;
   fs::path output, imatrix;
   std::vector<NamedAdapter> adapters;
+  CalibrationSettings calibration;
 };
 
 int thread_count(const Arguments& arguments) {
@@ -36,7 +39,7 @@ TensorTypes types_for(const SourceModel& model, const Arguments& arguments, cons
         "a whisper.cpp file has one type for all matrices, and {} does not fit rows of {}; choose {}, or a .gguf file",
         traits(mix.base).name, tensor.columns(), mix.base == ElementType::q6_k ? "Q8_0" : "Q5_0 or Q4_0");
   }
-  const bool has_importance = !options.rounding.importance.entries.empty();
+  const bool has_importance = !options.rounding.importance.entries.empty() || !arguments.calibration.data.empty();
   return choose_types(model, mix, {.pure = arguments.pure || is_bin, .has_importance = has_importance});
 }
 
@@ -95,6 +98,10 @@ int quantize(const Arguments& arguments) {
                        .file_type = arguments.mix->file_type};
   if (!arguments.imatrix.empty()) options.rounding.importance = read_importance_matrix(arguments.imatrix);
   TensorTypes types = types_for(model, arguments, options);
+  if (!arguments.calibration.data.empty()) require_writable(arguments.output);
+  const bool has_fixed_types = arguments.pure || options.container == Container::whisper_cpp;
+  calibrate(arguments.calibration, {path, adapters, model, thread_count(arguments), has_fixed_types}, types,
+            options.rounding);
   warn_of_losses(model, types);
 
   const WrittenModel written = write_file(model, types, arguments.output, thread_count(arguments), options);
@@ -136,7 +143,8 @@ Command quantize_command() {
                        {"--pure", "", "Give no matrix more bits than the rest", turn_on(arguments->pure)},
                        {"--imatrix", "FILE", "Weigh errors by an importance matrix", name_into(arguments->imatrix)},
                        lora_flag(arguments->adapters, "Merge a LoRA adapter; may be repeated"),
-                       threads_flag(arguments->engine)}}},
+                       threads_flag(arguments->engine)}},
+                     calibration_flags(arguments->calibration)},
           .run = [arguments] { return quantize(*arguments); }};
 }
 
