@@ -47,7 +47,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
 
-    programs = {
+    programs: dict[str, Callable[[], Figures]] = {
         "PyTorch": pytorch(options.model),
         "Myna": lambda: myna(options.myna_bench, options.model, options.stages),
     }
