@@ -188,6 +188,9 @@ int serve(Arguments& arguments) {
   }
   const server::HttpOptions& http = arguments.server.http;
   require_usage(http.certificate.empty() == http.private_key.empty(), "--tls-cert and --tls-key go together");
+  const bool is_local =
+      !http.socket.empty() || http.host.starts_with("127.") || http.host == "::1" || http.host == "localhost";
+  if (!is_local && http.access.keys.empty()) print_warning("anyone who reaches this machine can use it; see --api-key");
   if (!arguments.quiet) arguments.server.log = log_request;
   std::signal(SIGPIPE, SIG_IGN);  // OpenSSL writes to sockets that may have closed.
 

@@ -123,6 +123,13 @@ std::optional<std::uint64_t> Fields::seed() const {
   return value.get<std::uint64_t>();
 }
 
+void Fields::forbid(const char* name, std::string_view reason) const {
+  const Json& value = (*this)[name];
+  if (value.empty() || (value.is_string() && value.get_ref<const std::string&>().empty())) return;
+  throw ApiError(400, fmt::format("{}{} is not supported: {}", prefix_, name, reason), "unsupported_parameter",
+                 prefix_ + name);
+}
+
 void Fields::refuse(const char* name, std::string_view expected) const {
   throw ApiError(400, fmt::format("expected {} as {}{}, found {}", expected, prefix_, name, describe((*this)[name])),
                  has(name) ? "invalid_value" : "missing_required_parameter", prefix_ + name);

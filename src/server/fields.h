@@ -33,6 +33,7 @@ class Fields {
   std::optional<std::uint64_t> seed() const;
 
   [[noreturn]] void refuse(const char* name, std::string_view expected) const;
+  void forbid(const char* name, std::string_view reason) const;  // Throws if the field is there, and not empty.
 
  private:
   Fields(Json values, bool is_form, std::string prefix = {});

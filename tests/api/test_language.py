@@ -185,9 +185,9 @@ def test_completions(client):
 
 
 def test_completions_of_several_prompts_and_of_tokens(client, server):
-    prompts = ["The capital of France is", "The capital of Italy is"]
+    prompts = ["The capital of France is", "1, 2, 3, 4"]
     reply = complete(client, prompts, max_tokens=1)
-    assert [choice.text for choice in reply.choices] == [" Paris", " Rome"]
+    assert [choice.text for choice in reply.choices] == [" Paris", ","]
     tokens = [server.request("POST", "/tokenize", {"content": prompt}).json()["tokens"] for prompt in prompts]
     assert complete(client, tokens, max_tokens=1).choices == reply.choices
     assert reply.usage.prompt_tokens == sum(map(len, tokens))

@@ -167,7 +167,7 @@ def test_api_keys(start_server):
 
 
 def test_other_origins_and_hosts_are_refused_unless_allowed(start_server):
-    server = start_server("--allow-origin", "https://app.test", "--allow-host", "myna.test")
+    server = start_server("--allow-origin", "https://app.test/", "--allow-host", "myna.test")
     for headers, status in (
         ({"Origin": server.url}, 200),
         ({"Origin": "https://other.test"}, 403),

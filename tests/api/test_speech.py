@@ -6,7 +6,7 @@ import openai
 import pytest
 from harness import AUSTEN, VOICE, plain, wav
 
-TEXT = "The weather is fine today."
+TEXT = "Good morning, my name is Anna."
 
 
 def speak(client, **options):

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import openai
 import pytest
-from harness import AUSTEN, CARDS, form, plain, samples_of, silence, wav
+from harness import AUSTEN, CARDS, form, plain, samples_of, silence, wait_until, wav
 from openai.types.audio import TranscriptionDiarized, TranscriptionVerbose, TranslationVerbose
 
 ROUTE = "/v1/audio/transcriptions"
@@ -34,6 +34,15 @@ def test_concurrent_requests_get_the_answers_of_lone_ones(client):
     alone = {file: transcribe(client, file).text for file in set(files)}
     with ThreadPoolExecutor(len(files)) as pool:
         assert list(pool.map(lambda file: transcribe(client, file).text, files)) == [alone[file] for file in files]
+
+
+def test_a_clip_does_not_wait_for_a_long_recording(client, server):
+    cancelled = server.metric('jobs_total{outcome="cancelled"}')
+    long = server.send("POST", "/inference", *form(file=wav(samples_of(AUSTEN) * 1000)))
+    wait_until(lambda: server.metric("jobs_running") == 1)
+    assert "of spades" in plain(transcribe(client, CARDS).text)
+    long.close()
+    wait_until(lambda: server.metric('jobs_total{outcome="cancelled"}') == cancelled + 1)
 
 
 @pytest.mark.parametrize("seconds", [0, 0.01, 3, 200])
@@ -123,6 +132,13 @@ def test_what_is_not_audio_is_refused(client, content):
     with pytest.raises(openai.BadRequestError) as refusal:
         transcribe(client, ("clip.wav", content))
     assert refusal.value.body["message"].startswith("file")
+
+
+def test_a_file_that_is_cut_off_says_so(client):
+    result = transcribe(client, ("clip.wav", CARDS.read_bytes()[:-30_000]))
+    assert "of spades" in plain(result.text)
+    [warning] = result.warnings
+    assert re.match("file.*cut off", warning)
 
 
 def test_a_request_without_a_file_is_refused(server):

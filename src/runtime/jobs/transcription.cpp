@@ -19,9 +19,9 @@ class TranscriptionJob final : public Producer<TranscriptionUpdate> {
     const bool has_fed = feed();
     std::vector<Segment> segments = recording_->take_segments();
     if (!has_fed && segments.empty() && !done()) return false;
-    recording_->take_warnings();
-    output()->push(
-        {std::move(segments), recording_->progress(), recording_->language(), recording_->language_probability()});
+
+    output()->push({std::move(segments), recording_->progress(), recording_->language(),
+                    recording_->language_probability(), recording_->take_warnings()});
     return true;
   }
 

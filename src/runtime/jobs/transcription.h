@@ -16,6 +16,7 @@ struct TranscriptionUpdate {
   double progress = 0;   // Seconds that are transcribed.
   std::string language;  // Empty until it is known.
   float language_probability = 0;
+  std::vector<std::string> warnings;
 };
 
 // Chunks of a few seconds, mono, at kSpeechRate. Closing it ends the recording.

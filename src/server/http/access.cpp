@@ -14,8 +14,10 @@ namespace myna::server {
 namespace {
 
 bool lists(const std::vector<std::string>& allowed, std::string_view name) {
-  return std::ranges::any_of(
-      allowed, [name](const std::string& entry) { return entry == "*" || lower_case(entry) == lower_case(name); });
+  return std::ranges::any_of(allowed, [name](std::string_view entry) {
+    if (entry.ends_with('/')) entry.remove_suffix(1);  // As an address bar shows an origin.
+    return entry == "*" || lower_case(entry) == lower_case(name);
+  });
 }
 
 bool is_address(const std::string& name, int family) {

@@ -170,9 +170,14 @@ class HttpServer::Listener final : public httplib::Server {
   bool process_and_close_socket(int socket) override {
     Connection connection(socket, tls_.get(), options_.client_timeout);
     const bool is_over_limit = traffic_.set(connection, Traffic::State::idle) > options_.max_connections;
-    while (serve_request(connection, is_over_limit)) traffic_.set(connection, Traffic::State::idle);
+    bool is_sound = true;
+    try {
+      while (serve_request(connection, is_over_limit)) traffic_.set(connection, Traffic::State::idle);
+    } catch (const std::exception&) {
+      is_sound = false;  // The library ran out of memory or threads. That ends only this connection.
+    }
     traffic_.remove(connection);
-    return true;
+    return is_sound;
   }
 
   // False if no other may follow on this connection.

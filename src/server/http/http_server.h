@@ -29,7 +29,7 @@ struct HttpOptions {
 
 struct FinishedRequest {
   std::string_view method, route;  // Those of the Route, never a client's text. Empty if none matched.
-  int status = 0;                  // Of a stream that broke off, what would have been sent.
+  int status = 0;                  // 499 if the client left first.
   double seconds = 0;
 };
 

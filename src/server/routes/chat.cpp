@@ -9,7 +9,7 @@ namespace myna::server {
 namespace {
 
 void read_tools(const Fields& fields, ChatRequest& chat) {
-  if (fields.has("functions")) fields.refuse("functions", "nothing, since tools have replaced them,");
+  fields.forbid("functions", "use tools");
   chat.tool_choice.parallel = fields.flag("parallel_tool_calls").value_or(true);
   if (fields["tool_choice"].is_object()) {
     chat.tool_choice.name = fields.object("tool_choice").object("function").required_text("name");
@@ -86,7 +86,7 @@ class ChatWriter final : public ChoiceWriter {
   Json token_json(int id, float log_probability) const {
     const std::string_view text = token_text(tokenizer_, id);
     return {{"token", text},
-            {"logprob", finite(log_probability)},
+            {"logprob", json_safe(log_probability)},
             {"bytes", std::vector<unsigned char>(text.begin(), text.end())}};
   }
 

@@ -13,6 +13,7 @@ namespace myna::server {
 namespace {
 
 constexpr int kDefaultMaxTokens = 16;  // As OpenAI's.
+constexpr std::size_t kMaxListedTokens = 1 << 20;
 
 struct Prompt {
   std::vector<int> tokens;
@@ -39,8 +40,8 @@ std::vector<Prompt> read_prompts(const Fields& fields, const Tokenizer& tokenize
 }
 
 GenerationOptions completion_options(const Fields& fields, const LanguageModel& model) {
-  if (!fields.text("suffix").value_or("").empty()) fields.refuse("suffix", "nothing, since it is not supported,");
-  fields.integer("best_of", 1, choices_per_prompt(fields));
+  fields.forbid("suffix", "a text can only be continued");
+  if (fields.integer("best_of", 1, kMaxChoices) > choices_per_prompt(fields)) fields.forbid("best_of", "use n");
   GenerationOptions options = generation_options(fields, model, kDefaultMaxTokens);
   options.top_log_probabilities = fields.integer("logprobs", 0, kMaxAlternatives).value_or(-1);
   const Json schema = answer_schema(fields);
@@ -77,10 +78,10 @@ class CompletionWriter final : public ChoiceWriter {
       const std::string_view text = token_text(tokenizer_, token.id);
       Json top = Json::object();
       for (const auto& [id, log_probability] : token.top) {
-        top.emplace(valid_utf8(token_text(tokenizer_, id)), finite(log_probability));
+        top.emplace(valid_utf8(token_text(tokenizer_, id)), json_safe(log_probability));
       }
       lists["tokens"].push_back(text);
-      lists["token_logprobs"].push_back(finite(token.log_probability));
+      lists["token_logprobs"].push_back(json_safe(token.log_probability));
       lists["top_logprobs"].push_back(std::move(top));
       lists["text_offset"].push_back(std::exchange(offset, offset + count_characters(text)));
     }
@@ -99,7 +100,7 @@ class CompletionWriter final : public ChoiceWriter {
 Response complete(const Api& api, const Request& request) {
   const Fields fields = Fields::of_json(request);
   const bool echoes = fields.flag("echo").value_or(false);
-  if (echoes && fields.has("logprobs")) fields.refuse("logprobs", "nothing, since a prompt's are not computed,");
+  if (echoes) fields.forbid("logprobs", "those of an echoed prompt are not computed");
   const auto model = api.runtime.language_model(fields.text("model").value_or(""));
   const Tokenizer& tokenizer = model->model.tokenizer;
   const GenerationOptions options = completion_options(fields, model->model);
@@ -121,6 +122,7 @@ Response tokenize(const Api& api, const Request& request) {
                               .parse_special = fields.flag("parse_special").value_or(true)};
   const Tokenizer tokenizer = api.runtime.language_model(fields.text("model").value_or(""))->model.tokenizer;
   const std::vector<int> ids = tokenizer.encode(text, options);
+  require(ids.size() <= kMaxListedTokens, "expected at most {} tokens, found {}", kMaxListedTokens, ids.size());
   if (!fields.flag("with_pieces").value_or(false)) return json_response({{"tokens", ids}});
 
   Json tokens = Json::array();

@@ -15,6 +15,7 @@ namespace {
 constexpr int kUnlimited = std::numeric_limits<int>::max();
 constexpr std::size_t kMaxStops = 64;
 constexpr std::size_t kMaxStopBytes = 1024;
+constexpr std::size_t kMaxGrammarBytes = 1 << 20;  // Its parser's limit, checked before each text gets a copy.
 
 std::vector<LogitBias> logit_bias(const Fields& fields, int vocabulary_size) {
   constexpr double kBan = -100;  // As OpenAI has it.
@@ -184,6 +185,7 @@ Response respond_with_choices(const Api& api, const Request& request, const Fiel
   const bool with_usage = fields.object("stream_options").flag("include_usage").value_or(false);
   const int per_prompt = choices_per_prompt(fields);
   const std::size_t count = prompts.size() * per_prompt;
+  require(fields.text("grammar").value_or("").size() <= kMaxGrammarBytes, "expected a grammar of at most 1 MB");
   require(count <= kMaxChoices, "expected at most {} texts in one request, found {}", kMaxChoices, count);
   std::vector<ChatPrompt> texts;
   for (const ChatPrompt& prompt : prompts) {
@@ -213,6 +215,6 @@ std::string_view token_text(const Tokenizer& tokenizer, int id) {
   return id < tokenizer.size() ? std::string_view(tokenizer.pieces()[id]) : "";
 }
 
-double finite(float log_probability) { return std::max(log_probability, -9999.0F); }
+double json_safe(float log_probability) { return std::max(log_probability, -9999.0F); }
 
 }  // namespace myna::server

@@ -41,6 +41,6 @@ Response respond_with_choices(const Api& api, const Request& request, const Fiel
 int choices_per_prompt(const Fields& fields);
 
 std::string_view token_text(const Tokenizer& tokenizer, int id);
-double finite(float log_probability);  // JSON has no infinity.
+double json_safe(float log_probability);  // JSON has no infinity.
 
 }  // namespace myna::server

@@ -107,7 +107,8 @@ Json token_log_probabilities(std::span<const Segment> segments) {
   return list;
 }
 
-Response transcript_response(const Transcript& transcript, const TranscriptLayout& layout) {
+Response transcript_response(const Transcript& transcript, const TranscriptLayout& layout,
+                             const std::vector<std::string>& warnings) {
   if (layout.format == "srt") {
     return {.content_type = "application/x-subrip; charset=utf-8",
             .body = subtitles(transcript, TranscriptFormat::srt)};
@@ -126,6 +127,7 @@ Response transcript_response(const Transcript& transcript, const TranscriptLayou
   if (layout.format == "diarized_json") add_speakers(transcript, body);
   if (layout.log_probabilities) body["logprobs"] = token_log_probabilities(transcript.segments);
   if (!layout.as_whisper_server) body["usage"] = {{"type", "duration"}, {"seconds", rounded(transcript.duration)}};
+  if (!warnings.empty()) body["warnings"] = warnings;
   return json_response(body);
 }
 

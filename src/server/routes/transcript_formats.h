@@ -2,6 +2,7 @@
 
 #include <span>
 #include <string>
+#include <vector>
 
 #include "asr/transcript.h"
 #include "server/http/routes.h"
@@ -16,7 +17,9 @@ struct TranscriptLayout {
   bool as_whisper_server = false;  // A line for each segment, and words inside their segments.
 };
 
-Response transcript_response(const Transcript& transcript, const TranscriptLayout& layout);
+// Only JSON has room for the warnings.
+Response transcript_response(const Transcript& transcript, const TranscriptLayout& layout,
+                             const std::vector<std::string>& warnings);
 
 std::string joined_text(std::span<const Segment> segments);
 Json token_log_probabilities(std::span<const Segment> segments);

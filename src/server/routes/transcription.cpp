@@ -42,17 +42,21 @@ class Transcription {
   Results<TranscriptionUpdate>& results() { return results_; }
   const Transcript& transcript() const { return transcript_; }
 
+  const std::vector<std::string>& warnings() const { return warnings_; }
+
   // The segments that have become final, which may be none. Empty at the end.
   std::optional<std::vector<Segment>> next(EventStream* events = nullptr) {
     std::optional<TranscriptionUpdate> update = results_.next(events);
     if (!update) {
       transcript_.duration = audio_.seconds_read();
       metrics_.transcribed_seconds += transcript_.duration;
+      std::ranges::copy(audio_.warnings(), std::back_inserter(warnings_));
     }
     if (timeline_ && events != nullptr) draw(update, *events);
     if (!update) return std::nullopt;
     transcript_.language = update->language;
-    transcript_.segments.insert(transcript_.segments.end(), update->segments.begin(), update->segments.end());
+    std::ranges::copy(update->segments, std::back_inserter(transcript_.segments));
+    std::ranges::copy(update->warnings, std::back_inserter(warnings_));
     return std::move(update->segments);
   }
 
@@ -63,7 +67,11 @@ class Transcription {
       std::vector<float> samples = audio_.read(kChunkSeconds);
       if (timeline_) timeline_->hear(samples);
       is_read_ = samples.empty();
-      is_read_ ? feed_->close() : feed_->push(std::move(samples));
+      if (is_read_) {
+        feed_->close();
+      } else {
+        feed_->push(std::move(samples));
+      }
     }
     return wanted > 0;
   }
@@ -83,6 +91,7 @@ class Transcription {
   UploadedAudio audio_;
   bool is_read_ = false;
   Transcript transcript_;
+  std::vector<std::string> warnings_;
   std::unique_ptr<WebTimeline> timeline_;  // May be null.
   std::shared_ptr<AudioFeed> feed_ = std::make_shared<AudioFeed>();
   Results<TranscriptionUpdate> results_;
@@ -128,7 +137,7 @@ Order openai_order(const Api& api, const Fields& fields, bool translates) {
 Response respond_at_once(const Api& api, const Request& request, const Order& order) {
   Transcription transcription(api, request, order);
   while (transcription.next()) continue;
-  return transcript_response(transcription.transcript(), order.layout);
+  return transcript_response(transcription.transcript(), order.layout, transcription.warnings());
 }
 
 void send_events(Transcription& transcription, bool with_log_probabilities, EventStream& events) {
@@ -144,6 +153,7 @@ void send_events(Transcription& transcription, bool with_log_probabilities, Even
   }
   Json done{{"type", "transcript.text.done"}, {"text", text}};
   if (with_log_probabilities) done["logprobs"] = token_log_probabilities(transcription.transcript().segments);
+  if (!transcription.warnings().empty()) done["warnings"] = transcription.warnings();
   events.send(done);
 }
 

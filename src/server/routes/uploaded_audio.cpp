@@ -25,7 +25,7 @@ UploadedAudio::UploadedAudio(const Request& request, std::string field, const Au
   try {
     reader_.emplace(path_, options);
   } catch (const Error& error) {
-    refuse(error.what());
+    throw ApiError(400, reworded(error.what()), "invalid_audio", field_);
   }
   // A header can lie either way, so `read` counts too.
   if (reader_->expected_duration().value_or(0) > max_seconds_ + 1) throw too_long(field_, max_seconds_);
@@ -37,10 +37,11 @@ std::vector<float> UploadedAudio::read(double seconds) {
     while (reader_ && static_cast<double>(samples.size()) < seconds * rate_) {
       const AudioChunk chunk = reader_->read();
       samples.insert(samples.end(), chunk.samples.begin(), chunk.samples.end());
+      for (const std::string& warning : reader_->take_warnings()) warnings_.push_back(reworded(warning));
       if (chunk.empty()) reader_.reset();
     }
   } catch (const Error& error) {
-    refuse(error.what());
+    throw ApiError(400, reworded(error.what()), "invalid_audio", field_);
   }
   samples_read_ += std::ssize(samples);
   if (seconds_read() > max_seconds_) throw too_long(field_, max_seconds_);
@@ -48,9 +49,9 @@ std::vector<float> UploadedAudio::read(double seconds) {
 }
 
 // The reader's messages start with a path, which means nothing to a client.
-void UploadedAudio::refuse(std::string message) const {
+std::string UploadedAudio::reworded(std::string message) const {
   if (message.starts_with(path_)) message.replace(0, path_.size(), field_);
-  throw ApiError(400, message, "invalid_audio", field_);
+  return message;
 }
 
 }  // namespace myna::server

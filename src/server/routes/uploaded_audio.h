@@ -18,10 +18,11 @@ class UploadedAudio {
   // About this many seconds of mono samples. Empty only at the end.
   std::vector<float> read(double seconds);
 
+  const std::vector<std::string>& warnings() const { return warnings_; }  // Of damage so far.
   double seconds_read() const { return static_cast<double>(samples_read_) / rate_; }
 
  private:
-  [[noreturn]] void refuse(std::string message) const;
+  std::string reworded(std::string message) const;
 
   std::string field_;
   std::string path_;
@@ -29,6 +30,7 @@ class UploadedAudio {
   double max_seconds_;
   std::optional<AudioReader> reader_;  // Empty at the end.
   std::int64_t samples_read_ = 0;
+  std::vector<std::string> warnings_;
 };
 
 }  // namespace myna::server

@@ -1,0 +1,105 @@
+#include "runtime/model_cache.h"
+
+#include <gmock/gmock.h>
+
+#include <array>
+#include <atomic>
+#include <latch>
+#include <random>
+
+#include "core/error.h"
+
+namespace myna {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Models that take one byte each.
+class ModelCacheTest : public testing::Test {
+ protected:
+  ModelCacheOptions with_budget(std::size_t budget) {
+    return {.budget = budget, .memory_in_use = [this] { return alive.load(); }};
+  }
+
+  std::shared_ptr<std::string> get(ModelCache& cache, const std::string& name) {
+    return std::static_pointer_cast<std::string>(cache.get(name, [&]() -> ModelCache::Model {
+      ++loads;
+      ++alive;
+      return std::shared_ptr<std::string>(new std::string(name), [this](const std::string* model) {
+        delete model;
+        --alive;
+      });
+    }));
+  }
+
+  void wait_until_alive(std::size_t count) const {
+    const auto deadline = std::chrono::steady_clock::now() + 120s;
+    while (alive != count) {
+      ASSERT_LT(std::chrono::steady_clock::now(), deadline);
+      std::this_thread::sleep_for(1ms);
+    }
+  }
+
+  std::atomic<std::size_t> alive = 0;
+  std::atomic<int> loads = 0;
+};
+
+TEST_F(ModelCacheTest, ALongLoadStallsOnlyThoseWhoWantThatModel) {
+  ModelCache cache({});
+  std::latch is_loading(1);
+  std::latch may_finish(1);
+  const auto load_slowly = [&]() -> ModelCache::Model {
+    is_loading.count_down();
+    may_finish.wait();
+    return std::make_shared<std::string>("loaded once");
+  };
+  const std::jthread first([&] { cache.get("slow", load_slowly); });
+  is_loading.wait();
+  const std::jthread second([&] { EXPECT_EQ(*get(cache, "slow"), "loaded once"); });
+  EXPECT_EQ(*get(cache, "quick"), "quick");
+  EXPECT_FALSE(cache.has("slow"));
+  may_finish.count_down();
+}
+
+TEST_F(ModelCacheTest, TriesAFailedLoadAgain) {
+  ModelCache cache({});
+  EXPECT_THROW(cache.get("a", []() -> ModelCache::Model { fail("no network"); }), Error);
+  EXPECT_FALSE(cache.has("a"));
+  EXPECT_EQ(*get(cache, "a"), "a");
+}
+
+TEST_F(ModelCacheTest, DropsAnIdleModelButNotAHeldOne) {
+  ModelCache cache({.idle_time = 1ms});
+  const auto held = get(cache, "held");
+  get(cache, "idle");
+  wait_until_alive(1);
+  EXPECT_TRUE(cache.has("held"));
+  EXPECT_FALSE(cache.has("idle"));
+}
+
+TEST_F(ModelCacheTest, DropsTheLongestUnusedToMeetTheBudget) {
+  ModelCache cache(with_budget(2));
+  for (const char* name : {"a", "b", "a", "c"}) get(cache, name);
+  wait_until_alive(2);
+  EXPECT_EQ(loads, 3);
+  EXPECT_FALSE(cache.has("b"));
+  cache.make_room(1);
+  EXPECT_FALSE(cache.has("a"));
+  EXPECT_TRUE(cache.has("c"));
+}
+
+TEST_F(ModelCacheTest, GivesManyThreadsTheRightModelsWhileDropping) {
+  ModelCache cache(with_budget(2));
+  std::array<std::jthread, 4> threads;
+  for (int seed = 0; std::jthread& thread : threads) {
+    thread = std::jthread([&, random = std::mt19937(seed++)]() mutable {
+      for (int i = 0; i < 300; ++i) {
+        const std::string name = std::to_string(random() % 6);
+        EXPECT_EQ(*get(cache, name), name);
+      }
+    });
+  }
+}
+
+}  // namespace
+}  // namespace myna
