@@ -33,6 +33,7 @@ bool is_unspaced(char32_t character) {
 
 bool is_picture(char32_t character) {
   constexpr char32_t kFirstArrow = 0x2190;
+  if (within(character, U'\u3300', U'\u33FF')) return false;  // Units, such as ㎡.
   const utf8proc_category_t kind = category(character);
   return within(character, U'\U0001F000', U'\U0001FAFF') || kind == UTF8PROC_CATEGORY_ME ||
          kind == UTF8PROC_CATEGORY_CO || (kind == UTF8PROC_CATEGORY_SO && character >= kFirstArrow);

@@ -1,6 +1,11 @@
 #include "tts/speakable_text.h"
 
+#include <utf8proc.h>
+
 #include <algorithm>
+#include <cstdlib>
+#include <memory>
+#include <new>
 
 #include "text/characters.h"
 #include "text/utf8.h"
@@ -11,6 +16,23 @@ namespace {
 using namespace characters;
 
 constexpr auto kAbsent = std::u32string_view::npos;
+
+// A terminal's "ESC [ 1 ; 31 m".
+std::u32string without_colours(std::u32string text) {
+  for (std::size_t start = text.find(U"\033["); start != kAbsent; start = text.find(U"\033[", start)) {
+    const std::size_t letter = text.find_first_not_of(U"0123456789;", start + 2);
+    text.erase(start, letter == kAbsent ? kAbsent : letter + 1 - start);
+  }
+  return text;
+}
+
+// A letter and its accent as one character, which is how the models' dictionaries spell them.
+std::string composed(const std::string& text) {
+  const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> result(
+      utf8proc_NFC(reinterpret_cast<const utf8proc_uint8_t*>(text.c_str())), &std::free);
+  if (!result) throw std::bad_alloc();
+  return reinterpret_cast<const char*>(result.get());
+}
 
 // "[words](address)" becomes "words".
 std::u32string without_link_targets(std::u32string text) {
@@ -69,13 +91,13 @@ std::u32string on_one_line(std::u32string_view text) {
 }  // namespace
 
 std::string speakable_text(std::u32string_view text) {
-  const std::u32string line = without_link_targets(on_one_line(text));
+  const std::u32string line = without_link_targets(on_one_line(without_colours(std::u32string(text))));
   const std::u32string_view body = without_line_marks(line);
   std::u32string read;
   for (std::size_t at = 0; at < body.size(); ++at) {
     if (const char32_t reading = reading_of(body, at)) read += reading;
   }
-  return std::ranges::any_of(read, is_alphanumeric) ? to_utf8(on_one_line(read)) : "";
+  return std::ranges::any_of(read, is_alphanumeric) ? composed(to_utf8(on_one_line(read))) : "";
 }
 
 }  // namespace myna

@@ -1,0 +1,98 @@
+#include "hub/mock_hub.h"
+#include "hub/model_names.h"
+
+namespace myna::test {
+namespace {
+
+namespace fs = std::filesystem;
+using ::testing::ElementsAre;
+using ::testing::IsEmpty;
+using ::testing::Key;
+
+class SpeechModels : public HubTest {
+ protected:
+  // Also checks that the model, once cached, needs no request.
+  fs::path find(std::string_view name, ModelKind kind = ModelKind::speech) {
+    fs::path path = resolve_model(kind, name, settings_);
+    hub_.take_requests();
+    EXPECT_EQ(resolve_model(kind, name, settings_), path);
+    EXPECT_EQ(find_local_model(kind, name, settings_), path);
+    EXPECT_THAT(hub_.take_requests(), IsEmpty()) << name;
+    return path;
+  }
+
+  std::vector<std::string> listing(ModelKind kind) const {
+    std::vector<std::string> names;
+    for (const CachedModel& model : cached_models(settings_)) {
+      if (model.kind == kind) names.push_back(model.short_name.empty() ? model.name : model.short_name);
+    }
+    return names;
+  }
+};
+
+TEST_F(SpeechModels, APiperVoiceIsTwoFilesOfALargeRepository) {
+  const std::string amy = "en/en_US/amy/x_low/en_US-amy-x_low.onnx",
+                    tugao = "pt/pt_PT/tugão/high/pt_PT-tugão-high.onnx";
+  hub_.publish("rhasspy/piper-voices", {{amy, "a"}, {amy + ".json", "{}"}, {tugao, "t"}, {tugao + ".json", "[]"}});
+  EXPECT_EQ(find_local_model(ModelKind::speech, "en_US-amy-x_low", settings_), std::nullopt);
+  EXPECT_THAT(hub_.take_requests(), IsEmpty());
+
+  const fs::path path = find("en_US-amy-x_low");
+  EXPECT_EQ(path.filename(), "en_US-amy-x_low.onnx");
+  EXPECT_EQ(resolve_any_model("en_US-amy-x_low", settings_), path);
+  EXPECT_EQ(files_in(path.parent_path()).size(), 2);
+  pull_model("pt_PT-tugão-high", settings_);
+  EXPECT_THAT(listing(ModelKind::speech), ElementsAre("en_US-amy-x_low", "pt_PT-tugão-high"));
+
+  EXPECT_EQ(remove_model("en_US-amy-x_low", settings_), 3);
+  EXPECT_THAT(listing(ModelKind::speech), ElementsAre("pt_PT-tugão-high"));
+  EXPECT_ERROR(find("en_US-nobody-low"), "no such Piper voice");
+  EXPECT_ERROR(find("en_US-amy"), "a Piper voice such as");
+  EXPECT_ERROR(find("en_US-amy-x_low", ModelKind::whisper), "unknown model");
+  EXPECT_ERROR(find("voices/amy.onnx"), "cannot open the model");
+}
+
+TEST_F(SpeechModels, AQwenFolderHoldsItsCodec) {
+  const std::string codec = R"({"model_type": "qwen3_tts_tokenizer_12hz"})";
+  hub_.publish("Qwen/Qwen3-TTS-Tokenizer-12Hz", {{"config.json", codec}, {"model.safetensors", "c"}});
+  hub_.publish("Qwen/Qwen3-TTS-12Hz-0.6B-Base", {{"config.json", R"({"model_type": "qwen3_tts"})"},
+                                                 {"vocab.json", "v"},
+                                                 {"merges.txt", "m"},
+                                                 {"model.safetensors", "t"},
+                                                 {"README.md", "r"},
+                                                 {"speech_tokenizer/config.json", codec},
+                                                 {"speech_tokenizer/model.safetensors", "c"}});
+  EXPECT_THAT(
+      files_in(find("qwen3-tts-0.6b-base", ModelKind::codec)),
+      ElementsAre(Key("config.json"), Key("speech_tokenizer/config.json"), Key("speech_tokenizer/model.safetensors")));
+  EXPECT_THAT(listing(ModelKind::speech), IsEmpty());
+  EXPECT_EQ(files_in(find("qwen3-tts-0.6b-base")).size(), 6);
+  EXPECT_EQ(files_in(find("qwen3-tts-codec", ModelKind::codec)).size(), 2);
+  EXPECT_THAT(listing(ModelKind::speech), ElementsAre("qwen3-tts-0.6b-base"));
+  EXPECT_THAT(listing(ModelKind::codec), ElementsAre("qwen3-tts-codec"));
+
+  EXPECT_ERROR(find("Qwen/Qwen3-TTS-Tokenizer-12Hz"), "it is a speech codec, expected a speech model");
+  EXPECT_ERROR(find("Qwen/Qwen3-TTS-12Hz-0.6B-Base", ModelKind::language), "it is a speech model, expected a language");
+  EXPECT_ERROR(find("openai/whisper-tiny"), "it is a Whisper model, expected a speech model");
+}
+
+TEST_F(SpeechModels, ATalkersGgufComesWithTheMostExactCodec) {
+  hub_.publish("me/port", {{"qwen-talker-0.6b-base-Q4_K_M.gguf", "4"},
+                           {"qwen-talker-0.6b-base-Q8_0.gguf", "8"},
+                           {"qwen-tokenizer-12hz-Q8_0.gguf", "c"},
+                           {"qwen-tokenizer-12hz-F32.gguf", "C"}});
+  const fs::path talker = find("me/port:Q8_0");
+  EXPECT_THAT(files_in(talker.parent_path()),
+              ElementsAre(Key(talker.filename().string()), Key("qwen-tokenizer-12hz-F32.gguf")));
+  EXPECT_EQ(find("me/port").filename(), "qwen-talker-0.6b-base-Q4_K_M.gguf");
+  EXPECT_EQ(pull_model("me/port", settings_).filename(), "qwen-talker-0.6b-base-Q4_K_M.gguf");
+  EXPECT_EQ(find("me/port:Q8_0", ModelKind::codec).filename(), "qwen-tokenizer-12hz-Q8_0.gguf");
+  remove_model("me/port:Q8_0", settings_);
+  EXPECT_THAT(listing(ModelKind::speech), ElementsAre("me/port:qwen-talker-0.6b-base-Q4_K_M.gguf"));
+
+  hub_.publish("me/half", {{"qwen3-tts-0.6b-f16.gguf", "t"}});
+  EXPECT_ERROR(find("me/half"), "no codec beside it");
+}
+
+}  // namespace
+}  // namespace myna::test
