@@ -19,7 +19,6 @@ constexpr int kLettersInIdeograph = 3;
 
 constexpr std::size_t kMostPendingCharacters = 4096;  // White space weighs nothing.
 constexpr std::size_t kLongestLineMark = 7;           // "###### "
-constexpr std::u32string_view kFence = U"```";
 
 int weight_of(char32_t character) {
   if (is_space(character) || is_invisible(character)) return 0;
@@ -89,13 +88,12 @@ void PieceSplitter::add_space(char32_t space) {
 
 // Most line breaks only wrap a paragraph.
 void PieceSplitter::end_line() {
-  const bool is_fence = line_start_.starts_with(kFence);
-  if (line_start_.empty() || is_heading(line_start_) || is_fence) {
+  if (line_start_.empty() || is_heading(line_start_) || is_fence_) {
     cut_all(Pause::paragraph);
   } else if (is_in_code_ || ending_ == Ending::likely) {
     cut_all(Pause::sentence);
   }
-  is_in_code_ ^= is_fence;
+  is_in_code_ ^= std::exchange(is_fence_, false);
   line_start_.clear();
   line_offset_ = pending_.size();
 }
@@ -110,7 +108,11 @@ void PieceSplitter::add_visible(char32_t character) {
     if (ending == Ending::clause && wants_clause()) cut_all(Pause::clause);
   }
   ending_ = Ending::none;
-  if (line_start_ == kFence.substr(1) && character == kFence.back()) cut(line_offset_, Pause::paragraph);
+  if (character == '`' && last_ != '`') is_fence_ = false;  // The code ends on the line that it began on.
+  if (character == '`' && line_start_ == U"``") {
+    cut(line_offset_, Pause::paragraph);
+    is_fence_ = true;
+  }
   if (line_start_.size() < kLongestLineMark) line_start_ += character;
   pending_ += character;
   weight_ += weight_of(character);
@@ -135,7 +137,7 @@ void PieceSplitter::cut_overlong() {
 void PieceSplitter::cut(std::size_t length, Pause pause) {
   if (length > 0) {
     const std::u32string_view text = std::u32string_view(pending_).substr(0, length);
-    const bool is_silent = line_start_.starts_with(kFence) || (is_in_code_ && options_.skips_code);
+    const bool is_silent = is_fence_ || (is_in_code_ && options_.skips_code);
     SpeechPiece piece{.text = to_utf8(text), .spoken = is_silent ? "" : speakable_text(text)};
     if (!piece.spoken.empty()) {
       piece.pause = has_spoken_ ? next_pause_ : Pause::none;

@@ -56,6 +56,7 @@ class PieceSplitter {
 
   std::u32string line_start_;    // The first few characters of this line, after its indentation.
   std::size_t line_offset_ = 0;  // Where in `pending_` the line starts.
+  bool is_fence_ = false;        // This line starts or ends a block of code.
   bool is_in_code_ = false;
 
   Pause next_pause_ = Pause::none;

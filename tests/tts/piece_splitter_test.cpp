@@ -63,6 +63,7 @@ TEST(Pieces, CanStartAtAClauseAndSkipCode) {
             "Of 1,000 cats,|one, I think, sat.|");
   EXPECT_EQ(spoken(split("好的，谢谢，再见。", {.eager = true})), "好的，|谢谢，再见。|");
   EXPECT_EQ(spoken(split("Run:\n```sh\nls. Now\n\nx\n```\nDone.", {.skips_code = true})), "Run:|Done.|");
+  EXPECT_EQ(spoken(split("```ls``` lists.\nDone.", {.skips_code = true})), "ls lists.|Done.|");
 }
 
 TEST(Pieces, ComeAsSoonAsTheirEndIsKnown) {
