@@ -42,8 +42,8 @@ def english_clips(folder: Path) -> list[Clip]:
     return [Clip(folder / row["file"], row["transcript"], words_of(row["file"])) for row in rows]
 
 
-def decode(path: Path) -> bytes:
-    command = ["ffmpeg", "-nostdin", "-v", "error", "-i", str(path), "-ac", "1", "-ar", str(SAMPLE_RATE)]
+def decode(path: Path, rate: int = SAMPLE_RATE) -> bytes:
+    command = ["ffmpeg", "-nostdin", "-v", "error", "-i", str(path), "-ac", "1", "-ar", str(rate)]
     return subprocess.run([*command, "-f", "s16le", "-"], check=True, stdout=subprocess.PIPE).stdout
 
 

@@ -35,6 +35,7 @@ struct Command {
 
 Command transcribe_command();
 Command listen_command();
+Command talk_command();
 Command vad_command();
 Command speak_command();
 Command voices_command();

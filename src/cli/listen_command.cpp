@@ -1,4 +1,3 @@
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "asr/live_captioner.h"
@@ -33,25 +32,6 @@ int list_microphones() {
     print_result(fmt::format("{}\t{}{}\n", device.index, one_line(device.name), device.is_default ? " (default)" : ""));
   }
   return kSuccess;
-}
-
-// A pipe or a file. A terminal and /dev/null are character devices.
-bool standard_input_is_redirected() {
-  struct stat status{};
-  return fstat(STDIN_FILENO, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISREG(status.st_mode));
-}
-
-LiveAudio::Source source_of(const std::shared_ptr<AudioReader>& reader) {
-  return {.read = [reader] { return reader->read().channel(0); },
-          .stop = [reader] { reader->stop(); },
-          .take_warnings = [reader] { return reader->take_warnings(); }};
-}
-
-LiveAudio::Source source_of(const std::shared_ptr<Microphone>& microphone) {
-  print_note(fmt::format("Listening to {}. Press Ctrl-C to stop.\n", one_line(microphone->device_name())));
-  return {.read = [microphone] { return microphone->read(); },
-          .stop = [microphone] { microphone->stop(); },
-          .take_warnings = [microphone] { return microphone->take_warnings(); }};
 }
 
 void show(const LiveUpdate& update, bool json) {

@@ -1,6 +1,12 @@
 #include "cli/live_audio.h"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <utility>
+
+#include "asr/output/fields.h"
+#include "cli/terminal.h"
 
 namespace myna::cli {
 
@@ -39,6 +45,25 @@ void LiveAudio::read_to_end(const std::stop_token& abandoned) {
     changed_.notify_all();
     changed_.wait(lock, abandoned, [&] { return waiting_.samples.size() < kMaxWaiting; });
   }
+}
+
+// A pipe or a file. A terminal and /dev/null are character devices.
+bool standard_input_is_redirected() {
+  struct stat status{};
+  return fstat(STDIN_FILENO, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISREG(status.st_mode));
+}
+
+LiveAudio::Source source_of(const std::shared_ptr<AudioReader>& reader) {
+  return {.read = [reader] { return reader->read().channel(0); },
+          .stop = [reader] { reader->stop(); },
+          .take_warnings = [reader] { return reader->take_warnings(); }};
+}
+
+LiveAudio::Source source_of(const std::shared_ptr<Microphone>& microphone) {
+  print_note(fmt::format("Listening to {}. Press Ctrl-C to stop.\n", one_line(microphone->device_name())));
+  return {.read = [microphone] { return microphone->read(); },
+          .stop = [microphone] { microphone->stop(); },
+          .take_warnings = [microphone] { return microphone->take_warnings(); }};
 }
 
 }  // namespace myna::cli

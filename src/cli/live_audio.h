@@ -10,6 +10,8 @@
 #include <vector>
 
 #include "asr/options.h"
+#include "media/audio_reader.h"
+#include "media/microphone.h"
 
 namespace myna::cli {
 
@@ -47,5 +49,10 @@ class LiveAudio {
   Arrival waiting_;
   std::jthread reader_;
 };
+
+bool standard_input_is_redirected();
+
+LiveAudio::Source source_of(const std::shared_ptr<AudioReader>& reader);
+LiveAudio::Source source_of(const std::shared_ptr<Microphone>& microphone);  // Says which one it is.
 
 }  // namespace myna::cli

@@ -52,6 +52,11 @@ Flag raw_flag(AudioReaderOptions& options) {
           [&options](const std::string& text) { options.raw = parse_raw(text); }};
 }
 
+Flag language_flag(TranscribeOptions& options) {
+  return {"-l,--language", "L[,L...]", "A code or English name, or a shortlist to detect from [auto]",
+          [&options](const std::string& text) { options.languages = parse_languages(text); }};
+}
+
 FlagGroup model_flags(EngineSettings& settings) {
   return {"Model",
           {{"-m,--model", "MODEL", "A size (tiny, base.en, turbo), Hugging Face name, folder or .bin file [small]",
@@ -69,8 +74,7 @@ FlagGroup range_flags(AudioReaderOptions& options) {
 
 FlagGroup steering_flags(TranscribeOptions& options) {
   return {"Language and vocabulary",
-          {{"-l,--language", "L[,L...]", "A code or English name, or a shortlist to detect from [auto]",
-            [&options](const std::string& text) { options.languages = parse_languages(text); }},
+          {language_flag(options),
            {"--multilingual", "", "Detect the language anew for each stretch of speech",
             turn_on(options.language_per_stretch)},
            {"--translate", "", "Translate into English", turn_on(options.translate)},

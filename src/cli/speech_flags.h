@@ -15,6 +15,7 @@ namespace myna::cli {
 Flag precision_flag(EngineSettings& settings);
 Flag threads_flag(EngineSettings& settings);
 Flag raw_flag(AudioReaderOptions& options);
+Flag language_flag(TranscribeOptions& options);
 
 FlagGroup model_flags(EngineSettings& settings);
 FlagGroup range_flags(AudioReaderOptions& options);

@@ -4,6 +4,7 @@
 
 #include "formats/excerpt.h"
 #include "server/api_error.h"
+#include "server/realtime/route.h"
 #include "server/web_page.h"
 
 namespace myna::server {
@@ -61,6 +62,7 @@ Routes Server::make_routes() {
                     {.method = "GET", .path = "/health", .handle = health, .needs_key = false},
                     {.method = "GET", .path = "/*", .handle = web_file, .needs_key = false},
                 }};
+  add_realtime_route(routes, api_.runtime);
   return routes;
 }
 

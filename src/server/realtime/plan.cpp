@@ -1,0 +1,124 @@
+#include "server/realtime/plan.h"
+
+#include "runtime/loaded_models.h"
+#include "server/realtime/session.h"
+#include "server/realtime/wire_audio.h"
+
+namespace myna::server::realtime {
+namespace {
+
+constexpr int kMostOutputTokens = 4096;
+
+double seconds_in(const Json& milliseconds) { return milliseconds.get<double>() / 1000; }
+
+voice::TurnOptions turn_options(const Json& detection) {
+  if (detection.is_null()) return {};
+  if (detection["type"] == "semantic_vad") {
+    return {.patience = detection["eagerness"] == "low" ? 8.0 : detection["eagerness"] == "high" ? 2.0 : 4.0};
+  }
+  return {.threshold = detection["threshold"].get<float>(),
+          .lead_in = seconds_in(detection["prefix_padding_ms"]),
+          .silence = seconds_in(detection["silence_duration_ms"])};
+}
+
+TranscribeOptions transcribe_options(const Field& transcription) {
+  TranscribeOptions options;
+  const auto add_language = [&](const std::string& tag) {  // Such as "en" or "en-GB".
+    if (!tag.empty()) options.languages.push_back(tag.substr(0, tag.find('-')));
+  };
+  if (transcription["language"]) add_language(transcription["language"].text());
+  if (transcription["prompt"]) options.prompt = transcription["prompt"].text();
+  for (const Json& tag : transcription["languages"].json()) add_language(tag);
+  for (const Json& word : transcription["keywords"].json()) {
+    options.hotwords += (options.hotwords.empty() ? "" : ", ") + word.get<std::string>();
+  }
+  return options;
+}
+
+void set_tools(ChatRequest& request, const Json& session) {
+  const Json& choice = session["tool_choice"];
+  if (choice == "none") return;
+  for (Json function : session["tools"]) {
+    function.erase("type");
+    request.tools.push_back({{"type", "function"}, {"function", std::move(function)}});
+  }
+  request.tool_choice = {.required = choice != "auto",
+                         .name = choice.is_object() ? choice["name"].get<std::string>() : "",
+                         .parallel = session.value("parallel_tool_calls", true)};
+}
+
+// Reasoning is silence to a listener, so there is none unless it is asked for.
+void set_reasoning(ChatRequest& request, const Json& effort) {
+  request.thinking = !effort.is_null() && effort != "minimal";
+  if (effort == "low") request.reasoning_budget = 256;
+  if (effort == "medium") request.reasoning_budget = 1024;
+}
+
+voice::Forgetting forgetting_of(const Json& truncation) {
+  if (truncation.is_string()) return {.is_allowed = truncation != "disabled"};
+  const Field limit = Field(truncation)["token_limits"]["post_instructions"];
+  return {.kept_share = truncation["retention_ratio"].get<double>(),
+          .most_tokens = limit ? std::optional(limit.json().get<int>()) : std::nullopt};
+}
+
+}  // namespace
+
+Plan::Plan(Runtime& runtime, Json session) : session_(std::move(session)) {
+  const Field audio = Field(session_)["audio"];
+  const Field transcriber = audio["input"]["transcription"]["model"];
+  whisper_ = runtime.whisper(transcriber ? transcriber.text() : "");
+  if (only_transcribes(session_)) return;
+  language_model_ = runtime.language_model(session_["model"].get<std::string>());
+  if (session_["output_modalities"][0] == "audio") voice_ = runtime.voice("", audio["output"]["voice"].text());
+}
+
+bool Plan::reports_transcripts() const {
+  return only_transcribes(session_) || !session_["audio"]["input"]["transcription"].is_null();
+}
+
+std::vector<std::shared_ptr<LoadedModel>> Plan::models() const { return {whisper_, language_model_, voice_.model}; }
+
+voice::ConversationOptions Plan::conversation_options() const {
+  const Json& input = session_["audio"]["input"];
+  const Json& detection = input["turn_detection"];
+  voice::ConversationOptions options{.listening = {.transcriber = &*whisper_->transcribers.live,
+                                                   .transcription = transcribe_options(Field(input["transcription"])),
+                                                   .live_words = reports_transcripts(),
+                                                   .turns = turn_options(detection),
+                                                   .detects_turns = !detection.is_null()},
+                                     .response = response_options()};
+  if (detection.is_null()) return options;
+  options.answers_turns = detection["create_response"];
+  options.interrupts = detection["interrupt_response"];
+  if (const Field timeout = Field(detection)["idle_timeout_ms"]) options.idle_timeout = seconds_in(timeout.json());
+  return options;
+}
+
+voice::ResponseOptions Plan::response_options() const {
+  if (!language_model_) return {};
+  const Json& most_tokens = session_["max_output_tokens"];
+  const Json& output = session_["audio"]["output"];
+
+  ChatRequest request{.generation = {.sampling = language_model_->model.sampling,
+                                     .max_tokens = most_tokens == "inf" ? kMostOutputTokens : most_tokens.get<int>()}};
+  set_tools(request, session_);
+  set_reasoning(request, Field(session_)["reasoning"]["effort"].json());
+
+  voice::SpeakingOptions speaking{.synthesizer = voice_.model ? &*voice_.model->synthesizers.live : nullptr,
+                                  .voice = voice_.options,
+                                  .sample_rate = WireFormat::read(Field(output["format"])).rate()};
+  speaking.voice.speed = output["speed"];
+
+  return {.prompt = {.generator = &*language_model_->generators.live,
+                     .chat = &language_model_->chat,
+                     .instructions = session_["instructions"],
+                     .request = std::move(request),
+                     .forgetting = forgetting_of(session_["truncation"])},
+          .speaking = std::move(speaking),
+          .note = {{"output_modalities", session_["output_modalities"]},
+                   {"max_output_tokens", most_tokens},
+                   {"audio", {{"output", {{"format", output["format"]}, {"voice", output["voice"]}}}}},
+                   {"metadata", nullptr}}};
+}
+
+}  // namespace myna::server::realtime

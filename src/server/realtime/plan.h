@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "runtime/runtime.h"
+#include "server/json.h"
+#include "voice/conversation.h"
+
+namespace myna::server::realtime {
+
+// A session's settings, with the models that they name.
+class Plan {
+ public:
+  Plan(Runtime& runtime, Json session);  // Waits for the models to load, so not on the scheduler's thread.
+
+  const Json& session() const { return session_; }
+  bool reports_transcripts() const;
+  LoadedWhisper& whisper() const { return *whisper_; }
+  std::vector<std::shared_ptr<LoadedModel>> models() const;
+
+  // Only on the scheduler's thread. A response's note holds the fields that its events repeat.
+  voice::ConversationOptions conversation_options() const;
+  voice::ResponseOptions response_options() const;
+
+ private:
+  Json session_;
+  std::shared_ptr<LoadedWhisper> whisper_;
+  std::shared_ptr<LoadedLanguageModel> language_model_;  // Null if it only transcribes.
+  Voice voice_;                                          // With no model if replies are written.
+};
+
+}  // namespace myna::server::realtime

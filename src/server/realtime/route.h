@@ -1,0 +1,14 @@
+#pragma once
+
+#include "server/http/routes.h"
+
+namespace myna {
+class Runtime;
+}
+
+namespace myna::server {
+
+// /v1/realtime: OpenAI's Realtime API over WebSocket.
+void add_realtime_route(Routes& routes, Runtime& runtime);
+
+}  // namespace myna::server

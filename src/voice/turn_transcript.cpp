@@ -1,0 +1,103 @@
+#include "voice/turn_transcript.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "asr/windows/window.h"
+#include "text/utf8.h"
+
+namespace myna::voice {
+namespace {
+
+constexpr int kLongStretch = to_samples(10);     // Closed at the next pause.
+constexpr int kLongestStretch = to_samples(25);  // Closed at a quiet moment.
+constexpr int kGuessInterval = to_samples(0.8);
+
+std::string text_of(Recording& recording) {
+  std::string text;
+  for (const Segment& segment : recording.take_segments()) text += segment.text;
+  return text;
+}
+
+// The length of the whole words that both texts start with.
+std::size_t shared_words(std::string_view a, std::string_view b) {
+  const auto same = static_cast<std::size_t>(std::ranges::mismatch(a, b).in1 - a.begin());
+  const std::size_t space = a.substr(0, same).rfind(' ');
+  return space == std::string_view::npos ? 0 : space;
+}
+
+}  // namespace
+
+TurnTranscript::TurnTranscript(Transcriber& transcriber, TranscribeOptions options)
+    : transcriber_(&transcriber), options_(std::move(options)) {}
+
+void TurnTranscript::push(std::span<const float> samples) {
+  length_ += std::ssize(samples);
+  open_.insert(open_.end(), samples.begin(), samples.end());
+  if (std::ssize(open_) < kLongestStretch) return;
+  const int earliest = static_cast<int>(open_.size()) - kLongStretch;
+  close_stretch(is_paused_ ? static_cast<int>(open_.size())
+                           : earliest + quietest_point(std::span(open_).subspan(earliest)));
+}
+
+void TurnTranscript::pause() {
+  if (std::exchange(is_paused_, true)) return;
+  if (std::ssize(open_) >= kLongStretch) return close_stretch(static_cast<int>(open_.size()));
+  look(options_);
+}
+
+void TurnTranscript::guess() {
+  if (is_paused_ || look_ || !closed_.empty() || length_ - looked_at_ < kGuessInterval) return;
+  TranscribeOptions quick = options_;
+  quick.search.beam_size = quick.search.best_of = 1;
+  quick.search.temperature_step = 0;
+  look(quick);
+}
+
+void TurnTranscript::collect() {
+  for (; !closed_.empty() && closed_.front()->done(); closed_.pop_front()) closed_text_ += text_of(*closed_.front());
+  if (!look_ || !look_->done()) return;
+  std::string text = text_of(*std::exchange(look_, nullptr));
+  agreed_ = shared_words(text, open_text_);
+  open_text_ = std::move(text);
+}
+
+std::optional<std::string> TurnTranscript::text() const {
+  if (!is_paused_ || look_ || !closed_.empty()) return std::nullopt;
+  return std::string(trim(closed_text_ + open_text_));
+}
+
+double TurnTranscript::seconds() const { return to_seconds(length_); }
+
+std::string TurnTranscript::take_new_words() {
+  const std::string known =
+      text().value_or(std::string(trim(closed_text_ + open_text_.substr(0, closed_.empty() ? agreed_ : 0))));
+  std::size_t start = 0;
+  for (int word = 0; word < words_taken_ && start != std::string::npos; ++word) start = known.find(' ', start + 1);
+  if (start >= known.size()) return "";
+  words_taken_ = 1 + static_cast<int>(std::ranges::count(known, ' '));
+  return known.substr(start);
+}
+
+std::shared_ptr<Recording> TurnTranscript::transcribe(std::span<const float> samples,
+                                                      const TranscribeOptions& options) const {
+  std::shared_ptr<Recording> recording = transcriber_->open(options);
+  recording->push(samples);
+  recording->finish();
+  return recording;
+}
+
+void TurnTranscript::close_stretch(int length) {
+  look_.reset();
+  open_text_.clear();
+  agreed_ = 0;
+  closed_.push_back(transcribe(std::span(open_).first(length), options_));
+  open_.erase(open_.begin(), open_.begin() + length);
+}
+
+void TurnTranscript::look(const TranscribeOptions& options) {
+  look_ = transcribe(open_, options);
+  looked_at_ = length_;
+}
+
+}  // namespace myna::voice
