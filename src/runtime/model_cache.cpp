@@ -31,7 +31,7 @@ ModelCache::Model ModelCache::get(const std::string& name, const std::function<M
   const std::shared_ptr<Entry> entry = place->second;
   ++entry->holders;
   lock.unlock();
-  const Model hold(nullptr, [this, entry](void*) { release(*entry); });
+  Model hold(nullptr, [this, entry](void*) { release(*entry); });
 
   if (is_new) {
     try {
@@ -43,7 +43,7 @@ ModelCache::Model ModelCache::get(const std::string& name, const std::function<M
       loading.set_exception(std::current_exception());
     }
   }
-  return {hold, entry->model.get().get()};
+  return {std::move(hold), entry->model.get().get()};
 }
 
 void ModelCache::make_room(std::size_t bytes) {

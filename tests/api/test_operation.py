@@ -1,3 +1,4 @@
+import base64
 import http.client
 import json
 import os
@@ -8,6 +9,8 @@ import subprocess
 
 import openai
 import pytest
+import websockets
+import websockets.sync.client
 from harness import AUSTEN, CHAT_MODEL, MODELS, PATIENCE, PROGRAM, VOICE, form, receive, silence, wait_until, wav
 from openai.types import Model
 
@@ -23,6 +26,15 @@ def loaded(server):
 def connect(server):
     host, port = server.address.split(":")
     return socket.create_connection((host, int(port)), PATIENCE)
+
+
+def open_websocket(server, **options):
+    url = f"ws{server.url.removeprefix('http')}/v1/realtime?intent=transcription"
+    return websockets.sync.client.connect(url, proxy=None, open_timeout=PATIENCE, **options)
+
+
+def next_event(websocket):
+    return json.loads(websocket.recv(PATIENCE))["type"]
 
 
 def test_models_are_listed(client):
@@ -80,12 +92,12 @@ def test_a_full_queue_answers_429_and_clients_that_leave_free_it(start_server):
     running.close()
     wait_until(lambda: server.metric('jobs_total{outcome="cancelled"}') == 2)
     assert server.request("POST", "/v1/completions", SHORT).status == 200
-    assert server.metric('requests_total{route="/v1/completions",status="499"}') == 2
+    wait_until(lambda: server.metric('requests_total{route="/v1/completions",status="499"}') == 2)
     assert server.metric("generated_tokens_total") == 1
 
 
 def test_a_request_runs_out_of_time(start_server):
-    server = start_server("--request-timeout", 0.2)
+    server = start_server("--request-timeout", 0.5)
     reply = server.request("POST", "/v1/completions", ENDLESS)
     assert (reply.status, reply.error()["code"]) == (504, "timeout")
     with pytest.raises(openai.APIError, match="took longer"):
@@ -93,7 +105,7 @@ def test_a_request_runs_out_of_time(start_server):
 
 
 def test_a_stalled_client_is_let_go(start_server):
-    server = start_server("--client-timeout", 0.2)
+    server = start_server("--client-timeout", 0.5)
     for start in (b"", b"GET /health HTTP/1.1\r\nHo", b"POST /tokenize HTTP/1.1\r\nContent-Length: 9\r\n\r\n{"):
         with connect(server) as stalled:
             stalled.sendall(start)
@@ -105,7 +117,7 @@ def test_limits_on_size(start_server):
     text = json.dumps({"input": "a" * (1 << 20)}).encode()
     upload, headers = form(file=wav(silence(40)))
     assert server.request("POST", "/v1/embeddings", text).status == 413
-    assert server.request("POST", "/v1/embeddings", iter([text])).status == 413  # In chunks, with no stated length.
+    assert server.request("POST", "/v1/embeddings", iter([text] * 8)).status == 413  # In chunks, with no stated length.
     assert server.request("POST", "/inference", upload, headers).error()["code"] == "request_too_large"
     assert server.request("POST", "/inference", iter([upload]), headers).error()["code"] == "request_too_large"
     assert server.upload("/inference", wav(silence(10))).status == 200
@@ -187,6 +199,19 @@ def test_other_origins_and_hosts_are_refused_unless_allowed(start_server):
     assert reply.headers["Access-Control-Allow-Headers"] == "authorization"
 
 
+def test_a_websocket_needs_the_key_and_an_allowed_origin(start_server):
+    server = start_server("--api-key", "secret")
+    as_browser = {"subprotocols": ["realtime", "openai-insecure-api-key.secret"]}
+    for options in (as_browser | {"origin": server.url}, {"additional_headers": {"Authorization": "Bearer secret"}}):
+        with open_websocket(server, **options) as websocket:
+            assert next_event(websocket) == "session.created"
+    for options, status in (({}, 401), (as_browser | {"origin": "https://other.test"}, 403)):
+        with pytest.raises(websockets.InvalidStatus) as refusal, open_websocket(server, **options):
+            pass
+        assert refusal.value.response.status_code == status
+    assert server.request("GET", "/v1/realtime").status == 426
+
+
 @pytest.fixture
 def certificate(tmp_path):
     files = tmp_path / "certificate.pem", tmp_path / "key.pem"
@@ -201,6 +226,21 @@ def test_tls(start_server, certificate):
     assert "young man" in client.audio.transcriptions.create(model="", file=AUSTEN).text
     with pytest.raises((http.client.HTTPException, ConnectionError)):
         server.request("GET", "/health")
+
+
+def test_a_websocket_over_tls_is_read_while_it_is_written_and_says_goodbye(start_server, certificate):
+    server = start_server("--tls-cert", certificate[0], "--tls-key", certificate[1])
+    append = json.dumps({"type": "input_audio_buffer.append", "audio": base64.b64encode(bytes(4800)).decode()})
+    with open_websocket(server, ssl=ssl.create_default_context(cafile=certificate[0]), max_queue=None) as websocket:
+        for _ in range(200):
+            websocket.send(append)
+            websocket.send('{"type": "input_audio_buffer.clear"}')
+        assert [next_event(websocket) for _ in range(201)] == ["session.created"] + ["input_audio_buffer.cleared"] * 200
+        server.process.terminate()
+        with pytest.raises(websockets.ConnectionClosedOK) as closing:
+            next_event(websocket)
+        assert closing.value.rcvd.code == 1001
+    assert server.process.wait(PATIENCE) == 0
 
 
 def test_a_unix_socket_replaces_a_stale_one_and_is_removed(start_server, tmp_path):

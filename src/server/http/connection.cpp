@@ -16,6 +16,8 @@
 namespace myna::server {
 namespace {
 
+constexpr auto kLingerTime = std::chrono::seconds(2);
+
 // False if the time ran out.
 bool wait_for(int socket, short events, Clock::time_point deadline) {
   const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now()).count();
@@ -52,8 +54,12 @@ Connection::Connection(int socket, SSL_CTX* tls, Clock::duration patience)
   SSL_set_accept_state(session_.get());  // The first read shakes hands.
 }
 
+// Closing with unread bytes resets the connection, and a client that is still sending would never see its refusal.
 Connection::~Connection() {
   if (session_) SSL_shutdown(session_.get());
+  shutdown(socket_, SHUT_WR);
+  const Clock::time_point deadline = Clock::now() + kLingerTime;
+  while (wait_for(socket_, POLLIN, deadline) && recv(socket_, buffer_.data(), buffer_.size(), 0) > 0) continue;
   close(socket_);
 }
 

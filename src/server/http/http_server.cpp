@@ -22,6 +22,7 @@ constexpr auto kTimeToStop = std::chrono::seconds(10);
 struct Exchange {
   Connection& connection;
   bool is_over_limit = false;
+  bool is_late = false;  // Its headers came after draining began.
   Clock::time_point start = Clock::now();
   Destination destination;
   Request request;
@@ -194,6 +195,7 @@ class HttpServer::Listener final : public httplib::Server {
       in.ranges.clear();  // Nothing here is served in parts.
       connection.limit_reading(options_.client_timeout, exchange.start + options_.request_timeout);
       traffic_.set(connection, Traffic::State::request);
+      exchange.is_late = is_draining_;
     });
     current = nullptr;
 
@@ -215,7 +217,7 @@ class HttpServer::Listener final : public httplib::Server {
       throw ApiError(503, fmt::format("the limit of {} connections is reached", options_.max_connections),
                      "too_many_connections");
     }
-    if (is_draining_) throw ApiError(503, "the server is stopping", "shutting_down");
+    if (current->is_late) throw ApiError(503, "the server is stopping", "shutting_down");
     if (in.method == "OPTIONS") {
       out.status = 204;
       return Handled::Handled;
