@@ -50,6 +50,7 @@ Command bench_command();
 Command quantize_command();
 Command imatrix_command();
 Command perplexity_command();
+Command wer_command();
 Command gguf_command();
 Command serve_command();
 Command models_command();

@@ -20,7 +20,8 @@ int run(std::span<char*> argv) {
                        voices_command(),     codec_command(),    chat_command(),     complete_command(),
                        embed_command(),      tokenize_command(), template_command(), inspect_command(),
                        bench_command(),      quantize_command(), imatrix_command(),  perplexity_command(),
-                       gguf_command(),       talk_command(),     serve_command(),    models_command()}},
+                       wer_command(),        gguf_command(),     talk_command(),     serve_command(),
+                       models_command()}},
       arguments);
 }
 

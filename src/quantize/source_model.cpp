@@ -10,6 +10,7 @@
 #include "formats/config_folder.h"
 #include "formats/model_settings.h"
 #include "llm/models/conversion.h"
+#include "quantize/speech_conversion.h"
 
 namespace myna {
 namespace {
@@ -17,10 +18,14 @@ namespace {
 namespace fs = std::filesystem;
 
 // Matrices that are small, delicate or not multiplied by, and that llama.cpp reads only unrounded.
+// clang-format off
 constexpr auto kUnrounded = std::to_array<std::string_view>({
-    "_norm.", "ffn_gate_inp.", "position_embd", "pos_embd", "patch_embd", "token_types", "conv", "attn_rel_b",
-    "rel_pos", "altup", "laurel", "per_layer_model_proj", "time_mix_first", "time_mix_lerp",
+    "_norm.", "ffn_gate_inp.", "position_embd", "pos_embd", "patch_embd", "token_types", "attn_rel_b", "rel_pos",
+    "conv1d", "conv.weight", "encoder.conv", "altup", "laurel", "per_layer_model_proj",
+    "time_mix_first", "time_mix_lerp",
 });
+// clang-format on
+
 // What qwen3-tts.cpp keeps in F16.
 constexpr auto kUnroundedInSpeech = std::to_array<std::string_view>({"_embd", "codec_head", "lm_head", "spk_enc."});
 
@@ -38,14 +43,16 @@ bool is_roundable(const SourceTensor& tensor, ModelFamily family) {
 // llama.cpp's kernels want F32 for all that is not rounded. Those of the speech programs want F16 for filters.
 ElementType unrounded_type(const SourceTensor& tensor, ModelFamily family) {
   if (family == ModelFamily::language) return ElementType::f32;
-  const bool is_large = family == ModelFamily::whisper ? is_matrix(tensor) : tensor.rows() > 1;
+  const bool is_vector = std::ranges::count_if(tensor.shape, [](std::int64_t size) { return size > 1; }) < 2;
+  const bool is_large = family == ModelFamily::whisper ? is_matrix(tensor) : !is_vector;
   return is_large ? ElementType::f16 : ElementType::f32;
 }
 
 ModelFamily family_of(const fs::path& path, const ModelFile& file) {
   const std::string& format = file.string("format");
   if (format == "whisper.cpp") return ModelFamily::whisper;
-  require(format == "gguf" || format == "safetensors", "{} is a {} file, which Myna does not convert", file.name, format);
+  require(format == "gguf" || format == "safetensors", "{} is a {} file, which Myna does not convert", file.name,
+          format);
   const std::string name = format == "gguf" ? file.string("general.architecture")
                                             : ModelSettings(config_folder(path) / "config.json").text({"model_type"});
   if (name == "whisper") return ModelFamily::whisper;
@@ -59,7 +66,8 @@ ConvertedModel convert(const fs::path& path, const ModelFile& file, ModelFamily 
   if (family == ModelFamily::language) return convert_language_model(path, adapters);
   require(adapters.empty(), "{} is not a language model, so no adapter can be merged into it", file.name);
   if (family == ModelFamily::whisper) return convert_whisper(path);
-  return gguf_contents(file);
+  if (file.string("format") == "gguf") return gguf_contents(file);
+  return family == ModelFamily::speech ? convert_speech_model(path) : convert_codec(path);
 }
 
 // A model's stacks run in the reverse of the alphabet: encoder before decoder, and talker before code_pred.
@@ -92,10 +100,11 @@ SourceModel open_source_model(const fs::path& path, std::span<const AdapterFile>
   SourceModel model{convert(path, file, family, adapters), file.name, family};
   require(!model.tensors.empty(), "{} holds no tensors", model.name);
 
+  const bool keeps_types = file.string("format") == "gguf" && family != ModelFamily::whisper;  // whisper.cpp is strict.
   for (SourceTensor& tensor : model.tensors) {
     tensor.is_roundable = is_roundable(tensor, family);
     const ElementType type = unrounded_type(tensor, family);
-    if (tensor.is_roundable || tensor.type == type || file.string("format") == "gguf") continue;
+    if (tensor.is_roundable || tensor.type == type || keeps_types) continue;
     tensor.type = type;
     tensor.unchanged = {};
   }

@@ -14,11 +14,12 @@ from pathlib import Path
 import gguf
 import llama_cpp
 import numpy as np
+from formula import tensor_values
 from huggingface_hub import snapshot_download
 from numpy.typing import NDArray
 from record_language_models import record_case
 from recording import rounded, save
-from tiny_models import CASES, LOGIT_STRIDE, TOKENS, VOCABULARY, Case, Json, recipe_for, tensor_values
+from tiny_models import CASES, LOGIT_STRIDE, TOKENS, VOCABULARY, Case, Json, recipe_for
 
 EMBEDDERS = ["sentence-transformers/all-MiniLM-L6-v2", "cross-encoder/ms-marco-MiniLM-L6-v2"]
 

@@ -1,4 +1,4 @@
-"""Tiny models whose weights come from a formula that tests/llm/models/tiny_models.cpp repeats."""
+"""Tiny models whose weights come from a formula."""
 
 import json
 import math
@@ -7,15 +7,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 import transformers
-from numpy.typing import NDArray
+from formula import Recipe, tensor_values
 from safetensors import safe_open
 from safetensors.numpy import save_file
 
 Json = dict[str, Any]
-Recipe = list[Any]  # A tensor's centre, its spread, and then its shape.
 
 VOCABULARY = 96
 TOKENS = [(7 * i * i + 3 * i + 5) % VOCABULARY for i in range(40)]
@@ -28,17 +26,6 @@ def recipe_for(name: str, shape: list[int]) -> Recipe:
     if len(shape) == 1 and "shexp" not in name:
         return [1 if name.endswith("weight") else 0, 0.5, *shape]
     return [0, round(1.7 / math.sqrt(shape[-1]), 3), *shape]
-
-
-def tensor_values(name: str, recipe: Recipe) -> NDArray[np.float32]:
-    centre, spread, *shape = recipe
-    seed = 0
-    for byte in name.encode():
-        seed = (seed * 31 + byte) % 2**32
-    bits = np.arange(math.prod(shape), dtype=np.uint32) * np.uint32(0x9E3779B1) + np.uint32(seed)
-    for _ in range(2):
-        bits = (bits ^ (bits >> 16)) * np.uint32(0x45D9F3B)
-    return (centre + spread * (bits / 2**31 - 1)).astype(np.float32).reshape(shape)
 
 
 def refill(file: Path) -> dict[str, Recipe]:

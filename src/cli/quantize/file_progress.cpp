@@ -23,4 +23,15 @@ void write_with_progress(std::string_view label, const std::function<void(const 
   clear_status();
 }
 
+WrittenModel write_model_with_progress(std::string_view label, const SourceModel& model, const TensorTypes& types,
+                                       const std::filesystem::path& path, int threads, WriteOptions options) {
+  ThreadPool pool(threads);
+  WrittenModel written;
+  write_with_progress(label, [&](const ShowProgress& show) {
+    options.on_progress = show;
+    written = write_model(model, types, path, pool, options);
+  });
+  return written;
+}
+
 }  // namespace myna::cli

@@ -7,10 +7,12 @@
 #include "cli/quantize/calibration_data.h"
 #include "cli/quantize/calibration_flags.h"
 #include "cli/quantize/file_progress.h"
+#include "cli/quantize/report_flags.h"
 #include "cli/speech_flags.h"
 #include "cli/terminal.h"
 #include "hub/model_names.h"
 #include "quantize/model_writer.h"
+#include "quantize/speech_conversion.h"
 
 namespace myna::cli {
 namespace {
@@ -23,6 +25,7 @@ struct Arguments {
   bool pure = false;
   fs::path output, imatrix;
   std::vector<NamedAdapter> adapters;
+  ReportSettings report;
   CalibrationSettings calibration;
 };
 
@@ -57,17 +60,6 @@ void warn_of_losses(const SourceModel& model, const TensorTypes& types) {
   }
 }
 
-WrittenModel write_file(const SourceModel& model, const TensorTypes& types, const fs::path& path, int threads,
-                        WriteOptions options) {
-  ThreadPool pool(threads);
-  WrittenModel written;
-  write_with_progress("Writing", [&](const ShowProgress& show) {
-    options.on_progress = show;
-    written = write_model(model, types, path, pool, options);
-  });
-  return written;
-}
-
 // "out.gguf: 105 MB, 6.27 bits a weight (Q5_0 62%, Q8_0 26%, ...)"
 void print_summary(const fs::path& path, const WrittenModel& written) {
   std::map<ElementType, std::int64_t> by_type;
@@ -85,6 +77,16 @@ void print_summary(const fs::path& path, const WrittenModel& written) {
                          written.bits_per_value(), fmt::join(parts, ", ")));
 }
 
+// A speech model runs only with its codec beside it.
+void write_codec_beside(const fs::path& source, const Arguments& arguments) {
+  const fs::path path = arguments.output.parent_path() / "qwen3-tts-tokenizer-f16.gguf";
+  if (fs::exists(path)) return print_note(fmt::format("{}: kept as it is\n", path.string()));
+  const SourceModel codec = open_source_model(codec_file_of(source));
+  const Mix& mix = find_mix("F16");
+  print_summary(path, write_model_with_progress("Writing the codec", codec, choose_types(codec, mix), path,
+                                                thread_count(arguments), {.file_type = mix.file_type}));
+}
+
 int quantize(const Arguments& arguments) {
   require_usage(!arguments.output.empty(), "expected the new file's name, as -o FILE");
   const fs::path path = resolve_any_model(arguments.engine.model, hub_settings());
@@ -93,9 +95,11 @@ int quantize(const Arguments& arguments) {
   std::vector<AdapterFile> adapters;
   for (const auto& [name, scale] : arguments.adapters) adapters.push_back({find_language_model(name), scale});
   const SourceModel model = open_source_model(path, adapters);
+  check_report(arguments.report, model, arguments.output);
 
   WriteOptions options{.container = arguments.output.extension() == ".bin" ? Container::whisper_cpp : Container::gguf,
-                       .file_type = arguments.mix->file_type};
+                       .file_type = arguments.mix->file_type,
+                       .measures_errors = !arguments.report.page.empty()};
   if (!arguments.imatrix.empty()) options.rounding.importance = read_importance_matrix(arguments.imatrix);
   TensorTypes types = types_for(model, arguments, options);
   if (!arguments.calibration.data.empty()) require_writable(arguments.output);
@@ -104,8 +108,13 @@ int quantize(const Arguments& arguments) {
             options.rounding);
   warn_of_losses(model, types);
 
-  const WrittenModel written = write_file(model, types, arguments.output, thread_count(arguments), options);
+  const WrittenModel written =
+      write_model_with_progress("Writing", model, types, arguments.output, thread_count(arguments), options);
   print_summary(arguments.output, written);
+  if (model.family == ModelFamily::speech) write_codec_beside(path, arguments);
+  write_report(arguments.report,
+               {model, path, adapters, arguments.output, options.rounding.importance, thread_count(arguments)},
+               written);
   return kSuccess;
 }
 
@@ -144,7 +153,8 @@ Command quantize_command() {
                        {"--imatrix", "FILE", "Weigh errors by an importance matrix", name_into(arguments->imatrix)},
                        lora_flag(arguments->adapters, "Merge a LoRA adapter; may be repeated"),
                        threads_flag(arguments->engine)}},
-                     calibration_flags(arguments->calibration)},
+                     calibration_flags(arguments->calibration),
+                     report_flags(arguments->report)},
           .run = [arguments] { return quantize(*arguments); }};
 }
 

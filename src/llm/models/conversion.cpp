@@ -48,8 +48,13 @@ ConvertedModel convert_language_model(const std::filesystem::path& path, std::sp
   const std::unique_ptr<Ops> ops = make_weightless_ops();
   if (checkpoint.architecture == "bert" && adapters.empty()) return convert_bert(*ops, checkpoint);
 
-  // Loading checks every name, shape and setting.
-  load_language_model(*ops, path, {.adapters = {adapters.begin(), adapters.end()}});
+  // Loading checks every name, shape and setting. A GGUF file's tokenizer is only copied.
+  const LoadOptions options{.adapters = {adapters.begin(), adapters.end()}};
+  if (checkpoint.is_gguf()) {
+    load_language_network(*ops, path, options);
+  } else {
+    load_language_model(*ops, path, options);
+  }
   const Architecture architecture = find_architecture(checkpoint);
   const ModelSource source = model_source(*ops, checkpoint, architecture, Precision::f32);
   ConvertedModel model =

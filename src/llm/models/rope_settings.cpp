@@ -189,6 +189,8 @@ void describe_rope(const ModelSource& source, const ModelSizes& sizes, GgufBuild
   const std::string type = scaling_type(settings);
   if (type == "linear" || type == "yarn") gguf.set(type_key(settings), GgufValue::text(type));
   if (type == "linear") gguf.set(kFactor, GgufValue::number(settings.number(kFactor, 0)));
+  if (type == "default" && settings.has(kOriginalContext))  // Phi-3's files have it even without scaling.
+    gguf.set(kOriginalContext, GgufValue::count(settings.count(kOriginalContext)));
   if (type == "llama3") describe_llama3(settings, source.ops, sizes.head_size, gguf);
   if (type == "yarn") describe_yarn(settings, sizes.context, gguf);
   if (type == "longrope") describe_longrope(settings, sizes, gguf);

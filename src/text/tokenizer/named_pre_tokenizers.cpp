@@ -86,7 +86,7 @@ std::optional<std::string_view> name_of_pre_tokenizer(const std::vector<std::str
                                                       bool prefers_whole_words) {
   // It tells all the known patterns apart.
   constexpr std::string_view kProbe =
-      "It's HE'LL we'Ve camelCase  two   three\n\n\t tab \r\n x 1 12 1234567 a1b ½ ٣٤ 3.14 (a) --flag, ok?!\n/path/\n"
+      "It's HE'LL we'Ve camelCase  two   three\n\n\t tab \r\n x   1 12 1234567 a1b ½ ٣٤ 3.14 (a) --flag, ok?!\n/path/\n"
       "`code` $5+<=>^~| _under … 。、中文字 テスト 한국어 e\u0301a हिन्दी ქართული 🙂🙂 end.\n  ";
   const std::vector<std::string_view> words = PreTokenizer(patterns).split(kProbe);
   std::optional<std::string_view> name;

@@ -1,9 +1,9 @@
 #include "tiny_models.h"
 
 #include <cstdlib>
-#include <list>
 
 #include "support/files.h"
+#include "support/formula_tensors.h"
 #include "support/hub_cache.h"
 #include "support/model_writers.h"
 
@@ -12,27 +12,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using nlohmann::json;
-
-struct FormulaTensors {
-  explicit FormulaTensors(const json& recipes) {
-    for (const auto& [name, recipe] : recipes.items()) {
-      StoredTensor tensor{.shape = std::vector<std::int64_t>(recipe.begin() + 2, recipe.end())};
-      std::uint32_t seed = 0;
-      for (const char letter : name) seed = seed * 31 + letter;
-      const double centre = recipe[0], spread = recipe[1];
-      for (float& value : storage.emplace_back(tensor.size())) {
-        std::uint32_t bits = seed;
-        for (int round = 0; round < 2; ++round) bits = (bits ^ (bits >> 16)) * 0x45D9F3BU;
-        value = static_cast<float>(centre + spread * (bits / 0x1p31 - 1));
-        seed += 0x9E3779B1U;
-      }
-      tensors[name] = stored_floats(storage.back(), tensor.shape);
-    }
-  }
-
-  std::list<std::vector<float>> storage;
-  NamedTensors tensors;
-};
 
 ModelFile::Value gguf_value(const json& value) {
   const auto whole = [](const json& item) { return item.is_boolean() ? item.get<bool>() : item.get<std::int64_t>(); };

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace myna {
+
+struct Clip {
+  std::filesystem::path audio;
+  std::string transcript;
+  std::string language;  // As the manifest spells it, or empty.
+};
+
+// Reads a line for each clip: JSON objects, or fields between tabs. Those are a file and its transcript, unless a
+// first line names the columns. Relative paths start from the manifest's folder.
+std::vector<Clip> read_clip_manifest(const std::filesystem::path& path);
+
+}  // namespace myna

@@ -1,0 +1,254 @@
+#include <algorithm>
+
+#include "asr/whisper/checkpoint.h"
+#include "blocks/block.h"
+#include "llm/embedding/embedder.h"
+#include "llm/models/tiny_models.h"
+#include "ops/cpu/cpu_ops.h"
+#include "quantize/model_writer.h"
+#include "quantize/speech_conversion.h"
+#include "support/files.h"
+#include "support/numbers.h"
+#include "support/recorded.h"
+#include "text/tokenizer/gguf_keys.h"
+#include "text/tokenizer/named_pre_tokenizers.h"
+#include "tts/qwen/qwen_tts.h"
+#include "tts/qwen/recorded_models.h"
+
+namespace myna::test {
+namespace {
+
+namespace fs = std::filesystem;
+using nlohmann::json;
+
+class Conversion : public ::testing::Test {
+ protected:
+  fs::path convert(const SourceModel& model, std::string_view mix, const std::string& name = "converted.gguf") {
+    ThreadPool pool(1);
+    const Container container = name.ends_with(".bin") ? Container::whisper_cpp : Container::gguf;
+    write_model(model, choose_types(model, find_mix(mix), {.pure = true}), folder / name, pool,
+                {.container = container});
+    return folder / name;
+  }
+
+  Tokenizer through_gguf(const fs::path& source, int size) const {
+    ModelFile file;
+    for (const auto& [key, typed] : tokenizer_gguf_keys(source, size)) file.metadata[key] = typed.value;
+    return Tokenizer::from_gguf(file);
+  }
+
+  void write_tiny_tokenizer(const std::string& more = "") const {
+    write_file_atomically(folder / "tokenizer.json",
+                          "{" + more + R"("pre_tokenizer": {"type": "ByteLevel", "add_prefix_space": false},
+                                          "model": {"type": "BPE", "vocab": {"a": 0, "b": 1, "ab": 2}, "merges": ["a b"]}})");
+  }
+
+  std::unique_ptr<Ops> ops = make_cpu_ops({.threads = 1});
+  TemporaryFolder folder;
+};
+
+const json& from_transformers() { return recorded("language_models.json"); }
+const json& from_llama_cpp() { return recorded("gguf_models.json"); }
+
+auto case_names(const json& records) {
+  std::vector<std::string> names;
+  for (const auto& item : records["cases"].items()) names.push_back(item.key());
+  return ::testing::ValuesIn(names);
+}
+
+class TinyConversion : public Conversion, public ::testing::WithParamInterface<std::string> {
+ protected:
+  SourceModel open_folder_case(const char* spelling) {
+    options = write_folder_case(folder.path(), from_transformers()["cases"][GetParam()], spelling);
+    write_tiny_tokenizer();
+    return open_source_model(folder.path(), options.adapters);
+  }
+
+  // Against a record's logits, for as many tokens as the model's context holds.
+  double error(const fs::path& path, const json& record) {
+    const LanguageNetwork network = load_language_network(*ops, path, {Precision::f32, options.context});
+    std::vector<int> tokens = from_transformers()["tokens"];
+    tokens.resize(std::min<std::size_t>(tokens.size(), network.context_length));
+    const std::vector<float> logits = every(from_transformers()["stride"], Text(*ops, network).feed(tokens));
+    return relative_error(logits,
+                          std::span<const float>(record["logits"].get<std::vector<float>>()).first(logits.size()));
+  }
+
+  LoadOptions options;
+};
+
+TEST_P(TinyConversion, KeepsTransformersLogits) {
+  for (const char* spelling : {"old", "new"})
+    EXPECT_LT(error(convert(open_folder_case(spelling), "F32"), from_transformers()["cases"][GetParam()]), 1e-4);
+}
+
+INSTANTIATE_TEST_SUITE_P(Tiny, TinyConversion, case_names(from_transformers()),
+                         [](const auto& info) { return info.param; });
+
+class BesideLlamaCpp : public TinyConversion {
+ protected:
+  const json& record = from_llama_cpp()["cases"][GetParam()];
+};
+
+TEST_P(BesideLlamaCpp, HasItsConvertersTensorsAndSettings) {
+  const SourceModel model = open_folder_case("new");
+  EXPECT_THAT(model.warnings, ::testing::IsEmpty());
+  EXPECT_EQ(model.tensors.size(), record["tensors"].size());
+  for (const SourceTensor& tensor : model.tensors) {
+    const json& recipe = record["tensors"].at(tensor.name);
+    std::vector<std::int64_t> shape(recipe.begin() + 2, recipe.end());
+    std::erase(shape, 1);
+    EXPECT_EQ(tensor.shape, shape) << tensor.name;
+  }
+  const json settings = json::parse(record["metadata"].get<std::string>());
+  for (const auto& [key, expected] : settings.items()) {
+    if (key.starts_with("tokenizer.") || key.ends_with("full_attention_interval")) continue;  // Each layer is named.
+    ASSERT_TRUE(model.metadata.contains(key)) << key;
+    const json found = std::visit([](const auto& value) { return json(value); }, model.metadata.at(key).value);
+    if (expected.is_number_float()) {
+      EXPECT_FLOAT_EQ(found, expected) << key;
+    } else if (!key.ends_with("recurrent_layers")) {
+      EXPECT_EQ(found, expected) << key;
+    }
+  }
+}
+
+TEST_P(BesideLlamaCpp, CopiesGgufAndMergesItsAdapters) {
+  options = write_gguf_case(folder.path(), record);
+  const bool has_gelu = GetParam() == "gemma3" || GetParam() == "gpt2";  // llama.cpp looks it up in float16.
+  EXPECT_LT(error(convert(open_source_model(folder / "model.gguf", options.adapters), "F32"), record),
+            has_gelu ? 2e-3 : 1e-4);
+}
+
+INSTANTIATE_TEST_SUITE_P(Tiny, BesideLlamaCpp, case_names(from_llama_cpp()),
+                         [](const auto& info) { return info.param; });
+
+TEST_F(Conversion, MergesAPeftAdapterIntoGguf) {
+  const LoadOptions options = write_folder_case(folder.path(), from_transformers()["cases"]["llama_lora"], "new");
+  write_tiny_tokenizer();
+  const fs::path base = convert(open_source_model(folder.path()), "F32", "base.gguf");
+  EXPECT_TRUE(read_file(convert(open_source_model(base, options.adapters), "F32", "late.gguf"), 1 << 24) ==
+              read_file(convert(open_source_model(folder.path(), options.adapters), "F32"), 1 << 24));
+}
+
+TEST_F(Conversion, RefusesWhatGgufCannotHoldAndWhatDoesNotLoad) {
+  const json& record = from_transformers()["cases"]["llama"];
+  const auto open_with = [&](const char* key, const json& value) {
+    json config = json::parse(record["configs"]["new"].get<std::string>());
+    config[key] = value;
+    write_file_atomically(folder / "config.json", config.dump());
+    open_source_model(folder.path());
+  };
+  write_folder_case(folder.path(), record, "new");
+  write_tiny_tokenizer();
+  EXPECT_ERROR(open_with("hidden_act", "relu"), "GGUF cannot hold this value of hidden_act");
+  EXPECT_ERROR(open_with("num_hidden_layers", 3), "is missing");
+  EXPECT_ERROR(open_with("head_dim", 32), "expected [128, 64]");
+  write_tiny_tokenizer(R"("normalizer": {"type": "Lowercase"},)");
+  EXPECT_ERROR(open_with("hidden_act", "silu"), "GGUF cannot hold its tokenizer's normalizer");
+}
+
+TEST_F(Conversion, KeepsTheRecommendedSampling) {
+  write_folder_case(folder.path(), from_transformers()["cases"]["llama"], "new");
+  write_tiny_tokenizer();
+  write_file_atomically(folder / "generation_config.json", R"({"temperature": 0.25, "top_k": 7, "top_p": 0.5})");
+  const SamplingOptions sampling = load_language_model(*ops, convert(open_source_model(folder.path()), "F16")).sampling;
+  EXPECT_EQ(std::tuple(sampling.temperature, sampling.top_k, sampling.top_p), std::tuple(0.25F, 7, 0.5F));
+}
+
+TEST(PreTokenizerNames, AreFoundFromThePatterns) {
+  for (const char* name :
+       {"default", "gpt-2", "smollm", "falcon", "llama-bpe", "dbrx", "minicpm5", "qwen2", "qwen35", "seed-coder",
+        "gpt-4o", "tekken", "bloom", "viking", "deepseek-llm", "deepseek-coder", "deepseek-v3"}) {
+    const NamedPreTokenizer known = *find_pre_tokenizer(name);
+    EXPECT_EQ(name_of_pre_tokenizer(known.patterns, known.prefers_whole_words), name);
+  }
+  EXPECT_EQ(name_of_pre_tokenizer({R"(\w+)"}, false), std::nullopt);
+}
+
+TEST_F(Conversion, KeepsTrainedTokenizers) {
+  const std::string text =
+      "It's 1984: naïve cafés  sell 12345 crêpes 🙂\n\n<|im_start|>中文<|endoftext|> [SEP] unbelievably";
+  for (const char* name :
+       {"HuggingFaceTB/SmolLM2-135M-Instruct", "openai-community/gpt2", "sentence-transformers/all-MiniLM-L6-v2"}) {
+    SKIP_WITHOUT(trained_path(name) / "tokenizer.json");
+    const Tokenizer original = Tokenizer::from_folder(trained_path(name));
+    const Tokenizer converted = through_gguf(trained_path(name), original.size() + 5);
+    EXPECT_EQ(converted.encode(text, {true, true}), original.encode(text, {true, true})) << name;
+    EXPECT_TRUE(std::ranges::equal(converted.pieces().first(original.size()), original.pieces())) << name;
+    EXPECT_EQ(converted.chat_template(false), original.chat_template(false)) << name;
+  }
+}
+
+TEST_F(Conversion, TurnsSentencePieceMergesIntoScores) {
+  write_file_atomically(folder / "tokenizer.json", R"({
+    "added_tokens": [{"id": 0, "content": "<unk>", "special": true}],
+    "normalizer": {"type": "Sequence", "normalizers": [{"type": "Prepend", "prepend": "▁"},
+                                                       {"type": "Replace", "pattern": {"String": " "}, "content": "▁"}]},
+    "model": {"type": "BPE", "unk_token": "<unk>", "byte_fallback": true, "merges": ["b a", "▁ a", "a b", "▁a ba"],
+              "vocab": {"<unk>": 0, "<0x0A>": 1, "▁": 2, "a": 3, "b": 4, "ab": 5, "▁a": 6, "ba": 7, "▁aba": 8}}})");
+  const Tokenizer original = Tokenizer::from_folder(folder.path()), converted = through_gguf(folder.path(), 9);
+  std::mt19937 random(1);
+  for (int round = 0; round < 200; ++round) {
+    std::string text(random_int(random, 0, 12), ' ');
+    for (char& letter : text) letter = "aabb \n"[random() % 6];
+    EXPECT_EQ(converted.encode(text, {.add_special = true}), original.encode(text, {.add_special = true})) << text;
+  }
+}
+
+TEST_F(Conversion, KeepsAnEmbeddersVectorsAndARerankersScores) {
+  const std::vector<std::string> texts{"A man is eating food.", "Ünusual wörds"};
+  for (const char* name : {"sentence-transformers/all-MiniLM-L6-v2", "cross-encoder/ms-marco-MiniLM-L6-v2"}) {
+    SKIP_WITHOUT(trained_path(name) / "model.safetensors");
+    const Embedder original(*ops, trained_path(name), Precision::f32);
+    const Embedder converted(*ops, convert(open_source_model(trained_path(name)), "F32"), Precision::f32);
+    EXPECT_EQ(converted.max_tokens(), original.max_tokens());
+    if (original.is_reranker()) {
+      EXPECT_EQ(converted.rerank("food", texts)[0].score, original.rerank("food", texts)[0].score);
+    } else {
+      EXPECT_EQ(converted.embed(texts)[1].values, original.embed(texts)[1].values);
+    }
+  }
+}
+
+TEST_F(Conversion, KeepsWhisperThroughGgufAndWhisperCpp) {
+  const fs::path source = trained_path("openai/whisper-tiny");
+  SKIP_WITHOUT(source / "model.safetensors");
+  const fs::path gguf = convert(open_source_model(source), "F32");
+  const WhisperCheckpoint original(source), as_gguf(gguf), as_bin(convert(open_source_model(gguf), "F16", "tiny.bin"));
+  for (const WhisperCheckpoint* converted : {&as_gguf, &as_bin}) {
+    EXPECT_TRUE(converted->gguf_metadata() == original.gguf_metadata());
+    EXPECT_TRUE(converted->read_tokens() == original.read_tokens());
+    ASSERT_EQ(converted->file.tensors.size(), 167);
+    EXPECT_THAT(converted->file.tensors.at("encoder.conv1.bias").shape, ::testing::ElementsAre(384, 1));
+    for (const auto& [name, tensor] : original.file.tensors)
+      EXPECT_LT(
+          relative_error(decode_values(converted->file.tensors.at(whisper_tensor_name(name))), decode_values(tensor)),
+          1e-3);
+  }
+
+  EXPECT_EQ(as_bin.file.tensors.at("encoder.conv1.weight").type, ElementType::f16);  // As whisper.cpp demands.
+
+  SourceModel changed = open_source_model(gguf);
+  changed.metadata["whisper.alignment_heads"] = GgufValue::integers({7});
+  const WhisperConfig config = WhisperCheckpoint(convert(changed, "F16", "changed.gguf")).config;
+  EXPECT_THAT(config.alignment_heads, ::testing::ElementsAre(::testing::FieldsAre(1, 1)));
+  changed.metadata["whisper.alignment_heads"] = GgufValue::integers({24});
+  EXPECT_ERROR(WhisperCheckpoint(convert(changed, "F16", "changed.gguf")), "not among its 24 heads");
+}
+
+TEST_F(Conversion, KeepsQwensCodesAndRoundsOnlyItsLayers) {
+  const QwenModelRecord& model = tiny_qwen().models.at("custom_voice");
+  const SourceModel source = open_source_model(model.path);
+  const QwenTalker talker(convert(source, "F32"));
+  EXPECT_EQ(talker.generate(talker.greedy(model.cases.front(), model.most_frames)), model.cases.front().codes);
+
+  const ModelFile rounded = open_model_file(convert(source, "Q8_0", "rounded.gguf"));
+  EXPECT_EQ(rounded.tensors.at("talker.blk.0.attn_q.weight").type, ElementType::q8_0);
+  EXPECT_EQ(rounded.tensors.at("talker.codec_head.weight").type, ElementType::f16);
+  convert(open_source_model(codec_file_of(model.path)), "F16", "tokenizer.gguf");
+  EXPECT_NO_THROW(load_qwen_tts(*ops, folder / "rounded.gguf", Precision::int8));
+}
+
+}  // namespace
+}  // namespace myna::test
