@@ -36,14 +36,14 @@ export class Conversation {
 
   /**
    * Converses until `signal` aborts. Throws if the microphone or the connection fails.
-   * @param {{asr: string, llm: string, voice: string}} choices
+   * @param {{asr: string, llm: string, voice: string}} choices With no voice, the server's default speaks.
    * @param {AbortSignal} signal
    */
   async run({ asr, llm, voice }, signal) {
     const socket = (this.#socket = openRealtime(llm));
     const failure = new AbortController();
     const input = { transcription: { model: asr }, turn_detection: { type: "server_vad" } };
-    this.#settings = { type: "realtime", audio: { input, output: { voice } } };
+    this.#settings = { type: "realtime", audio: { input, output: voice ? { voice } : {} } };
     socket.onmessage = ({ data }) => {
       const event = JSON.parse(data);
       if (event.type === "error" && !this.#configured) failure.abort(new Error(event.error.message));
