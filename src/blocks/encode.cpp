@@ -68,14 +68,10 @@ MYNA_VECTORIZED void copy_within_range(std::span<const float> values, Stretch& s
   for (std::size_t i = 0; i < values.size(); ++i) stretch.values[i] = within_range(values[i]);
 }
 
-// A value weighs its column's importance times sqrt(1 + x^2 / variance). The root does not follow from the error of the
-// layer's output, but models lose less when their large weights are kept well.
 MYNA_VECTORIZED void weigh(int count, float variance, std::span<const float> importances, Stretch& stretch) {
   constexpr float kLeastShare = 1e-9F;  // Columns that calibration never drove still count, and equally.
-  const float inverse_variance = 1 / (variance + blocks::kTiny);
 #pragma omp simd
-  for (int i = 0; i < count; ++i)
-    stretch.weights[i] = std::sqrt(1 + stretch.values[i] * stretch.values[i] * inverse_variance);
+  for (int i = 0; i < count; ++i) stretch.weights[i] = blocks::emphasis(stretch.values[i], variance);
   if (importances.empty()) return;
   const float most = std::max(std::ranges::max(importances), std::numeric_limits<float>::min());
 #pragma omp simd

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <span>
 
@@ -10,6 +11,10 @@ namespace myna::blocks {
 
 // No block holds a larger magnitude, and values within it keep every sum of squares finite.
 inline constexpr float kLargestValue = 0x1p28F;
+
+// A factor of a value's weight, given its row's variance. It does not follow from the error of the layer's output, but
+// models lose less when their large weights are kept well.
+inline float emphasis(float value, float variance) { return std::sqrt(1 + value * value * (1 / (variance + kTiny))); }
 
 // Turns values into one type's blocks. It never changes, so threads may share it.
 class Rounder {

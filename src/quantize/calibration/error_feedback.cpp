@@ -1,6 +1,7 @@
 #include "quantize/calibration/error_feedback.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "blocks/rounder.h"
 
@@ -53,6 +54,7 @@ class MatrixRounder {
 
   void round_tile(const SourceTensor& tensor, std::int64_t first_row, int rows, std::byte* bytes) {
     values_.resize(rows * columns_);
+    variances_.resize(rows);
     blocks_.resize(rows * columns_ / form_.length);
     pool_.for_each(rows, [&](int row, int /*thread*/) { start_row(tensor, first_row, row); });
 
@@ -79,6 +81,8 @@ class MatrixRounder {
     const auto values = std::span(values_).subspan(row * columns_, columns_);
     tensor.read(first_row + row, values);
     std::ranges::transform(values, values.begin(), within_range);
+    variances_[row] =
+        std::inner_product(values.begin(), values.end(), values.begin(), 0.0F) / static_cast<float>(columns_);
     for (int first = 0; first < columns_; first += form_.length) {
       rounder_.choose_shared_scales(
           {values.subspan(first, form_.length), std::span(weights_by_column_).subspan(first, form_.length)},
@@ -95,17 +99,17 @@ class MatrixRounder {
     float* own = pushes + at;
 
     // The values that would cancel all earlier errors, were there no need to round them.
-    std::array<float, Block::kMaxLength> wanted, rounded;
+    std::array<float, Block::kMaxLength> wanted, weights, rounded;
     for (int j = 0; j < size; ++j) {
       wanted[j] = within_range(values[columns[j]] + own[j]);
+      weights[j] = plan_.weights[panel.first + at + j] * blocks::emphasis(values[columns[j]], variances_[row]);
       add_scaled(own + j + 1, coupling + j * size + j + 1, -own[j], size - j - 1);
     }
 
     Block& block = block_at(row, columns[0]);
     const int index = columns[0] % form_.length / size;
-    rounder_.round_group(
-        {std::span(wanted).first(size), std::span(plan_.weights).subspan(panel.first + at, size), coupling}, index,
-        block, std::span(rounded).first(size));
+    rounder_.round_group({std::span(wanted).first(size), std::span(weights).first(size), coupling}, index, block,
+                         std::span(rounded).first(size));
 
     std::array<std::uint8_t, Block::kMaxLength> codes_by_turn;
     std::copy_n(&block.codes[index * size], size, codes_by_turn.begin());
@@ -126,7 +130,8 @@ class MatrixRounder {
   std::vector<float> weights_by_column_;
   std::vector<Panel> panels_;
 
-  std::vector<float> values_;  // Of the tile at hand.
+  std::vector<float> values_;     // Of the tile at hand.
+  std::vector<float> variances_;  // Of its rows.
   std::vector<Block> blocks_;
 };
 

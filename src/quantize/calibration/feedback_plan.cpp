@@ -7,9 +7,11 @@
 namespace myna {
 namespace {
 
-constexpr int kPanel = 64;               // Columns that are factored without a large product.
-constexpr float kOwnDamping = 0.003F;    // Of a channel's own power.
-constexpr float kCommonDamping = 0.05F;  // Of the median power.
+constexpr int kPanel = 64;  // Columns that are factored without a large product.
+
+// Far above GPTQ's usual 1%: light damping does well on the calibration data's own kind, and badly on other text.
+constexpr float kOwnDamping = 0.2F;     // Of a channel's own power.
+constexpr float kCommonDamping = 0.7F;  // Of the median power.
 
 // The most driven go first, while there are many columns left to make up for them. A file cannot store an order, so
 // groups stay whole.
