@@ -132,7 +132,9 @@ def converse(caller: Caller, turns: list[bytes]) -> dict[str, list[float]]:
 
 @contextlib.contextmanager
 def serve(command: list[str]) -> Iterator[ClientConnection]:
-    with subprocess.Popen([*command, "--host", "127.0.0.1", "--port", "0"], stdout=subprocess.PIPE, text=True) as server:
+    with subprocess.Popen(
+        [*command, "--host", "127.0.0.1", "--port", "0"], stdout=subprocess.PIPE, text=True
+    ) as server:
         try:
             assert server.stdout
             address = server.stdout.readline().partition("://")[2].strip() or sys.exit("myna serve did not start")

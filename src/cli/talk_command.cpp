@@ -136,7 +136,7 @@ FlagGroup conversation_flags(Arguments& arguments) {
 FlagGroup talk_output_flags(OutputSettings& output) {
   return {"Output",
           {{"-o,--output", "FILE", "Save the replies here instead of playing them", name_into(output.path)},
-           {"--device", "NAME", "The loudspeaker: an index, or a part of its name", text_into(output.device)}}};
+           {"--loudspeaker", "NAME", "The loudspeaker: an index, or a part of its name", text_into(output.device)}}};
 }
 
 FlagGroup models_flags(Arguments& arguments) {

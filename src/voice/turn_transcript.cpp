@@ -1,9 +1,10 @@
 #include "voice/turn_transcript.h"
 
-#include <algorithm>
+#include <cctype>
 #include <utility>
 
 #include "asr/windows/window.h"
+#include "core/ascii.h"
 #include "text/utf8.h"
 
 namespace myna::voice {
@@ -12,6 +13,7 @@ namespace {
 constexpr int kLongStretch = to_samples(10);     // Closed at the next pause.
 constexpr int kLongestStretch = to_samples(25);  // Closed at a quiet moment.
 constexpr int kGuessInterval = to_samples(0.8);
+constexpr std::size_t kSettlingWords = 6;  // A word with this many after it is shown without agreement.
 
 std::string text_of(Recording& recording) {
   std::string text;
@@ -19,11 +21,21 @@ std::string text_of(Recording& recording) {
   return text;
 }
 
-// The length of the whole words that both texts start with.
-std::size_t shared_words(std::string_view a, std::string_view b) {
-  const auto same = static_cast<std::size_t>(std::ranges::mismatch(a, b).in1 - a.begin());
-  const std::size_t space = a.substr(0, same).rfind(' ');
-  return space == std::string_view::npos ? 0 : space;
+// Each with the space before it.
+std::vector<std::string> words_of(const std::string& text) {
+  std::vector<std::string> words;
+  for (const char letter : trim(text)) {
+    if (words.empty() || letter == ' ') words.emplace_back();
+    words.back() += letter;
+  }
+  return words;
+}
+
+// Whisper often changes its mind about capitals and punctuation.
+std::string bare(const std::string& word) {
+  std::string letters = lower_case(word);
+  std::erase_if(letters, [](unsigned char letter) { return std::ispunct(letter) != 0; });
+  return letters;
 }
 
 }  // namespace
@@ -55,11 +67,13 @@ void TurnTranscript::guess() {
 }
 
 void TurnTranscript::collect() {
-  for (; !closed_.empty() && closed_.front()->done(); closed_.pop_front()) closed_text_ += text_of(*closed_.front());
+  for (; !closed_.empty() && closed_.front()->done(); closed_.pop_front()) {
+    closed_text_ += text_of(*closed_.front());
+    has_news_ = true;
+  }
   if (!look_ || !look_->done()) return;
-  std::string text = text_of(*std::exchange(look_, nullptr));
-  agreed_ = shared_words(text, open_text_);
-  open_text_ = std::move(text);
+  earlier_text_ = std::exchange(open_text_, text_of(*std::exchange(look_, nullptr)));
+  has_news_ = true;
 }
 
 std::optional<std::string> TurnTranscript::text() const {
@@ -70,13 +84,16 @@ std::optional<std::string> TurnTranscript::text() const {
 double TurnTranscript::seconds() const { return to_seconds(length_); }
 
 std::string TurnTranscript::take_new_words() {
-  const std::string known =
-      text().value_or(std::string(trim(closed_text_ + open_text_.substr(0, closed_.empty() ? agreed_ : 0))));
-  std::size_t start = 0;
-  for (int word = 0; word < words_taken_ && start != std::string::npos; ++word) start = known.find(' ', start + 1);
-  if (start >= known.size()) return "";
-  words_taken_ = 1 + static_cast<int>(std::ranges::count(known, ' '));
-  return known.substr(start);
+  if (!closed_.empty() || !std::exchange(has_news_, false)) return "";
+  const std::vector<std::string> words = words_of(closed_text_ + open_text_);
+  const std::vector<std::string> earlier = words_of(closed_text_ + earlier_text_);
+  const bool is_whole = text().has_value();
+  const auto is_settled = [&](std::size_t i) {
+    return is_whole || i + kSettlingWords < words.size() || (i < earlier.size() && bare(words[i]) == bare(earlier[i]));
+  };
+  std::string taken;
+  while (words_taken_ < words.size() && is_settled(words_taken_)) taken += words[words_taken_++];
+  return taken;
 }
 
 std::shared_ptr<Recording> TurnTranscript::transcribe(std::span<const float> samples,
@@ -90,7 +107,7 @@ std::shared_ptr<Recording> TurnTranscript::transcribe(std::span<const float> sam
 void TurnTranscript::close_stretch(int length) {
   look_.reset();
   open_text_.clear();
-  agreed_ = 0;
+  earlier_text_.clear();
   closed_.push_back(transcribe(std::span(open_).first(length), options_));
   open_.erase(open_.begin(), open_.begin() + length);
 }

@@ -28,7 +28,7 @@ class TurnTranscript {
   double seconds() const;
   int closed_stretches_waiting() const { return static_cast<int>(closed_.size()); }
 
-  // Words that two looks in a row agreed on, each given once. The final text may still differ from them.
+  // Words that seem settled, each given once. The final text may still differ from them.
   std::string take_new_words();
 
  private:
@@ -47,9 +47,9 @@ class TurnTranscript {
   std::vector<float> open_;  // The stretch after the closed ones.
   std::shared_ptr<Recording> look_;
   std::int64_t looked_at_ = 0;
-  std::string open_text_;   // By the last look.
-  std::size_t agreed_ = 0;  // Its bytes that the look before had too.
-  int words_taken_ = 0;
+  std::string open_text_, earlier_text_;  // By the last look, and the one before.
+  bool has_news_ = false;
+  std::size_t words_taken_ = 0;
 };
 
 }  // namespace myna::voice

@@ -12,11 +12,10 @@ import websockets
 from harness import PATIENCE, SPEECH
 from openai.types.realtime import RealtimeServerEvent
 
-YOUNG_MAN = "librivox/sense_and_sensibility_01_austen_64kb-0880.wav"  # 3.0 s: he was not an ill disposed young man
-AMIABLE = (
-    "librivox/sense_and_sensibility_01_austen_64kb-0930.wav"  # 3.3 s: he might even have been made amiable himself
-)
-DASHWOOD = "librivox/sense_and_sensibility_01_austen_64kb-0870.wav"  # 7.1 s: and mister john dashwood had then leisure…
+AUSTEN = "librivox/sense_and_sensibility_01_austen_64kb-{}.wav"
+DASHWOOD = AUSTEN.format("0870")  # 7.1 s: and mister john dashwood had then leisure to consider…
+YOUNG_MAN = AUSTEN.format("0880")  # 3.0 s: he was not an ill disposed young man
+AMIABLE = AUSTEN.format("0930")  # 3.3 s: he might even have been made amiable himself
 RATES = {"s16le": 24000, "mulaw": 8000, "alaw": 8000}
 BYTES_PER_MS = 48
 

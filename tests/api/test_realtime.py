@@ -173,6 +173,25 @@ def test_truncation_takes_unheard_words_out_of_the_prompt(call):
     assert call.respond(**probe)["usage"]["input_tokens"] < before
 
 
+def test_a_reply_can_be_stopped_in_mid_speech(call):
+    call.update(audio={"output": {"speed": 0.25}}, max_output_tokens=100)
+    call.add(user_message(f"Repeat this story word for word: {STORY}"))
+    for _ in range(10):  # A very short reply may be over first.
+        call.events.clear()
+        call.send("response.create")
+        item = call.until("response.output_audio.delta")["item_id"]
+        call.send("conversation.item.truncate", item_id=item, content_index=0, audio_end_ms=0)  # It cancels, too.
+        response = call.until("response.done")["response"]
+        call.until("conversation.item.truncated")
+        if response["status"] == "cancelled":
+            break
+    assert (response["status"], response["output"][0]["status"]) == ("cancelled", "incomplete")
+    (ending,) = call.all("response.output_audio_transcript.done")
+    assert call.joined("response.output_audio_transcript.delta").startswith(ending["transcript"])
+    assert call.retrieve(item)["content"][0]["transcript"] == ""
+    assert call.events[-3]["type"] == "response.done"  # No audio follows it.
+
+
 def test_manual_commits(call):
     call.listen(turn_detection=None)
     call.say(speech(AMIABLE))
@@ -305,7 +324,9 @@ def test_words_come_while_the_user_still_speaks(dictation):
         dictation.say(sound[start : start + 1000 * BYTES_PER_MS])
         dictation.add(recording(speech(AMIABLE)))  # Waiting for its text gives the guess time, on any machine.
         dictation.transcript()
-    assert "john" in words(dictation.joined(WORDS_DELTA))
+    turn = dictation.all("input_audio_buffer.speech_started")[0]["item_id"]
+    heard = words("".join(event["delta"] for event in dictation.all(WORDS_DELTA) if event["item_id"] == turn))
+    assert heard.count("john") == heard.count("leisure") == 1
     assert not dictation.all("input_audio_buffer.speech_stopped")
 
 
@@ -317,9 +338,12 @@ def test_a_long_turn_loses_no_words(dictation):
     assert (text.count("young man"), text.count("john"), text.count("he might even")) == (3, 3, 1)
 
 
-def test_semantic_turns_wait_for_an_unfinished_sentence(dictation):
+def test_semantic_turns_wait_for_an_unfinished_sentence(dictation, client):
     dictation.listen(turn_detection={"type": "semantic_vad", "eagerness": "high"})
-    for sound, expected in [(speech(YOUNG_MAN), 500), (speech("cards/001.wav")[: 560 * BYTES_PER_MS], 2000)]:
+    unfinished = client.audio.speech.create(
+        model="tts-1", voice="alloy", input="I stayed at home because", response_format="pcm"
+    ).content
+    for sound, expected in [(speech(YOUNG_MAN), 500), (unfinished, 2000)]:
         dictation.events.clear()
         dictation.say(sound + silence(2500))
         text = dictation.transcript()
