@@ -27,7 +27,7 @@ ApiError ApiError::from(const std::exception_ptr& failure) {
   }
 }
 
-std::string ApiError::type() const {
+std::string_view ApiError::type() const {
   if (status >= 500) return "server_error";
   return status == 429 ? "rate_limit_error" : "invalid_request_error";
 }

@@ -2,6 +2,7 @@
 
 #include <exception>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include "core/error.h"
@@ -18,8 +19,8 @@ class ApiError : public Error {
   static ApiError from(const std::exception_ptr& failure);
   static ApiError client_left() { return {499, "the client has left"}; }  // Only ever logged.
 
-  std::string type() const;  // Such as "invalid_request_error".
-  std::string json() const;  // {"error": {"message", "type", "param", "code"}}
+  std::string_view type() const;  // Such as "invalid_request_error".
+  std::string json() const;       // {"error": {"message", "type", "param", "code"}}
 
   int status;
   std::string code;

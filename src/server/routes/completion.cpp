@@ -23,7 +23,7 @@ struct Prompt {
 Prompt read_prompt(const Fields& fields, const Json& given, const Tokenizer& tokenizer) {
   if (given.is_string()) return {encode_prompt(tokenizer, given.get<std::string>()), given.get<std::string>()};
   const auto is_token = [&](const Json& id) { return id.is_number_unsigned() && id.get<double>() < tokenizer.size(); };
-  if (!given.is_array() || given.empty() || !std::all_of(given.begin(), given.end(), is_token)) {
+  if (!given.is_array() || given.empty() || !std::ranges::all_of(given, is_token)) {
     fields.refuse("prompt", fmt::format("a string or token ids below {}, or an array of those,", tokenizer.size()));
   }
   const auto tokens = given.get<std::vector<int>>();

@@ -92,7 +92,7 @@ Response rerank(const Api& api, const Request& request) {
       Results(start_reranking(api.runtime.scheduler(), model, query, documents), request).only();
   std::vector<std::size_t> order(scores.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(), [&scores](std::size_t index) { return scores[index].score; });
+  std::ranges::sort(order, {}, [&scores](std::size_t index) { return std::pair(-scores[index].score, index); });
   order.resize(std::min(wanted, order.size()));
 
   Json results = Json::array();
