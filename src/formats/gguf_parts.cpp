@@ -27,6 +27,7 @@ Part headers_of(const ModelFile& file) {
     return std::tuple(holder, start - (*holder)->bytes().data());
   };
   Part headers;
+  headers.reserve(file.tensors.size());
   for (const auto& [name, tensor] : file.tensors) headers.push_back({name, tensor.type, tensor.shape});
   std::ranges::sort(headers, {}, place);
   return headers;

@@ -4,7 +4,6 @@
 #include <bit>
 #include <cmath>
 
-
 #include "asr/whisper/conversion.h"
 #include "blocks/block.h"
 #include "core/error.h"
@@ -84,6 +83,7 @@ void require_matching(const SourceModel& model, const ImportanceMatrix& importan
 
 std::vector<TensorHeader> headers_of(const SourceModel& model, const TensorTypes& types) {
   std::vector<TensorHeader> headers;
+  headers.reserve(model.tensors.size());
   for (const SourceTensor& tensor : model.tensors)
     headers.push_back({tensor.name, types.at(headers.size()), tensor.shape});
   return headers;
@@ -208,7 +208,9 @@ void require_fit(const SourceModel& model, const SourceTensor& tensor, ElementTy
 
 }  // namespace
 
-std::int64_t gguf_size(const SourceModel& model, const TensorTypes& types) { return layout_of(model, types, {}).size(); }
+std::int64_t gguf_size(const SourceModel& model, const TensorTypes& types) {
+  return layout_of(model, types, {}).size();
+}
 
 void require_finite_values(const SourceModel& model) {
   for (const SourceTensor& tensor : model.tensors) require_finite(model, tensor);

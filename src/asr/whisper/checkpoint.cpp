@@ -136,6 +136,7 @@ GgufMetadata WhisperCheckpoint::gguf_metadata() const {
   tokens.resize(std::min<std::size_t>(tokens.size(), config.vocabulary_size));
   for (std::string& token : tokens) token = token_of(token, Spelling::byte_level);  // GGUF's strings are UTF-8.
   std::vector<std::int64_t> places;
+  places.reserve(config.alignment_heads.size());
   for (const auto& [layer, head] : config.alignment_heads) places.push_back(layer * config.heads + head);
 
   GgufMetadata metadata{{"general.architecture", GgufValue::text("whisper")},

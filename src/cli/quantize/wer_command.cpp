@@ -108,6 +108,7 @@ int score_clips(const Arguments& arguments) {
     JobOptions options = arguments.job;
     if (options.transcribe.languages.empty() && !group.first.empty()) options.transcribe.languages = {group.first};
     std::vector<fs::path> inputs;
+    inputs.reserve(group.second.size());
     for (const Clip& clip : group.second) inputs.push_back(fs::absolute(clip.audio));  // So that none is "-".
     succeeded &= Batch(std::move(inputs), options.audio).run(engine, options, [&](std::size_t index) {
       return std::make_unique<ClipSink>(group.second[index], scores);

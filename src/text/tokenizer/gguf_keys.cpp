@@ -19,7 +19,7 @@ class GgufKeyWriter {
 
   GgufMetadata write() && {
     switch (spec_.algorithm) {
-      // clang-format off
+        // clang-format off
       case Algorithm::byte_pairs:      write_byte_level(); break;
       case Algorithm::character_pairs: write_sentence_piece(); break;
       case Algorithm::word_piece:      write_word_piece(); break;
@@ -42,6 +42,7 @@ class GgufKeyWriter {
     set("pre", GgufValue::text(*pre));
     write_tokens(Spelling::byte_level);
     std::vector<std::string> merges;
+    merges.reserve(spec_.merges.size());
     for (const MergeRule& rule : spec_.merges) {
       merges.push_back(fmt::format("{} {}", token_of(spec_.pieces[rule.left], Spelling::byte_level),
                                    token_of(spec_.pieces[rule.right], Spelling::byte_level)));
@@ -101,7 +102,8 @@ class GgufKeyWriter {
 
   void write_ends() {
     // Text is nearly always in NFC as it comes, so GGUF does without that.
-    require_held(spec_.normalizer == Normalizer() || spec_.normalizer == Normalizer{.form = UnicodeForm::nfc}, "normalizer");
+    require_held(spec_.normalizer == Normalizer() || spec_.normalizer == Normalizer{.form = UnicodeForm::nfc},
+                 "normalizer");
     const std::vector<Slot>& layout = spec_.single_layout;
     const bool adds_bos = layout.front().id >= 0, adds_eos = layout.back().id >= 0;
     require_held(std::ssize(layout) == 1 + adds_bos + adds_eos, "markers round a text");
