@@ -22,8 +22,8 @@ void encode_halves(std::span<const float> values, std::byte* bytes) {
   }
 }
 
-// docs/quantizing-results.md has the measurements. A slower search is taken only where it loses less, and stays within
-// about the time that llama.cpp takes for the type.
+// The most thorough that takes about as long as llama.cpp does for the type. docs/quantizing-results.md has the
+// figures.
 ScaleSearch default_search(ElementType type, bool has_importances) {
   using enum ElementType;
   switch (type) {
@@ -31,6 +31,8 @@ ScaleSearch default_search(ElementType type, bool has_importances) {
     case q6_k: return ScaleSearch::quick;
     case tq1_0:
     case tq2_0: return has_importances ? ScaleSearch::exact : ScaleSearch::plain;
+    case q4_1:
+    case q5_1: return has_importances ? ScaleSearch::wide : ScaleSearch::plain;
     case q4_0:
     case q5_0:
     case q3_k: return has_importances ? ScaleSearch::wide : ScaleSearch::quick;
