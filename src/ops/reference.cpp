@@ -387,6 +387,19 @@ class WeightlessBackend final : public ReferenceBackend {
     for (const StoredTensor& part : source.parts) matrix->outputs += static_cast<int>(part.rows());
     return matrix;
   }
+
+  // Some loaders work out tables. All that would read a matrix gives zeros.
+  void look_up(const PackedMatrix& /*matrix*/, Table<const int> /*ids*/, Tensor out) override { clear(out); }
+  void convolve(const Prologue& /*prologue*/, Tensor /*x*/, const Linear& /*filter*/, const ConvShape& /*shape*/,
+                const Epilogue& /*epilogue*/, Tensor out) override {
+    clear(out);
+  }
+  void lstm(Tensor /*gates*/, const PackedMatrix& /*recurrent*/, Tensor /*state*/, Tensor out) override { clear(out); }
+
+ private:
+  static void clear(Tensor x) {
+    for (int row = 0; row < x.rows; ++row) std::fill_n(x.row(row), x.columns, 0.0F);
+  }
 };
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "core/error.h"
 #include "formats/excerpt.h"
 #include "formats/tensor_file_writer.h"
+#include "text/utf8.h"
 
 namespace myna {
 namespace {
@@ -96,7 +97,11 @@ GgufMetadata labelled(GgufMetadata metadata, const WriteOptions& options) {
   if (const ImportanceMatrix& importance = options.rounding.importance; !importance.entries.empty()) {
     metadata["quantize.imatrix.entries_count"] = GgufValue::count(std::ssize(importance.entries));
     metadata["quantize.imatrix.chunks_count"] = GgufValue::count(importance.chunk_count);
-    if (!importance.datasets.empty()) metadata["quantize.imatrix.dataset"] = GgufValue::text(importance.datasets[0]);
+    if (!importance.datasets.empty()) {
+      constexpr std::size_t kMaxNameBytes = 127;  // A target size leaves little room for these keys.
+      const std::string name = valid_utf8(importance.datasets.front().substr(0, kMaxNameBytes));
+      metadata["quantize.imatrix.dataset"] = GgufValue::text(name);
+    }
   }
   return metadata;
 }
@@ -199,11 +204,13 @@ class TensorEncoder {
 };
 
 void require_fit(const SourceModel& model, const SourceTensor& tensor, ElementType type, const Summary& summary) {
-  constexpr float kF16Overflow = 65520;
+  constexpr float kF16Overflow = 65520, kBf16Overflow = 0x1.FFp127F;  // The least that round to infinity.
   require_finite(model, tensor, summary);
-  require(type != ElementType::f16 || summary.largest() < kF16Overflow,
-          "{}: the tensor {} holds {}, which is beyond F16; choose BF16 or F32", model.name, excerpt(tensor.name),
-          summary.largest());
+  const bool is_f16 = type == ElementType::f16;
+  if (!is_f16 && type != ElementType::bf16) return;
+  require(summary.largest() < (is_f16 ? kF16Overflow : kBf16Overflow),
+          "{}: the tensor {} holds {}, which is beyond {}; choose {}", model.name, excerpt(tensor.name),
+          summary.largest(), traits(type).name, is_f16 ? "BF16 or F32" : "F32");
 }
 
 }  // namespace

@@ -3,8 +3,11 @@
 #include <array>
 #include <memory>
 
+#include "ops/reference.h"
 #include "tts/qwen/checkpoint.h"
+#include "tts/qwen/codec/codec.h"
 #include "tts/qwen/gguf_export.h"
+#include "tts/qwen/qwen_tts.h"
 
 namespace myna {
 namespace {
@@ -30,12 +33,20 @@ ConvertedModel contents_of(GgufExport exported) {
 
 }  // namespace
 
+// Loading checks every name and shape. The speaker encoder is loaded only to clone a voice.
 ConvertedModel convert_speech_model(const std::filesystem::path& folder) {
-  QwenCheckpoint::open_codec(folder);  // Without it the model could not speak.
+  const std::unique_ptr<Ops> ops = make_weightless_ops();
+  const std::unique_ptr<SpeechModel> model = load_qwen_tts(*ops, folder, Precision::f32);
+  if (model->abilities().clones) model->clone(*ops, std::vector<float>(kCodecRate, 0.1F), "");
   return contents_of(export_qwen_tts(folder));
 }
 
-ConvertedModel convert_codec(const std::filesystem::path& folder) { return contents_of(export_qwen_codec(folder)); }
+ConvertedModel convert_codec(const std::filesystem::path& folder) {
+  const std::unique_ptr<Ops> ops = make_weightless_ops();
+  load_codec_decoder(*ops, folder, Precision::f32);
+  load_codec_encoder(*ops, folder);
+  return contents_of(export_qwen_codec(folder));
+}
 
 std::filesystem::path codec_file_of(const std::filesystem::path& model) {
   return QwenCheckpoint::open_codec(model).file.name;

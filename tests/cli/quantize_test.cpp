@@ -20,6 +20,8 @@ TEST_F(Quantize, WritesALanguageModelThatChatsWholeAndInParts) {
   EXPECT_THAT(
       output_of("echo 'What is the capital of France?' | myna chat -m smol-00001-of-00002.gguf --temperature 0 -n 12"),
       Says("paris"));
+  EXPECT_THAT(output_of("mkdir parts; myna gguf split smol.gguf -o parts/"),
+              HasSubstr("parts/smol-00001-of-00003.gguf"));
   output_of("myna gguf merge smol-00002-of-00002.gguf -o merged.gguf; cmp smol.gguf merged.gguf");
 }
 
@@ -52,17 +54,31 @@ TEST_F(Quantize, LeavesNoFileOnAFullDiskOrWhenInterrupted) {
   }
 }
 
+TEST_F(Quantize, NeverWritesOverAnInput) {
+  output_of(
+      "mkdir m; for f in m/model.safetensors a-00001-of-00002.gguf a-00002-of-00002.gguf x; do echo kept >$f; done");
+  for (const char* arguments :
+       {"quantize x -o ./x", "quantize m -o m/model.safetensors",
+        "quantize a-00001-of-00002.gguf -o a-00002-of-00002.gguf", "quantize tiny --imatrix x -o x",
+        "quantize tiny --lora x -o x", "quantize tiny --calibrate x -o x",
+        "quantize tiny --report-text x --report x -o new.gguf",
+        "gguf merge a-00002-of-00002.gguf -o a-00001-of-00002.gguf"})
+    expect_error(fmt::format("myna {}", arguments), 2, "names the input");
+  EXPECT_EQ(output_of("cat m/* a-* x | uniq"), "kept\n");
+}
+
 TEST_F(Quantize, ExplainsWhatItCannotDo) {
   expect_error("myna quantize tiny", 2, "-o FILE");
   expect_error("myna quantize tiny --type Q9 -o out.gguf", 2, "expected one of TQ1_0");
-  expect_error("myna quantize man.wav -o man.wav", 2, "names the model itself");
   expect_error("myna quantize man.wav -o out.gguf", 1, "unknown format");
   expect_error("myna quantize tiny --type Q4_K_M -o out.bin", 1, "Q4_K does not fit rows of 384");
-  expect_error("myna quantize tiny --type IQ4_NL -o out.bin", 1, "cannot hold IQ4_NL");
+  expect_error("myna quantize tiny --type IQ4_NL --calibrate absent.wav -o out.bin", 1, "cannot hold IQ4_NL");
   expect_error("myna quantize $smol --type Q8_0 -o out.bin", 1, "is not a Whisper model");
   expect_error("myna quantize tiny -o missing/out.gguf", 1, "cannot write missing/out.gguf");
   expect_error("myna quantize tiny --imatrix man.wav -o out.gguf", 1, "not an importance matrix");
-  expect_error("myna gguf split man.wav --max-size huge", 2, "--max-size");
+  expect_error("echo Hello | myna quantize $smol --report r.html --report-text - -o out.gguf", 1, "at least a chunk");
+  expect_error(R"(printf 'file,text,lang\nman.wav,Hi,Elvish' | myna wer /dev/stdin -m tiny)", 1, "language \"Elvish\"");
+  expect_error("myna gguf split man.wav --max-size 2GiB", 2, "such as 500M or 1.5GB, found '2GiB'");
   EXPECT_THAT(files_in("."), ElementsAre("man.wav", "might.wav"));
 }
 

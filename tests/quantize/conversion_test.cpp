@@ -151,8 +151,12 @@ TEST_F(Conversion, RefusesWhatGgufCannotHoldAndWhatDoesNotLoad) {
 TEST_F(Conversion, KeepsTheRecommendedSampling) {
   write_folder_case(folder.path(), from_transformers()["cases"]["llama"], "new");
   write_tiny_tokenizer();
-  write_file_atomically(folder / "generation_config.json", R"({"temperature": 0.25, "top_k": 7, "top_p": 0.5})");
-  const SamplingOptions sampling = load_language_model(*ops, convert(open_source_model(folder.path()), "F16")).sampling;
+  write_file_atomically(folder / "generation_config.json",
+                        R"({"temperature": 0.25, "top_k": 7, "top_p": 0.5, "repetition_penalty": 1.5})");
+  const LanguageModel model = load_language_model(*ops, convert(open_source_model(folder.path()), "F16"));
+  const SamplingOptions& sampling = model.sampling;
+  EXPECT_EQ(std::tuple(sampling.repetition_penalty, sampling.penalty_window),
+            std::tuple(1.5F, model.network.context_length));
   EXPECT_EQ(std::tuple(sampling.temperature, sampling.top_k, sampling.top_p), std::tuple(0.25F, 7, 0.5F));
 }
 
@@ -248,6 +252,23 @@ TEST_F(Conversion, KeepsQwensCodesAndRoundsOnlyItsLayers) {
   EXPECT_EQ(rounded.tensors.at("talker.codec_head.weight").type, ElementType::f16);
   convert(open_source_model(codec_file_of(model.path)), "F16", "tokenizer.gguf");
   EXPECT_NO_THROW(load_qwen_tts(*ops, folder / "rounded.gguf", Precision::int8));
+}
+
+TEST_F(Conversion, ChecksEachOfQwensNetworks) {
+  const auto open_without = [&](const fs::path& part, const std::string& name) {
+    write_tiny_qwen(folder.path(), "base");
+    const fs::path file = folder.path() / part / "model.safetensors";
+    std::string bytes = read_file(file, 1 << 28);
+    bytes.at(bytes.find('"' + name) + name.size()) = '?';
+    write_file_atomically(file, bytes);
+    open_source_model(folder.path() / part);
+  };
+  EXPECT_ERROR(open_without("", "talker.model.layers.0.mlp.up_proj.weight"), "is missing");
+  EXPECT_ERROR(open_without("", "speaker_encoder.fc.weight"), "is missing");
+  EXPECT_ERROR(open_without("speech_tokenizer", "decoder.pre_conv.conv.weight"), "is missing");
+  EXPECT_ERROR(open_without("speech_tokenizer", "encoder.downsample.conv.weight"), "is missing");
+  write_tiny_qwen(folder.path(), "base");
+  EXPECT_NO_THROW(open_source_model(folder.path()));
 }
 
 }  // namespace

@@ -117,6 +117,15 @@ TEST_F(ModelWriter, WeighsEachExpertByItsOwnImportances) {
   EXPECT_ERROR(write("Q4_0", options), "names none of the tensors");
 }
 
+TEST_F(ModelWriter, RecordsAShortValidNameOfTheCalibrationData) {
+  add("blk.0.ffn_up.weight", random_floats(random, 64), {2, 32});
+  WriteOptions options;
+  options.rounding.importance = {.entries = {{"blk.0.ffn_up.weight", {std::vector<float>(32, 1), {1}}}},
+                                 .datasets = {"\xFF" + std::string(4000, 'x')}};
+  write("Q4_0", options);
+  EXPECT_EQ(open_model_file(path).string("quantize.imatrix.dataset"), "\uFFFD" + std::string(126, 'x'));
+}
+
 TEST_F(ModelWriter, RefusesValuesThatItCannotHoldByName) {
   const auto write_with = [&](float value, std::string_view mix) {
     std::vector<float> values(64, 1);
@@ -129,6 +138,7 @@ TEST_F(ModelWriter, RefusesValuesThatItCannotHoldByName) {
   EXPECT_ERROR(require_finite_values(model), "\"blk.3.attn_q.weight\" holds NaN");
   EXPECT_ERROR(write_with(-std::numeric_limits<float>::infinity(), "F32"), "holds infinity");
   EXPECT_ERROR(write_with(1e5, "F16"), "beyond F16");
+  EXPECT_ERROR(write_with(3.4e38F, "BF16"), "beyond BF16");
   EXPECT_TRUE(fs::is_empty(folder.path()));
   EXPECT_NO_THROW(write_with(1e5, "BF16"));
 }
@@ -141,6 +151,13 @@ TEST(ReportPage, ShowsNamesAsText) {
   EXPECT_THAT(page, HasSubstr("&lt;script&gt;<td>Q4_0<td>0.00 M<td>12.50%"));
 }
 
+TEST(ReportPage, PlotsARuinedModel) {
+  for (const double ruin : {std::numeric_limits<double>::quiet_NaN(), std::numeric_limits<double>::infinity()}) {
+    const std::string page = report_page({.written = {100, 10}, .points = {{"own", 100, ruin}, {"Q8_0", 200, 0.5}}});
+    EXPECT_THAT(page, HasSubstr(R"(text-anchor="end">100</text>)"));
+  }
+}
+
 TEST(ClipManifest, IsReadInEachForm) {
   const TemporaryFolder folder;
   const auto read = [&](std::string_view text) {
@@ -148,12 +165,19 @@ TEST(ClipManifest, IsReadInEachForm) {
     return read_clip_manifest(folder / "clips");
   };
   using ::testing::FieldsAre;
-  EXPECT_THAT(read("a b.wav\t\"Hi\"\n\n/c.wav\t"),
-              ElementsAre(FieldsAre(folder / "a b.wav", "\"Hi\"", ""), FieldsAre("/c.wav", "", "")));
+  EXPECT_THAT(read("a b.wav\t\"Hi\" he said\n\n/c.wav\t"),
+              ElementsAre(FieldsAre(folder / "a b.wav", "\"Hi\" he said", ""), FieldsAre("/c.wav", "", "")));
   EXPECT_THAT(read("\xEF\xBB\xBFLocale\tsentence\tpath\r\nde\tJa\ta.mp3\r\n"),
               ElementsAre(FieldsAre(folder / "a.mp3", "Ja", "de")));
   EXPECT_THAT(read(R"({"audio_filepath": "a.wav", "duration": 1, "text": "Hi"})"),
               ElementsAre(FieldsAre(folder / "a.wav", "Hi", "")));
+  for (const char* saved : {"file_name,transcription\n\"a,1.wav\",\"Say \"\"hi\"\"; go\"\n,\n",
+                            "Clips;\r;\r\"Text\";\"File\";\r\"Say \"\"hi\"\"; go\";a,1.wav;\r",
+                            "a,1.wav\t\"Say \"\"hi\"\"; go\"\t\n", "\"a,1.wav\", \"Say \"\"hi\"\"; go\""})
+    EXPECT_THAT(read(saved), ElementsAre(FieldsAre(folder / "a,1.wav", "Say \"hi\"; go", ""))) << saved;
+  EXPECT_ERROR(read("a.wav\ten\tHi"), "line 1: expected 2 columns, found 3");
+  EXPECT_ERROR(read("file,text\na.wav,Well, no"), "line 2: expected 2 columns, found 3");
+  EXPECT_ERROR(read("a.wav\t" + std::string(1 << 20, 'a')), "line 1: expected at most");
   EXPECT_ERROR(read("a.wav\tHi\nb.wav,Ho"), "line 2: expected a file and its transcript");
   EXPECT_ERROR(read("{\"audio\": \"a.wav\"\n"), "line 1: expected");
   EXPECT_ERROR(read("file\ttext\n"), "lists no clips");

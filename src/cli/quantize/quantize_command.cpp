@@ -1,15 +1,18 @@
 #include <algorithm>
 #include <map>
 #include <memory>
+#include <optional>
 
 #include "cli/commands.h"
 #include "cli/llm/language_flags.h"
 #include "cli/quantize/calibration_data.h"
 #include "cli/quantize/calibration_flags.h"
 #include "cli/quantize/file_progress.h"
+#include "cli/quantize/overwriting.h"
 #include "cli/quantize/report_flags.h"
 #include "cli/speech_flags.h"
 #include "cli/terminal.h"
+#include "formats/tensor_file_writer.h"
 #include "hub/model_names.h"
 #include "quantize/model_writer.h"
 #include "quantize/speech_conversion.h"
@@ -33,15 +36,30 @@ int thread_count(const Arguments& arguments) {
   return arguments.engine.threads > 0 ? arguments.engine.threads : available_cores();
 }
 
+void protect_inputs(const Arguments& arguments, const fs::path& model, std::span<const AdapterFile> adapters) {
+  std::vector<fs::path> inputs = arguments.calibration.data;
+  inputs.insert(inputs.end(), {model, arguments.imatrix, arguments.report.text_file});
+  for (const AdapterFile& adapter : adapters) inputs.push_back(adapter.path);
+  refuse_to_overwrite(inputs, "-o", arguments.output);
+  refuse_to_overwrite(inputs, "--report", arguments.report.page);
+}
+
+// Writing would refuse these too, but only after calibration.
+void require_whisper_cpp_holds(const SourceModel& model, ElementType type) {
+  require(model.family == ModelFamily::whisper, "{} is not a Whisper model, expected -o to end in .gguf", model.name);
+  whisper_cpp_file_type(type);
+  for (const SourceTensor& tensor : model.tensors) {
+    require(
+        !tensor.is_roundable || fitting_type(type, tensor.columns()) == type,
+        "a whisper.cpp file has one type for all matrices, and {} does not fit rows of {}; choose {}, or a .gguf file",
+        traits(type).name, tensor.columns(), type == ElementType::q6_k ? "Q8_0" : "Q5_0 or Q4_0");
+  }
+}
+
 TensorTypes types_for(const SourceModel& model, const Arguments& arguments, const WriteOptions& options) {
   const Mix& mix = *arguments.mix;
   const bool is_bin = options.container == Container::whisper_cpp;
-  for (const SourceTensor& tensor : model.tensors) {
-    require(
-        !is_bin || !tensor.is_roundable || fitting_type(mix.base, tensor.columns()) == mix.base,
-        "a whisper.cpp file has one type for all matrices, and {} does not fit rows of {}; choose {}, or a .gguf file",
-        traits(mix.base).name, tensor.columns(), mix.base == ElementType::q6_k ? "Q8_0" : "Q5_0 or Q4_0");
-  }
+  if (is_bin) require_whisper_cpp_holds(model, mix.base);
   const bool has_importance = !options.rounding.importance.entries.empty() || !arguments.calibration.data.empty();
   return choose_types(model, mix, {.pure = arguments.pure || is_bin, .has_importance = has_importance});
 }
@@ -78,10 +96,10 @@ void print_summary(const fs::path& path, const WrittenModel& written) {
 }
 
 // A speech model runs only with its codec beside it.
-void write_codec_beside(const fs::path& source, const Arguments& arguments) {
+void write_codec_beside(const SourceModel& codec, const Arguments& arguments) {
+  if (!fs::is_regular_file(arguments.output)) return;  // A device or a pipe has nothing beside it.
   const fs::path path = arguments.output.parent_path() / "qwen3-tts-tokenizer-f16.gguf";
   if (fs::exists(path)) return print_note(fmt::format("{}: kept as it is\n", path.string()));
-  const SourceModel codec = open_source_model(codec_file_of(source));
   const Mix& mix = find_mix("F16");
   print_summary(path, write_model_with_progress("Writing the codec", codec, choose_types(codec, mix), path,
                                                 thread_count(arguments), {.file_type = mix.file_type}));
@@ -90,12 +108,14 @@ void write_codec_beside(const fs::path& source, const Arguments& arguments) {
 int quantize(const Arguments& arguments) {
   require_usage(!arguments.output.empty(), "expected the new file's name, as -o FILE");
   const fs::path path = resolve_any_model(arguments.engine.model, hub_settings());
-  std::error_code ignored;
-  require_usage(!fs::equivalent(path, arguments.output, ignored), "-o names the model itself, expected a new file");
   std::vector<AdapterFile> adapters;
+  adapters.reserve(arguments.adapters.size());
   for (const auto& [name, scale] : arguments.adapters) adapters.push_back({find_language_model(name), scale});
+  protect_inputs(arguments, path, adapters);
   const SourceModel model = open_source_model(path, adapters);
-  check_report(arguments.report, model, arguments.output);
+  std::optional<SourceModel> codec;
+  if (model.family == ModelFamily::speech) codec = open_source_model(codec_file_of(path));
+  check_report(arguments.report, model, path, arguments.output);
 
   WriteOptions options{.container = arguments.output.extension() == ".bin" ? Container::whisper_cpp : Container::gguf,
                        .file_type = arguments.mix->file_type,
@@ -111,7 +131,7 @@ int quantize(const Arguments& arguments) {
   const WrittenModel written =
       write_model_with_progress("Writing", model, types, arguments.output, thread_count(arguments), options);
   print_summary(arguments.output, written);
-  if (model.family == ModelFamily::speech) write_codec_beside(path, arguments);
+  if (codec) write_codec_beside(*codec, arguments);
   write_report(arguments.report,
                {model, path, adapters, arguments.output, options.rounding.importance, thread_count(arguments)},
                written);

@@ -11,7 +11,9 @@
 #include "cli/quantize/calibration_data.h"
 #include "cli/quantize/file_progress.h"
 #include "cli/terminal.h"
+#include "ops/reference.h"
 #include "quantize/evaluation/perplexity.h"
+#include "quantize/evaluation/predictions.h"
 #include "quantize/report/page.h"
 
 namespace myna::cli {
@@ -40,6 +42,16 @@ class ScratchFile {
   int descriptor_;
 };
 
+int chunk_tokens(const LanguageModel& model) {
+  return std::min(EvaluationOptions().chunk_tokens, model.network.context_length);
+}
+
+void require_scorable(const fs::path& source, const std::string& text) {
+  const std::unique_ptr<Ops> ops = make_weightless_ops();
+  const LanguageModel model = load_language_model(*ops, source);
+  cut_into_chunks(model.tokenizer, text, chunk_tokens(model));
+}
+
 // Only two models are in memory at a time.
 std::vector<SizePoint> measure_points(const std::string& text, const ReportSubject& subject) {
   const std::unique_ptr<Ops> ops = make_ops({.threads = subject.threads});
@@ -47,10 +59,9 @@ std::vector<SizePoint> measure_points(const std::string& text, const ReportSubje
       load_language_model(*ops, subject.source, {.precision = Precision::f16, .adapters = subject.adapters});
   const auto measure = [&](const std::string& label, const fs::path& file) {
     const LanguageModel model = load_language_model(*ops, file, {.precision = Precision::f16});
-    const EvaluationOptions options{
-        .chunk_tokens = std::min(EvaluationOptions().chunk_tokens, model.network.context_length),
-        .max_chunks = kChunks,
-        .on_progress = [&](double fraction) { show_progress("Scoring", fraction, label); }};
+    const EvaluationOptions options{.chunk_tokens = chunk_tokens(model),
+                                    .max_chunks = kChunks,
+                                    .on_progress = [&](double fraction) { show_progress("Scoring", fraction, label); }};
     const ReferenceScores scores = *evaluate(*ops, {&model, 1}, &reference, text, options).front().comparison;
     return SizePoint{label, static_cast<std::int64_t>(fs::file_size(file)), scores.divergence.mean,
                      scores.divergence.error, scores.agreement.mean};
@@ -75,24 +86,28 @@ FlagGroup report_flags(ReportSettings& settings) {
   return {"Report",
           {{"--report", "FILE", "Write an HTML page with each tensor's error", name_into(settings.page)},
            {"--report-text", "FILE", "Also plot size against divergence on this text, for a language model",
-            [&settings](const std::string& file) { settings.text = read_text(file); }}}};
+            [&settings](const std::string& file) {
+              settings.text_file = file;
+              settings.text = read_text(file);
+            }}}};
 }
 
-void check_report(const ReportSettings& settings, const SourceModel& model, const fs::path& output) {
-  require_usage(!settings.text || !settings.page.empty(), "--report-text needs --report");
-  require_usage(!settings.text || model.family == ModelFamily::language, "--report-text needs a language model");
+void check_report(const ReportSettings& settings, const SourceModel& model, const fs::path& source,
+                  const fs::path& output) {
+  const bool has_text = !settings.text_file.empty();
+  require_usage(!has_text || !settings.page.empty(), "--report-text needs --report");
+  require_usage(!has_text || model.family == ModelFamily::language, "--report-text needs a language model");
   if (settings.page.empty()) return;
-  for (const fs::path& other : {output, fs::path(model.name)}) {
-    require_usage(fs::weakly_canonical(fs::absolute(settings.page)) != fs::weakly_canonical(fs::absolute(other)),
-                  "--report names a model's file, expected a new one");
-  }
+  require_usage(fs::weakly_canonical(fs::absolute(settings.page)) != fs::weakly_canonical(fs::absolute(output)),
+                "--report and -o name the same file");
   require_writable(settings.page);
+  if (has_text) require_scorable(source, settings.text);
 }
 
 void write_report(const ReportSettings& settings, const ReportSubject& subject, WrittenModel written) {
   if (settings.page.empty()) return;
   Report report{.title = subject.output.filename().string(), .written = std::move(written)};
-  if (settings.text) report.points = measure_points(*settings.text, subject);
+  if (!settings.text_file.empty()) report.points = measure_points(settings.text, subject);
   write_file_atomically(settings.page, report_page(report));
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,13 +11,15 @@ namespace myna::cli {
 
 struct ReportSettings {
   std::filesystem::path page;  // Empty if none is wanted.
-  std::optional<std::string> text;
+  std::filesystem::path text_file;
+  std::string text;
 };
 
 FlagGroup report_flags(ReportSettings& settings);
 
 // Refuses, before the long work, a report that could not be made after it.
-void check_report(const ReportSettings& settings, const SourceModel& model, const std::filesystem::path& output);
+void check_report(const ReportSettings& settings, const SourceModel& model, const std::filesystem::path& source,
+                  const std::filesystem::path& output);
 
 struct ReportSubject {
   const SourceModel& model;

@@ -6,6 +6,7 @@
 
 #include "cli/flags.h"
 #include "core/ascii.h"
+#include "text/utf8.h"
 
 namespace myna::cli {
 
@@ -16,7 +17,11 @@ inline std::int64_t parse_size(std::string_view text) {
   const std::size_t unit = number.empty() ? std::string::npos : std::string_view("kmgt").find(number.back());
   if (unit != std::string::npos) number.pop_back();
   const double factor = unit == std::string::npos ? 1 : std::pow(1000, unit + 1);
-  return std::llround(factor * parse_number(number, 1 / factor, 1e15 / factor));
+  try {
+    return std::llround(factor * parse_number(trim(number), 1 / factor, 1e15 / factor));
+  } catch (const UsageError&) {
+    throw UsageError(fmt::format("expected a size such as 500M or 1.5GB, found '{}'", text));
+  }
 }
 
 }  // namespace myna::cli

@@ -4,10 +4,13 @@
 #include <nlohmann/json.hpp>
 
 #include "asr/output/fields.h"
+#include "asr/whisper/languages.h"
 #include "cli/batch.h"
 #include "cli/commands.h"
 #include "cli/speech_flags.h"
 #include "cli/terminal.h"
+#include "core/error.h"
+#include "formats/excerpt.h"
 #include "quantize/clip_manifest.h"
 #include "quantize/error_tally.h"
 
@@ -95,9 +98,22 @@ class ClipSink : public Sink {
   std::string heard_;
 };
 
+// Before any is scored, so that a late clip does not waste the work. "EN", "en-US" and "English" all become "en".
+void settle_languages(const Arguments& arguments, std::vector<Clip>& clips) {
+  for (Clip& clip : clips) {
+    if (const std::optional<int> index = language_index(clip.language)) {
+      clip.language = language_code(*index);
+    } else if (!clip.language.empty() && arguments.job.transcribe.languages.empty()) {
+      fail("{}: Whisper does not know the language {}; correct it, or give --language", arguments.manifest.string(),
+           excerpt(clip.language));
+    }
+  }
+}
+
 // A batch has one set of options, so there is one for each language.
 int score_clips(const Arguments& arguments) {
-  const std::vector<Clip> clips = read_clip_manifest(arguments.manifest);
+  std::vector<Clip> clips = read_clip_manifest(arguments.manifest);
+  settle_languages(arguments, clips);
   std::map<std::string, std::vector<Clip>> by_language;
   for (const Clip& clip : clips) by_language[clip.language].push_back(clip);
 
@@ -127,7 +143,7 @@ Command wer_command() {
       .summary = "Measure a Whisper model's word error rate",
       .examples = "Example:\n  myna wer clips.tsv -m ggml-base-q5_0.bin --clips",
       .operands = Operands{.name = "MANIFEST",
-                           .help = "On each line a file, a tab and its transcript; or JSON lines",
+                           .help = "Files and their transcripts, as TSV, CSV or JSON lines",
                            .required = true,
                            .set = name_into(arguments->manifest)},
       .groups = {model_flags(arguments->engine),

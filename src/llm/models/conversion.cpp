@@ -17,14 +17,14 @@ SourceTensor arranged(const Architecture& architecture, const ModelSettings& set
   return architecture.arrange ? architecture.arrange(settings, tensor) : tensor;
 }
 
-ConvertedModel convert_folder(const Checkpoint& checkpoint, const Architecture& architecture,
-                              const ModelSource& source) {
+ConvertedModel convert_folder(const Checkpoint& checkpoint, const Architecture& architecture, const ModelSource& source,
+                              int context) {
   GgufBuilder gguf(checkpoint,
                    [&](const std::string& name) { return gguf_tensor_name(name, architecture.tensor_names); });
   if (source.settings.flag({"tie_word_embeddings"})) gguf.tensors.erase("output.weight");
   for (auto& [name, tensor] : gguf.tensors) tensor = arranged(architecture, source.settings, tensor);
   architecture.describe(source, gguf);
-  gguf.metadata.merge(sampling_gguf_keys(checkpoint));
+  gguf.metadata.merge(sampling_gguf_keys(checkpoint, context));
   return std::move(gguf).finish();
 }
 
@@ -50,15 +50,13 @@ ConvertedModel convert_language_model(const std::filesystem::path& path, std::sp
 
   // Loading checks every name, shape and setting. A GGUF file's tokenizer is only copied.
   const LoadOptions options{.adapters = {adapters.begin(), adapters.end()}};
-  if (checkpoint.is_gguf()) {
-    load_language_network(*ops, path, options);
-  } else {
-    load_language_model(*ops, path, options);
-  }
+  const LanguageNetwork network = checkpoint.is_gguf() ? load_language_network(*ops, path, options)
+                                                       : load_language_model(*ops, path, options).network;
   const Architecture architecture = find_architecture(checkpoint);
   const ModelSource source = model_source(*ops, checkpoint, architecture, Precision::f32);
-  ConvertedModel model =
-      checkpoint.is_gguf() ? gguf_contents(checkpoint.file) : convert_folder(checkpoint, architecture, source);
+  ConvertedModel model = checkpoint.is_gguf()
+                             ? gguf_contents(checkpoint.file)
+                             : convert_folder(checkpoint, architecture, source, network.context_length);
   for (const AdapterFile& file : adapters) merge(LoraAdapter(file), architecture, source.settings, model);
   return model;
 }

@@ -18,6 +18,7 @@ constexpr auto kNumbers = std::to_array<std::pair<SettingKey, float SamplingOpti
     {{"", "xtc_threshold"}, &SamplingOptions::xtc_threshold},
 });
 constexpr SettingKey kTopK{"top_k", "top_k"};
+constexpr SettingKey kPenaltyWindow{.gguf = "penalty_last_n"};
 
 SamplingOptions read_options(const ModelSettings& settings) {
   SamplingOptions options;
@@ -25,11 +26,10 @@ SamplingOptions read_options(const ModelSettings& settings) {
   if (!settings.flag({"do_sample"}, true)) options.temperature = 0;
 
   if (settings.number(kTopK, 0) > 0) options.top_k = settings.count(kTopK);
-  const SettingKey window{.gguf = "penalty_last_n"};
-  if (settings.has({"repetition_penalty"}) || settings.number(window, 0) < 0) {
+  if (settings.has({"repetition_penalty"}) || settings.number(kPenaltyWindow, 0) < 0) {
     options.penalty_window = SamplingOptions::kWholeText;
-  } else if (settings.has(window)) {
-    options.penalty_window = settings.count_or_zero(window);
+  } else if (settings.has(kPenaltyWindow)) {
+    options.penalty_window = settings.count_or_zero(kPenaltyWindow);
   }
 
   try {
@@ -48,7 +48,7 @@ SamplingOptions read_sampling_defaults(const Checkpoint& checkpoint) {
   return std::filesystem::exists(path) ? read_options(ModelSettings(path)) : SamplingOptions{};
 }
 
-GgufMetadata sampling_gguf_keys(const Checkpoint& checkpoint) {
+GgufMetadata sampling_gguf_keys(const Checkpoint& checkpoint, int context) {
   const SamplingOptions options = read_sampling_defaults(checkpoint), usual;
   const auto name = [](SettingKey key) { return fmt::format("general.sampling.{}", key.gguf); };
   GgufMetadata metadata;
@@ -56,6 +56,8 @@ GgufMetadata sampling_gguf_keys(const Checkpoint& checkpoint) {
     if (!key.gguf.empty() && options.*field != usual.*field) metadata[name(key)] = GgufValue::number(options.*field);
   }
   if (options.top_k != usual.top_k) metadata[name(kTopK)] = {GgufType::i32, std::int64_t{options.top_k}};
+  if (options.repetition_penalty != usual.repetition_penalty)  // It covers the whole text. llama.cpp reads -1 as none.
+    metadata[name(kPenaltyWindow)] = {GgufType::i32, std::int64_t{context}};
   return metadata;
 }
 

@@ -8,6 +8,6 @@ namespace myna {
 
 // What generation_config.json or GGUF's general.sampling keys recommend.
 SamplingOptions read_sampling_defaults(const Checkpoint& checkpoint);
-GgufMetadata sampling_gguf_keys(const Checkpoint& checkpoint);
+GgufMetadata sampling_gguf_keys(const Checkpoint& checkpoint, int context);
 
 }  // namespace myna

@@ -33,7 +33,8 @@ double round_step(double range) {
   return power * (range > 20 * power ? 5 : range > 8 * power ? 2 : 1);
 }
 
-double log_divergence(const SizePoint& point) { return std::log10(std::max(point.divergence, 1e-6)); }
+// A ruined model's divergence may be infinite or NaN, and goes to the top.
+double log_divergence(const SizePoint& point) { return std::log10(std::max(std::fmin(point.divergence, 99), 1e-6)); }
 
 class Plot {
  public:
@@ -65,7 +66,7 @@ class Plot {
   }
 
   static Axis log_axis(const std::vector<SizePoint>& points) {
-    const auto [least, most] = std::ranges::minmax(points, {}, &SizePoint::divergence);
+    const auto [least, most] = std::ranges::minmax(points, {}, log_divergence);
     return {log_divergence(least), log_divergence(most), 1};
   }
 

@@ -14,7 +14,8 @@ std::vector<double> skipping_every(int interval, int layers) {
 }
 
 std::vector<double> layers_with_rope(const ModelSource& source, int layers) {
-  if (source.architecture != "smollm3") return skipping_every(layers + 1, layers);
+  std::vector<double> all(layers, 1);
+  if (source.architecture != "smollm3") return all;
   if (source.settings.has({"no_rope_layers"})) return source.settings.numbers({"no_rope_layers"}, layers);
   return skipping_every(source.settings.count({"no_rope_layer_interval"}, kUsualRopeInterval), layers);
 }
