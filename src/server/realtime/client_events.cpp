@@ -154,7 +154,7 @@ void ClientEvents::retrieve_item(const Field& event) {
 void ClientEvents::create_response(const Field& event) {
   require(!only_transcribes(session_), "a transcription session makes no responses");
   const Field wanted = event["response"];
-  const bool is_aside = wanted["conversation"] && wanted["conversation"].one_of({"auto", "none"}) == "none";
+  const bool is_aside = wanted["conversation"].one_of_or_first({"auto", "none"}) == "none";
   const Json metadata = read_metadata(wanted["metadata"]);
   const Plan plan(runtime_, with_response_settings(session_, wanted));
 

@@ -1,6 +1,7 @@
 #include "server/realtime/items.h"
 
 #include "server/api_error.h"
+#include "server/realtime/session.h"
 
 namespace myna::server::realtime {
 namespace {
@@ -33,13 +34,13 @@ void read_message(const Field& field, ClientItem& message) {
       message.audio = part["audio"];
     } else {
       item.text += (item.text.empty() ? "" : "\n") + words.text();
-      content.expect(item.text.size() <= Field::kLongestText, "at most 256 KiB of text");
+      content.expect(item.text.size() <= kLongestText, "at most 256 KiB of text");
     }
   }
 }
 
 std::string read_arguments(const Field& arguments) {
-  if (arguments.text().empty()) return "{}";
+  if (arguments.text(kLongestText).empty()) return "{}";
   try {
     parse_object(arguments.text());
   } catch (const Error&) {
@@ -51,9 +52,6 @@ std::string read_arguments(const Field& arguments) {
 std::shared_ptr<voice::Item> referred_item(const Field& id, const voice::History& history) {
   std::shared_ptr<voice::Item> item = history.find(id.name());
   id.expect(item != nullptr, "the id of an item");
-  if (item->awaits_transcript) return item;
-  item = std::make_shared<voice::Item>(*item);  // What the conversation forgets is no concern of this response.
-  item->is_forgotten = false;
   return item;
 }
 
@@ -97,7 +95,7 @@ ClientItem read_item(const Field& field) {
   } else {
     item.kind = Kind::result;
     item.call_id = field["call_id"].name();
-    item.text = field["output"].text();
+    item.text = field["output"].text(kLongestText);
   }
   return read;
 }

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "server/realtime/field.h"
+#include "server/field.h"
 #include "voice/history.h"
 
 namespace myna::server::realtime {

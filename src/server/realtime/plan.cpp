@@ -3,6 +3,7 @@
 #include "runtime/loaded_models.h"
 #include "server/realtime/session.h"
 #include "server/realtime/wire_audio.h"
+#include "server/transcription_hints.h"
 
 namespace myna::server::realtime {
 namespace {
@@ -19,20 +20,6 @@ voice::TurnOptions turn_options(const Json& detection) {
   return {.threshold = detection["threshold"].get<float>(),
           .lead_in = seconds_in(detection["prefix_padding_ms"]),
           .silence = seconds_in(detection["silence_duration_ms"])};
-}
-
-TranscribeOptions transcribe_options(const Field& transcription) {
-  TranscribeOptions options;
-  const auto add_language = [&](const std::string& tag) {  // Such as "en" or "en-GB".
-    if (!tag.empty()) options.languages.push_back(tag.substr(0, tag.find('-')));
-  };
-  if (transcription["language"]) add_language(transcription["language"].text());
-  if (transcription["prompt"]) options.prompt = transcription["prompt"].text();
-  for (const Json& tag : transcription["languages"].json()) add_language(tag);
-  for (const Json& word : transcription["keywords"].json()) {
-    options.hotwords += (options.hotwords.empty() ? "" : ", ") + word.get<std::string>();
-  }
-  return options;
 }
 
 void set_tools(ChatRequest& request, const Json& session) {
@@ -65,8 +52,7 @@ voice::Forgetting forgetting_of(const Json& truncation) {
 
 Plan::Plan(Runtime& runtime, Json session) : session_(std::move(session)) {
   const Field audio = Field(session_)["audio"];
-  const Field transcriber = audio["input"]["transcription"]["model"];
-  whisper_ = runtime.whisper(transcriber ? transcriber.text() : "");
+  whisper_ = runtime.whisper(audio["input"]["transcription"]["model"].text_or(""));
   if (only_transcribes(session_)) return;
   language_model_ = runtime.language_model(session_["model"].get<std::string>());
   if (session_["output_modalities"][0] == "audio") voice_ = runtime.voice("", audio["output"]["voice"].text());
@@ -82,7 +68,7 @@ voice::ConversationOptions Plan::conversation_options() const {
   const Json& input = session_["audio"]["input"];
   const Json& detection = input["turn_detection"];
   voice::ConversationOptions options{.listening = {.transcriber = &*whisper_->transcribers.live,
-                                                   .transcription = transcribe_options(Field(input["transcription"])),
+                                                   .transcription = read_hints(Field(input["transcription"])),
                                                    .live_words = reports_transcripts(),
                                                    .turns = turn_options(detection),
                                                    .detects_turns = !detection.is_null()},

@@ -21,7 +21,7 @@ Json default_turn_detection(const std::string& type) {
 }
 
 void update_turn_detection(Json& detection, const Field& change) {
-  const std::string type = change["type"] ? change["type"].one_of({"server_vad", "semantic_vad"}) : "server_vad";
+  const std::string type = change["type"].one_of_or_first({"server_vad", "semantic_vad"});
   if (detection.is_null() || detection["type"] != type) detection = default_turn_detection(type);
   for (const char* key : {"create_response", "interrupt_response"}) {
     if (change[key]) detection[key] = change[key].boolean();
@@ -73,7 +73,7 @@ void update_output(Json& output, const Field& change) {
 }
 
 Json read_tools(const Field& tools) {
-  tools.expect(to_text(tools.json()).size() <= Field::kLongestText, "at most 256 KiB of JSON");
+  tools.expect(to_text(tools.json()).size() <= kLongestText, "at most 256 KiB of JSON");
   Json all = Json::array();
   for (const Field& tool : tools.elements(kMostTools)) {
     if (tool["type"]) tool["type"].one_of({"function"});
@@ -139,7 +139,7 @@ Json updated_session(Json session, const Field& change) {
 }
 
 Json with_response_settings(Json session, const Field& change) {
-  if (const Field field = change["instructions"]) session["instructions"] = field.text();
+  if (const Field field = change["instructions"]) session["instructions"] = field.text(kLongestText);
   if (const Field field = change["tools"]) session["tools"] = read_tools(field);
   if (const Field field = change["tool_choice"]) session["tool_choice"] = read_tool_choice(field);
   if (const Field field = change["parallel_tool_calls"]) session["parallel_tool_calls"] = field.boolean();

@@ -2,10 +2,12 @@
 
 #include <string>
 
-#include "server/realtime/field.h"
+#include "server/field.h"
 
 // A session's settings, kept as the protocol's own JSON. Each field is checked as it comes in, so readers trust them.
 namespace myna::server::realtime {
+
+inline constexpr std::size_t kLongestText = 256 << 10;  // Of the instructions, the tools or an item.
 
 Json new_session(const std::string& language_model);
 Json new_transcription_session(const std::string& transcription_model);

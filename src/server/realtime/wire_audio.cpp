@@ -11,7 +11,7 @@ constexpr std::size_t kLongestPacket = 20 << 20;  // The protocol's 15 MiB, as b
 }  // namespace
 
 WireFormat WireFormat::read(const Field& format) {
-  const std::string type = format["type"] ? format["type"].one_of({"audio/pcm", "audio/pcmu", "audio/pcma"}) : "";
+  const std::string type = format["type"].one_of_or_first({"audio/pcm", "audio/pcmu", "audio/pcma"});
   if (type == "audio/pcmu") return {PcmEncoding::mulaw};
   if (type == "audio/pcma") return {PcmEncoding::alaw};
   if (const Field rate = format["rate"]) rate.expect(rate.json() == WireFormat().rate(), "24000");

@@ -5,7 +5,7 @@
 
 #include "media/mono_resampler.h"
 #include "media/pcm.h"
-#include "server/realtime/field.h"
+#include "server/field.h"
 
 namespace myna::server::realtime {
 

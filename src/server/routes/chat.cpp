@@ -8,42 +8,43 @@
 namespace myna::server {
 namespace {
 
-void read_tools(const Fields& fields, ChatRequest& chat) {
-  fields.forbid("functions", "use tools");
-  chat.tool_choice.parallel = fields.flag("parallel_tool_calls").value_or(true);
-  if (fields["tool_choice"].is_object()) {
-    chat.tool_choice.name = fields.object("tool_choice").object("function").required_text("name");
+void read_tools(const Field& fields, ChatRequest& chat) {
+  fields["functions"].forbid("use tools");
+  chat.tool_choice.parallel = fields["parallel_tool_calls"].boolean_or(true);
+  if (fields["tool_choice"].json().is_object()) {
+    chat.tool_choice.name = fields["tool_choice"]["function"]["name"].text();
   } else {
-    const std::string choice = fields.choice("tool_choice", {"auto", "none", "required"});
+    const std::string choice = fields["tool_choice"].one_of_or_first({"auto", "none", "required"});
     if (choice == "none") return;
     chat.tool_choice.required = choice == "required";
   }
-  chat.tools = fields["tools"];
+  chat.tools = fields["tools"].json();
 }
 
-void read_reasoning(const Fields& fields, ChatRequest& chat) {
-  chat.thinking = fields.object("chat_template_kwargs").flag("enable_thinking");
-  chat.variables = fields["chat_template_kwargs"];
-  if (const auto effort = fields.text("reasoning_effort")) {
-    chat.thinking = *effort != "none";
-    if (*chat.thinking) chat.variables["reasoning_effort"] = *effort;
+void read_reasoning(const Field& fields, ChatRequest& chat) {
+  const Field variables = fields["chat_template_kwargs"];
+  if (const Field thinking = variables["enable_thinking"]) chat.thinking = thinking.boolean();
+  chat.variables = variables.json();
+  if (const Field effort = fields["reasoning_effort"]) {
+    chat.thinking = effort.text() != "none";
+    if (*chat.thinking) chat.variables["reasoning_effort"] = effort.text();
   }
-  const int budget = fields.integer("reasoning_budget", -1, std::numeric_limits<int>::max()).value_or(-1);
+  const int budget = fields["reasoning_budget"].integer_or(-1, -1, std::numeric_limits<int>::max());
   if (budget >= 0) chat.reasoning_budget = budget;
 }
 
-ChatRequest chat_request(const Fields& fields, const LanguageModel& model) {
-  for (const std::string& modality : fields.texts("modalities")) {
-    if (modality != "text") fields.refuse("modalities", "text alone");
+ChatRequest chat_request(const Field& fields, const LanguageModel& model) {
+  for (const std::string& modality : fields["modalities"].texts()) {
+    if (modality != "text") fields["modalities"].refuse("text alone");
   }
-  ChatRequest chat{.messages = fields["messages"],
+  ChatRequest chat{.messages = fields["messages"].json(),
                    .schema = answer_schema(fields),
-                   .grammar = fields.text("grammar").value_or(""),
+                   .grammar = fields["grammar"].text_or(""),
                    .generation = generation_options(fields, model, /*default_max_tokens=*/-1)};
   read_tools(fields, chat);
   read_reasoning(fields, chat);
-  if (fields.flag("logprobs").value_or(false)) {
-    chat.generation.top_log_probabilities = fields.integer("top_logprobs", 0, kMaxAlternatives).value_or(0);
+  if (fields["logprobs"].boolean_or(false)) {
+    chat.generation.top_log_probabilities = fields["top_logprobs"].integer_or(0, 0, kMaxAlternatives);
   }
   return chat;
 }
@@ -108,11 +109,11 @@ class ChatWriter final : public ChoiceWriter {
 }  // namespace
 
 Response chat(const Api& api, const Request& request) {
-  const Fields fields = Fields::of_json(request);
-  if (!fields["messages"].is_array() || fields["messages"].empty()) {
-    fields.refuse("messages", "an array of at least one message");
-  }
-  const auto model = api.runtime.language_model(fields.text("model").value_or(""));
+  const Json body = parse_object(request.body);
+  const Field fields(body);
+  const Field messages = fields["messages"];
+  messages.expect(messages.json().is_array() && !messages.json().empty(), "an array of at least one message");
+  const auto model = api.runtime.language_model(fields["model"].text_or(""));
   return respond_with_choices(api, request, fields, model, {model->chat.prepare(chat_request(fields, model->model))},
                               std::make_shared<ChatWriter>(model->model.tokenizer));
 }

@@ -20,33 +20,33 @@ struct Prompt {
   std::string text;
 };
 
-Prompt read_prompt(const Fields& fields, const Json& given, const Tokenizer& tokenizer) {
+Prompt read_prompt(const Field& fields, const Json& given, const Tokenizer& tokenizer) {
   if (given.is_string()) return {encode_prompt(tokenizer, given.get<std::string>()), given.get<std::string>()};
   const auto is_token = [&](const Json& id) { return id.is_number_unsigned() && id.get<double>() < tokenizer.size(); };
   if (!given.is_array() || given.empty() || !std::ranges::all_of(given, is_token)) {
-    fields.refuse("prompt", fmt::format("a string or token ids below {}, or an array of those,", tokenizer.size()));
+    fields["prompt"].refuse(fmt::format("a string or token ids below {}, or an array of those,", tokenizer.size()));
   }
   const auto tokens = given.get<std::vector<int>>();
   return {tokens, tokenizer.decode(tokens)};
 }
 
-std::vector<Prompt> read_prompts(const Fields& fields, const Tokenizer& tokenizer) {
-  const Json& given = fields["prompt"];
+std::vector<Prompt> read_prompts(const Field& fields, const Tokenizer& tokenizer) {
+  const Json& given = fields["prompt"].json();
   if (!given.is_array() || given.empty() || given.front().is_number()) return {read_prompt(fields, given, tokenizer)};
-  if (given.size() > kMaxChoices) fields.refuse("prompt", fmt::format("at most {} prompts", kMaxChoices));
+  if (given.size() > kMaxChoices) fields["prompt"].refuse(fmt::format("at most {} prompts", kMaxChoices));
   std::vector<Prompt> prompts;
   for (const Json& each : given) prompts.push_back(read_prompt(fields, each, tokenizer));
   return prompts;
 }
 
-GenerationOptions completion_options(const Fields& fields, const LanguageModel& model) {
-  fields.forbid("suffix", "a text can only be continued");
-  if (fields.integer("best_of", 1, kMaxChoices) > choices_per_prompt(fields)) fields.forbid("best_of", "use n");
+GenerationOptions completion_options(const Field& fields, const LanguageModel& model) {
+  fields["suffix"].forbid("a text can only be continued");
+  if (fields["best_of"].integer_or(1, 1, kMaxChoices) > choices_per_prompt(fields)) fields["best_of"].forbid("use n");
   GenerationOptions options = generation_options(fields, model, kDefaultMaxTokens);
-  options.top_log_probabilities = fields.integer("logprobs", 0, kMaxAlternatives).value_or(-1);
+  options.top_log_probabilities = fields["logprobs"].integer_or(-1, 0, kMaxAlternatives);
   const Json schema = answer_schema(fields);
-  require(schema.is_null() || !fields.has("grammar"), "expected a schema or a grammar, found both");
-  options.constraint.grammar = schema.is_null() ? fields.text("grammar").value_or("") : json_schema_to_gbnf(schema);
+  require(schema.is_null() || !fields["grammar"], "expected a schema or a grammar, found both");
+  options.constraint.grammar = schema.is_null() ? fields["grammar"].text_or("") : json_schema_to_gbnf(schema);
   return options;
 }
 
@@ -98,10 +98,11 @@ class CompletionWriter final : public ChoiceWriter {
 }  // namespace
 
 Response complete(const Api& api, const Request& request) {
-  const Fields fields = Fields::of_json(request);
-  const bool echoes = fields.flag("echo").value_or(false);
-  if (echoes) fields.forbid("logprobs", "those of an echoed prompt are not computed");
-  const auto model = api.runtime.language_model(fields.text("model").value_or(""));
+  const Json body = parse_object(request.body);
+  const Field fields(body);
+  const bool echoes = fields["echo"].boolean_or(false);
+  if (echoes) fields["logprobs"].forbid("those of an echoed prompt are not computed");
+  const auto model = api.runtime.language_model(fields["model"].text_or(""));
   const Tokenizer& tokenizer = model->model.tokenizer;
   const GenerationOptions options = completion_options(fields, model->model);
   std::vector<Prompt> prompts = read_prompts(fields, tokenizer);
@@ -116,14 +117,15 @@ Response complete(const Api& api, const Request& request) {
 
 // As llama-server's.
 Response tokenize(const Api& api, const Request& request) {
-  const Fields fields = Fields::of_json(request);
-  const std::string text = fields.required_text("content");
-  const EncodeOptions options{.add_special = fields.flag("add_special").value_or(false),
-                              .parse_special = fields.flag("parse_special").value_or(true)};
-  const Tokenizer tokenizer = api.runtime.language_model(fields.text("model").value_or(""))->model.tokenizer;
+  const Json body = parse_object(request.body);
+  const Field fields(body);
+  const std::string text = fields["content"].text();
+  const EncodeOptions options{.add_special = fields["add_special"].boolean_or(false),
+                              .parse_special = fields["parse_special"].boolean_or(true)};
+  const Tokenizer tokenizer = api.runtime.language_model(fields["model"].text_or(""))->model.tokenizer;
   const std::vector<int> ids = tokenizer.encode(text, options);
   require(ids.size() <= kMaxListedTokens, "expected at most {} tokens, found {}", kMaxListedTokens, ids.size());
-  if (!fields.flag("with_pieces").value_or(false)) return json_response({{"tokens", ids}});
+  if (!fields["with_pieces"].boolean_or(false)) return json_response({{"tokens", ids}});
 
   Json tokens = Json::array();
   for (const int id : ids) {

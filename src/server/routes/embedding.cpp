@@ -6,7 +6,7 @@
 
 #include "runtime/loaded_models.h"
 #include "server/encoding.h"
-#include "server/fields.h"
+#include "server/field.h"
 #include "server/results.h"
 #include "server/routes/api.h"
 
@@ -16,10 +16,10 @@ namespace {
 constexpr std::size_t kMaxTexts = 2048;           // As OpenAI's.
 constexpr std::size_t kMaxTextBytes = 256 << 10;  // Tokenizing one is a single step of the scheduler.
 
-void check_texts(const Fields& fields, const char* name, std::span<const std::string> texts) {
+void check_texts(const Field& field, std::span<const std::string> texts) {
   const auto is_long = [](const std::string& text) { return text.size() > kMaxTextBytes; };
   if (!texts.empty() && texts.size() <= kMaxTexts && std::ranges::none_of(texts, is_long)) return;
-  fields.refuse(name, fmt::format("1 to {} texts of at most {} kB", kMaxTexts, kMaxTextBytes >> 10));
+  field.refuse(fmt::format("1 to {} texts of at most {} kB", kMaxTexts, kMaxTextBytes >> 10));
 }
 
 void shorten(std::vector<float>& values, int dimensions) {
@@ -40,27 +40,29 @@ Json count_tokens(Metrics& metrics, const auto& results) {
   return {{"prompt_tokens", tokens}, {"total_tokens", tokens}};
 }
 
-std::vector<std::string> read_documents(const Fields& fields) {
-  if (!fields["documents"].is_array()) fields.refuse("documents", "an array");
+std::vector<std::string> read_documents(const Field& field) {
+  field.expect(field.json().is_array(), "an array");
   std::vector<std::string> documents;
-  for (const Json& document : fields["documents"]) {
+  for (const Json& document : field.json()) {
     const Json& text = document.contains("text") ? document["text"] : document;
-    if (!text.is_string()) fields.refuse("documents", "strings, or objects with a text,");
+    field.expect(text.is_string(), "strings, or objects with a text,");
     documents.push_back(text.get<std::string>());
   }
-  check_texts(fields, "documents", documents);
+  check_texts(field, documents);
   return documents;
 }
 
 }  // namespace
 
 Response embed(const Api& api, const Request& request) {
-  const Fields fields = Fields::of_json(request);
-  std::vector<std::string> texts = fields.texts("input");
-  check_texts(fields, "input", texts);
-  const bool is_base64 = fields.choice("encoding_format", {"float", "base64"}) == "base64";
-  const auto model = api.runtime.embedder(fields.text("model").value_or(""));
-  const int dimensions = fields.integer("dimensions", 1, model->model.dimensions()).value_or(model->model.dimensions());
+  const Json body = parse_object(request.body);
+  const Field fields(body);
+  std::vector<std::string> texts = fields["input"].texts();
+  check_texts(fields["input"], texts);
+  const bool is_base64 = fields["encoding_format"].one_of_or_first({"float", "base64"}) == "base64";
+  const auto model = api.runtime.embedder(fields["model"].text_or(""));
+  const int width = model->model.dimensions();
+  const int dimensions = fields["dimensions"].integer_or(width, 1, width);
 
   std::vector<Embedding> embeddings =
       Results(start_embedding(api.runtime.scheduler(), model, std::move(texts)), request).only();
@@ -80,13 +82,14 @@ Response embed(const Api& api, const Request& request) {
 
 // As Cohere's and Jina's.
 Response rerank(const Api& api, const Request& request) {
-  const Fields fields = Fields::of_json(request);
-  const std::string query = fields.required_text("query");
-  check_texts(fields, "query", {&query, 1});
-  const std::vector<std::string> documents = read_documents(fields);
-  const std::size_t wanted = fields.integer("top_n", 1, std::numeric_limits<int>::max()).value_or(kMaxTexts);
-  const bool with_documents = fields.flag("return_documents").value_or(false);
-  const auto model = api.runtime.reranker(fields.text("model").value_or(""));
+  const Json body = parse_object(request.body);
+  const Field fields(body);
+  const std::string& query = fields["query"].text();
+  check_texts(fields["query"], {&query, 1});
+  const std::vector<std::string> documents = read_documents(fields["documents"]);
+  const std::size_t wanted = fields["top_n"].integer_or(kMaxTexts, 1, std::numeric_limits<int>::max());
+  const bool with_documents = fields["return_documents"].boolean_or(false);
+  const auto model = api.runtime.reranker(fields["model"].text_or(""));
 
   const std::vector<Relevance> scores =
       Results(start_reranking(api.runtime.scheduler(), model, query, documents), request).only();

@@ -17,42 +17,40 @@ constexpr std::size_t kMaxStops = 64;
 constexpr std::size_t kMaxStopBytes = 1024;
 constexpr std::size_t kMaxGrammarBytes = 1 << 20;  // Its parser's limit, checked before each text gets a copy.
 
-std::vector<LogitBias> logit_bias(const Fields& fields, int vocabulary_size) {
+std::vector<LogitBias> logit_bias(const Field& fields, int vocabulary_size) {
   constexpr double kBan = -100;  // As OpenAI has it.
-  const Fields biases = fields.object("logit_bias");
+  const Field biases = fields["logit_bias"];
+  biases.expect(!biases || biases.json().is_object(), "an object");
   std::vector<LogitBias> list;
-  for (const auto& item : fields["logit_bias"].items()) {
+  for (const auto& item : biases.json().items()) {
     const std::string& key = item.key();
     int token = -1;
     const auto parsed = std::from_chars(key.data(), key.data() + key.size(), token);
     if (parsed.ptr != key.data() + key.size() || token < 0 || token >= vocabulary_size) {
-      fields.refuse("logit_bias", fmt::format("keys that are token ids below {}", vocabulary_size));
+      biases.refuse(fmt::format("keys that are token ids below {}", vocabulary_size));
     }
-    const double bias = biases.number(key.c_str(), kBan, -kBan).value_or(0);
+    const double bias = biases[key.c_str()].number_or(0, kBan, -kBan);
     list.push_back({token, bias == kBan ? -std::numeric_limits<float>::infinity() : static_cast<float>(bias)});
   }
   return list;
 }
 
-SamplingOptions sampling_options(const Fields& fields, const LanguageModel& model) {
+SamplingOptions sampling_options(const Field& fields, const LanguageModel& model) {
   SamplingOptions sampling = model.sampling;
-  const auto read = [&fields](const char* name, float& value, double min, double max) {
-    value = static_cast<float>(fields.number(name, min, max).value_or(value));
-  };
-  read("temperature", sampling.temperature, 0, 2);
-  read("top_p", sampling.top_p, 0, 1);
-  read("min_p", sampling.min_p, 0, 1);
-  read("typical_p", sampling.typical_p, 0, 1);
-  read("presence_penalty", sampling.presence_penalty, -2, 2);
-  read("frequency_penalty", sampling.frequency_penalty, -2, 2);
-  read("repeat_penalty", sampling.repetition_penalty, 0, 100);
-  read("repetition_penalty", sampling.repetition_penalty, 0, 100);
-  sampling.top_k = std::max(0, fields.integer("top_k", -1, kUnlimited).value_or(sampling.top_k));
+  fields["temperature"].read_into(sampling.temperature, 0, 2);
+  fields["top_p"].read_into(sampling.top_p, 0, 1);
+  fields["min_p"].read_into(sampling.min_p, 0, 1);
+  fields["typical_p"].read_into(sampling.typical_p, 0, 1);
+  fields["presence_penalty"].read_into(sampling.presence_penalty, -2, 2);
+  fields["frequency_penalty"].read_into(sampling.frequency_penalty, -2, 2);
+  fields["repeat_penalty"].read_into(sampling.repetition_penalty, 0, 100);
+  fields["repetition_penalty"].read_into(sampling.repetition_penalty, 0, 100);
+  sampling.top_k = std::max(0, fields["top_k"].integer_or(sampling.top_k, -1, kUnlimited));
   if (sampling.presence_penalty != 0 || sampling.frequency_penalty != 0) {
     sampling.penalty_window = SamplingOptions::kWholeText;  // OpenAI's penalties count all the output.
   }
   sampling.logit_bias = logit_bias(fields, model.tokenizer.size());
-  sampling.seed = fields.seed();
+  sampling.seed = fields["seed"].seed();
   sampling.validate();
   return sampling;
 }
@@ -150,42 +148,42 @@ struct Choices {
 
 }  // namespace
 
-GenerationOptions generation_options(const Fields& fields, const LanguageModel& model, int default_max_tokens) {
-  const char* limit = fields.has("max_completion_tokens") ? "max_completion_tokens" : "max_tokens";
+GenerationOptions generation_options(const Field& fields, const LanguageModel& model, int default_max_tokens) {
+  const Field limit = fields[fields["max_completion_tokens"] ? "max_completion_tokens" : "max_tokens"];
   GenerationOptions options{.sampling = sampling_options(fields, model),
-                            .max_tokens = fields.integer(limit, -1, kUnlimited).value_or(default_max_tokens),
-                            .stop = fields.texts("stop"),
-                            .ignore_end = fields.flag("ignore_eos").value_or(false)};
-  if (options.max_tokens == 0) fields.refuse(limit, "at least 1, or -1 for no limit");
+                            .max_tokens = limit.integer_or(default_max_tokens, -1, kUnlimited),
+                            .stop = fields["stop"].texts(),
+                            .ignore_end = fields["ignore_eos"].boolean_or(false)};
+  limit.expect(options.max_tokens != 0, "at least 1, or -1 for no limit");
   if (options.max_tokens < 0) options.max_tokens = kUnlimited;
   std::erase(options.stop, "");
   const auto is_long = [](const std::string& stop) { return stop.size() > kMaxStopBytes; };
   if (options.stop.size() > kMaxStops || std::ranges::any_of(options.stop, is_long)) {
-    fields.refuse("stop", fmt::format("at most {} strings of at most {} bytes", kMaxStops, kMaxStopBytes));
+    fields["stop"].refuse(fmt::format("at most {} strings of at most {} bytes", kMaxStops, kMaxStopBytes));
   }
   return options;
 }
 
-Json answer_schema(const Fields& fields) {
-  const Fields format = fields.object("response_format");
-  const std::string type = format.choice("type", {"text", "json_object", "json_schema"});
-  if (type == "text") return fields["json_schema"];
-  if (format.has("schema")) return format["schema"];  // As llama-server takes it.
-  if (type == "json_schema" && !format.has("json_schema")) format.refuse("json_schema", "an object");
-  const Fields named = format.object("json_schema");
-  return named.has("schema") ? named["schema"] : Json{{"type", "object"}};
+Json answer_schema(const Field& fields) {
+  const Field format = fields["response_format"];
+  const std::string type = format["type"].one_of_or_first({"text", "json_object", "json_schema"});
+  if (type == "text") return fields["json_schema"].json();
+  if (format["schema"]) return format["schema"].json();  // As llama-server takes it.
+  const Field named = format["json_schema"];
+  named.expect(named || type == "json_object", "an object");
+  return named["schema"] ? named["schema"].json() : Json{{"type", "object"}};
 }
 
-int choices_per_prompt(const Fields& fields) { return fields.integer("n", 1, kMaxChoices).value_or(1); }
+int choices_per_prompt(const Field& fields) { return fields["n"].integer_or(1, 1, kMaxChoices); }
 
-Response respond_with_choices(const Api& api, const Request& request, const Fields& fields,
+Response respond_with_choices(const Api& api, const Request& request, const Field& fields,
                               const std::shared_ptr<LoadedLanguageModel>& model, const std::vector<ChatPrompt>& prompts,
                               const std::shared_ptr<ChoiceWriter>& writer) {
-  const bool is_streamed = fields.flag("stream").value_or(false);
-  const bool with_usage = fields.object("stream_options").flag("include_usage").value_or(false);
+  const bool is_streamed = fields["stream"].boolean_or(false);
+  const bool with_usage = fields["stream_options"]["include_usage"].boolean_or(false);
   const int per_prompt = choices_per_prompt(fields);
   const std::size_t count = prompts.size() * per_prompt;
-  require(fields.text("grammar").value_or("").size() <= kMaxGrammarBytes, "expected a grammar of at most 1 MB");
+  if (const Field grammar = fields["grammar"]) grammar.text(kMaxGrammarBytes);
   require(count <= kMaxChoices, "expected at most {} texts in one request, found {}", kMaxChoices, count);
   std::vector<ChatPrompt> texts;
   for (const ChatPrompt& prompt : prompts) {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "runtime/jobs/generation.h"
-#include "server/fields.h"
+#include "server/field.h"
 #include "server/routes/api.h"
 
 // What chat and completions share.
@@ -15,10 +15,10 @@ inline constexpr int kMaxChoices = 64;  // Of one request.
 inline constexpr int kMaxAlternatives = 20;
 
 // Sampling, stop strings and length. What the request leaves out is as the model recommends.
-GenerationOptions generation_options(const Fields& fields, const LanguageModel& model, int default_max_tokens);
+GenerationOptions generation_options(const Field& fields, const LanguageModel& model, int default_max_tokens);
 
 // The schema that `response_format` or `json_schema` asks for, or null.
-Json answer_schema(const Fields& fields);
+Json answer_schema(const Field& fields);
 
 // How a route words its choices.
 class ChoiceWriter {
@@ -34,11 +34,11 @@ class ChoiceWriter {
 };
 
 // Generates `n` texts for each prompt, and answers at once or as a stream.
-Response respond_with_choices(const Api& api, const Request& request, const Fields& fields,
+Response respond_with_choices(const Api& api, const Request& request, const Field& fields,
                               const std::shared_ptr<LoadedLanguageModel>& model, const std::vector<ChatPrompt>& prompts,
                               const std::shared_ptr<ChoiceWriter>& writer);
 
-int choices_per_prompt(const Fields& fields);
+int choices_per_prompt(const Field& fields);
 
 std::string_view token_text(const Tokenizer& tokenizer, int id);
 double json_safe(float log_probability);  // JSON has no infinity.

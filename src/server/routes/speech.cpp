@@ -7,7 +7,7 @@
 #include "runtime/loaded_models.h"
 #include "server/api_error.h"
 #include "server/encoding.h"
-#include "server/fields.h"
+#include "server/field.h"
 #include "server/results.h"
 #include "server/routes/api.h"
 #include "server/routes/uploaded_audio.h"
@@ -22,27 +22,26 @@ constexpr std::size_t kMaxNameCharacters = 100;
 constexpr int kOpenAiRate = 24000;  // Clients assume it of raw samples.
 constexpr double kMaxSampleSeconds = 300;
 
-std::string short_text(const Fields& fields, const char* name, std::size_t max_characters) {
-  std::string text = fields.text(name).value_or("");
-  if (count_characters(text) > max_characters)
-    fields.refuse(name, fmt::format("at most {} characters", max_characters));
+std::string short_text(const Field& field, std::size_t max_characters) {
+  std::string text = field.text_or("");
+  if (count_characters(text) > max_characters) field.refuse(fmt::format("at most {} characters", max_characters));
   return text;
 }
 
-std::string required_short_text(const Fields& fields, const char* name, std::size_t max_characters) {
-  std::string text = short_text(fields, name, max_characters);
-  if (trim(text).empty()) fields.refuse(name, "some text");
+std::string required_short_text(const Field& field, std::size_t max_characters) {
+  std::string text = short_text(field, max_characters);
+  if (trim(text).empty()) field.refuse("some text");
   return text;
 }
 
-Voice chosen_voice(Runtime& runtime, const Fields& fields) {
-  const std::string name =
-      fields["voice"].is_object() ? fields.object("voice").required_text("id") : fields.text("voice").value_or("");
-  const double speed = fields.number("speed", 0.25, 4).value_or(1);
-  const std::string instruction = short_text(fields, "instructions", kMaxCharacters);
-  Voice voice = runtime.voice(fields.text("model").value_or(""), name);
+Voice chosen_voice(Runtime& runtime, const Field& fields) {
+  const Field asked = fields["voice"];
+  const std::string name = asked.json().is_object() ? asked["id"].text() : asked.text_or("");
+  const double speed = fields["speed"].number_or(1, 0.25, 4);
+  const std::string instruction = short_text(fields["instructions"], kMaxCharacters);
+  Voice voice = runtime.voice(fields["model"].text_or(""), name);
   voice.options.speed = speed;
-  voice.options.language = fields.text("language").value_or("");
+  voice.options.language = fields["language"].text_or("");
   // Clients send these to any model.
   if (voice.model->model->abilities().follows_instructions) voice.options.instruction = instruction;
   return voice;
@@ -78,13 +77,15 @@ void send_events(EncodedSpeech& speech, std::size_t characters, EventStream& eve
 }  // namespace
 
 Response speak(const Api& api, const Request& request) {
-  const Fields fields = Fields::of_json(request);
-  const std::string text = required_short_text(fields, "input", kMaxCharacters);
+  const Json body = parse_object(request.body);
+  const Field fields(body);
+  const std::string text = required_short_text(fields["input"], kMaxCharacters);
   const AudioFormat format =
-      audio_format_named(fields.choice("response_format", {"mp3", "opus", "aac", "flac", "wav", "pcm"})).value();
-  const bool as_events = fields.choice("stream_format", {"audio", "sse"}) == "sse";
+      audio_format_named(fields["response_format"].one_of_or_first({"mp3", "opus", "aac", "flac", "wav", "pcm"}))
+          .value();
+  const bool as_events = fields["stream_format"].one_of_or_first({"audio", "sse"}) == "sse";
   const Voice voice = chosen_voice(api.runtime, fields);
-  const SpeechOptions options{.voice = voice.options, .seed = fields.seed().value_or(0)};
+  const SpeechOptions options{.voice = voice.options, .seed = fields["seed"].seed().value_or(0)};
 
   const int rate = voice.model->model->abilities().sample_rate;
   const auto speech = std::make_shared<EncodedSpeech>(
@@ -112,11 +113,12 @@ Response list_voices(const Api& api, const Request& request) {
 }
 
 Response clone_voice(const Api& api, const Request& request) {
-  const Fields fields = Fields::of_form(request);
-  const std::string type = fields.choice("type", {"audio_sample"});
-  const std::string name = required_short_text(fields, "name", kMaxNameCharacters);
-  const std::string transcript = short_text(fields, "transcript", kMaxCharacters);
-  const auto model = api.runtime.speech_model(fields.text("model").value_or(""));
+  const Json form = parse_form(request);
+  const Field fields = Field::of_form(form);
+  const std::string type = fields["type"].one_of_or_first({"audio_sample"});
+  const std::string name = required_short_text(fields["name"], kMaxNameCharacters);
+  const std::string transcript = short_text(fields["transcript"], kMaxCharacters);
+  const auto model = api.runtime.speech_model(fields["model"].text_or(""));
   const SpeechAbilities& abilities = model->model->abilities();
   if (!abilities.clones) throw ApiError(400, model->name + " cannot clone a voice", "unsupported_value", "model");
 

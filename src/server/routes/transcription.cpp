@@ -1,16 +1,14 @@
 #include "runtime/jobs/transcription.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <utility>
 
-#include "core/ascii.h"
-#include "server/fields.h"
+#include "server/field.h"
 #include "server/results.h"
 #include "server/routes/api.h"
 #include "server/routes/transcript_formats.h"
 #include "server/routes/uploaded_audio.h"
+#include "server/transcription_hints.h"
 #include "server/web_timeline.h"
 
 namespace myna::server {
@@ -18,7 +16,6 @@ namespace {
 
 constexpr double kChunkSeconds = 5;
 constexpr std::size_t kChunksAhead = 12;
-constexpr std::size_t kMaxPromptBytes = 64 << 10;
 
 struct Order {
   std::string model;
@@ -100,32 +97,27 @@ class Transcription {
 bool lists(const std::vector<std::string>& names, std::string_view name) { return std::ranges::count(names, name) > 0; }
 
 // What all three routes take.
-TranscribeOptions common_options(const Fields& fields, int beam_size) {
-  TranscribeOptions options{.languages = fields.texts(fields.has("language") ? "language" : "languages"),
-                            .prompt = fields.text("prompt").value_or(""),
-                            .hotwords = fmt::format("{}", fmt::join(fields.texts("keywords"), ", "))};
-  if (options.prompt.size() > kMaxPromptBytes) fields.refuse("prompt", "at most 64 kB");
-  if (options.hotwords.size() > kMaxPromptBytes) fields.refuse("keywords", "at most 64 kB");
-  std::erase_if(options.languages, [](const std::string& name) { return lower_case(name) == "auto"; });
-  options.search.temperature = static_cast<float>(fields.number("temperature", 0, 1).value_or(0));
+TranscribeOptions common_options(const Field& fields, int beam_size) {
+  TranscribeOptions options = read_hints(fields);
+  fields["temperature"].read_into(options.search.temperature, 0, 1);
   // To whisper-server, -1 means greedy search.
   options.search.beam_size =
-      std::max(1, fields.integer("beam_size", -1, TranscribeOptions::kMaxSearchWidth).value_or(beam_size));
+      std::max(1, fields["beam_size"].integer_or(beam_size, -1, TranscribeOptions::kMaxSearchWidth));
   return options;
 }
 
 bool is_subtitles(const TranscriptLayout& layout) { return layout.format == "srt" || layout.format == "vtt"; }
 
-Order openai_order(const Api& api, const Fields& fields, bool translates) {
-  const std::vector<std::string> granularities = fields.texts("timestamp_granularities");
+Order openai_order(const Api& api, const Field& fields, bool translates) {
+  const std::vector<std::string> granularities = fields["timestamp_granularities"].texts();
   for (const std::string& name : granularities) {
-    if (name != "word" && name != "segment") fields.refuse("timestamp_granularities", "word, segment or both");
+    if (name != "word" && name != "segment") fields["timestamp_granularities"].refuse("word, segment or both");
   }
-  const std::vector<std::string> included = fields.texts("include");
-  Order order{.model = fields.text("model").value_or(""),
+  const std::vector<std::string> included = fields["include"].texts();
+  Order order{.model = fields["model"].text_or(""),
               .options = common_options(fields, api.options.beam_size),
-              .layout = {.format = fields.choice("response_format",
-                                                 {"json", "text", "srt", "vtt", "verbose_json", "diarized_json"}),
+              .layout = {.format = fields["response_format"].one_of_or_first(
+                             {"json", "text", "srt", "vtt", "verbose_json", "diarized_json"}),
                          .words = lists(granularities, "word"),
                          .log_probabilities = lists(included, "logprobs")},
               .with_timeline = lists(included, "timeline")};
@@ -158,9 +150,10 @@ void send_events(Transcription& transcription, bool with_log_probabilities, Even
 }
 
 Response respond_as_openai(const Api& api, const Request& request, bool translates) {
-  const Fields fields = Fields::of_form(request);
+  const Json form = parse_form(request);
+  const Field fields = Field::of_form(form);
   const Order order = openai_order(api, fields, translates);
-  if (!fields.flag("stream").value_or(false)) return respond_at_once(api, request, order);
+  if (!fields["stream"].boolean_or(false)) return respond_at_once(api, request, order);
 
   const auto transcription = std::make_shared<Transcription>(api, request, order);
   transcription->results().await_first(api.options.keep_alive);
@@ -169,15 +162,12 @@ Response respond_as_openai(const Api& api, const Request& request, bool translat
   });
 }
 
-void read_whisper_server_search(const Fields& fields, SearchOptions& search) {
-  const auto read = [&fields](const char* name, float& value, double min, double max) {
-    value = static_cast<float>(fields.number(name, min, max).value_or(value));
-  };
-  read("temperature_inc", search.temperature_step, 0, 1);
-  read("entropy_thold", search.min_entropy, 0, 100);
-  read("logprob_thold", search.min_log_probability, -100, 0);
-  read("no_speech_thold", search.no_speech_threshold, 0, 1);
-  search.best_of = fields.integer("best_of", 1, TranscribeOptions::kMaxSearchWidth).value_or(search.best_of);
+void read_whisper_server_search(const Field& fields, SearchOptions& search) {
+  fields["temperature_inc"].read_into(search.temperature_step, 0, 1);
+  fields["entropy_thold"].read_into(search.min_entropy, 0, 100);
+  fields["logprob_thold"].read_into(search.min_log_probability, -100, 0);
+  fields["no_speech_thold"].read_into(search.no_speech_threshold, 0, 1);
+  search.best_of = fields["best_of"].integer_or(search.best_of, 1, TranscribeOptions::kMaxSearchWidth);
 }
 
 }  // namespace
@@ -188,18 +178,20 @@ Response translate(const Api& api, const Request& request) { return respond_as_o
 
 Response whisper_server_inference(const Api& api, const Request& request) {
   constexpr double kMostMilliseconds = 1e9;
-  const Fields fields = Fields::of_form(request);
-  Order order{.options = common_options(fields, /*beam_size=*/1),
-              .audio = {.offset = fields.number("offset_t", 0, kMostMilliseconds).value_or(0) / 1000},
-              .layout = {.format = fields.choice("response_format", {"json", "text", "srt", "vtt", "verbose_json"}),
-                         .as_whisper_server = true}};
-  if (const double duration = fields.number("duration", 0, kMostMilliseconds).value_or(0); duration > 0) {
+  const Json form = parse_form(request);
+  const Field fields = Field::of_form(form);
+  Order order{
+      .options = common_options(fields, /*beam_size=*/1),
+      .audio = {.offset = fields["offset_t"].number_or(0, 0, kMostMilliseconds) / 1000},
+      .layout = {.format = fields["response_format"].one_of_or_first({"json", "text", "srt", "vtt", "verbose_json"}),
+                 .as_whisper_server = true}};
+  if (const double duration = fields["duration"].number_or(0, 0, kMostMilliseconds); duration > 0) {
     order.audio.duration = duration / 1000;
   }
   read_whisper_server_search(fields, order.options.search);
   order.options.start_time = order.audio.offset;
-  order.options.translate = fields.flag("translate").value_or(false);
-  order.options.audio_context = fields.integer("audio_ctx", 0, TranscribeOptions::kFullContext).value_or(0);
+  order.options.translate = fields["translate"].boolean_or(false);
+  order.options.audio_context = fields["audio_ctx"].integer_or(0, 0, TranscribeOptions::kFullContext);
   order.options.word_times = order.layout.format == "verbose_json" || is_subtitles(order.layout);
   return respond_at_once(api, request, order);
 }
