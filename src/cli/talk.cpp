@@ -13,6 +13,7 @@ namespace {
 
 constexpr double kMostQueuedSeconds = 2;    // So the printed words run little ahead of the voice.
 constexpr int kEchoTail = to_samples(0.3);  // The devices' latency, and the room's reverberation.
+constexpr std::chrono::milliseconds kPlayingPoll{10};
 
 bool enter_was_pressed() {
   pollfd keyboard{.fd = STDIN_FILENO, .events = POLLIN};
@@ -39,12 +40,12 @@ void Talk::run(const LiveAudio::Source& source) {
     worked |= conversation_.step();
     if (std::exchange(must_interrupt_, false) || (options_.enter_interrupts && enter_was_pressed())) interrupt();
     if (worked) continue;
-    if (!input_.ended) {
-      audio.wait();
-    } else if (conversation_.is_answering() || is_playing()) {
-      std::this_thread::sleep_for(std::chrono::milliseconds(20));
-    } else {
+    if (conversation_.is_answering() || is_playing()) {
+      std::this_thread::sleep_for(kPlayingPoll);  // A reply goes on even if its stream has fallen silent.
+    } else if (input_.ended) {
       break;
+    } else {
+      audio.wait();
     }
   }
   if (options_.loudspeaker != nullptr && !must_leave) options_.loudspeaker->drain();

@@ -92,7 +92,7 @@ int talk(Arguments& arguments) {
       arguments.output.path.empty() ? nullptr : open_output(arguments.output, rate);
   std::optional<Loudspeaker> loudspeaker;
   TalkOptions options = arguments.talk;
-  options.enter_interrupts = isatty(STDIN_FILENO) != 0 && arguments.input != "-";
+  options.enter_interrupts = !recording && isatty(STDIN_FILENO) != 0 && arguments.input != "-";
   options.recording = recording.get();
   if (!recording) options.loudspeaker = &loudspeaker.emplace(LoudspeakerOptions{arguments.output.device, rate});
 

@@ -168,6 +168,7 @@ void Conversation::respond(ResponseOptions options) {
   enlist(options);
   if (!options.is_aside) owed_.reset();
   start_response(std::move(options), {}, nullptr);
+  step_responses();  // It answers the history as it is now.
 }
 
 void Conversation::start_response(ResponseOptions options, Response::Cue cue, std::unique_ptr<ReplyStream> draft) {

@@ -5,7 +5,7 @@
 namespace myna::voice {
 
 ReplyStream::ReplyStream(Generator& generator, const ChatPrompt& prompt, const SpeakingOptions& speaking)
-    : prompt_tokens_(prompt.tokens), turn_(generator, prompt) {
+    : prompt_tokens_(prompt.tokens), may_call_(prompt.format.calls != nullptr), turn_(generator, prompt) {
   if (speaking.synthesizer == nullptr) return;
   utterance_ = speaking.synthesizer->open({.voice = speaking.voice, .eager = true, .skips_code = true});
   resampler_.emplace(speaking.synthesizer->sample_rate(), speaking.sample_rate);
@@ -13,7 +13,8 @@ ReplyStream::ReplyStream(Generator& generator, const ChatPrompt& prompt, const S
 
 void ReplyStream::advance() {
   if (turn_.done()) return;
-  const Reply delta = turn_.take_delta().reply;
+  Reply delta = turn_.take_delta().reply;
+  if (may_call_ && turn_.done() && was_cut_short()) delta.content.clear();  // Half a call would be read out as text.
   calls_.insert(calls_.end(), delta.tool_calls.begin(), delta.tool_calls.end());
   if (!utterance_) {
     written_ += delta.content;

@@ -34,6 +34,7 @@ class ReplyStream {
 
  private:
   std::vector<int> prompt_tokens_;
+  bool may_call_;
   ChatTurn turn_;
   std::string written_;
   std::vector<ToolCall> calls_;

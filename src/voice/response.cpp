@@ -46,16 +46,28 @@ void Response::advance() {
 }
 
 void Response::begin_reply() {
-  const ChatPrompt prompt = fit_prompt(options_.prompt, options_.input ? *options_.input : history_.items());
+  follows_ = history_.items().empty() ? "" : history_.items().back()->id;
+  const ChatPrompt prompt = fit_prompt(options_.prompt, items_to_read());
   if (reply_ && reply_->answers(prompt)) return;
   reply_ = std::make_unique<ReplyStream>(*options_.prompt.generator, prompt, options_.speaking);
+}
+
+// What an aside has no room for, the conversation must not forget. Nor does an input of its own lose what that has.
+Items Response::items_to_read() const {
+  if (!options_.input && !options_.is_aside) return history_.items();
+  Items copies = options_.input.value_or(history_.items());
+  for (auto& item : copies) {
+    item = std::make_shared<Item>(*item);
+    if (options_.input) item->is_forgotten = false;
+  }
+  return copies;
 }
 
 void Response::pass_on(const SpeechOutput& output) {
   if (output.text.empty() && output.samples.empty()) return;
   if (!output.samples.empty()) end_stage(Stage::first_audio, delays_.first_audio);
-  if (output_.empty())
-    begin_item({.kind = Item::Kind::assistant, .is_spoken = options_.speaking.synthesizer != nullptr});
+  const bool is_spoken = options_.speaking.synthesizer != nullptr;
+  if (output_.empty()) begin_item({.kind = Item::Kind::assistant, .is_spoken = is_spoken});
 
   Item& message = *output_.back();
   if (message.is_spoken) {
@@ -85,7 +97,11 @@ void Response::begin_item(Item item) {
   item.id = make_id("item");
   item.status = Item::Status::in_progress;
   output_.push_back(std::make_shared<Item>(std::move(item)));
-  if (!options_.is_aside) history_.insert(output_.back());
+  if (!options_.is_aside) {
+    const bool has_place = follows_.empty() || history_.find(follows_) != nullptr;
+    history_.insert(output_.back(), has_place ? std::optional(follows_) : std::nullopt);
+    follows_ = output_.back()->id;
+  }
   observer_.output_started(*this);
 }
 

@@ -57,6 +57,7 @@ class Response {
 
   void advance();
   void begin_reply();
+  Items items_to_read() const;
   void pass_on(const SpeechOutput& output);
   Item* open_item() const;  // Null if there is none.
   void begin_item(Item item);
@@ -72,6 +73,7 @@ class Response {
   Status status_ = Status::in_progress;
   std::string error_;
   Items output_;
+  std::string follows_;  // The last item that it read or wrote. One that comes meanwhile is still unanswered.
   GenerationUsage usage_;
 
   Stage stage_ = Stage::transcription;

@@ -71,15 +71,18 @@ class Call:
     def send(self, event_type, **fields):
         self.connection.send({"type": event_type, **fields})
 
+    def next(self, expected_type=None):
+        """An error that is not expected fails the test."""
+        event = json.loads(self._arrivals.get(timeout=PATIENCE))
+        assert event["type"] == expected_type or event["type"] not in ("error", "closed"), event
+        EVENT_TYPES.validate_python(event, strict=True)
+        self.events.append(event)
+        return event
+
     def until(self, event_type):
-        """The next event of this type. An error on the way fails the test."""
-        while True:
-            event = json.loads(self._arrivals.get(timeout=PATIENCE))
-            assert event["type"] == event_type or event["type"] not in ("error", "closed"), event
-            EVENT_TYPES.validate_python(event, strict=True)
-            self.events.append(event)
-            if event["type"] == event_type:
-                return event
+        while (event := self.next(event_type))["type"] != event_type:
+            pass
+        return event
 
     def refusal(self, event_type, **fields):
         self.send(event_type, event_id="refused", **fields)

@@ -1,5 +1,6 @@
 import contextlib
 import json
+import random
 import re
 
 import pytest
@@ -45,10 +46,11 @@ def words(text):
     return re.findall(r"[a-z]+", text.lower())
 
 
-def start_long_reply(call, **response):
-    """The grammar of its only call cannot end within the limit, whatever the model would like to say."""
-    numbers = {"type": "array", "items": {"type": "integer"}, "minItems": 1000}
+def start_long_reply(call, count=1000, **response):
+    """The grammar of its only call cannot end before this many numbers, whatever the model would like to say."""
+    numbers = {"type": "array", "items": {"enum": [1, 2]}, "minItems": count, "maxItems": count}
     parameters = {"type": "object", "properties": {"numbers": numbers}, "required": ["numbers"]}
+    parameters["additionalProperties"] = False
     tool = {"type": "function", "name": "count", "parameters": parameters}
     call.send(
         "response.create", response={"tools": [tool], "tool_choice": "required", "max_output_tokens": 4096, **response}
@@ -156,6 +158,23 @@ def test_a_turn_that_may_not_interrupt_is_answered_afterwards(call):
     call.send("response.cancel")
     call.until("response.done")
     assert call.until("response.done")["response"]["output"][0]["role"] == "assistant"
+
+
+def test_what_comes_during_a_response_is_placed_after_its_output(call):
+    call.add(user_message("Count.", id="early"))
+    start_long_reply(call, count=20, parallel_tool_calls=False)
+    call.send("conversation.item.create", item=user_message("Stop.", id="late"))
+    while not (call.all("response.done") and len(call.all("conversation.item.done")) == 3):
+        call.next()
+    places = {event["item"]["type"]: event["previous_item_id"] for event in call.all("conversation.item.done")}
+    assert places["function_call"] == "early"
+    assert call.add(user_message("Thanks."))["previous_item_id"] == "late"
+
+
+def test_a_call_that_is_cut_short_is_not_spoken(call):
+    start_long_reply(call, max_output_tokens=20)
+    response = call.until("response.done")["response"]
+    assert (response["status"], response["output"], call.audio()) == ("incomplete", [], b"")
 
 
 def test_truncation_takes_unheard_words_out_of_the_prompt(call):
@@ -291,6 +310,24 @@ def test_old_turns_are_forgotten_many_at_a_time_and_the_rest_stays_cached(call):
     assert failed["status"] == "failed" and "tokens" in failed["status_details"]["error"]["message"]
 
 
+def test_what_an_aside_forgets_the_conversation_keeps(start_server):
+    with start_server("--context", 350).client().realtime.connect(model="default") as connection:
+        call = Call(connection)
+        call.update(output_modalities=["text"], max_output_tokens=1)
+        for turn in range(8):
+            call.add(user_message(f"This is message number {turn}, and here is a little more text."))
+        whole = call.respond(conversation="none")["usage"]["input_tokens"]
+        assert call.respond(conversation="none", instructions="word " * 250)["usage"]["input_tokens"] < whole + 200
+        assert call.respond()["usage"]["input_tokens"] == whole
+
+
+@pytest.mark.parametrize("language", ["auto", "en-GB", ""])
+def test_a_language_is_named_as_for_an_upload(dictation, language):
+    dictation.listen(transcription={"language": language})
+    dictation.add(recording(speech(YOUNG_MAN)))
+    assert "young man" in dictation.transcript()
+
+
 def test_a_full_history_drops_its_oldest_items(dictation):
     for index in range(5):
         dictation.add(user_message("a" * 250_000, id=f"item{index}"))
@@ -394,6 +431,47 @@ def test_bad_events_get_an_error_and_change_nothing(call):
     assert call.until("error")["error"]["type"] == "invalid_request_error"
     call.catch_up()
     assert call.session == before
+
+
+def random_event(chooser, ids):
+    item = {"item_id": chooser.choice(ids[-3:])}
+    detection = chooser.choice([None, {"type": "semantic_vad"}, {"interrupt_response": False}, {"threshold": 0}, {}])
+    sound = chooser.choice([speech(YOUNG_MAN)[: 900 * BYTES_PER_MS], silence(700)])
+    append = ("input_audio_buffer.append", {"audio": recording(sound)["content"][0]["audio"]})
+    others = [
+        ("input_audio_buffer.commit", {}),
+        ("input_audio_buffer.clear", {}),
+        ("conversation.item.create", {"item": user_message("Hi"), "previous_item_id": item["item_id"]}),
+        ("conversation.item.delete", item),
+        ("conversation.item.truncate", item | {"content_index": 0, "audio_end_ms": chooser.randrange(300)}),
+        ("response.create", {"response": {"conversation": chooser.choice(["auto", "auto", "none"])}}),
+        ("response.cancel", {}),
+        ("session.update", {"session": {"audio": {"input": {"turn_detection": detection}}}}),
+    ]
+    return chooser.choice([append] * 3 + others)
+
+
+def test_in_any_order_of_events_each_response_ends_and_nothing_follows_its_end(call):
+    chooser = random.Random(7)
+    call.listen()
+    call.update(max_output_tokens=3)
+    for _ in range(50):
+        ids = ["root"] + [event["item"]["id"] for event in call.all("conversation.item.added")]
+        event_type, fields = random_event(chooser, ids)
+        call.send(event_type, **fields)
+        call.send("conversation.item.retrieve", item_id="absent", event_id="heard")
+        while call.next("error").get("error", {}).get("event_id") != "heard":
+            pass
+    while len(call.all("response.done")) < len(call.all("response.created")):
+        call.next()
+
+    assert {event["error"]["type"] for event in call.all("error")} == {"invalid_request_error"}
+    running = set()
+    for event in call.events:
+        if "response" in event:
+            running ^= {event["response"]["id"]}
+        assert "response_id" not in event or event["response_id"] in running
+    assert call.all("response.done") and not running
 
 
 def test_an_unknown_model_is_named(connect):

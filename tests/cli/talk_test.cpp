@@ -15,6 +15,16 @@ class Talk : public Shell {
            "}\n" +
            std::string(script);
   }
+
+  // A sound card that takes time to play, and `await WORDS`, which waits for them in the file `screen`.
+  static std::string with_slow_card(std::string_view script) {
+    return with_talk(R"sh(
+        echo 'while [ "$(head -c 16384 | wc -c)" != 0 ]; do sleep 0.02; done' > card
+        echo 'pcm.default { type file slave.pcm { type null } file "|sh card" format raw }' > alsa.conf
+        export ALSA_CONFIG_PATH=$PWD/alsa.conf JACK_DEFAULT_SERVER=none
+        await() { timeout 200 sh -c "until grep -qs '$1' screen; do sleep 0.02; done"; })sh" +
+                     std::string(script));
+  }
 };
 
 TEST_F(Talk, AnswersEachTurnAloud) {
@@ -35,6 +45,22 @@ TEST_F(Talk, PlaysTheReplyAndReportsItsDelay) {
   EXPECT_EQ(outcome.status, 0) << outcome.err;
   EXPECT_THAT(outcome.err, HasSubstr("s to reply: silence 0.51"));
   EXPECT_GT(file("played").size(), 20000U);
+}
+
+TEST_F(Talk, EnterInterruptsAReply) {
+  const Outcome outcome = run(with_slow_card(R"(
+      export -f talk
+      export SHELL=$BASH smol
+      { await Myna: && echo && await interrupted; } | script -qefc 'talk man.wav --speed 0.25' screen)"));
+  EXPECT_EQ(outcome.status, 0) << outcome.out;
+  EXPECT_THAT(outcome.out, HasSubstr("[interrupted]"));
+}
+
+TEST_F(Talk, AReplyGoesOnWhileItsStreamIsOpenButSendsNothing) {
+  const Outcome outcome = run(with_slow_card(R"(
+      { tail -c +45 man.wav; head -c 32000 /dev/zero; await 'to reply'; } |
+        talk --raw s16le --stats -n 30 --repetition-penalty 2 -s 'Tell a long story.' 2> screen)"));
+  EXPECT_EQ(outcome.status, 0) << outcome.out << file("screen");
 }
 
 TEST_F(Talk, SaysNothingToSilence) {
