@@ -1,9 +1,11 @@
 #include <semaphore.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cctype>
 #include <csignal>
 #include <cstdlib>
+#include <mutex>
 #include <set>
 
 #include "cli/commands.h"
@@ -153,10 +155,22 @@ void read_environment(const Flag& flag) {
   flag.apply(name, value);
 }
 
+// Requests download on their own threads, and a server that is stopping must not wait for gigabytes.
+HubSettings hub_until(const std::atomic<bool>& is_stopping) {
+  HubSettings hub = hub_settings();
+  hub.on_progress = [&is_stopping, show = hub.on_progress](const DownloadProgress& progress) {
+    static std::mutex terminal;
+    require(!is_stopping, "the server is stopping");
+    const std::scoped_lock lock(terminal);
+    show(progress);
+  };
+  return hub;
+}
+
 // What the operator names is fetched now, so that a mistake shows at once. A default waits for its first request.
-RuntimeOptions runtime_options(const Arguments& arguments) {
+RuntimeOptions runtime_options(const Arguments& arguments, HubSettings hub) {
   RuntimeOptions options = arguments.runtime;
-  options.hub = hub_settings();
+  options.hub = std::move(hub);
   options.threads = arguments.engine.threads;
   options.precision = arguments.engine.precision;
   if (options.cache.budget == 0) options.cache.budget = free_host_memory() / 5 * 4;
@@ -194,7 +208,8 @@ int serve(Arguments& arguments) {
   if (!arguments.quiet) arguments.server.log = log_request;
   std::signal(SIGPIPE, SIG_IGN);  // OpenSSL writes to sockets that may have closed.
 
-  Runtime runtime(runtime_options(arguments));
+  std::atomic<bool> is_stopping = false;
+  Runtime runtime(runtime_options(arguments, hub_until(is_stopping)));
   for (const ServedModel& model : runtime.catalog().models()) {
     if (arguments.preload && &model == &runtime.catalog().choose(model.role, "")) runtime.load(model);
   }
@@ -205,6 +220,7 @@ int serve(Arguments& arguments) {
   server::Server server(runtime, arguments.server);
   print_result(fmt::format("Listening on {}\n", server.url()));
   while (sem_wait(&interrupted) != 0) continue;
+  is_stopping = true;
   if (server.drain(arguments.drain_time)) return kSuccess;
   print_error("stopped while a model was still loading");
   std::_Exit(kFailure);  // Destroying the server would wait for it.

@@ -99,7 +99,9 @@ std::shared_ptr<LoadedModel> Runtime::load(const ServedModel& model) {
   try {
     return std::static_pointer_cast<LoadedModel>(cache_.get(cache_key(model), [&] { return read(model); }));
   } catch (const std::exception& error) {
-    throw ModelUnavailable(fmt::format("cannot load {}: {}", model.name, error.what()));
+    const std::string message = fmt::format("cannot load {}: {}", model.name, error.what());
+    if (options_.hub.on_notice) options_.hub.on_notice(message);  // Only the operator can mend it.
+    throw ModelUnavailable(message);
   }
 }
 

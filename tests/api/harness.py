@@ -40,17 +40,17 @@ class Reply:
 
 
 class Server:
-    """A flag takes the place of the same option's test default. Leaving `with` checks that it exits cleanly."""
+    """A flag replaces its test default, and None unsets a variable. Leaving `with` checks that it exits cleanly."""
 
     def __init__(self, *flags, environment=None):
         self.folder = tempfile.TemporaryDirectory()
         self.log = Path(self.folder.name) / "log"
-        inherited = {name: value for name, value in os.environ.items() if name != "MYNA_API_KEY"}
         own = {"MYNA_HOST": "127.0.0.1", "MYNA_PORT": "0", "MYNA_VOICES": self.folder.name, "HF_HUB_OFFLINE": "1"}
+        variables = dict(os.environ) | {"MYNA_API_KEY": None} | own | MODELS | (environment or {})
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
                 [PROGRAM, "serve", *map(str, flags)],
-                env=inherited | own | MODELS | (environment or {}),
+                env={name: value for name, value in variables.items() if value is not None},
                 stdout=subprocess.PIPE,
                 stderr=log,
                 text=True,

@@ -72,6 +72,7 @@ def test_a_broken_model_fails_only_its_own_requests(start_server, tmp_path):
     server = start_server("--llm", tmp_path / "broken.gguf")
     reply = server.request("POST", "/v1/completions", SHORT | {"model": "broken.gguf"})
     assert (reply.status, reply.error()["code"]) == (503, "model_unavailable")
+    assert "cannot load broken.gguf" in server.log.read_text()
     assert server.request("POST", "/v1/embeddings", {"input": "a"}).status == 200
 
 
@@ -210,6 +211,9 @@ def test_a_websocket_needs_the_key_and_an_allowed_origin(start_server):
             pass
         assert refusal.value.response.status_code == status
     assert server.request("GET", "/v1/realtime").status == 426
+    upgrade = {"Upgrade": "websocket", "Connection": "Upgrade", "Sec-WebSocket-Version": "13"}
+    upgrade |= {"Sec-WebSocket-Key": base64.b64encode(bytes(16)), "Authorization": "Bearer secret"}
+    assert server.request("GET", "/v1/realtime", headers=upgrade | {"Host": "other.test"}).status == 403
 
 
 @pytest.fixture
