@@ -94,7 +94,7 @@ int talk(Arguments& arguments) {
   TalkOptions options = arguments.talk;
   options.enter_interrupts = !recording && isatty(STDIN_FILENO) != 0 && arguments.input != "-";
   options.recording = recording.get();
-  if (!recording) options.loudspeaker = &loudspeaker.emplace(LoudspeakerOptions{arguments.output.device, rate});
+  if (!recording) options.loudspeaker = &loudspeaker.emplace(LoudspeakerOptions{arguments.output.loudspeaker, rate});
 
   Talk talk(*models.hearing.ops, *models.hearing.vad, conversation_options(arguments, models), options);
   if (options.enter_interrupts) print_note("Enter interrupts a reply.\n");
@@ -134,9 +134,10 @@ FlagGroup conversation_flags(Arguments& arguments) {
 }
 
 FlagGroup talk_output_flags(OutputSettings& output) {
-  return {"Output",
-          {{"-o,--output", "FILE", "Save the replies here instead of playing them", name_into(output.path)},
-           {"--loudspeaker", "NAME", "The loudspeaker: an index, or a part of its name", text_into(output.device)}}};
+  return {
+      "Output",
+      {{"-o,--output", "FILE", "Save the replies here instead of playing them", name_into(output.path)},
+       {"--loudspeaker", "NAME", "The loudspeaker: an index, or a part of its name", text_into(output.loudspeaker)}}};
 }
 
 FlagGroup models_flags(Arguments& arguments) {

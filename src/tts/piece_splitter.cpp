@@ -25,6 +25,11 @@ int weight_of(char32_t character) {
   return is_unspaced(character) || is_number(character) ? kLettersInIdeograph : 1;
 }
 
+bool continues_colour_code(std::u32string_view text, char32_t next) {
+  if (text.ends_with('\033')) return next == '[';
+  return !is_space(next) && open_colour_code(text) != std::string_view::npos;
+}
+
 bool is_heading(std::u32string_view line) {
   const std::size_t end = line.find_first_not_of('#');
   return end > 0 && end < line.size() && line[end] == ' ';
@@ -60,14 +65,16 @@ std::optional<SpeechPiece> PieceSplitter::take() {
 }
 
 void PieceSplitter::add(char32_t character) {
-  if (is_invisible(character) || (character == '\n' && last_ == '\r')) {
+  const bool is_hidden = is_invisible(character) || continues_colour_code(pending_, character);
+  if (is_hidden || (character == '\n' && last_ == '\r')) {
     pending_ += character;
+    weight_ += weight_of(character);
   } else if (is_space(character)) {
     add_space(character);
   } else {
     add_visible(character);
   }
-  if (!is_invisible(character)) last_ = character;
+  if (!is_hidden) last_ = character;
   if (weight_ > (wants_clause() ? kLongestEagerPiece : kLongestPiece)) cut_overlong();
   if (pending_.size() > kMostPendingCharacters) cut_all(Pause::none);
 }

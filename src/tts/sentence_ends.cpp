@@ -57,9 +57,25 @@ Ending ending_by_full_stop(std::u32string_view before) {
   return word.size() <= kLongestUnknownAbbreviation ? Ending::likely : Ending::certain;
 }
 
+std::u32string_view without_last_colours(std::u32string_view text) {
+  while (!text.empty()) {
+    const std::size_t start = open_colour_code(text.substr(0, text.size() - 1));
+    if (start == std::string_view::npos) break;
+    text = text.substr(0, start);
+  }
+  return text;
+}
+
 }  // namespace
 
+std::size_t open_colour_code(std::u32string_view text) {
+  constexpr std::u32string_view kStart = U"\033[";
+  text.remove_suffix(tail_of(text, [](char32_t c) { return among(U"0123456789;", c); }).size());
+  return text.ends_with(kStart) ? text.size() - kStart.size() : std::string_view::npos;
+}
+
 Ending ending_of(std::u32string_view text) {
+  text = without_last_colours(text);
   const std::u32string_view trailing = tail_of(text, may_trail);
   text.remove_suffix(trailing.size());
   if (text.empty()) return Ending::none;

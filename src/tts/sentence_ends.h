@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <string_view>
 
@@ -19,5 +20,8 @@ Ending ending_of(std::u32string_view text);
 
 // The same where `next` follows with no space, as it does in Chinese and Japanese.
 Ending unspaced_ending_of(std::u32string_view text, char32_t next);
+
+// Where a terminal's colour code, such as "ESC [ 1 ; 31 m", starts, if `text` ends within one. Otherwise npos.
+std::size_t open_colour_code(std::u32string_view text);
 
 }  // namespace myna

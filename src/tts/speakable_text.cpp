@@ -1,13 +1,9 @@
 #include "tts/speakable_text.h"
 
-#include <utf8proc.h>
-
 #include <algorithm>
-#include <cstdlib>
-#include <memory>
-#include <new>
 
 #include "text/characters.h"
+#include "text/tokenizer/normalizer.h"
 #include "text/utf8.h"
 
 namespace myna {
@@ -27,12 +23,7 @@ std::u32string without_colours(std::u32string text) {
 }
 
 // A letter and its accent as one character, which is how the models' dictionaries spell them.
-std::string composed(const std::string& text) {
-  const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> result(
-      utf8proc_NFC(reinterpret_cast<const utf8proc_uint8_t*>(text.c_str())), &std::free);
-  if (!result) throw std::bad_alloc();
-  return reinterpret_cast<const char*>(result.get());
-}
+std::string composed(std::string_view text) { return Normalizer{.form = UnicodeForm::nfc}(text); }
 
 // "[words](address)" becomes "words".
 std::u32string without_link_targets(std::u32string text) {

@@ -25,6 +25,7 @@ struct VoiceOptions {
   std::string language;                      // An ISO 639-1 code or an English name. Empty: the model's choice.
   std::string instruction;                   // Describes the voice or the delivery.
   double speed = 1;                          // Only for a model that can pace itself.
+  bool is_live = true;  // If nobody listens yet, a model may hold a piece back, to say it again if it goes wrong.
 };
 
 struct SpeechAbilities {

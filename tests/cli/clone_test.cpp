@@ -34,6 +34,14 @@ TEST_F(QwenCommands, ASavedVoiceSoundsAsItsClipDoes) {
   expect_error("myna voices remove 'Zoë 2'", 1, "no saved voice");
 }
 
+TEST_F(QwenCommands, OnlyAFileWaitsForARunawayToBeSaidAgain) {
+  write_tiny_qwen(path_of("endless"), "custom_voice", {{"codec_head", 0}});
+  output_of(R"(myna speak no -m endless -o held.pcm
+               myna speak no -m endless --format pcm -o - > live.pcm)");
+  EXPECT_EQ(file("held.pcm").size(), file("live.pcm").size());
+  EXPECT_FALSE(file("held.pcm") == file("live.pcm"));
+}
+
 TEST_F(QwenCommands, AnUnfitClipGetsAClearResult) {
   output_of(R"(ffmpeg -f lavfi -i anullsrc -t 3 silent.wav
                ffmpeg -f lavfi -i sine -t 3 tone.wav

@@ -51,6 +51,8 @@ TEST_F(Speak, AFailureNamesItsCauseAndKeepsTheOldFile) {
   expect_error("myna speak Hi -o a.xyz", 2, "wav, mp3, flac");
   expect_error("myna speak Hi --speed 9 -o a.wav", 2, "--speed");
   expect_error("myna speak -f a.wav -o ./a.wav", 2, "would replace the text");
+  expect_error("myna speak Hi --voice man.wav -o man.wav", 2, "would replace the voice");
+  expect_error("myna speak Hi --loudspeaker 0 -o a.wav", 2, "--loudspeaker and -o conflict");
   expect_error("myna speak '' -o a.wav", 1, "nothing that can be pronounced");
   expect_error("myna speak '😀 ...' -o -", 1, "nothing that can be pronounced");
   expect_error("myna speak -f man.wav -o a.wav", 1, "man.wav is not UTF-8");

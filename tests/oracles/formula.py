@@ -1,4 +1,4 @@
-"""Weights that come from a formula, which tests/support/formula_tensors.h repeats, so that none need be stored."""
+"""Weights that come from a formula, which tests/support/formula.h repeats, so that none need be stored."""
 
 import math
 from typing import Any

@@ -9,10 +9,10 @@ import numpy as np
 import onnx
 import onnxruntime
 import torch
+from formula import Recipe, tensor_values
 from huggingface_hub import hf_hub_download
 from piper import PiperVoice
 from recording import Samples, rounded, save
-from tiny_models import Recipe, tensor_values
 
 Json = dict[str, Any]
 

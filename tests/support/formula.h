@@ -7,7 +7,7 @@
 
 namespace myna::test {
 
-// Evenly spread values that tensor_values in tests/oracles/tiny_models.py computes too, so that none need be stored.
+// Evenly spread values that tests/oracles/formula.py computes too, so that none need be stored.
 inline std::vector<float> formula_values(std::string_view name, double centre, double spread, std::size_t count) {
   std::uint32_t seed = 0;
   for (const unsigned char byte : name) seed = seed * 31 + byte;

@@ -53,6 +53,7 @@ TEST(Pieces, AreSentences) {
        "Plan|Do:|one thing|two x|1. See it.|2. 2 * 3 in C#|"},
       {"Run:\n```sh\nls -l\n```\nDone.", "Run:|ls -l|Done.|"},
       {"Cafe\u0301 of \033[1;31m9\033[0m ㎡ \033[", "Café of 9 ㎡|"},
+      {"\033[32mGo on.\033[0m\033[K\nSit. \033[1;31mNow\033[0m. Dr. \033[1mWho", "Go on.|Sit.|Now.|Dr. Who|"},
       {"", ""},
       {" \n😀 ... *** ---\n", ""}};
   for (const auto& [text, pieces] : cases) EXPECT_EQ(spoken(split(text)), pieces);

@@ -86,22 +86,29 @@ FlagGroup output_flags(OutputSettings& settings) {
           {{"-o,--output", "FILE", "Write a file, or - for standard output [play it]", name_into(settings.path)},
            {"--format", "TYPE", fmt::format("{} [by the extension, or wav]", kFormatNames), set_format},
            {"--rate", "HZ", "The sample rate to write [the model's]", integer_into(settings.rate, 8000, 192000)},
-           {"--device", "NAME", "The loudspeaker: an index, or a part of its name", text_into(settings.device)}}};
+           {"--loudspeaker", "NAME", "Where to play: an index, or a part of a name", text_into(settings.loudspeaker)}}};
 }
 
 void check_output(const OutputSettings& settings) {
   if (settings.path.empty()) {
     return require_usage(!settings.format && settings.rate == 0, "--format and --rate need -o FILE, or -o -");
   }
-  require_usage(settings.device.empty(), "--device and -o conflict");
+  require_usage(settings.loudspeaker.empty(), "--loudspeaker and -o conflict");
   require_usage(settings.path != "-" || !output_is_terminal(), "standard output is a terminal; redirect it for -o -");
   format_of(settings);
+}
+
+bool is_live(const OutputSettings& settings) { return settings.path.empty() || is_stream(settings.path); }
+
+void require_kept(const OutputSettings& settings, const fs::path& input, std::string_view what) {
+  std::error_code absent;
+  require_usage(!fs::equivalent(input, settings.path, absent), "the output would replace the {}", what);
 }
 
 std::unique_ptr<AudioOutput> open_output(const OutputSettings& settings, int rate) {
   if (!settings.path.empty()) return std::make_unique<EncodedOutput>(settings, rate);
   try {
-    return std::make_unique<PlayedOutput>(settings.device, rate);
+    return std::make_unique<PlayedOutput>(settings.loudspeaker, rate);
   } catch (const Error& error) {
     fail("{}; write a file with -o", error.what());
   }

@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "cli/flags.h"
 #include "media/audio_encoder.h"
@@ -15,13 +16,19 @@ struct OutputSettings {
   std::filesystem::path path;  // "-" is standard output, and none the loudspeaker.
   std::optional<AudioFormat> format;
   int rate = 0;  // 0: that of the samples.
-  std::string device;
+  std::string loudspeaker;
 };
 
 FlagGroup output_flags(OutputSettings& settings);
 
 // Refuses settings that cannot work, before a model is loaded for nothing.
 void check_output(const OutputSettings& settings);
+
+// Whether someone may hear the samples as they come: unless they go to a file.
+bool is_live(const OutputSettings& settings);
+
+// A usage error if the output is the file `input`, which is called `what`.
+void require_kept(const OutputSettings& settings, const std::filesystem::path& input, std::string_view what);
 
 // Where samples go. A file appears only at `finish`.
 class AudioOutput {

@@ -24,9 +24,6 @@ struct Arguments {
 };
 
 std::filesystem::path find_codec(const Arguments& arguments) {
-  std::error_code absent;
-  require_usage(!std::filesystem::equivalent(arguments.input, arguments.output.path, absent),
-                "the output would replace the input");
   return resolve_model(ModelKind::codec, arguments.engine.model, hub_settings());
 }
 
@@ -45,6 +42,7 @@ std::vector<float> read_at_most(AudioReader& reader, std::size_t most_samples, c
 int encode(const Arguments& arguments) {
   const std::filesystem::path& target = arguments.output.path;
   require_usage(!target.empty() && (target != "-" || !output_is_terminal()), "expected -o FILE for the codes");
+  require_kept(arguments.output, arguments.input, "input");
   AudioReader reader = open_audio(arguments.input, arguments.audio);
   const std::unique_ptr<Ops> ops = make_ops(arguments.engine);
   const CodecEncoder encoder = load_codec_encoder(*ops, find_codec(arguments));
@@ -57,6 +55,7 @@ int encode(const Arguments& arguments) {
 
 int decode(const Arguments& arguments) {
   check_output(arguments.output);
+  require_kept(arguments.output, arguments.input, "input");
   const std::string bytes = read_bytes(arguments.input);
   const std::unique_ptr<Ops> ops = make_ops(arguments.engine);
   const CodecDecoder decoder = load_codec_decoder(*ops, find_codec(arguments), arguments.engine.precision);

@@ -17,9 +17,6 @@ struct Arguments {
 
 TextInput open_text(const Arguments& arguments) {
   require_usage(arguments.text.has_value() == arguments.file.empty(), "expected either TEXT or -f FILE");
-  std::error_code absent;
-  require_usage(!std::filesystem::equivalent(arguments.file, arguments.output.path, absent),
-                "the output would replace the text");
   if (arguments.text == "-") return TextInput::open("-");
   return arguments.text ? TextInput(*arguments.text) : TextInput::open(arguments.file);
 }
@@ -32,11 +29,15 @@ void show_reading(std::size_t bytes, std::optional<std::size_t> total, std::size
 
 int speak(const Arguments& arguments) {
   check_output(arguments.output);
+  require_kept(arguments.output, arguments.file, "text");
+  require_kept(arguments.output, arguments.voice.voice, "voice");
   TextInput source = open_text(arguments);
   const SpeechEngine engine(arguments.engine);
   Synthesizer synthesizer(*engine.ops, *engine.model);
   const std::unique_ptr<AudioOutput> output = open_output(arguments.output, synthesizer.sample_rate());
-  const std::shared_ptr<Utterance> utterance = synthesizer.open(engine.options_for(arguments.voice));
+  SpeechOptions options = engine.options_for(arguments.voice);
+  options.voice.is_live = is_live(arguments.output);
+  const std::shared_ptr<Utterance> utterance = synthesizer.open(options);
 
   std::size_t bytes = 0, samples = 0;
   while (!utterance->done()) {

@@ -117,7 +117,8 @@ int check_voice(const CheckArguments& arguments) {
   const bool is_built_in = arguments.file.empty();
   const auto sentences = sentences_of(is_built_in ? std::string(kCheckPassage) : read_text(arguments.file));
   const SpeechEngine engine(arguments.engine);
-  const SpeechOptions options = engine.options_for(arguments.voice);
+  SpeechOptions options = engine.options_for(arguments.voice);
+  options.voice.is_live = false;
   Synthesizer synthesizer(*engine.ops, *engine.model);
   const ClipTranscriber whisper(*engine.ops, arguments.voice.clone.whisper,
                                 is_built_in ? "en" : options.voice.language);

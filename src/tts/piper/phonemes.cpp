@@ -1,18 +1,17 @@
 #include "tts/piper/phonemes.h"
 
-#include <utf8proc.h>
-
 #include <algorithm>
 #include <array>
-#include <cstdlib>
-#include <memory>
 
-#include "core/error.h"
+#include "text/characters.h"
+#include "text/tokenizer/normalizer.h"
 #include "text/utf8.h"
 #include "tts/piper/espeak.h"
 
 namespace myna::piper {
 namespace {
+
+using characters::is_alphanumeric;
 
 constexpr std::size_t kNowhere = std::u32string_view::npos;
 
@@ -37,14 +36,9 @@ constexpr auto kEndings = std::to_array<Ending>({
     kBareStop,
 });
 
-bool is_letter_or_digit(char32_t character) {
-  const char kind = *utf8proc_category_string(static_cast<utf8proc_int32_t>(character));
-  return kind == 'L' || kind == 'N';
-}
-
 // espeak-ng 1.52 and older do not tell, so this finds the first mark after the last word.
 Ending ending_of(std::u32string_view clause) {
-  std::u32string_view tail(std::find_if(clause.rbegin(), clause.rend(), is_letter_or_digit).base(), clause.end());
+  std::u32string_view tail(std::find_if(clause.rbegin(), clause.rend(), is_alphanumeric).base(), clause.end());
   const bool blank_line = std::ranges::count(tail, U'\n') > 1;
   for (; !tail.empty(); tail.remove_prefix(1)) {
     const bool abbreviation = tail.starts_with(U'.') && tail.find_first_of(U",:;?!") == 1;  // As in "etc., and".
@@ -57,12 +51,7 @@ Ending ending_of(std::u32string_view clause) {
   return blank_line ? kBareStop : kNoMark;
 }
 
-std::u32string decomposed(const std::string& ipa) {
-  const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> normal(
-      utf8proc_NFD(reinterpret_cast<const utf8proc_uint8_t*>(valid_utf8(ipa).c_str())), &std::free);
-  require(normal != nullptr, "out of memory");
-  return code_points(reinterpret_cast<const char*>(normal.get()));
-}
+std::u32string decomposed(std::string_view ipa) { return code_points(Normalizer{.form = UnicodeForm::nfd}(ipa)); }
 
 // espeak-ng marks a foreign word's language, as in "(en)wˈiːkɛnd(fr)".
 std::u32string without_language_marks(std::u32string_view ipa) {
@@ -88,7 +77,7 @@ std::size_t first_part_length(std::u32string_view sentence) {
 }
 
 void add_sentence(std::u32string_view sentence, std::vector<std::u32string>& phrases) {
-  while (std::ranges::any_of(sentence, is_letter_or_digit)) {
+  while (std::ranges::any_of(sentence, is_alphanumeric)) {
     const std::size_t length = first_part_length(sentence);
     phrases.emplace_back(sentence.substr(0, length));
     sentence.remove_prefix(length);

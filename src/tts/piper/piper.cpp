@@ -124,7 +124,8 @@ class PiperModel : public SpeechModel {
 
   void require_language(const std::string& language) const {
     const std::vector<std::string>& names = config_.language_names;
-    if (language.empty() || names.empty() || std::ranges::count(names, lower_case(language)) > 0) return;
+    const std::string without_region = lower_case(language.substr(0, language.find_first_of("-_")));
+    if (language.empty() || names.empty() || std::ranges::count(names, without_region) > 0) return;
     fail("this Piper voice speaks {}, not {}", excerpt(names.back()), excerpt(language));
   }
 

@@ -180,6 +180,12 @@ void write(const Settings& all, std::string_view prefix, Metadata& metadata) {
   }
 }
 
+void check_heads(const ModelSettings& source, int heads, int key_heads, int head_size) {
+  require(head_size % CacheShape::kHeadSizeMultiple == 0, "{}: a head has {} channels, expected a multiple of {}",
+          source.file(), head_size, CacheShape::kHeadSizeMultiple);
+  require(heads % key_heads == 0, "{}: {} heads cannot share {} key heads evenly", source.file(), heads, key_heads);
+}
+
 // Languages and presets
 
 struct NamedId {
@@ -266,6 +272,8 @@ QwenTtsConfig read_qwen_tts_config(const QwenCheckpoint& model) {
   QwenTtsConfig config;
   const ModelSettings& source = model.settings;
   read(source, sizes_of(config));
+  for (const QwenStackConfig& stack : {config.talker, config.predictor})
+    check_heads(source, stack.heads, stack.key_heads, stack.head_size);
   read(source, marks_of(config));
   read_voices(model, config);
   if (model.is_gguf()) {
@@ -284,6 +292,8 @@ QwenTtsConfig read_qwen_tts_config(const QwenCheckpoint& model) {
 CodecConfig read_codec_config(const QwenCheckpoint& codec) {
   CodecConfig config;
   read(codec.settings, settings_of(config));
+  check_heads(codec.settings, config.decoder.heads, config.decoder.heads, config.decoder.head_size);
+  check_heads(codec.settings, config.encoder.heads, config.encoder.heads, config.encoder.head_size);
   config.encoder.codebooks = config.decoder.codebooks;
   if (config.decoder.codebooks < 2)
     codec.settings.refuse({"decoder_config.num_quantizers", "decoder.num_quantizers"}, "at least 2");

@@ -5,17 +5,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "text/characters.h"
 #include "text/utf8.h"
 
 namespace myna {
 namespace {
 
-// The first letter of its Unicode category: L for a letter, N for a number, P for punctuation, and so on.
-char major_category(char32_t character) { return *utf8proc_category_string(static_cast<int>(character)); }
-
-bool is_in_word(char32_t character) {
-  return std::string_view("LNM").find(major_category(character)) != std::string_view::npos;
-}
+using characters::is_alphanumeric;
 
 struct Frames {
   double hurried = 0;
@@ -42,10 +38,10 @@ Frames frames_for(char32_t character) {
 FrameBounds frame_bounds(std::string_view text) {
   constexpr double kSlowest = 2.5;  // Times the ordinary length.
   constexpr int kSlack = 25;        // For breaths and the silence at both ends.
-  const std::u32string characters = code_points(text);
-  if (std::ranges::none_of(characters, is_in_word)) return {};
+  const std::u32string decoded = code_points(text);
+  if (std::ranges::none_of(decoded, is_alphanumeric)) return {};
   Frames total;
-  for (const char32_t character : characters) {
+  for (const char32_t character : decoded) {
     const Frames frames = frames_for(character);
     total.hurried += frames.hurried;
     total.ordinary += frames.ordinary;
@@ -59,9 +55,8 @@ std::string punctuated(std::string_view text) {
   std::string result(trim(text));
   if (result.empty()) return result;
   const char32_t last = code_points(result).back();
-  if (!is_in_word(last)) return result;
-  const bool is_chinese_or_japanese = last >= U'\u3005' && last <= U'\u9FFF';
-  return result + (is_chinese_or_japanese ? "。" : ".");
+  if (!is_alphanumeric(last)) return result;
+  return result + (characters::is_unspaced(last) ? "。" : ".");
 }
 
 void SilenceWatch::pass(std::span<const float> frame, std::vector<float>& samples) {

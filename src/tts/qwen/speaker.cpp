@@ -27,6 +27,7 @@ QwenSpeaker::QwenSpeaker(Ops& ops, const TalkerNetwork& network, const QwenVocab
       voice_(config_, vocabulary, options),
       after_reference_(ops, decoder),
       generator_(ops, network),
+      is_live_(options.is_live),
       codec_(after_reference_) {
   after_reference_.skip(ops, voice_.reference_codes);
 }
@@ -42,7 +43,8 @@ void QwenSpeaker::begin(std::string_view piece, std::uint64_t seed) {
   const bool follows_own_text = !voice_.has_speaker && !voice_.reference_tokens.empty();
   tokens_ = vocabulary_.encode(follows_own_text ? " " + text_ : text_);
   seed_ = seed;
-  tries_ = 0;
+  tries_ = most_voiced_frames_ = 0;
+  best_.clear();
   start_try();
 }
 
@@ -58,6 +60,7 @@ void QwenSpeaker::start_try() {
   codec_ = after_reference_;
   silence_ = {};
   decoded_frames_ = 0;
+  held_.clear();
   speaking_ = true;
 }
 
@@ -66,8 +69,9 @@ bool QwenSpeaker::step(std::vector<float>& samples) {
   const Status status = generator_.step();
   const int chunk = std::min(decoded_frames_ + 1, kChunkFrames);  // 1, 2, 4, 4, ..., so that sound starts early.
   if (status != Status::running || generator_.frames() - decoded_frames_ >= chunk)
-    decode_new_frames(/*fade_out=*/status == Status::at_limit, samples);
+    decode_new_frames(/*fade_out=*/status == Status::at_limit, is_live_ ? samples : held_);
   if (status != Status::running || silence_.stalled()) end_try(status);
+  if (!speaking_) samples.insert(samples.end(), best_.begin(), best_.end());
   return speaking_;
 }
 
@@ -81,18 +85,21 @@ void QwenSpeaker::decode_new_frames(bool fade_out, std::vector<float>& samples) 
     silence_.pass(std::span(chunk_).subspan(first, kCodecFrameSamples), samples);
 }
 
-// What has been heard cannot be taken back, so a piece is said again only if too little of it has been.
+// What has been heard cannot be taken back, so a live piece is said again only if too little of it has been.
 void QwenSpeaker::end_try(Status status) {
   speaking_ = false;
   const bool ended = status == Status::ended;
   const int voiced = silence_.voiced_frames();
-  if (ended ? voiced > 0 : voiced >= bounds_.hurried) {
+  const bool will_do = ended ? voiced > 0 : is_live_ && voiced >= bounds_.hurried;
+  if (will_do || voiced >= most_voiced_frames_) best_.swap(held_);
+  most_voiced_frames_ = std::max(most_voiced_frames_, voiced);
+  if (will_do) {
     if (ended) keep_as_reference();
   } else if (tries_ < kMostTries) {
     start_try();
   } else {
-    require(ended || voiced >= bounds_.least, "the model fell silent in each of {} tries at {}", kMostTries,
-            excerpt(text_));
+    require(ended || most_voiced_frames_ >= bounds_.least, "the model fell silent in each of {} tries at {}",
+            kMostTries, excerpt(text_));
   }
 }
 

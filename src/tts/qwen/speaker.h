@@ -32,6 +32,7 @@ class QwenSpeaker : public Speaker {
   TalkerVoice voice_;
   CodecStream after_reference_;
   FrameGenerator generator_;
+  bool is_live_;
 
   // Of the piece.
   std::string text_;
@@ -40,12 +41,15 @@ class QwenSpeaker : public Speaker {
   std::uint64_t seed_ = 0;
   int tries_ = 0;
   bool speaking_ = false;
+  int most_voiced_frames_ = 0;  // Of any try.
+  std::vector<float> best_;     // Unless live: the try that went well, or else the one that said most.
 
   // Of the try.
   CodecStream codec_;
   SilenceWatch silence_;
   int decoded_frames_ = 0;
   std::vector<float> chunk_;
+  std::vector<float> held_;  // Unless live.
 };
 
 }  // namespace myna

@@ -119,6 +119,7 @@ TEST_F(PiperSpeaker, SeedAndPresetDecideTheSamples) {
   EXPECT_THAT(model->abilities().presets, ElementsAre("bob", "1", "ann"));
   const std::vector<float> first = say(*model, "Hello.");
   EXPECT_EQ(say(*model, "Hello.", {.preset = "bob", .language = "English"}), first);
+  EXPECT_EQ(say(*model, "Hello.", {.language = "en-GB"}), first);
   EXPECT_NE(say(*model, "Hello.", {.preset = "ann"}), first);
   EXPECT_NE(say(*model, "Hello.", {}, 1), first);
 

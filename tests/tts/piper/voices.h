@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "support/formula.h"
+#include "support/formula_tensors.h"
 #include "support/hub_cache.h"
 #include "support/onnx_writer.h"
 #include "support/recorded.h"
@@ -22,11 +22,8 @@ inline std::filesystem::path trained_voice(const std::string& name) {
 // The recorded voice of three speakers, whose weights come from a formula.
 inline std::string tiny_voice_file(const nlohmann::json& tiny = piper_record()["tiny"]) {
   std::string graph;
-  for (const auto& [name, recipe] : tiny["tensors"].items()) {
-    const std::vector<std::int64_t> shape(recipe.begin() + 2, recipe.end());
-    const std::vector<float> values = formula_values(name, recipe[0], recipe[1], StoredTensor{.shape = shape}.size());
-    graph += onnx::initializer(name, stored_floats(values, shape));
-  }
+  const FormulaTensors weights(tiny["tensors"]);
+  for (const auto& [name, tensor] : weights.tensors) graph += onnx::initializer(name, tensor);
   for (const auto& [layer, spacing] : tiny["spacings"].items()) {
     graph += onnx::node("Conv", {"x", layer + ".weight"}, "y",
                         onnx::attribute("strides", spacing[0]) + onnx::attribute("dilations", spacing[1]));

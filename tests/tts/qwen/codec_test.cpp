@@ -102,6 +102,15 @@ TEST(QwenCodec, ClampsLoudSamples) {
   EXPECT_THAT(decode(decoder, std::vector<int>(kFrameCodes), 1), testing::Each(-1));
 }
 
+TEST(QwenCodec, DamagedWeightsAreAnErrorAndNotSilence) {
+  const TemporaryFolder folder;
+  write_tiny_qwen(folder.path(), "base", {{"decoder.5.alpha", 1000}});  // A logarithm.
+  for (const Precision precision : {Precision::f32, Precision::int16}) {
+    const CodecDecoder decoder = load_codec_decoder(one_thread(), folder / "speech_tokenizer", precision);
+    EXPECT_ERROR(decode(decoder, std::vector<int>(kFrameCodes), 1), "weights are damaged");
+  }
+}
+
 TEST(QwenCodec, EncoderTakesNothingButNotTooMuchOrNan) {
   const CodecEncoder encoder = load_codec_encoder(one_thread(), tiny_qwen().codec_path);
   EXPECT_THAT(encoder.encode(one_thread(), {}), testing::IsEmpty());

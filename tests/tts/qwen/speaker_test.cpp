@@ -64,6 +64,33 @@ TEST(QwenSpeaker, EveryPieceEndsWithinItsBoundsInGrowingChunks) {
   EXPECT_LT(runaways, 12);
 }
 
+TEST(QwenSpeaker, UnlessLiveARunawayIsHeldBackAndSaidAgain) {
+  const auto model = tiny("custom_voice");
+  const auto live = model->speaker(one_thread(), {});
+  const auto held = model->speaker(one_thread(), {.is_live = false});
+  const std::size_t runaway = (frame_bounds("a cat sat.").most + 1) * kFrameSamples;
+  int mended = 0;
+  for (std::uint64_t seed = 0; seed < 12; ++seed) {
+    const std::vector<float> first_try = say(*live, "a cat sat", seed);
+    std::vector<float> samples;
+    held->begin("a cat sat", seed);
+    while (held->step(samples)) ASSERT_THAT(samples, IsEmpty());
+    EXPECT_TRUE(first_try.size() == runaway || samples == first_try) << "a good first try is kept";
+    ASSERT_THAT(samples.size(), testing::AllOf(testing::Gt(0), testing::Le(runaway)));
+    mended += samples.size() < runaway && first_try.size() == runaway ? 1 : 0;
+  }
+  EXPECT_GT(mended, 0);
+}
+
+TEST(QwenSpeaker, IfEveryTryRunsAwayOneIsKept) {
+  const TemporaryFolder folder;
+  write_tiny_qwen(folder.path(), "custom_voice", {{"codec_head", 0}});  // The end never ranks.
+  const auto model = load_qwen_tts(one_thread(), folder.path(), Precision::f32);
+  const std::vector<float> samples = say(*model->speaker(one_thread(), {.is_live = false}), "no.");
+  ASSERT_EQ(samples.size(), (frame_bounds("no.").most + 1) * kFrameSamples);
+  EXPECT_EQ(samples.back(), 0);
+}
+
 TEST(QwenSpeaker, APieceDoesNotDependOnThoseBefore) {
   const auto model = tiny("custom_voice");
   const VoiceOptions options{.preset = "Ryan", .language = "en-GB", .instruction = "Calm."};

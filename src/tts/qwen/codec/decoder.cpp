@@ -65,6 +65,8 @@ void CodecStream::decode(Ops& ops, std::span<const int> codes, std::vector<float
   advance(ops, codes, [&](Tensor latents) {
     network_->waveform(ops, past_, latents, [&](Tensor unclamped) {
       ops.download(unclamped, piece);
+      require(std::ranges::all_of(piece, [](float sample) { return std::isfinite(sample); }),
+              "the codec's output is not finite: its weights are damaged");
       for (const float sample : piece) samples.push_back(std::clamp(sample, -1.0F, 1.0F));
     });
   });
