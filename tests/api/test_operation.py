@@ -3,9 +3,12 @@ import http.client
 import json
 import os
 import random
+import re
+import select
 import socket
 import ssl
 import subprocess
+from pathlib import Path
 
 import openai
 import pytest
@@ -95,6 +98,29 @@ def test_a_full_queue_answers_429_and_clients_that_leave_free_it(start_server):
     assert server.request("POST", "/v1/completions", SHORT).status == 200
     wait_until(lambda: server.metric('requests_total{route="/v1/completions",status="499"}') == 2)
     assert server.metric("generated_tokens_total") == 1
+
+
+def test_others_are_served_while_many_texts_compile_a_large_grammar(start_server):
+    server = start_server("--keep-alive", PATIENCE)
+    assert server.request("POST", "/v1/embeddings", {"input": "a"}).status == 200
+    grammar = "root ::= " + " | ".join(f'"w{number}"' for number in range(70_000))
+    large = server.send("POST", "/v1/completions", SHORT | {"n": 64, "grammar": grammar, "stream": True})
+    wait_until(lambda: server.metric("jobs_running") == 1)
+    assert server.request("POST", "/v1/embeddings", {"input": "a"}).status == 200
+    assert not select.select([large.sock], [], [], 0)[0]
+    large.close()
+
+
+def test_huge_prompts_do_not_take_their_memory_all_at_once(start_server):
+    server = start_server()
+
+    def peak_after(count, prompt):
+        for waiting in [server.send("POST", "/v1/completions", SHORT | {"prompt": prompt}) for _ in range(count)]:
+            receive(waiting)
+        return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.process.pid}/status").read_text())[1])
+
+    idle, one, four = peak_after(1, "a"), peak_after(1, "a" * 4_000_000), peak_after(4, "a" * 4_000_000)
+    assert four - idle < 2.5 * (one - idle)
 
 
 def test_a_request_runs_out_of_time(start_server):

@@ -14,7 +14,10 @@ class GenerationJob final : public Producer<GenerationUpdate> {
       : model_(std::move(model)), prompts_(std::move(prompts)) {}
 
   bool step() override {
-    if (turns_.empty()) begin();
+    if (turns_.size() < prompts_.size()) {
+      begin_text();
+      return true;
+    }
     for (int index = 0; index < std::ssize(turns_); ++index) {
       ChatTurn& turn = turns_[index];
       if (turn.done()) continue;
@@ -26,16 +29,19 @@ class GenerationJob final : public Producer<GenerationUpdate> {
     return false;  // The work is the batch's.
   }
 
-  bool done() const override { return !turns_.empty() && std::ranges::all_of(turns_, &ChatTurn::done); }
+  bool done() const override {
+    return turns_.size() == prompts_.size() && std::ranges::all_of(turns_, &ChatTurn::done);
+  }
   Batch* batch() override { return &model_->generators.bulk; }
 
  private:
-  void begin() {
+  // One a step, since each compiles its grammar. Nothing is sent until all have begun, as any may be refused.
+  void begin_text() {
     Generator& generator = *model_->generators.bulk;
-    for (const ChatPrompt& prompt : prompts_) {
-      require_room(prompt, generator.context());
-      turns_.emplace_back(generator, prompt);
-    }
+    const ChatPrompt& prompt = prompts_[turns_.size()];
+    require_room(prompt, generator.context());
+    turns_.emplace_back(generator, prompt);
+    if (turns_.size() < prompts_.size()) return;
     for (int index = 0; index < std::ssize(turns_); ++index) output()->push({.index = index});
   }
 

@@ -114,7 +114,10 @@ Response chat(const Api& api, const Request& request) {
   const Field messages = fields["messages"];
   messages.expect(messages.json().is_array() && !messages.json().empty(), "an array of at least one message");
   const auto model = api.runtime.language_model(fields["model"].text_or(""));
-  return respond_with_choices(api, request, fields, model, {model->chat.prepare(chat_request(fields, model->model))},
+  auto turn = turn_to_tokenize(request);
+  const std::vector<ChatPrompt> prompts{model->chat.prepare(chat_request(fields, model->model))};
+  turn = {};
+  return respond_with_choices(api, request, fields, model, prompts,
                               std::make_shared<ChatWriter>(model->model.tokenizer));
 }
 

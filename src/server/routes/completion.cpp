@@ -105,7 +105,9 @@ Response complete(const Api& api, const Request& request) {
   const auto model = api.runtime.language_model(fields["model"].text_or(""));
   const Tokenizer& tokenizer = model->model.tokenizer;
   const GenerationOptions options = completion_options(fields, model->model);
+  auto turn = turn_to_tokenize(request);
   std::vector<Prompt> prompts = read_prompts(fields, tokenizer);
+  turn = {};
 
   std::vector<ChatPrompt> plain;
   plain.reserve(prompts.size());
@@ -123,6 +125,7 @@ Response tokenize(const Api& api, const Request& request) {
   const EncodeOptions options{.add_special = fields["add_special"].boolean_or(false),
                               .parse_special = fields["parse_special"].boolean_or(true)};
   const Tokenizer tokenizer = api.runtime.language_model(fields["model"].text_or(""))->model.tokenizer;
+  const auto turn = turn_to_tokenize(request);
   const std::vector<int> ids = tokenizer.encode(text, options);
   require(ids.size() <= kMaxListedTokens, "expected at most {} tokens, found {}", kMaxListedTokens, ids.size());
   if (!fields["with_pieces"].boolean_or(false)) return json_response({{"tokens", ids}});

@@ -148,6 +148,15 @@ struct Choices {
 
 }  // namespace
 
+std::unique_lock<std::mutex> turn_to_tokenize(const Request& request) {
+  constexpr std::size_t kLargeBytes = 256 << 10;
+  static std::mutex mutex;
+  if (request.body.size() < kLargeBytes) return {};
+  std::unique_lock turn(mutex);
+  request.check();
+  return turn;
+}
+
 GenerationOptions generation_options(const Field& fields, const LanguageModel& model, int default_max_tokens) {
   const Field limit = fields[fields["max_completion_tokens"] ? "max_completion_tokens" : "max_tokens"];
   GenerationOptions options{.sampling = sampling_options(fields, model),

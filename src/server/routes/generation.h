@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,9 @@ namespace myna::server {
 
 inline constexpr int kMaxChoices = 64;  // Of one request.
 inline constexpr int kMaxAlternatives = 20;
+
+// Tokenizing takes dozens of times a text's size, so large requests do it one at a time, while they hold this.
+[[nodiscard]] std::unique_lock<std::mutex> turn_to_tokenize(const Request& request);
 
 // Sampling, stop strings and length. What the request leaves out is as the model recommends.
 GenerationOptions generation_options(const Field& fields, const LanguageModel& model, int default_max_tokens);
