@@ -39,19 +39,12 @@ class Bench:
         program = options.llama / "llama-imatrix"
         return self.made("imatrix", [program, "-m", self.model, *data, "-t", options.threads, "-o", "OUT"])
 
-    def own_imatrix(self) -> Path:
-        data = ["-f", self.arguments.calibration, "--chunks", self.arguments.calibration_chunks]
-        return self.made("own-imatrix", self.myna("imatrix", "-m", self.model, *data, "-o", "OUT"))
-
     def files(self, kind: str) -> dict[str, Path]:
         imatrix = ["--imatrix", self.imatrix()]
         calibrate = ["--calibrate", self.arguments.calibration, "--chunks", self.arguments.calibration_chunks]
         return {
             RIVAL: self.made(f"{kind}-llama", self.llama_quantize(kind, *imatrix)),
             "exact rounding, same imatrix": self.made(f"{kind}-exact", self.quantize(kind, *imatrix, "--search=exact")),
-            "default search, Myna's imatrix": self.made(
-                f"{kind}-own", self.quantize(kind, "--imatrix", self.own_imatrix())
-            ),
             "error feedback": self.made(f"{kind}-feedback", self.quantize(kind, *calibrate)),
         }
 

@@ -15,10 +15,10 @@ target_link_libraries(myna_test_support PUBLIC myna_core GTest::gmock GTest::gte
 
 list(REMOVE_ITEM layers dsp) # Held to its oracle in asr, as Whisper's features.
 foreach(layer IN LISTS layers)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
-  if(sources)
-    add_subdirectory(${layer})
+  if(layer STREQUAL "server")
+    continue() # Tested from outside, below.
   endif()
+  add_subdirectory(${layer})
 endforeach()
 
 # OpenAI's own package and a browser drive `myna serve`. scripts/setup installs pytest there.

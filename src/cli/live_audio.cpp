@@ -1,5 +1,7 @@
 #include "cli/live_audio.h"
 
+#include <fmt/format.h>
+
 #include <sys/stat.h>
 #include <unistd.h>
 

@@ -102,7 +102,8 @@ int HostBackend::draw_one(const float* logits, int count, const Draw& draw) {
   const auto reach = [&](float limit) {
     float sum = 0;
     for (const Candidate& one : best) {
-      if ((sum += weight(one)) > limit) return std::pair(one.token, sum);
+      sum += weight(one);
+      if (sum > limit) return std::pair(one.token, sum);
     }
     return std::pair(best.back().token, sum);
   };

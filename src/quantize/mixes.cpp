@@ -8,6 +8,7 @@
 #include <array>
 #include <map>
 
+#include "blocks/block.h"
 #include "core/ascii.h"
 #include "core/error.h"
 #include "formats/excerpt.h"
@@ -146,6 +147,30 @@ std::vector<Rank> ranks_of(const SourceModel& model) {
   return ranks;
 }
 
+std::int64_t bytes_of(const SourceTensor& tensor, ElementType type) {
+  return static_cast<std::int64_t>(byte_count(type, tensor.size()));
+}
+
+// In a model too narrow for K types the output layer falls back to Q8_0, and can be a third of a 4-bit file. With error
+// feedback it does well in 6 bits, and the bytes save more in the matrices that suffer most from 4.
+void move_bits_from_output(const SourceModel& model, bool is_tied, TensorTypes& types) {
+  std::int64_t spare = 0;
+  const auto change = [&](Role role, ElementType to, auto applies) {
+    for (std::size_t i = 0; i < types.size(); ++i) {
+      const SourceTensor& tensor = model.tensors[i];
+      if (!is_quantized(types[i]) || role_of(tensor.name, is_tied) != role || !applies(types[i])) continue;
+      const std::int64_t left = spare + bytes_of(tensor, types[i]) - bytes_of(tensor, to);
+      if (left < 0) return;
+      spare = left;
+      types[i] = to;
+    }
+  };
+  const auto has_four_bits = [](ElementType type) { return block_form(type).bits <= 4; };
+  change(Role::output, q5_1, [](ElementType type) { return type == q8_0; });
+  change(Role::values, q8_0, has_four_bits);
+  for (const Role role : {Role::keys, Role::down, Role::attention_out}) change(role, q5_0, has_four_bits);
+}
+
 }  // namespace
 
 std::span<const Mix> all_mixes() { return kMixes; }
@@ -188,6 +213,8 @@ TensorTypes choose_types(const SourceModel& model, const Mix& mix, const MixOpti
         is_mixed ? mixed_type(mix, role_of(tensor.name, is_tied), ranks[types.size()], facts) : mix.base;
     types.push_back(tensor.is_roundable || mix.base == f32 ? fitting_type(wanted, tensor.columns()) : tensor.type);
   }
+  if (is_mixed && options.has_feedback && (mix.base == q4_0 || is_iq4(mix)))
+    move_bits_from_output(model, is_tied, types);
   return types;
 }
 

@@ -22,6 +22,7 @@ const Mix& find_mix(std::string_view name);  // In any case. An unknown name is 
 struct MixOptions {
   bool pure = false;  // The base type for every matrix that it fits.
   bool has_importance = false;
+  bool has_feedback = false;
 };
 
 using TensorTypes = std::vector<ElementType>;  // One for each of a model's tensors, in order.

@@ -59,11 +59,13 @@ void say_number(std::int64_t number, Words& words) {
     if (number < scale) continue;
     say_number(number / scale, words);
     words.emplace_back(name);
-    if ((number %= scale) == 0) return;
+    number %= scale;
+    if (number == 0) return;
   }
   if (number >= 20) {
     words.emplace_back(kTens[number / 10 - 2]);
-    if ((number %= 10) == 0) return;
+    number %= 10;
+    if (number == 0) return;
   }
   words.emplace_back(kUnits[number]);
 }

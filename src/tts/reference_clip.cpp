@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <ranges>
 #include <vector>
 
 #include "core/error.h"
@@ -51,7 +52,7 @@ ReferenceClip choose_reference_clip(std::span<const float> recording, int rate) 
           kShortestClipSeconds, seconds);
 
   const std::ptrdiff_t first = std::ranges::find_if(powers, is_sound) - powers.begin();
-  const std::ptrdiff_t last = powers.rend() - std::find_if(powers.rbegin(), powers.rend(), is_sound);
+  const std::ptrdiff_t last = powers.rend() - std::ranges::find_if(powers | std::views::reverse, is_sound);
   const std::ptrdiff_t begin = std::max<std::ptrdiff_t>(first - kPauseFrames, 0);
   std::ptrdiff_t end = std::min(last + kPauseFrames, begin + kLongestFrames);
   const bool was_cut = end < last;

@@ -26,7 +26,7 @@ bool is_float(const Json& value) {
 bool is_code(const Json& value) { return value.is_number_unsigned() && value.get<std::uint64_t>() <= 0xFFFF; }
 
 bool is_array_of(const Json& value, bool (*test)(const Json&)) {
-  return value.is_array() && std::all_of(value.begin(), value.end(), test);
+  return value.is_array() && std::ranges::all_of(value, test);
 }
 
 }  // namespace
@@ -44,7 +44,8 @@ ClonedVoice read_voice_file(const std::filesystem::path& path) {
   const Json &vector = file["speaker_vector"], &codes = file["codes"], &transcript = file["transcript"];
   expect(is_array_of(vector, is_float) && !vector.empty(), "a speaker_vector of numbers");
   expect(is_array_of(codes, is_code) && codes.size() % kCodebooks == 0, "codes in frames of 16 small integers");
-  expect(transcript.is_string() && (transcript == "") == codes.empty(), "both a transcript and codes, or neither");
+  expect(transcript.is_string() && transcript.get<std::string>().empty() == codes.empty(),
+         "both a transcript and codes, or neither");
   return {.speaker_vector = vector.get<std::vector<float>>(),
           .codes = codes.get<std::vector<int>>(),
           .transcript = transcript.get<std::string>()};

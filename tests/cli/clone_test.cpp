@@ -63,7 +63,7 @@ TEST_F(QwenCommands, TheCodecGoesThereAndBack) {
   EXPECT_EQ(codes_from_npy(file("codes.npy"), 16, 64).size(), 10 * 16);
   EXPECT_EQ(file("a.pcm").size(), 10 * 1920 * 2);
   EXPECT_EQ(file("b.pcm").size(), 10 * 1920 * 2);
-  expect_error("{ head -c -4 codes.npy; printf '\\0\\1\\0\\0'; } | myna codec decode - -m base -o c.wav", 1,
+  expect_error(R"({ head -c -4 codes.npy; printf '\0\1\0\0'; } | myna codec decode - -m base -o c.wav)", 1,
                "found 256 at [9, 15]");
   expect_error("myna codec decode man.wav -m base -o c.wav", 1, "man.wav: expected a .npy file");
 }

@@ -47,6 +47,20 @@ TEST(Mixes, GiveMoreBitsWhereLlamaCppDoes) {
   EXPECT_ERROR(find_mix("Q7"), "Q4_K_M, Q5_0");
 }
 
+TEST(Mixes, SpendANarrowOutputLayersBytesWhereTheySaveMore) {
+  const auto types = [](std::int64_t width, std::int64_t tokens, bool has_feedback) {
+    SourceModel model = empty_model();
+    model.tensors.push_back({.name = "token_embd.weight", .shape = {tokens, width}, .is_roundable = true});
+    for (const char* name : {"blk.0.attn_v.weight", "blk.0.ffn_up.weight", "blk.0.ffn_down.weight"})
+      model.tensors.push_back({.name = name, .shape = {64, width}, .is_roundable = true});
+    return choose_types(model, find_mix("IQ4_NL"), {.has_importance = true, .has_feedback = has_feedback});
+  };
+  EXPECT_EQ(types(576, 1000, false), (TensorTypes{q8_0, iq4_nl, iq4_nl, iq4_nl}));
+  EXPECT_EQ(types(576, 1000, true), (TensorTypes{q5_1, q8_0, iq4_nl, q5_0}));
+  EXPECT_EQ(types(576, 110, true), (TensorTypes{q5_1, q8_0, iq4_nl, iq4_nl}));  // The file never grows.
+  EXPECT_EQ(types(512, 1000, true), (TensorTypes{q6_k, iq4_nl, iq4_nl, iq4_nl}));
+}
+
 class ModelWriter : public ::testing::Test {
  protected:
   void add(const std::string& name, std::vector<float> values, std::vector<std::int64_t> shape) {

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 #include <memory>
@@ -61,7 +63,9 @@ TensorTypes types_for(const SourceModel& model, const Arguments& arguments, cons
   const bool is_bin = options.container == Container::whisper_cpp;
   if (is_bin) require_whisper_cpp_holds(model, mix.base);
   const bool has_importance = !options.rounding.importance.entries.empty() || !arguments.calibration.data.empty();
-  return choose_types(model, mix, {.pure = arguments.pure || is_bin, .has_importance = has_importance});
+  const bool has_feedback =
+      model.family == ModelFamily::language && !arguments.calibration.data.empty() && arguments.calibration.feedback;
+  return choose_types(model, mix, {arguments.pure || is_bin, has_importance, has_feedback});
 }
 
 void warn_of_losses(const SourceModel& model, const TensorTypes& types) {

@@ -143,11 +143,11 @@ SpeechOptions SpeechEngine::options_for(const VoiceSettings& settings) const {
   return options;
 }
 
-ClipTranscriber::ClipTranscriber(Ops& ops, const std::string& whisper, const std::string& language)
+ClipTranscriber::ClipTranscriber(Ops& ops, const std::string& whisper, std::string language)
     : ops_(ops),
       whisper_(ops, resolve_model(ModelKind::whisper, whisper, hub_settings()), EngineSettings().precision),
       vad_(load_vad(ops, {})),
-      language_(language) {}
+      language_(std::move(language)) {}
 
 std::string ClipTranscriber::hear(std::span<const float> samples, int rate) const {
   TranscribeOptions options;

@@ -46,7 +46,7 @@ struct SpeechEngine {
 // Whisper, for the words of some seconds of speech.
 class ClipTranscriber {
  public:
-  ClipTranscriber(Ops& ops, const std::string& whisper, const std::string& language);  // An empty language is detected.
+  ClipTranscriber(Ops& ops, const std::string& whisper, std::string language);  // An empty language is detected.
 
   std::string hear(std::span<const float> samples, int rate) const;
 

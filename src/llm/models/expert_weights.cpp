@@ -1,5 +1,7 @@
 #include "llm/models/expert_weights.h"
 
+#include <fmt/format.h>
+
 #include "llm/models/checkpoint.h"
 
 namespace myna {

@@ -1,6 +1,7 @@
 #include "quantize/calibration/allocation.h"
 
 #include <algorithm>
+#include <tuple>
 
 namespace myna {
 

@@ -29,7 +29,7 @@ std::vector<Place> places_of(const MatrixOrigin& origin) {
   }
   std::vector<Place> places{{name, origin.matrix}};
   if (name.ends_with("ffn_gate_up_exps.weight")) {
-    for (const Replacement half : {Replacement{"gate_up", "gate"}, Replacement{"gate_up", "up"}})
+    for (const Replacement& half : {Replacement{"gate_up", "gate"}, Replacement{"gate_up", "up"}})
       places.push_back({replace_parts(name, {&half, 1}), origin.matrix});
   }
   return places;

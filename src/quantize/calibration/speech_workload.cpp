@@ -15,8 +15,8 @@ std::vector<std::string> cut_into_passages(std::string_view text) {
   constexpr std::string_view kBlank = " \t\r\n";
   std::vector<std::string> passages;
   for (std::size_t first = 0; (first = text.find_first_not_of(kBlank, first)) != std::string_view::npos;) {
-    std::size_t length = std::min(text.substr(first, 2 * kPassageBytes).find_first_of(kBlank, kPassageBytes),
-                                  std::min(2 * kPassageBytes, text.size() - first));
+    std::size_t length = std::min({text.substr(first, 2 * kPassageBytes).find_first_of(kBlank, kPassageBytes),
+                                   2 * kPassageBytes, text.size() - first});
     while (first + length < text.size() && (text[first + length] & 0xC0) == 0x80) ++length;
     passages.emplace_back(text.substr(first, length));
     first += length;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include "text/characters.h"
 #include "text/tokenizer/normalizer.h"
@@ -38,7 +39,7 @@ constexpr auto kEndings = std::to_array<Ending>({
 
 // espeak-ng 1.52 and older do not tell, so this finds the first mark after the last word.
 Ending ending_of(std::u32string_view clause) {
-  std::u32string_view tail(std::find_if(clause.rbegin(), clause.rend(), is_alphanumeric).base(), clause.end());
+  std::u32string_view tail(std::ranges::find_if(clause | std::views::reverse, is_alphanumeric).base(), clause.end());
   const bool blank_line = std::ranges::count(tail, U'\n') > 1;
   for (; !tail.empty(); tail.remove_prefix(1)) {
     const bool abbreviation = tail.starts_with(U'.') && tail.find_first_of(U",:;?!") == 1;  // As in "etc., and".

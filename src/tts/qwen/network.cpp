@@ -1,5 +1,7 @@
 #include "tts/qwen/network.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "blocks/block.h"

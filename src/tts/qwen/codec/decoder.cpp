@@ -15,8 +15,8 @@ constexpr int kMaxPassFrames = 48;  // More at once would take memory and save n
 }  // namespace
 
 struct CodecDecoder::Network {
-  Network(Ops& ops, const Weights& weights, const CodecDecoderConfig& settings)
-      : config(settings), latents(ops, layout, weights, config), waveform(ops, layout, weights, config) {}
+  Network(Ops& ops, const Weights& weights, CodecDecoderConfig settings)
+      : config(std::move(settings)), latents(ops, layout, weights, config), waveform(ops, layout, weights, config) {}
 
   CodecDecoderConfig config;
   PastLayout layout;
@@ -74,7 +74,7 @@ void CodecStream::decode(Ops& ops, std::span<const int> codes, std::vector<float
 
 // The convolutions forget all but their last few frames.
 void CodecStream::skip(Ops& ops, std::span<const int> codes) {
-  const std::size_t frames = static_cast<std::size_t>(std::ceil(network_->layout.reach));
+  const auto frames = static_cast<std::size_t>(std::ceil(network_->layout.reach));
   const auto remembered = codes.last(std::min(codes.size(), frames * network_->config.codebooks));
   advance(ops, codes.first(codes.size() - remembered.size()), [](Tensor /*latents*/) {});
   advance(ops, remembered, [&](Tensor latents) { network_->waveform(ops, past_, latents, [](Tensor /*samples*/) {}); });

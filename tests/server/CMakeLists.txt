@@ -1,1 +1,0 @@
-myna_layer_tests(server)
