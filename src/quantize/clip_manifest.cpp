@@ -134,6 +134,7 @@ std::vector<Clip> read_clip_manifest(const std::filesystem::path& path) {
     clips.push_back({path.parent_path() / *audio, *transcript, field(*fields, kLanguageNames).value_or("")});
   }
   require(!clips.empty(), "{} lists no clips", path.string());
+  require(std::ranges::any_of(clips, is_filled, &Clip::transcript), "{}: every transcript is empty", path.string());
   return clips;
 }
 

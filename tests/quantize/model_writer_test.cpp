@@ -195,6 +195,7 @@ TEST(ClipManifest, IsReadInEachForm) {
   EXPECT_ERROR(read("a.wav\tHi\nb.wav,Ho"), "line 2: expected a file and its transcript");
   EXPECT_ERROR(read("{\"audio\": \"a.wav\"\n"), "line 1: expected");
   EXPECT_ERROR(read("file\ttext\n"), "lists no clips");
+  EXPECT_ERROR(read("a.wav\t\nb.wav\t"), "every transcript is empty");
 }
 
 TEST(ErrorTally, HasTheStandardErrorOfAMeanWhenClipsAreAlike) {

@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/llm/language_flags.h"
 #include "cli/quantize/calibration_data.h"
+#include "cli/quantize/overwriting.h"
 #include "cli/speech_flags.h"
 #include "cli/terminal.h"
 #include "hub/model_names.h"
@@ -22,6 +23,8 @@ struct Arguments {
 
 ImportanceMatrix measure(const Arguments& arguments) {
   const fs::path path = resolve_any_model(arguments.engine.model, hub_settings());
+  refuse_to_overwrite({&path, 1}, "-o", arguments.output);
+  refuse_to_overwrite(arguments.data, "-o", arguments.output);  // An --in-file may be, since the result includes it.
   const SourceModel model = open_source_model(path);
   const CalibrationData data(arguments.data, model);
   const std::unique_ptr<Ops> ops = make_ops(arguments.engine);
