@@ -1,12 +1,11 @@
-"""Compares `myna quantize` with llama-quantize, in what the files lose and in the time taken, as Markdown tables."""
+"""Compares what the files of `myna quantize` and llama-quantize lose, as a Markdown table."""
 
 import argparse
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
 
-from measuring import alternate, print_table, run
+from measuring import print_table, run
 
 Command = list[object]
 RIVAL = "llama-quantize, imatrix"
@@ -27,11 +26,11 @@ class Bench:
     def myna(self, *words: object) -> Command:
         return [self.arguments.myna, *words, "-t", self.arguments.threads]
 
-    def quantize(self, kind: str, *flags: object, output: object = "OUT") -> Command:
-        return self.myna("quantize", self.model, "--type", kind, *flags, "-o", output)
+    def quantize(self, kind: str, *flags: object) -> Command:
+        return self.myna("quantize", self.model, "--type", kind, *flags, "-o", "OUT")
 
-    def llama_quantize(self, kind: str, *flags: object, output: object = "OUT") -> Command:
-        return [self.arguments.llama / "llama-quantize", *flags, self.model, output, kind, self.arguments.threads]
+    def llama_quantize(self, kind: str, *flags: object) -> Command:
+        return [self.arguments.llama / "llama-quantize", *flags, self.model, "OUT", kind, self.arguments.threads]
 
     def imatrix(self) -> Path:
         options = self.arguments
@@ -68,42 +67,23 @@ class Bench:
         title = f"{self.model.name}, perplexity {scores[kinds[0], RIVAL]['reference_perplexity']:.2f}"
         print_table(title, ["File", "Bytes", "KL divergence", "Change", "Same top token", "Perplexity"], rows)
 
-    def print_speed(self, kinds: list[str]) -> None:
-        output = self.arguments.folder / "timed.gguf"
-        rows = []
-        for kind in kinds:
-            for label, flags in {kind: [], f"{kind}, imatrix": ["--imatrix", self.imatrix()]}.items():
-                commands = {
-                    "llama": self.llama_quantize(kind, *flags, output=output),
-                    "myna": self.quantize(kind, *flags, output=output),
-                }
-                runs = alternate(commands, run, self.arguments.rounds)
-                theirs, ours = (median(one.seconds for one in runs[name]) for name in commands)
-                rows.append([label, f"{theirs:.2f} s", f"{ours:.2f} s", f"{ours / theirs:.2f}"])
-        print_table(self.model.name, ["Type", "llama-quantize", "Myna", "Ratio"], rows)
-
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", choices=["quality", "speed"])
     parser.add_argument("model", type=Path, help="a GGUF file in F16")
     parser.add_argument("types", nargs="+")
     parser.add_argument("--llama", type=Path, required=True, help="the folder of llama.cpp's programs")
     parser.add_argument("--calibration", type=Path, required=True, help="a text")
-    parser.add_argument("--text", type=Path, help="to score on, for the quality table")
+    parser.add_argument("--text", type=Path, required=True, help="to score on")
     parser.add_argument("--folder", type=Path, required=True, help="for the files; those already there are reused")
     parser.add_argument("--myna", type=Path, default=Path(__file__).parent.parent / "build/myna")
     parser.add_argument("--calibration-chunks", type=int, default=64)
     parser.add_argument("--chunks", type=int, default=40)
     parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
-    if arguments.table == "quality" and not arguments.text:
-        parser.error("the quality table needs --text")
 
     arguments.folder.mkdir(parents=True, exist_ok=True)
-    bench = Bench(arguments.model, arguments)
-    (bench.print_quality if arguments.table == "quality" else bench.print_speed)(arguments.types)
+    Bench(arguments.model, arguments).print_quality(arguments.types)
 
 
 if __name__ == "__main__":

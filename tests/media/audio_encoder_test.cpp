@@ -31,6 +31,7 @@ TEST_F(Encoder, AnMp3PlaysTheSamplesOnTime) {
 
 TEST_F(Encoder, NoSamplesStillMakeAFile) { EXPECT_THAT(encode({}), ::testing::StartsWith("ID3")); }
 
+// NOLINTNEXTLINE(misc-multiple-inheritance): GoogleTest's way to give a fixture a parameter.
 class EveryFormat : public Recordings, public ::testing::WithParamInterface<std::string> {
  protected:
   // Pushes chunks of random sizes, and takes the bytes after each.

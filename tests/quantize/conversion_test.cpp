@@ -31,7 +31,7 @@ class Conversion : public ::testing::Test {
     return folder / name;
   }
 
-  Tokenizer through_gguf(const fs::path& source, int size) const {
+  static Tokenizer through_gguf(const fs::path& source, int size) {
     ModelFile file;
     for (const auto& [key, typed] : tokenizer_gguf_keys(source, size)) file.metadata[key] = typed.value;
     return Tokenizer::from_gguf(file);
@@ -56,6 +56,7 @@ auto case_names(const json& records) {
   return ::testing::ValuesIn(names);
 }
 
+// NOLINTNEXTLINE(misc-multiple-inheritance): GoogleTest's way to give a fixture a parameter.
 class TinyConversion : public Conversion, public ::testing::WithParamInterface<std::string> {
  protected:
   SourceModel open_folder_case(const char* spelling) {

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "tts/qwen/codec/codec.h"
 
 #include "recorded_models.h"
