@@ -30,7 +30,7 @@ ScaleSearch default_search(ElementType type, bool has_importances) {
     case q8_0: return ScaleSearch::plain;
     case q6_k: return ScaleSearch::quick;
     case tq1_0:
-    case tq2_0: return has_importances ? ScaleSearch::exact : ScaleSearch::plain;
+    case tq2_0:
     case q4_1:
     case q5_1: return has_importances ? ScaleSearch::wide : ScaleSearch::plain;
     case q4_0:

@@ -8,7 +8,7 @@ namespace myna::blocks {
 namespace {
 
 constexpr int kMaxSweptLevels = 64;  // A sweep takes a step for each level that each value passes.
-constexpr int kMinTriedLevels = 5;   // With fewer, the best scale is nowhere near the plain one.
+constexpr int kFewLevels = 4;        // With so few, the best scale clips far more than the plain one.
 
 // The middle of one of `count` equal parts of the way.
 float between(float from, float to, int index, int count) {
@@ -27,7 +27,6 @@ Fitter::Fitter(const Grid& grid, Offset offset, ScaleSearch search) : grid_(grid
   }
   const bool can_sweep = offset == Offset::none && grid.size() <= kMaxSweptLevels;
   if (search == ScaleSearch::exact && !can_sweep) search_ = ScaleSearch::wide;
-  if (search != ScaleSearch::plain && can_sweep && grid.size() < kMinTriedLevels) search_ = ScaleSearch::exact;
 }
 
 // From a step beyond an end of the grid to a little way inside it. On a lopsided grid both ends are tried.
@@ -38,7 +37,8 @@ void Fitter::place_extremes(int count) {
   const auto near_end = [&](int end, int index, int of) {
     const auto reach = static_cast<float>(std::abs(end));
     const float inner = std::max(reach * 0.875F - step / 2, reach / 2);
-    return std::copysign(between(inner, reach + step, index, of), static_cast<float>(end));
+    const float outer = reach + (grid_.size() <= kFewLevels ? 3 * step : step);
+    return std::copysign(between(inner, outer, index, of), static_cast<float>(end));
   };
   places_.resize(count / kLanes);
   for (int i = 0; i < count; ++i) {
