@@ -107,8 +107,8 @@ ImportanceMatrix read_importance_matrix(const std::filesystem::path& path) {
   const MappedFile file(path);
   const std::string name = path.string();
   ImportanceMatrix matrix = as_text(file.bytes()).starts_with("GGUF")
-                                      ? read_gguf_form(parse_model_file(file.bytes(), name))
-                                      : read_dat_form(file.bytes(), name);
+                                ? read_gguf_form(parse_model_file(file.bytes(), name))
+                                : read_dat_form(file.bytes(), name);
   require(!matrix.entries.empty(), "{} is not an importance matrix", name);
   for (const auto& [weight, entry] : matrix.entries) {
     const auto is_usable = [](float value) { return std::isfinite(value) && value >= 0; };

@@ -39,7 +39,8 @@ std::optional<std::string> take_quoted_cell(std::string_view& line, char separat
   std::string cell;
   for (std::size_t at = 1; at < line.size(); cell += line[at++]) {
     if (line[at] != '"') continue;
-    if (++at == line.size() || line[at] == separator) {
+    ++at;
+    if (at == line.size() || line[at] == separator) {
       line.remove_prefix(at);
       return cell;
     }

@@ -2,13 +2,16 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "core/ascii.h"
 
 namespace myna::server {
 
 TranscribeOptions read_hints(const Field& fields) {
   constexpr std::size_t kMostBytes = 64 << 10;
-  const bool names_language = !fields["language"].json().empty() && fields["language"].json() != "";
+  const bool names_language =
+      std::ranges::any_of(fields["language"].texts(), [](const std::string& name) { return !name.empty(); });
   TranscribeOptions options{.languages = fields[names_language ? "language" : "languages"].texts(),
                             .prompt = fields["prompt"] ? fields["prompt"].text(kMostBytes) : "",
                             .hotwords = fmt::format("{}", fmt::join(fields["keywords"].texts(), ", "))};

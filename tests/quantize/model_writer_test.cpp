@@ -187,7 +187,7 @@ TEST(ClipManifest, IsReadInEachForm) {
               ElementsAre(FieldsAre(folder / "a.wav", "Hi", "")));
   for (const char* saved : {"file_name,transcription\n\"a,1.wav\",\"Say \"\"hi\"\"; go\"\n,\n",
                             "Clips;\r;\r\"Text\";\"File\";\r\"Say \"\"hi\"\"; go\";a,1.wav;\r",
-                            "a,1.wav\t\"Say \"\"hi\"\"; go\"\t\n", "\"a,1.wav\", \"Say \"\"hi\"\"; go\""})
+                            "a,1.wav\t\"Say \"\"hi\"\"; go\"\t\n", R"("a,1.wav", "Say ""hi""; go")"})
     EXPECT_THAT(read(saved), ElementsAre(FieldsAre(folder / "a,1.wav", "Say \"hi\"; go", ""))) << saved;
   EXPECT_ERROR(read("a.wav\ten\tHi"), "line 1: expected 2 columns, found 3");
   EXPECT_ERROR(read("file,text\na.wav,Well, no"), "line 2: expected 2 columns, found 3");

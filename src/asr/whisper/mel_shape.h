@@ -5,6 +5,8 @@
 
 namespace myna {
 
-inline MelShape whisper_mel_shape(int bands) { return {.rate = kSpeechRate, .window = 400, .hop = 160, .bands = bands}; }
+inline MelShape whisper_mel_shape(int bands) {
+  return {.rate = kSpeechRate, .window = 400, .hop = 160, .bands = bands};
+}
 
 }  // namespace myna

@@ -87,6 +87,7 @@ void print_summary(const fs::path& path, const WrittenModel& written) {
   std::map<ElementType, std::int64_t> by_type;
   for (const WrittenTensor& tensor : written.tensors) by_type[tensor.type] += tensor.values;
   std::vector<std::pair<std::int64_t, ElementType>> shares;
+  shares.reserve(by_type.size());
   for (const auto& [type, values] : by_type) shares.emplace_back(values, type);
   std::ranges::sort(shares, std::greater());
 

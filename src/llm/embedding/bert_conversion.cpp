@@ -27,10 +27,12 @@ ConvertedModel convert_bert(Ops& ops, const Checkpoint& checkpoint) {
   gguf.set(keys::kMlpWidth, GgufValue::count(settings.count(keys::kMlpWidth)));
   gguf.set({.gguf = "attention.causal"}, GgufValue::flag(false));
   gguf.metadata["tokenizer.ggml.token_type_count"] = GgufValue::count(gguf.tensors.at("token_types.weight").rows());
-  gguf.require_implied(read_activation(settings, {"hidden_act"}, Activation::gelu_erf) == Activation::gelu_erf, "hidden_act");
+  gguf.require_implied(read_activation(settings, {"hidden_act"}, Activation::gelu_erf) == Activation::gelu_erf,
+                       "hidden_act");
 
   EmbeddingRecipe::read(checkpoint, checkpoint.read_tokenizer()).describe(embedder.is_reranker(), gguf);
-  if (!embedder.is_reranker()) std::erase_if(gguf.tensors, [](const auto& item) { return item.first.starts_with("cls."); });
+  if (!embedder.is_reranker())
+    std::erase_if(gguf.tensors, [](const auto& item) { return item.first.starts_with("cls."); });
   return std::move(gguf).finish();
 }
 

@@ -23,7 +23,8 @@ Architecture find_architecture(const Checkpoint& checkpoint) {
        fmt::join(known, ", "));
 }
 
-ModelSource model_source(Ops& ops, const Checkpoint& checkpoint, const Architecture& architecture, Precision precision) {
+ModelSource model_source(Ops& ops, const Checkpoint& checkpoint, const Architecture& architecture,
+                         Precision precision) {
   const auto rename = [&](const std::string& name) {
     return checkpoint.is_gguf() ? name : gguf_tensor_name(name, architecture.tensor_names);
   };
