@@ -86,13 +86,13 @@ bool Talk::is_playing() const { return options_.loudspeaker != nullptr && option
 void Talk::interrupt() {
   const bool was_playing = is_playing();
   if (was_playing) options_.loudspeaker->clear();
-  conversation_.cancel();
+  const bool was_answering = conversation_.cancel();  // Its sound may be slower in coming than in playing.
+  if (was_playing || was_answering) print_note("[interrupted]\n");
   if (!was_playing) return;
   if (const auto message = conversation_.history().find(playing_->id)) {
     const double heard = options_.loudspeaker->played_seconds() - playing_->start;
     conversation_.truncate(message->id, std::clamp(heard, 0.0, message->seconds));
   }
-  print_note("[interrupted]\n");
 }
 
 void Talk::speech_started(const std::string&, double) {

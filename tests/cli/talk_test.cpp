@@ -19,7 +19,7 @@ class Talk : public Shell {
   // A sound card that takes time to play, and `await WORDS`, which waits for them in the file `screen`.
   static std::string with_slow_card(std::string_view script) {
     return with_talk(R"sh(
-        echo 'while [ "$(head -c 16384 | wc -c)" != 0 ]; do sleep 0.02; done' > card
+        echo 'while [ "$(head -c 16384 | wc -c)" != 0 ]; do sleep 0.05; done' > card
         echo 'pcm.default { type file slave.pcm { type null } file "|sh card" format raw }' > alsa.conf
         export ALSA_CONFIG_PATH=$PWD/alsa.conf JACK_DEFAULT_SERVER=none
         await() { timeout 200 sh -c "until grep -qs '$1' screen; do sleep 0.02; done"; })sh" +
