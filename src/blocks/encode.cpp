@@ -12,7 +12,7 @@ namespace myna {
 namespace {
 
 using blocks::kLanes;
-using blocks::kLargestValue;
+using blocks::within_range;
 
 template <std::uint16_t (*kNarrow)(float)>
 void encode_halves(std::span<const float> values, std::byte* bytes) {
@@ -44,8 +44,6 @@ const blocks::Rounder& rounder_for(ElementType type, ScaleSearch search) {
   thread_local std::map<std::pair<ElementType, ScaleSearch>, blocks::Rounder> known;
   return known.try_emplace({type, search}, type, search).first->second;
 }
-
-float within_range(float value) { return std::min(std::max(value, -kLargestValue), kLargestValue); }
 
 MYNA_VECTORIZED float mean_square(std::span<const float> row) {
   blocks::Lanes sums{};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstdint>
@@ -11,6 +12,8 @@ namespace myna::blocks {
 
 // No block holds a larger magnitude, and values within it keep every sum of squares finite.
 inline constexpr float kLargestValue = 0x1p28F;
+
+inline float within_range(float value) { return std::min(std::max(value, -kLargestValue), kLargestValue); }
 
 // A factor of a value's weight, given its row's variance. It does not follow from the error of the layer's output, but
 // models lose less when their large weights are kept well.

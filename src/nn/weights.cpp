@@ -8,6 +8,7 @@
 
 #include "blocks/block.h"
 #include "core/error.h"
+#include "core/transposed.h"
 #include "formats/excerpt.h"
 
 namespace myna {
@@ -25,19 +26,6 @@ int chosen_count(const JoinedPart& part) { return part.rows.order ? part.rows.co
 
 StoredTensor row_range(const StoredTensor& matrix, std::int64_t first, std::int64_t count) {
   return {matrix.type, {count, matrix.columns()}, {matrix.row(first), matrix.row(first + count)}};
-}
-
-std::vector<float> transpose(const std::vector<float>& matrix, std::size_t rows) {
-  constexpr std::size_t kBand = 16;  // Rows that are read together, so that whole cache lines are written.
-  const std::size_t columns = matrix.size() / rows;
-  std::vector<float> turned(matrix.size());
-  for (std::size_t first = 0; first < rows; first += kBand) {
-    for (std::size_t column = 0; column < columns; ++column) {
-      for (std::size_t row = first; row < std::min(first + kBand, rows); ++row)
-        turned[column * rows + row] = matrix[row * columns + column];
-    }
-  }
-  return turned;
 }
 
 }  // namespace
@@ -130,7 +118,7 @@ std::vector<float> Weights::floats(std::string_view name, const Shape& shape) co
 
 Buffer Weights::tensor(std::string_view name, int rows, int columns) const {
   const bool turn = transposed_ && rows > 1;
-  return ops_->constant(turn ? transpose(floats(name, {columns, rows}), columns) : floats(name, {rows, columns}),
+  return ops_->constant(turn ? myna::transposed(floats(name, {columns, rows}), columns) : floats(name, {rows, columns}),
                         columns);
 }
 
@@ -177,7 +165,7 @@ std::vector<int> Weights::stored_rows(const JoinedPart& part) const {
 StoredTensor Weights::take_rows(const JoinedPart& part, int in, std::vector<std::byte>& copy) const {
   const Weights layer = (*this)[part.name];
   std::vector<float> turned;
-  if (transposed_) turned = transpose(layer.floats("weight", {in, part.out}), in);
+  if (transposed_) turned = myna::transposed(layer.floats("weight", {in, part.out}), in);
   StoredTensor whole = transposed_ ? stored_floats(turned, {}) : layer.take("weight", {part.out, in});
   whole.shape = {part.out, in};
 
@@ -238,7 +226,7 @@ std::shared_ptr<const LowRank> Weights::low_rank(int in, const std::vector<Joine
   }
   if (down.empty()) return nullptr;
   const std::int64_t ranks = std::ssize(down) / in;
-  const std::vector<float> up = transpose(up_by_rank, ranks);
+  const std::vector<float> up = myna::transposed(up_by_rank, ranks);
   const auto exact = [&](const StoredTensor& matrix) { return ops_->pack({{&matrix, 1}, Precision::f32}); };
   return std::make_shared<LowRank>(
       LowRank{{exact(stored_floats(down, {ranks, in}))}, {exact(stored_floats(up, {outputs, ranks}))}});
@@ -260,7 +248,7 @@ Linear Weights::conv1d(std::string_view name, const FilterShape& shape) const {
 
 DepthwiseFilter Weights::depthwise_conv(std::string_view name, int channels, int taps) const {
   const Weights layer = (*this)[name];
-  return {ops_->constant(transpose(layer.floats("weight", {channels, taps}), channels), channels),
+  return {ops_->constant(myna::transposed(layer.floats("weight", {channels, taps}), channels), channels),
           layer.tensor("bias", 1, channels)};
 }
 
@@ -269,7 +257,8 @@ Linear Weights::transposed_conv1d(std::string_view name, const FilterShape& shap
   require(shape.taps % stride == 0, "{}: {}{} has {} taps, expected a multiple of its stride, {}", file_->name, prefix_,
           name, shape.taps, stride);
   const Weights layer = (*this)[name];
-  const std::vector<float> stored = transpose(layer.floats("weight", {shape.in, shape.out, shape.taps}), shape.in);
+  const std::vector<float> stored =
+      myna::transposed(layer.floats("weight", {shape.in, shape.out, shape.taps}), shape.in);
   const auto bias = shape.bias == Bias::present ? layer.floats("bias", {shape.out}) : std::vector<float>();
   const int taps = shape.taps / stride;
   std::vector<float> rows;

@@ -2,19 +2,9 @@
 
 #include <algorithm>
 
-namespace myna {
+#include "core/transposed.h"
 
-std::vector<float> transposed(const float* matrix, std::size_t rows, std::size_t columns, std::size_t stride) {
-  constexpr std::size_t kBand = 16;  // Rows that are read together, so that whole cache lines are written.
-  std::vector<float> turned(rows * columns);
-  for (std::size_t first = 0; first < rows; first += kBand) {
-    for (std::size_t column = 0; column < columns; ++column) {
-      for (std::size_t row = first; row < std::min(first + kBand, rows); ++row)
-        turned[column * rows + row] = matrix[row * stride + column];
-    }
-  }
-  return turned;
-}
+namespace myna {
 
 Linear pack_rows(Ops& ops, std::span<const float> values, int columns, Precision precision) {
   const StoredTensor matrix = stored_floats(values, {std::ssize(values) / columns, columns});
@@ -34,7 +24,7 @@ void CovarianceSum::flush() {
   const auto rows = static_cast<int>(waiting_.size() / size);
   if (rows == 0) return;
   const ScratchScope scratch(*ops_);
-  const std::vector<float> by_channel = transposed(waiting_.data(), rows, size, size);
+  const std::vector<float> by_channel = transposed(waiting_, rows);
   const Tensor channels = ops_->upload(by_channel, rows);
   for (int first = 0; first < size; first += kBand) {
     const int count = std::min(kBand, size - first);

@@ -34,9 +34,6 @@ class CovarianceSum {
   std::vector<float> waiting_;  // Rows that are too few for an efficient product.
 };
 
-// [columns, rows] from the first `columns` of `rows` rows that lie `stride` apart.
-std::vector<float> transposed(const float* matrix, std::size_t rows, std::size_t columns, std::size_t stride);
-
 Linear pack_rows(Ops& ops, std::span<const float> values, int columns, Precision precision);
 
 }  // namespace myna

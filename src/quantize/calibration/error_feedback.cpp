@@ -4,14 +4,15 @@
 #include <numeric>
 
 #include "blocks/rounder.h"
+#include "core/transposed.h"
 
 namespace myna {
 namespace {
 
+using blocks::within_range;
+
 constexpr int kPanelTurns = 128;
 constexpr int kTileValues = 1 << 21;
-
-float within_range(float value) { return std::clamp(value, -blocks::kLargestValue, blocks::kLargestValue); }
 
 std::vector<float> square_of(const FeedbackPlan& plan, int first, int count) {
   std::vector<float> square(count * count);
