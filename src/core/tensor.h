@@ -15,12 +15,12 @@ struct Tensor {
   int columns = 0;
   std::int64_t stride = 0;  // Floats from one row to the next.
 
-  bool empty() const { return data == nullptr; }
-  bool contiguous() const { return stride == columns; }
-  float* row(int index) const { return data + index * stride; }
+  constexpr bool empty() const { return data == nullptr; }
+  constexpr bool contiguous() const { return stride == columns; }
+  constexpr float* row(int index) const { return data + index * stride; }
 
-  Tensor slice_rows(int first, int count) const { return {row(first), count, columns, stride}; }
-  Tensor slice_columns(int first, int count) const { return {data + first, rows, count, stride}; }
+  constexpr Tensor slice_rows(int first, int count) const { return {row(first), count, columns, stride}; }
+  constexpr Tensor slice_columns(int first, int count) const { return {data + first, rows, count, stride}; }
 
   // The same values, which are contiguous, in rows of another length.
   Tensor reshaped(int width) const { return {data, static_cast<int>(rows * stride / width), width, width}; }
@@ -47,9 +47,9 @@ struct Table {
   T* data = nullptr;
   int size = 0;
 
-  T& operator[](int index) const { return data[index]; }
-  T* begin() const { return data; }
-  T* end() const { return data + size; }
+  constexpr T& operator[](int index) const { return data[index]; }
+  constexpr T* begin() const { return data; }
+  constexpr T* end() const { return data + size; }
 };
 
 }  // namespace myna

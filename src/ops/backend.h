@@ -1,26 +1,36 @@
 #pragma once
 
 #include <cstddef>
+#include <limits>
+#include <memory>
 #include <string>
 
 #include "ops/operands.h"
 
 namespace myna {
 
+struct DeviceTraits {
+  bool gpu = false;
+  // In calls of up to this many rows, a row gives the same bits whatever the others are. Larger calls may round it
+  // differently.
+  int independent_rows = std::numeric_limits<int>::max();
+};
+
 // What a device implements. `Ops` has checked the shapes and allocated the results, and says what each op means;
-// reference.cpp defines them in scalar code. No row's result depends on the other rows of a call.
+// reference.cpp defines them in scalar code.
 class Backend {
  public:
   virtual ~Backend() = default;
 
   virtual std::string name() const = 0;
+  virtual DeviceTraits device() const { return {}; }
 
   virtual std::size_t free_memory() const = 0;
   virtual Memory allocate(std::size_t bytes) = 0;  // Zeroed.
   virtual void upload(const void* host, void* device, std::size_t bytes) = 0;
   virtual void download(const void* device, void* host, std::size_t bytes) = 0;
 
-  virtual Matrix pack(const MatrixSource& source) = 0;
+  virtual std::shared_ptr<PackedMatrix> pack(const MatrixSource& source) = 0;
   virtual void look_up(const PackedMatrix& matrix, Table<const int> ids, Tensor out) = 0;
   virtual void convolve(const Prologue& prologue, Tensor x, const Linear& filter, const ConvShape& shape,
                         const Epilogue& epilogue, Tensor out) = 0;

@@ -142,7 +142,7 @@ struct DeltaRule {
   Buffer decay_rate;         // [1, value_heads]: -exp(A_log).
   Buffer decay_bias;         // The same shape: dt_bias.
 
-  int key_head(int value_head) const {
+  constexpr int key_head(int value_head) const {
     return tiled_heads ? value_head % key_heads : value_head / (value_heads / key_heads);
   }
   int state_size() const { return value_heads * key_size * value_size; }
@@ -170,7 +170,7 @@ struct CacheShape {
   int head_size = 0;
   int pages = 0;
 
-  int width() const { return heads * head_size; }
+  constexpr int width() const { return heads * head_size; }
 };
 
 // A view of keys and values, in pages whose layout only the back end knows. A page number spans all layers.

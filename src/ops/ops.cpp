@@ -78,7 +78,7 @@ Matrix Ops::pack(const MatrixSource& source) {
     require(part.columns() == source.parts.front().columns(), "pack: rows of {} values cannot join rows of {}",
             part.columns(), source.parts.front().columns());
   }
-  const auto matrix = std::const_pointer_cast<PackedMatrix>(backend_->pack(source));  // Nobody else holds it yet.
+  const auto matrix = backend_->pack(source);
   matrix->origins = source.origins;
   return matrix;
 }

@@ -23,6 +23,7 @@ class Ops {
   explicit Ops(std::unique_ptr<Backend> backend);
 
   std::string name() const { return backend_->name(); }
+  DeviceTraits device() const { return backend_->device(); }
 
   // Memory
 

@@ -144,7 +144,7 @@ class ReferenceBackend : public HostBackend {
  public:
   std::string name() const override { return "reference"; }
 
-  Matrix pack(const MatrixSource& source) override {
+  std::shared_ptr<PackedMatrix> pack(const MatrixSource& source) override {
     auto matrix = std::make_shared<PlainMatrix>();
     matrix->inputs = static_cast<int>(source.parts.front().columns());
     for (const StoredTensor& part : source.parts) {
@@ -381,7 +381,7 @@ class ReferenceBackend : public HostBackend {
 
 class WeightlessBackend final : public ReferenceBackend {
  public:
-  Matrix pack(const MatrixSource& source) override {
+  std::shared_ptr<PackedMatrix> pack(const MatrixSource& source) override {
     auto matrix = std::make_shared<PlainMatrix>();
     matrix->inputs = static_cast<int>(source.parts.front().columns());
     for (const StoredTensor& part : source.parts) matrix->outputs += static_cast<int>(part.rows());

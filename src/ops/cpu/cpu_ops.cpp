@@ -26,7 +26,9 @@ class CpuBackend final : public HostBackend {
     return fmt::format("CPU ({}, {} thread{})", processor_.target.name, threads, threads == 1 ? "" : "s");
   }
 
-  Matrix pack(const MatrixSource& source) override { return pack_matrix(processor_, weight_memory_, source); }
+  std::shared_ptr<PackedMatrix> pack(const MatrixSource& source) override {
+    return pack_matrix(processor_, weight_memory_, source);
+  }
 
   void look_up(const PackedMatrix& matrix, Table<const int> ids, Tensor out) override {
     look_up_rows(processor_, as_panels(matrix), ids, out);

@@ -254,7 +254,7 @@ Memory WeightMemory::allocate(std::size_t bytes) {
   return {block, block.get() + used_ - bytes};
 }
 
-Matrix pack_matrix(Processor& processor, WeightMemory& memory, const MatrixSource& source) {
+std::shared_ptr<PackedMatrix> pack_matrix(Processor& processor, WeightMemory& memory, const MatrixSource& source) {
   auto matrix = std::make_shared<PanelMatrix>();
   matrix->inputs = static_cast<int>(source.parts.front().columns());
   for (auto begin = source.parts.begin(); begin != source.parts.end();) {

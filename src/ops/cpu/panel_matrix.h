@@ -40,7 +40,7 @@ inline std::size_t prepared_row_bytes(const PanelLayout& layout, int inputs) {
   return round_up(bytes, kCacheLine) | kCacheLine;
 }
 
-Matrix pack_matrix(Processor& processor, WeightMemory& memory, const MatrixSource& source);
+std::shared_ptr<PackedMatrix> pack_matrix(Processor& processor, WeightMemory& memory, const MatrixSource& source);
 void look_up_rows(Processor& processor, const PanelMatrix& matrix, Table<const int> ids, Tensor out);
 
 }  // namespace myna::cpu

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "core/error.h"
+#include "ops/ops.h"
+
+namespace myna {
+
+// Where a model runs.
+struct Device {
+  enum class Kind : std::uint8_t { cpu, cuda };
+
+  Kind kind = Kind::cpu;
+  int index = 0;            // Of a GPU.
+  std::string description;  // For people, such as "cuda:0 (NVIDIA H200)".
+};
+
+// Takes "auto", "cpu", "cuda" or "cuda:N". "auto" is the first GPU that works, and otherwise the CPU, whose description
+// then says why a GPU that is present was passed over.
+Device choose_device(std::string_view name);
+
+// `threads` work on the CPU: on ops, or on packing weights for a GPU. 0, or more than there are cores: one a core.
+std::unique_ptr<Ops> make_ops(const Device& device, int threads);
+
+// A GPU's memory ran out. The Ops that threw it stays usable.
+class OutOfDeviceMemory : public Error {
+ public:
+  using Error::Error;
+};
+
+}  // namespace myna
