@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <string>
+#include <string_view>
 
 #include "core/error.h"
 
@@ -14,6 +15,10 @@ class SharedLibrary {
   explicit SharedLibrary(const std::string& name) : handle_(dlopen(name.c_str(), RTLD_LAZY | RTLD_LOCAL)) {
     if (handle_ == nullptr) fail("cannot load a library: {}", dlerror());
   }
+
+  // One of Myna's optional parts, such as "cuda" for libmyna-cuda.so. `module_path` is empty if it is not installed.
+  static SharedLibrary module(std::string_view name);
+  static std::string module_path(std::string_view name);
 
   template <class Function>
   Function* function(const char* name) const {
