@@ -5,10 +5,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/thread_pool.h"
 #include "formats/excerpt.h"
 #include "hub/model_names.h"
-#include "ops/cpu/cpu_ops.h"
 #include "runtime/loaded_models.h"
 #include "tts/voice_store.h"
 
@@ -108,13 +106,12 @@ std::shared_ptr<LoadedModel> Runtime::load(const ServedModel& model) {
 bool Runtime::is_loaded(const ServedModel& model) const { return cache_.has(cache_key(model)); }
 
 std::shared_ptr<LoadedModel> Runtime::read(const ServedModel& model) {
-  const ModelSource source{
-      .name = model.name,
-      .path = locate(model, options_.hub),
-      .make_ops = [this] { return make_cpu_ops({.threads = std::min(options_.threads, available_cores())}); },
-      .precision = options_.precision,
-      .context = options_.context,
-      .streams = options_.scheduler.parallel};
+  const ModelSource source{.name = model.name,
+                           .path = locate(model, options_.hub),
+                           .make_ops = [this] { return make_ops(options_.device, options_.threads); },
+                           .precision = options_.precision,
+                           .context = options_.context,
+                           .streams = options_.scheduler.parallel};
   cache_.make_room(size_on_disk(source.path));
   switch (model.role) {
     case ModelRole::transcription: return std::make_shared<LoadedWhisper>(source);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "hub/settings.h"
+#include "ops/device.h"
 #include "ops/precision.h"
 #include "runtime/catalog.h"
 #include "runtime/model_cache.h"
@@ -25,6 +26,7 @@ struct LoadedEmbedder;
 struct RuntimeOptions {
   std::vector<ServedModel> models;
   HubSettings hub;
+  Device device;
   int threads = 0;  // 0: all available cores.
   Precision precision = Precision::int8;
   int context = 0;  // Of a language model, in tokens. 0: its own, or as many as fit in memory.
