@@ -1,0 +1,63 @@
+"""Transcription, speech, language models and embeddings on your own machine.
+
+>>> import myna
+>>> print(myna.Transcriber("base").transcribe("talk.mp3").text)
+
+Threads may share a model, and their jobs are batched. Text is `str`, samples are NumPy arrays, and times are seconds.
+"""
+
+from myna import _native
+from myna._audio import Audio, AudioOptions
+from myna._embeddings import Embedder, Reranker
+from myna._errors import ArgumentError, AudioError, CancelledError, Error, InputWarning, ModelError
+from myna._language import ChatOptions, Delta, GenerateOptions, LanguageModel, Reply
+from myna._model import Model, ModelOptions, ProgressCallback
+from myna._quantize import quantize
+from myna._speech import Speaker, Speech, SpeechOptions
+from myna._stream import Stream, StreamInfo
+from myna._transcript import Guess, Segment, Token, Transcript, Word
+from myna._transcription import DecodeOptions, Listener, ListenOptions, TranscribeOptions, Transcriber
+from myna._vad import DetectOptions, Span, SpeechDetector, VadOptions
+
+__version__ = _native.version()
+
+__all__ = [
+    "ArgumentError",
+    "Audio",
+    "AudioError",
+    "AudioOptions",
+    "CancelledError",
+    "ChatOptions",
+    "DecodeOptions",
+    "Delta",
+    "DetectOptions",
+    "Embedder",
+    "Error",
+    "GenerateOptions",
+    "Guess",
+    "InputWarning",
+    "LanguageModel",
+    "ListenOptions",
+    "Listener",
+    "Model",
+    "ModelError",
+    "ModelOptions",
+    "ProgressCallback",
+    "Reply",
+    "Reranker",
+    "Segment",
+    "Span",
+    "Speaker",
+    "Speech",
+    "SpeechDetector",
+    "SpeechOptions",
+    "Stream",
+    "StreamInfo",
+    "Token",
+    "TranscribeOptions",
+    "Transcriber",
+    "Transcript",
+    "VadOptions",
+    "Word",
+    "quantize",
+]

@@ -1,0 +1,31 @@
+"""What Myna raises and warns of. Running out of memory is Python's own MemoryError."""
+
+import warnings
+
+
+class Error(Exception):
+    """Any failure inside Myna."""
+
+
+class ArgumentError(Error, ValueError):
+    """An argument has a value that cannot be used, or a model or stream is closed."""
+
+
+class ModelError(Error):
+    """The model could not be found, downloaded or read."""
+
+
+class AudioError(Error):
+    """The recording could not be opened or decoded."""
+
+
+class CancelledError(Error):
+    """The stream was closed before its end."""
+
+
+class InputWarning(UserWarning):
+    """The work went on in spite of something, such as damage in a recording or a text that had to be cut."""
+
+
+def warn(text: str) -> None:
+    warnings.warn(text, InputWarning, stacklevel=2)

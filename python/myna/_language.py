@@ -1,0 +1,110 @@
+"""Chat and completion."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias, TypedDict, Unpack
+
+from myna._model import Model
+from myna._native import EventType, ModelKind
+from myna._stream import Stream
+
+Messages: TypeAlias = str | Sequence[Mapping[str, Any]]
+"""As in OpenAI's chat API. A string is one message from the user."""
+
+
+class GenerateOptions(TypedDict, total=False):
+    schema: Mapping[str, Any] | None  # A JSON Schema that the answer must match.
+    grammar: str | None  # Or GBNF.
+    stop: str | Sequence[str] | None  # Ends the text, and is left out of it.
+    max_tokens: int | None  # Until the context is full.
+    seed: int | None  # A random one.
+
+    # By default, what the model's files recommend.
+    temperature: float | None  # 0 takes the likeliest token.
+    top_k: int | None
+    top_p: float | None
+    min_p: float | None
+    repetition_penalty: float | None
+    presence_penalty: float | None
+    frequency_penalty: float | None
+
+
+class ChatOptions(GenerateOptions, total=False):
+    tools: Sequence[Mapping[str, Any]] | None  # As in OpenAI's chat API.
+    tool_choice: str | None  # "auto", "none", "required" or a tool's name.
+    thinking: bool | None  # As the model's template has it.
+    reasoning_budget: int | None  # In tokens. No limit.
+
+
+@dataclass(frozen=True, slots=True)
+class Delta:
+    """More of a reply's text, or of the reasoning before it. The other is empty."""
+
+    text: str = ""
+    reasoning: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    text: str
+    reasoning: str
+    message: dict[str, Any]  # Append it to the messages to go on. It holds any "tool_calls". Empty for a completion.
+    finish_reason: str  # "stop", "length" or "tool_calls".
+    prompt_tokens: int
+    cached_tokens: int  # Those of the prompt that an earlier job had already computed.
+    generated_tokens: int
+
+
+READERS = {EventType.TEXT: lambda text: Delta(text=text), EventType.REASONING: lambda text: Delta(reasoning=text)}
+
+
+def describe_generation(options: GenerateOptions) -> dict[str, Any]:
+    fields: dict[str, Any] = dict(options)
+    for name in ("schema", "tools"):
+        if fields.get(name) is not None:
+            fields[name] = json.dumps(fields[name])
+    if isinstance(fields.get("stop"), str):
+        fields["stop"] = [fields["stop"]]
+    return fields
+
+
+def gather(stream: Stream[Delta]) -> Reply:
+    with stream:
+        deltas = list(stream)
+    info = stream.info
+    return Reply(
+        text="".join(delta.text for delta in deltas),
+        reasoning="".join(delta.reasoning for delta in deltas),
+        message=info.message or {},
+        finish_reason=info.finish_reason,
+        prompt_tokens=info.prompt_tokens,
+        cached_tokens=info.cached_tokens,
+        generated_tokens=info.generated_tokens,
+    )
+
+
+class LanguageModel(Model):
+    """It remembers what it computed for earlier prompts, so a conversation pays only for its new messages."""
+
+    _kind = ModelKind.LANGUAGE
+
+    @property
+    def context(self) -> int:
+        """The most tokens that the model was made for."""
+        return self._info["context"]
+
+    def chat(self, messages: Messages, **options: Unpack[ChatOptions]) -> Reply:
+        return gather(self.stream_chat(messages, **options))
+
+    def stream_chat(self, messages: Messages, **options: Unpack[ChatOptions]) -> Stream[Delta]:
+        if isinstance(messages, str):
+            messages = [{"role": "user", "content": messages}]
+        return Stream(self._handle.chat(json.dumps(messages), describe_generation(options)), READERS)
+
+    def complete(self, prompt: str, **options: Unpack[GenerateOptions]) -> Reply:
+        """Continues `prompt`, to which no template is applied."""
+        return gather(self.stream_completion(prompt, **options))
+
+    def stream_completion(self, prompt: str, **options: Unpack[GenerateOptions]) -> Stream[Delta]:
+        return Stream(self._handle.complete(prompt, describe_generation(options)), READERS)

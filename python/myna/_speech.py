@@ -1,0 +1,89 @@
+"""Reading text aloud."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+
+from myna._audio import Audio, FilePath, describe_audio
+from myna._model import Model, ProgressCallback
+from myna._native import EventType, ModelKind
+from myna._stream import Stream
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+
+class SpeechOptions(TypedDict, total=False):
+    voice: str | None  # One of the model's presets, or a voice saved by `myna voices`.
+    clone: Audio | None  # In place of `voice`: a few seconds of the voice to imitate.
+    clone_sample_rate: int | None  # If `clone` is an array. 16000.
+    clone_transcript: str | None  # What is said in it. Optional, but the likeness is closer with it.
+    language: str | None  # An ISO 639-1 code or an English name.
+    instruction: str | None  # Describes the voice or the delivery, for a model that follows one.
+    speed: float | None  # From 0.25 to 4. 1.
+    seed: int | None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Speech:
+    samples: NDArray[np.float32]  # Mono, from -1 to 1.
+    sample_rate: int
+    text: str  # That begins in these samples.
+
+    @property
+    def duration(self) -> float:
+        return len(self.samples) / self.sample_rate
+
+
+def describe_speech(options: SpeechOptions) -> dict[str, Any]:
+    fields: dict[str, Any] = dict(options)
+    if fields.get("clone") is not None:
+        fields["clone"] = describe_audio(fields["clone"], {"sample_rate": fields.get("clone_sample_rate")})
+    fields.pop("clone_sample_rate", None)
+    return fields
+
+
+class Speaker(Model):
+    """Piper or Qwen3-TTS. Without a name, the command line's default voice."""
+
+    _kind = ModelKind.SPEECH
+
+    @property
+    def voices(self) -> tuple[str, ...]:
+        return tuple(self._info["voices"])
+
+    @property
+    def sample_rate(self) -> int:
+        return self._info["sample_rate"]
+
+    def speak(self, text: str, **options: Unpack[SpeechOptions]) -> Speech:
+        import numpy as np
+
+        with self.stream(text, **options) as chunks:
+            samples = np.concatenate([np.empty(0, np.float32), *(chunk.samples for chunk in chunks)])
+        return Speech(samples, self.sample_rate, text)
+
+    def stream(self, text: str, **options: Unpack[SpeechOptions]) -> Stream[Speech]:
+        """The model rests while seconds of its speech are untaken."""
+        import numpy as np
+
+        sample_rate = self.sample_rate
+
+        def read_chunk(content: tuple[bytearray, str]) -> Speech:
+            return Speech(np.frombuffer(content[0], np.float32), sample_rate, content[1])
+
+        return Stream(self._handle.speak(text, describe_speech(options)), {EventType.SAMPLES: read_chunk})
+
+    def save(
+        self,
+        text: str,
+        path: FilePath,
+        *,
+        on_progress: ProgressCallback | None = None,
+        **options: Unpack[SpeechOptions],
+    ) -> None:
+        """`path` ends in .wav, .mp3, .opus, .aac, .flac or .pcm. After a failure it holds what it held before."""
+        self._handle.speak_to_file(text, describe_speech(options), os.fsencode(path), on_progress)
