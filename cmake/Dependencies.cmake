@@ -2,12 +2,14 @@ include(HeaderLibraries)
 
 find_package(Threads REQUIRED)
 
+# Debian 12's Highway and cpp-httplib are too old.
 # Highway's own library is never linked: FFmpeg may load an older one that has the same soname.
 myna_header_library(
   highway_headers
   HEADER hwy/base.h
   VERSION_PATTERN "HWY_MAJOR ([0-9]+).*HWY_MINOR ([0-9]+)"
   MINIMUM 1.3
+  CONDA_PACKAGE libhwy=1.4.0
   REPOSITORY https://github.com/google/highway.git
   REVISION 2607d3b5b0113992fe84d3848859eae13b3b52c1) # 1.4.0
 target_compile_definitions(highway_headers INTERFACE HWY_HEADER_ONLY)
@@ -44,6 +46,7 @@ myna_header_library(
   HEADER httplib.h
   VERSION_PATTERN "CPPHTTPLIB_VERSION \"([0-9]+)\\.([0-9]+)"
   MINIMUM 0.43
+  CONDA_PACKAGE cpp-httplib=0.43.2
   REPOSITORY https://github.com/yhirose/cpp-httplib.git
   REVISION d412e98c62ebd1df432a595b1a015e56dab05022) # 0.43.2
 target_compile_definitions(httplib_headers INTERFACE CPPHTTPLIB_OPENSSL_SUPPORT)

@@ -48,7 +48,7 @@ def describe_audio(audio: Audio, options: dict[str, Any]) -> dict[str, Any]:
     if fields["sample_rate"] is not None:
         raise ArgumentError("sample_rate is for an array of samples; a file states its own")
     if isinstance(audio, str | os.PathLike):
-        return fields | {"path": os.fsencode(audio)}
+        return fields | {"path": audio}
     if isinstance(audio, bytes | bytearray | memoryview):
         return fields | {"bytes": bytes(audio)}
     raise TypeError(f"audio must be a path, a file's bytes or a NumPy array, not {type(audio).__name__}")

@@ -34,7 +34,7 @@ class Model:
         **options: Unpack[ModelOptions],
     ) -> None:
         """`name` is a path or any name that the command line takes. The model is downloaded if need be."""
-        self._handle = _native.Model(self._kind, None if name is None else os.fsencode(name), options, on_progress)
+        self._handle = _native.Model(self._kind, name, options, on_progress)
         self._info = self._handle.info()
 
     @property

@@ -1,7 +1,5 @@
 """Writing a model in fewer bits."""
 
-import os
-
 from myna import _native
 from myna._audio import FilePath
 from myna._model import ProgressCallback
@@ -23,4 +21,4 @@ def quantize(
     bits than the rest. After a failure `path` holds what it held before.
     """
     options = {"type": type, "importance_matrix": importance_matrix, "pure": pure, "threads": threads}
-    _native.quantize(os.fsencode(name), os.fsencode(path), options, on_progress)
+    _native.quantize(name, path, options, on_progress)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
@@ -86,4 +85,4 @@ class Speaker(Model):
         **options: Unpack[SpeechOptions],
     ) -> None:
         """`path` ends in .wav, .mp3, .opus, .aac, .flac or .pcm. After a failure it holds what it held before."""
-        self._handle.speak_to_file(text, describe_speech(options), os.fsencode(path), on_progress)
+        self._handle.speak_to_file(text, describe_speech(options), path, on_progress)

@@ -1,6 +1,7 @@
 """A job's events, as an iterator."""
 
 import json
+import math
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -53,28 +54,27 @@ class Stream(Generic[Item_co]):
 
     def poll(self, timeout: float = 0) -> Item_co | None:
         """The next item, or None if the stream has ended or none comes within `timeout`."""
-        deadline = time.monotonic() + timeout
-        while not self._ended:
-            kind, content = self._next_event(min(max(0, deadline - time.monotonic()), LONGEST_WAIT))
-            if kind in self._readers:
-                return self._readers[kind](content)
-            if kind is EventType.NONE and time.monotonic() >= deadline:
-                break
-        return None
-
-    def _next_event(self, timeout: float) -> tuple[EventType, Any]:
         try:
-            kind, content = self._job.next(round(1000 * timeout))
-            if kind is EventType.WARNING:
-                self._warnings.append(content)
-                warn(content)
+            return self._take_item(deadline=time.monotonic() + timeout)
         except BaseException:
             self.close()
             raise
-        if kind is EventType.END:
-            self._ended = True
-            self.close()
-        return kind, content
+
+    def _take_item(self, deadline: float) -> Item_co | None:
+        while not self._ended:
+            wait = min(max(0, deadline - time.monotonic()), LONGEST_WAIT)
+            kind, content = self._job.next(math.ceil(1000 * wait))
+            if kind in self._readers:
+                return self._readers[kind](content)
+            if kind is EventType.WARNING:
+                self._warnings.append(content)
+                warn(content)
+            elif kind is EventType.END:
+                self._ended = True
+                self.close()
+            elif kind is EventType.NONE and wait == 0:
+                break
+        return None
 
     def close(self) -> None:
         """If the stream has not ended, iterating it raises CancelledError from now on, in a waiting thread too."""
@@ -84,7 +84,7 @@ class Stream(Generic[Item_co]):
         return self
 
     def __next__(self) -> Item_co:
-        item = self.poll(float("inf"))
+        item = self.poll(math.inf)
         if item is None:
             raise StopIteration
         return item

@@ -1,0 +1,36 @@
+# The package is laid out in build/python as in a wheel, so that PYTHONPATH=build/python uses it without installing.
+if(NOT SKBUILD)
+  set(Python_EXECUTABLE ${PROJECT_SOURCE_DIR}/.cache/test/bin/python CACHE FILEPATH "A Python that has nanobind")
+endif()
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
+                OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
+
+set(package ${CMAKE_CURRENT_BINARY_DIR}/myna)
+nanobind_add_module(myna_python NB_SUPPRESS_WARNINGS native/arguments.cpp native/calls.cpp native/job.cpp
+                    native/module.cpp)
+target_link_libraries(myna_python PRIVATE myna_capi)
+target_compile_options(myna_python PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
+set_target_properties(myna_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package}
+                                             INSTALL_RPATH $ORIGIN/lib)
+
+file(MAKE_DIRECTORY ${package}/lib)
+file(CREATE_LINK ${PROJECT_BINARY_DIR}/myna ${package}/lib/myna SYMBOLIC)
+file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/myna myna/[a-z]* myna/_*.py*)
+foreach(entry IN LISTS entries)
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/myna/${entry} ${package}/${entry} SYMBOLIC)
+endforeach()
+
+if(SKBUILD)
+  # The program, the library and their optional modules share a folder, which is where both look for the modules.
+  install(TARGETS myna_python DESTINATION myna COMPONENT python)
+  foreach(target myna myna_cuda myna_mpi)
+    if(TARGET ${target})
+      install(TARGETS ${target} DESTINATION myna/lib COMPONENT python)
+    endif()
+  endforeach()
+  # Under its soname alone: a wheel holds no links.
+  install(PROGRAMS $<TARGET_FILE:myna_capi> DESTINATION myna/lib RENAME $<TARGET_SONAME_FILE_NAME:myna_capi>
+          COMPONENT python)
+endif()

@@ -1,0 +1,182 @@
+// myna._native, which python/myna/_native.pyi describes.
+
+#include "arguments.h"
+#include "job.h"
+
+namespace myna::python {
+namespace {
+
+using ModelKind = decltype(MYNA_MODEL_VAD);
+
+nb::list to_list(const char* const* texts, size_t count) {
+  nb::list list;
+  for (const char* text : std::span(texts, count)) list.append(to_text(text));
+  return list;
+}
+
+nb::bytearray room_for_floats(size_t count) { return nb::bytearray(nullptr, count * sizeof(float)); }
+
+class Model {
+ public:
+  Model(ModelKind kind, nb::handle name, nb::handle options, nb::handle on_progress) {
+    Arguments arguments;
+    const char* path = arguments.path(name);
+    const myna_model_options* fields = arguments.model_options(options);
+    myna_model* model = nullptr;
+    call(on_progress,
+         [&](const myna_callbacks* callbacks) { return myna_model_load(kind, path, fields, callbacks, &model); });
+    model_ = own(model);
+  }
+
+  nb::dict info() const {
+    const std::shared_ptr<myna_model> model = open_model();
+    const myna_model_info& info = *myna_model_get_info(model.get());
+    nb::dict fields;
+    fields["path"] = nb::bytes(info.path);
+    fields["device"] = to_text(info.device);
+    fields["languages"] = to_list(info.languages, info.language_count);
+    fields["voices"] = to_list(info.voices, info.voice_count);
+    fields["sample_rate"] = info.sample_rate;
+    fields["context"] = info.context;
+    fields["dimensions"] = info.dimensions;
+    return fields;
+  }
+
+  void close() { model_.reset(); }
+
+  Job transcribe(nb::handle audio, nb::handle options) const {
+    Arguments arguments;
+    return start(myna_transcribe, arguments.audio(audio), arguments.transcribe_options(options));
+  }
+
+  Job listen(int sample_rate, nb::handle options) const {
+    return start(myna_listen, sample_rate, Arguments().transcribe_options(options));
+  }
+
+  Job detect_speech(nb::handle audio, nb::handle options) const {
+    Arguments arguments;
+    return start(myna_detect_speech, arguments.audio(audio), arguments.vad_options(options));
+  }
+
+  Job speak(nb::handle text, nb::handle options) const {
+    Arguments arguments;
+    return start(myna_speak, arguments.text(text, "text"), arguments.speech_options(options));
+  }
+
+  Job chat(nb::handle messages, nb::handle options) const {
+    Arguments arguments;
+    return start(myna_chat, arguments.text(messages, "messages"), arguments.generate_options(options));
+  }
+
+  Job complete(nb::handle prompt, nb::handle options) const {
+    Arguments arguments;
+    return start(myna_complete, arguments.text(prompt, "prompt"), arguments.generate_options(options));
+  }
+
+  void speak_to_file(nb::handle text, nb::handle options, nb::handle path, nb::handle on_progress) const {
+    Arguments arguments;
+    const std::shared_ptr<myna_model> model = open_model();
+    call(on_progress, std::bind_front(myna_speak_to_file, model.get(), arguments.text(text, "text"),
+                                      arguments.speech_options(options), arguments.path(path)));
+  }
+
+  nb::bytearray embed(nb::handle texts, nb::handle on_progress) const {
+    Arguments arguments;
+    const std::span<const char* const> all = arguments.texts(texts, "a text");
+    const std::shared_ptr<myna_model> model = open_model();
+    nb::bytearray vectors = room_for_floats(all.size() * myna_model_get_info(model.get())->dimensions);
+    call(on_progress, [&, out = static_cast<float*>(vectors.data())](const myna_callbacks* callbacks) {
+      return myna_embed(model.get(), all.data(), all.size(), callbacks, out);
+    });
+    return vectors;
+  }
+
+  nb::bytearray rerank(nb::handle query, nb::handle documents, nb::handle on_progress) const {
+    Arguments arguments;
+    const char* question = arguments.text(query, "query");
+    const std::span<const char* const> all = arguments.texts(documents, "a document");
+    const std::shared_ptr<myna_model> model = open_model();
+    nb::bytearray scores = room_for_floats(all.size());
+    call(on_progress, [&, out = static_cast<float*>(scores.data())](const myna_callbacks* callbacks) {
+      return myna_rerank(model.get(), question, all.data(), all.size(), callbacks, out);
+    });
+    return scores;
+  }
+
+ private:
+  std::shared_ptr<myna_model> open_model() const {
+    if (!model_) fail("ArgumentError", "the model is closed");
+    if (!is_ours(model_.get())) fail("Error", "a model does not survive fork(); load it in the process that uses it");
+    return model_;
+  }
+
+  Job start(auto function, auto input, auto options) const {
+    const std::shared_ptr<myna_model> model = open_model();
+    myna_job* job = nullptr;
+    call([&] { return function(model.get(), input, options, &job); });
+    return Job(job);
+  }
+
+  std::shared_ptr<myna_model> model_;
+};
+
+void quantize(nb::handle name, nb::handle path, nb::handle options, nb::handle on_progress) {
+  Arguments arguments;
+  call(on_progress,
+       std::bind_front(myna_quantize, arguments.path(name), arguments.path(path), arguments.quantize_options(options)));
+}
+
+void define(nb::module_& module) {
+  nb::set_leak_warnings(false);  // What a daemon thread holds at exit is no leak.
+  watch_process();
+
+  nb::enum_<ModelKind>(module, "ModelKind")
+      .value("TRANSCRIPTION", MYNA_MODEL_TRANSCRIPTION)
+      .value("VAD", MYNA_MODEL_VAD)
+      .value("SPEECH", MYNA_MODEL_SPEECH)
+      .value("LANGUAGE", MYNA_MODEL_LANGUAGE)
+      .value("EMBEDDING", MYNA_MODEL_EMBEDDING);
+
+  nb::enum_<EventType>(module, "EventType")
+      .value("NONE", MYNA_EVENT_NONE)
+      .value("END", MYNA_EVENT_END)
+      .value("PROGRESS", MYNA_EVENT_PROGRESS)
+      .value("WARNING", MYNA_EVENT_WARNING)
+      .value("SEGMENT", MYNA_EVENT_SEGMENT)
+      .value("GUESS", MYNA_EVENT_GUESS)
+      .value("SPAN", MYNA_EVENT_SPAN)
+      .value("SAMPLES", MYNA_EVENT_SAMPLES)
+      .value("TEXT", MYNA_EVENT_TEXT)
+      .value("REASONING", MYNA_EVENT_REASONING);
+
+  nb::class_<Job>(module, "Job")
+      .def("next", &Job::next)
+      .def("info", &Job::info)
+      .def("push", &Job::push)
+      .def("finish", &Job::finish)
+      .def("close", &Job::close);
+
+  const nb::arg given;
+  const auto optional = nb::arg().none();
+  nb::class_<Model>(module, "Model")
+      .def(nb::init<ModelKind, nb::handle, nb::handle, nb::handle>(), given, optional, given, optional)
+      .def("info", &Model::info)
+      .def("close", &Model::close)
+      .def("transcribe", &Model::transcribe)
+      .def("listen", &Model::listen)
+      .def("detect_speech", &Model::detect_speech)
+      .def("speak", &Model::speak)
+      .def("chat", &Model::chat)
+      .def("complete", &Model::complete)
+      .def("speak_to_file", &Model::speak_to_file, given, given, given, optional)
+      .def("embed", &Model::embed, given, optional)
+      .def("rerank", &Model::rerank, given, given, optional);
+
+  module.def("quantize", quantize, given, given, given, optional);
+  module.def("version", myna_version);
+}
+
+}  // namespace
+}  // namespace myna::python
+
+NB_MODULE(_native, module) { myna::python::define(module); }
