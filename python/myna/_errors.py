@@ -1,5 +1,6 @@
 """What Myna raises and warns of. Running out of memory is Python's own MemoryError."""
 
+import sys
 import warnings
 
 
@@ -28,4 +29,8 @@ class InputWarning(UserWarning):
 
 
 def warn(text: str) -> None:
-    warnings.warn(text, InputWarning, stacklevel=2)
+    """Warns at the line that called into this package."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("myna."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(text, InputWarning, stacklevel=level)

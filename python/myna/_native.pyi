@@ -1,4 +1,4 @@
-"""The C API of myna.h, call for call. A struct is a mapping of its fields, in which None keeps the default."""
+"""The C API of myna.h, call for call. A struct is a dict of its fields, in which None keeps the default."""
 
 import enum
 from collections.abc import Callable, Mapping

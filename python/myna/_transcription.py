@@ -77,7 +77,7 @@ class Transcriber(Model):
         )
 
     def stream(self, audio: Audio, **options: Unpack[TranscribeOptions]) -> Stream[Segment]:
-        """A file is read as its segments are taken, so one of any length needs little memory."""
+        """The work begins at once, so streams that are started together are batched."""
         fields = dict(options)
         job = self._handle.transcribe(describe_audio(audio, fields), fields)
         return Stream(job, {EventType.SEGMENT: read_segment})

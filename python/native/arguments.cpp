@@ -65,7 +65,8 @@ std::span<const float> Arguments::samples(nb::handle array) {
 }
 
 void Arguments::read(nb::handle fields, std::initializer_list<Field> known) {
-  for (const auto [key, value] : nb::dict(fields)) {
+  if (!nb::isinstance<nb::dict>(fields)) fail_type("options", "a dict", fields);
+  for (const auto [key, value] : nb::borrow<nb::dict>(fields)) {
     const std::string_view name = text(key, "an option's name");
     const Field* field = std::ranges::find(known, name, &Field::name);
     if (field == known.end()) nb::raise_type_error("there is no option '%s'", std::string(name).c_str());

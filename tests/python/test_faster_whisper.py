@@ -1,0 +1,73 @@
+"""Scripts written for faster-whisper."""
+
+import dataclasses
+import io
+
+import numpy as np
+import pytest
+from harness import CARDS
+
+from myna.compat.faster_whisper import BatchedInferencePipeline, WhisperModel
+
+
+@pytest.fixture(scope="module")
+def model():
+    name = "Systran/faster-whisper-tiny"
+    return WhisperModel(name, device="cpu", compute_type="int8", cpu_threads=1, local_files_only=True)
+
+
+def test_the_common_script(model, cards):
+    segments, info = model.transcribe(str(CARDS), beam_size=5)
+    assert (info.language, info.transcription_options.beam_size, info.vad_options) == ("en", 5, None)
+    assert info.language_probability > 0.5
+    assert info.duration == info.duration_after_vad == pytest.approx(len(cards) / 16000)
+    segments = list(segments)
+    assert "of spades" in "".join(segment.text for segment in segments).lower()
+    assert (segments[0].id, segments[0].seek, segments[0].words, segments[0].temperature) == (1, 0, None, 0)
+    assert " ".join(dataclasses.asdict(segments[0])) == (
+        "id seek start end text tokens avg_logprob compression_ratio no_speech_prob words temperature"
+    )
+
+
+def test_words_keep_their_times_when_silence_is_cut(model, cards):
+    samples = np.concatenate([np.zeros(5 * 16000), cards / 32768]).astype(np.float32)
+    segments, info = BatchedInferencePipeline(model).transcribe(
+        samples, "en", batch_size=16, word_timestamps=True, vad_parameters={"speech_pad_ms": 100}
+    )
+    assert 2 < info.duration_after_vad < info.duration - 4
+    segment = next(segments)
+    assert "".join(word.word for word in segment.words) == segment.text
+    assert 4.5 < segment.words[0].start < 5.6
+
+
+def test_a_file_object_and_limits_that_are_off(model):
+    limits = dict.fromkeys(["compression_ratio_threshold", "log_prob_threshold", "no_speech_threshold"])
+    segments, info = model.transcribe(
+        io.BytesIO(CARDS.read_bytes()), "en", temperature=0, vad_filter=True, patience=1, suppress_tokens=[], **limits
+    )
+    assert (info.language, info.language_probability) == ("en", 1)
+    assert "of spades" in "".join(segment.text for segment in segments).lower()
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("patience", 2),
+        ("prefix", "Eight"),
+        ("clip_timestamps", "1,2"),
+        ("initial_prompt", [50364]),
+        ("suppress_tokens", [-1, 13]),
+        ("temperature", [0, 0.2, 0.4]),
+        ("temperature", [0, 0.1, 1]),
+        ("temperature", []),
+    ],
+)
+def test_what_cannot_be_honoured_is_refused(model, name, value):
+    with pytest.raises(NotImplementedError, match=name):
+        model.transcribe(CARDS, **{name: value})
+
+
+@pytest.mark.parametrize(("name", "value"), [("compute_type", "int16"), ("device_index", [0, 1]), ("revision", "v2")])
+def test_a_model_that_cannot_be_had_is_refused(name, value):
+    with pytest.raises(NotImplementedError, match=name):
+        WhisperModel("tiny", **{name: value})
