@@ -16,6 +16,7 @@ endif()
 
 option(MYNA_TESTS "Build the tests" OFF)
 option(MYNA_BENCHMARKS "Build the benchmarks" OFF)
+option(MYNA_PYTHON "Build the Python package" OFF)
 option(MYNA_ENGINE_ONLY "Leave out what needs FFmpeg, PortAudio or libcurl" OFF)
 option(MYNA_KERNELS_ONLY "Build only core, blocks and ops, which need no compiled library" OFF)
 
@@ -35,6 +36,9 @@ foreach(layer IN LISTS layers)
   add_subdirectory(src/${layer})
 endforeach()
 
+if(MYNA_PYTHON AND TARGET myna_capi)
+  add_subdirectory(python)
+endif()
 if(MYNA_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -25,7 +25,7 @@ endforeach()
 if(SKBUILD)
   # The program, the library and their optional modules share a folder, which is where both look for the modules.
   install(TARGETS myna_python DESTINATION myna COMPONENT python)
-  foreach(target myna myna-cuda myna-mpi)
+  foreach(target myna myna_cuda myna-mpi)
     if(TARGET ${target})
       install(TARGETS ${target} DESTINATION myna/lib COMPONENT python)
     endif()

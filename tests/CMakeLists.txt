@@ -21,14 +21,19 @@ foreach(layer IN LISTS layers)
   add_subdirectory(${layer})
 endforeach()
 
-# OpenAI's own package and a browser drive `myna serve`. scripts/setup installs pytest there.
+# OpenAI's own package and a browser drive `myna serve`, and the Python package is run from the build tree.
+# scripts/setup installs pytest there.
 if("server" IN_LIST layers)
   set(MYNA_PYTEST ${PROJECT_SOURCE_DIR}/.cache/test/bin/pytest CACHE FILEPATH "pytest, with tests/requirements.txt")
   file(GLOB python_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
+  if(NOT TARGET myna_python)
+    list(FILTER python_tests EXCLUDE REGEX "^python/")
+  endif()
+  set(environment MYNA_PROGRAM=$<TARGET_FILE:myna> PYTHONPATH=${PROJECT_BINARY_DIR}/python)
   foreach(file IN LISTS python_tests)
     string(REGEX REPLACE "/test_(.*)\\.py" ".\\1" name ${file})
     add_test(NAME ${name} COMMAND ${MYNA_PYTEST} --quiet -rs ${CMAKE_CURRENT_SOURCE_DIR}/${file})
     # One thread, since another test runs beside it.
-    set_tests_properties(${name} PROPERTIES ENVIRONMENT "MYNA_PROGRAM=$<TARGET_FILE:myna>;MYNA_THREADS=1")
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment};MYNA_THREADS=1")
   endforeach()
 endif()

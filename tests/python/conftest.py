@@ -2,11 +2,10 @@
 
 import wave
 
+import myna
 import numpy as np
 import pytest
 from harness import CARDS, CHAT_MODEL, VOICE
-
-import myna
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,6 @@ import io
 import numpy as np
 import pytest
 from harness import CARDS
-
 from myna.compat.faster_whisper import BatchedInferencePipeline, WhisperModel
 
 

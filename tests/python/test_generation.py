@@ -3,10 +3,9 @@
 import json
 import wave
 
+import myna
 import numpy as np
 import pytest
-
-import myna
 
 QUESTION = "What is the capital of France?"
 

@@ -7,10 +7,9 @@ import sys
 import textwrap
 from concurrent.futures import ThreadPoolExecutor, wait
 
+import myna
 import pytest
 from harness import CARDS, PATIENCE
-
-import myna
 
 PRELUDE = f"""
 import os, threading, myna

@@ -8,11 +8,10 @@ import sys
 import threading
 import typing
 
+import myna
 import numpy as np
 import pytest
 from harness import AUSTEN, CARDS
-
-import myna
 
 QUICK = {"language": "en", "beam_size": 1}
 
