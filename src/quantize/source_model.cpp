@@ -97,7 +97,7 @@ void SourceModel::release_pages() const {
 SourceModel open_source_model(const fs::path& path, std::span<const AdapterFile> adapters) {
   const ModelFile file = open_model_file(path);
   const ModelFamily family = family_of(path, file);
-  SourceModel model{convert(path, file, family, adapters), file.name, family};
+  SourceModel model{convert(path, file, family, adapters), file.name, family, path, {adapters.begin(), adapters.end()}};
   require(!model.tensors.empty(), "{} holds no tensors", model.name);
 
   const bool keeps_types = file.string("format") == "gguf" && family != ModelFamily::whisper;  // whisper.cpp is strict.

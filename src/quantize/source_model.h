@@ -2,10 +2,10 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "formats/converted_model.h"
 #include "llm/models/language_model.h"
@@ -29,6 +29,8 @@ struct SourceModel : ConvertedModel {
 
   std::string name;  // For error messages.
   ModelFamily family = ModelFamily::language;
+  std::filesystem::path path;  // It was opened from these two.
+  std::vector<AdapterFile> adapters;
 };
 
 // `path` is a GGUF file, a whisper.cpp file or a Hugging Face folder. `adapters` are merged into a language model.

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "llm/models/language_model.h"
+#include "quantize/source_model.h"
 
 namespace myna {
 
@@ -39,7 +39,16 @@ struct WorkloadOptions {
   std::vector<AdapterFile> adapters;
 };
 
-// `ops` outlives each.
+struct CalibrationData {
+  std::vector<std::string> names;  // Of the files that it came from.
+  std::string text;                // For a model that reads text.
+  std::vector<float> audio;        // For Whisper.
+};
+
+// The one of those below that suits the model, with its adapters. `ops` outlives each.
+std::unique_ptr<Workload> make_workload(Ops& ops, const SourceModel& model, const CalibrationData& data,
+                                        WorkloadOptions options);
+
 std::unique_ptr<Workload> language_workload(Ops& ops, const std::filesystem::path& model, std::string_view text,
                                             const WorkloadOptions& options = {});
 
