@@ -24,6 +24,7 @@ constexpr int kMaxListingPages = 100;  // The hub puts 1000 files on each.
 constexpr std::size_t kMaxPageBytes = 16 << 20;
 constexpr int kMaxFailuresInARow = 5;
 constexpr std::int64_t kLongestPauseSeconds = 300;  // The hub's rate limits run over five minutes.
+constexpr std::chrono::duration<double> kWaitStep{0.05};
 
 // The server asks for a pause before the next request.
 class BusyError : public NetworkError {
@@ -108,8 +109,11 @@ std::optional<fs::path> Downloader::fetch(const std::string& file) {
   with_retries([&] { blob = look_up(file); }, [] { return 0; });
   if (!blob) return std::nullopt;
 
+  bool has_waited = false;
   const FileLock lock(cache_.lock(blob->id), [&] {
-    notify(fmt::format("waiting for another process that is downloading {} of {}", file, address_.repository));
+    if (!std::exchange(has_waited, true))
+      notify(fmt::format("waiting for another process that is downloading {} of {}", file, address_.repository));
+    wait(kWaitStep);
   });
   fs::path path = cache_.snapshot(commit_) / file;
   if (file_matches(path, *blob)) return path;
@@ -287,8 +291,15 @@ void Downloader::with_retries(const std::function<void()>& attempt,
       std::chrono::duration<double> pause = settings_.first_retry_delay * (1 << (failures - 1));
       if (const auto* busy = dynamic_cast<const BusyError*>(&error); busy && busy->pause > pause) pause = busy->pause;
       notify(fmt::format("{}; trying again in {:g} s", error.what(), pause.count()));
-      std::this_thread::sleep_for(pause);
+      wait(pause);
     }
+  }
+}
+
+void Downloader::wait(std::chrono::duration<double> time) const {
+  for (; time.count() > 0; time -= kWaitStep) {
+    if (settings_.on_wait) settings_.on_wait();
+    std::this_thread::sleep_for(std::min(time, kWaitStep));
   }
 }
 

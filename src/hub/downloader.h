@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <filesystem>
 #include <functional>
 #include <optional>
@@ -42,6 +43,7 @@ class Downloader {
 
   // `attempt` runs again after a passing failure, for as long as `progress` grows every few times.
   void with_retries(const std::function<void()>& attempt, const std::function<std::int64_t()>& progress) const;
+  void wait(std::chrono::duration<double> time) const;
   void notify(const std::string& line) const;
 
   const HubSettings& settings_;

@@ -8,8 +8,8 @@ namespace myna {
 // An exclusive lock between processes or threads, of the kind that huggingface_hub takes. It dies with its process.
 class FileLock {
  public:
-  // Calls `on_wait` if another holds the lock, and then waits.
-  FileLock(const std::filesystem::path& path, const std::function<void()>& on_wait);
+  // While another holds the lock, calls `wait` and tries again.
+  FileLock(const std::filesystem::path& path, const std::function<void()>& wait);
   FileLock(const FileLock&) = delete;
   FileLock& operator=(const FileLock&) = delete;
   ~FileLock();

@@ -39,7 +39,7 @@ std::string read_token(const HubSettings& settings) {
   if (token.starts_with("\xEF\xBB\xBF")) token.erase(0, 3);
   token.erase(0, token.find_first_not_of(" \t\r\n"));
   token.erase(token.find_last_not_of(" \t\r\n") + 1);
-  require(std::ranges::all_of(token, [](unsigned char letter) { return std::isgraph(letter) != 0; }),
+  require(std::ranges::all_of(token, [](unsigned char letter) { return letter > ' ' && letter <= '~'; }),
           "expected the Hugging Face token to be one word, found a space or a control character in it");
   return token;
 }
@@ -70,8 +70,22 @@ struct Delivery {
     }
   }
 
+  // libcurl calls this about once a second even if nothing arrives.
+  static int tick(void* self, curl_off_t /*expected*/, curl_off_t /*received*/, curl_off_t /*to_send*/,
+                  curl_off_t /*sent*/) {
+    auto& delivery = *static_cast<Delivery*>(self);
+    try {
+      if (delivery.on_wait && !delivery.failure) delivery.on_wait();
+      return 0;
+    } catch (...) {
+      delivery.failure = std::current_exception();
+      return 1;
+    }
+  }
+
   CURL* curl;
   const HttpClient::Receiver& receive;
+  const std::function<void()>& on_wait;
   HttpResponse response;
   std::exception_ptr failure;
 };
@@ -152,13 +166,17 @@ HttpResponse HttpClient::perform(const std::string& url, const Receiver& receive
   if (has_token() && origin_of(url) == origin_) {
     curl_slist_append(headers.get(), ("Authorization: Bearer " + token_).c_str());
   }
-  Delivery delivery{.curl = curl, .receive = receive};
+  Delivery delivery{.curl = curl, .receive = receive, .on_wait = settings_.on_wait};
   std::array<char, CURL_ERROR_SIZE> cause{};
   curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
   curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, Delivery::write);
   curl_easy_setopt(curl, CURLOPT_WRITEDATA, &delivery);
+  curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, Delivery::tick);
+  curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &delivery);
+  curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
   curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, cause.data());
   const CURLcode code = curl_easy_perform(curl);
+  curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 1L);  // Closing a connection may report progress too.
   curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, nullptr);
 
   if (delivery.failure) std::rethrow_exception(delivery.failure);

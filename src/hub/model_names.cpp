@@ -271,16 +271,6 @@ fs::path resolve_model(ModelKind kind, std::string_view name, const HubSettings&
   return explaining_file_errors([&] { return find_or_download(wanted_from_hub(kind, name), settings); });
 }
 
-std::optional<fs::path> find_local_model(ModelKind kind, std::string_view name, const HubSettings& settings) {
-  if (auto path = as_path(kind, name)) return path;
-  const Wanted wanted = wanted_from_hub(kind, name);
-  const RepositoryCache cache(settings.cache, wanted.address.repository);
-  return explaining_file_errors([&] {
-    const std::optional<fs::path> current = current_copy(cache, wanted);
-    return current ? current : usable_copy(cache, wanted);
-  });
-}
-
 fs::path resolve_any_model(std::string_view name, const HubSettings& settings) {
   if (const auto path = as_path(std::nullopt, name)) return *path;
   return explaining_file_errors(

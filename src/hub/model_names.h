@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -35,10 +34,6 @@ std::span<const ShortName> short_names();
 // The model's file or folder, downloaded if the cache lacks any of it. A cached model needs no request. A split
 // GGUF gives its first part, a Piper voice its .onnx file, and a speech model in two GGUF files the talker's.
 std::filesystem::path resolve_model(ModelKind kind, std::string_view name, const HubSettings& settings);
-
-// The same with no request at all: nothing if the model is neither a path nor in the cache. Throws if it is no name.
-std::optional<std::filesystem::path> find_local_model(ModelKind kind, std::string_view name,
-                                                      const HubSettings& settings);
 
 // As `resolve_model`, for a model whose files have to tell its kind.
 std::filesystem::path resolve_any_model(std::string_view name, const HubSettings& settings);

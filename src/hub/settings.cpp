@@ -1,13 +1,14 @@
 #include "hub/settings.h"
 
 #include <pwd.h>
-#include <strings.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <initializer_list>
 #include <optional>
+
+#include "core/ascii.h"
 
 namespace myna {
 namespace {
@@ -36,9 +37,8 @@ fs::path path_variable(std::initializer_list<const char*> names, const fs::path&
 }
 
 bool flag_variable(std::initializer_list<const char*> names) {
-  const std::string value = variable(names).value_or("");
-  return std::ranges::any_of(std::initializer_list<const char*>{"1", "on", "yes", "true"},
-                             [&](const char* word) { return strcasecmp(value.c_str(), word) == 0; });
+  const std::string value = lower_case(variable(names).value_or(""));
+  return value == "1" || value == "on" || value == "yes" || value == "true";
 }
 
 std::chrono::seconds seconds_variable(const char* name, std::chrono::seconds otherwise) {

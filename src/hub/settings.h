@@ -35,9 +35,10 @@ struct HubSettings {
   std::chrono::seconds stall_timeout{10};
   std::chrono::milliseconds first_retry_delay{500};  // Doubles with each failure in a row.
 
-  // Both are optional. An exception from either cancels the download, which a later one resumes.
+  // All are optional. An exception from any cancels the download, which a later one resumes.
   std::function<void(const DownloadProgress&)> on_progress;
   std::function<void(std::string_view)> on_notice;  // One line on why there is a wait: a retry, or another process.
+  std::function<void()> on_wait;  // Every 50 ms of such a wait, and at least once a second during a request.
 };
 
 }  // namespace myna

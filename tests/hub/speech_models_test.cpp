@@ -16,7 +16,6 @@ class SpeechModels : public HubTest {
     fs::path path = resolve_model(kind, name, settings_);
     hub_.take_requests();
     EXPECT_EQ(resolve_model(kind, name, settings_), path);
-    EXPECT_EQ(find_local_model(kind, name, settings_), path);
     EXPECT_THAT(hub_.take_requests(), IsEmpty()) << name;
     return path;
   }
@@ -34,9 +33,6 @@ TEST_F(SpeechModels, APiperVoiceIsTwoFilesOfALargeRepository) {
   const std::string amy = "en/en_US/amy/x_low/en_US-amy-x_low.onnx",
                     tugao = "pt/pt_PT/tugão/high/pt_PT-tugão-high.onnx";
   hub_.publish("rhasspy/piper-voices", {{amy, "a"}, {amy + ".json", "{}"}, {tugao, "t"}, {tugao + ".json", "[]"}});
-  EXPECT_EQ(find_local_model(ModelKind::speech, "en_US-amy-x_low", settings_), std::nullopt);
-  EXPECT_THAT(hub_.take_requests(), IsEmpty());
-
   const fs::path path = find("en_US-amy-x_low");
   EXPECT_EQ(path.filename(), "en_US-amy-x_low.onnx");
   EXPECT_EQ(resolve_any_model("en_US-amy-x_low", settings_), path);
