@@ -2,17 +2,19 @@ include(HeaderLibraries)
 
 find_package(Threads REQUIRED)
 
-# Debian 12's Highway and cpp-httplib are too old.
-# Highway's own library is never linked: FFmpeg may load an older one that has the same soname.
-myna_header_library(
-  highway_headers
-  HEADER hwy/base.h
-  VERSION_PATTERN "HWY_MAJOR ([0-9]+).*HWY_MINOR ([0-9]+)"
-  MINIMUM 1.3
-  CONDA_PACKAGE libhwy=1.4.0
-  REPOSITORY https://github.com/google/highway.git
-  REVISION 2607d3b5b0113992fe84d3848859eae13b3b52c1) # 1.4.0
-target_compile_definitions(highway_headers INTERFACE HWY_HEADER_ONLY)
+if(MYNA_CPU_KERNELS)
+  # Debian 12's Highway and cpp-httplib are too old.
+  # Highway's own library is never linked: FFmpeg may load an older one that has the same soname.
+  myna_header_library(
+    highway_headers
+    HEADER hwy/base.h
+    VERSION_PATTERN "HWY_MAJOR ([0-9]+).*HWY_MINOR ([0-9]+)"
+    MINIMUM 1.3
+    CONDA_PACKAGE libhwy=1.4.0
+    REPOSITORY https://github.com/google/highway.git
+    REVISION 2607d3b5b0113992fe84d3848859eae13b3b52c1) # 1.4.0
+  target_compile_definitions(highway_headers INTERFACE HWY_HEADER_ONLY)
+endif()
 
 if(MYNA_KERNELS_ONLY)
   # Headers alone, so that a cross-compiler needs no library built for its target.

@@ -7,18 +7,23 @@ function(myna_precompile target sources)
   endif()
 endfunction()
 
-# myna_layer(NAME LIBRARY...) makes the static library myna_NAME from the sources under the current folder.
+# myna_layer(NAME LIBRARY...) makes the static library myna_NAME from the sources under the current folder, but for
+# subfolders that have a CMakeLists.txt of their own.
 function(myna_layer name)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+  file(GLOB others RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */CMakeLists.txt)
+  list(TRANSFORM others REPLACE "CMakeLists.txt" "")
+  foreach(excluded IN LISTS others ITEMS "main\\.cpp$")
+    list(FILTER sources EXCLUDE REGEX "^${excluded}")
+  endforeach()
   add_library(myna_${name} STATIC ${sources})
   target_include_directories(myna_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(myna_${name} PUBLIC ${ARGN})
   # Option structs are written with designated initializers that leave most fields at their defaults.
-  target_compile_options(myna_${name} PUBLIC -Wall -Wextra -Wno-missing-field-initializers)
+  target_compile_options(myna_${name} PUBLIC $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wno-missing-field-initializers>)
   # GCC 12 raises these inside its own std::string, std::vector and std::function.
   target_compile_options(
-    myna_${name} PUBLIC $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-free-nonheap-object -Wno-maybe-uninitialized>)
+    myna_${name} PUBLIC $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict -Wno-free-nonheap-object -Wno-maybe-uninitialized>)
   myna_precompile(myna_${name} "${sources}")
 endfunction()
 

@@ -20,6 +20,9 @@ foreach(layer IN LISTS layers)
   endif()
   add_subdirectory(${layer})
 endforeach()
+if(MYNA_CUDA_EMULATOR)
+  add_subdirectory(cuda)
+endif()
 
 # OpenAI's own package and a browser drive `myna serve`, and the Python package is run from the build tree.
 # scripts/setup installs pytest there.

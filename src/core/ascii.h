@@ -1,15 +1,16 @@
 #pragma once
 
-#include <cctype>
 #include <string>
 #include <string_view>
 
 namespace myna {
 
-// For names and keywords: only ASCII letters change.
+// For names and keywords: only ASCII letters change, whatever locale the host program has set.
 inline std::string lower_case(std::string_view text) {
   std::string lower(text);
-  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  for (char& letter : lower) {
+    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
+  }
   return lower;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <link.h>
 
+#include <cstdlib>
 #include <filesystem>
 
 namespace myna {
@@ -19,7 +20,8 @@ std::filesystem::path own_file() {
 }  // namespace
 
 std::string SharedLibrary::module_path(std::string_view name) {
-  const std::filesystem::path folder = own_file().parent_path();
+  const char* chosen = std::getenv("MYNA_MODULES");
+  const std::filesystem::path folder = chosen == nullptr ? own_file().parent_path() : std::filesystem::absolute(chosen);
   // Beside the program in a build tree, beside an installed library, and seen from an installed program.
   for (const char* place : {".", "myna", MYNA_MODULES_FROM_PROGRAM}) {
     const std::filesystem::path file = folder / place / fmt::format("libmyna-{}.so", name);

@@ -406,6 +406,8 @@ class WeightlessBackend final : public ReferenceBackend {
 
 std::unique_ptr<Ops> make_weightless_ops() { return std::make_unique<Ops>(std::make_unique<WeightlessBackend>()); }
 
-std::unique_ptr<Ops> make_reference_ops() { return std::make_unique<Ops>(std::make_unique<ReferenceBackend>()); }
+std::unique_ptr<Backend> make_reference_backend() { return std::make_unique<ReferenceBackend>(); }
+
+std::unique_ptr<Ops> make_reference_ops() { return std::make_unique<Ops>(make_reference_backend()); }
 
 }  // namespace myna

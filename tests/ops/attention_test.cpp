@@ -29,11 +29,15 @@ class CachedSequence {
     pages_[0] = 69;
   }
 
-  Tensor append(Tensor queries, Tensor keys, Tensor values, const AttentionOptions& options) {
+  PagedBatch write(Tensor keys, Tensor values) {
     length_ += keys.rows;
     const PagedBatch batch{ops_.upload_table(std::array{PagedSequence{.rows = keys.rows, .length = length_}}), pages()};
     ops_.write_cache(keys, values, layer(), batch);
-    return ops_.attention(queries, layer(), batch, options);
+    return batch;
+  }
+
+  Tensor append(Tensor queries, Tensor keys, Tensor values, const AttentionOptions& options) {
+    return ops_.attention(queries, layer(), write(keys, values), options);
   }
 
  private:
@@ -52,23 +56,51 @@ TEST_P(Attention, MatchesAtAnyShape) {
         .head_size = 16 * pick(1, round == 0 ? 16 : 6),
         .type = kTypes[round % 3],
         .options = {round / 3 % 3 == 0 ? Mask::none : Mask::causal, round / 3 % 3 == 2 ? pick(1, 150) : 0}};
-    const std::array lengths{pick(1, 20), pick(100, 290), 1};
+    // A GPU has one kernel for few rows and one for many.
+    const std::array lengths{pick(1, 20), round % 2 == 0 ? pick(130, 220) : pick(30, 100), 1};
     const int rows = lengths[0] + lengths[1] + lengths[2];
     const int width = form.head_size * pick(1, 2);
-    const Tensor q = random_tensor(rows, width * (round % 2 + 1));
-    const Tensor k = random_tensor(rows, width);
-    const Tensor v = random_tensor(rows, width);
-    EXPECT_LT(error(ops->attention(q, k, v, lengths, form), reference->attention(q, k, v, lengths, form)),
-              tolerance(form.type))
-        << "round " << round;
+    const int sharing = pick(1, 2);
+    const auto attention = [&] {
+      return ops->attention(random_tensor(rows, width * sharing), random_tensor(rows, width),
+                            random_tensor(rows, width), lengths, form);
+    };
+    EXPECT_LT(error_of(attention), tolerance(form.type)) << "round " << round;
+  }
+}
+
+TEST_P(Attention, FewQueriesReadALongCache) {
+  for (const CacheType type : kTypes) {
+    for (const int size : {64, 128, 256}) {
+      const auto attention = [&] {
+        CachedSequence cache(*ops, type, 1, size);
+        cache.write(random_tensor(700, size), random_tensor(700, size));
+        cache.append(random_tensor(1, size), random_tensor(1, size), random_tensor(1, size), {});
+        return cache.append(random_tensor(2, 2 * size), random_tensor(2, size), random_tensor(2, size),
+                            {Mask::causal, 650});
+      };
+      EXPECT_LT(error_of(attention), tolerance(type)) << size;
+    }
+  }
+}
+
+TEST_P(Attention, ManyQueriesFollowACachedPrefix) {
+  for (const int size : {64, 128, 256}) {
+    const auto attention = [&] {
+      CachedSequence cache(*ops, CacheType::f16, 1, size);
+      cache.write(random_tensor(37, size), random_tensor(37, size));
+      return cache.append(random_tensor(130, size), random_tensor(130, size), random_tensor(130, size),
+                          {Mask::causal, 90});
+    };
+    EXPECT_LT(error_of(attention), tolerance(CacheType::f16)) << size;
   }
 }
 
 TEST_P(Attention, SharpScoresAndUnevenValuesStayFinite) {
   const Tensor q = random_tensor(200, 64, 50);
   const Tensor v = random_tensor(200, 64);
-  std::fill_n(v.row(5), 64, 0.0F);
-  std::fill_n(v.row(9), 64, 1e4F);
+  ops->scale(v.slice_rows(5, 1), 0);
+  ops->copy(ops->upload(std::vector(64, 1e4F), 64), v.slice_rows(9, 1));
   for (const CacheType type : kTypes) {
     // Each query is its own best key by far, so the output is the values.
     EXPECT_LT(error(ops->attention(q, q, v, std::array{200}, {.head_size = 64, .type = type}), v), tolerance(type));
@@ -77,14 +109,15 @@ TEST_P(Attention, SharpScoresAndUnevenValuesStayFinite) {
 
 TEST_P(Attention, AnyChunkingGivesTheSameRows) {
   for (const CacheType type : kTypes) {
-    const AttentionOptions options{.mask = Mask::causal, .window = 170, .scale = 0.2F};
-    const Tensor q = random_tensor(300, 128);
-    const Tensor k = random_tensor(300, 64);
-    const Tensor v = random_tensor(300, 64);
-    const Tensor whole = ops->attention(q, k, v, std::array{300}, {32, type, options});
+    const int length = independent_rows(300);
+    const AttentionOptions options{.mask = Mask::causal, .window = length * 4 / 7, .scale = 0.2F};
+    const Tensor q = random_tensor(length, 128);
+    const Tensor k = random_tensor(length, 64);
+    const Tensor v = random_tensor(length, 64);
+    const Tensor whole = ops->attention(q, k, v, std::array{length}, {32, type, options});
     CachedSequence cache(*ops, type, 2, 32);
-    for (int first = 0, rows = 0; first < 300; first += rows) {
-      rows = std::min(300 - first, pick(0, 1) == 0 ? 1 : pick(2, 40));
+    for (int first = 0, rows = 0; first < length; first += rows) {
+      rows = std::min(length - first, pick(0, 1) == 0 ? 1 : pick(2, 40));
       if (first > 0 && first + rows >= 100 && first < 100) cache.move_first_page();
       const Tensor part =
           cache.append(q.slice_rows(first, rows), k.slice_rows(first, rows), v.slice_rows(first, rows), options);
@@ -94,7 +127,7 @@ TEST_P(Attention, AnyChunkingGivesTheSameRows) {
 }
 
 TEST_P(Attention, APageKeepsNothingOfItsLastUser) {
-  const Tensor poison = reference->upload(std::vector(32 * 64, std::numeric_limits<float>::quiet_NaN()), 64);
+  const Tensor poison = ops->upload(std::vector(32 * 64, std::numeric_limits<float>::quiet_NaN()), 64);
   const Tensor x = random_tensor(19, 64);
   for (const CacheType type : kTypes) {
     CachedSequence cache(*ops, type, 1, 64);
@@ -114,14 +147,14 @@ TEST_P(Attention, APageKeepsNothingOfItsLastUser) {
 }
 
 TEST_P(Attention, WeightsOfOneHeadMatch) {
-  const Tensor k = random_tensor(150, 128);
-  const Tensor q = random_tensor(55, 64);
-  const auto weights = [&](Ops& on, CacheType type) {
-    CachedSequence cache(on, type, 2, 64);
-    cache.append(k, k, k, {});
-    return on.attention_weights(q, cache.layer(), 1, cache.pages(), 141);
-  };
-  for (const CacheType type : kTypes) EXPECT_LT(error(weights(*ops, type), weights(*reference, type)), tolerance(type));
+  for (const CacheType type : kTypes) {
+    const auto weights = [&] {
+      CachedSequence cache(*ops, type, 2, 64);
+      cache.write(random_tensor(150, 128), random_tensor(150, 128));
+      return ops->attention_weights(random_tensor(55, 64), cache.layer(), 1, cache.pages(), 141);
+    };
+    EXPECT_LT(error_of(weights), tolerance(type));
+  }
 }
 
 TEST_P(Attention, RefusesAnUnsupportedHeadSize) {

@@ -17,23 +17,23 @@ constexpr double kFloatTolerance = 2e-6;
 
 class Products : public EveryTarget {
  protected:
-  struct Layers {
-    Linear actual, expected;
-  };
+  // A GPU decodes all but floats to F16, and rounds the input of many rows to it.
+  static double unless_halves(double tolerance) { return on_gpu() ? 1e-3 : tolerance; }
 
-  Layers layers(std::initializer_list<StoredTensor> parts, Precision precision) {
-    const MatrixSource source{.parts = {parts.begin(), parts.size()}, .precision = precision};
-    const Matrix weights = ops->pack(source);
-    const Buffer bias = random_vector(weights->outputs);
-    return {{weights, bias}, {reference->pack(source), bias}};
+  Linear layer(std::initializer_list<StoredTensor> parts, Precision precision) {
+    const Matrix weights = ops->pack({.parts = {parts.begin(), parts.size()}, .precision = precision});
+    return {weights, random_vector(weights->outputs)};
   }
 
-  Layers random_layers(ElementType type, Precision precision, int outputs, int inputs) {
-    return layers({RandomWeights(random, type, outputs, inputs).tensor()}, precision);
+  Linear random_layer(ElementType type, Precision precision, int outputs, int inputs) {
+    return layer({RandomWeights(random, type, outputs, inputs).tensor()}, precision);
   }
 
-  double product_error(const Layers& layer, Tensor x, const Epilogue& epilogue = {}) {
-    return error(ops->linear(x, layer.actual, epilogue), reference->linear(x, layer.expected, epilogue));
+  Linear exact_layer(int outputs, int inputs) { return random_layer(f32, Precision::f32, outputs, inputs); }
+
+  double product_error(ElementType type, Precision precision, int rows, int outputs, int inputs) {
+    return error_of(
+        [&] { return ops->linear(random_tensor(rows, inputs), random_layer(type, precision, outputs, inputs)); });
   }
 
   // Whole numbers with 64 or 127 the largest in every group survive rounding, which leaves only the kernel to test.
@@ -41,12 +41,18 @@ class Products : public EveryTarget {
     const bool halved = (type == q8_0 || block_form(type).has_levels) && !GetParam().ends_with("vnni") &&
                         !GetParam().starts_with("neon");
     const int largest = halved ? 64 : 127;
-    const Tensor x = random_tensor(rows, columns);
-    for (int row = 0; row < rows; ++row) {
-      for (int i = 0; i < columns; ++i)
-        x.row(row)[i] = static_cast<float>(i % 16 < 2 ? largest : pick(-largest, largest));
+    std::vector<float> x(rows * columns);
+    for (int i = 0; i < rows * columns; ++i) x[i] = static_cast<float>(i % 16 < 2 ? largest : pick(-largest, largest));
+    return strided(x, columns);
+  }
+
+  Experts random_experts(ElementType type, Precision precision, int count, int active, int width, int hidden) {
+    Experts experts{.active = active};
+    for (int i = 0; i < count; ++i) {
+      experts.all.push_back({random_layer(type, precision, hidden, width), random_layer(type, precision, hidden, width),
+                             random_layer(type, precision, width, hidden)});
     }
-    return x;
+    return experts;
   }
 };
 
@@ -57,121 +63,148 @@ TEST_P(Products, FloatsMatchAtAnyShape) {
                                         {f16, Precision::f32},
                                         {bf16, Precision::f32}}) {
     for (const int rows : {1, 2, 3, 4, 5, 6, 7, 100, 301}) {
-      const int inputs = pick(1, 300);
-      EXPECT_LT(product_error(random_layers(type, precision, pick(1, 140), inputs), random_tensor(rows, inputs)),
-                kFloatTolerance);
+      const bool rounded = precision != Precision::f32 && rows > independent_rows(rows);
+      EXPECT_LT(product_error(type, precision, rows, pick(1, 140), pick(1, 300)), rounded ? 1e-3 : kFloatTolerance);
     }
+    EXPECT_LT(product_error(type, precision, 2, 20, 3000), 2 * kFloatTolerance);
   }
 }
 
 TEST_P(Products, NarrowedWeightsStayClose) {
-  for (const auto& [precision, tolerance] : {std::pair{Precision::f16, 5e-4}, {Precision::bf16, 4e-3}}) {
-    EXPECT_LT(product_error(random_layers(f32, precision, 70, 203), random_tensor(9, 203)), tolerance);
-  }
+  EXPECT_LT(product_error(f32, Precision::f16, 9, 70, 203), 5e-4);
+  EXPECT_LT(product_error(f32, Precision::bf16, 9, 70, 203), 4e-3);
 }
 
 TEST_P(Products, BytesStayCloseAtAnyShape) {
   for (const int inputs : {5, 64, 100, 128, 192, 384, 640}) {
     for (const int rows : {1, 2, 3, 4, 5, 6, 13, 100, 290}) {
-      const Layers layer = random_layers(rows % 2 == 0 ? f16 : f32, Precision::int8, pick(20, 90), inputs);
-      EXPECT_LT(product_error(layer, random_tensor(rows, inputs)), kByteTolerance) << rows << " x " << inputs;
+      EXPECT_LT(product_error(rows % 2 == 0 ? f16 : f32, Precision::int8, rows, pick(50, 90), inputs), kByteTolerance)
+          << rows << " x " << inputs;
     }
   }
 }
 
 TEST_P(Products, ShortsStayCloseAtAnyShape) {
   for (const int rows : {1, 2, 3, 4, 5, 6, 13, 100, 290}) {
-    const int inputs = pick(1, 600);
-    const Layers layer = random_layers(rows % 2 == 0 ? f16 : f32, Precision::int16, pick(1, 140), inputs);
-    EXPECT_LT(product_error(layer, random_tensor(rows, inputs)), kShortTolerance) << rows << " x " << inputs;
+    EXPECT_LT(product_error(rows % 2 == 0 ? f16 : f32, Precision::int16, rows, pick(1, 140), pick(1, 600)),
+              kShortTolerance)
+        << rows;
   }
-  EXPECT_LT(product_error(random_layers(q8_0, Precision::int16, 70, 64), random_tensor(3, 64)), kShortTolerance);
+  EXPECT_LT(product_error(q8_0, Precision::int16, 3, 70, 64), kShortTolerance);
 }
 
-TEST_P(Products, FourBitsStayCloseOrBecomeEight) {
-  const double rounded = product_error(random_layers(bf16, Precision::int4, 70, 256), random_tensor(5, 256));
+TEST_P(Products, FourBitsStayCloseOrBecomeMore) {
+  const double rounded = product_error(bf16, Precision::int4, 5, 70, 256);
   EXPECT_LT(rounded, 0.12);
   EXPECT_GT(rounded, kByteTolerance);
-  EXPECT_LT(product_error(random_layers(bf16, Precision::int4, 70, 250), random_tensor(5, 250)), kByteTolerance);
+  EXPECT_LT(product_error(bf16, Precision::int4, 5, 70, 250), kByteTolerance);
 }
 
 TEST_P(Products, BlocksAreExactOnRoundableInput) {
   for (const ElementType type : kBlockTypes) {
+    SCOPED_TRACE(traits(type).name);
     const int inputs = traits(type).block_length == 32 ? 352 : 512;
-    const Layers layer = random_layers(type, Precision::int8, 75, inputs);
-    for (const int rows : {1, 2, 11}) {
-      EXPECT_LT(product_error(layer, exactly_roundable(rows, inputs, type)), 1e-5) << traits(type).name;
-      EXPECT_LT(product_error(layer, random_tensor(rows, inputs)), kByteTolerance) << traits(type).name;
+    for (const int rows : {1, 2, 11, 130}) {
+      const auto product = [&] {
+        return ops->linear(exactly_roundable(rows, inputs, type), random_layer(type, Precision::int8, 75, inputs));
+      };
+      EXPECT_LT(error_of(product), unless_halves(1e-5));
     }
-    EXPECT_LT(product_error(random_layers(type, Precision::f32, 9, inputs), random_tensor(3, inputs)), kFloatTolerance);
+    EXPECT_LT(product_error(type, Precision::int8, 3, 75, inputs), kByteTolerance);
+    EXPECT_LT(product_error(type, Precision::f32, 3, 9, inputs), kFloatTolerance);
   }
 }
 
 TEST_P(Products, ExtremeCodesDoNotSaturate) {
   const std::vector<float> ones(4 * 128, 1.0F);
   for (const auto& [precision, tolerance] : {std::pair{Precision::int8, 1e-5}, {Precision::int16, kShortTolerance}}) {
-    const Layers layer = layers({stored_floats(ones, {4, 128})}, precision);
     for (const float value : {1e6F, -1e-6F, 0.0F}) {
-      EXPECT_LT(product_error(layer, reference->upload(std::vector(128, value), 128)), tolerance);
+      const auto product = [&] {
+        return ops->linear(ops->upload(std::vector(128, value), 128),
+                           layer({stored_floats(ones, {4, 128})}, precision));
+      };
+      EXPECT_LT(error_of(product), unless_halves(tolerance));
     }
   }
 }
 
+// As in Qwen3-TTS's predictor and in Gemma.
+TEST_P(Products, ValuesMayPassTheRangeOfF16) {
+  for (const int rows : {2, 140}) {
+    const auto large_input = [&] {
+      return ops->linear(random_tensor(rows, 70, 1e7F), random_layer(f16, Precision::f16, 20, 70));
+    };
+    EXPECT_LT(error_of(large_input), unless_halves(kFloatTolerance));
+  }
+  const std::vector<float> large = random_floats(random, 20 * 70, 1e6F);
+  EXPECT_LT(error_of([&] {
+              return ops->linear(random_tensor(2, 70), layer({stored_floats(large, {20, 70})}, Precision::bf16));
+            }),
+            4e-3);
+}
+
 TEST_P(Products, ARowIsTheSameAloneAsInABatch) {
-  std::vector<Layers> all{random_layers(f32, Precision::f32, 70, 512), random_layers(f32, Precision::f16, 70, 512),
-                          random_layers(f32, Precision::int8, 70, 512), random_layers(f32, Precision::int16, 70, 512)};
-  for (const ElementType type : kBlockTypes) all.push_back(random_layers(type, Precision::int8, 70, 512));
-  const Tensor x = random_tensor(300, 512);
-  for (const Layers& layer : all) {
-    const Tensor batch = ops->linear(x, layer.actual, {.activation = Activation::gelu_erf});
+  std::vector<Linear> all{exact_layer(70, 512), random_layer(f32, Precision::f16, 70, 512),
+                          random_layer(f32, Precision::int8, 70, 512), random_layer(f32, Precision::int16, 70, 512)};
+  for (const ElementType type : kBlockTypes) all.push_back(random_layer(type, Precision::int8, 70, 512));
+  const Tensor x = random_tensor(independent_rows(300), 512);
+  for (const Linear& one : all) {
+    const Tensor batch = ops->linear(x, one, {.activation = Activation::gelu_erf});
     for (const int rows : {1, 2, 8}) {
       const int first = pick(0, x.rows - rows);
-      EXPECT_EQ(values(ops->linear(x.slice_rows(first, rows), layer.actual, {.activation = Activation::gelu_erf})),
+      EXPECT_EQ(values(ops->linear(x.slice_rows(first, rows), one, {.activation = Activation::gelu_erf})),
                 values(batch.slice_rows(first, rows)));
     }
   }
 }
 
 TEST_P(Products, EpiloguesMatch) {
-  const Layers layer = random_layers(f32, Precision::f32, 77, 40);
   using enum Activation;
   for (const Activation activation : {none, relu, gelu_erf, gelu_tanh, silu, sigmoid, tanh}) {
     for (const float size : {1.0F, 300.0F}) {
-      const Tensor x = random_tensor(9, 40, size);
-      EXPECT_LT(product_error(layer, x, {activation}), 1e-5);
-      EXPECT_LT(product_error(layer, x, {activation, random_tensor(9, 77), random_tensor(9, 77), random_tensor(9, 77)}),
+      EXPECT_LT(error_of([&] { return ops->linear(random_tensor(9, 40, size), exact_layer(77, 40), {activation}); }),
                 1e-5);
     }
   }
-  const Tensor x = random_tensor(9, 40);
-  const Tensor sum = random_tensor(9, 77);
-  const Tensor expected = reference->linear(x, layer.expected, {.residual = sum});
-  ops->add_linear(sum, x, layer.actual);
-  EXPECT_LT(error(sum, expected), kFloatTolerance);
+  for (const Precision precision : {Precision::f32, Precision::f16}) {
+    for (const int rows : {9, 140}) {
+      const auto with_all = [&] {
+        const Epilogue epilogue{silu, random_tensor(rows, 77), random_tensor(rows, 77),
+                                random_tensor(1, 77).repeated(rows)};
+        const Tensor sum = ops->linear(random_tensor(rows, 40), random_layer(f16, precision, 77, 40), epilogue);
+        ops->add_linear(sum, random_tensor(rows, 40), random_layer(f16, precision, 77, 40));
+        return sum;
+      };
+      EXPECT_LT(error_of(with_all), precision == Precision::f32 ? kFloatTolerance : unless_halves(kFloatTolerance));
+    }
+  }
 }
 
 TEST_P(Products, JoinedPartsMayMixTypes) {
   const RandomWeights a(random, q4_k, 70, 256);
   const RandomWeights b(random, q4_k, 10, 256);
   const RandomWeights c(random, q6_k, 33, 256);
-  const Layers layer = layers({a.tensor(), b.tensor(), c.tensor()}, Precision::int8);
-  EXPECT_LT(product_error(layer, exactly_roundable(7, 256, q4_k)), 1e-5);
-  const auto ids = reference->upload_table(std::array{0, 69, 70, 79, 80, 112});
-  EXPECT_LT(error(ops->look_up(layer.actual.weights, ids), reference->look_up(layer.expected.weights, ids)), 1e-7);
+  const auto joined = [&] { return layer({a.tensor(), b.tensor(), c.tensor()}, Precision::int8); };
+  for (const int rows : {7, 130})
+    EXPECT_LT(error_of([&] { return ops->linear(exactly_roundable(rows, 256, q4_k), joined()); }), unless_halves(1e-5));
+  EXPECT_LT(
+      error_of([&] { return ops->look_up(joined().weights, ops->upload_table(std::array{0, 69, 70, 79, 80, 112})); }),
+      unless_halves(1e-7));
 }
 
 TEST_P(Products, LookUpGivesThePackedRows) {
-  const auto ids = reference->upload_table(std::array{129, 0, 64, 64, 17});
-  const auto look_up_error = [&](const Layers& layer) {
-    return error(ops->look_up(layer.actual.weights, ids), reference->look_up(layer.expected.weights, ids));
+  const auto look_up_error = [&](ElementType type, Precision precision, int inputs) {
+    return error_of([&] {
+      return ops->look_up(random_layer(type, precision, 130, inputs).weights,
+                          ops->upload_table(std::array{129, 0, 64, 64, 27}));
+    });
   };
-  for (const ElementType type : kBlockTypes)
-    EXPECT_LT(look_up_error(random_layers(type, Precision::int8, 130, 256)), 1e-7);
-  EXPECT_EQ(look_up_error(random_layers(f32, Precision::f32, 130, 50)), 0);
-  EXPECT_EQ(look_up_error(random_layers(f16, Precision::f16, 130, 50)), 0);
-  EXPECT_EQ(look_up_error(random_layers(bf16, Precision::bf16, 130, 50)), 0);
-  EXPECT_LT(look_up_error(random_layers(f32, Precision::int8, 130, 50)), 0.01);
-  EXPECT_LT(look_up_error(random_layers(f32, Precision::int16, 130, 51)), kShortTolerance);
+  for (const ElementType type : kBlockTypes) EXPECT_LT(look_up_error(type, Precision::int8, 512), unless_halves(1e-7));
+  EXPECT_EQ(look_up_error(f32, Precision::f32, 50), 0);
+  EXPECT_EQ(look_up_error(f16, Precision::f16, 50), 0);
+  EXPECT_LE(look_up_error(bf16, Precision::bf16, 50), unless_halves(0));
+  EXPECT_LT(look_up_error(f32, Precision::int8, 50), 0.01);
+  EXPECT_LT(look_up_error(f32, Precision::int16, 51), kShortTolerance);
 }
 
 TEST_P(Products, ConvolutionsMatchAtAnyShape) {
@@ -179,111 +212,119 @@ TEST_P(Products, ConvolutionsMatchAtAnyShape) {
                               std::pair{Precision::int8, kByteTolerance}};
   for (int round = 0; round < 96; ++round) {
     const auto [precision, tolerance] = kForms.at(round % 3);
-    const ConvShape shape{pick(1, 5), pick(1, 3), pick(1, 3), pick(0, 4), pick(0, 4), std::max(1, pick(-2, 3))};
-    const int channels = pick(0, 1) == 0 ? pick(1, 40) : 16 * pick(1, 14);  // Whole vectors take a path of their own.
-    Tensor x = random_tensor(shape.batch * pick(13, round < 12 ? 900 : 60), channels);
-    if (pick(0, 1) == 0) x = reference->upload(values(x), channels);  // So do adjacent rows.
-    Prologue prologue{static_cast<InputActivation>(round % 4), 0.1F, random_tensor(2, channels)};
-    if (shape.batch == 1 && pick(0, 1) == 0) prologue.history = random_tensor(shape.left_padding, channels);
-    const Layers filter = random_layers(f32, precision, pick(1, 100), shape.taps * channels);
-    EXPECT_LT(
-        error(ops->conv1d(prologue, x, filter.actual, shape), reference->conv1d(prologue, x, filter.expected, shape)),
-        tolerance)
-        << round;
+    const auto convolution = [&] {
+      const ConvShape shape{pick(1, 5), pick(1, 3), pick(1, 3), pick(0, 4), pick(0, 4), std::max(1, pick(-2, 3))};
+      const int channels = pick(0, 1) == 0 ? pick(1, 40) : 16 * pick(1, 14);  // Whole vectors take a path of their own.
+      Tensor x = random_tensor(shape.batch * (round < 24 ? pick(130, 500) : pick(13, 60)), channels);
+      if (pick(0, 1) == 0) x = ops->upload(values(x), channels);  // So do adjacent rows.
+      Prologue prologue{static_cast<InputActivation>(round % 4), 0.1F, random_tensor(2, channels)};
+      if (shape.batch == 1 && pick(0, 1) == 0) prologue.history = random_tensor(shape.left_padding, channels);
+      return ops->conv1d(prologue, x, random_layer(f32, precision, pick(1, 150), shape.taps * channels), shape);
+    };
+    EXPECT_LT(error_of(convolution), tolerance) << round;
   }
 }
 
 TEST_P(Products, SnakeHoldsOverManyPeriods) {
-  const Layers filter = random_layers(f32, Precision::f32, 8, 40);
-  const Prologue snake{.activation = InputActivation::snake, .snake = random_tensor(2, 40, 10)};
-  const Tensor x = random_tensor(20, 40, 10);
-  EXPECT_LT(error(ops->conv1d(snake, x, filter.actual, {}), reference->conv1d(snake, x, filter.expected, {})), 1e-5);
+  const auto convolution = [&] {
+    const Prologue snake{.activation = InputActivation::snake, .snake = random_tensor(2, 40, 10)};
+    return ops->conv1d(snake, random_tensor(20, 40, 10), exact_layer(8, 40), {});
+  };
+  EXPECT_LT(error_of(convolution), 1e-5);
 }
 
 TEST_P(Products, ADepthwiseConvolutionIsADiagonalOne) {
   constexpr int kChannels = 5;
   const ConvShape shape{.taps = 3, .stride = 2, .dilation = 3, .left_padding = 4, .right_padding = 2, .batch = 2};
-  const DepthwiseFilter filter{reference->constant(random_floats(random, shape.taps * kChannels), kChannels),
-                               random_vector(kChannels)};
-  std::vector<float> diagonal(kChannels * shape.taps * kChannels);
-  for (int i = 0; i < shape.taps * kChannels; ++i)
-    diagonal[i % kChannels * shape.taps * kChannels + i] = filter.taps.data[i];
-  const Linear dense{
-      layers({stored_floats(diagonal, {kChannels, shape.taps * kChannels})}, Precision::f32).expected.weights,
-      filter.bias};
+  const DepthwiseFilter filter{random_buffer(shape.taps, kChannels), random_vector(kChannels)};
+  const std::vector<float> taps = values(filter.taps);
+  std::vector<float> diagonal(kChannels * taps.size());
+  for (std::size_t i = 0; i < taps.size(); ++i) diagonal[i % kChannels * taps.size() + i] = taps[i];
+  const Linear dense{layer({stored_floats(diagonal, {kChannels, std::ssize(taps)})}, Precision::f32).weights,
+                     filter.bias};
   const Tensor x = random_tensor(24, kChannels);
-  EXPECT_LT(error(ops->depthwise_conv(x, filter, shape), reference->conv1d(x, dense, shape)), kFloatTolerance);
+  EXPECT_LT(error(ops->depthwise_conv(x, filter, shape), ops->conv1d(x, dense, shape)), kFloatTolerance);
 }
 
 TEST_P(Products, LstmCarriesItsState) {
-  constexpr int kWidth = 21;
-  const Layers layer = random_layers(f32, Precision::f32, 4 * kWidth, kWidth);
-  const Buffer state = ops->zeros(2, kWidth);
-  const Buffer expected_state = reference->zeros(2, kWidth);
-  for (const int rows : {1, 30, 4}) {
-    const Tensor gates = random_tensor(rows, 4 * kWidth, 2);
-    EXPECT_LT(error(ops->lstm(gates, layer.actual.weights, state),
-                    reference->lstm(gates, layer.expected.weights, expected_state)),
-              kFloatTolerance);
+  for (const int width : {21, 128}) {
+    const auto last_chunk = [&] {
+      const Matrix recurrent = exact_layer(4 * width, width).weights;
+      const Buffer state = ops->zeros(2, width);
+      for (const int rows : {9, 1}) ops->lstm(random_tensor(rows, 4 * width, 2), recurrent, state);
+      return ops->lstm(random_tensor(4, 4 * width, 2), recurrent, state);
+    };
+    EXPECT_LT(error_of(last_chunk), kFloatTolerance);
   }
 }
 
 TEST_P(Products, AnAdapterComesBeforeTheActivation) {
-  Layers layer = random_layers(f32, Precision::f32, 50, 30);
-  const Layers down = random_layers(f32, Precision::f32, 4, 30);
-  const Layers up = random_layers(f32, Precision::f32, 50, 4);
-  layer.actual.adapter = std::make_shared<LowRank>(LowRank{down.actual, up.actual});
+  Linear base = exact_layer(50, 30);
+  const LowRank adapter{exact_layer(4, 30), exact_layer(50, 4)};
   const Tensor x = random_tensor(7, 30);
-  const Tensor expected = reference->linear(x, layer.expected);
-  reference->add_linear(expected, reference->linear(x, down.expected), up.expected);
-  reference->activate(expected, Activation::silu);
-  EXPECT_LT(error(ops->linear(x, layer.actual, {Activation::silu}), expected), kFloatTolerance);
+  const Tensor expected = ops->linear(x, base);
+  ops->add_linear(expected, ops->linear(x, adapter.down), adapter.up);
+  ops->activate(expected, Activation::silu);
+  base.adapter = std::make_shared<LowRank>(adapter);
+  EXPECT_LT(error(ops->linear(x, base, {Activation::silu}), expected), kFloatTolerance);
 }
 
 TEST_P(Products, ExpertsMatchTheDenseFormula) {
+  constexpr int kRows = 20;
   constexpr int kWidth = 24;
-  Experts experts{.active = 2};
-  for (int i = 0; i < 3; ++i) {
-    experts.all.push_back({random_layers(f32, Precision::f32, 40, kWidth).actual,
-                           random_layers(f32, Precision::f32, 40, kWidth).actual,
-                           random_layers(f32, Precision::f32, kWidth, 40).actual});
-  }
-  const Tensor x = random_tensor(20, kWidth);
-  const Tensor scores = random_tensor(20, 3);
-  const Tensor shares = reference->upload(values(scores), 3);
-  reference->softmax(shares);
+  Experts experts = random_experts(f32, Precision::f32, 3, 2, kWidth, 40);
+  const Tensor x = random_tensor(kRows, kWidth);
+  const Tensor scores = random_tensor(kRows, 3);
+  const Tensor softened = ops->upload(values(scores), 3);
+  ops->softmax(softened);
+  const std::vector<float> shares = values(softened);
   for (const bool renormalize : {false, true}) {
     experts.renormalize = renormalize;
-    const Buffer expected = ops->zeros(20, kWidth);
+    const Buffer expected = ops->zeros(kRows, kWidth);
     for (int i = 0; i < 3; ++i) {
       const GatedLayers& expert = experts.all[i];
       const Tensor output =
           ops->linear(ops->linear(x, expert.gate, {expert.activation, ops->linear(x, expert.up)}), expert.down);
-      for (int row = 0; row < 20; ++row) {
-        const float least = *std::min_element(shares.row(row), shares.row(row) + 3);
-        const float share = shares.row(row)[i];
-        reference->scale(output.slice_rows(row, 1), share == least ? 0 : share / (renormalize ? 1 - least : 1));
+      for (int row = 0; row < kRows; ++row) {
+        const float least = std::ranges::min(std::span(shares).subspan(3 * row, 3));
+        const float share = shares[3 * row + i];
+        ops->scale(output.slice_rows(row, 1), share == least ? 0 : share / (renormalize ? 1 - least : 1));
       }
-      reference->add(expected, output);
+      ops->add(expected, output);
     }
-    const Buffer sum = ops->zeros(20, kWidth);
+    const Buffer sum = ops->zeros(kRows, kWidth);
     ops->add_experts(sum, x, scores, experts);
     EXPECT_LT(error(sum, expected), kFloatTolerance);
   }
 }
 
+TEST_P(Products, ManyQuantizedExpertsServeAnyBatchAlike) {
+  const auto mixture = [&] {
+    const Experts experts = random_experts(q8_0, Precision::int8, 40, 3, 32, 32);
+    const Tensor x = random_tensor(70, 32);
+    const Tensor scores = random_tensor(70, 40);
+    const Tensor sum = random_tensor(70, 32);
+    const Tensor alone = ops->upload(values(sum.slice_rows(9, 1)), 32);
+    ops->add_experts(sum, x, scores, experts);
+    ops->add_experts(alone, x.slice_rows(9, 1), scores.slice_rows(9, 1), experts);
+    EXPECT_EQ(values(alone), values(sum.slice_rows(9, 1)));
+    return sum;
+  };
+  EXPECT_LT(error_of(mixture), unless_halves(2 * kByteTolerance));  // Three products round.
+}
+
 TEST_P(Products, ReportsInputsAndRefusesWrongShapes) {
-  const Layers layer = random_layers(f32, Precision::f32, 4, 8);
+  const Linear watched = exact_layer(4, 8);
   const Tensor x = random_tensor(2, 8);
   std::vector<float> seen;
   ops->observe_linear_inputs([&](const PackedMatrix& weights, Tensor input) {
-    if (&weights == layer.actual.weights.get()) seen = values(input);
+    if (&weights == watched.weights.get()) seen = values(input);
   });
-  ops->linear(x, layer.actual);
+  ops->linear(x, watched);
   EXPECT_EQ(seen, values(x));
-  EXPECT_ERROR(layers({{q8_0, {32, 1}}}, Precision::f32), "not whole Q8_0 blocks");
-  EXPECT_ERROR(ops->linear(random_tensor(2, 9), layer.actual), "9 values a row, expected 8");
-  EXPECT_ERROR(ops->add_linear(random_tensor(3, 4), x, layer.actual), "[3, 4], expected [2, 4]");
+  EXPECT_ERROR(layer({{q8_0, {32, 1}}}, Precision::f32), "not whole Q8_0 blocks");
+  EXPECT_ERROR(ops->linear(random_tensor(2, 9), watched), "9 values a row, expected 8");
+  EXPECT_ERROR(ops->add_linear(random_tensor(3, 4), x, watched), "[3, 4], expected [2, 4]");
 }
 
 TEST_ON_EVERY_TARGET(Products);

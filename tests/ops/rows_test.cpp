@@ -14,36 +14,38 @@ using Rows = EveryTarget;
 
 TEST_P(Rows, NormsMatch) {
   for (const int width : kWidths) {
-    const Tensor x = random_tensor(40, width, 5);
-    for (const Norm& norm : {Norm{random_vector(width), random_vector(width)},
-                             Norm{.scale = random_vector(width), .epsilon = 0.5F, .centered = false}}) {
-      EXPECT_LT(error(ops->normalize(x, norm), reference->normalize(x, norm)), kTolerance);
-    }
+    const auto norm_error = [&](bool layer_norm) {
+      return error_of([&] {
+        const Norm norm{random_vector(width), layer_norm ? random_vector(width) : Buffer(), layer_norm ? 1e-5F : 0.5F,
+                        layer_norm};
+        return ops->normalize(random_tensor(40, width, 5), norm);
+      });
+    };
+    EXPECT_LT(norm_error(true), kTolerance);
+    EXPECT_LT(norm_error(false), kTolerance);
   }
 }
 
 TEST_P(Rows, InPlaceOpsMatch) {
   for (const int width : kWidths) {
-    const Tensor x = random_tensor(40, width, 30);
-    const Tensor expected = reference->upload(values(x), width);
-    const Tensor addend = random_tensor(40, width);
-    ops->add(x, addend);
-    reference->add(expected, addend);
-    EXPECT_EQ(values(x), values(expected));
-    ops->activate(x, Activation::relu);
-    reference->activate(expected, Activation::relu);
-    EXPECT_EQ(values(x), values(expected));
-    ops->softmax(x);
-    reference->softmax(expected);
-    EXPECT_LT(error(x, expected), kTolerance);
+    const auto change_error = [&](const auto& change) {
+      return error_of([&] {
+        const Tensor x = random_tensor(40, width, 30);
+        change(x);
+        return x;
+      });
+    };
+    EXPECT_EQ(change_error([&](Tensor x) { ops->add(x, random_tensor(40, width)); }), 0);
+    EXPECT_EQ(change_error([&](Tensor x) { ops->scale(x, 0.3F); }), 0);
+    EXPECT_EQ(change_error([&](Tensor x) { ops->activate(x, Activation::relu); }), 0);
+    EXPECT_LT(change_error([&](Tensor x) { ops->softmax(x); }), kTolerance);
   }
 }
 
 TEST_P(Rows, PowersMatch) {
   for (const int width : kWidths) {
-    const Tensor x = random_tensor(5, width);
-    EXPECT_LT(error(ops->power(x), reference->power(x)), kTolerance);
-    EXPECT_LT(error(ops->magnitude(x), reference->magnitude(x)), kTolerance);
+    EXPECT_LT(error_of([&] { return ops->power(random_tensor(5, width)); }), kTolerance);
+    EXPECT_LT(error_of([&] { return ops->magnitude(random_tensor(5, width)); }), kTolerance);
   }
 }
 
@@ -53,34 +55,37 @@ TEST_P(Rows, HeadsTurnByTheirPositions) {
   ops->rotate_heads(unit, 3, ops->rotary_angles(quarter_turn, ops->upload_table(std::array{1})));
   EXPECT_LT(relative_error(values(unit), std::array{0.0F, 2.0F, 5.0F}), kTolerance);
 
-  const Norm norm{.scale = random_vector(48), .centered = false};
   for (const int frequencies : {5, 24}) {
-    const Tensor angles = ops->rotary_angles({random_vector(frequencies)}, ops->upload_table(std::array{0, 7, 900}));
-    const Tensor x = random_tensor(3, 96);
-    const Tensor expected = reference->upload(values(x), 96);
-    ops->rotate_heads(x, 48, angles, frequencies == 5 ? nullptr : &norm);
-    reference->rotate_heads(expected, 48, angles, frequencies == 5 ? nullptr : &norm);
-    EXPECT_LT(error(x, expected), kTolerance);
+    const auto turned = [&] {
+      const Norm norm{.scale = random_vector(48), .centered = false};
+      const Tensor angles = ops->rotary_angles({random_vector(frequencies)}, ops->upload_table(std::array{0, 7, 900}));
+      const Tensor x = random_tensor(3, 5 * 48);
+      ops->rotate_heads(x, 48, angles, frequencies == 5 ? nullptr : &norm);
+      ops->rotate_heads(x.slice_columns(48, 48), 48, {}, &norm);
+      return x;
+    };
+    EXPECT_LT(error_of(turned), kTolerance);
   }
 }
 
 TEST_P(Rows, RecurrencesCarryTheirStates) {
   for (const bool tiled : {false, true}) {
-    const DeltaRule rule{
-        2, 4, 20, 70, tiled, ops->constant(std::array{-0.01F, -0.3F, -1.0F, -16.0F}, 4), random_vector(4)};
-    constexpr int kChannels = 2 * 2 * 20 + 4 * 70;
-    const Tensor filter = random_tensor(4, kChannels);
-    const Buffer states = ops->zeros(4, 3 * kChannels + rule.state_size());
-    for (const int rows : {1, 9, 2}) {
-      const Tensor x = random_tensor(rows + 1, kChannels);
-      const Tensor gates = random_tensor(rows + 1, 8, 2);
-      const auto run = [&](Ops& on, int state) {
-        const auto table = on.upload_table(std::array{RecurrentSequence{0, rows, states.row(state)},
-                                                      RecurrentSequence{rows, 1, states.row(state + 1)}});
-        return on.delta_rule(on.causal_conv(x, filter, {table}), gates, rule, {table, 3 * kChannels});
-      };
-      EXPECT_LT(error(run(*ops, 0), run(*reference, 2)), kTolerance);
-    }
+    const auto last_chunk = [&] {
+      const DeltaRule rule{
+          2, 4, 40, 70, tiled, ops->constant(std::array{-0.01F, -0.3F, -1.0F, -16.0F}, 4), random_vector(4)};
+      constexpr int kChannels = 2 * 2 * 40 + 4 * 70;
+      const Tensor filter = random_tensor(4, kChannels);
+      const Buffer states = ops->zeros(2, 3 * kChannels + rule.state_size());
+      Tensor out;
+      for (const int rows : {1, 9, 2, 4}) {
+        const auto table = ops->upload_table(
+            std::array{RecurrentSequence{0, rows, states.row(0)}, RecurrentSequence{rows, 1, states.row(1)}});
+        const Tensor mixed = ops->causal_conv(random_tensor(rows + 1, kChannels), filter, {table});
+        out = ops->delta_rule(mixed, random_tensor(rows + 1, 8, 2), rule, {table, 3 * kChannels});
+      }
+      return out;
+    };
+    EXPECT_LT(error_of(last_chunk), kTolerance);
   }
 }
 
@@ -103,10 +108,10 @@ void expect_same_summary(const LogitSummary& actual, const LogitSummary& expecte
 
 TEST_P(Rows, LogitSummariesMatch) {
   constexpr int kTokens = 1001;
-  const Tensor logits = random_tensor(3, kTokens, 3);
-  logits.row(0)[40] = logits.row(0)[700] = 20;
-  logits.row(1)[5] = std::numeric_limits<float>::quiet_NaN();
-  logits.row(1)[500] = std::numeric_limits<float>::infinity();
+  std::vector<float> logits = random_floats(random, 3 * kTokens, 3);
+  logits[40] = logits[700] = 20;
+  logits[kTokens + 5] = std::numeric_limits<float>::quiet_NaN();
+  logits[kTokens + 500] = std::numeric_limits<float>::infinity();
   std::vector<std::uint32_t> masks(64);  // A random one, then one that allows nothing.
   std::generate_n(masks.begin(), 32, std::ref(random));
   std::vector<LogitQuery> queries{{.end = kTokens, .top = 3}, {.row = 1, .end = kTokens}, {.begin = 32, .end = 32}};
@@ -116,9 +121,13 @@ TEST_P(Rows, LogitSummariesMatch) {
                        pick(1, LogitQuery::kMaxTop), 0.3F * static_cast<float>(i % 5),
                        static_cast<float>(pick(0, 999)) / 1000});
   }
-  const auto actual = ops->summarize(logits, ops->upload_table(queries), ops->upload_table(masks));
-  const auto expected = reference->summarize(logits, ops->upload_table(queries), ops->upload_table(masks));
-  for (int i = 0; i < expected.size; ++i) {
+  const auto [actual, expected] = on_both([&] {
+    std::vector<LogitSummary> summaries;
+    ops->download_table(ops->summarize(strided(logits, kTokens), ops->upload_table(queries), ops->upload_table(masks)),
+                        summaries);
+    return summaries;
+  });
+  for (std::size_t i = 0; i < queries.size(); ++i) {
     SCOPED_TRACE(i);
     expect_same_summary(actual[i], expected[i]);
   }

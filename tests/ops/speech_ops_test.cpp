@@ -9,20 +9,35 @@ namespace {
 
 class SpeechOps : public EveryTarget {
  protected:
+  std::vector<int> draw_all(Tensor logits, const std::vector<Draw>& draws) {
+    std::vector<int> tokens;
+    ops->download_table(ops->draw(logits, ops->upload_table(draws)), tokens);
+    return tokens;
+  }
+
   int draw(const std::vector<float>& logits, const Draw& how) {
-    return ops->draw(ops->upload(logits, static_cast<int>(logits.size())), ops->upload_table(std::array{how}))[0];
+    return draw_all(ops->upload(logits, static_cast<int>(logits.size())), {how}).front();
   }
 };
 
 TEST_P(SpeechOps, RelativeAttentionMatchesAtAnyLength) {
   for (const int rows : {1, 3, 9, 60, 131}) {
-    const int size = pick(1, 100);
-    const auto offsets = [&] { return reference->constant(random_floats(random, 9 * size), size); };
-    const RelativePositions positions{offsets(), offsets()};
-    const auto [queries, keys, found] = random_tensor(rows, 6 * size).split_columns<3>();
-    EXPECT_LT(error(ops->relative_attention(queries, keys, found, positions),
-                    reference->relative_attention(queries, keys, found, positions)),
-              1e-5);
+    const auto attention = [&] {
+      const int size = pick(1, 100);
+      const auto [queries, keys, found] = random_tensor(rows, 6 * size).split_columns<3>();
+      return ops->relative_attention(queries, keys, found, {random_buffer(9, size), random_buffer(9, size)});
+    };
+    EXPECT_LT(error_of(attention), 1e-5);
+  }
+}
+
+TEST_P(SpeechOps, DrawsMatchAtAnyVocabulary) {
+  for (const int tokens : {1, 700, 2048, 5000}) {
+    std::vector<Draw> draws;
+    for (int i = 0; i < 8; ++i)
+      draws.push_back({i == 0 ? 0 : 0.9F, i % 2 * 50, i % 4 < 2 ? 1 : 0.8F, static_cast<float>(pick(0, 950)) / 1000});
+    const auto [actual, expected] = on_both([&] { return draw_all(random_tensor(8, tokens, 3), draws); });
+    EXPECT_EQ(actual, expected);
   }
 }
 

@@ -185,11 +185,11 @@ Target find_target(std::string_view name) {
 }  // namespace
 }  // namespace cpu
 
-std::unique_ptr<Ops> make_cpu_ops(const CpuOptions& options) {
+std::unique_ptr<Backend> make_cpu_backend(const CpuOptions& options) {
   const char* forced = std::getenv("MYNA_CPU_TARGET");
   const cpu::Target target = cpu::find_target(options.target.empty() && forced != nullptr ? forced : options.target);
   const int threads = options.threads == 0 ? available_cores() : options.threads;
-  return std::make_unique<Ops>(std::make_unique<cpu::CpuBackend>(target, threads));
+  return std::make_unique<cpu::CpuBackend>(target, threads);
 }
 
 std::vector<std::string> cpu_targets() {

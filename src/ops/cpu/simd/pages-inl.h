@@ -151,7 +151,6 @@ struct FloatPages {
 template <class Dot>
 struct BytePages {
   static constexpr int kRows = Dot::kRows;
-  static constexpr int kKeyLineBytes = kQuad * kPageTokens;
 
   static const PageScales& scales(const KeyBlock& block, unsigned key) {
     return *reinterpret_cast<const PageScales*>(block.pages[key / kPageTokens] + 2 * kPageTokens * block.size);

@@ -1,0 +1,8 @@
+if(MYNA_CPU_KERNELS)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/without_kernels.cpp)
+  target_link_libraries(myna_ops PRIVATE highway_headers)
+else()
+  set(sources without_kernels.cpp)
+endif()
+target_sources(myna_ops PRIVATE ${sources})

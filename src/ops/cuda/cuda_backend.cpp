@@ -1,0 +1,142 @@
+#include "ops/cuda/cuda_backend.h"
+
+#include <fmt/format.h>
+
+#include "core/error.h"
+#include "ops/cuda/attention/attention.h"
+#include "ops/cuda/attention/pages.h"
+#include "ops/cuda/limits.h"
+#include "ops/cuda/products/expert_tables.h"
+#include "ops/cuda/products/packing.h"
+#include "ops/cuda/products/products.h"
+#include "ops/cuda/recurrence.h"
+#include "ops/cuda/rows.h"
+#include "ops/cuda/sampling.h"
+
+namespace myna::cuda {
+namespace {
+
+class CudaBackend final : public Backend {
+ public:
+  CudaBackend(int device, int threads) : queue_(device), threads_(threads) {
+    cudaDeviceProp properties{};
+    check(cudaGetDeviceProperties(&properties, device));
+    name_ = fmt::format("CUDA ({})", properties.name);
+  }
+
+  std::string name() const override { return name_; }
+  DeviceTraits device() const override { return {.gpu = true, .independent_rows = kFewRows}; }
+
+  std::size_t free_memory() const override { return queue_.free_memory(); }
+  Memory allocate(std::size_t bytes) override { return queue_.allocate(bytes); }
+  void upload(const void* host, void* device, std::size_t bytes) override { transfers_.upload(host, device, bytes); }
+  void download(const void* device, void* host, std::size_t bytes) override {
+    transfers_.download(device, host, bytes);
+  }
+
+  std::shared_ptr<PackedMatrix> pack(const MatrixSource& source) override {
+    return pack_matrix(source, threads_, queue_, transfers_);
+  }
+
+  void look_up(const PackedMatrix& matrix, Table<const int> ids, Tensor out) override {
+    cuda::look_up(queue_, matrix, ids, out);
+  }
+
+  void convolve(const Prologue& prologue, Tensor x, const Linear& filter, const ConvShape& shape,
+                const Epilogue& epilogue, Tensor out) override {
+    cuda::convolve(queue_, blas_, prologue, x, *filter.weights, filter.bias, shape, epilogue, out);
+  }
+
+  void depthwise_conv(Tensor x, const DepthwiseFilter& filter, const ConvShape& shape, Tensor out) override {
+    cuda::depthwise_conv(queue_, x, filter, shape, out);
+  }
+
+  void add_experts(Tensor sum, Tensor x, Tensor scores, const Experts& experts) override {
+    cuda::add_experts(queue_, sum, x, scores, experts, expert_tables_.of(experts, queue_, transfers_));
+  }
+
+  void causal_conv(Tensor x, Tensor filter, const RecurrentBatch& batch, Tensor out) override {
+    cuda::causal_conv(queue_, x, filter, batch, out);
+  }
+
+  void delta_rule(Tensor qkv, Tensor gates, const DeltaRule& rule, const RecurrentBatch& batch, Tensor out) override {
+    require(rule.key_size <= kLargestDeltaKey, "on a GPU, DeltaNet's keys have size {}, expected at most {}",
+            rule.key_size, kLargestDeltaKey);
+    cuda::delta_rule(queue_, qkv, gates, rule, batch, out);
+  }
+
+  void lstm(Tensor gates, const PackedMatrix& recurrent, Tensor state, Tensor out) override {
+    const Band& band = CudaMatrix::bands_of(recurrent).front();
+    require(band.storage == Storage::floats && band.outputs == recurrent.outputs && band.inputs <= kWidestLstm,
+            "on a GPU, an LSTM must be in float32 and at most {} wide", kWidestLstm);
+    cuda::lstm(queue_, gates, band, state, out);
+  }
+
+  void copy(Tensor from, Tensor to) override { cuda::copy(queue_, from, to); }
+  void gather_rows(Tensor x, Table<const int> rows, Tensor out) override { cuda::gather_rows(queue_, x, rows, out); }
+  void add(Tensor x, Tensor addend) override { cuda::add(queue_, x, addend); }
+  void scale(Tensor x, float factor) override { cuda::scale(queue_, x, factor); }
+  void activate(Tensor x, Activation activation) override { cuda::activate(queue_, x, activation); }
+  void normalize(Tensor x, const Norm& norm, Tensor out) override { cuda::normalize(queue_, x, norm, out); }
+  void softmax(Tensor x) override { cuda::softmax(queue_, x); }
+  void power(Tensor complex, bool root, Tensor out) override { cuda::power(queue_, complex, root, out); }
+
+  void rotary_angles(const Rotary& rotary, Table<const int> positions, Tensor out) override {
+    cuda::rotary_angles(queue_, rotary, positions, out);
+  }
+
+  void rotate_heads(Tensor x, int head_size, Tensor angles, const Norm* norm) override {
+    cuda::rotate_heads(queue_, x, head_size, angles, norm);
+  }
+
+  std::size_t cache_bytes(const CacheShape& shape) const override { return shape.pages * page_bytes(shape); }
+  void copy_page(const CachePages& cache, int from, int to) override { cuda::copy_page(queue_, cache, from, to); }
+
+  void write_cache(Tensor keys, Tensor values, const CacheLayer& cache, const PagedBatch& batch) override {
+    cuda::write_cache(queue_, keys, values, cache, batch);
+  }
+
+  void attention(Tensor queries, const CacheLayer& cache, const PagedBatch& batch, const AttentionOptions& options,
+                 Tensor out) override {
+    const AttentionCall call{queries, cache, batch, options, out};
+    if (queries.rows > kFewRows && cache.shape.type != CacheType::f32) return attend_by_tiles(queue_, call);
+    const bool split = queries.rows <= kFewRows && queries.columns / cache.shape.head_size <= kMostSplitHeads;
+    attend_by_rows(queue_, call, split ? reinterpret_cast<int*>(arrivals_.get()) : nullptr);
+  }
+
+  void attention_scores(Tensor queries, const CacheLayer& cache, int head, Table<const int> pages,
+                        Tensor out) override {
+    cuda::attention_scores(queue_, queries, cache, head, pages, out);
+  }
+
+  void relative_attention(Tensor queries, Tensor keys, Tensor values, const RelativePositions& positions,
+                          Tensor out) override {
+    cuda::relative_attention(queue_, queries, keys, values, positions, out);
+  }
+
+  void draw(Tensor logits, Table<const Draw> draws, Table<int> out) override { cuda::draw(queue_, logits, draws, out); }
+
+  void summarize(Tensor logits, Table<const LogitQuery> queries, Table<const std::uint32_t> masks,
+                 Table<LogitSummary> out) override {
+    cuda::summarize(queue_, logits, queries, masks, out);
+  }
+
+ private:
+  static constexpr int kMostSplitHeads = 256;
+
+  std::string name_;
+  mutable Queue queue_;  // Asking for the free memory runs it, so that dropped memory counts.
+  Blas blas_;
+  Transfers transfers_{queue_};
+  Memory arrivals_ = queue_.allocate(sizeof(int) * kFewRows * kMostSplitHeads);
+  ExpertTables expert_tables_;
+  ThreadPool threads_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_backend(int device, int threads) {
+  return std::make_unique<CudaBackend>(device, threads);
+}
+
+}  // namespace myna::cuda

@@ -1,0 +1,78 @@
+#include "ops/cuda/driver/graphs.h"
+
+#include <algorithm>
+
+namespace myna::cuda {
+namespace {
+
+constexpr std::size_t kShortestGraph = 8;
+constexpr std::size_t kMostSequences = 128;
+
+// A launch as the runtime takes it.
+class Parameters : public cudaKernelNodeParams {
+ public:
+  explicit Parameters(Launch& launch) : cudaKernelNodeParams{}, argument_(launch.argument.data()) {
+    func = const_cast<void*>(launch.kernel);
+    gridDim = dim3(launch.grid.x, launch.grid.y, launch.grid.z);
+    blockDim = dim3(launch.threads);
+    kernelParams = &argument_;
+  }
+  Parameters(const Parameters&) = delete;
+  Parameters& operator=(const Parameters&) = delete;
+
+ private:
+  void* argument_;
+};
+
+bool same_shape(const Launch& a, const Launch& b) { return a.kernel == b.kernel && a.grid == b.grid; }
+
+}  // namespace
+
+void launch_one_by_one(std::span<Launch> launches, cudaStream_t stream) {
+  for (Launch& launch : launches) {
+    const Parameters call(launch);
+    check(cudaLaunchKernel(call.func, call.gridDim, call.blockDim, call.kernelParams, 0, stream));
+  }
+}
+
+void GraphCache::Sequence::build() {
+  cudaGraph_t empty = nullptr;
+  check(cudaGraphCreate(&empty, 0));
+  graph.reset(empty);
+  nodes.resize(launches.size());
+  for (std::size_t i = 0; i < launches.size(); ++i) {
+    const Parameters call(launches[i]);
+    check(cudaGraphAddKernelNode(&nodes[i], graph.get(), i == 0 ? nullptr : &nodes[i - 1], i == 0 ? 0 : 1, &call));
+  }
+  cudaGraphExec_t instance = nullptr;
+  check(cudaGraphInstantiate(&instance, graph.get(), 0));
+  executable.reset(instance);
+}
+
+void GraphCache::Sequence::patch(std::span<Launch> latest) {
+  for (std::size_t i = 0; i < launches.size(); ++i) {
+    if (launches[i].argument == latest[i].argument) continue;
+    const Parameters call(latest[i]);
+    check(cudaGraphExecKernelNodeSetParams(executable.get(), nodes[i], &call));
+    launches[i] = latest[i];
+  }
+}
+
+void GraphCache::launch(std::span<Launch> launches, cudaStream_t stream) {
+  if (launches.size() < kShortestGraph) return launch_one_by_one(launches, stream);
+  const auto known = std::ranges::find_if(sequences_, [&](const Sequence& sequence) {
+    return std::ranges::equal(sequence.launches, launches, same_shape);
+  });
+  if (known == sequences_.end()) {
+    // A graph costs more to build than one run saves, so wait to see the sequence again.
+    sequences_.push_front({.launches = {launches.begin(), launches.end()}});
+    if (sequences_.size() > kMostSequences) sequences_.pop_back();
+    return launch_one_by_one(launches, stream);
+  }
+  sequences_.splice(sequences_.begin(), sequences_, known);
+  if (!known->executable) known->build();
+  known->patch(launches);
+  check(cudaGraphLaunch(known->executable.get(), stream));
+}
+
+}  // namespace myna::cuda

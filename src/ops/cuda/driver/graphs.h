@@ -1,0 +1,34 @@
+#pragma once
+
+#include <list>
+#include <span>
+#include <vector>
+
+#include "ops/cuda/driver/launch.h"
+#include "ops/cuda/driver/status.h"
+
+namespace myna::cuda {
+
+void launch_one_by_one(std::span<Launch> launches, cudaStream_t stream);
+
+// Turns sequences of launches that recur into CUDA graphs. Two sequences match if their kernels and grids do, as a
+// model's decoding steps do at one batch size. Arguments that differ are patched into the graph.
+class GraphCache {
+ public:
+  void launch(std::span<Launch> launches, cudaStream_t stream);
+
+ private:
+  struct Sequence {
+    void build();
+    void patch(std::span<Launch> latest);
+
+    std::vector<Launch> launches;
+    std::vector<cudaGraphNode_t> nodes;
+    Owned<cudaGraph_t, cudaGraphDestroy> graph;  // Patches name its nodes, so it must stay.
+    Owned<cudaGraphExec_t, cudaGraphExecDestroy> executable;
+  };
+
+  std::list<Sequence> sequences_;  // The latest first.
+};
+
+}  // namespace myna::cuda

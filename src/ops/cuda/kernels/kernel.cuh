@@ -1,0 +1,59 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+
+#include "ops/cuda/driver/queue.h"
+#include "ops/cuda/kernels/intrinsics.cuh"
+
+// A kernel is a struct of its arguments, with the size of its blocks in kThreads and its body in operator(). If it
+// declares a type Shared, the body is given one of those in shared memory.
+namespace myna::cuda {
+
+template <class Kernel>
+void launch(Queue& queue, Grid grid, Kernel kernel) {
+  static_assert(std::is_trivially_copyable_v<Kernel> && sizeof(Kernel) <= sizeof(Launch::argument));
+  if (grid.x == 0 || grid.y == 0 || grid.z == 0) return;
+#if __has_builtin(__builtin_clear_padding)
+  __builtin_clear_padding(&kernel);  // Or a graph would be patched for bytes that mean nothing.
+#endif
+  Launch call{reinterpret_cast<const void*>(&run<Kernel>), grid, Kernel::kThreads};
+  std::memcpy(call.argument.data(), &kernel, sizeof kernel);
+  queue.record(call);
+}
+
+__device__ inline int lane_index() { return thread_index() % kLanes; }
+__device__ inline int warp_index() { return thread_index() / kLanes; }
+
+// The g and the t of fragments.h.
+__device__ inline int quad_index() { return lane_index() / 4; }
+__device__ inline int index_in_quad() { return lane_index() % 4; }
+
+template <int kSize, class T>
+__device__ Vector<T, kSize> load_vector(const T* address) {
+  return *reinterpret_cast<const Vector<T, kSize>*>(address);
+}
+
+template <class T, int kSize>
+__device__ void store_vector(const Vector<T, kSize>& values, T* address) {
+  *reinterpret_cast<Vector<T, kSize>*>(address) = values;
+}
+
+// Values beyond F16's range become its largest.
+__device__ inline Halves narrow_saturating(float first, float second) {
+  return narrow(std::clamp(first, -65504.0F, 65504.0F), std::clamp(second, -65504.0F, 65504.0F));
+}
+
+// The last of `sequences` that starts at or before `row`. They are in the order of their rows.
+template <class Sequence>
+__device__ Sequence sequence_of(Table<const Sequence> sequences, int row) {
+  int first = 0;
+  for (int count = sequences.size; count > 1; count -= count / 2) {
+    if (sequences[first + count / 2].first_row <= row) first += count / 2;
+  }
+  return sequences[first];
+}
+
+}  // namespace myna::cuda

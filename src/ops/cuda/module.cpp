@@ -1,0 +1,43 @@
+#include "ops/cuda/module.h"
+
+#include "core/error.h"
+#include "ops/cuda/cuda_backend.h"
+#include "ops/cuda/driver/blas.h"
+#include "ops/cuda/driver/status.h"
+#include "ops/cuda/driver/transfers.h"
+
+namespace myna::cuda {
+namespace {
+
+int count_devices() {
+  int driver_version = 0;
+  check(cudaDriverGetVersion(&driver_version));
+  if (driver_version == 0) return 0;
+  int count = 0;
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  if (status == cudaErrorNoDevice) return 0;
+  check(status);
+  return count;
+}
+
+std::string try_device(int index) {
+  cudaDeviceProp properties{};
+  check(cudaGetDeviceProperties(&properties, index));
+  require(10 * properties.major + properties.minor >= 75, "{} has compute capability {}.{}, expected 7.5 or more",
+          properties.name, properties.major, properties.minor);
+  Blas::load_library();
+  // A transfer runs a kernel, which fails if this build has no code for the card.
+  Queue queue(index);
+  int word = 0;
+  Transfers(queue).download(queue.allocate(sizeof word).get(), &word, sizeof word);
+  return properties.name;
+}
+
+}  // namespace
+}  // namespace myna::cuda
+
+const myna::CudaModule* myna_cuda_module() {
+  static constexpr myna::CudaModule kModule{myna::cuda::count_devices, myna::cuda::try_device,
+                                            myna::cuda::make_backend};
+  return &kModule;
+}

@@ -1,0 +1,173 @@
+#include "ops/cuda/kernels/reduce.cuh"
+#include "ops/cuda/products/operands.cuh"
+#include "ops/cuda/products/tiles.cuh"
+
+namespace myna::cuda {
+namespace {
+
+constexpr int kWarps = 8;
+
+// Blocks along x take groups of rows, so that those which read the same weights run together.
+struct FewRows {
+  static constexpr int kThreads = kWarps * kLanes;
+
+  struct Group {
+    __device__ int slot(int i) const { return slots == nullptr ? first + i : slots[i]; }
+
+    ExpertWeights weights;
+    int rows;
+    int first = 0;
+    const int* slots = nullptr;
+  };
+
+  __device__ Group own_group(int most_rows) const {
+    const int first = block_x() * most_rows;
+    if (routing.experts == nullptr) return {{band.data}, std::min(most_rows, x.rows - first), first};
+    const ExpertGroup& group = routing.groups[block_x()];
+    return {routing.experts[group.expert], group.rows, 0, group.slots.data()};
+  }
+
+  __device__ const float* input(const Group& group, int i) const {
+    return x.row(group.slots == nullptr ? group.slot(i) : group.slot(i) / routing.slots_per_input_row);
+  }
+
+  __device__ void store(const Group& group, int i, int output, float sum) const {
+    if (group.weights.bias != nullptr && output < band.outputs) sum += group.weights.bias[output];
+    store_sum(to, band, group.slot(i), output, sum);
+  }
+
+  Tensor x;
+  Band band;
+  Destination to;
+  Routing routing;
+};
+
+// A warp an output.
+template <int kRows>
+struct FewRowsOfFloats : FewRows {
+  __device__ void operator()() const {
+    const Group group = own_group(kRows);
+    const int output = block_y() * kWarps + warp_index();
+    if (group.rows == 0 || output >= band.outputs) return;
+    const float* weights =
+        reinterpret_cast<const float*>(group.weights.data) + std::int64_t{output} * band.padded_inputs();
+    std::array<const float*, kRows> inputs;
+    std::array<float, kRows> sums{};
+#pragma unroll
+    for (int i = 0; i < kRows; ++i) inputs[i] = input(group, std::min(i, group.rows - 1));
+#pragma unroll 4
+    for (int column = lane_index(); column < band.inputs; column += kLanes) {
+#pragma unroll
+      for (int i = 0; i < kRows; ++i) sums[i] = std::fma(weights[column], inputs[i][column], sums[i]);
+    }
+    float own = 0;
+#pragma unroll
+    for (int i = 0; i < kRows; ++i) {
+      if (i >= group.rows) continue;
+      const float sum = reduce_lanes<Sum>(sums[i]);
+      if (lane_index() == i) own = sum;
+    }
+    if (lane_index() < group.rows) store(group, lane_index(), output, own);
+  }
+};
+
+// A block takes a strip of 16 outputs, and its warps share out the inputs. Tensor cores take F16, so each row goes in
+// as two columns, high and low, that make up high * 2048 + low. That is good to 22 bits, between 3e-8 and 1.3e8.
+template <class Reader, int kRows>
+struct FewRowsOfTiles : FewRows {
+  static constexpr float kHighUnit = 2048;
+  static constexpr int kFragments = 2 * kRows / 8;
+  static constexpr int kTilesAtOnce = kGroupRows / kRows;
+  using Columns = Halves[2 * kRows][kTilesAtOnce * kTileInputs / 2 + 4];  // The 4 spreads the columns over the banks.
+
+  struct Shared {
+    alignas(16) Columns columns[kWarps];
+    float sums[kWarps][kRows][kTileOutputs];
+  };
+
+  __device__ void split_inputs(const Group& group, int first_tile, int end, Columns& columns) const {
+#pragma unroll 4
+    for (int i = 0; i < group.rows; ++i) {
+      const float* row = input(group, i);
+#pragma unroll
+      for (int tile = 0; tile < kTilesAtOnce; ++tile) {
+        const int column = (first_tile + tile) * kTileInputs + 2 * lane_index();
+        const float first = column < end ? row[column] : 0;
+        const float second = column + 1 < end ? row[column + 1] : 0;
+        const Halves high = narrow(first / kHighUnit, second / kHighUnit);
+        const float2 rounded = widen(high);
+        columns[2 * i][tile * kLanes + lane_index()] = high;
+        columns[2 * i + 1][tile * kLanes + lane_index()] =
+            narrow(first - rounded.x * kHighUnit, second - rounded.y * kHighUnit);
+      }
+    }
+  }
+
+  // Columns beyond the group's rows hold anything, which reaches only their own sums.
+  __device__ std::array<FragmentC, kFragments> multiply_share(const Group& group, Columns& columns) const {
+    const int share = divide_up(band.tiles_deep(), kWarps);
+    const int end = std::min((warp_index() + 1) * share, band.tiles_deep());
+    std::array<FragmentC, kFragments> sums{};
+    for (int first = warp_index() * share; first < end; first += kTilesAtOnce) {
+      std::array<typename Reader::Loaded, kTilesAtOnce> loaded;
+#pragma unroll
+      for (int i = 0; i < kTilesAtOnce; ++i)
+        loaded[i] = Reader::load(band, group.weights.data, block_y(), std::min(first + i, end - 1));
+      sync_warp();
+      split_inputs(group, first, std::min(end * kTileInputs, band.inputs), columns);
+      sync_warp();
+#pragma unroll
+      for (int i = 0; i < kTilesAtOnce; ++i) {
+        if (first + i >= end) continue;
+        const Runs weights = Reader::decode(band, loaded[i]);
+#pragma unroll
+        for (int j = 0; j < kFragments; ++j) {
+          if (4 * j >= group.rows) continue;
+          multiply_tile(weights, load_vector<8>(&columns[8 * j + quad_index()][i * kLanes + 8 * index_in_quad()]),
+                        sums[j]);
+        }
+      }
+    }
+    return sums;
+  }
+
+  __device__ void operator()(Shared& shared) const {
+    const Group group = own_group(kRows);
+    if (group.rows == 0) return;
+    const std::array<FragmentC, kFragments> sums = multiply_share(group, shared.columns[warp_index()]);
+#pragma unroll
+    for (int j = 0; j < kFragments; ++j) {
+      float* of_row = shared.sums[warp_index()][4 * j + index_in_quad()];
+      of_row[quad_index()] = sums[j][0] * kHighUnit + sums[j][1];
+      of_row[quad_index() + 8] = sums[j][2] * kHighUnit + sums[j][3];
+    }
+    sync_block();
+
+    static_assert(kRows * kTileOutputs <= kThreads);
+    const int row = thread_index() / kTileOutputs;
+    const int output = thread_index() % kTileOutputs;
+    if (row >= group.rows) return;
+    float sum = 0;
+    for (const auto& of_warp : shared.sums) sum += of_warp[row][output];
+    store(group, row, block_y() * kTileOutputs + output, sum);
+  }
+};
+
+template <int kRows>
+void launch_groups(Queue& queue, const FewRows& work) {
+  const int groups = work.routing.experts == nullptr ? divide_up(work.x.rows, kRows) : work.routing.groups.size;
+  if (work.band.storage == Storage::floats)
+    return launch(queue, {groups, divide_up(work.band.outputs, kWarps)}, FewRowsOfFloats<kRows>{work});
+  with_reader(work.band, [&]<class Reader>(Reader) {
+    launch(queue, {groups, work.band.tiles_high()}, FewRowsOfTiles<Reader, kRows>{work});
+  });
+}
+
+}  // namespace
+
+void multiply_few_rows(Queue& queue, Tensor x, const Band& band, const Destination& to, const Routing& routing) {
+  const int rows = routing.experts == nullptr ? group_rows(x.rows) : routing.rows_per_group;
+  (rows == kGroupRows ? launch_groups<kGroupRows> : launch_groups<kGroupRows / 4>)(queue, {x, band, to, routing});
+}
+
+}  // namespace myna::cuda

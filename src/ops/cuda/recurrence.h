@@ -1,0 +1,17 @@
+#pragma once
+
+#include "ops/cuda/driver/queue.h"
+#include "ops/cuda/products/matrix.h"
+
+// The ops that carry a state from row to row.
+namespace myna::cuda {
+
+inline constexpr int kLargestDeltaKey = 256;
+inline constexpr int kWidestLstm = 1024;
+
+void causal_conv(Queue& queue, Tensor x, Tensor filter, const RecurrentBatch& batch, Tensor out);
+void delta_rule(Queue& queue, Tensor qkv, Tensor gates, const DeltaRule& rule, const RecurrentBatch& batch, Tensor out);
+
+void lstm(Queue& queue, Tensor gates, const Band& recurrent, Tensor state, Tensor out);  // The band is of floats.
+
+}  // namespace myna::cuda

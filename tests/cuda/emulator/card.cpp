@@ -1,0 +1,65 @@
+#include "card.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <utility>
+
+#include "core/memory.h"
+#include "threads.h"
+
+namespace myna::cuda::emulator {
+namespace {
+
+const std::size_t kPage = sysconf(_SC_PAGESIZE);
+
+}  // namespace
+
+Card& Card::instance() {
+  static Card& card = *new Card;  // Never destroyed, since static objects may own some of its memory.
+  return card;
+}
+
+std::size_t Card::free_memory() {
+  const std::scoped_lock lock(mutex_);
+  return kMemory - used_;
+}
+
+void* Card::allocate(std::size_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  if (bytes > free_memory()) return nullptr;
+  const std::size_t mapped = round_up(bytes, kPage);
+  auto* start = static_cast<std::byte*>(mmap(nullptr, mapped + kPage, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  void* address = start + mapped - round_up<std::size_t>(bytes, 256);
+  mappings_[address] = {start, mapped};
+  used_ += mapped;
+  return address;
+}
+
+void Card::free_later(void* address) {
+  enqueue([this, address] {
+    const auto mapping = mappings_.extract(address);
+    if (!mapping) fault("freeing what was not allocated");
+    munmap(mapping.mapped().start, mapping.mapped().bytes + kPage);
+    used_ -= mapping.mapped().bytes;
+  });
+}
+
+void Card::enqueue(std::function<void()> work) {
+  const std::scoped_lock lock(mutex_);
+  waiting_.push_back(std::move(work));
+}
+
+void Card::synchronize() {
+  const std::scoped_lock lock(mutex_);
+  if (waiting_.empty()) return;
+  protect(PROT_READ | PROT_WRITE);
+  for (const auto& work : std::exchange(waiting_, {})) work();
+  protect(PROT_NONE);
+}
+
+void Card::protect(int access) {
+  for (const auto& [address, mapping] : mappings_) mprotect(mapping.start, mapping.bytes, access);
+}
+
+}  // namespace myna::cuda::emulator

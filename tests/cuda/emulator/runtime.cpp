@@ -1,0 +1,188 @@
+// The calls of the CUDA runtime that Myna makes.
+#include <cuda_runtime_api.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <deque>
+
+#include "card.h"
+#include "core/memory.h"
+#include "counts.h"
+#include "ops/cuda/kernels/intrinsics.cuh"
+
+using myna::cuda::emulator::Card;
+using myna::cuda::emulator::fault;
+
+struct CUgraphNode_st {
+  std::size_t index;
+  std::function<void()> kernel;
+};
+
+struct CUgraph_st {
+  std::deque<CUgraphNode_st> nodes;
+};
+
+struct CUgraphExec_st {
+  std::vector<std::function<void()>> kernels;
+};
+
+namespace {
+
+EmulatorCounts counts;
+
+std::function<void()> bind_kernel(const cudaKernelNodeParams& call) {
+  const dim3 grid = call.gridDim;
+  if (grid.x == 0 || grid.y == 0 || grid.z == 0 || grid.y > 65535 || grid.z > 65535) fault("a grid is out of range");
+  auto* entry = reinterpret_cast<myna::cuda::KernelEntry*>(call.func);
+  return [grid, run_block = entry(call.kernelParams[0], static_cast<int>(call.blockDim.x))] {
+    auto& position = myna::cuda::emulator::position;
+    const auto blocks = static_cast<int>(grid.x * grid.y * grid.z);
+    const bool backwards = position.blocks_run / 2 % 2 == 1;
+    for (int i = 0; i < blocks; ++i) {
+      const unsigned index = backwards ? blocks - 1 - i : i;
+      position.block = {static_cast<int>(index % grid.x), static_cast<int>(index / grid.x % grid.y),
+                        static_cast<int>(index / grid.x / grid.y)};
+      run_block();
+    }
+  };
+}
+
+}  // namespace
+
+EmulatorCounts* myna_emulator_counts() { return &counts; }
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+
+// Devices
+
+cudaError_t cudaGetLastError() { return cudaSuccess; }
+const char* cudaGetErrorString(cudaError_t /*error*/) { return "an error of the emulator"; }
+cudaError_t cudaSetDevice(int device) { return device == 0 ? cudaSuccess : cudaErrorInvalidDevice; }
+
+cudaError_t cudaDriverGetVersion(int* version) {
+  *version = CUDART_VERSION;
+  return cudaSuccess;
+}
+
+cudaError_t cudaGetDeviceCount(int* count) {
+  *count = 1;
+  return cudaSuccess;
+}
+
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
+  std::ranges::copy("emulator", properties->name);
+  properties->major = 9;
+  properties->minor = 0;
+  return cudaSetDevice(device);
+}
+
+// Streams
+
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) {
+  *stream = nullptr;
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamDestroy(cudaStream_t /*stream*/) { return cudaSuccess; }
+
+cudaError_t cudaStreamSynchronize(cudaStream_t /*stream*/) {
+  Card::instance().synchronize();
+  return cudaSuccess;
+}
+
+// Memory
+
+cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
+  *free = Card::instance().free_memory();
+  *total = Card::kMemory;
+  return cudaSuccess;
+}
+
+cudaError_t cudaMallocAsync(void** address, std::size_t bytes, cudaStream_t /*stream*/) {
+  Card::instance().synchronize();  // The pool reuses what the stream has freed.
+  *address = Card::instance().allocate(bytes);
+  return *address == nullptr ? cudaErrorMemoryAllocation : cudaSuccess;
+}
+
+cudaError_t cudaFreeAsync(void* address, cudaStream_t /*stream*/) {
+  Card::instance().free_later(address);
+  return cudaSuccess;
+}
+
+cudaError_t cudaHostAlloc(void** address, std::size_t bytes, unsigned /*flags*/) {
+  *address = std::malloc(bytes);
+  return cudaSuccess;
+}
+
+cudaError_t cudaFreeHost(void* address) {
+  std::free(address);
+  return cudaSuccess;
+}
+
+// Myna only clears new memory. Past its start that is left to the system, or a whole arena would become resident.
+cudaError_t cudaMemsetAsync(void* address, int value, std::size_t bytes, cudaStream_t /*stream*/) {
+  if (value != 0) fault("only zeros can be set");
+  Card::instance().enqueue([=] { std::memset(address, 0, std::min<std::size_t>(bytes, 1 << 20)); });
+  return cudaSuccess;
+}
+
+cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaMemcpyKind /*direction*/,
+                            cudaStream_t /*stream*/) {
+  Card::instance().enqueue([=] { std::memcpy(to, from, bytes); });
+  return cudaSuccess;
+}
+
+// Kernels and graphs
+
+cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments, std::size_t /*shared*/,
+                             cudaStream_t /*stream*/) {
+  ++counts.single_launches;
+  Card::instance().enqueue(bind_kernel({const_cast<void*>(kernel), grid, block, 0, arguments}));
+  return cudaSuccess;
+}
+
+cudaError_t cudaGraphCreate(cudaGraph_t* graph, unsigned /*flags*/) {
+  *graph = new CUgraph_st;
+  return cudaSuccess;
+}
+
+cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t* dependencies,
+                                   std::size_t count, const cudaKernelNodeParams* call) {
+  if (!graph->nodes.empty() && (count != 1 || *dependencies != &graph->nodes.back())) fault("a graph is not a chain");
+  graph->nodes.push_back({graph->nodes.size(), bind_kernel(*call)});
+  *node = &graph->nodes.back();
+  return cudaSuccess;
+}
+
+cudaError_t cudaGraphInstantiate(cudaGraphExec_t* executable, cudaGraph_t graph, unsigned long long /*flags*/) {
+  ++counts.graphs_built;
+  *executable = new CUgraphExec_st;
+  for (const CUgraphNode_st& node : graph->nodes) (*executable)->kernels.push_back(node.kernel);
+  return cudaSuccess;
+}
+
+cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t executable, cudaGraphNode_t node,
+                                             const cudaKernelNodeParams* call) {
+  ++counts.patches;
+  executable->kernels.at(node->index) = bind_kernel(*call);
+  return cudaSuccess;
+}
+
+cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t /*stream*/) {
+  ++counts.graph_launches;
+  for (const auto& kernel : executable->kernels) Card::instance().enqueue(kernel);
+  return cudaSuccess;
+}
+
+cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
+  delete graph;
+  return cudaSuccess;
+}
+
+cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable) {
+  delete executable;
+  return cudaSuccess;
+}
+
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
