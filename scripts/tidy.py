@@ -33,7 +33,7 @@ def included_files(source: Path) -> set[Path]:
 def sources_to_check(base: str | None) -> list[Path]:
     """The changed sources, and for each changed header one source that includes it."""
     untracked = git_paths("ls-files", "--others", "--exclude-standard")
-    sources = sorted(path for path in git_paths("ls-files") | untracked if path.suffix == ".cpp")
+    sources = sorted(path for path in git_paths("ls-files") | untracked if path.suffix in {".cpp", ".cu"})
     if base is None:
         return sources
     changed = git_paths("diff", "--name-only", base) | untracked
