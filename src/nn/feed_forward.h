@@ -9,7 +9,7 @@ struct FeedForward {
   // Updates x in place.
   void operator()(Ops& ops, Tensor x) const {
     const ScratchScope scratch(ops);
-    ops.add_linear(x, ops.linear(ops.normalize(x, norm), up, {.activation = activation}), down);
+    ops.add_linear(x, ops.project(x, {norm, up, activation}), down);
   }
 
   Norm norm;

@@ -65,6 +65,14 @@ class Backend {
   virtual void draw(Tensor logits, Table<const Draw> draws, Table<int> out) = 0;
   virtual void summarize(Tensor logits, Table<const LogitQuery> queries, Table<const std::uint32_t> masks,
                          Table<LogitSummary> out) = 0;
+
+  // Several ops in one, with the same results, where starting an op is dear. If these return false, `Ops` does the
+  // parts one by one.
+  virtual bool project(Tensor /*x*/, const Projection& /*projection*/, Tensor /*out*/) { return false; }
+  virtual bool rotate_and_write_cache(Tensor /*qkv*/, const HeadRotation& /*rotation*/, const CacheLayer& /*cache*/,
+                                      const PagedBatch& /*batch*/) {
+    return false;
+  }
 };
 
 }  // namespace myna

@@ -120,6 +120,14 @@ struct Norm {
   bool centered = true;  // Layer norm subtracts the mean; RMS norm does not.
 };
 
+// How a sublayer starts: activation(layer(n)) * up(n), where n = norm(x).
+struct Projection {
+  const Norm& norm;
+  const Linear& layer;
+  Activation activation = Activation::none;
+  const Linear* up = nullptr;  // Optional.
+};
+
 // Recurrence
 
 struct RecurrentSequence {
@@ -154,6 +162,13 @@ struct DeltaRule {
 struct Rotary {
   Buffer frequencies;  // [1, n], in radians a position.
   float scale = 1;     // Of the turned channels.
+};
+
+// What is done to each head of the queries and keys: a norm, and then a turn by the angles. Each part is optional.
+struct HeadRotation {
+  Tensor angles;
+  const Norm* query_norm = nullptr;
+  const Norm* key_norm = nullptr;
 };
 
 inline constexpr int kPageTokens = 16;

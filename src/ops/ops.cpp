@@ -27,6 +27,18 @@ int convolved_rows(Tensor x, const ConvShape& shape) {
   return shape.batch * shape.output_length(length);
 }
 
+void require_norm_fits(std::string_view op, const Norm& norm, int channels) {
+  require(norm.scale.columns == channels && (norm.shift.empty() || norm.shift.columns == channels),
+          "{}: the norm has {} channels, expected {}", op, norm.scale.columns, channels);
+}
+
+void require_rotation_fits(Tensor x, int head_size, Tensor angles, const Norm* norm) {
+  require(x.columns % head_size == 0 && angles.columns <= head_size,
+          "rotate_heads: heads of size {} do not fit {} columns and {} angles", head_size, x.columns, angles.columns);
+  require_shape_if_given("rotate_heads: the angles", angles, x.rows, angles.columns);
+  if (norm != nullptr) require_norm_fits("rotate_heads", *norm, head_size);
+}
+
 std::size_t tensor_bytes(int rows, int columns) { return sizeof(float) * rows * columns; }
 
 }  // namespace
@@ -127,6 +139,24 @@ Tensor Ops::linear(Tensor x, const Linear& layer, const Epilogue& epilogue) {
 void Ops::add_linear(Tensor sum, Tensor x, const Linear& layer) {
   require_shape("add_linear: the sum", sum, x.rows, layer.weights->outputs);
   convolve({}, x, layer, {}, {.residual = sum}, sum);
+}
+
+Tensor Ops::project(Tensor x, const Projection& projection) {
+  const auto& [norm, layer, activation, up] = projection;
+  require_norm_fits("project", norm, x.columns);
+  const Tensor out = temporary(x.rows, layer.weights->outputs);
+  const auto plain = [&](const Linear& part) {
+    return !part.adapter && part.weights->inputs == x.columns && part.weights->outputs == out.columns &&
+           (part.bias.empty() || part.bias.columns == out.columns);
+  };
+  const bool watched = observer_ || disturber_;
+  if (!watched && plain(layer) && (up == nullptr || plain(*up)) && backend_->project(x, projection, out)) return out;
+
+  const ScratchScope scratch(*this);
+  const Tensor normalized = normalize(x, norm);
+  const Tensor gate = up == nullptr ? Tensor() : linear(normalized, *up);
+  convolve({}, normalized, layer, {}, {.activation = activation, .gate = gate}, out);
+  return out;
 }
 
 Tensor Ops::conv1d(Tensor x, const Linear& filter, const ConvShape& shape, const Epilogue& epilogue) {
@@ -236,8 +266,7 @@ void Ops::activate(Tensor x, Activation activation) { backend_->activate(x, acti
 void Ops::softmax(Tensor x) { backend_->softmax(x); }
 
 Tensor Ops::normalize(Tensor x, const Norm& norm) {
-  require_shape("normalize: the scale", norm.scale, 1, x.columns);
-  require_shape_if_given("normalize: the shift", norm.shift, 1, x.columns);
+  require_norm_fits("normalize", norm, x.columns);
   const Tensor out = temporary(x.rows, x.columns);
   backend_->normalize(x, norm, out);
   return out;
@@ -261,10 +290,7 @@ Tensor Ops::rotary_angles(const Rotary& rotary, Table<const int> positions) {
 }
 
 void Ops::rotate_heads(Tensor x, int head_size, Tensor angles, const Norm* norm) {
-  require(x.columns % head_size == 0 && angles.columns <= head_size,
-          "rotate_heads: heads of size {} do not fit {} columns and {} angles", head_size, x.columns, angles.columns);
-  require_shape_if_given("rotate_heads: the angles", angles, x.rows, angles.columns);
-  if (norm != nullptr) require_shape("rotate_heads: the norm", norm->scale, 1, head_size);
+  require_rotation_fits(x, head_size, angles, norm);
   backend_->rotate_heads(x, head_size, angles, norm);
 }
 
@@ -282,6 +308,27 @@ void Ops::write_cache(Tensor keys, Tensor values, const CacheLayer& cache, const
   require_shape("write_cache: the keys", keys, keys.rows, cache.shape.width());
   require_shape("write_cache: the values", values, keys.rows, cache.shape.width());
   backend_->write_cache(keys, values, cache, batch);
+}
+
+void Ops::rotate_and_write_cache(Tensor qkv, const HeadRotation& rotation, const CacheLayer& cache,
+                                 const PagedBatch& batch) {
+  const auto& [angles, query_norm, key_norm] = rotation;
+  const int size = cache.shape.head_size;
+  const int width = cache.shape.width();
+  require(qkv.columns > 2 * width, "attention: rows of {} values lack queries for keys of width {}", qkv.columns,
+          width);
+  for (const Norm* norm : {query_norm, key_norm}) require_rotation_fits(qkv, size, angles, norm);
+  if (backend_->rotate_and_write_cache(qkv, rotation, cache, batch)) return;
+
+  const Tensor queries = qkv.slice_columns(0, qkv.columns - 2 * width);
+  const Tensor keys = qkv.slice_columns(queries.columns, width);
+  if (query_norm != key_norm) {
+    backend_->rotate_heads(queries, size, angles, query_norm);
+    backend_->rotate_heads(keys, size, angles, key_norm);
+  } else if (query_norm != nullptr || !angles.empty()) {
+    backend_->rotate_heads(qkv.slice_columns(0, queries.columns + width), size, angles, query_norm);
+  }
+  backend_->write_cache(keys, qkv.slice_columns(queries.columns + width, width), cache, batch);
 }
 
 Tensor Ops::attention(Tensor queries, const CacheLayer& cache, const PagedBatch& batch, AttentionOptions options) {

@@ -56,6 +56,7 @@ class Ops {
 
   Tensor linear(Tensor x, const Linear& layer, const Epilogue& epilogue = {});
   void add_linear(Tensor sum, Tensor x, const Linear& layer);  // sum += linear(x)
+  Tensor project(Tensor x, const Projection& projection);
 
   // A row of the filter holds all channels of its first tap, then those of the second, and so on.
   Tensor conv1d(Tensor x, const Linear& filter, const ConvShape& shape, const Epilogue& epilogue = {});
@@ -119,6 +120,10 @@ class Ops {
 
   // Writing a token ends those after it in its page.
   void write_cache(Tensor keys, Tensor values, const CacheLayer& cache, const PagedBatch& batch);
+
+  // A row of `qkv` holds the queries, the keys and the values. Rotates the first two in place, and writes the last two.
+  void rotate_and_write_cache(Tensor qkv, const HeadRotation& rotation, const CacheLayer& cache,
+                              const PagedBatch& batch);
 
   // The queries may have a multiple of the cache's heads; neighbouring ones then share a key head.
   Tensor attention(Tensor queries, const CacheLayer& cache, const PagedBatch& batch, AttentionOptions options = {});

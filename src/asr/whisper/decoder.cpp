@@ -67,7 +67,7 @@ Tensor WhisperDecoder::operator()(Ops& ops, const DecoderBatch& batch, const Que
     ops.write_cache(k, v, text, texts);
     ops.add_linear(x, ops.attention(q, text, texts, {.mask = Mask::causal}), block.self.out);
 
-    const Tensor queries = ops.linear(ops.normalize(x, block.cross_norm), block.cross_query);
+    const Tensor queries = ops.project(x, {block.cross_norm, block.cross_query});
     if (observer) observer(layer, queries);
     ops.add_linear(x, ops.attention(queries, batch.audio_cache_->layer(layer), audios), block.cross_out);
 

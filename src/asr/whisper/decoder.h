@@ -43,7 +43,7 @@ class WhisperDecoder {
   // The last hidden state of each row.
   Tensor operator()(Ops& ops, const DecoderBatch& batch, const QueryObserver& observer = {}) const;
 
-  Tensor logits(Ops& ops, Tensor hidden) const { return ops.linear(ops.normalize(hidden, final_norm_), embedding_); }
+  Tensor logits(Ops& ops, Tensor hidden) const { return ops.project(hidden, {final_norm_, embedding_}); }
 
  private:
   struct Block {

@@ -65,9 +65,7 @@ Tensor LanguageNetwork::operator()(Ops& ops, const StackBatch& batch, std::span<
   return x;
 }
 
-Tensor LanguageNetwork::logits(Ops& ops, Tensor hidden) const {
-  return ops.linear(ops.normalize(hidden, final_norm), output);
-}
+Tensor LanguageNetwork::logits(Ops& ops, Tensor hidden) const { return ops.project(hidden, {final_norm, output}); }
 
 LanguageModel load_language_model(Ops& ops, const std::filesystem::path& path, const LoadOptions& options) {
   Checkpoint checkpoint = Checkpoint::open(path);

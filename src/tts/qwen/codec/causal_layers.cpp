@@ -68,7 +68,7 @@ void ConvNextBlock::operator()(Ops& ops, Tensor past, Tensor x) const {
   const ScratchScope scratch(ops);
   const Tensor mixed = ops.depthwise_conv(join_rows(ops, history.in(past), x), filter, {.taps = kTaps});
   history.append(ops, past, x);
-  ops.add_linear(x, ops.linear(ops.normalize(mixed, norm), up, {.activation = Activation::gelu_erf}), down);
+  ops.add_linear(x, ops.project(mixed, {norm, up, Activation::gelu_erf}), down);
 }
 
 ResidualUnit::ResidualUnit(Ops& ops, PastLayout& layout, const Weights& weights, int width, int dilation)

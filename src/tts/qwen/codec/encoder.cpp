@@ -104,7 +104,7 @@ struct TransformerBlock {
   // The configuration names a window, but the official code attends to the whole past.
   void operator()(Ops& ops, Tensor angles, Tensor x) const {
     const ScratchScope scratch(ops);
-    const auto [q, k, v] = ops.linear(ops.normalize(x, norm), qkv).split_columns<3>();
+    const auto [q, k, v] = ops.project(x, {norm, qkv}).split_columns<3>();
     ops.rotate_heads(q, head_size, angles);
     ops.rotate_heads(k, head_size, angles);
     ops.add_linear(x, ops.attention(q, k, v, {&x.rows, 1}, {.head_size = head_size, .options = {Mask::causal}}), out);

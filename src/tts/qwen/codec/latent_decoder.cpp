@@ -89,7 +89,7 @@ Tensor LatentDecoder::operator()(Ops& ops, Tensor past, SequenceState& attention
   StackBatch batch;
   batch.add(ops, stack_, attention, x.rows);
   stack_(ops, batch, x);
-  return ops.linear(ops.normalize(x, norm_), output_);
+  return ops.project(x, {norm_, output_});
 }
 
 }  // namespace myna
