@@ -1,13 +1,12 @@
 #include "cli/engine.h"
 
-#include <algorithm>
+#include <cstdlib>
+#include <map>
 
 #include "cli/terminal.h"
 #include "core/error.h"
-#include "core/thread_pool.h"
 #include "formats/model_file.h"
 #include "hub/model_names.h"
-#include "ops/cpu/cpu_ops.h"
 
 namespace myna::cli {
 namespace {
@@ -19,7 +18,27 @@ void show_download(const DownloadProgress& download) {
                 "of " + readable_size(download.total));
 }
 
+std::string device_name(const EngineSettings& settings) {
+  if (!settings.device.empty()) return settings.device;
+  const char* name = std::getenv("MYNA_DEVICE");
+  return name != nullptr && *name != '\0' ? name : "auto";
+}
+
 }  // namespace
+
+const Device& device_of(const EngineSettings& settings) {
+  static std::map<std::string, Device> chosen;
+  const std::string name = device_name(settings);
+  if (chosen.contains(name)) return chosen.at(name);
+  const Device& device = chosen.emplace(name, choose_device(name)).first->second;
+  if (name == "auto" && device.description != "cpu" && settings.announce_device)
+    print_note(fmt::format("myna: running on {}\n", device.description));
+  return device;
+}
+
+Precision precision_of(const EngineSettings& settings) {
+  return settings.precision.value_or(default_precision(device_of(settings)));
+}
 
 HubSettings hub_settings() {
   HubSettings settings = HubSettings::from_environment();
@@ -28,9 +47,8 @@ HubSettings hub_settings() {
   return settings;
 }
 
-// More threads than cores would only make each other wait.
 std::unique_ptr<Ops> make_ops(const EngineSettings& settings) {
-  return make_cpu_ops({.threads = std::min(settings.threads, available_cores())});
+  return myna::make_ops(device_of(settings), settings.threads);
 }
 
 std::unique_ptr<SileroVad> load_vad(Ops& ops, const EngineSettings& settings) {
@@ -42,6 +60,6 @@ std::unique_ptr<SileroVad> load_vad(Ops& ops, const EngineSettings& settings) {
 Engine::Engine(const EngineSettings& settings, bool with_vad)
     : ops(make_ops(settings)),
       vad(with_vad ? load_vad(*ops, settings) : nullptr),
-      whisper(*ops, resolve_model(ModelKind::whisper, settings.model, hub_settings()), settings.precision) {}
+      whisper(*ops, resolve_model(ModelKind::whisper, settings.model, hub_settings()), precision_of(settings)) {}
 
 }  // namespace myna::cli

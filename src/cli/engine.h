@@ -1,22 +1,29 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "asr/vad/silero.h"
 #include "asr/whisper/model.h"
 #include "hub/settings.h"
-#include "ops/ops.h"
+#include "ops/device.h"
 #include "ops/precision.h"
 
 namespace myna::cli {
 
 struct EngineSettings {
   std::string model = "small";
-  std::string vad_model;  // Empty for the one built in.
-  Precision precision = Precision::int8;
-  int threads = 0;  // 0: all available cores.
+  std::string vad_model;               // Empty for the one built in.
+  std::string device;                  // Empty: that of MYNA_DEVICE, or else "auto".
+  std::optional<Precision> precision;  // None: the device's default.
+  int threads = 0;                     // 0: all available cores.
+  bool announce_device = true;
 };
+
+// Chosen once for the process. "auto" says on standard error what it chose, unless the machine has no GPU.
+const Device& device_of(const EngineSettings& settings);
+Precision precision_of(const EngineSettings& settings);
 
 // The environment's settings, with downloads shown on the terminal.
 HubSettings hub_settings();

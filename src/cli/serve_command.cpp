@@ -97,6 +97,7 @@ FlagGroup running_flags(Arguments& arguments) {
             integer_into(runtime.context, 2, 1 << 24)},
            {"--beam-size", "N", "Beams of a transcription; 1 is greedy [5]",
             integer_into(arguments.server.api.beam_size, 1, TranscribeOptions::kMaxSearchWidth)},
+           device_flag(arguments.engine),
            precision_flag(arguments.engine),
            threads_flag(arguments.engine)}};
 }
@@ -172,16 +173,16 @@ RuntimeOptions runtime_options(const Arguments& arguments, HubSettings hub) {
   RuntimeOptions options = arguments.runtime;
   options.hub = std::move(hub);
   options.threads = arguments.engine.threads;
-  options.precision = arguments.engine.precision;
+  options.device = device_of(arguments.engine);
+  options.precision = precision_of(arguments.engine);
   if (options.cache.budget == 0) options.cache.budget = free_host_memory() / 5 * 4;
   for (const ServedModel& model : options.models) locate(model, options.hub);
 
-  const std::vector<ServedModel> defaults{
-      {ModelRole::transcription, "base"},
-      {ModelRole::language, kDefaultLanguageModel},
-      {ModelRole::speech, std::string(default_speech_model(*make_ops({.threads = 1})))},
-      {ModelRole::embedding, "sentence-transformers/all-MiniLM-L6-v2"},
-      {ModelRole::reranking, "cross-encoder/ms-marco-MiniLM-L6-v2"}};
+  const std::vector<ServedModel> defaults{{ModelRole::transcription, "base"},
+                                          {ModelRole::language, kDefaultLanguageModel},
+                                          {ModelRole::speech, std::string(default_speech_model(options.device))},
+                                          {ModelRole::embedding, "sentence-transformers/all-MiniLM-L6-v2"},
+                                          {ModelRole::reranking, "cross-encoder/ms-marco-MiniLM-L6-v2"}};
   for (const ServedModel& model : defaults) {
     if (std::ranges::count(options.models, model.role, &ServedModel::role) == 0) options.models.push_back(model);
   }

@@ -35,10 +35,21 @@ std::vector<std::string> parse_languages(const std::string& text) {
 
 }  // namespace
 
+Flag device_flag(EngineSettings& settings) {
+  const auto set = [&settings](const std::string& text) {
+    const bool is_numbered =
+        text.size() > 5 && text.starts_with("cuda:") && text.find_first_not_of("0123456789", 5) == std::string::npos;
+    require_usage(is_numbered || text == "auto" || text == "cpu" || text == "cuda",
+                  "expected auto, cpu, cuda or cuda:N, found \"{}\"", text);
+    settings.device = text;
+  };
+  return {"--device", "DEVICE", "cpu, cuda, cuda:N, or auto: a GPU if one works [$MYNA_DEVICE, or auto]", set};
+}
+
 Flag precision_flag(EngineSettings& settings) {
   return {"--precision", "TYPE",
           fmt::format("int8, f16, bf16, or f32, which is exact [{}]",
-                      settings.precision == Precision::f16 ? "f16" : "int8"),
+                      settings.precision == Precision::f16 ? "f16" : kDefaultPrecisions),
           [&settings](const std::string& text) { settings.precision = parse_precision(text); }};
 }
 
@@ -61,6 +72,7 @@ FlagGroup model_flags(EngineSettings& settings) {
   return {"Model",
           {{"-m,--model", "MODEL", "A size (tiny, base.en, turbo), Hugging Face name, folder or .bin file [small]",
             text_into(settings.model)},
+           device_flag(settings),
            precision_flag(settings),
            threads_flag(settings)}};
 }

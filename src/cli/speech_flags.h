@@ -12,6 +12,9 @@
 // The flags that several commands share.
 namespace myna::cli {
 
+inline constexpr const char* kDefaultPrecisions = "int8; f16 on a GPU";
+
+Flag device_flag(EngineSettings& settings);
 Flag precision_flag(EngineSettings& settings);
 Flag threads_flag(EngineSettings& settings);
 Flag raw_flag(AudioReaderOptions& options);

@@ -34,6 +34,7 @@ struct Models {
       : hearing(arguments.engine, true),
         language(arguments.language),
         speech({.model = arguments.speech_model,
+                .device = arguments.engine.device,
                 .precision = arguments.engine.precision,
                 .threads = arguments.engine.threads}),
         transcriber(*hearing.ops, hearing.whisper, hearing.vad.get()),
@@ -82,6 +83,7 @@ int talk(Arguments& arguments) {
   } else {
     choose_input_device(input_devices(), microphone.device);  // Its absence is better known before a download.
   }
+  arguments.language.engine.device = arguments.engine.device;
   arguments.language.engine.threads = arguments.engine.threads;
   arguments.language.engine.precision = arguments.engine.precision;
   arguments.voice.clone.whisper = arguments.engine.model;
@@ -148,6 +150,7 @@ FlagGroup models_flags(Arguments& arguments) {
            {"--tts", "MODEL", "The speech model [that of `myna speak`]", name_into(arguments.speech_model)},
            {"-c,--context", "N", "Tokens to remember; older turns are forgotten [the model's, or what fits in memory]",
             integer_into(arguments.language.context, 2, kMaxCount)},
+           device_flag(arguments.engine),
            precision_flag(arguments.engine),
            threads_flag(arguments.engine)}};
 }

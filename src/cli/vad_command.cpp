@@ -10,7 +10,7 @@ namespace {
 struct Arguments {
   std::filesystem::path input;
   bool json = false;
-  EngineSettings engine;
+  EngineSettings engine{.device = "cpu"};
   AudioReaderOptions audio;
   VadOptions vad;
 };

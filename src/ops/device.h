@@ -23,6 +23,11 @@ struct Device {
 // then says why a GPU that is present was passed over.
 Device choose_device(std::string_view name);
 
+// For a user who names none. A GPU's tensor cores take F16, and rounding weights to 8 bits would only cost accuracy.
+inline Precision default_precision(const Device& device) {
+  return device.kind == Device::Kind::cpu ? Precision::int8 : Precision::f16;
+}
+
 // `threads` work on the CPU: on ops, or on packing weights for a GPU. 0, or more than there are cores: one a core.
 std::unique_ptr<Ops> make_ops(const Device& device, int threads);
 

@@ -7,7 +7,7 @@
 namespace myna {
 
 // The CPU is the only device, and Piper leaves most of it free.
-std::string_view default_speech_model(const Ops& /*ops*/) { return "en_US-ljspeech-medium"; }
+std::string_view default_speech_model(const Device& /*device*/) { return "en_US-ljspeech-medium"; }
 
 std::unique_ptr<SpeechModel> load_speech_model(Ops& ops, const std::filesystem::path& path, Precision precision) {
   std::filesystem::path onnx = path;

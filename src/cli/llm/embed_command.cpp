@@ -63,7 +63,7 @@ int embed(const Arguments& arguments) {
   std::string model = arguments.engine.model;
   if (model.empty()) model = arguments.query ? kDefaultReranker : kDefaultEmbedder;
   const std::unique_ptr<Ops> ops = make_ops(arguments.engine);
-  const Embedder embedder(*ops, find_language_model(model), arguments.engine.precision);
+  const Embedder embedder(*ops, find_language_model(model), precision_of(arguments.engine));
   require_usage(arguments.query || !embedder.is_reranker(), "{} is a reranker, which needs --query", model);
   require_usage(!arguments.query || embedder.is_reranker(), "--query needs a reranker, but {} makes vectors", model);
 
@@ -100,6 +100,7 @@ Command embed_command() {
                    {"--query", "TEXT", "Score the texts against this, with a reranker", text_into(arguments->query)},
                    {"-m,--model", "MODEL", "A GGUF file, folder or Hugging Face name",
                     text_into(arguments->engine.model)},
+                   device_flag(arguments->engine),
                    precision_flag(arguments->engine),
                    threads_flag(arguments->engine)}}},
       .run = [arguments] { return embed(*arguments); }};

@@ -8,7 +8,7 @@ namespace {
 
 LanguageModel load_main_model(Ops& ops, const LanguageSettings& settings) {
   require_usage(settings.speculate || settings.draft_model.empty(), "--draft-model and --no-speculation conflict");
-  LoadOptions options{.precision = settings.engine.precision, .context = settings.context};
+  LoadOptions options{.precision = precision_of(settings.engine), .context = settings.context};
   for (const auto& [name, scale] : settings.adapters) options.adapters.push_back({find_language_model(name), scale});
   return load_language_model(ops, find_language_model(settings.engine.model), options);
 }

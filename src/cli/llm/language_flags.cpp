@@ -91,6 +91,7 @@ FlagGroup language_model_flags(LanguageSettings& settings) {
             integer_into(settings.context, 2, kMaxCount)},
            {"--cache-type", "TYPE", "Of keys and values: f16, int8 or f32 [f16, or f32 with --precision f32]",
             [&settings](const std::string& text) { settings.cache_type = parse_cache_type(text); }},
+           device_flag(settings.engine),
            precision_flag(settings.engine),
            threads_flag(settings.engine)}};
 }

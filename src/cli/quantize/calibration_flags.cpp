@@ -45,7 +45,7 @@ void calibrate_on_data(const CalibrationSettings& settings, const CalibrationSub
   const SourceModel& model = subject.model;
   const CalibrationData data(settings.data, model);
   require_finite_values(model);
-  const std::unique_ptr<Ops> ops = make_ops({.threads = subject.threads});
+  const std::unique_ptr<Ops> ops = make_ops({.device = "cpu", .threads = subject.threads});
   WorkloadOptions options = settings.workload;
   options.adapters = subject.adapters;
   const auto workload = data.workload(*ops, subject.path, options);

@@ -29,7 +29,7 @@ ImportanceMatrix measure(const Arguments& arguments) {
   const CalibrationData data(arguments.data, model);
   const std::unique_ptr<Ops> ops = make_ops(arguments.engine);
   WorkloadOptions options = arguments.workload;
-  options.precision = arguments.engine.precision;
+  options.precision = precision_of(arguments.engine);
   const auto workload = data.workload(*ops, path, options);
   ImportanceMatrix importance =
       measure_importances(*ops, *workload, model, workload->samples(), progress_bar("Calibrating"));
@@ -75,6 +75,7 @@ Command imatrix_command() {
                        chunks_flag(arguments->workload),
                        {"-c,--context", "N", "Tokens in a language model's chunk [512]",
                         integer_into(arguments->workload.chunk_tokens, 4, 1 << 20)},
+                       device_flag(arguments->engine),
                        precision_flag(arguments->engine),
                        threads_flag(arguments->engine)}}},
           .run = [arguments] { return write_importances(*arguments); }};

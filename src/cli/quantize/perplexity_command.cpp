@@ -54,7 +54,7 @@ int score(Arguments arguments) {
   const auto load = [&](const std::string& name, Precision precision) {
     return load_language_model(*ops, find_language_model(name), {precision, arguments.options.chunk_tokens});
   };
-  const Precision precision = arguments.engine.precision;
+  const Precision precision = precision_of(arguments.engine);
   std::vector<LanguageModel> models;
   models.reserve(arguments.models.size());
   for (const std::string& name : arguments.models) models.push_back(load(name, precision));
@@ -92,6 +92,7 @@ Command perplexity_command() {
                    {"--chunks", "N", "Score only the first N chunks [all]",
                     integer_into(arguments->options.max_chunks, 1, kMaxCount)},
                    {"--json", "", "Print a line of JSON for each model", turn_on(arguments->json)},
+                   device_flag(arguments->engine),
                    precision,
                    threads_flag(arguments->engine)}}},
       .run = [arguments] { return score(*arguments); }};

@@ -54,7 +54,7 @@ void require_scorable(const fs::path& source, const std::string& text) {
 
 // Only two models are in memory at a time.
 std::vector<SizePoint> measure_points(const std::string& text, const ReportSubject& subject) {
-  const std::unique_ptr<Ops> ops = make_ops({.threads = subject.threads});
+  const std::unique_ptr<Ops> ops = make_ops({.device = "cpu", .threads = subject.threads});
   const LanguageModel reference =
       load_language_model(*ops, subject.source, {.precision = Precision::f16, .adapters = subject.adapters});
   const auto measure = [&](const std::string& label, const fs::path& file) {

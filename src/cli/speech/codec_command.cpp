@@ -58,7 +58,7 @@ int decode(const Arguments& arguments) {
   require_kept(arguments.output, arguments.input, "input");
   const std::string bytes = read_bytes(arguments.input);
   const std::unique_ptr<Ops> ops = make_ops(arguments.engine);
-  const CodecDecoder decoder = load_codec_decoder(*ops, find_codec(arguments), arguments.engine.precision);
+  const CodecDecoder decoder = load_codec_decoder(*ops, find_codec(arguments), precision_of(arguments.engine));
   const CodecDecoderConfig& config = decoder.config();
   const std::vector<int> codes = blaming(display_name(arguments.input),
                                          [&] { return codes_from_npy(bytes, config.codebooks, config.codebook_size); });
@@ -95,6 +95,7 @@ Command encode_command() {
           .groups = {{"Options",
                       {{"-o,--output", "FILE", "The .npy file to write", name_into(arguments->output.path)},
                        codec_flag(arguments->engine),
+                       device_flag(arguments->engine),
                        threads_flag(arguments->engine)}},
                      range_flags(arguments->audio)},
           .run = [arguments] { return encode(*arguments); }};
@@ -113,6 +114,7 @@ Command decode_command() {
                       {codec_flag(arguments->engine),
                        {"--chunk-frames", "N", "Frames decoded at a time, or 0 for all. The sound is the same [25]",
                         integer_into(arguments->chunk_frames, 0, 1'000'000'000)},
+                       device_flag(arguments->engine),
                        speech_precision_flag(arguments->engine),
                        threads_flag(arguments->engine)}},
                      output_flags(arguments->output)},

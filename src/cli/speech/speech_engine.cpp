@@ -53,7 +53,8 @@ Flag speech_precision_flag(EngineSettings& settings) {
     require_usage(names.contains(text), "expected int4, int8, f16, bf16 or f32, found \"{}\"", text);
     settings.precision = names.at(text);
   };
-  return {"--precision", "TYPE", "int4, int8, f16, bf16, or f32, which is exact [int8]", set};
+  return {"--precision", "TYPE", fmt::format("int4, int8, f16, bf16, or f32, which is exact [{}]", kDefaultPrecisions),
+          set};
 }
 
 FlagGroup speech_model_flags(EngineSettings& settings, std::string_view default_model) {
@@ -61,6 +62,7 @@ FlagGroup speech_model_flags(EngineSettings& settings, std::string_view default_
   return {"Model",
           {{"-m,--model", "MODEL", fmt::format("A Piper voice or Qwen3-TTS, by name or path [{}]", default_model),
             name_into(settings.model)},
+           device_flag(settings),
            speech_precision_flag(settings),
            threads_flag(settings)}};
 }
@@ -91,8 +93,8 @@ FlagGroup clone_flags(CloneSettings& settings) {
 
 SpeechEngine::SpeechEngine(const EngineSettings& settings)
     : ops(make_ops(settings)),
-      name(settings.model.empty() ? default_speech_model(*ops) : settings.model),
-      model(load_speech_model(*ops, resolve_model(ModelKind::speech, name, hub_settings()), settings.precision)) {}
+      name(settings.model.empty() ? default_speech_model(device_of(settings)) : settings.model),
+      model(load_speech_model(*ops, resolve_model(ModelKind::speech, name, hub_settings()), precision_of(settings))) {}
 
 ClonedVoice SpeechEngine::clone(const fs::path& clip, const CloneSettings& settings) const {
   require_usage(!settings.vector_only || !settings.transcript, "--transcript and --vector-only conflict");
@@ -145,7 +147,8 @@ SpeechOptions SpeechEngine::options_for(const VoiceSettings& settings) const {
 
 ClipTranscriber::ClipTranscriber(Ops& ops, const std::string& whisper, std::string language)
     : ops_(ops),
-      whisper_(ops, resolve_model(ModelKind::whisper, whisper, hub_settings()), EngineSettings().precision),
+      whisper_(ops, resolve_model(ModelKind::whisper, whisper, hub_settings()),
+               ops.device().gpu ? Precision::f16 : Precision::int8),
       vad_(load_vad(ops, {})),
       language_(std::move(language)) {}
 

@@ -47,6 +47,9 @@ FlagGroup input_flags(Arguments& a, Pending& pending) {
        {"-t,--threads", "N", "The most threads to use [all cores]",
         integer_into(a.engine.threads, 1, ThreadPool::kMaxThreads)},
        {"-p,--processors", "N", "Multiplies the threads", integer_into(pending.processors, 1, ThreadPool::kMaxThreads)},
+       {"-ng,--no-gpu", "", "Use the CPU", [&a](const std::string&) { a.engine.device = "cpu"; }},
+       {"-dev,--device", "N", "Use this GPU, if the machine has any [the first that works]",
+        integer_into(a.gpu, 0, kLargest)},
        {"-ot,--offset-t", "MS", "Start here", milliseconds_into(a.job.audio.offset)},
        {"-d,--duration", "MS", "Stop after this long", milliseconds_into(pending.duration)}}};
 }
@@ -124,9 +127,7 @@ FlagGroup vad_flags(Arguments& a, Pending& pending) {
 
 FlagGroup ignored_flags() {
   return {"Accepted, with no effect",
-          {{"-ng,--no-gpu", "", "", ignore},
-           {"-dev,--device", "N", "", ignore},
-           {"-fa,--flash-attn", "", "", ignore},
+          {{"-fa,--flash-attn", "", "", ignore},
            {"-nfa,--no-flash-attn", "", "", ignore},
            {"-oved,--ov-e-device", "NAME", "", ignore},
            {"-wt,--word-thold", "N", "", ignore},
@@ -174,6 +175,7 @@ void apply(const std::vector<FlagGroup>& groups, const std::vector<std::string>&
 void complete(Arguments& arguments, const Pending& pending) {
   TranscribeOptions& options = arguments.job.transcribe;
   require_usage(!arguments.diarize || !options.speaker_turns, "expected --diarize or --tinydiarize, found both");
+  arguments.engine.announce_device = !arguments.no_prints;
   arguments.engine.threads *= pending.processors;
   arguments.language = arguments.job.language_only ? "auto" : lower_case(arguments.language);
   if (arguments.language != "auto") options.languages = {arguments.language};

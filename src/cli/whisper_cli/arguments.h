@@ -19,6 +19,7 @@ struct Arguments {
   std::vector<std::string> output_stems;  // Of the first inputs. The others' is their own path.
   std::set<Format> formats;
   EngineSettings engine;
+  int gpu = -1;  // -1: none was named.
   JobOptions job;
   std::string language = "en";
   std::string grammar;  // A file's name, or the rules themselves.

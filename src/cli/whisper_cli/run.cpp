@@ -114,6 +114,12 @@ void choose_model(EngineSettings& settings) {
   if (settings.model.empty()) settings.model = is_there(kDefault) ? kDefault : "base.en";
 }
 
+// whisper.cpp takes the CPU when there is no GPU, whichever is named.
+void choose_gpu(Arguments& arguments) {
+  if (arguments.gpu >= 0 && arguments.engine.device.empty() && choose_device("auto").kind == Device::Kind::cuda)
+    arguments.engine.device = fmt::format("cuda:{}", arguments.gpu);
+}
+
 void suit_to_model(Arguments& arguments, const WhisperConfig& config) {
   TranscribeOptions& options = arguments.job.transcribe;
   if (config.multilingual() || (arguments.language == "en" && !options.translate)) return;
@@ -137,6 +143,7 @@ bool succeeds(const std::function<void()>& work) {
 int run(Arguments arguments) {
   const bool all_found = plan_files(arguments);
   choose_model(arguments.engine);
+  choose_gpu(arguments);
   const auto read_grammar = [&] {
     arguments.job.transcribe.grammar = is_there(arguments.grammar)
                                            ? load_grammar(arguments.grammar, arguments.grammar_rule)
