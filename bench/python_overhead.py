@@ -18,6 +18,7 @@ model, threads, recording = sys.argv[1:]
 for segment in myna.Transcriber(model, threads=int(threads)).stream(recording, language="en"):
     print(segment.text.strip())
 """
+COMMAND = "from _myna_command import main; main()"  # What the script that pip writes does.
 
 
 def join_clips(folder: Path, path: Path) -> Path:
@@ -44,7 +45,7 @@ def main() -> None:
     commands = {
         "The program": [program, *flags],
         "A Python script": [*python, "-c", SCRIPT, arguments.model, arguments.threads],
-        "The package's `myna` command": [*python, "-m", "myna", *flags],
+        "The package's `myna` command": [*python, "-c", COMMAND, *flags],
     }
     with tempfile.TemporaryDirectory() as scratch:
         recording = arguments.recording or join_clips(arguments.speech, Path(scratch) / "long.wav")

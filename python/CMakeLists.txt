@@ -17,14 +17,15 @@ set_target_properties(myna_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_
 
 file(MAKE_DIRECTORY ${package}/lib)
 file(CREATE_LINK ${PROJECT_BINARY_DIR}/myna ${package}/lib/myna SYMBOLIC)
-file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/myna myna/[a-z]* myna/_*.py*)
+file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.py myna/[a-z]* myna/_*.py*)
 foreach(entry IN LISTS entries)
-  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/myna/${entry} ${package}/${entry} SYMBOLIC)
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${entry} ${CMAKE_CURRENT_BINARY_DIR}/${entry} SYMBOLIC)
 endforeach()
 
 if(SKBUILD)
-  # The program, the library and their optional modules share a folder, which is where both look for the modules.
+  install(FILES _myna_command.py DESTINATION . COMPONENT python)
   install(TARGETS myna_python DESTINATION myna COMPONENT python)
+  # The program, the library and their optional modules share a folder, which is where both look for the modules.
   foreach(target myna myna_cuda myna-mpi)
     if(TARGET ${target})
       install(TARGETS ${target} DESTINATION myna/lib COMPONENT python)

@@ -4,7 +4,7 @@ import sys
 import warnings
 
 
-class Error(Exception):
+class Error(RuntimeError):
     """Any failure inside Myna."""
 
 

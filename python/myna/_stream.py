@@ -52,6 +52,11 @@ class Stream(Generic[Item_co]):
         fields["message"] = json.loads(fields["message"] or "null")
         return StreamInfo(**fields, warnings=tuple(self._warnings))
 
+    @property
+    def ended(self) -> bool:
+        """Whether the job is complete and all its items are taken."""
+        return self._ended
+
     def poll(self, timeout: float = 0) -> Item_co | None:
         """The next item, or None if the stream has ended or none comes within `timeout`."""
         try:

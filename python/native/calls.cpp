@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <cstdlib>
 #include <map>
 #include <thread>
 
@@ -105,10 +106,14 @@ std::shared_ptr<Handle> share(Handle* handle, void (*free)(Handle*)) {
 // Runs when no Python thread can run any more. What daemon threads hold is still open, and the library's own threads
 // must stop before static objects are destroyed under them.
 void free_open_handles() {
-  // Calls see the shutdown within 50 ms, unless they are reading weights or a pipe.
-  const auto deadline = std::chrono::steady_clock::now() + 5s;
+  // Calls see the shutdown within 50 ms, unless they are reading weights or a pipe, or Python ended their thread in a
+  // callback. Then the destructors are skipped instead.
+  const auto deadline = std::chrono::steady_clock::now() + 1s;
   while (calls_in_progress > 0) {
-    if (std::chrono::steady_clock::now() > deadline) return;
+    if (std::chrono::steady_clock::now() > deadline) {
+      on_exit([](int status, void*) { std::_Exit(status); }, nullptr);
+      return;
+    }
     std::this_thread::sleep_for(5ms);
   }
   for (const auto& [handle, free] : open_handles) free();

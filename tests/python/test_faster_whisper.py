@@ -2,11 +2,13 @@
 
 import dataclasses
 import io
+import json
+import subprocess
 
 import numpy as np
 import pytest
 from harness import CARDS
-from myna.compat.faster_whisper import BatchedInferencePipeline, WhisperModel
+from myna.compat.faster_whisper import BatchedInferencePipeline, WhisperModel, format_timestamp
 
 
 @pytest.fixture(scope="module")
@@ -20,10 +22,11 @@ def test_the_common_script(model, cards):
     assert (info.language, info.transcription_options.beam_size, info.vad_options) == ("en", 5, None)
     assert info.language_probability > 0.5
     assert info.duration == info.duration_after_vad == pytest.approx(len(cards) / 16000)
+    assert json.loads(json.dumps(dataclasses.asdict(info)))["transcription_options"]["patience"] == 1
     segments = list(segments)
     assert "of spades" in "".join(segment.text for segment in segments).lower()
     assert (segments[0].id, segments[0].seek, segments[0].words, segments[0].temperature) == (1, 0, None, 0)
-    assert " ".join(dataclasses.asdict(segments[0])) == (
+    assert " ".join(segments[0]._asdict()) == (
         "id seek start end text tokens avg_logprob compression_ratio no_speech_prob words temperature"
     )
 
@@ -31,7 +34,13 @@ def test_the_common_script(model, cards):
 def test_words_keep_their_times_when_silence_is_cut(model, cards):
     samples = np.concatenate([np.zeros(5 * 16000), cards / 32768]).astype(np.float32)
     segments, info = BatchedInferencePipeline(model).transcribe(
-        samples, "en", batch_size=16, word_timestamps=True, vad_parameters={"speech_pad_ms": 100}
+        samples,
+        "en",
+        batch_size=16,
+        chunk_length=30,
+        temperature=[0, 0.3],
+        word_timestamps=True,
+        vad_parameters={"speech_pad_ms": 100},
     )
     assert 2 < info.duration_after_vad < info.duration - 4
     segment = next(segments)
@@ -46,6 +55,25 @@ def test_a_file_object_and_limits_that_are_off(model):
     )
     assert (info.language, info.language_probability) == ("en", 1)
     assert "of spades" in "".join(segment.text for segment in segments).lower()
+
+
+def test_a_file_may_state_no_duration_and_be_gone_before_its_segments(model, cards, tmp_path):
+    path = tmp_path / "upload.webm"
+    subprocess.run(["ffmpeg", "-loglevel", "error", "-i", CARDS, "-live", "1", path], check=True)
+    segments, info = model.transcribe(path, "en", beam_size=1)
+    path.unlink()
+    assert info.duration == pytest.approx(len(cards) / 16000, abs=0.1)
+    assert "of spades" in "".join(segment.text for segment in segments).lower()
+
+
+def test_silence_gives_no_segments(model):
+    segments, info = model.transcribe(np.zeros(32000, np.float32), vad_filter=True)
+    assert (list(segments), info.duration, info.duration_after_vad) == ([], 2, 0)
+
+
+def test_timestamps_are_rounded_to_milliseconds():
+    assert [format_timestamp(time) for time in (61.25, 3599.9996)] == ["01:01.250", "01:00:00.000"]
+    assert format_timestamp(2.5, always_include_hours=True, decimal_marker=",") == "00:00:02,500"
 
 
 @pytest.mark.parametrize(

@@ -9,10 +9,10 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 import myna
 import pytest
-from harness import CARDS, PATIENCE
+from harness import CARDS, CHAT_MODEL, PATIENCE
 
 PRELUDE = f"""
-import os, threading, myna
+import os, socket, tempfile, threading, myna
 CARDS = {str(CARDS)!r}
 def load_whisper(): return myna.Transcriber("tiny", threads=1, offline=True)
 def load_embedder(): return myna.Embedder("sentence-transformers/all-MiniLM-L6-v2", threads=1, offline=True)
@@ -63,6 +63,14 @@ def test_one_thread_reads_a_stream_and_any_closes_it(whisper):
     assert "another thread is reading this stream" in map(str, errors)
 
 
+def test_streams_may_be_read_in_any_order():
+    whisper = myna.Transcriber("tiny", threads=1, offline=True, parallel=1)
+    streams = [whisper.stream(CARDS, language="en", beam_size=1) for _ in range(2)]
+    assert not streams[1].ended
+    assert list(streams[1]) == list(streams[0]) != []
+    assert streams[1].ended
+
+
 def test_threads_share_a_model(whisper):
     with ThreadPoolExecutor() as pool:
         [text] = set(pool.map(lambda _: whisper.transcribe(CARDS, language="en", beam_size=1).text, range(3)))
@@ -75,8 +83,21 @@ def test_threads_share_a_model(whisper):
     [
         ("model = load_whisper(); listener = model.listen()", "next(listener)", "model.transcribe(CARDS).text"),
         ("import numpy; model = load_embedder(); model.embed('')", "model.embed(ENDLESS)", "model.embed('a').any()"),
+        (
+            f"model = myna.LanguageModel({CHAT_MODEL!r}, threads=1, offline=True); "
+            """stream = model.stream_completion('a', grammar='root ::= "a" root')""",
+            "list(stream)",
+            "model.complete('a', max_tokens=1).generated_tokens",
+        ),
+        (
+            "hub = socket.create_server(('127.0.0.1', 0)); cache = tempfile.TemporaryDirectory(); "  # It never answers.
+            "os.environ.update(HF_ENDPOINT='http://%s:%d' % hub.getsockname(), HF_HUB_ETAG_TIMEOUT='1000', "
+            "HF_HUB_OFFLINE='0', no_proxy='*')",
+            "myna.Transcriber('tiny', cache=cache.name)",
+            "load_whisper().languages",
+        ),
     ],
-    ids=["stream", "call"],
+    ids=["stream", "call", "generation", "download"],
 )
 def test_ctrl_c_interrupts_and_the_model_goes_on(setup, call, afterwards):
     script = f"""
@@ -114,6 +135,20 @@ def test_the_interpreter_exits_with_work_in_flight():
             threading.Thread(target=work, daemon=True).start()
         begun.wait()
     """)
+
+
+def test_the_exit_status_survives_a_callback_that_never_returns():
+    script = """
+        begun = threading.Event()
+        def report(stage, fraction):
+            while True: begun.set()
+        threading.Thread(target=lambda: load_embedder().embed(ENDLESS, on_progress=report), daemon=True).start()
+        begun.wait()
+        print("printed")
+        raise SystemExit(7)
+    """
+    result = subprocess.run(python(script), capture_output=True, text=True, timeout=PATIENCE)
+    assert (result.returncode, result.stdout, result.stderr) == (7, "printed\n", "")
 
 
 def test_a_forked_child_is_told_to_load_its_own():

@@ -11,14 +11,25 @@ import math
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import MISSING, asdict, dataclass, fields
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any, BinaryIO, cast
 
 import myna
 
-__all__ = ["BatchedInferencePipeline", "Segment", "TranscriptionInfo", "VadOptions", "WhisperModel", "Word"]
+__all__ = [
+    "BatchedInferencePipeline",
+    "Segment",
+    "TranscriptionInfo",
+    "TranscriptionOptions",
+    "VadOptions",
+    "WhisperModel",
+    "Word",
+    "format_timestamp",
+]
+
+# These repositories hold CTranslate2's conversions of the models that Myna knows by their sizes.
+CONVERTED_MODEL = re.compile(r"(?:Systran|mobiuslabsgmbh)/faster-(distil-)?whisper-(.+)|distil-whisper/(distil-.+)-ct2")
 
 PRECISIONS = {
     "default": None,
@@ -32,32 +43,19 @@ PRECISIONS = {
     "float32": "f32",
 }
 
-# Arguments that are taken only at faster-whisper's defaults.
-FIXED_MODEL_ARGUMENTS: dict[str, object] = {"files": None, "revision": None, "use_auth_token": None}
-FIXED_ARGUMENTS: dict[str, object] = {
-    "patience": 1,
-    "length_penalty": 1,
-    "repetition_penalty": 1,
-    "no_repeat_ngram_size": 0,
-    "prompt_reset_on_temperature": 0.5,
-    "prefix": None,
-    "suppress_blank": True,
-    "max_initial_timestamp": 1.0,
-    "prepend_punctuations": "\"'“¿([{-",
-    "append_punctuations": "\"'.。,，!！?？:：”)]}、",  # noqa: RUF001
-    "max_new_tokens": None,
-    "chunk_length": None,
-    "clip_timestamps": "0",
-    "hallucination_silence_threshold": None,
-    "language_detection_threshold": 0.5,
-    "language_detection_segments": 1,
-}
-
 FRAMES_PER_SECOND = 100  # The unit of `seek`.
+WINDOW_SECONDS = 30
 
 
 @dataclass
-class Word:
+class Record:
+    def _asdict(self) -> dict[str, Any]:
+        """For scripts from the time when these were named tuples."""
+        return asdict(self)
+
+
+@dataclass
+class Word(Record):
     start: float
     end: float
     word: str
@@ -65,7 +63,7 @@ class Word:
 
 
 @dataclass
-class Segment:
+class Segment(Record):
     id: int
     seek: int
     start: float
@@ -90,14 +88,63 @@ class VadOptions:
 
 
 @dataclass
+class TranscriptionOptions:
+    beam_size: int
+    best_of: int
+    temperatures: list[float]
+    compression_ratio_threshold: float | None
+    log_prob_threshold: float | None
+    no_speech_threshold: float | None
+    condition_on_previous_text: bool
+    initial_prompt: str | None
+    suppress_tokens: list[int]
+    without_timestamps: bool
+    word_timestamps: bool
+    multilingual: bool
+    hotwords: str | None
+
+    # These are taken only at their defaults.
+    patience: float = 1
+    length_penalty: float = 1
+    repetition_penalty: float = 1
+    no_repeat_ngram_size: int = 0
+    prompt_reset_on_temperature: float = 0.5
+    prefix: str | None = None
+    suppress_blank: bool = True
+    max_initial_timestamp: float = 1.0
+    prepend_punctuations: str = "\"'“¿([{-"
+    append_punctuations: str = "\"'.。,，!！?？:：”)]}、"  # noqa: RUF001
+    max_new_tokens: int | None = None
+    clip_timestamps: str = "0"
+    hallucination_silence_threshold: float | None = None
+
+
+FIXED_MODEL_ARGUMENTS = {"files": None, "revision": None, "use_auth_token": None}
+FIXED_ARGUMENTS = {
+    **{field.name: field.default for field in fields(TranscriptionOptions) if field.default is not MISSING},
+    "chunk_length": WINDOW_SECONDS,
+    "language_detection_threshold": 0.5,
+    "language_detection_segments": 1,
+}
+
+
+@dataclass
 class TranscriptionInfo:
     language: str
     language_probability: float
     duration: float
     duration_after_vad: float
     all_language_probs: None  # Myna reports only the likeliest.
-    transcription_options: SimpleNamespace
+    transcription_options: TranscriptionOptions
     vad_options: VadOptions | None
+
+
+def format_timestamp(seconds: float, always_include_hours: bool = False, decimal_marker: str = ".") -> str:
+    if seconds < 0:
+        raise ValueError(f"the time is {seconds}, expected 0 or more")
+    minutes, milliseconds = divmod(round(1000 * seconds), 60_000)
+    clock = f"{minutes % 60:02}:{milliseconds // 1000:02}{decimal_marker}{milliseconds % 1000:03}"
+    return f"{minutes // 60:02}:{clock}" if always_include_hours or minutes >= 60 else clock
 
 
 def refuse(name: str, value: object, reason: str) -> NotImplementedError:
@@ -108,7 +155,7 @@ def check_fixed(given: Mapping[str, object], defaults: Mapping[str, object]) -> 
     for name, value in given.items():
         if name not in defaults:
             raise TypeError(f"unexpected keyword argument {name!r}")
-        if value != defaults[name]:
+        if value is not None and value != defaults[name]:
             raise refuse(name, value, f"it takes only {defaults[name]!r}")
 
 
@@ -133,10 +180,10 @@ def convert_vad(options: VadOptions) -> myna.VadOptions:
     }
 
 
-def convert_options(asked: SimpleNamespace) -> myna.TranscribeOptions:
+def convert_options(asked: TranscriptionOptions) -> myna.TranscribeOptions:
     if not isinstance(asked.initial_prompt, str | None):
         raise refuse("initial_prompt", asked.initial_prompt, "it takes text, not tokens")
-    if list(asked.suppress_tokens or []) not in ([], [-1]):
+    if asked.suppress_tokens not in ([], [-1]):
         raise refuse("suppress_tokens", asked.suppress_tokens, "it takes [-1] or none")
     return {
         "prompt": asked.initial_prompt,
@@ -161,12 +208,12 @@ def limit(value: float | None, otherwise: float) -> float:
 
 def convert_segments(segments: Iterable[myna.Segment], with_words: bool) -> Iterator[Segment]:
     for number, segment in enumerate(segments, start=1):
-        words = [Word(word.start, word.end, word.text, word.probability) for word in segment.words]
+        words = [Word(round(word.start, 3), round(word.end, 3), word.text, word.probability) for word in segment.words]
         yield Segment(
             id=number,
             seek=round(segment.window_start * FRAMES_PER_SECOND),
-            start=segment.start,
-            end=segment.end,
+            start=round(segment.start, 3),
+            end=round(segment.end, 3),
             text=segment.text,
             tokens=[token.id for token in segment.tokens],
             avg_logprob=segment.average_log_probability,
@@ -183,6 +230,19 @@ def rereadable(audio: myna.Audio | BinaryIO) -> myna.Audio:
     return audio.read() if hasattr(audio, "read") else cast("myna.Audio", audio)
 
 
+def await_language(stream: myna.Stream[myna.Segment]) -> list[myna.Segment]:
+    """Waits until the stream's info has its language and duration. Gives any segment that came meanwhile."""
+    while not (stream.info.language or stream.ended):
+        if segment := stream.poll(0.01):
+            return [segment]
+    return []
+
+
+def threads_of_environment() -> int:
+    text = os.environ.get("OMP_NUM_THREADS", "")
+    return int(text) if text.isdecimal() else 0
+
+
 class WhisperModel:
     def __init__(
         self,
@@ -194,6 +254,8 @@ class WhisperModel:
         num_workers: int = 1,  # Has no effect: calls from several threads are always batched.
         download_root: str | None = None,
         local_files_only: bool = False,
+        *,
+        flash_attention: bool = False,  # Has no effect: attention is always tiled.
         **fixed: object,
     ) -> None:
         check_fixed(fixed, FIXED_MODEL_ARGUMENTS)
@@ -202,17 +264,15 @@ class WhisperModel:
         indices = [device_index] if isinstance(device_index, int) else list(device_index)
         if len(indices) != 1 or (indices != [0] and device != "cuda"):
             raise refuse("device_index", device_index, 'it takes one index, with device="cuda"')
-        # These repositories hold CTranslate2's conversions of the models that Myna knows by their sizes.
-        converted = re.fullmatch(r"Systran/faster-(distil-)?whisper-(.+)", str(model_size_or_path))
+        converted = CONVERTED_MODEL.fullmatch(str(model_size_or_path))
         self._transcriber = myna.Transcriber(
-            converted.expand(r"\1\2") if converted else model_size_or_path,
+            "".join(converted.groups("")) if converted else model_size_or_path,
             device=f"cuda:{indices[0]}" if device == "cuda" else device,
             precision=PRECISIONS[compute_type],
-            threads=cpu_threads,
+            threads=cpu_threads or threads_of_environment(),
             cache=download_root,
             offline=local_files_only,
         )
-        self._detector = myna.SpeechDetector(device="cpu", threads=1)
 
     @property
     def supported_languages(self) -> list[str]:
@@ -245,8 +305,7 @@ class WhisperModel:
         check_fixed(fixed, FIXED_ARGUMENTS)
         if task not in ("transcribe", "translate"):
             raise ValueError(f"task is {task!r}, expected 'transcribe' or 'translate'")
-        asked = SimpleNamespace(
-            **FIXED_ARGUMENTS,
+        asked = TranscriptionOptions(
             beam_size=beam_size,
             best_of=best_of,
             temperatures=list(temperature) if isinstance(temperature, Iterable) else [temperature],
@@ -255,7 +314,7 @@ class WhisperModel:
             no_speech_threshold=no_speech_threshold,
             condition_on_previous_text=condition_on_previous_text,
             initial_prompt=initial_prompt,
-            suppress_tokens=suppress_tokens,
+            suppress_tokens=list(suppress_tokens or []),
             without_timestamps=without_timestamps,
             word_timestamps=word_timestamps,
             multilingual=multilingual,
@@ -263,21 +322,24 @@ class WhisperModel:
         )
         vad = vad_parameters if isinstance(vad_parameters, VadOptions) else VadOptions(**vad_parameters or {})
         options = convert_options(asked)
-        options.update({"language": language, "translate": task == "translate", "use_vad": vad_filter})
+        options["language"] = "en" if self.supported_languages == ["en"] else language
+        options["translate"] = task == "translate"
+        options["use_vad"] = vad_filter
         options["vad"] = convert_vad(vad)
 
         recording = rereadable(audio)
         stream = self._transcriber.stream(recording, **options)
-        # The info is due before the segments. A pass of the detector gives its durations, and the first segment its
-        # language.
-        with self._detector.stream(recording, **convert_vad(vad)) as spans:
-            speech = sum(span.end - span.start for span in spans)
-        first = list(itertools.islice(stream, 1))
+        first = await_language(stream)
+        duration = speech = stream.info.duration
+        if vad_filter or not duration:  # The info is due before the segments, so this takes a pass of its own.
+            with myna.SpeechDetector(device="cpu", threads=1).stream(recording, **convert_vad(vad)) as spans:
+                speech = sum(span.end - span.start for span in spans)
+            duration = spans.info.duration
         info = TranscriptionInfo(
             language=stream.info.language,
             language_probability=stream.info.language_probability,
-            duration=spans.info.duration,
-            duration_after_vad=speech if vad_filter else spans.info.duration,
+            duration=duration,
+            duration_after_vad=speech if vad_filter else duration,
             all_language_probs=None,
             transcription_options=asked,
             vad_options=vad if vad_filter else None,
@@ -292,14 +354,17 @@ class BatchedInferencePipeline:
     def transcribe(
         self,
         *arguments: Any,  # noqa: ANN401
+        temperature: float | Sequence[float] = 0,  # Of a series, only the first counts.
         vad_filter: bool = True,
         vad_parameters: Mapping[str, Any] | VadOptions | None = None,
         batch_size: int = 8,  # Has no effect: Myna sizes its own batches.
-        clip_timestamps: None = None,
         **options: Any,  # noqa: ANN401
     ) -> tuple[Iterator[Segment], TranscriptionInfo]:
         """Takes the arguments of `WhisperModel.transcribe`."""
-        check_fixed({"clip_timestamps": clip_timestamps}, {"clip_timestamps": None})
-        if vad_parameters is None:
-            vad_parameters = VadOptions(min_silence_duration_ms=160)
-        return self.model.transcribe(*arguments, vad_filter=vad_filter, vad_parameters=vad_parameters, **options)
+        return self.model.transcribe(
+            *arguments,
+            temperature=temperature[:1] if isinstance(temperature, Sequence) else temperature,
+            vad_filter=vad_filter,
+            vad_parameters=VadOptions(min_silence_duration_ms=160) if vad_parameters is None else vad_parameters,
+            **options,
+        )
