@@ -21,7 +21,7 @@ struct SequenceState {
   void forget_beyond(int window);
 
   KvSequence cache;
-  Buffer recurrent;  // Empty before the first token, and in a stack of attention alone.
+  std::shared_ptr<const RecurrentState> recurrent;  // Null before the first token, and in a stack of attention alone.
   int forgotten = 0;
 };
 
@@ -50,7 +50,18 @@ struct DecoderStack {
   int attention_layers = 0;
   int key_heads = 0;
   int head_size = 0;
-  int recurrent_floats = 0;  // In a sequence's state, over all layers.
+  int recurrent_floats = 0;   // In a sequence's state, over all these layers.
+  bool is_recurrent = false;  // Any layer is, of these or of the rest of a split model.
+};
+
+// A batch in numbers alone, which mean the same to every part of a split model.
+struct BatchTables {
+  void clear();
+
+  std::vector<int> positions;
+  PagedBatchBuilder paged;
+  std::vector<CacheCopy> page_copies;
+  std::vector<CacheCopy> states;  // For each sequence, the recurrent state that it had, or -1, and the one it updates.
 };
 
 // The rows of one pass through a stack.
@@ -60,16 +71,20 @@ class StackBatch {
   int add(Ops& ops, const DecoderStack& stack, SequenceState& state, int tokens);
   void clear();
 
-  int rows() const { return paged_.rows(); }
-  std::span<const int> positions() const { return positions_; }
+  // Becomes the batch that another part of the model has made, and repeats its copies in this part's `cache` and
+  // recurrent `states`, which are by number.
+  void follow(Ops& ops, const DecoderStack& stack, const BatchTables& tables, const KvCache& cache,
+              std::vector<Buffer>& states);
+
+  int rows() const { return tables_.paged.rows(); }
+  const BatchTables& tables() const { return tables_; }
 
  private:
   friend DecoderStack;
 
   const KvCache* cache_ = nullptr;
-  PagedBatchBuilder paged_;
+  BatchTables tables_;
   std::vector<RecurrentSequence> recurrent_;
-  std::vector<int> positions_;
 };
 
 }  // namespace myna

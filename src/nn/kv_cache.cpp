@@ -15,6 +15,19 @@ KvCache::KvCache(Ops& ops, const CacheShape& shape)
   std::iota(free_.begin(), free_.end(), 0);
 }
 
+void KvCache::copy_page(Ops& ops, CacheCopy copy) const {
+  if (pages_.shape.layers > 0) ops.copy_page(pages_, copy.from, copy.to);  // Part of a model may have no attention.
+}
+
+std::shared_ptr<const RecurrentState> KvCache::new_state(Buffer values) {
+  auto place = std::ranges::find_if(states_, [](const auto& state) { return state.expired(); });
+  if (place == states_.end()) place = states_.emplace(place);
+  auto state = std::make_shared<const RecurrentState>(
+      RecurrentState{std::move(values), static_cast<int>(place - states_.begin())});
+  *place = state;
+  return state;
+}
+
 int KvCache::take_page() {
   require(!free_.empty(), "the key and value cache is full at {} tokens", pages_.shape.pages * kPageTokens);
   std::ranges::pop_heap(free_, std::greater());
@@ -49,14 +62,16 @@ int KvSequence::pages_needed(int tokens) const {
   return divide_up(length_ + tokens, kPageTokens) - static_cast<int>(pages_.size()) + (shares_open_page() ? 1 : 0);
 }
 
-void KvSequence::extend(Ops& ops, int tokens) {
+std::optional<CacheCopy> KvSequence::extend(Ops& ops, int tokens) {
+  std::optional<CacheCopy> copy;
   if (shares_open_page()) {
-    const int own = cache_->take_page();
-    ops.copy_page(cache_->pages_, pages_.back(), own);
-    cache_->drop_page(std::exchange(pages_.back(), own));
+    copy = {.from = pages_.back(), .to = cache_->take_page()};
+    cache_->drop_page(std::exchange(pages_.back(), copy->to));
+    cache_->copy_page(ops, *copy);
   }
   while (std::ssize(pages_) * kPageTokens < length_ + tokens) pages_.push_back(cache_->take_page());
   length_ += tokens;
+  return copy;
 }
 
 void KvSequence::truncate(int length) {
@@ -70,16 +85,14 @@ void KvSequence::drop_first_pages(int count) {
   length_ -= count * kPageTokens;
 }
 
-void PagedBatchBuilder::add(const KvSequence& sequence, int rows) {
-  sequences_.push_back({rows_, rows, sequence.length(), static_cast<int>(pages_.size())});
-  pages_.insert(pages_.end(), sequence.pages().begin(), sequence.pages().end());
-  rows_ += rows;
+void PagedBatchBuilder::add(const KvSequence& sequence, int count) {
+  sequences.push_back({rows(), count, sequence.length(), static_cast<int>(pages.size())});
+  pages.insert(pages.end(), sequence.pages().begin(), sequence.pages().end());
 }
 
 void PagedBatchBuilder::clear() {
-  sequences_.clear();
-  pages_.clear();
-  rows_ = 0;
+  sequences.clear();
+  pages.clear();
 }
 
 }  // namespace myna

@@ -1,12 +1,25 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "ops/ops.h"
 
 namespace myna {
+
+// Numbers of pages, or of recurrent states.
+struct CacheCopy {
+  int from = -1;
+  int to = -1;
+};
+
+// What a sequence's recurrent layers remember.
+struct RecurrentState {
+  Buffer values;
+  int number = 0;  // No other living state of its cache has the same.
+};
 
 // A pool of pages for keys and values. Only pages that have been used take memory on the host.
 class KvCache {
@@ -15,6 +28,9 @@ class KvCache {
 
   CacheLayer layer(int index) const { return {pages_, index}; }
   int free_pages() const { return static_cast<int>(free_.size()); }
+
+  void copy_page(Ops& ops, CacheCopy copy) const;
+  std::shared_ptr<const RecurrentState> new_state(Buffer values);
 
  private:
   friend class KvSequence;
@@ -26,6 +42,7 @@ class KvCache {
   CachePages pages_;
   std::vector<int> users_;  // By page.
   std::vector<int> free_;   // A heap that gives the lowest first, so that a sequence's pages tend to be neighbours.
+  std::vector<std::weak_ptr<const RecurrentState>> states_;  // By number.
 };
 
 // One sequence's pages. A copy shares them until either writes, so forking a beam or a prefix is cheap.
@@ -39,13 +56,15 @@ class KvSequence {
   ~KvSequence() { truncate(0); }
 
   const KvCache& cache() const { return *cache_; }
+  KvCache& cache() { return *cache_; }
   int length() const { return length_; }
   std::span<const int> pages() const { return pages_; }
 
   int pages_needed(int tokens) const;  // From the pool, to extend by that many.
 
-  // Makes room to write that many more tokens. Throws if the pool has run out.
-  void extend(Ops& ops, int tokens);
+  // Makes room to write that many more tokens, and tells of a shared page that it has copied. Throws if the pool has
+  // run out.
+  std::optional<CacheCopy> extend(Ops& ops, int tokens);
 
   void truncate(int length);
 
@@ -61,18 +80,15 @@ class KvSequence {
 };
 
 // The table that tells attention where each sequence's rows and pages are.
-class PagedBatchBuilder {
- public:
-  void add(const KvSequence& sequence, int rows);  // Its rows follow those added before.
+struct PagedBatchBuilder {
+  void add(const KvSequence& sequence, int count);  // That many rows, which follow those added before.
   void clear();
 
-  int rows() const { return rows_; }
-  PagedBatch upload(Ops& ops) const { return {ops.upload_table(sequences_), ops.upload_table(pages_)}; }
+  int rows() const { return sequences.empty() ? 0 : sequences.back().first_row + sequences.back().rows; }
+  PagedBatch upload(Ops& ops) const { return {ops.upload_table(sequences), ops.upload_table(pages)}; }
 
- private:
-  std::vector<PagedSequence> sequences_;
-  std::vector<int> pages_;
-  int rows_ = 0;
+  std::vector<PagedSequence> sequences;
+  std::vector<int> pages;
 };
 
 }  // namespace myna

@@ -84,6 +84,7 @@ void Weights::ignore(std::string_view start) const {
   const std::string full = prefix_ + std::string(start);
   for (auto entry = entries_->lower_bound(full); entry != entries_->end() && entry->first.starts_with(full); ++entry)
     entry->second.used = true;
+  for (const auto& adapter : adapters_) adapter->weights.ignore(full);
 }
 
 Weights::Entry& Weights::find(std::string_view name) const {

@@ -7,6 +7,7 @@
 #include "llm/generation/prefix_cache.h"
 #include "llm/generation/speculator.h"
 #include "llm/generation/text_stream.h"
+#include "llm/split/later_layers.h"
 
 namespace myna {
 namespace {
@@ -17,6 +18,7 @@ constexpr int kMostDraft = 64;
 // Rows of prompts in a step: enough for full speed, and fewer while other texts wait for their next token.
 constexpr int kPromptRows = 512;
 constexpr int kPromptRowsBesideOthers = 96;
+constexpr int kPipelinedRows = 128;  // Fewer too if other processes wait for the first chunk.
 
 // Beyond this many rows a step is bound by arithmetic, and checking guesses is no longer nearly free.
 constexpr int kCheapRows = 24;
@@ -37,16 +39,17 @@ struct Job : TextStream {
 
   // Of the current step.
   std::vector<int> draft;
-  Buffer recurrent_before_draft;
+  std::shared_ptr<const RecurrentState> recurrent_before_draft;
   int logit_rows = 0;
 };
 
 struct Capacity {
   int context;
   int pool_tokens;
+  int independent_rows;  // As in DeviceTraits.
 };
 
-Capacity fit_to_memory(const Ops& ops, const LanguageModel& model, const GeneratorOptions& options) {
+Capacity fit_to_devices(const Ops& ops, const LanguageModel& model, const GeneratorOptions& options) {
   require(options.streams >= 1 && options.streams <= kMostStreams, "{} streams were asked for, expected 1 to {}",
           options.streams, kMostStreams);
   require(options.max_draft >= 0 && options.max_draft <= kMostDraft, "the longest draft is {}, expected 0 to {}",
@@ -55,17 +58,18 @@ Capacity fit_to_memory(const Ops& ops, const LanguageModel& model, const Generat
   require(options.context >= 0 && options.context <= limit,
           "a context of {} tokens was asked for, but the model has {}", options.context, limit);
 
-  constexpr int kSample = 1024;
-  std::size_t bytes = 1 + ops.cache_bytes(model.network.stack.cache_shape(options.cache_type, kSample));
+  std::size_t draft_bytes = 0;
   if (options.draft_model != nullptr)
-    bytes += ops.cache_bytes(options.draft_model->network.stack.cache_shape(options.cache_type, kSample));
-  const auto fitting = static_cast<int>(std::min<std::size_t>(ops.free_memory() / 5 * 4 * kSample / bytes, 1 << 22));
+    draft_bytes = sample_bytes(ops, options.draft_model->network.stack, options.cache_type);
+  Survey survey = model.network.later ? model.network.later->survey(options.cache_type) : Survey();
+  survey.add(ops, sample_bytes(ops, model.network.stack, options.cache_type) + draft_bytes);
+  const int fitting = survey.fitting_tokens;
   const int context = options.context > 0 ? options.context : std::min(limit, std::max(fitting, 2 * kPageTokens));
   require(context <= fitting, "a context of {} tokens needs {} MB, but free memory holds only {} tokens", context,
-          bytes * context / kSample >> 20, fitting);
+          survey.sample_bytes * context / Survey::kSampleTokens >> 20, fitting);
   const std::int64_t wanted = options.cache_tokens > 0 ? std::max(options.cache_tokens, context)
                                                        : std::int64_t{options.streams} * round_up(context, kPageTokens);
-  return {context, static_cast<int>(std::min<std::int64_t>(wanted, fitting))};
+  return {context, static_cast<int>(std::min<std::int64_t>(wanted, fitting)), survey.independent_rows};
 }
 
 bool is_constrained(const ConstraintOptions& options) {
@@ -81,9 +85,11 @@ class Generator::Scheduler {
         model_(model),
         network_(model.network),
         options_(options),
-        capacity_(fit_to_memory(ops, model, options)),
+        capacity_(fit_to_devices(ops, model, options)),
         cache_(ops, network_.stack.cache_shape(options.cache_type, capacity_.pool_tokens), options.reuse_prefixes),
-        speculator_(ops, model, options, capacity_.pool_tokens) {}
+        speculator_(ops, model, options, capacity_.pool_tokens) {
+    if (network_.later) later_.emplace(*network_.later, options.cache_type, capacity_.pool_tokens);
+  }
 
   int context() const { return capacity_.context; }
 
@@ -91,7 +97,7 @@ class Generator::Scheduler {
     require(!prompt.empty(), "the prompt is empty");
     require(std::ssize(prompt) < context(), "the prompt has {} tokens, which leaves no room in a context of {}",
             prompt.size(), context());
-    const int known = std::min(network_.vocabulary_size(), model_.tokenizer.size());
+    const int known = known_tokens();
     for (const int token : prompt)
       require(token >= 0 && token < known, "the prompt has the token {}, expected 0 to {}", token, known - 1);
     const ConstraintVocabulary* vocabulary = is_constrained(options.constraint) ? &constraint_vocabulary() : nullptr;
@@ -107,7 +113,11 @@ class Generator::Scheduler {
       plan();
       run();
     } catch (...) {
-      for (const auto& job : std::exchange(active_, {})) job->state.reset();  // Extended, but not all written.
+      for (const auto& job : std::exchange(active_, {})) {  // Their states are extended, but not all written.
+        job->state.reset();
+        job->speculation.draft_model.reset();
+      }
+      clear_pass();
       throw;
     }
     active_.clear();
@@ -115,15 +125,38 @@ class Generator::Scheduler {
   }
 
  private:
+  int known_tokens() const { return std::min(network_.vocabulary_size(), model_.tokenizer.size()); }
+
+  // One pass of what is planned.
   void run() {
+    if (planned_.empty()) return;
     const ScratchScope scratch(ops_);
     const Tensor hidden = network_(ops_, batch_, tokens_);
-    const Tensor logits = network_.logits(ops_, ops_.gather_rows(hidden, ops_.upload_table(wanted_rows_)));
-    int row = 0;
-    for (Job* job : planned_) {
-      conclude(*job, logits.slice_rows(row, job->logit_rows));
-      row += job->logit_rows;
+    const Tensor wanted =
+        later_ ? later_->pass(ops_, batch_, hidden, wanted_rows_) : rows_of(ops_, hidden, wanted_rows_);
+    if (!wanted_rows_.empty()) {
+      logits_ = network_.logits(ops_, wanted);
+      find_best_tokens();
     }
+    int row = 0;
+    for (Job* job : planned_) conclude(*job, std::exchange(row, row + job->logit_rows));
+    clear_pass();
+  }
+
+  // A GPU finds them itself, so that one small transfer serves all greedy texts.
+  void find_best_tokens() {
+    summaries_.clear();
+    if (!ops_.device().gpu || std::ranges::none_of(planned_, &Job::is_greedy)) return;
+    queries_.clear();
+    for (int row = 0; row < logits_.rows; ++row) queries_.push_back({.row = row, .end = known_tokens()});
+    ops_.download_table(ops_.summarize(logits_, ops_.upload_table(queries_)), summaries_);
+  }
+
+  void clear_pass() {
+    batch_.clear();
+    tokens_.clear();
+    wanted_rows_.clear();
+    planned_.clear();
   }
 
   const ConstraintVocabulary& constraint_vocabulary() {
@@ -145,21 +178,25 @@ class Generator::Scheduler {
 
   // Oldest first, so that the oldest text always makes progress.
   void plan() {
-    batch_.clear();
-    tokens_.clear();
-    wanted_rows_.clear();
-    planned_.clear();
     const auto generating = static_cast<int>(std::ranges::count_if(active_, &Job::is_generating));
-    int prompt_rows = generating > 0 ? kPromptRowsBesideOthers : kPromptRows;
+    int prompt_rows = prompt_rows_of_step(generating > 0);
     for (const auto& job : active_) {
       if (job->is_generating()) {
         if (!add(*job, job->unread(), kCheapRows / generating - 1)) return;
       } else if (prompt_rows > 0 && (job->state || begin(*job))) {
-        const int count = next_chunk(*job, prompt_rows);
+        const int count = next_chunk(*job, rounds_by_chunk() ? prompt_rows_of_step(false) : prompt_rows);
         if (!add(*job, count, 0)) return;
         prompt_rows -= count;
       }
     }
+  }
+
+  // Then a prompt's chunks must not depend on its company.
+  bool rounds_by_chunk() const { return capacity_.independent_rows < kPromptRows; }
+
+  int prompt_rows_of_step(bool others_wait) const {
+    if (others_wait) return kPromptRowsBesideOthers;
+    return network_.later && network_.later->works_alongside() ? kPipelinedRows : kPromptRows;
   }
 
   // False if it should wait for a prompt that starts alike, whose work it can then share.
@@ -171,7 +208,7 @@ class Generator::Scheduler {
       if (options_.reuse_prefixes && !other->is_generating() && gain >= kPrefixWorthSharing) return false;
     }
     if (job.usage().generated_tokens == 0) job.count_cached(match.state.length());
-    if (network_.stack.recurrent_floats > 0 && options_.reuse_prefixes)
+    if (network_.stack.is_recurrent && options_.reuse_prefixes)
       job.checkpoints = {match.shared, static_cast<int>(job.tokens().size()) - kUnstableTail};
     std::erase_if(job.checkpoints, [&](int length) { return length < match.state.length() + kPrefixWorthSharing; });
     job.state = std::move(match.state);
@@ -201,6 +238,7 @@ class Generator::Scheduler {
     if (count == 1)
       speculator_.draft(job.speculation, job.tokens(), std::min(most_guesses, job.tokens_left() - 1), job.draft);
     const auto guesses = static_cast<int>(job.draft.size());
+    if (batch_.rows() + count + guesses > capacity_.independent_rows) run();  // So that rows keep their bits.
     if (!make_room(job, count + guesses)) return false;
 
     const auto unread = job.tokens().subspan(state.length(), count);
@@ -215,23 +253,26 @@ class Generator::Scheduler {
   }
 
   // Each token is chosen just as without a draft. A right guess only means that its logits are already there.
-  void conclude(Job& job, Tensor logits) {
+  void conclude(Job& job, int first_row) {
     SequenceState& state = job.state.value();
-    const bool ends_prompt = logits.rows > 0 && job.usage().generated_tokens == 0;
+    const bool ends_prompt = job.logit_rows > 0 && job.usage().generated_tokens == 0;
     const auto guesses = static_cast<int>(job.draft.size());
     int accepted = 0;
-    for (; accepted < logits.rows; ++accepted) {
-      ops_.download(logits.slice_rows(accepted, 1), logits_);
-      job.advance(logits_);
+    for (; accepted < job.logit_rows; ++accepted) {
+      const int row = first_row + accepted;
+      job.advance(summaries_.empty() ? -1 : summaries_[row].top.front().token, [this, row] {
+        ops_.download(logits_.slice_rows(row, 1), host_logits_);
+        return std::span<const float>(host_logits_);
+      });
       if (job.done() || accepted == guesses || job.tokens().back() != job.draft[accepted]) break;
     }
     job.count_draft(guesses, accepted);
     speculator_.learn(job.speculation, guesses, accepted);
 
     // A recurrent state can only go back to before the draft. The next step reads the accepted tokens again.
-    const Buffer before = std::exchange(job.recurrent_before_draft, {});
+    const auto before = std::exchange(job.recurrent_before_draft, {});
     if (accepted < guesses) {
-      state.cache.truncate(state.length() - (before.empty() ? guesses - accepted : guesses + 1));
+      state.cache.truncate(state.length() - (before ? guesses + 1 : guesses - accepted));
       state.recurrent = before;
     }
     if (ends_prompt || job.done() || std::ranges::count(job.checkpoints, state.length()) > 0)
@@ -248,15 +289,20 @@ class Generator::Scheduler {
   Capacity capacity_;
   PrefixCache cache_;
   Speculator speculator_;
+  std::optional<LaterCache> later_;
   std::optional<ConstraintVocabulary> constraint_vocabulary_;
   std::vector<std::weak_ptr<Job>> jobs_;
 
-  // Of the current step.
-  std::vector<std::shared_ptr<Job>> active_;
+  std::vector<std::shared_ptr<Job>> active_;  // In the current step.
+
+  // Of the current pass. A step has several only on a device whose independent rows are few.
   std::vector<Job*> planned_;
   StackBatch batch_;
   std::vector<int> tokens_, wanted_rows_;
-  std::vector<float> logits_;
+  Tensor logits_;  // Of the wanted rows.
+  std::vector<LogitQuery> queries_;
+  std::vector<LogitSummary> summaries_;  // For each of them, or empty.
+  std::vector<float> host_logits_;
 };
 
 Generator::Generator(Ops& ops, const LanguageModel& model, const GeneratorOptions& options)

@@ -22,7 +22,7 @@ PrefixCache::Match PrefixCache::find(std::span<const int> tokens) {
   for (auto entry = entries_.begin(); entry != entries_.end(); ++entry) {
     const int shared = common_prefix(entry->tokens, tokens);
     match.shared = std::max(match.shared, shared);
-    const bool usable = entry->state.recurrent.empty() || shared == entry->state.length();
+    const bool usable = !entry->state.recurrent || shared == entry->state.length();
     if (!usable || shared <= match.state.length()) continue;
     best = entry;
     match.state = entry->state;
@@ -37,7 +37,7 @@ void PrefixCache::save(std::span<const int> tokens, const SequenceState& state) 
   tokens = tokens.first(state.length());
   entries_.remove_if([&](const Entry& entry) {
     const int length = entry.state.length();
-    return common_prefix(entry.tokens, tokens) == length && (state.recurrent.empty() || length == state.length());
+    return common_prefix(entry.tokens, tokens) == length && (!state.recurrent || length == state.length());
   });
   entries_.push_front({{tokens.begin(), tokens.end()}, state});
   if (entries_.size() > kMostEntries) entries_.pop_back();

@@ -6,6 +6,13 @@
 #include "core/error.h"
 
 namespace myna {
+namespace {
+
+bool allows(std::span<const std::uint32_t> mask, std::size_t token) {
+  return mask.empty() || (token / 32 < mask.size() && ((mask[token / 32] >> (token % 32)) & 1U) != 0);
+}
+
+}  // namespace
 
 TextStream::TextStream(const Tokenizer& tokenizer, const ConstraintVocabulary* vocabulary, std::vector<int> prompt,
                        const GenerationOptions& options, int context)
@@ -31,9 +38,9 @@ int TextStream::tokens_left() const {
   return std::min(options_.max_tokens - usage_.generated_tokens, context_ - static_cast<int>(tokens_.size()));
 }
 
-void TextStream::advance(std::span<const float> logits) {
+void TextStream::advance(int best, const Logits& fetch) {
   try {
-    append(choose(logits.first(std::min<std::size_t>(logits.size(), tokenizer_.size()))));
+    append(output_.tokens.emplace_back(choose(best, fetch)).id);
   } catch (const Error&) {
     failure_ = std::current_exception();
     reason_ = FinishReason::failed;
@@ -43,14 +50,19 @@ void TextStream::advance(std::span<const float> logits) {
   usage_.generation_seconds = elapsed - usage_.prompt_seconds;
 }
 
-int TextStream::choose(std::span<const float> logits) {
-  GeneratedToken token{sampler_.sample(logits, constraint_ ? constraint_->mask() : std::span<const std::uint32_t>())};
+GeneratedToken TextStream::choose(int best, const Logits& fetch) {
+  const auto mask = constraint_ ? constraint_->mask() : std::span<const std::uint32_t>();
+  if (best >= 0 && is_greedy() && allows(mask, best)) return {best};
+
+  const std::span<const float> all = fetch();
+  const std::span<const float> logits = all.first(std::min<std::size_t>(all.size(), tokenizer_.size()));
+  GeneratedToken token{sampler_.sample(logits, mask)};
   if (options_.top_log_probabilities >= 0) {
     const auto [chosen, top] = sampler_.log_probabilities(logits, token.id, options_.top_log_probabilities);
     token.log_probability = chosen;
     token.top.assign(top.begin(), top.end());
   }
-  return output_.tokens.emplace_back(std::move(token)).id;
+  return token;
 }
 
 void TextStream::append(int token) {

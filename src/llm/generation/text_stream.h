@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <exception>
+#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
@@ -25,8 +26,13 @@ class TextStream : public Generation {
   std::span<const int> tokens() const { return tokens_; }  // The prompt's, and then those generated.
   int tokens_left() const;
 
-  // Chooses the next token from the logits that follow the last. A failure finishes this text alone.
-  void advance(std::span<const float> logits);
+  // Whether it takes the best token wherever its constraint allows that, and reports nothing of the others.
+  bool is_greedy() const { return sampler_.is_greedy() && options_.top_log_probabilities < 0; }
+
+  // Chooses the next token from the logits that follow the last, which it fetches unless `best` settles the choice.
+  // `best` is the token with the greatest of them, or -1 if unknown. A failure finishes this text alone.
+  using Logits = std::function<std::span<const float>()>;
+  void advance(int best, const Logits& fetch);
 
   void count_cached(int tokens) { usage_.cached_tokens = tokens; }
   void count_draft(int drafted, int accepted);
@@ -34,7 +40,7 @@ class TextStream : public Generation {
  private:
   using Clock = std::chrono::steady_clock;
 
-  int choose(std::span<const float> logits);
+  GeneratedToken choose(int best, const Logits& fetch);
   void append(int token);
   void finish(FinishReason reason);
 

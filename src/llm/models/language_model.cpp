@@ -8,6 +8,7 @@
 #include "llm/models/architectures/architectures.h"
 #include "llm/models/checkpoint.h"
 #include "llm/models/sampling_defaults.h"
+#include "llm/split/later_layers.h"
 
 namespace myna {
 namespace {
@@ -25,6 +26,7 @@ LanguageNetwork build_network(Ops& ops, const Checkpoint& checkpoint, const Arch
                               const LoadOptions& options, const Tokenizer* tokenizer) {
   ModelSource source = model_source(ops, checkpoint, architecture, options.precision);
   source.wanted_context = options.context;
+  source.part = options.part;
   if (tokenizer) {
     const int rows = source.weights.rows("token_embd.weight", ModelSettings::kMaxCount);
     require_tokens_fit(*tokenizer, rows, checkpoint.file.name);
@@ -44,6 +46,8 @@ LanguageNetwork build_network(Ops& ops, const Checkpoint& checkpoint, const Arch
 
   LanguageNetwork network = architecture.build(source);
   source.weights.require_all_used();
+  network.later = options.part.later;
+  if (network.later) network.stack.is_recurrent |= network.later->survey(CacheType::f16).is_recurrent;
   return network;
 }
 
@@ -57,9 +61,9 @@ Tensor LanguageNetwork::operator()(Ops& ops, const StackBatch& batch, std::span<
   const Tensor x = ops.look_up(embedding, ops.upload_table(tokens));
   if (embedding_scale != 1) ops.scale(x, embedding_scale);
   if (!positions.empty()) {
-    for (const int position : batch.positions())
+    for (const int position : batch.tables().positions)
       require(position < positions.rows, "the text is longer than the model's {} positions", positions.rows);
-    ops.add(x, ops.gather_rows(positions, ops.upload_table(batch.positions())));
+    ops.add(x, ops.gather_rows(positions, ops.upload_table(batch.tables().positions)));
   }
   stack(ops, batch, x);
   return x;

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
+#include <limits>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -17,15 +18,26 @@ struct AdapterFile {
   float scale = 1;
 };
 
+class LaterLayers;
+
+// The share of a model that one device holds. The default is all of it; llm/split/placement.h chooses others.
+struct ModelPart {
+  int first_layer = 0;
+  int end_layer = std::numeric_limits<int>::max();
+  bool has_ends = true;                // The embedding and the output layer.
+  std::shared_ptr<LaterLayers> later;  // For the part with the ends, the layers from `end_layer` on.
+};
+
 struct LoadOptions {
   Precision precision = Precision::int8;  // For weights that the file does not hold quantized.
   int context = 0;                        // The longest wanted, where that changes the model (LongRoPE). 0: its own.
   std::vector<AdapterFile> adapters;
+  ModelPart part;
 };
 
 // From tokens to logits.
 struct LanguageNetwork {
-  // The last hidden state of each of the batch's rows.
+  // The last hidden state of each of the batch's rows. Of a split model, it has yet to pass the `later` layers.
   Tensor operator()(Ops& ops, const StackBatch& batch, std::span<const int> tokens) const;
   Tensor logits(Ops& ops, Tensor hidden) const;
 
@@ -38,6 +50,8 @@ struct LanguageNetwork {
   Norm final_norm;
   Linear output;
   int context_length = 0;
+  int layers = 0;                      // Of the whole model.
+  std::shared_ptr<LaterLayers> later;  // Null unless the model is split.
 };
 
 // A loaded model. It never changes, so any number of generators may share it.

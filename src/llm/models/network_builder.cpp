@@ -60,6 +60,14 @@ NetworkBuilder::NetworkBuilder(const ModelSource& source, const ModelSizes& size
   network_.stack.key_heads = sizes.key_heads;
   network_.stack.head_size = sizes.head_size;
   network_.context_length = sizes.context;
+  network_.layers = sizes.layers;
+}
+
+std::vector<int> NetworkBuilder::layers() const {
+  std::vector<int> own;
+  for (int layer = source_.part.first_layer; layer < std::min(source_.part.end_layer, sizes_.layers); ++layer)
+    own.push_back(layer);
+  return own;
 }
 
 std::vector<int> NetworkBuilder::windows(int window, const std::function<bool(int)>& slides) const {
@@ -168,15 +176,30 @@ int NetworkBuilder::reserve_recurrent_floats(int count) {
   require(count <= kMaxFloats - first, "{}: the recurrent state is above the limit of {} values",
           source_.settings.file(), kMaxFloats);
   network_.stack.recurrent_floats += count;
+  network_.stack.is_recurrent = true;
   return first;
 }
 
 LanguageNetwork NetworkBuilder::finish(const Weights& weights, Norm final_norm) {
-  require(network_.stack.attention_layers > 0, "{}: expected at least one layer of attention", source_.settings.file());
+  const ModelPart& part = source_.part;
+  require(network_.stack.attention_layers > 0 || std::ssize(layers()) < sizes_.layers,
+          "{}: expected at least one layer of attention", source_.settings.file());
+  for (int layer = 0; layer < sizes_.layers; ++layer) {
+    if (layer < part.first_layer || layer >= part.end_layer) block(layer).ignore("");
+  }
+  network_.final_norm = std::move(final_norm);
+  if (part.has_ends) {
+    add_ends(weights);
+  } else {
+    for (const std::string_view name : {"token_embd", "position_embd", "output"}) weights[name].ignore("");
+  }
+  return std::move(network_);
+}
+
+void NetworkBuilder::add_ends(const Weights& weights) {
   const int rows = weights.rows("token_embd.weight", ModelSettings::kMaxCount);
   const int padding = std::max(0, source_.tokenizer_size - rows);
   network_.embedding = weights.matrix("token_embd.weight", rows, sizes_.width, padding);
-  network_.final_norm = std::move(final_norm);
 
   // Some checkpoints hold a second copy of a tied matrix.
   if (source_.settings.flag({"tie_word_embeddings"}, !weights.has("output.weight"))) {
@@ -192,7 +215,6 @@ LanguageNetwork NetworkBuilder::finish(const Weights& weights, Norm final_norm) 
     never_padding.resize(rows + padding, -std::numeric_limits<float>::infinity());
     network_.output.bias = source_.ops.constant(never_padding, rows + padding);
   }
-  return std::move(network_);
 }
 
 }  // namespace myna

@@ -23,6 +23,7 @@ struct ModelSource {
   int wanted_context = 0;
   int tokenizer_size = 0;      // The embedding is padded to it.
   bool mixes_formats = false;  // An adapter is in another format than the model.
+  ModelPart part;
 };
 
 struct ModelSizes {
@@ -58,6 +59,7 @@ class NetworkBuilder {
   NetworkBuilder(const ModelSource& source, const ModelSizes& sizes);
 
   const ModelSizes& sizes() const { return sizes_; }
+  std::vector<int> layers() const;  // Those of the part that is being built.
   Weights block(int layer) const { return source_.weights["blk"][layer]; }
 
   // For each layer, `window` if config.json's layer_types has it slide, or else 0. Without that list, `slides` says.
@@ -80,12 +82,13 @@ class NetworkBuilder {
   void add(Sublayer sublayer);
   int reserve_recurrent_floats(int count);  // Returns where they start in a sequence's state.
 
-  // Adds the embedding, the final norm and the output layer.
+  // Adds the final norm, and the embedding and the output layer if the part has them.
   LanguageNetwork finish() { return finish(source_.weights, norm(source_.weights, "output_norm", sizes_.width)); }
   LanguageNetwork finish(const Weights& weights, Norm final_norm);
 
  private:
   std::vector<JoinedPart> query_key_value(const Weights& weights, const AttentionForm& form) const;
+  void add_ends(const Weights& weights);
 
   const ModelSource& source_;
   ModelSizes sizes_;

@@ -42,7 +42,7 @@ LanguageNetwork build(const ModelSource& source) {
   const std::vector<int> is_local = local_layers(settings, model);
   const double score_divisor = settings.positive(kScoreDivisor, usual_score_divisor(sizes));
 
-  for (int layer = 0; layer < sizes.layers; ++layer) {
+  for (const int layer : model.layers()) {
     SelfAttention attention = model.attention(layer, is_local[layer] ? local : global);
     attention.score_scale = static_cast<float>(1 / std::sqrt(score_divisor));
     attention.post_norm = model.norm(layer, "post_attention_norm");

@@ -42,7 +42,7 @@ LanguageNetwork build(const ModelSource& source) {
   const int hidden = mlp_width(settings, width);
   NetworkBuilder model(source, sizes);
 
-  for (int layer = 0; layer < sizes.layers; ++layer) {
+  for (const int layer : model.layers()) {
     const Weights block = settings.is_gguf() ? model.block(layer) : model.block(layer).transposed();
     for (const std::string_view mask : kCausalMasks) block.ignore(mask);
     model.add(SelfAttention{.norm = block.layer_norm("attn_norm", width, sizes.epsilon),
@@ -57,7 +57,7 @@ LanguageNetwork build(const ModelSource& source) {
   // A few channels of the last state are huge. Rounding it to int8 for the output layer changes one token in four.
   const Weights outer = source.weights.unrounded();
   LanguageNetwork network = model.finish(outer, outer.layer_norm("output_norm", width, sizes.epsilon));
-  network.positions = outer.tensor("position_embd.weight", sizes.context, width);
+  if (source.part.has_ends) network.positions = outer.tensor("position_embd.weight", sizes.context, width);
   return network;
 }
 

@@ -14,7 +14,7 @@ LanguageNetwork build(const ModelSource& source) {
   NetworkBuilder model(source, ModelSizes::read(source.settings));
   const int rotary = model.add_rotary();
   const std::vector<int> windows = layer_windows(source, model);
-  for (int layer = 0; layer < model.sizes().layers; ++layer) {
+  for (const int layer : model.layers()) {
     model.add(model.attention(layer, {.rotary = rotary, .window = windows[layer], .pairs_in_gguf = true}));
     model.add(model.gated_mlp(layer));
   }

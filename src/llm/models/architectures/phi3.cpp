@@ -8,7 +8,7 @@ LanguageNetwork build(const ModelSource& source) {
   NetworkBuilder model(source, ModelSizes::read(source.settings));
   const int rotary = model.add_partial_rotary();
   const int window = source.settings.count_or_zero(keys::kWindow);
-  for (int layer = 0; layer < model.sizes().layers; ++layer) {
+  for (const int layer : model.layers()) {
     model.add(model.attention(layer, {.rotary = rotary, .window = window}));
     model.add(model.gated_mlp(layer));
   }

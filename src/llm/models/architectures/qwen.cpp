@@ -24,7 +24,7 @@ LanguageNetwork build(const ModelSource& source) {
   const std::vector<int> windows = layer_windows(source, model);
   const bool normalize_shares = settings.flag(kNormalizeShares, settings.is_gguf());
 
-  for (int layer = 0; layer < model.sizes().layers; ++layer) {
+  for (const int layer : model.layers()) {
     const AttentionForm form{.rotary = rotary, .window = windows[layer], .head_norms = head_norms};
     model.add(model.attention(layer, form));
     if (has_experts(model.block(layer))) {

@@ -86,7 +86,7 @@ LanguageNetwork build(const ModelSource& source) {
   model.count_norm_scales_from_one();
   const AttentionForm form{.rotary = model.add_partial_rotary(), .head_norms = true, .output_gate = true};
 
-  for (int layer = 0; layer < sizes.layers; ++layer) {
+  for (const int layer : model.layers()) {
     const Weights block = model.block(layer);
     if (block.has("ssm_a")) {
       model.add(delta_net(source, model, layer));
