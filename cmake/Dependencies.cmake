@@ -29,6 +29,11 @@ find_package(ZLIB REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(pcre2 REQUIRED IMPORTED_TARGET libpcre2-8)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
+
+if(MYNA_FUZZERS)
+  return()
+endif()
+
 include(SileroWeights)
 
 if(MYNA_ENGINE_ONLY)

@@ -126,6 +126,15 @@ Bytes find_graph(Bytes model, std::string_view file_name) {
   return graph;
 }
 
+// Tensors may share their bytes, but not so often that a small file could ask for any amount of memory.
+void limit_expansion(const ModelFile& file, std::size_t file_bytes) {
+  std::size_t total = 0;
+  for (const auto& [name, tensor] : file.tensors) total += tensor.bytes.size();
+  require(total <= kMaxOnnxExpansion * file_bytes,
+          "{} repeats its tensors up to {} bytes, expected at most {} times its size", file.name, total,
+          kMaxOnnxExpansion);
+}
+
 }  // namespace
 
 void read_onnx(std::span<const std::byte> bytes, ModelFile& file) {
@@ -145,6 +154,7 @@ void read_onnx(std::span<const std::byte> bytes, ModelFile& file) {
     if (node.operation == "Conv" || node.operation == "ConvTranspose") note_convolution(node, file, renamed);
   }
   for (const std::string& name : renamed) file.tensors.erase(name);
+  limit_expansion(file, bytes.size());
 }
 
 }  // namespace myna

@@ -14,6 +14,7 @@
 namespace myna {
 
 constexpr std::size_t kMaxTensors = 500'000;
+constexpr std::size_t kMaxOnnxExpansion = 16;  // How many times its own size the tensors of an ONNX file may take.
 
 void read_gguf(std::span<const std::byte> bytes, ModelFile& file);
 void read_onnx(std::span<const std::byte> bytes, ModelFile& file);

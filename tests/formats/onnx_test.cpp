@@ -62,6 +62,13 @@ TEST(Onnx, NamesWhatIsWrong) {
   EXPECT_ERROR(parse(file(varint(5 << 3 | 2) + varint(~std::uint64_t{0}))), "cut off");
 }
 
+TEST(Onnx, RefusesToRepeatATensorWithoutEnd) {
+  const std::vector<float> values(1000);
+  std::string graph = initializer("w", stored_floats(values, {1000}));
+  for (int copy = 0; copy < 40; ++copy) graph += node("Identity", {"w"}, std::to_string(copy));
+  EXPECT_ERROR(parse(file(graph)), "at most 16 times its size");
+}
+
 TEST(Onnx, RefusesAnyCutAndSurvivesRandomDamage) {
   const std::string whole = convolutions();
   for (std::size_t length = 0; length < whole.size(); ++length) EXPECT_THROW(parse(whole.substr(0, length)), Error);

@@ -1,0 +1,27 @@
+# Each NAME_fuzzer.cpp is a libFuzzer target. Only the fuzz preset links them; elsewhere they are listed for clang-tidy.
+add_library(myna_fuzz_support STATIC entry.cpp model_checks.cpp)
+target_include_directories(myna_fuzz_support PUBLIC ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(myna_fuzz_support PUBLIC myna_formats)
+
+function(myna_fuzzers layer)
+  foreach(name IN LISTS ARGN)
+    add_executable(${name}_fuzzer ${name}_fuzzer.cpp)
+    target_link_libraries(${name}_fuzzer PRIVATE myna_fuzz_support myna_${layer})
+    target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
+  endforeach()
+endfunction()
+
+myna_fuzzers(formats gguf safetensors whisper_cpp onnx)
+myna_fuzzers(text jinja grammar tool_calls)
+
+add_executable(write_seeds write_seeds.cpp)
+target_link_libraries(write_seeds PRIVATE myna_fuzz_support)
+
+if(MYNA_FUZZERS)
+  target_compile_definitions(myna_text PUBLIC FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
+  target_compile_options(myna_blocks PRIVATE -Wno-pass-failed) # An instrumented loop does not vectorise.
+  # No target reaches these, and they are a third of the build.
+  get_target_property(sources myna_text SOURCES)
+  list(FILTER sources EXCLUDE REGEX "^(sampling/|tokenizer/|byte_|spoken_|word_)")
+  set_target_properties(myna_text PROPERTIES SOURCES "${sources}")
+endif()

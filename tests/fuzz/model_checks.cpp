@@ -1,0 +1,84 @@
+#include "model_checks.h"
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "blocks/block.h"
+#include "formats/byte_reader.h"
+#include "formats/readers.h"
+#include "target.h"
+
+namespace myna::fuzz {
+namespace {
+
+ModelFile parse(std::string_view input) { return parse_model_file(std::as_bytes(std::span(input)), "model"); }
+
+void check_tensors(const ModelFile& file, std::string_view input) {
+  std::size_t total_bytes = 0;
+  for (const auto& [name, tensor] : file.tensors) {
+    const std::string_view bytes = as_text(tensor.bytes);
+    check(std::ranges::all_of(tensor.shape, [](std::int64_t size) { return size > 0; }), "no dimension is empty");
+    check(std::ssize(bytes) == byte_count(tensor.type, tensor.size()), "a tensor's bytes agree with its shape");
+    check(bytes.begin() >= input.begin() && bytes.end() <= input.end(), "a tensor lies within the file");
+    check(std::ssize(decode_values(tensor)) == tensor.size(), "every value can be decoded");
+    total_bytes += bytes.size();
+  }
+  const std::size_t uses = file.string("format") == "onnx" ? kMaxOnnxExpansion : 1;
+  check(total_bytes <= uses * input.size(), "a small file cannot ask for much memory");
+}
+
+// The getters are in the order of ModelFile::Value's alternatives.
+void check_metadata(const ModelFile& file) {
+  for (const auto& entry : file.metadata) {
+    const std::string& key = entry.first;
+    switch (entry.second.index()) {
+      case 0: check(file.number(key) == static_cast<double>(file.integer(key)), "an integer is a number"); break;
+      case 1: file.number(key); break;
+      case 2: file.string(key); break;
+      case 3: check(file.numbers(key).size() == file.integers(key).size(), "integers are numbers"); break;
+      case 4: file.numbers(key); break;
+      default: file.strings(key);
+    }
+  }
+}
+
+}  // namespace
+
+std::optional<ModelFile> checked_model_file(std::string_view input) {
+  ModelFile file;
+  try {
+    file = parse(input);
+  } catch (const Error& error) {
+    const std::string_view message = error.what();
+    check(message.starts_with("model") && message.size() < 1000, "an error names the file, and is short");
+    check(std::ranges::none_of(message, [](unsigned char byte) { return byte < ' '; }), "an error is one plain line");
+    return std::nullopt;
+  }
+  check_tensors(file, input);
+  check_metadata(file);
+  return file;
+}
+
+void check_round_trip(const ModelFile& file, const LayoutMaker& layout_of) {
+  std::vector<TensorHeader> headers;
+  headers.reserve(file.tensors.size());
+  for (const auto& [name, tensor] : file.tensors) headers.push_back({name, tensor.type, tensor.shape});
+  FileLayout layout;
+  if (!succeeds([&] { layout = layout_of(headers); })) return;
+
+  std::string written;
+  auto next = file.tensors.begin();
+  for (const FileLayout::Section& section : layout.sections) {
+    written += section.lead;
+    if (section.value_bytes > 0) written += as_text((next++)->second.bytes);
+  }
+  const auto are_same = [](const auto& first, const auto& second) {
+    return first.first == second.first && first.second.type == second.second.type &&
+           first.second.shape == second.second.shape && as_text(first.second.bytes) == as_text(second.second.bytes);
+  };
+  check(std::ssize(written) == layout.size(), "a layout knows its size");
+  check(std::ranges::equal(parse(written).tensors, file.tensors, are_same), "written tensors are read back the same");
+}
+
+}  // namespace myna::fuzz

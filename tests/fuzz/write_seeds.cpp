@@ -1,0 +1,123 @@
+// Usage: write_seeds FOLDER
+// Writes the inputs that each fuzzer starts from into FOLDER/TARGET. It runs in the checkout's root.
+
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+
+#include "call_templates.h"
+#include "formats/byte_writer.h"
+#include "formats/tensor_file_writer.h"
+#include "support/model_writers.h"
+#include "support/onnx_writer.h"
+
+namespace myna::test {
+namespace {
+
+using namespace std::string_literals;
+using enum ElementType;
+using Seeds = std::map<std::string, std::vector<std::string>>;  // By target.
+
+StoredTensor tensor_of(ElementType type, std::vector<std::int64_t> shape) {
+  static const std::string filler(1024, '<');
+  StoredTensor tensor{.type = type, .shape = std::move(shape)};
+  tensor.bytes = std::as_bytes(std::span(filler)).first(byte_count(type, tensor.size()));
+  return tensor;
+}
+
+NamedTensors float_tensors() {
+  return {{"conv", tensor_of(f16, {2, 1, 3})}, {"matrix", tensor_of(bf16, {2, 2})}, {"scalar", tensor_of(f32, {})}};
+}
+
+std::vector<std::string> gguf_seeds() {
+  GgufMetadata integers;
+  using enum GgufType;
+  for (const GgufType type : {u8, i8, u16, i16, u32, i32, boolean, u64, i64}) {
+    integers[fmt::format("one{}", static_cast<int>(type))] = {type, 1};
+    integers[fmt::format("list{}", static_cast<int>(type))] = {type, std::vector<std::int64_t>{0, 1}};
+  }
+  const Metadata others{{"general.alignment", 2}, {"number", 0.5}, {"numbers", std::vector{0.5, -8.0}},
+                        {"string", "text"s},      {"split.no", 0}, {"strings", std::vector{"a"s, ""s}},
+                        {"split.count", 1}};
+  const Metadata calibration{{"imatrix.chunk_count", 2}, {"imatrix.datasets", std::vector{"a"s}}};
+  const NamedTensors sums{{"w.in_sum2", tensor_of(ElementType::f32, {2, 3})},
+                          {"w.counts", tensor_of(ElementType::f32, {2, 1})}};
+  ByteWriter old_importances;
+  old_importances.number<int>(1);
+  old_importances.text<int>("w");
+  for (const int field : {3, 2, 0, 0, 3}) old_importances.number<int>(field);  // Calls, two values, and chunks.
+  old_importances.text<int>("a");
+  return {gguf_layout(integers, {}).sections.front().lead, gguf_file(others, float_tensors()),
+          gguf_file(calibration, sums), old_importances.bytes};
+}
+
+std::vector<std::string> onnx_seeds() {
+  using namespace onnx;
+  const auto weight = [](std::string_view name) { return initializer(name, tensor_of(f32, {2, 1, 1})); };
+  const std::string convolutions =
+      node("Identity", {"a.bias"}, "b.bias") +
+      node("Conv", {"x", "a.weight", "a.bias"}, "y", attribute("dilations", 3)) +
+      node("ConvTranspose", {"y", "onnx::Conv_7", "b.bias"}, "z", attribute("strides", 8)) + weight("a.weight") +
+      weight("a.bias") + weight("onnx::Conv_7");
+  const std::string packed = sized(5, sized(1, "\1\2") + integer(2, 10) + sized(4, "1234") + sized(8, "packed"));
+  return {convolutions, packed, file(convolutions + packed)};
+}
+
+Seeds model_seeds() {
+  Seeds seeds{{"gguf", gguf_seeds()}, {"onnx", onnx_seeds()}};
+  const std::string safetensors = safetensors_file(float_tensors());
+  seeds["safetensors"] = {safetensors, safetensors.substr(8).insert(safetensors.find('<') - 8, "\n"),
+                          R"({"n":{"dtype":"F64","shape":[1],"data_offsets":[0,8]}})"s + "\n12345678"};
+  seeds["whisper_cpp"] = {whisper_cpp_silero_file(float_tensors())};
+  for (int id = 0; id < 64; ++id) {
+    const std::optional<ElementType> type = element_type_from_id(id);
+    if (!type) continue;
+    const NamedTensors one_block{{"w", tensor_of(*type, {1, traits(*type).block_length})}};
+    seeds["gguf"].push_back(gguf_file({}, one_block));
+    const myna::WhisperCppHeader header{std::vector(10, 1), whisper_cpp_file_type(q8_0), {0.5F}, {"a", ""}};
+    seeds["whisper_cpp"].push_back(whisper_cpp_layout(header, {}).sections.front().lead +
+                                   whisper_cpp_records(one_block));
+  }
+  return seeds;
+}
+
+// A seed for each line, in which ⏎ is a line break.
+std::vector<std::string> lines_of(const std::filesystem::path& path) {
+  constexpr std::string_view kBreak = "⏎";
+  std::istringstream file(read_file(path, 1 << 20));
+  std::vector<std::string> lines;
+  for (std::string line; std::getline(file, line);) {
+    for (std::size_t at = 0; (at = line.find(kBreak, at)) != std::string::npos;) line.replace(at, kBreak.size(), "\n");
+    lines.push_back(line);
+  }
+  return lines;
+}
+
+Seeds all_seeds() {
+  Seeds seeds = model_seeds();
+  for (const char* target : {"grammar", "jinja", "tool_calls"})
+    seeds[target] = lines_of(fmt::format("tests/fuzz/seeds/{}.txt", target));
+  for (const std::string& source : lines_of("tests/data/jinja_cases.txt")) seeds["jinja"].push_back(source);
+  for (const std::string_view source : fuzz::kCallTemplates) {
+    seeds["jinja"].emplace_back(source);
+    seeds["tool_calls"].emplace_back(source);
+  }
+  for (const std::string& schema : seeds["grammar"]) {
+    if (!schema.starts_with('{')) continue;
+    const std::size_t which = seeds["tool_calls"].size() % fuzz::kCallTemplates.size();
+    seeds["tool_calls"].push_back(fmt::format(R"({}§§{{"properties":{{"a":{}}}}})", which, schema));
+  }
+  return seeds;
+}
+
+}  // namespace
+}  // namespace myna::test
+
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): its message is report enough.
+  if (argc != 2) return 2;
+  for (const auto& [target, files] : myna::test::all_seeds()) {
+    const std::filesystem::path folder = std::filesystem::path(argv[1]) / target;
+    std::filesystem::create_directories(folder);
+    for (std::size_t i = 0; i < files.size(); ++i) std::ofstream(folder / fmt::format("seed-{}", i)) << files[i];
+  }
+}
