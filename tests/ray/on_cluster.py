@@ -45,8 +45,10 @@ def archive(folder, texts):
 
 class Driver(subprocess.Popen):
     def finish(self):
-        self.log = self.communicate(timeout=PATIENCE)[1]
-        print(self.log)
+        log = self.communicate(timeout=PATIENCE)[1]
+        print(log)
+        assert "Traceback" not in log
+        self.last_line = log.splitlines()[-1]  # Ray may have had its say before.
         return self.returncode
 
 
@@ -100,7 +102,7 @@ def test_every_file_appears_once_after_an_actor_is_killed(start, archive, folder
     assert driver.finish() == 0
     assert paths_and_texts(output) == archive
     assert max(count_calls(folder).values()) == 2
-    assert driver.log == f"myna-ray: {output} has {FILES} rows: {FILES} new, 0 with an error\n"
+    assert driver.last_line == f"myna-ray: {output} has {FILES} rows: {FILES} new, 0 with an error"
 
 
 def test_every_file_appears_once_after_a_node_is_killed(cluster, start, archive, folder, tmp_path):
@@ -174,8 +176,9 @@ def test_bad_files_become_rows_and_can_be_tried_again(start, texts, folder, tmp_
 def test_a_fault_that_is_no_files_own_ends_the_run(start, tmp_path, flags, message):
     driver = start(CLIPS[0], "-o", "out.jsonl", *flags)
     assert driver.finish() == 1
-    assert message in driver.log
-    assert len(driver.log.splitlines()) == 1
+    assert driver.last_line.startswith("myna-ray: ")
+    assert message in driver.last_line
+    assert "Error" not in driver.last_line
     assert not list(tmp_path.iterdir())
 
 

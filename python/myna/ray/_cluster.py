@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import ray
 from ray.data import DataContext, Dataset
-from ray.exceptions import RayError
+from ray.exceptions import RayError, RayTaskError
 
 from myna import Error
 from myna.ray._pool import Pool, actors_that_fit
@@ -49,6 +49,6 @@ def count_places(pool: Pool) -> int:
 
 def describe(error: BaseException) -> str:
     """Without the tracebacks that Ray wraps a worker's error in."""
-    while isinstance(cause := getattr(error, "cause", None), BaseException):
-        error = cause
-    return str(error).strip().rpartition("\n")[2] or type(error).__name__
+    while isinstance(error, RayTaskError):
+        error = error.cause
+    return str(error) if isinstance(error, Error) else f"{type(error).__name__}: {error}"

@@ -70,7 +70,7 @@ class Transcribe(Stage[Transcriber]):
     def load(self, model_options: ModelOptions) -> Transcriber:
         warnings.simplefilter("ignore", InputWarning)  # They have a column.
         model = Transcriber(self.model, **model_options)
-        model.stream(np.zeros(0, np.float32), **self.options).close()
+        model.transcribe(np.zeros(160, np.float32), **self.options)
         return model
 
     def run(self, model: Transcriber, value: object) -> Row:
@@ -112,13 +112,8 @@ class StageActor:
         self._ledger = ledger
         self._id = ray.get_runtime_context().get_actor_id()
         self._threads = ThreadPoolExecutor(stage.pool.batch_size)  # The model batches what they ask of it.
-
+        self._model: object = None  # Loaded for the first batch: Ray would lose the class of an error raised here.
         ray.get(ledger.note_start.remote(self._id))
-        loading = [f"loading in {self._id}"]
-        if ray.get(ledger.count_deaths.remote(loading))[0] >= MAX_DEATHS:
-            raise ModelError(f"an actor died {MAX_DEATHS} times while loading the model")
-        with self._working_on(loading):
-            self._model = stage.load(model_options_for(stage.pool) | stage.model_options)
 
     def __call__(self, batch: pa.Table) -> pa.Table:
         schema, column = self._stage.schema, self._stage.column
@@ -126,11 +121,20 @@ class StageActor:
             raise ArgumentError(f"expected a column {column!r}, found {batch.column_names}")
         if taken := [name for name in schema.names if name in batch.column_names]:
             raise ArgumentError(f"the stage adds the columns {taken}; drop or rename the dataset's own")
+        if self._model is None:
+            self._model = self._load()
 
         added = pa.Table.from_pylist(self._run_rows(batch[column].to_pylist()), schema)
         for field in schema:
             batch = batch.append_column(field, added[field.name])
         return batch
+
+    def _load(self) -> object:
+        keys = [f"loading in {self._id}"]
+        if ray.get(self._ledger.count_deaths.remote(keys))[0] >= MAX_DEATHS:
+            raise ModelError(f"an actor died {MAX_DEATHS} times while loading the model")
+        with self._working_on(keys):
+            return self._stage.load(model_options_for(self._stage.pool) | self._stage.model_options)
 
     def _run_rows(self, values: Sequence[object]) -> list[Row]:
         keys = [key_of(value) for value in values]
