@@ -114,7 +114,8 @@ typedef struct myna_callbacks {
   size_t size;
   void* user_data;
 
-  /* Asked about every 50 ms, also while nothing else happens. */
+  /* Asked about every 50 ms, also while nothing else happens. But only once a second while a download's server is
+   * silent, and not while myna_model_load reads weights. */
   int (*should_cancel)(void* user_data);
 
   /* `stage` is "download" (of one file), "transcribe", "detect", "speak", "embed" or "quantize". `fraction` runs from
@@ -141,12 +142,12 @@ enum {
 typedef struct myna_model_options {
   size_t size;
   const char* device;    /* "auto" (the default), "cpu", "cuda" or "cuda:N". */
-  const char* precision; /* "int8" (the default), "int4", "f16", "bf16" or "f32". */
+  const char* precision; /* "int4", "int8" (the CPU's default), "f16" (a GPU's), "bf16" or "f32". */
   const char* cache;     /* The folder of downloads. By default, that of huggingface_hub. */
   int32_t offline;       /* Never download. HF_HUB_OFFLINE says so too. */
   int32_t threads;       /* 0: one a core. */
   int32_t context;       /* Of a language model, in tokens. 0: its own, or as many as fit in memory. */
-  int32_t parallel;      /* Jobs that run at once; more wait. 8. */
+  int32_t parallel;      /* Texts that a language model generates at once; more wait. 8. */
 } myna_model_options;
 
 typedef struct myna_model_info {
@@ -280,9 +281,12 @@ MYNA_API myna_status myna_transcribe(myna_model* model, const myna_audio* audio,
 /* Captions mono samples as they are pushed: gives guesses and segments. */
 MYNA_API myna_status myna_listen(myna_model* model, int32_t sample_rate, const myna_transcribe_options* options,
                                  myna_job** job);
-MYNA_API myna_status myna_job_push(myna_job* job, const float* samples,
-                                   size_t count);    /* Does not wait for the model. */
-MYNA_API myna_status myna_job_finish(myna_job* job); /* No more samples will come. */
+
+/* Does not wait for the model. */
+MYNA_API myna_status myna_job_push(myna_job* job, const float* samples, size_t count);
+
+/* No more samples will come. */
+MYNA_API myna_status myna_job_finish(myna_job* job);
 
 /* Gives spans, in order. `model` is a VAD model. */
 MYNA_API myna_status myna_detect_speech(myna_model* model, const myna_audio* audio, const myna_vad_options* options,

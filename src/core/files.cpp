@@ -13,6 +13,7 @@
 
 #include "core/atomic_file.h"
 #include "core/error.h"
+#include "core/out_of_memory.h"
 
 namespace myna {
 namespace {
@@ -44,6 +45,7 @@ MappedFile::MappedFile(const fs::path& path) {
   require(S_ISREG(status.st_mode), "cannot open {}: not a regular file", path.string());
   if (status.st_size == 0) return;
   const void* address = mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, file.number, 0);
+  if (address == MAP_FAILED && errno == ENOMEM) throw OutOfMemory("could not map " + path.string());
   if (address == MAP_FAILED) fail_with_errno("map", path);
   bytes_ = {static_cast<const std::byte*>(address), static_cast<std::size_t>(status.st_size)};
 }

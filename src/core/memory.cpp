@@ -1,5 +1,6 @@
 #include "core/memory.h"
 
+#include <fmt/format.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -9,7 +10,7 @@
 #include <new>
 #include <string>
 
-#include "core/error.h"
+#include "core/out_of_memory.h"
 
 namespace myna {
 namespace {
@@ -20,7 +21,7 @@ constexpr std::size_t kHugePage = std::size_t{2} << 20;
 Memory map_huge_pages(std::size_t bytes) {
   const std::size_t mapped = round_up(bytes, kHugePage) + kHugePage;
   void* base = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  require(base != MAP_FAILED, "out of memory: could not reserve {} MB", bytes >> 20);
+  if (base == MAP_FAILED) throw OutOfMemory(fmt::format("could not reserve {} MB", bytes >> 20));
   madvise(base, mapped, MADV_HUGEPAGE);
   const auto address = reinterpret_cast<std::uintptr_t>(base);
   return {static_cast<std::byte*>(base) + (round_up(address, kHugePage) - address),

@@ -10,6 +10,7 @@
 #include "media/demuxer.h"
 #include "media/mono_mixer.h"
 #include "media/resampler.h"
+#include "media/samples.h"
 
 namespace myna {
 namespace {
@@ -17,7 +18,6 @@ namespace {
 constexpr int kChunkSeconds = 1;
 constexpr int kLongestLiveChunkSeconds = 30;
 constexpr double kForeverSeconds = 1e9;
-constexpr float kLargestSample = 65536;  // Floating-point files may go past 1, some up to the range of 16-bit integers.
 
 SampleFormat format_of(const AVFrame& frame) {
   return {.type = static_cast<AVSampleFormat>(frame.format),
@@ -41,7 +41,7 @@ class Converter {
     Planes& planes = to_floats_.convert(frame.extended_data, frame.nb_samples);
     // Before any filter, which would spread one NaN over its neighbours.
     for (std::vector<float>& plane : planes) {
-      for (float& sample : plane) sample = std::abs(sample) <= kLargestSample ? sample : 0;
+      for (float& sample : plane) sample = sound_or_silence(sample);
     }
     return to_rate_.convert(channels_ == 1 ? mixer_.mix(planes) : planes);
   }

@@ -17,6 +17,10 @@ GeneratorOptions generator_options(const ModelSource& source, const LanguageMode
 
 }  // namespace
 
+LoadedVad::LoadedVad(const ModelSource& source)
+    : LoadedModel(source.name, source.make_ops()),
+      model(*ops, source.path.empty() ? default_vad_file() : open_model_file(source.path)) {}
+
 LoadedWhisper::LoadedWhisper(const ModelSource& source)
     : LoadedModel(source.name, source.make_ops()),
       vad(*ops, default_vad_file()),

@@ -64,6 +64,12 @@ struct ModelSource {
   int streams = 1;
 };
 
+struct LoadedVad : LoadedModel {
+  explicit LoadedVad(const ModelSource& source);  // With no path, the one that is built in.
+
+  const SileroVad model;
+};
+
 struct LoadedWhisper : LoadedModel {
   explicit LoadedWhisper(const ModelSource& source);
 

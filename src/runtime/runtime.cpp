@@ -25,8 +25,6 @@ std::size_t size_on_disk(const std::filesystem::path& path) {
   return bytes;
 }
 
-bool is_among(const auto& names, std::string_view name) { return std::ranges::find(names, name) != names.end(); }
-
 }  // namespace
 
 std::filesystem::path locate(const ServedModel& model, const HubSettings& hub) {
@@ -73,11 +71,8 @@ Voice Runtime::voice(std::string_view model, std::string_view name) {
   }
 
   const std::shared_ptr<LoadedSpeechModel> loaded = speech_model(asked.name);
-  if (is_among(loaded->model->abilities().presets, name)) return {loaded, {.preset = std::string(name)}};
-  if (loaded->model->abilities().clones && is_among(VoiceStore().names(), name)) {
-    return {loaded, {.clone = std::make_shared<const ClonedVoice>(VoiceStore().load(name))}};
-  }
-  if (name.empty() || name == "default" || is_among(openai_voice_names(), name)) return {loaded};
+  if (const auto options = find_voice(*loaded->model, name)) return {loaded, *options};
+  if (name.empty() || name == "default" || std::ranges::count(openai_voice_names(), name) > 0) return {loaded};
   throw UnknownName(
       "voice", fmt::format("expected one of OpenAI's voices or of those of {}, found {}", asked.name, excerpt(name)));
 }

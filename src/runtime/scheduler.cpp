@@ -15,9 +15,11 @@ struct Scheduler::Entry {
 
 Scheduler::Ticket::~Ticket() {
   if (!entry_) return;
-  entry_->is_cancelled = true;
+  cancel();
   wake();
 }
+
+void Scheduler::Ticket::cancel() const { entry_->is_cancelled = true; }
 
 Scheduler::Scheduler(const SchedulerOptions& options) : options_(options), thread_([this] { run(); }) {}
 

@@ -81,6 +81,7 @@ class Scheduler {
     ~Ticket();
 
     void wake() const { scheduler_->wake(); }  // The job may have work again. Any thread may say so.
+    void cancel() const;                       // Safe in a signal handler, so a resting job stays until a wake.
 
    private:
     Scheduler* scheduler_;

@@ -37,6 +37,7 @@ class Task {
 
   bool ended() const { return output_->ended(); }  // The job is done, and every result is taken.
   void wake() const { ticket_.wake(); }
+  void cancel() const { ticket_.cancel(); }  // It then ends as if it were done.
 
  private:
   std::shared_ptr<Channel<Output>> output_;

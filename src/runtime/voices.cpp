@@ -1,9 +1,11 @@
 #include "runtime/voices.h"
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
 #include "core/error.h"
+#include "tts/voice_store.h"
 
 namespace myna {
 
@@ -12,6 +14,15 @@ std::span<const std::string_view> openai_voice_names() {
       std::to_array<std::string_view>({"alloy", "ash", "ballad", "cedar", "coral", "echo", "fable", "marin", "nova",
                                        "onyx", "sage", "shimmer", "verse"});
   return kNames;
+}
+
+std::optional<VoiceOptions> find_voice(const SpeechModel& model, std::string_view name) {
+  const SpeechAbilities& abilities = model.abilities();
+  if (std::ranges::count(abilities.presets, name) > 0) return VoiceOptions{.preset = std::string(name)};
+  if (!abilities.clones) return std::nullopt;
+  const VoiceStore store;
+  if (std::ranges::count(store.names(), name) == 0) return std::nullopt;
+  return VoiceOptions{.clone = std::make_shared<const ClonedVoice>(store.load(name))};
 }
 
 void Clones::add(Clone clone) {

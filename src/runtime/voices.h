@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -12,7 +13,12 @@
 
 namespace myna {
 
+inline constexpr double kLongestVoiceRecording = 300;  // Seconds that are searched for a clip to clone.
+
 std::span<const std::string_view> openai_voice_names();
+
+// One of the model's presets or, if it clones, a saved voice.
+std::optional<VoiceOptions> find_voice(const SpeechModel& model, std::string_view name);
 
 struct Clone {
   std::string id;

@@ -24,7 +24,12 @@ class GenerationJob final : public Producer<GenerationUpdate> {
       ChatDelta delta = turn.take_delta();
       if (prompts_[index].options.top_log_probabilities < 0) delta.tokens.clear();
       if (delta.reply.empty() && delta.tokens.empty() && !turn.done()) continue;
-      output()->push({index, std::move(delta), turn.done() ? turn.finish_reason() : "", turn.generation().usage()});
+      GenerationUpdate update{.index = index, .delta = std::move(delta), .usage = turn.generation().usage()};
+      if (turn.done()) {
+        update.finish_reason = turn.finish_reason();
+        update.message = turn.message();
+      }
+      output()->push(std::move(update));
     }
     return false;  // The work is the batch's.
   }

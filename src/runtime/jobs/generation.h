@@ -22,6 +22,7 @@ struct GenerationUpdate {
   ChatDelta delta;                 // With tokens only if their log probabilities were asked for.
   std::string_view finish_reason;  // Empty but in a text's last update. Then as ChatTurn has it.
   GenerationUsage usage;
+  nlohmann::ordered_json message;  // In the last update: the whole reply, to append to the history.
 };
 
 // A text for each prompt. The first update of each is empty, and says that the prompts were accepted.

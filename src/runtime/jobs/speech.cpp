@@ -11,10 +11,16 @@ constexpr std::size_t kMostUntaken = 4;
 
 class SpeechJob final : public Producer<SpeechOutput> {
  public:
-  SpeechJob(std::shared_ptr<LoadedSpeechModel> model, SpeechOptions options, std::string text)
-      : model_(std::move(model)), options_(std::move(options)), text_(std::move(text)) {}
+  SpeechJob(std::shared_ptr<LoadedSpeechModel> model, SpeechOptions options, std::string text,
+            std::optional<VoiceSample> sample)
+      : model_(std::move(model)), options_(std::move(options)), text_(std::move(text)), sample_(std::move(sample)) {}
 
   bool step() override {
+    if (const auto sample = std::exchange(sample_, std::nullopt)) {
+      options_.voice.clone =
+          std::make_shared<const ClonedVoice>(model_->model->clone(*model_->ops, sample->clip, sample->transcript));
+      return true;
+    }
     if (!utterance_) {
       utterance_ = model_->synthesizers.bulk->open(options_);
       utterance_->push(text_);
@@ -35,6 +41,7 @@ class SpeechJob final : public Producer<SpeechOutput> {
   std::shared_ptr<LoadedSpeechModel> model_;
   SpeechOptions options_;
   std::string text_;
+  std::optional<VoiceSample> sample_;  // Until it is cloned.
   std::shared_ptr<Utterance> utterance_;
   bool is_done_ = false;
 };
@@ -62,8 +69,9 @@ class CloningJob final : public Producer<ClonedVoice> {
 }  // namespace
 
 Task<SpeechOutput> start_speech(Scheduler& scheduler, std::shared_ptr<LoadedSpeechModel> model, SpeechOptions options,
-                                std::string text) {
-  return {scheduler, std::make_unique<SpeechJob>(std::move(model), std::move(options), std::move(text))};
+                                std::string text, std::optional<VoiceSample> sample) {
+  return {scheduler,
+          std::make_unique<SpeechJob>(std::move(model), std::move(options), std::move(text), std::move(sample))};
 }
 
 Task<ClonedVoice> start_cloning(Scheduler& scheduler, std::shared_ptr<LoadedSpeechModel> model, std::vector<float> clip,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,9 +11,14 @@
 
 namespace myna {
 
-// It rests while its output is untaken.
+struct VoiceSample {
+  std::vector<float> clip;  // At the model's rate.
+  std::string transcript;   // May be empty.
+};
+
+// It rests while its output is untaken. A `sample` is cloned first, and takes the place of the options' voice.
 Task<SpeechOutput> start_speech(Scheduler& scheduler, std::shared_ptr<LoadedSpeechModel> model, SpeechOptions options,
-                                std::string text);
+                                std::string text, std::optional<VoiceSample> sample = {});
 
 // One result. `clip` is at the model's rate.
 Task<ClonedVoice> start_cloning(Scheduler& scheduler, std::shared_ptr<LoadedSpeechModel> model, std::vector<float> clip,

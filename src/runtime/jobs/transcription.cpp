@@ -18,10 +18,11 @@ class TranscriptionJob final : public Producer<TranscriptionUpdate> {
     if (!recording_) recording_ = whisper_->transcribers.bulk->open(options_);
     const bool has_fed = feed();
     std::vector<Segment> segments = recording_->take_segments();
-    if (!has_fed && segments.empty() && !done()) return false;
+    const bool has_new_language = std::exchange(language_, recording_->language()) != recording_->language();
+    if (!has_fed && !has_new_language && segments.empty() && !done()) return false;
 
-    output()->push({std::move(segments), recording_->progress(), recording_->language(),
-                    recording_->language_probability(), recording_->take_warnings()});
+    output()->push({std::move(segments), recording_->progress(), language_, recording_->language_probability(),
+                    recording_->take_warnings()});
     return true;
   }
 
@@ -49,6 +50,7 @@ class TranscriptionJob final : public Producer<TranscriptionUpdate> {
   TranscribeOptions options_;
   std::shared_ptr<AudioFeed> audio_;
   std::shared_ptr<Recording> recording_;
+  std::string language_;  // As last sent.
   std::int64_t samples_ = 0;
   bool is_finished_ = false;
 };

@@ -6,6 +6,7 @@
 
 #include "asr/options.h"
 #include "asr/transcript.h"
+#include "runtime/audio_feed.h"
 #include "runtime/runtime.h"
 #include "runtime/task.h"
 
@@ -18,9 +19,6 @@ struct TranscriptionUpdate {
   float language_probability = 0;
   std::vector<std::string> warnings;
 };
-
-// Chunks of a few seconds, mono, at kSpeechRate. Closing it ends the recording.
-using AudioFeed = Channel<std::vector<float>>;
 
 // Wake the task after adding to `audio`. An update follows whenever some has been taken.
 Task<TranscriptionUpdate> start_transcription(Scheduler& scheduler, std::shared_ptr<LoadedWhisper> whisper,

@@ -1,0 +1,49 @@
+#include "capi/event.h"
+
+#include <utility>
+
+namespace myna::capi {
+
+const myna_event& EventView::show(Event event) {
+  event_ = std::move(event);
+  view_ = {.type = event_.type,
+           .text = event_.text.c_str(),
+           .text_size = event_.text.size(),
+           .start = event_.start,
+           .end = event_.end,
+           .segment = event_.type == MYNA_EVENT_SEGMENT ? &show(event_.segment) : nullptr,
+           .samples = event_.samples.data(),
+           .sample_count = event_.samples.size()};
+  return view_;
+}
+
+const myna_segment& EventView::show(const Segment& segment) {
+  tokens_.clear();
+  for (const TimedToken& token : segment.tokens) {
+    tokens_.push_back({.bytes = token.bytes.c_str(),
+                       .byte_count = token.bytes.size(),
+                       .start = token.start,
+                       .end = token.end,
+                       .probability = token.probability,
+                       .id = token.id,
+                       .is_special = token.special});
+  }
+  words_.clear();
+  for (const Word& word : segment.words) words_.push_back({word.text.c_str(), word.start, word.end, word.probability});
+  segment_ = {.text = segment.text.c_str(),
+              .language = segment.language.c_str(),
+              .start = segment.start,
+              .end = segment.end,
+              .tokens = tokens_.data(),
+              .token_count = tokens_.size(),
+              .words = words_.data(),
+              .word_count = words_.size(),
+              .window_start = segment.window_start,
+              .temperature = segment.temperature,
+              .average_log_probability = segment.average_log_probability,
+              .compression_ratio = segment.compression_ratio,
+              .no_speech_probability = segment.no_speech_probability};
+  return segment_;
+}
+
+}  // namespace myna::capi

@@ -1,0 +1,3 @@
+#include "myna.h"
+
+const char* myna_version() { return MYNA_VERSION; }

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <string_view>
+
+namespace myna {
+
+// Throws an Error unless this is JSON within the limits on depth and width.
+nlohmann::ordered_json parse_client_json(std::string_view text);
+
+}  // namespace myna

@@ -1,0 +1,63 @@
+#include "runtime/jobs/captioning.h"
+
+#include <optional>
+#include <utility>
+
+namespace myna {
+namespace {
+
+constexpr std::size_t kMostBacklog = 60 * kSpeechRate;
+
+class CaptioningJob final : public Producer<CaptionUpdate> {
+ public:
+  CaptioningJob(std::shared_ptr<LoadedWhisper> whisper, TranscribeOptions options, const LiveOptions& live,
+                std::shared_ptr<AudioFeed> audio)
+      : whisper_(std::move(whisper)), options_(std::move(options)), live_(live), audio_(std::move(audio)) {}
+
+  bool step() override {
+    if (!captioner_) captioner_.emplace(*whisper_->ops, whisper_->model, whisper_->vad, options_, live_);
+    feed();
+    const bool worked = captioner_->step();
+    CaptionUpdate update{captioner_->take_update(), captioner_->take_warnings()};
+    if (!update.captions.committed.empty() || update.captions.tentative || !update.warnings.empty()) {
+      output()->push(std::move(update));
+    }
+    if (worked) return true;
+    is_done_ = is_finished_;
+    return std::exchange(backlog_, 0) > 0;
+  }
+
+  bool done() const override { return is_done_; }
+
+ private:
+  // Audio that comes faster than it is spoken waits in the feed, so that a step stays short.
+  void feed() {
+    while (backlog_ < kMostBacklog) {
+      const auto chunk = audio_->take();
+      if (!chunk) break;
+      captioner_->push(*chunk);
+      backlog_ += chunk->size();
+    }
+    if (audio_->ended() && !std::exchange(is_finished_, true)) captioner_->finish();
+  }
+
+  std::shared_ptr<LoadedWhisper> whisper_;
+  TranscribeOptions options_;
+  LiveOptions live_;
+  std::shared_ptr<AudioFeed> audio_;
+  std::optional<LiveCaptioner> captioner_;
+  std::size_t backlog_ = 0;  // Samples pushed since the captioner was last idle.
+  bool is_finished_ = false;
+  bool is_done_ = false;
+};
+
+}  // namespace
+
+Task<CaptionUpdate> start_captioning(Scheduler& scheduler, std::shared_ptr<LoadedWhisper> whisper,
+                                     TranscribeOptions options, const LiveOptions& live,
+                                     std::shared_ptr<AudioFeed> audio) {
+  return {scheduler, std::make_unique<CaptioningJob>(std::move(whisper), std::move(options), live, std::move(audio)),
+          Priority::live};
+}
+
+}  // namespace myna
