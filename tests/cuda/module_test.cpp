@@ -4,6 +4,7 @@
 #include "emulator/counts.h"
 #include "ops/device.h"
 #include "support/files.h"
+#include "support/random_weights.h"
 
 namespace myna::test {
 namespace {
@@ -49,6 +50,18 @@ TEST_F(Module, AChangedArgumentIsPatchedIn) {
   EXPECT_FLOAT_EQ(step(1, 1, 2), 7);
   EXPECT_EQ(counts.patches, 2);
   EXPECT_EQ(counts.single_launches + counts.graphs_built, 0);
+}
+
+TEST_F(Module, AGatedProjectionOfOneRowIsOneKernel) {
+  std::mt19937 random(1);
+  const RandomWeights weights(random, ElementType::q8_0, 16, 64);
+  const Linear layer{ops->pack({.parts = std::array{weights.tensor()}, .precision = Precision::f16})};
+  const Norm wide_norm{.scale = ops->constant(std::vector(64, 1.0F), 64)};
+  const Buffer x = ops->zeros(1, 64);
+  ops->download(x);
+  counts = {};
+  ops->download(ops->project(x, {wide_norm, layer, Activation::silu, &layer}));
+  EXPECT_EQ(counts.single_launches, 2);  // The other is the download.
 }
 
 TEST_F(Module, RunningOutOfMemoryLosesNothing) {

@@ -29,9 +29,13 @@ class CachedSequence {
     pages_[0] = 69;
   }
 
+  PagedBatch extend(int rows) {
+    length_ += rows;
+    return {ops_.upload_table(std::array{PagedSequence{.rows = rows, .length = length_}}), pages()};
+  }
+
   PagedBatch write(Tensor keys, Tensor values) {
-    length_ += keys.rows;
-    const PagedBatch batch{ops_.upload_table(std::array{PagedSequence{.rows = keys.rows, .length = length_}}), pages()};
+    const PagedBatch batch = extend(keys.rows);
     ops_.write_cache(keys, values, layer(), batch);
     return batch;
   }
@@ -66,6 +70,34 @@ TEST_P(Attention, MatchesAtAnyShape) {
                             random_tensor(rows, width), lengths, form);
     };
     EXPECT_LT(error_of(attention), tolerance(form.type)) << "round " << round;
+  }
+}
+
+TEST_P(Attention, RotatingAndWritingGivesTheBitsOfItsParts) {
+  for (int round = 0; round < 12; ++round) {
+    const int size = 16 * pick(1, 8);
+    const int heads = pick(1, 3);
+    const int width = heads * size;
+    const int query_width = width * pick(1, 2);
+    const int rows = pick(1, 20);
+    const Norm query_norm{.scale = random_vector(size), .centered = false};
+    const Norm key_norm{.scale = random_vector(size), .centered = false};
+    HeadRotation rotation{round % 2 == 0 ? random_tensor(rows, size / pick(1, 2)) : Tensor()};
+    if (round % 4 < 2) rotation = {rotation.angles, &query_norm, &key_norm};
+    const std::vector<float> qkv = random_floats(random, rows * (query_width + 2 * width));
+
+    CachedSequence apart(*ops, kTypes[round % 3], heads, size);
+    Tensor x = strided(qkv, query_width + 2 * width);
+    ops->rotate_heads(x.slice_columns(0, query_width), size, rotation.angles, rotation.query_norm);
+    ops->rotate_heads(x.slice_columns(query_width, width), size, rotation.angles, rotation.key_norm);
+    const Tensor expected = apart.append(x.slice_columns(0, query_width), x.slice_columns(query_width, width),
+                                         x.slice_columns(query_width + width, width), {});
+
+    CachedSequence fused(*ops, kTypes[round % 3], heads, size);
+    x = strided(qkv, x.columns);
+    const PagedBatch batch = fused.extend(rows);
+    ops->rotate_and_write_cache(x, rotation, fused.layer(), batch);
+    EXPECT_EQ(values(ops->attention(x.slice_columns(0, query_width), fused.layer(), batch)), values(expected)) << round;
   }
 }
 

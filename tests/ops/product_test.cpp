@@ -70,6 +70,32 @@ TEST_P(Products, FloatsMatchAtAnyShape) {
   }
 }
 
+TEST_P(Products, AProjectionGivesTheBitsOfItsParts) {
+  constexpr std::array kPairs{std::pair(q8_0, q8_0), std::pair(q4_k, q4_k), std::pair(f16, f16), std::pair(q4_k, q6_k),
+                              std::pair(f32, f32)};
+  for (int round = 0; round < 20; ++round) {
+    const auto [type, up_type] = kPairs[round % 5];
+    const int rows = std::array{1, 4, 5, 130}[round / 5];
+    const int inputs = is_quantized(type) ? 256 * pick(1, rows < 5 ? 10 : 2) : pick(1, 700);
+    const int outputs = pick(1, 40);
+    const auto make = [&](ElementType stored) {
+      return random_layer(stored, stored == f32 ? Precision::f32 : Precision::f16, outputs, inputs);
+    };
+    const Linear gate = make(type);
+    const Linear up = make(up_type);
+    const Linear joined = layer(
+        {RandomWeights(random, type, outputs, inputs).tensor(), RandomWeights(random, up_type, 5, inputs).tensor()},
+        Precision::f16);
+    const Norm norm{random_vector(inputs), round % 2 == 0 ? random_vector(inputs) : Buffer(), 1e-5F, round % 2 == 0};
+    const Tensor x = random_tensor(rows, inputs, 30);
+
+    const Tensor normalized = ops->normalize(x, norm);
+    const Tensor gated = ops->linear(normalized, gate, {Activation::silu, ops->linear(normalized, up)});
+    EXPECT_EQ(values(ops->project(x, {norm, gate, Activation::silu, &up})), values(gated)) << round;
+    EXPECT_EQ(values(ops->project(x, {norm, joined})), values(ops->linear(normalized, joined))) << round;
+  }
+}
+
 TEST_P(Products, NarrowedWeightsStayClose) {
   EXPECT_LT(product_error(f32, Precision::f16, 9, 70, 203), 5e-4);
   EXPECT_LT(product_error(f32, Precision::bf16, 9, 70, 203), 4e-3);

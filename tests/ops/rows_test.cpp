@@ -143,7 +143,10 @@ TEST_P(Rows, AScopeGivesItsMemoryBack) {
 
 TEST_ON_EVERY_TARGET(Rows);
 
-TEST(CpuOps, NamesTheTargetsItHas) { EXPECT_ERROR(make_cpu_ops({.target = "mmx"}), cpu_targets().back()); }
+TEST(CpuOps, NamesTheTargetsItHas) {
+  if (cpu_targets().back() == "reference") GTEST_SKIP() << "built without the CPU's kernels";
+  EXPECT_ERROR(make_cpu_ops({.target = "mmx"}), cpu_targets().back());
+}
 
 }  // namespace
 }  // namespace myna::test

@@ -20,4 +20,4 @@ set_target_properties(
              # Where cuBLASLt is looked for after LD_LIBRARY_PATH.
              BUILD_RPATH ${CUDAToolkit_LIBRARY_DIR}
              INSTALL_RPATH ${CUDAToolkit_LIBRARY_DIR})
-install(TARGETS myna_cuda LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/myna)
+install(TARGETS myna_cuda LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/myna COMPONENT cuda)

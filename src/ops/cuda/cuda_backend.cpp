@@ -121,6 +121,16 @@ class CudaBackend final : public Backend {
     cuda::summarize(queue_, logits, queries, masks, out);
   }
 
+  bool project(Tensor x, const Projection& projection, Tensor out) override {
+    return cuda::project(queue_, blas_, x, projection, out);
+  }
+
+  bool rotate_and_write_cache(Tensor qkv, const HeadRotation& rotation, const CacheLayer& cache,
+                              const PagedBatch& batch) override {
+    cuda::rotate_and_write_cache(queue_, qkv, rotation, cache, batch);
+    return true;
+  }
+
  private:
   static constexpr int kMostSplitHeads = 256;
 

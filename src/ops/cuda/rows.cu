@@ -2,54 +2,19 @@
 
 #include "ops/cuda/kernels/activations.cuh"
 #include "ops/cuda/kernels/each.cuh"
-#include "ops/cuda/kernels/reduce.cuh"
+#include "ops/cuda/kernels/norms.cuh"
 
 namespace myna::cuda {
 namespace {
 
-struct Moments {
-  float mean = 0;
-  float inverse_deviation = 1;
-};
-
-// A Norm without its ownership. The default changes nothing.
-struct NormView {
-  static NormView of(const Norm& norm) { return {norm.scale.data, norm.shift.data, norm.epsilon, norm.centered}; }
-
-  // kTeam threads share the work, of which this is number `member`. `total` adds up a value of each.
-  template <int kTeam, class Total>
-  __device__ Moments measure(const float* values, int count, int member, const Total& total) const {
-    if (scale == nullptr) return {};
-    float mean = 0;
-    if (centered) {
-      for (int i = member; i < count; i += kTeam) mean += values[i];
-      mean = total(mean) / static_cast<float>(count);
-    }
-    float squares = 0;
-    for (int i = member; i < count; i += kTeam) squares += (values[i] - mean) * (values[i] - mean);
-    return {mean, 1 / std::sqrt(total(squares) / static_cast<float>(count) + epsilon)};
-  }
-
-  __device__ float apply(const Moments& moments, const float* values, int i) const {
-    if (scale == nullptr) return values[i];
-    return (values[i] - moments.mean) * moments.inverse_deviation * scale[i] + (shift == nullptr ? 0 : shift[i]);
-  }
-
-  const float* scale = nullptr;
-  const float* shift = nullptr;
-  float epsilon = 0;
-  bool centered = false;
-};
-
 // A block a row.
 struct Normalize {
-  static constexpr int kThreads = 256;
+  static constexpr int kThreads = NormView::kRowThreads;
   using Shared = BlockReducer<kThreads>;
 
   __device__ void operator()(Shared& block) const {
     const float* values = x.row(block_x());
-    const Moments moments =
-        norm.measure<kThreads>(values, x.columns, thread_index(), [&](float part) { return block.reduce<Sum>(part); });
+    const Moments moments = norm.measure_row(values, x.columns, block);
     for (int i = thread_index(); i < x.columns; i += kThreads) out.row(block_x())[i] = norm.apply(moments, values, i);
   }
 
@@ -84,21 +49,7 @@ struct RotateHeads {
 
   __device__ void operator()() const {
     const int first = (block_y() * kWarps + warp_index()) * head_size;
-    if (first >= x.columns) return;
-    float* head = x.row(block_x()) + first;
-    const Moments moments =
-        norm.measure<kLanes>(head, head_size, lane_index(), [](float part) { return reduce_lanes<Sum>(part); });
-    sync_warp();
-    const int count = angles.columns / 2;
-    for (int i = lane_index(); i < count; i += kLanes) {
-      const float real = norm.apply(moments, head, i);
-      const float imaginary = norm.apply(moments, head, count + i);
-      const float cosine = angles.row(block_x())[i];
-      const float sine = angles.row(block_x())[count + i];
-      head[i] = real * cosine - imaginary * sine;
-      head[count + i] = real * sine + imaginary * cosine;
-    }
-    for (int i = 2 * count + lane_index(); i < head_size; i += kLanes) head[i] = norm.apply(moments, head, i);
+    if (first < x.columns) rotate_head(x.row(block_x()) + first, head_size, norm, angles, block_x());
   }
 
   Tensor x, angles;
@@ -129,7 +80,7 @@ void activate(Queue& queue, Tensor x, Activation activation) {
 }
 
 void normalize(Queue& queue, Tensor x, const Norm& norm, Tensor out) {
-  launch(queue, {x.rows}, Normalize{x, NormView::of(norm), out});
+  launch(queue, {x.rows}, Normalize{x, NormView::of(&norm), out});
 }
 
 void softmax(Queue& queue, Tensor x) { launch(queue, {x.rows}, Softmax{x}); }
@@ -154,7 +105,7 @@ void rotary_angles(Queue& queue, const Rotary& rotary, Table<const int> position
 
 void rotate_heads(Queue& queue, Tensor x, int head_size, Tensor angles, const Norm* norm) {
   launch(queue, {x.rows, divide_up(x.columns / head_size, RotateHeads::kWarps)},
-         RotateHeads{x, angles, norm == nullptr ? NormView() : NormView::of(*norm), head_size});
+         RotateHeads{x, angles, NormView::of(norm), head_size});
 }
 
 }  // namespace myna::cuda

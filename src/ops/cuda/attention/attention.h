@@ -7,6 +7,8 @@ namespace myna::cuda {
 
 void copy_page(Queue& queue, const CachePages& cache, int from, int to);
 void write_cache(Queue& queue, Tensor keys, Tensor values, const CacheLayer& cache, const PagedBatch& batch);
+void rotate_and_write_cache(Queue& queue, Tensor qkv, const HeadRotation& rotation, const CacheLayer& cache,
+                            const PagedBatch& batch);
 
 struct AttentionCall {
   Tensor queries;

@@ -2,23 +2,18 @@
 
 #include "ops/cuda/attention/reading.cuh"
 #include "ops/cuda/kernels/each.cuh"
-#include "ops/cuda/kernels/reduce.cuh"
+#include "ops/cuda/kernels/norms.cuh"
 
 namespace myna::cuda {
 namespace {
 
-// A warp writes one head's key or value of one row.
-struct WriteCache {
-  static constexpr int kThreads = 2 * kLanes;
-
-  __device__ void operator()() const {
-    const int row = block_x();
+struct CacheWriter {
+  // By a warp.
+  __device__ void write(const float* from, int row, int head_index, Side side) const {
     const int size = cache.shape.head_size;
-    const Side side = warp_index() == 0 ? Side::key : Side::value;
-    const float* from = (side == Side::key ? keys : values).row(row) + block_y() * size;
     const PagedSequence sequence = sequence_of(batch.sequences, row);
     const int position = sequence.length - sequence.rows + row - sequence.first_row;
-    const CachedHead head(cache, block_y(), &batch.pages[sequence.first_page]);
+    const CachedHead head(cache, head_index, &batch.pages[sequence.first_page]);
     std::byte* to = head.channels(side, position);
 
     if (cache.shape.type == CacheType::f32) {
@@ -36,9 +31,42 @@ struct WriteCache {
     }
   }
 
-  Tensor keys, values;
   CacheLayer cache;
   PagedBatch batch;
+};
+
+// A block takes one head of one row: a warp its key, and a warp its value.
+struct WriteCache : CacheWriter {
+  static constexpr int kThreads = 2 * kLanes;
+
+  __device__ void operator()() const {
+    const Side side = warp_index() == 0 ? Side::key : Side::value;
+    const float* row = (side == Side::key ? keys : values).row(block_x());
+    write(row + block_y() * cache.shape.head_size, block_x(), block_y(), side);
+  }
+
+  Tensor keys, values;
+};
+
+// A warp takes one head of a row of queries, keys and values.
+struct RotateAndWriteCache : CacheWriter {
+  static constexpr int kWarps = 4;
+  static constexpr int kThreads = kWarps * kLanes;
+
+  __device__ void operator()() const {
+    const int size = cache.shape.head_size;
+    const int heads = cache.shape.heads;
+    const int index = block_y() * kWarps + warp_index();
+    const int key = index - (qkv.columns / size - 2 * heads);  // Negative for a query, and past `heads` for a value.
+    if (key >= 2 * heads) return;
+    float* head = qkv.row(block_x()) + index * size;
+    if (key < heads) rotate_head(head, size, key < 0 ? query_norm : key_norm, angles, block_x());
+    sync_warp();
+    if (key >= 0) write(head, block_x(), key % heads, key < heads ? Side::key : Side::value);
+  }
+
+  Tensor qkv, angles;
+  NormView query_norm, key_norm;
 };
 
 }  // namespace
@@ -54,7 +82,14 @@ void copy_page(Queue& queue, const CachePages& cache, int from, int to) {
 }
 
 void write_cache(Queue& queue, Tensor keys, Tensor values, const CacheLayer& cache, const PagedBatch& batch) {
-  launch(queue, {keys.rows, cache.shape.heads}, WriteCache{keys, values, cache, batch});
+  launch(queue, {keys.rows, cache.shape.heads}, WriteCache{{cache, batch}, keys, values});
+}
+
+void rotate_and_write_cache(Queue& queue, Tensor qkv, const HeadRotation& rotation, const CacheLayer& cache,
+                            const PagedBatch& batch) {
+  launch(queue, {qkv.rows, divide_up(qkv.columns / cache.shape.head_size, RotateAndWriteCache::kWarps)},
+         RotateAndWriteCache{
+             {cache, batch}, qkv, rotation.angles, NormView::of(rotation.query_norm), NormView::of(rotation.key_norm)});
 }
 
 void attention_scores(Queue& queue, Tensor queries, const CacheLayer& cache, int head, Table<const int> pages,

@@ -11,11 +11,11 @@ const ExpertLayer& ExpertTables::of(const Experts& experts, Queue& queue, Transf
   if (const auto known = entries_.find(key); known != entries_.end()) return known->second.layer;
   std::erase_if(entries_, [](const auto& entry) { return entry.first.expired(); });
 
-  const Memory memory = queue.allocate(3 * experts.all.size() * sizeof(ExpertWeights));
-  std::vector<ExpertWeights> table;
+  const Memory memory = queue.allocate(3 * experts.all.size() * sizeof(BandWeights));
+  std::vector<BandWeights> table;
   const auto list = [&](Linear GatedLayers::* role) {
     const ExpertProduct product{CudaMatrix::bands_of(*(experts.all.front().*role).weights).front(),
-                                reinterpret_cast<const ExpertWeights*>(memory.get()) + table.size()};
+                                reinterpret_cast<const BandWeights*>(memory.get()) + table.size()};
     for (const GatedLayers& expert : experts.all) {
       const std::vector<Band>& bands = CudaMatrix::bands_of(*(expert.*role).weights);
       Band alike = product.band;
@@ -27,7 +27,7 @@ const ExpertLayer& ExpertTables::of(const Experts& experts, Queue& queue, Transf
     return product;
   };
   const ExpertLayer layer{list(&GatedLayers::gate), list(&GatedLayers::up), list(&GatedLayers::down)};
-  transfers.upload(table.data(), memory.get(), table.size() * sizeof(ExpertWeights));
+  transfers.upload(table.data(), memory.get(), table.size() * sizeof(BandWeights));
   return entries_.emplace(key, Entry{layer, memory}).first->second.layer;
 }
 

@@ -7,7 +7,7 @@ namespace myna::cuda {
 // One of the three products of every expert. They are stored alike.
 struct ExpertProduct {
   Band band;
-  const ExpertWeights* experts = nullptr;  // On the GPU.
+  const BandWeights* experts = nullptr;  // On the GPU.
 };
 
 struct ExpertLayer {

@@ -1,4 +1,4 @@
-#include "ops/cuda/kernels/reduce.cuh"
+#include "ops/cuda/kernels/norms.cuh"
 #include "ops/cuda/products/operands.cuh"
 #include "ops/cuda/products/tiles.cuh"
 
@@ -14,7 +14,7 @@ struct FewRows {
   struct Group {
     __device__ int slot(int i) const { return slots == nullptr ? first + i : slots[i]; }
 
-    ExpertWeights weights;
+    BandWeights weights;
     int rows;
     int first = 0;
     const int* slots = nullptr;
@@ -31,9 +31,12 @@ struct FewRows {
     return x.row(group.slots == nullptr ? group.slot(i) : group.slot(i) / routing.slots_per_input_row);
   }
 
-  __device__ void store(const Group& group, int i, int output, float sum) const {
-    if (group.weights.bias != nullptr && output < band.outputs) sum += group.weights.bias[output];
-    store_sum(to, band, group.slot(i), output, sum);
+  __device__ float biased(const BandWeights& weights, int output, float sum) const {
+    return weights.bias != nullptr && output < band.outputs ? sum + weights.bias[output] : sum;
+  }
+
+  __device__ void store(const Group& group, int i, int output, float sum, float factor = 1) const {
+    store_sum(to, band, group.slot(i), output, biased(group.weights, output, sum), factor);
   }
 
   Tensor x;
@@ -73,27 +76,54 @@ struct FewRowsOfFloats : FewRows {
 
 // A block takes a strip of 16 outputs, and its warps share out the inputs. Tensor cores take F16, so each row goes in
 // as two columns, high and low, that make up high * 2048 + low. That is good to 22 bits, between 3e-8 and 1.3e8.
-template <class Reader, int kRows>
+// A second matrix is `up`.
+template <class Reader, int kRows, int kMatrices = 1>
 struct FewRowsOfTiles : FewRows {
   static constexpr float kHighUnit = 2048;
   static constexpr int kFragments = 2 * kRows / 8;
-  static constexpr int kTilesAtOnce = kGroupRows / kRows;
+  static constexpr int kTilesAtOnce = kGroupRows / kRows / kMatrices;
   using Columns = Halves[2 * kRows][kTilesAtOnce * kTileInputs / 2 + 4];  // The 4 spreads the columns over the banks.
+  using Tiles = std::array<std::array<typename Reader::Loaded, kMatrices>, kTilesAtOnce>;
+  using Sums = std::array<std::array<FragmentC, kFragments>, kMatrices>;
 
   struct Shared {
     alignas(16) Columns columns[kWarps];
-    float sums[kWarps][kRows][kTileOutputs];
+    float sums[kMatrices][kWarps][kRows][kTileOutputs];
+    BlockReducer<kThreads> block;
+    Moments moments[kRows];
   };
 
-  __device__ void split_inputs(const Group& group, int first_tile, int end, Columns& columns) const {
+  __device__ Tiles load_tiles(const Group& group, int first, int end) const {
+    Tiles tiles;
+#pragma unroll
+    for (int i = 0; i < kTilesAtOnce; ++i) {
+#pragma unroll
+      for (int m = 0; m < kMatrices; ++m)
+        tiles[i][m] =
+            Reader::load(band, m == 0 ? group.weights.data : up.data, block_y(), std::min(first + i, end - 1));
+    }
+    return tiles;
+  }
+
+  __device__ void measure_inputs(const Group& group, Shared& shared) const {
+    if (norm.scale == nullptr) return;
+    for (int i = 0; i < group.rows; ++i) {
+      const Moments moments = norm.measure_row(input(group, i), x.columns, shared.block);
+      if (thread_index() == 0) shared.moments[i] = moments;
+    }
+    sync_block();
+  }
+
+  __device__ void split_inputs(const Group& group, int first_tile, int end, Shared& shared) const {
+    Columns& columns = shared.columns[warp_index()];
 #pragma unroll 4
     for (int i = 0; i < group.rows; ++i) {
       const float* row = input(group, i);
 #pragma unroll
       for (int tile = 0; tile < kTilesAtOnce; ++tile) {
         const int column = (first_tile + tile) * kTileInputs + 2 * lane_index();
-        const float first = column < end ? row[column] : 0;
-        const float second = column + 1 < end ? row[column + 1] : 0;
+        const float first = column < end ? norm.apply(shared.moments[i], row, column) : 0;
+        const float second = column + 1 < end ? norm.apply(shared.moments[i], row, column + 1) : 0;
         const Halves high = narrow(first / kHighUnit, second / kHighUnit);
         const float2 rounded = widen(high);
         columns[2 * i][tile * kLanes + lane_index()] = high;
@@ -104,29 +134,33 @@ struct FewRowsOfTiles : FewRows {
   }
 
   // Columns beyond the group's rows hold anything, which reaches only their own sums.
-  __device__ std::array<FragmentC, kFragments> multiply_share(const Group& group, Columns& columns) const {
+  __device__ void multiply_tiles(const Tiles& tiles, int count, const Columns& columns, int rows, Sums& sums) const {
+#pragma unroll
+    for (int i = 0; i < kTilesAtOnce * kMatrices; ++i) {
+      const int tile = i / kMatrices;
+      if (tile >= count) continue;
+      const Runs weights = Reader::decode(band, tiles[tile][i % kMatrices]);
+#pragma unroll
+      for (int j = 0; j < kFragments; ++j) {
+        if (4 * j >= rows) continue;
+        multiply_tile(weights, load_vector<8>(&columns[8 * j + quad_index()][tile * kLanes + 8 * index_in_quad()]),
+                      sums[i % kMatrices][j]);
+      }
+    }
+  }
+
+  __device__ Sums multiply_share(const Group& group, Shared& shared) const {
     const int share = divide_up(band.tiles_deep(), kWarps);
     const int end = std::min((warp_index() + 1) * share, band.tiles_deep());
-    std::array<FragmentC, kFragments> sums{};
+    Tiles tiles = load_tiles(group, warp_index() * share, end);  // They travel while the norm is measured.
+    measure_inputs(group, shared);
+    Sums sums{};
     for (int first = warp_index() * share; first < end; first += kTilesAtOnce) {
-      std::array<typename Reader::Loaded, kTilesAtOnce> loaded;
-#pragma unroll
-      for (int i = 0; i < kTilesAtOnce; ++i)
-        loaded[i] = Reader::load(band, group.weights.data, block_y(), std::min(first + i, end - 1));
       sync_warp();
-      split_inputs(group, first, std::min(end * kTileInputs, band.inputs), columns);
+      split_inputs(group, first, std::min(end * kTileInputs, band.inputs), shared);
       sync_warp();
-#pragma unroll
-      for (int i = 0; i < kTilesAtOnce; ++i) {
-        if (first + i >= end) continue;
-        const Runs weights = Reader::decode(band, loaded[i]);
-#pragma unroll
-        for (int j = 0; j < kFragments; ++j) {
-          if (4 * j >= group.rows) continue;
-          multiply_tile(weights, load_vector<8>(&columns[8 * j + quad_index()][i * kLanes + 8 * index_in_quad()]),
-                        sums[j]);
-        }
-      }
+      multiply_tiles(tiles, end - first, shared.columns[warp_index()], group.rows, sums);
+      if (first + kTilesAtOnce < end) tiles = load_tiles(group, first + kTilesAtOnce, end);
     }
     return sums;
   }
@@ -134,23 +168,30 @@ struct FewRowsOfTiles : FewRows {
   __device__ void operator()(Shared& shared) const {
     const Group group = own_group(kRows);
     if (group.rows == 0) return;
-    const std::array<FragmentC, kFragments> sums = multiply_share(group, shared.columns[warp_index()]);
+    const Sums sums = multiply_share(group, shared);
 #pragma unroll
-    for (int j = 0; j < kFragments; ++j) {
-      float* of_row = shared.sums[warp_index()][4 * j + index_in_quad()];
-      of_row[quad_index()] = sums[j][0] * kHighUnit + sums[j][1];
-      of_row[quad_index() + 8] = sums[j][2] * kHighUnit + sums[j][3];
+    for (int i = 0; i < kMatrices * kFragments; ++i) {
+      const FragmentC& own = sums[i / kFragments][i % kFragments];
+      float* of_row = shared.sums[i / kFragments][warp_index()][4 * (i % kFragments) + index_in_quad()];
+      of_row[quad_index()] = own[0] * kHighUnit + own[1];
+      of_row[quad_index() + 8] = own[2] * kHighUnit + own[3];
     }
     sync_block();
 
     static_assert(kRows * kTileOutputs <= kThreads);
     const int row = thread_index() / kTileOutputs;
-    const int output = thread_index() % kTileOutputs;
     if (row >= group.rows) return;
-    float sum = 0;
-    for (const auto& of_warp : shared.sums) sum += of_warp[row][output];
-    store(group, row, block_y() * kTileOutputs + output, sum);
+    const auto total = [&](int matrix) {
+      float sum = 0;
+      for (const auto& of_warp : shared.sums[matrix]) sum += of_warp[row][thread_index() % kTileOutputs];
+      return sum;
+    };
+    const int output = block_y() * kTileOutputs + thread_index() % kTileOutputs;
+    store(group, row, output, total(0), kMatrices == 1 ? 1 : biased(up, output, total(kMatrices - 1)));
   }
+
+  NormView norm;
+  BandWeights up;
 };
 
 template <int kRows>
@@ -167,7 +208,18 @@ void launch_groups(Queue& queue, const FewRows& work) {
 
 void multiply_few_rows(Queue& queue, Tensor x, const Band& band, const Destination& to, const Routing& routing) {
   const int rows = routing.experts == nullptr ? group_rows(x.rows) : routing.rows_per_group;
-  (rows == kGroupRows ? launch_groups<kGroupRows> : launch_groups<kGroupRows / 4>)(queue, {x, band, to, routing});
+  (rows == kGroupRows ? launch_groups<kGroupRows> : launch_groups<kSmallGroupRows>)(queue, {x, band, to, routing});
+}
+
+void project_small_group(Queue& queue, Tensor x, const Norm& norm, const Band& band, const BandWeights& up,
+                         const Destination& to) {
+  const FewRows work{x, band, to};
+  const Grid grid{divide_up(x.rows, kSmallGroupRows), band.tiles_high()};
+  with_reader(band, [&]<class Reader>(Reader) {
+    if (up.data == nullptr)
+      return launch(queue, grid, FewRowsOfTiles<Reader, kSmallGroupRows>{work, NormView::of(&norm)});
+    launch(queue, grid, FewRowsOfTiles<Reader, kSmallGroupRows, 2>{work, NormView::of(&norm), up});
+  });
 }
 
 }  // namespace myna::cuda

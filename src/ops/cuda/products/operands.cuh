@@ -16,9 +16,10 @@ __device__ inline float finished(const Destination& to, int row, int column, flo
 }
 
 // Drops the sums of a band's padding.
-__device__ inline void store_sum(const Destination& to, const Band& band, int row, int output, float sum) {
+__device__ inline void store_sum(const Destination& to, const Band& band, int row, int output, float sum,
+                                 float factor = 1) {
   if (row >= to.out.rows || output >= band.outputs) return;
-  to.out.row(row)[band.first_output + output] = finished(to, row, band.first_output + output, sum);
+  to.out.row(row)[band.first_output + output] = finished(to, row, band.first_output + output, sum) * factor;
 }
 
 // The divisions that place a row or a column of an UnfoldedInput are done once, and serve for many values.

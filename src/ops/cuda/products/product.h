@@ -25,7 +25,8 @@ struct UnfoldedInput {
 
 // A block takes this many rows at once, or a quarter as many if there are no more.
 inline constexpr int kGroupRows = 16;
-constexpr int group_rows(int rows) { return rows <= kGroupRows / 4 ? kGroupRows / 4 : kGroupRows; }
+inline constexpr int kSmallGroupRows = kGroupRows / 4;
+constexpr int group_rows(int rows) { return rows <= kSmallGroupRows ? kSmallGroupRows : kGroupRows; }
 
 // Rows that chose the same expert. A slot is one of a row's choices, and names a row of the output.
 struct ExpertGroup {
@@ -33,7 +34,8 @@ struct ExpertGroup {
   std::array<int, kGroupRows> slots;
 };
 
-struct ExpertWeights {
+// Weights that are stored like some band's: an expert's, or those of a projection's `up`.
+struct BandWeights {
   const std::byte* data = nullptr;
   const float* bias = nullptr;
 };
@@ -41,7 +43,7 @@ struct ExpertWeights {
 // Replaces a band's data by that of each group's expert.
 struct Routing {
   Table<const ExpertGroup> groups;
-  const ExpertWeights* experts = nullptr;
+  const BandWeights* experts = nullptr;
   int rows_per_group = 0;
   int slots_per_input_row = 1;
 };
@@ -49,8 +51,22 @@ struct Routing {
 // Bound by memory. Each row keeps nearly the range and digits of a float, and its result does not depend on the others.
 void multiply_few_rows(Queue& queue, Tensor x, const Band& band, const Destination& to, const Routing& routing = {});
 
-// Bound by arithmetic. The first two round their input to F16; the last is for a band of floats.
-void multiply_many_rows(Queue& queue, Blas& blas, Tensor x, std::span<const Band> bands, const Destination& to);
+// The same for a small group of rows, normalised on the way in. The band is not of floats. If `up` has data, which is
+// stored like the band's, the result is multiplied by that product too.
+void project_small_group(Queue& queue, Tensor x, const Norm& norm, const Band& band, const BandWeights& up,
+                         const Destination& to);
+
+// Rows in F16. Each was divided by its unit, a power of two, so that it neither overflows nor vanishes.
+struct NarrowedRows {
+  HalfRows halves;
+  const float* units = nullptr;
+};
+
+NarrowedRows narrow_rows(Queue& queue, Scratch& scratch, Tensor x, const Norm* norm = nullptr);
+
+// Bound by arithmetic. The first two take their input in F16; the last is for a band of floats.
+void multiply_many_rows(Queue& queue, Blas& blas, const NarrowedRows& x, std::span<const Band> bands,
+                        const Destination& to);
 void convolve_halves(Queue& queue, const UnfoldedInput& input, const Band& band, const Destination& to);
 void convolve_floats(Queue& queue, const UnfoldedInput& input, const Band& band, const Destination& to);
 

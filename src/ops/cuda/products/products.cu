@@ -49,6 +49,15 @@ Tensor unfold(Queue& queue, Scratch& scratch, UnfoldedInput input) {
   return out;
 }
 
+bool of_floats(const Band& band) { return band.storage == Storage::floats; }
+bool has_floats(std::span<const Band> bands) { return std::any_of(bands.begin(), bands.end(), of_floats); }
+
+bool are_twins(std::span<const Band> first, std::span<const Band> second) {
+  Band moved = second.front();
+  moved.data = first.front().data;
+  return first.size() == 1 && second.size() == 1 && moved == first.front();
+}
+
 }  // namespace
 
 void look_up(Queue& queue, const PackedMatrix& matrix, Table<const int> ids, Tensor out) {
@@ -70,16 +79,40 @@ void convolve(Queue& queue, Blas& blas, const Prologue& prologue, Tensor x, cons
   const UnfoldedInput input{prologue, x, shape, out.rows};
   const Destination to{out, bias.data, epilogue};
   const bool plain = shape == ConvShape() && prologue.activation == InputActivation::none;
-  const auto of_floats = [](const Band& band) { return band.storage == Storage::floats; };
+  Scratch scratch(queue);
   if (out.rows <= kFewRows) {
-    Scratch scratch(queue);
     const Tensor rows = plain ? x : unfold(queue, scratch, input);
     for (const Band& band : bands) multiply_few_rows(queue, rows, band, to);
-  } else if (plain && std::none_of(bands.begin(), bands.end(), of_floats)) {
-    multiply_many_rows(queue, blas, x, bands, to);
+  } else if (plain && !has_floats(bands)) {
+    multiply_many_rows(queue, blas, narrow_rows(queue, scratch, x), bands, to);
   } else {
     for (const Band& band : bands) (of_floats(band) ? convolve_floats : convolve_halves)(queue, input, band, to);
   }
+}
+
+bool project(Queue& queue, Blas& blas, Tensor x, const Projection& projection, Tensor out) {
+  const auto& [norm, layer, activation, up] = projection;
+  const std::span<const Band> bands = CudaMatrix::bands_of(*layer.weights);
+  const std::span<const Band> up_bands = up == nullptr ? bands : CudaMatrix::bands_of(*up->weights);
+  if (has_floats(bands) || has_floats(up_bands)) return false;
+  Destination to{out, layer.bias.data, {activation}};
+
+  if (x.rows > kFewRows) {
+    Scratch scratch(queue);
+    const NarrowedRows normalized = narrow_rows(queue, scratch, x, &norm);
+    if (up != nullptr) {
+      multiply_many_rows(queue, blas, normalized, up_bands, {out, up->bias.data});
+      to.epilogue.gate = out;
+    }
+    multiply_many_rows(queue, blas, normalized, bands, to);
+    return true;
+  }
+
+  // Every block measures every row again, which pays only for a few.
+  if (x.rows > kSmallGroupRows || (up != nullptr && !are_twins(bands, up_bands))) return false;
+  const BandWeights twin = up == nullptr ? BandWeights() : BandWeights{up_bands.front().data, up->bias.data};
+  for (const Band& band : bands) project_small_group(queue, x, norm, band, twin, to);
+  return true;
 }
 
 void depthwise_conv(Queue& queue, Tensor x, const DepthwiseFilter& filter, const ConvShape& shape, Tensor out) {
