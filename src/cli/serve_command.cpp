@@ -9,7 +9,8 @@
 #include <set>
 
 #include "cli/commands.h"
-#include "cli/llm/language_engine.h"
+#include "cli/llm/language_flags.h"
+#include "cli/llm/ranks.h"
 #include "cli/signals.h"
 #include "cli/speech_flags.h"
 #include "cli/terminal.h"
@@ -98,6 +99,7 @@ FlagGroup running_flags(Arguments& arguments) {
            {"--beam-size", "N", "Beams of a transcription; 1 is greedy [5]",
             integer_into(arguments.server.api.beam_size, 1, TranscribeOptions::kMaxSearchWidth)},
            device_flag(arguments.engine),
+           gpu_layers_flag(runtime.split.gpu_layers),
            precision_flag(arguments.engine),
            threads_flag(arguments.engine)}};
 }
@@ -195,12 +197,7 @@ void log_request(const server::FinishedRequest& request) {
                          request.route.empty() ? "-" : request.route, request.status, request.seconds));
 }
 
-int serve(Arguments& arguments) {
-  for (const FlagGroup& group : all_flags(arguments)) {
-    for (const Flag& flag : group.flags) {
-      if (!arguments.given_flags.contains(flag.names)) read_environment(flag);
-    }
-  }
+int run_server(Arguments& arguments) {
   const server::HttpOptions& http = arguments.server.http;
   require_usage(http.certificate.empty() == http.private_key.empty(), "--tls-cert and --tls-key go together");
   const bool is_local =
@@ -214,6 +211,8 @@ int serve(Arguments& arguments) {
   for (const ServedModel& model : runtime.catalog().models()) {
     if (arguments.preload && &model == &runtime.catalog().choose(model.role, "")) runtime.load(model);
   }
+  const auto split_model =
+      arguments.runtime.split.ring ? runtime.language_model() : nullptr;  // Held, so never dropped.
 
   sem_t interrupted;  // Unlike C++'s semaphores, it may be used in a signal handler.
   sem_init(&interrupted, 0, 0);
@@ -225,6 +224,25 @@ int serve(Arguments& arguments) {
   if (server.drain(arguments.drain_time)) return kSuccess;
   print_error("stopped while a model was still loading");
   std::_Exit(kFailure);  // Destroying the server would wait for it.
+}
+
+int serve(Arguments& arguments) {
+  for (const FlagGroup& group : all_flags(arguments)) {
+    for (const Flag& flag : group.flags) {
+      if (!arguments.given_flags.contains(flag.names)) read_environment(flag);
+    }
+  }
+  RuntimeOptions& runtime = arguments.runtime;
+  LanguageSettings language{
+      .engine = arguments.engine, .context = runtime.context, .gpu_layers = runtime.split.gpu_layers};
+  const auto named = std::ranges::find(runtime.models, ModelRole::language, &ServedModel::role);
+  language.engine.model = named == runtime.models.end() ? kDefaultLanguageModel : named->source;
+  return run_on_ranks(language, [&](Ring* ring) {
+    require_usage(!ring || std::ranges::count(runtime.models, ModelRole::language, &ServedModel::role) <= 1,
+                  "under mpirun, expected at most one --llm");
+    runtime.split = split_options(language, ring);
+    return run_server(arguments);
+  });
 }
 
 }  // namespace

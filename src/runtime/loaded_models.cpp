@@ -3,16 +3,29 @@
 #include <algorithm>
 
 #include "formats/model_file.h"
+#include "llm/split/placement.h"
 #include "tts/load.h"
 
 namespace myna {
 namespace {
 
+CacheType cache_type(const ModelSource& source) {
+  return source.precision == Precision::f32 ? CacheType::f32 : CacheType::f16;
+}
+
+LanguageModel load_first_part(Ops& ops, const ModelSource& source) {
+  LoadOptions options{.precision = source.precision, .context = source.context};
+  SplitOptions split = source.split;
+  split.cache_type = cache_type(source);
+  options.part = first_part(ops, source.path, options, split);
+  return load_language_model(ops, source.path, options);
+}
+
 // One limit serves all models, so a model with a shorter context keeps its own.
 GeneratorOptions generator_options(const ModelSource& source, const LanguageModel& model) {
   return {.context = std::min(source.context, model.network.context_length),
           .streams = source.streams,
-          .cache_type = source.precision == Precision::f32 ? CacheType::f32 : CacheType::f16};
+          .cache_type = cache_type(source)};
 }
 
 }  // namespace
@@ -29,7 +42,7 @@ LoadedWhisper::LoadedWhisper(const ModelSource& source)
 
 LoadedLanguageModel::LoadedLanguageModel(const ModelSource& source)
     : LoadedModel(source.name, source.make_ops()),
-      model(load_language_model(*ops, source.path, {.precision = source.precision, .context = source.context})),
+      model(load_first_part(*ops, source)),
       chat(model.tokenizer),
       generators([this, options = generator_options(source, model)] {
         return std::make_unique<Generator>(*ops, model, options);

@@ -10,6 +10,7 @@
 #include "asr/vad/silero.h"
 #include "asr/whisper/model.h"
 #include "llm/chat/chat.h"
+#include "llm/split/split_options.h"
 #include "runtime/embedding_batch.h"
 #include "runtime/scheduler.h"
 #include "tts/synthesizer.h"
@@ -62,6 +63,7 @@ struct ModelSource {
   Precision precision = Precision::int8;
   int context = 0;
   int streams = 1;
+  SplitOptions split;
 };
 
 struct LoadedVad : LoadedModel {

@@ -15,6 +15,13 @@ namespace {
 
 std::string cache_key(const ServedModel& model) { return fmt::format("{} {}", role_name(model.role), model.name); }
 
+SplitOptions split_options(const RuntimeOptions& options) {
+  SplitOptions split = options.split;
+  split.threads = options.threads;
+  if (!split.on_notice) split.on_notice = options.hub.on_notice;
+  return split;
+}
+
 // A guess at what a model will take. A folder's 16-bit weights shrink on loading, but caches are added.
 std::size_t size_on_disk(const std::filesystem::path& path) {
   if (!std::filesystem::is_directory(path)) return std::filesystem::file_size(path);
@@ -106,7 +113,8 @@ std::shared_ptr<LoadedModel> Runtime::read(const ServedModel& model) {
                            .make_ops = [this] { return make_ops(options_.device, options_.threads); },
                            .precision = options_.precision,
                            .context = options_.context,
-                           .streams = options_.scheduler.parallel};
+                           .streams = options_.scheduler.parallel,
+                           .split = split_options(options_)};
   cache_.make_room(size_on_disk(source.path));
   switch (model.role) {
     case ModelRole::transcription: return std::make_shared<LoadedWhisper>(source);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "hub/settings.h"
+#include "llm/split/split_options.h"
 #include "ops/device.h"
 #include "ops/precision.h"
 #include "runtime/catalog.h"
@@ -29,7 +30,8 @@ struct RuntimeOptions {
   Device device;
   int threads = 0;  // 0: all available cores.
   Precision precision = Precision::int8;
-  int context = 0;  // Of a language model, in tokens. 0: its own, or as many as fit in memory.
+  int context = 0;     // Of a language model, in tokens. 0: its own, or as many as fit in memory.
+  SplitOptions split;  // Of a language model. Its threads and cache type follow the options above.
   ModelCacheOptions cache;
   SchedulerOptions scheduler;
 };

@@ -6,6 +6,7 @@
 
 #include "cli/commands.h"
 #include "cli/llm/language_flags.h"
+#include "cli/llm/ranks.h"
 #include "cli/terminal.h"
 
 namespace myna::cli {
@@ -74,10 +75,8 @@ class Stopwatch {
   std::uniform_int_distribution<int> token_;
 };
 
-int measure(Arguments arguments) {
-  int& context = arguments.language.context;
-  if (context == 0) context = std::max(arguments.prompt_tokens, arguments.generated_tokens) + 1;
-  const LanguageEngine engine(arguments.language);
+int measure(const Arguments& arguments, Ring* ring) {
+  const LanguageEngine engine(arguments.language, ring);
   GeneratorOptions options = engine.generator_options;
   options.streams = arguments.streams;
   options.reuse_prefixes = false;
@@ -106,6 +105,12 @@ int measure(Arguments arguments) {
   return kSuccess;
 }
 
+int bench(Arguments arguments) {
+  int& context = arguments.language.context;
+  if (context == 0) context = std::max(arguments.prompt_tokens, arguments.generated_tokens) + 1;
+  return run_on_ranks(arguments.language, [&](Ring* ring) { return measure(arguments, ring); });
+}
+
 }  // namespace
 
 Command bench_command() {
@@ -124,7 +129,7 @@ Command bench_command() {
                        {"--rounds", "N", "Give the median of this many [3]", integer_into(arguments->rounds, 1, 1000)},
                        {"--json", "", "Print the result as JSON", turn_on(arguments->json)}}},
                      language_model_flags(arguments->language)},
-          .run = [arguments] { return measure(*arguments); }};
+          .run = [arguments] { return bench(*arguments); }};
 }
 
 }  // namespace myna::cli

@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 #include "cli/llm/language_flags.h"
 #include "cli/llm/line_reader.h"
+#include "cli/llm/ranks.h"
 #include "cli/llm/reports.h"
 #include "cli/llm/text_files.h"
 #include "cli/signals.h"
@@ -141,11 +142,11 @@ ChatRequest opening_request(const Arguments& arguments) {
   return request;
 }
 
-int chat(const Arguments& arguments) {
+int chat(const Arguments& arguments, Ring* ring) {
   ChatRequest request = opening_request(arguments);
   const std::string jinja = arguments.chat_template.empty() ? "" : read_text(arguments.chat_template);
   require(arguments.chat_template.empty() || !jinja.empty(), "the template file is empty");
-  const LanguageEngine engine(arguments.language);
+  const LanguageEngine engine(arguments.language, ring);
   const Tokenizer& tokenizer = engine.model.tokenizer;
   check_answer_grammar(arguments.answer, request.grammar, tokenizer);
   if (jinja.empty() && tokenizer.chat_template(false).empty()) {
@@ -196,7 +197,9 @@ Command chat_command() {
           .groups = {conversation_flags(*arguments), language_model_flags(arguments->language),
                      answer_flags(arguments->answer), sampling_flags(arguments->sampling),
                      speculation_flags(arguments->language)},
-          .run = [arguments] { return chat(*arguments); }};
+          .run = [arguments] {
+            return run_on_ranks(arguments->language, [&](Ring* ring) { return chat(*arguments, ring); });
+          }};
 }
 
 }  // namespace myna::cli

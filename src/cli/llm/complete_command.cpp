@@ -2,6 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/llm/language_flags.h"
+#include "cli/llm/ranks.h"
 #include "cli/llm/reports.h"
 #include "cli/llm/text_files.h"
 #include "cli/terminal.h"
@@ -69,13 +70,13 @@ void print_as_json(Generator& generator, Generation& generation, const Tokenizer
   print_json(result);
 }
 
-int complete(const Arguments& arguments) {
+int complete(const Arguments& arguments, Ring* ring) {
   const bool with_tokens = arguments.top_log_probabilities >= 0;
   require_usage(arguments.json || !with_tokens, "--logprobs needs --json");
   const std::string prompt = arguments.prompt.read(read_text);
   const std::string grammar = read_answer_grammar(arguments.answer);
 
-  const LanguageEngine engine(arguments.language);
+  const LanguageEngine engine(arguments.language, ring);
   check_answer_grammar(arguments.answer, grammar, engine.model.tokenizer);
   Generator generator(*engine.ops, engine.model, engine.generator_options);
   const std::shared_ptr<Generation> generation = generator.start(
@@ -114,7 +115,9 @@ Command complete_command() {
                      answer_flags(arguments->answer),
                      sampling_flags(arguments->sampling),
                      speculation_flags(arguments->language)},
-          .run = [arguments] { return complete(*arguments); }};
+          .run = [arguments] {
+            return run_on_ranks(arguments->language, [&](Ring* ring) { return complete(*arguments, ring); });
+          }};
 }
 
 }  // namespace myna::cli

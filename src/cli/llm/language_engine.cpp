@@ -1,22 +1,25 @@
 #include "cli/llm/language_engine.h"
 
 #include "cli/flags.h"
+#include "cli/terminal.h"
 #include "hub/model_names.h"
 
 namespace myna::cli {
 namespace {
 
-LanguageModel load_main_model(Ops& ops, const LanguageSettings& settings) {
-  require_usage(settings.speculate || settings.draft_model.empty(), "--draft-model and --no-speculation conflict");
-  LoadOptions options{.precision = precision_of(settings.engine), .context = settings.context};
-  for (const auto& [name, scale] : settings.adapters) options.adapters.push_back({find_language_model(name), scale});
-  return load_language_model(ops, find_language_model(settings.engine.model), options);
+LanguageModel load_main_model(Ops& ops, const LanguageSettings& settings, Ring* ring) {
+  const std::filesystem::path path = find_language_model(settings.engine.model);
+  LoadOptions options = load_options(settings);
+  options.part = first_part(ops, path, options, split_options(settings, ring));
+  return load_language_model(ops, path, options);
 }
 
 std::unique_ptr<const LanguageModel> load_draft_model(Ops& ops, const LanguageSettings& settings) {
   if (settings.draft_model.empty()) return nullptr;
+  require_usage(settings.speculate, "--draft-model and --no-speculation conflict");
+  const LoadOptions options{.precision = default_precision(device_of(settings.engine)), .context = settings.context};
   return std::make_unique<const LanguageModel>(
-      load_language_model(ops, find_language_model(settings.draft_model), {.context = settings.context}));
+      load_language_model(ops, find_language_model(settings.draft_model), options));
 }
 
 CacheType cache_type(const LanguageSettings& settings) {
@@ -29,10 +32,24 @@ std::filesystem::path find_language_model(const std::string& name) {
   return resolve_model(ModelKind::language, name, hub_settings());
 }
 
-LanguageEngine::LanguageEngine(const LanguageSettings& settings)
+LoadOptions load_options(const LanguageSettings& settings) {
+  LoadOptions options{.precision = precision_of(settings.engine), .context = settings.context};
+  for (const auto& [name, scale] : settings.adapters) options.adapters.push_back({find_language_model(name), scale});
+  return options;
+}
+
+SplitOptions split_options(const LanguageSettings& settings, Ring* ring) {
+  return {.gpu_layers = settings.gpu_layers,
+          .threads = settings.engine.threads,
+          .cache_type = cache_type(settings),
+          .ring = ring,
+          .on_notice = [](std::string_view notice) { print_note(fmt::format("myna: {}\n", notice)); }};
+}
+
+LanguageEngine::LanguageEngine(const LanguageSettings& settings, Ring* ring)
     : ops(make_ops(settings.engine)),
-      model(load_main_model(*ops, settings)),
       draft_model(load_draft_model(*ops, settings)),
+      model(load_main_model(*ops, settings, ring)),
       generator_options{.context = settings.context,
                         .streams = 1,
                         .cache_type = cache_type(settings),

@@ -8,6 +8,7 @@
 
 #include "cli/engine.h"
 #include "llm/generation/generator.h"
+#include "llm/split/placement.h"
 
 namespace myna::cli {
 
@@ -23,6 +24,7 @@ struct LanguageSettings {
   std::vector<NamedAdapter> adapters;
   int context = 0;
   std::optional<CacheType> cache_type;  // By default it follows the precision.
+  std::optional<int> gpu_layers;
   bool speculate = true;
   std::string draft_model;
 };
@@ -30,14 +32,17 @@ struct LanguageSettings {
 // The model's file or folder, downloaded first if need be.
 std::filesystem::path find_language_model(const std::string& name);
 
+LoadOptions load_options(const LanguageSettings& settings);
+SplitOptions split_options(const LanguageSettings& settings, Ring* ring);
+
 // The loaded models.
 struct LanguageEngine {
-  explicit LanguageEngine(const LanguageSettings& settings);
+  explicit LanguageEngine(const LanguageSettings& settings, Ring* ring = nullptr);
 
   std::unique_ptr<Ops> ops;
+  std::unique_ptr<const LanguageModel> draft_model;  // May be null. It loads first, as it cannot be split.
   LanguageModel model;
-  std::unique_ptr<const LanguageModel> draft_model;  // May be null.
-  GeneratorOptions generator_options;                // For one text at a time.
+  GeneratorOptions generator_options;  // For one text at a time.
 };
 
 }  // namespace myna::cli

@@ -78,6 +78,11 @@ FlagGroup text_source_flags(TextSource& source) {
            {"-f,--file", "FILE", "A file that holds it, or - for standard input", text_into(source.file)}}};
 }
 
+Flag gpu_layers_flag(std::optional<int>& layers) {
+  return {"--gpu-layers", "N", "Of a language model; the rest stay on the CPU [as many as fit]",
+          [&layers](const std::string& text) { layers = parse_integer(text, 0, kMaxCount); }};
+}
+
 Flag lora_flag(std::vector<NamedAdapter>& adapters, std::string help) {
   return {"--lora", "FILE[:SCALE]", std::move(help),
           [&adapters](const std::string& text) { adapters.push_back(parse_adapter(text)); }};
@@ -92,6 +97,7 @@ FlagGroup language_model_flags(LanguageSettings& settings) {
            {"--cache-type", "TYPE", "Of keys and values: f16, int8 or f32 [f16, or f32 with --precision f32]",
             [&settings](const std::string& text) { settings.cache_type = parse_cache_type(text); }},
            device_flag(settings.engine),
+           gpu_layers_flag(settings.gpu_layers),
            precision_flag(settings.engine),
            threads_flag(settings.engine)}};
 }

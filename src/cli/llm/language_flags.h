@@ -38,6 +38,7 @@ struct AnswerSettings {
 };
 
 Flag language_model_flag(EngineSettings& settings);  // The help shows what `settings` holds as the default.
+Flag gpu_layers_flag(std::optional<int>& layers);
 Flag lora_flag(std::vector<NamedAdapter>& adapters, std::string help);
 
 FlagGroup text_source_flags(TextSource& source);

@@ -77,10 +77,11 @@ std::vector<Embedding> Embedder::embed(std::span<const std::string> texts) const
   };
   auto result = results.begin();
   run_batches(*ops_, model_->network, texts.size(), encode, [&](Tensor hidden, std::span<const int> lengths) {
-    int first = 0;
-    for (const int length : lengths) {
-      result++->values = model_->recipe.pool(ops_->download(hidden.slice_rows(first, length)), dimensions());
-      first += length;
+    const std::vector<float> values = ops_->download(hidden);
+    std::span<const float> rest = values;
+    for (const std::size_t length : lengths) {
+      result++->values = model_->recipe.pool(rest.first(length * dimensions()), dimensions());
+      rest = rest.subspan(length * dimensions());
     }
   });
   return results;

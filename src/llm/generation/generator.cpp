@@ -8,6 +8,7 @@
 #include "llm/generation/speculator.h"
 #include "llm/generation/text_stream.h"
 #include "llm/split/later_layers.h"
+#include "ops/device.h"
 
 namespace myna {
 namespace {
@@ -65,8 +66,10 @@ Capacity fit_to_devices(const Ops& ops, const LanguageModel& model, const Genera
   survey.add(ops, sample_bytes(ops, model.network.stack, options.cache_type) + draft_bytes);
   const int fitting = survey.fitting_tokens;
   const int context = options.context > 0 ? options.context : std::min(limit, std::max(fitting, 2 * kPageTokens));
-  require(context <= fitting, "a context of {} tokens needs {} MB, but free memory holds only {} tokens", context,
-          survey.sample_bytes * context / Survey::kSampleTokens >> 20, fitting);
+  if (context > fitting) {
+    throw OutOfDeviceMemory(fmt::format("a context of {} tokens needs {} MB, but free memory holds only {} tokens",
+                                        context, survey.sample_bytes * context / Survey::kSampleTokens >> 20, fitting));
+  }
   const std::int64_t wanted = options.cache_tokens > 0 ? std::max(options.cache_tokens, context)
                                                        : std::int64_t{options.streams} * round_up(context, kPageTokens);
   return {context, static_cast<int>(std::min<std::int64_t>(wanted, fitting)), survey.independent_rows};

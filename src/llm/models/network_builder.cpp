@@ -39,6 +39,10 @@ RowOrder paired_channels(int head_size) {
   };
 }
 
+bool ties_embeddings(const ModelSource& source) {
+  return source.settings.flag({"tie_word_embeddings"}, !source.weights.has("output.weight"));
+}
+
 ModelSizes ModelSizes::read(const ModelSettings& settings) {
   ModelSizes sizes;
   sizes.layers = settings.count(keys::kLayers, {}, kMaxLayers);
@@ -201,8 +205,7 @@ void NetworkBuilder::add_ends(const Weights& weights) {
   const int padding = std::max(0, source_.tokenizer_size - rows);
   network_.embedding = weights.matrix("token_embd.weight", rows, sizes_.width, padding);
 
-  // Some checkpoints hold a second copy of a tied matrix.
-  if (source_.settings.flag({"tie_word_embeddings"}, !weights.has("output.weight"))) {
+  if (ties_embeddings(source_)) {
     weights.ignore("output.weight");
     network_.output = {network_.embedding};
   } else if (padding > 0) {

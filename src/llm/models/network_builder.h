@@ -26,6 +26,9 @@ struct ModelSource {
   ModelPart part;
 };
 
+// Whether the embedding is also the output layer. Some checkpoints then hold a second copy of it.
+bool ties_embeddings(const ModelSource& source);
+
 struct ModelSizes {
   static constexpr int kMaxLayers = 1024;
   static constexpr int kMaxWidth = 1 << 18;

@@ -23,11 +23,13 @@ Architecture find_architecture(const Checkpoint& checkpoint) {
        fmt::join(known, ", "));
 }
 
+std::string tensor_name(const Checkpoint& checkpoint, const Architecture& architecture, const std::string& stored) {
+  return checkpoint.is_gguf() ? stored : gguf_tensor_name(stored, architecture.tensor_names);
+}
+
 ModelSource model_source(Ops& ops, const Checkpoint& checkpoint, const Architecture& architecture,
                          Precision precision) {
-  const auto rename = [&](const std::string& name) {
-    return checkpoint.is_gguf() ? name : gguf_tensor_name(name, architecture.tensor_names);
-  };
+  const auto rename = [&](const std::string& stored) { return tensor_name(checkpoint, architecture, stored); };
   return {.ops = ops,
           .architecture = checkpoint.architecture,
           .settings = checkpoint.settings.assuming(architecture.defaults),

@@ -20,6 +20,7 @@ struct Architecture {
 };
 
 Architecture find_architecture(const Checkpoint& checkpoint);  // One that Myna lacks is refused by name.
+std::string tensor_name(const Checkpoint& checkpoint, const Architecture& architecture, const std::string& stored);
 ModelSource model_source(Ops& ops, const Checkpoint& checkpoint, const Architecture& architecture, Precision precision);
 
 // Each has a file in this folder, and is listed in architectures.cpp.
