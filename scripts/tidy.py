@@ -31,14 +31,14 @@ def included_files(source: Path) -> set[Path]:
 
 
 def sources_to_check(base: str | None) -> list[Path]:
-    """The changed sources, and for each changed header one source that includes it."""
+    """The sources that changed or whose settings did, and for each changed header one source that includes it."""
     untracked = git_paths("ls-files", "--others", "--exclude-standard")
     sources = sorted(path for path in git_paths("ls-files") | untracked if path.suffix in {".cpp", ".cu"})
     if base is None:
         return sources
     changed = git_paths("diff", "--name-only", base) | untracked
-    if any(path.name == ".clang-tidy" for path in changed):
-        return sources
+    reconfigured = {path.parent for path in changed if path.name == ".clang-tidy"}
+    changed |= {source for source in sources if reconfigured.intersection(source.parents)}
 
     chosen = []
     for source in sorted(sources, key=lambda path: path not in changed):

@@ -33,9 +33,9 @@ TEST_P(SpeechOps, RelativeAttentionMatchesAtAnyLength) {
 
 TEST_P(SpeechOps, DrawsMatchAtAnyVocabulary) {
   for (const int tokens : {1, 700, 2048, 5000}) {
-    std::vector<Draw> draws;
+    std::vector<Draw> draws(8);
     for (int i = 0; i < 8; ++i)
-      draws.push_back({i == 0 ? 0 : 0.9F, i % 2 * 50, i % 4 < 2 ? 1 : 0.8F, static_cast<float>(pick(0, 950)) / 1000});
+      draws[i] = {i == 0 ? 0 : 0.9F, i % 2 * 50, i % 4 < 2 ? 1 : 0.8F, static_cast<float>(pick(0, 950)) / 1000};
     const auto [actual, expected] = on_both([&] { return draw_all(random_tensor(8, tokens, 3), draws); });
     EXPECT_EQ(actual, expected);
   }

@@ -18,8 +18,8 @@ TEST_P(Transfers, AnySizeComesBack) {
 }
 
 TEST_P(Transfers, ManyUploadsMayPrecedeADownload) {
-  std::vector<Tensor> uploaded;
-  for (int i = 0; i < 12; ++i) uploaded.push_back(ops->upload(std::vector(300'000, static_cast<float>(i)), 1));
+  std::vector<Tensor> uploaded(12);
+  for (int i = 0; i < 12; ++i) uploaded[i] = ops->upload(std::vector(300'000, static_cast<float>(i)), 1);
   for (int i = 0; i < 12; ++i) EXPECT_THAT(values(uploaded[i].slice_rows(299'999, 1)), testing::ElementsAre(i));
 }
 

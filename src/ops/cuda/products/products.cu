@@ -50,7 +50,7 @@ Tensor unfold(Queue& queue, Scratch& scratch, UnfoldedInput input) {
 }
 
 bool of_floats(const Band& band) { return band.storage == Storage::floats; }
-bool has_floats(std::span<const Band> bands) { return std::any_of(bands.begin(), bands.end(), of_floats); }
+bool has_floats(std::span<const Band> bands) { return std::ranges::any_of(bands, of_floats); }
 
 bool are_twins(std::span<const Band> first, std::span<const Band> second) {
   Band moved = second.front();
