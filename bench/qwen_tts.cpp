@@ -79,8 +79,8 @@ void predictor(benchmark::State& state, Ops& ops, const char* path, Precision pr
       std::make_shared<KvCache>(ops, network.predictor.layers.cache_shape(CacheType::f32, config.codebooks));
   const std::vector draws(config.codebooks - 1, config.sampling.others.at(0.5F));
   for ([[maybe_unused]] auto iteration : state) {
-    std::vector<int> frame{1};
-    network.predict(ops, cache, network.text_pad, draws, frame);
+    const ScratchScope scratch(ops);
+    network.predict(ops, cache, network.text_pad, ops.upload_table(std::array{1}), ops.upload_table(draws));
   }
   const double head = 1.0 * config.codebook_size * config.predictor.width * bytes_per_weight(Precision::int8);
   report(state, Limit::memory,

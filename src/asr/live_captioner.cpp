@@ -7,6 +7,8 @@
 namespace myna {
 namespace {
 
+constexpr int kMostPhrases = 4;  // Decoded together, which only a captioner that has fallen behind needs.
+
 PackingOptions phrase_packing(const Steering& steering, const LiveOptions& live) {
   require(live.phrase_pause > 0 && live.phrase_pause <= 30, "the pause that ends a phrase is {} s, expected up to 30",
           live.phrase_pause);
@@ -38,17 +40,14 @@ struct LiveCaptioner::State {
         source(ops, vad, options.vad.value(), phrase_packing(*steering, live)),
         guess_interval(to_samples(live.tentative_interval)),
         queue(steering),
-        batch(ops, model) {}
+        batch(ops, model, kMostPhrases) {}
 
   // A phrase that has ended goes before any guess.
   bool step_phrases() {
     guess.reset();
-    const auto job = queue.first_waiting();
-    if (job && batch.has_room(*job)) {
-      batch.admit(job);
-    } else {
-      batch.step();
-    }
+    std::vector<std::shared_ptr<WindowJob>> waiting;
+    queue.append_waiting(waiting, batch.wanted_windows());
+    if (!batch.admit(waiting)) batch.step();
     queue.collect();
     for (Segment& segment : queue.take_segments()) update.committed.push_back(std::move(segment));
     if (!update.committed.empty() || !queue.first_unfinished()) update.tentative = "";
@@ -61,7 +60,7 @@ struct LiveCaptioner::State {
     if (!window || window->speech.back().end < window->length()) return false;  // In a pause it may be about to end.
     guessed_at = samples;
     guess = std::make_shared<WindowJob>(guess_steering, std::move(*window), WindowJob::Role::guess);
-    batch.admit(guess);
+    batch.admit({&guess, 1});
     return true;
   }
 

@@ -51,8 +51,8 @@ class OpenRecording final : public Recording {
   float language_probability() const override { return steering_->language_probability(); }
   std::vector<std::string> take_warnings() override { return steering_->take_warnings(); }
 
-  std::shared_ptr<WindowJob> first_waiting() const { return queue_.first_waiting(); }
-  bool has_backlog() const { return first_waiting() || (!finished_ && source_->has_backlog()); }
+  const WindowQueue& queue() const { return queue_; }
+  bool has_backlog() const { return !finished_ && source_->has_backlog(); }
 
   void collect() {
     queue_.collect();
@@ -78,15 +78,12 @@ struct Transcriber::State {
     return all;
   }
 
-  bool admit_one(std::span<const std::shared_ptr<OpenRecording>> from) {
-    for (const auto& recording : from) {
-      const auto job = recording->first_waiting();
-      if (!job) continue;
-      if (!batch.has_room(*job)) return false;
-      batch.admit(job);
-      return true;
-    }
-    return false;
+  // As many as the batch wants, from the oldest recording on.
+  std::vector<std::shared_ptr<WindowJob>> waiting_in(std::span<const std::shared_ptr<OpenRecording>> from) const {
+    const int wanted = batch.wanted_windows();
+    std::vector<std::shared_ptr<WindowJob>> jobs;
+    for (const auto& recording : from) recording->queue().append_waiting(jobs, wanted);
+    return jobs;
   }
 
   Ops& ops;
@@ -109,12 +106,14 @@ std::shared_ptr<Recording> Transcriber::open(const TranscribeOptions& options) {
 }
 
 bool Transcriber::wants_audio() const {
-  return state_->batch.free_places() > 0 && std::ranges::none_of(state_->living(), &OpenRecording::has_backlog);
+  const auto recordings = state_->living();
+  return std::ssize(state_->waiting_in(recordings)) < state_->batch.wanted_windows() &&
+         std::ranges::none_of(recordings, &OpenRecording::has_backlog);
 }
 
 bool Transcriber::step() {
   const auto recordings = state_->living();
-  const bool worked = state_->admit_one(recordings) || state_->batch.step();
+  const bool worked = state_->batch.admit(state_->waiting_in(recordings)) || state_->batch.step();
   for (const auto& recording : recordings) recording->collect();
   return worked;
 }

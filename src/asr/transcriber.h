@@ -44,7 +44,8 @@ class Transcriber {
   // Whether the batch has room. Pushing only while this holds keeps memory flat.
   bool wants_audio() const;
 
-  // Does a short piece of work: encodes one window, or decodes one token of each. False if there was none.
+  // Does a short piece of work: encodes a window (on a GPU, several), or decodes one token of each. False if there
+  // was none.
   bool step();
 
  private:

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <cstring>
 
-#include "ops/cpu/cpu_ops.h"
 #include "support/hub_cache.h"
 #include "text/utf8.h"
 
@@ -44,7 +43,10 @@ Samples scaled(Samples samples, float decibels) {
 
 double seconds(const Samples& samples) { return static_cast<double>(samples.size()) / kSpeechRate; }
 
-std::filesystem::path whisper_tiny() { return pulled_model("openai/whisper-tiny"); }
+std::filesystem::path whisper_tiny() {
+  const char* copy = std::getenv("MYNA_TEST_WHISPER");
+  return copy != nullptr ? copy : pulled_model("openai/whisper-tiny");
+}
 
 std::string plain_text(std::span<const Segment> segments) {
   std::string text;
@@ -81,7 +83,7 @@ void expect_sound_times(std::span<const Segment> segments, double duration) {
 }
 
 Listener::Listener(Precision precision, const std::filesystem::path& model)
-    : ops(make_cpu_ops({.threads = 1})), whisper(*ops, model, precision), vad(*ops, default_vad_file()) {}
+    : ops(make_test_ops()), whisper(*ops, model, precision), vad(*ops, default_vad_file()) {}
 
 std::vector<Segment> Listener::transcribe(const Samples& samples, const TranscribeOptions& options) {
   Transcriber transcriber(*ops, whisper, &vad);

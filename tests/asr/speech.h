@@ -8,6 +8,7 @@
 #include "asr/vad/silero.h"
 #include "asr/whisper/model.h"
 #include "support/files.h"
+#include "support/test_ops.h"
 
 // Recordings built from real speech, and Whisper tiny to hear them.
 namespace myna::test {
@@ -22,7 +23,7 @@ Samples cut(const Samples& samples, double begin, double end);
 Samples scaled(Samples samples, float decibels);
 double seconds(const Samples& samples);
 
-std::filesystem::path whisper_tiny();
+std::filesystem::path whisper_tiny();  // The original, unless MYNA_TEST_WHISPER names a quantized copy.
 
 std::string plain_text(std::span<const Segment> segments);  // In lower case, without punctuation.
 int occurrences(const std::string& text, std::string_view part);
@@ -31,7 +32,8 @@ int occurrences(const std::string& text, std::string_view part);
 void expect_sound_times(std::span<const Segment> segments, double duration);
 
 struct Listener {
-  explicit Listener(Precision precision = Precision::int8, const std::filesystem::path& model = whisper_tiny());
+  explicit Listener(Precision precision = default_precision(test_device()),
+                    const std::filesystem::path& model = whisper_tiny());
 
   // Also checks the times.
   std::vector<Segment> transcribe(const Samples& samples, const TranscribeOptions& options);

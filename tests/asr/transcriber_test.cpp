@@ -204,9 +204,24 @@ TEST_F(Transcription, ARecordingIsTheSameAloneAsInABatch) {
   recordings.pop_back();  // Cancelled while it decodes.
   while (transcriber.step()) continue;
   for (int i = 0; i < 3; ++i) {
-    EXPECT_EQ(recordings[i]->take_segments().at(0).average_log_probability,
-              transcribe(clips[i], options).at(0).average_log_probability);
+    EXPECT_NEAR(recordings[i]->take_segments().at(0).average_log_probability,
+                transcribe(clips[i], options).at(0).average_log_probability,
+                testing_gpu() ? 0.01 : 0);  // A GPU encodes them together, which may round differently.
   }
+}
+
+TEST_F(Transcription, LongPromptsTakeTurnsWithDecodingWindows) {
+  TranscribeOptions prompted = options;
+  prompted.search.beam_size = 1;
+  for (int i = 0; i < 40; ++i) prompted.prompt += "Norland Park. ";
+  Transcriber transcriber(*ops, whisper, &vad);
+  const std::array recordings{transcriber.open(options), transcriber.open(prompted), transcriber.open(prompted)};
+  for (const auto& recording : recordings) {
+    recording->push(young_man);
+    recording->finish();
+  }
+  while (transcriber.step()) continue;
+  for (const auto& recording : recordings) EXPECT_THAT(plain_text(recording->take_segments()), EndsWith("young man"));
 }
 
 TEST_F(Transcription, LiveCaptionsCommitEachPhraseOnceAndSoon) {

@@ -4,9 +4,9 @@
 #include "asr/speech.h"
 #include "asr/vad/speech_detector.h"
 #include "asr/windows/speech_packer.h"
-#include "ops/cpu/cpu_ops.h"
 #include "support/numbers.h"
 #include "support/recorded.h"
+#include "support/test_ops.h"
 
 namespace myna::test {
 namespace {
@@ -29,7 +29,7 @@ class Silero : public testing::Test {
   }
 
   nlohmann::json oracle = recorded("silero.json");
-  std::unique_ptr<Ops> ops = make_cpu_ops();
+  std::unique_ptr<Ops> ops = make_test_ops();
   Samples samples;
 };
 

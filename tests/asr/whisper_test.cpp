@@ -5,10 +5,10 @@
 #include "asr/speech.h"
 #include "asr/whisper/checkpoint.h"
 #include "asr/whisper/languages.h"
-#include "ops/cpu/cpu_ops.h"
 #include "support/model_writers.h"
 #include "support/numbers.h"
 #include "support/recorded.h"
+#include "support/test_ops.h"
 
 namespace myna::test {
 namespace {
@@ -48,9 +48,10 @@ Errors errors_against_transformers(Ops& ops, const Whisper& model) {
     batch.add_text(ops, std::span(tokens).subspan(first, count), text);
     batch.add_audio(audio);
     const Tensor logits = model.decoder.logits(ops, model.decoder(ops, batch));
+    const std::vector<float> values = ops.download(logits);
     for (int row = 0; row < logits.rows; ++row) {
       for (int id = 0; id < logits.columns; id += oracle["decoder"]["stride"].get<int>())
-        actual.push_back(logits.row(row)[id]);
+        actual.push_back(values[row * logits.columns + id]);
       for (const float logit : oracle["decoder"]["logits"][first + row]) expected.push_back(logit);
     }
   }
@@ -61,7 +62,7 @@ Errors errors_against_transformers(Ops& ops, const Whisper& model) {
 
 TEST(Whisper, FeaturesMatchTransformers) {
   const nlohmann::json oracle = recorded("whisper_tiny.json");
-  const auto ops = make_cpu_ops();
+  const auto ops = make_test_ops();
   for (const int bands : {80, 128}) {
     const auto features = WhisperFeatures(*ops, bands)(*ops, clip(oracle["clip"].get<std::string>()), kFrames);
     EXPECT_LT(rows_error(features, oracle[fmt::format("mel_{}", bands)]), 1e-4);
@@ -69,8 +70,10 @@ TEST(Whisper, FeaturesMatchTransformers) {
 }
 
 TEST(Whisper, MatchesTransformersInEachPrecision) {
-  for (const auto& [precision, tolerance] :
+  const double rounding = is_directory(whisper_tiny()) ? 0 : 0.06;  // Of a quantized copy.
+  for (const auto& [precision, own] :
        {std::pair{Precision::f32, 1e-3}, {Precision::f16, 3e-3}, {Precision::bf16, 0.05}, {Precision::int8, 0.12}}) {
+    const double tolerance = own + rounding;
     const Listener listener(precision);
     const Errors errors = errors_against_transformers(*listener.ops, listener.whisper);
     EXPECT_LT(errors.encoder, tolerance);
@@ -103,15 +106,29 @@ TEST(Whisper, SuppressesWhatItsGenerationConfigLists) {
   EXPECT_THAT(std::set(found.begin(), found.end()), testing::ElementsAreArray(expected));
 }
 
+// The decoder's state after hearing each of the clips, which are encoded together.
+Samples heard(const Listener& listener, const std::vector<Samples>& clips) {
+  Ops& ops = *listener.ops;
+  const Whisper& model = listener.whisper;
+  std::vector audios(clips.size(), KvSequence(std::make_shared<KvCache>(ops, model.audio_cache_shape(1))));
+  std::vector texts(clips.size(), KvSequence(std::make_shared<KvCache>(ops, model.text_cache_shape(1))));
+  std::vector<Whisper::Clip> all(clips.size());
+  for (std::size_t i = 0; i < clips.size(); ++i) all[i] = {clips[i], &audios[i]};
+  model.listen(ops, all, 150);
+  DecoderBatch batch;
+  for (std::size_t i = 0; i < clips.size(); ++i) {
+    batch.add_text(ops, std::array{model.vocabulary.start}, texts[i]);
+    batch.add_audio(audios[i]);
+  }
+  return ops.download(model.decoder(ops, batch));
+}
+
 TEST(Whisper, WindowsEncodeAlikeAloneAndTogether) {
   const Listener listener;
-  Ops& ops = *listener.ops;
-  const auto encode = [&](const Samples& features, int windows) {
-    return ops.download(listener.whisper.encoder(ops, ops.upload(features, 80), windows));
-  };
-  const Samples a = listener.whisper.features(ops, austen("0880"), 200);
-  const Samples b = listener.whisper.features(ops, austen("0930"), 200);
-  EXPECT_EQ(encode(join({a, b}), 2), join({encode(a, 1), encode(b, 1)}));
+  const Samples a = austen("0880");
+  const Samples b = austen("0930");
+  EXPECT_LE(relative_error(heard(listener, {a, b}), join({heard(listener, {a}), heard(listener, {b})})),
+            testing_gpu() ? 2e-3 : 0);
 }
 
 // Whisper tiny rewritten in whisper.cpp's format, with changes.
@@ -149,7 +166,7 @@ TEST_F(WhisperCppFile, GivesTheSameWordsAndTimes) {
 }
 
 TEST_F(WhisperCppFile, MismatchesAreNamed) {
-  const auto ops = make_cpu_ops();
+  const auto ops = make_test_ops();
   const auto load = [&] { const Whisper model(*ops, write(), Precision::int8); };
   header.n_text_layer = 3;
   EXPECT_ERROR(load(), "decoder.blocks.3.attn.key.weight\" has no place");

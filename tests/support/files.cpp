@@ -13,7 +13,10 @@ fs::path shared_path(std::string_view relative) {
   return fs::path(MYNA_SOURCE_DIR).parent_path() / "shared" / relative;
 }
 
-fs::path speech_path(std::string_view relative) { return fs::path("/usr/share/pocketsphinx/test/data") / relative; }
+fs::path speech_path(std::string_view relative) {
+  const char* copy = std::getenv("MYNA_TEST_SPEECH");
+  return fs::path(copy != nullptr ? copy : "/usr/share/pocketsphinx/test/data") / relative;
+}
 
 TemporaryFolder::TemporaryFolder() {
   std::string pattern = fs::temp_directory_path() / "myna-test-XXXXXX";

@@ -35,6 +35,7 @@ class Search {
  public:
   Search(Steering& steering, SearchPlan plan, const std::shared_ptr<KvCache>& texts);
 
+  int next_rows() const { return static_cast<int>(started_ ? live_.size() : plan_.opening.size()); }
   void ask(Ops& ops, DecodingStep& step);
   void advance(const DecodingStep& step);
 

@@ -7,6 +7,7 @@
 #include "asr/whisper/mel_shape.h"
 
 namespace myna {
+
 WhisperFeatures::WhisperFeatures(Ops& ops, int bands) : bands_(bands), spectrogram_(ops, whisper_mel_shape(bands)) {}
 
 std::vector<float> WhisperFeatures::operator()(Ops& ops, std::span<const float> samples, int encoder_frames) const {

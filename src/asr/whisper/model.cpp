@@ -39,9 +39,17 @@ CacheShape Whisper::text_cache_shape(int texts) const {
           config.head_size(), texts * divide_up(config.text_context, kPageTokens)};
 }
 
-void Whisper::listen(Ops& ops, std::span<const float> samples, int frames, KvSequence& audio) const {
+void Whisper::listen(Ops& ops, std::span<const Clip> clips, int frames) const {
   const ScratchScope scratch(ops);
-  decoder.listen(ops, encoder(ops, ops.upload(features(ops, samples, frames), config.mel_bands)), audio);
+  const auto count = static_cast<int>(clips.size());
+  const Tensor heard = ops.temporary(count * 2 * frames, config.mel_bands);
+  for (int i = 0; i < count; ++i) {
+    const ScratchScope clip_scratch(ops);
+    const Tensor own = ops.upload(features(ops, clips[i].samples, frames), config.mel_bands);
+    ops.copy(own, heard.slice_rows(i * own.rows, own.rows));
+  }
+  const Tensor encoded = encoder(ops, heard, count);
+  for (int i = 0; i < count; ++i) decoder.listen(ops, encoded.slice_rows(i * frames, frames), *clips[i].audio);
 }
 
 }  // namespace myna

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <filesystem>
+#include <span>
 
 #include "asr/whisper/config.h"
 #include "asr/whisper/decoder.h"
@@ -21,8 +23,16 @@ struct Whisper {
   CacheShape audio_cache_shape(int windows) const;
   CacheShape text_cache_shape(int texts) const;
 
-  // Runs the encoder on `frames` frames of these samples and of the silence after them, into the empty `audio`.
-  void listen(Ops& ops, std::span<const float> samples, int frames, KvSequence& audio) const;
+  struct Clip {
+    std::span<const float> samples;
+    KvSequence* audio;  // Empty.
+  };
+
+  // Runs the encoder on `frames` frames of each clip's samples and of the silence after them, into its `audio`.
+  void listen(Ops& ops, std::span<const Clip> clips, int frames) const;
+  void listen(Ops& ops, std::span<const float> samples, int frames, KvSequence& audio) const {
+    listen(ops, std::array{Clip{samples, &audio}}, frames);
+  }
 
   WhisperConfig config;
   Precision precision;

@@ -1,64 +1,98 @@
 #include "asr/windows/window_batch.h"
 
 #include <algorithm>
+#include <map>
 
 namespace myna {
 namespace {
 
-// A step reads the decoder's weights once and every window's keys and values. Beyond this much of the latter, a
-// larger batch saves little time and only costs memory.
-constexpr std::size_t kAudioCacheBytes = std::size_t{160} << 20;
-constexpr int kLeastWindows = 4;
-constexpr int kMostWindows = 16;
 constexpr int kUsualSearchWidth = 5;
 
 // Bounds a step's temporaries when many windows start with a long prompt.
 constexpr int kRowsPerStep = 256;
 
-int windows_that_fit(const Ops& ops, const Whisper& model) {
-  const auto fitting = static_cast<int>(kAudioCacheBytes / ops.cache_bytes(model.audio_cache_shape(1)));
-  return std::clamp(fitting, kLeastWindows, kMostWindows);
+// A step reads the decoder's weights once and every window's keys and values. Beyond this much of the latter, a
+// larger batch saves a CPU little time and only costs memory.
+std::size_t windows_for_a_cpu(const Ops& ops, const Whisper& model) {
+  constexpr std::size_t kAudioCacheBytes = std::size_t{160} << 20;
+  constexpr std::size_t kLeast = 4;
+  return std::max(kLeast, kAudioCacheBytes / ops.cache_bytes(model.audio_cache_shape(1)));
+}
+
+// A GPU's caches take their memory at once, so most of it is left to other models.
+std::size_t windows_for_a_gpu(const Ops& ops, const Whisper& model) {
+  constexpr std::size_t kEncoderCopies = 32;  // Its temporaries, in multiples of its output, with the arenas' slack.
+  const std::size_t window_bytes = ops.cache_bytes(model.audio_cache_shape(1)) +
+                                   ops.cache_bytes(model.text_cache_shape(kUsualSearchWidth)) +
+                                   kEncoderCopies * sizeof(float) * model.config.audio_context * model.config.width;
+  return std::max<std::size_t>(1, ops.free_memory() / 3 / window_bytes);
+}
+
+int windows_that_fit(const Ops& ops, const Whisper& model, std::size_t most) {
+  return static_cast<int>(std::min(most, (ops.device().gpu ? windows_for_a_gpu : windows_for_a_cpu)(ops, model)));
 }
 
 }  // namespace
 
-WindowBatch::WindowBatch(Ops& ops, const Whisper& model)
+WindowBatch::WindowBatch(Ops& ops, const Whisper& model, int most_windows)
     : ops_(ops),
       model_(model),
-      max_windows_(windows_that_fit(ops, model)),
+      max_windows_(windows_that_fit(ops, model, most_windows)),
       max_texts_(std::max(max_windows_ * kUsualSearchWidth, TranscribeOptions::kMaxSearchWidth)),
       caches_{std::make_shared<KvCache>(ops, model.audio_cache_shape(max_windows_)),
               std::make_shared<KvCache>(ops, model.text_cache_shape(max_texts_))} {}
 
-int WindowBatch::free_places() const {
-  return max_windows_ - static_cast<int>(std::ranges::count(jobs_, false, &std::weak_ptr<WindowJob>::expired));
+// One window's rows are too few to fill a GPU, so it waits until a quarter of the places are free.
+int WindowBatch::wanted_windows() const {
+  const int free =
+      max_windows_ - static_cast<int>(std::ranges::count(jobs_, false, &std::weak_ptr<WindowJob>::expired));
+  if (!ops_.device().gpu) return std::min(free, 1);
+  return free >= max_windows_ / 4 ? free : 0;
 }
 
-bool WindowBatch::has_room(const WindowJob& job) const {
-  int texts = job.width();
+std::size_t WindowBatch::count_that_fit(std::span<const std::shared_ptr<WindowJob>> jobs) const {
+  int texts = 0;
   for (const auto& other : jobs_) {
     if (const auto alive = other.lock()) texts += alive->width();
   }
-  return free_places() > 0 && texts <= max_texts_;
+  const std::size_t most = std::min<std::size_t>(jobs.size(), wanted_windows());
+  std::size_t count = 0;
+  while (count < most && texts + jobs[count]->width() <= max_texts_) texts += jobs[count++]->width();
+  return count;
 }
 
-void WindowBatch::admit(const std::shared_ptr<WindowJob>& job) {
-  job->start(ops_, caches_);
-  if (!job->done()) jobs_.push_back(job);
+bool WindowBatch::admit(std::span<const std::shared_ptr<WindowJob>> jobs) {
+  jobs = jobs.first(count_that_fit(jobs));
+  std::map<int, std::vector<Whisper::Clip>> by_frames;
+  for (const auto& job : jobs) {
+    if (const auto clip = job->prepare(caches_)) by_frames[job->first_frames()].push_back(*clip);
+  }
+  for (const auto& [frames, clips] : by_frames) model_.listen(ops_, clips, frames);
+  for (const auto& job : jobs) {
+    if (job->done()) continue;
+    job->start(ops_);
+    jobs_.push_back(job);
+  }
+  return !jobs.empty();
 }
 
 bool WindowBatch::step() {
+  // Within this many rows, no window's text depends on the others. A longer prompt gets a step to itself.
+  const int most_rows = std::min(kRowsPerStep, ops_.device().independent_rows);
   step_.clear();
-  std::vector<std::shared_ptr<WindowJob>> stepping;
+  std::vector<std::shared_ptr<WindowJob>> stepping, passed_over;
   for (const auto& weak : jobs_) {
     const auto job = weak.lock();
-    if (!job || step_.batch().rows() >= kRowsPerStep) continue;
-    job->ask(ops_, step_);
-    stepping.push_back(job);
+    if (!job || job->done()) continue;
+    const bool fits = stepping.empty() || step_.batch().rows() + job->next_rows() <= most_rows;
+    if (fits) job->ask(ops_, step_);
+    (fits ? stepping : passed_over).push_back(job);
   }
   if (!stepping.empty()) step_.run(ops_, model_.decoder);
   for (const auto& job : stepping) job->advance(ops_, step_);
-  std::erase_if(jobs_, [](const auto& weak) { return weak.expired() || weak.lock()->done(); });
+
+  jobs_.assign(passed_over.begin(), passed_over.end());  // They go first next time.
+  std::ranges::copy_if(stepping, std::back_inserter(jobs_), [](const auto& job) { return !job->done(); });
   return !stepping.empty();
 }
 

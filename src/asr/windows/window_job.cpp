@@ -38,16 +38,22 @@ WindowJob::WindowJob(std::shared_ptr<Steering> steering, Window window, Role rol
       depth_(depth),
       consumed_(window_.length()) {}
 
-void WindowJob::start(Ops& ops, const WhisperCaches& caches) {
-  if (is_inaudible(window_)) return finish({});
+std::optional<Whisper::Clip> WindowJob::prepare(const WhisperCaches& caches) {
+  if (is_inaudible(window_)) {
+    finish({});
+    return std::nullopt;
+  }
   caches_ = caches;
-  const int fixed = steering_->options().audio_context;
-  listen(ops, fixed > 0 ? fixed : fitted_frames(steering_->model(), window_.length()));
+  audio_ = KvSequence(caches_.audio);
+  return Whisper::Clip{window_.samples, &audio_};
 }
 
-void WindowJob::listen(Ops& ops, int frames) {
-  audio_ = KvSequence(caches_.audio);
-  steering_->model().listen(ops, window_.samples, frames, audio_);
+int WindowJob::first_frames() const {
+  const int fixed = steering_->options().audio_context;
+  return fixed > 0 ? fixed : fitted_frames(steering_->model(), window_.length());
+}
+
+void WindowJob::start(Ops& ops) {
   language_ = steering_->language(ops, audio_, to_seconds(window_.speech_within({0, window_.length()})), caches_.texts);
   search(steering_->options().search.temperature);
 }
@@ -84,7 +90,9 @@ void WindowJob::advance(Ops& ops, const DecodingStep& step) {
 bool WindowJob::try_again(Ops& ops, Attempt& attempt) {
   const auto& [decoded, review] = attempt;
   if (is_shortened() && review.suspect) {
-    listen(ops, steering_->model().config.audio_context);
+    audio_.truncate(0);
+    steering_->model().listen(ops, window_.samples, steering_->model().config.audio_context, audio_);
+    start(ops);
     return true;
   }
   if (with_context_ && steering_->has_hints() && has_vad() && (review.lacks_text() || review.looping)) {

@@ -37,7 +37,12 @@ class WindowJob {
   int width() const { return steering_->search_width(); }
   std::int64_t origin() const { return window_.origin(); }
 
-  void start(Ops& ops, const WhisperCaches& caches);
+  // The batch encodes the clip in that many frames, and then starts the job. No clip: the job is already done.
+  std::optional<Whisper::Clip> prepare(const WhisperCaches& caches);
+  int first_frames() const;
+  void start(Ops& ops);
+
+  int next_rows() const { return search_->next_rows(); }  // That `ask` will add to the step.
   void ask(Ops& ops, DecodingStep& step);
   void advance(Ops& ops, const DecodingStep& step);
 
@@ -52,7 +57,6 @@ class WindowJob {
     Review review;
   };
 
-  void listen(Ops& ops, int frames);
   void search(float temperature);
   bool try_again(Ops& ops, Attempt& attempt);
   bool try_hotter(Attempt& attempt);

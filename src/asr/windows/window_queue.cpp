@@ -43,11 +43,10 @@ void WindowQueue::release(Segment segment) {
   segments_.push_back(std::move(segment));
 }
 
-Job WindowQueue::first_waiting() const {
-  for (const auto& item : items_) {
-    if (const Job* job = std::get_if<Job>(&item); job != nullptr && (*job)->waiting()) return *job;
+void WindowQueue::append_waiting(std::vector<Job>& jobs, int most) const {
+  for (auto item = items_.begin(); item != items_.end() && std::ssize(jobs) < most; ++item) {
+    if (const Job* job = std::get_if<Job>(&*item); job != nullptr && (*job)->waiting()) jobs.push_back(*job);
   }
-  return nullptr;
 }
 
 std::optional<std::int64_t> WindowQueue::first_unfinished() const {

@@ -20,8 +20,8 @@ class WindowQueue {
   // Replaces finished jobs with what they gave.
   void collect();
 
-  std::shared_ptr<WindowJob> first_waiting() const;
-  std::optional<std::int64_t> first_unfinished() const;  // Its place in the recording.
+  void append_waiting(std::vector<std::shared_ptr<WindowJob>>& jobs, int most) const;  // Until it holds that many.
+  std::optional<std::int64_t> first_unfinished() const;                                // Its place in the recording.
   std::vector<Segment> take_segments() { return std::exchange(segments_, {}); }
 
  private:

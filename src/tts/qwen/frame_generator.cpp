@@ -8,8 +8,10 @@
 namespace myna {
 namespace {
 
-constexpr int kPromptRowsPerStep = 48;  // About as long as a frame takes, and enough to be bound by arithmetic.
 constexpr int kCapacityStep = 512;
+
+// On a CPU, about as long as a frame takes, and enough to be bound by arithmetic.
+int prompt_rows_per_step(const Ops& ops) { return ops.device().gpu ? ops.device().independent_rows : 48; }
 
 }  // namespace
 
@@ -43,7 +45,7 @@ FrameGenerator::Status FrameGenerator::step() {
   const QwenTtsConfig& config = network_.config;
   const TalkerPrompt& prompt = request_.prompt;
   if (const int unread = static_cast<int>(prompt.rows.size()) - sequence_.length(); unread > 0) {
-    feed(std::span(prompt.rows).subspan(sequence_.length(), std::min(unread, kPromptRowsPerStep)));
+    feed(std::span(prompt.rows).subspan(sequence_.length(), std::min(unread, prompt_rows_per_step(ops_))));
     return Status::running;
   }
 
@@ -52,43 +54,64 @@ FrameGenerator::Status FrameGenerator::step() {
                         {codes_.end() - config.codebooks, codes_.end()}};
     feed({&row, 1});
   }
-  std::vector<int> frame{draw_first_code()};
-  if (frame.front() == config.codebook_size) return Status::ended;
-  was_drawn_[frame.front()] = true;
-
-  std::vector<Draw> draws(config.codebooks - 1);
-  for (Draw& draw : draws) draw = next_draw(request_.sampling.others);
-  network_.predict(ops_, predictor_cache_, state_, draws, frame);
-  codes_.insert(codes_.end(), frame.begin(), frame.end());
-  return frames() < request_.most_frames ? Status::running : Status::at_limit;
+  return draw_frame();
 }
 
 void FrameGenerator::feed(std::span<const TalkerRow> rows) {
   ops_.copy(network_.talker(ops_, sequence_, network_.embed(ops_, rows)), state_);
 }
 
-// Among the codes, and then the end, which so has the number after the last code.
-int FrameGenerator::draw_first_code() {
-  const QwenTtsConfig& config = network_.config;
-  std::vector<float> logits = ops_.download(ops_.linear(state_, network_.first_head));
-  require(std::ranges::all_of(logits, [](float logit) { return std::isfinite(logit); }),
-          "the talker's output is not finite: the model's weights are damaged");
-  const float penalty = request_.sampling.repetition_penalty;
-  for (int code = 0; code < config.codebook_size; ++code) {
-    if (was_drawn_[code]) logits[code] = logits[code] > 0 ? logits[code] / penalty : logits[code] * penalty;
-  }
-  logits[config.codebook_size] = logits[config.codec.end];
-  logits.resize(config.codebook_size + (frames() >= request_.least_frames ? 1 : 0));
+// A GPU is not asked whether the first code is the end until it has drawn the rest, so that a frame is one graph.
+FrameGenerator::Status FrameGenerator::draw_frame() {
+  const int end = network_.config.codebook_size;
+  const Table<const Draw> draws = ops_.upload_table(next_draws());
+  const Tensor logits = ops_.linear(state_, network_.first_head);
+  const Table<const int> first = ops_.draw(first_code_logits(logits), {draws.data, 1});
 
-  const std::array draw{next_draw(request_.sampling.first)};
-  std::vector<int> drawn;
-  ops_.download_table(ops_.draw(ops_.upload(logits, static_cast<int>(logits.size())), ops_.upload_table(draw)), drawn);
-  return drawn.front();
+  std::vector<float> frame;
+  if (!ops_.device().gpu) ops_.download(ops_.gather_rows(network_.numbers, first), frame);
+  if (frame.empty() || static_cast<int>(frame.front()) != end)
+    ops_.download(network_.predict(ops_, predictor_cache_, state_, first, {draws.data + 1, draws.size - 1}), frame);
+  require(std::ranges::all_of(ops_.download(logits), [](float logit) { return std::isfinite(logit); }),
+          "the talker's output is not finite: the model's weights are damaged");
+
+  const auto first_code = static_cast<int>(frame.front());
+  if (first_code == end) return Status::ended;
+  was_drawn_[first_code] = true;
+  codes_.insert(codes_.end(), frame.begin(), frame.end());
+  return frames() < request_.most_frames ? Status::running : Status::at_limit;
+}
+
+// Of the codes, and then of the end, which so has the number after the last code. The penalty p divides a repeated
+// code's logit x if it is positive, and else multiplies it. That is p x + (1 / p - p) relu(x): a filter of two taps.
+Tensor FrameGenerator::first_code_logits(Tensor logits) {
+  const int codes = network_.config.codebook_size;
+  const int count = codes + 1;
+  const Tensor both = ops_.temporary(2, count);
+  ops_.copy(logits.slice_columns(0, codes).repeated(2), both.slice_columns(0, codes));
+  ops_.copy(logits.slice_columns(network_.config.codec.end, 1).repeated(2), both.slice_columns(codes, 1));
+  ops_.activate(both.slice_rows(1, 1), Activation::relu);
+
+  const float penalty = request_.sampling.repetition_penalty;
+  std::vector<float> taps_and_bias(3 * count);
+  for (int code = 0; code < count; ++code) {
+    const float factor = code < codes && was_drawn_[code] ? penalty : 1;
+    taps_and_bias[code] = factor;
+    taps_and_bias[count + code] = 1 / factor - factor;
+  }
+  const Tensor filter = ops_.upload(taps_and_bias, count);
+  return ops_.depthwise_conv(both, {{filter.slice_rows(0, 2)}, {filter.slice_rows(2, 1)}}, {.taps = 2})
+      .slice_columns(0, frames() >= request_.least_frames ? count : codes);
 }
 
 // Not by a standard distribution, whose numbers differ between libraries.
-Draw FrameGenerator::next_draw(const DrawSettings& settings) {
-  return settings.at(static_cast<float>(random_() >> 40) * 0x1p-24F);
+std::vector<Draw> FrameGenerator::next_draws() {
+  std::vector<Draw> draws(network_.config.codebooks);
+  for (Draw& draw : draws) {
+    const DrawSettings& settings = &draw == draws.data() ? request_.sampling.first : request_.sampling.others;
+    draw = settings.at(static_cast<float>(random_() >> 40) * 0x1p-24F);
+  }
+  return draws;
 }
 
 }  // namespace myna

@@ -34,8 +34,9 @@ class FrameGenerator {
 
  private:
   void feed(std::span<const TalkerRow> rows);
-  int draw_first_code();
-  Draw next_draw(const DrawSettings& settings);
+  Status draw_frame();
+  Tensor first_code_logits(Tensor logits);
+  std::vector<Draw> next_draws();
 
   Ops& ops_;
   const TalkerNetwork& network_;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "blocks/block.h"
 #include "core/error.h"
@@ -33,6 +34,39 @@ GatedMlp mlp(const Weights& block, const QwenStackConfig& config) {
   return {.norm = block.rms_norm("post_attention_layernorm", config.width, config.norm_epsilon),
           .layers = {block.linear("mlp.gate_proj", up), block.linear("mlp.up_proj", up),
                      block.linear("mlp.down_proj", {up.out, up.in, Bias::none})}};
+}
+
+Buffer numbers_below(Ops& ops, int end) {
+  std::vector<float> values(end);
+  std::iota(values.begin(), values.end(), 0.0F);
+  return ops.constant(values, 1);
+}
+
+Tensor embed_texts(Ops& ops, const TalkerNetwork& network, std::span<const TalkerRow> rows) {
+  std::vector<int> tokens;
+  std::vector<int> places;  // Among the pad and then those tokens.
+  for (const TalkerRow& row : rows) {
+    const bool is_pad = row.token == network.config.text.pad;
+    if (!is_pad) tokens.push_back(row.token);
+    places.push_back(is_pad ? 0 : static_cast<int>(tokens.size()));
+  }
+  const Tensor texts = ops.temporary(1 + static_cast<int>(tokens.size()), network.text_pad.columns);
+  ops.copy(network.text_pad, texts.slice_rows(0, 1));
+  if (!tokens.empty()) ops.copy(network.text_embedding(ops, tokens), texts.slice_rows(1, texts.rows - 1));
+  return ops.gather_rows(texts, ops.upload_table(places));
+}
+
+// The rows have equally many codes.
+void add_codes(Ops& ops, std::span<const Matrix> embeddings, std::span<const TalkerRow> rows, Tensor sums) {
+  const ScratchScope scratch(ops);
+  const auto books = static_cast<int>(rows.front().codes.size());
+  std::vector<int> by_book;
+  for (int book = 0; book < books; ++book) {
+    for (const TalkerRow& row : rows) by_book.push_back(row.codes[book]);
+  }
+  const Table<const int> ids = ops.upload_table(by_book);
+  for (int book = 0; book < books; ++book)
+    ops.add(sums, ops.look_up(embeddings[book], {ids.data + book * sums.rows, sums.rows}));
 }
 
 }  // namespace
@@ -84,7 +118,8 @@ TalkerNetwork::TalkerNetwork(Ops& ops, const QwenCheckpoint& model, const Weight
       text_embedding(model, weights.unrounded(), config),
       text_pad(ops.zeros(1, config.talker.width)),
       talker(ops, weights["model"], config.talker),
-      predictor(ops, weights["code_predictor.model"], config.predictor) {
+      predictor(ops, weights["code_predictor.model"], config.predictor),
+      numbers(numbers_below(ops, config.codebook_size + 1)) {
   // What is outside the stacks is a small part of the work, so it keeps at least 8 bits.
   const Weights heads = weights.in(precision == Precision::int4 ? Precision::int8 : precision);
   const Weights tables = heads.unrounded();
@@ -105,44 +140,35 @@ TalkerNetwork::TalkerNetwork(Ops& ops, const QwenCheckpoint& model, const Weight
 }
 
 Tensor TalkerNetwork::embed(Ops& ops, std::span<const TalkerRow> rows) const {
-  std::vector<int> tokens;
-  for (const TalkerRow& row : rows) {
-    if (row.token != config.text.pad) tokens.push_back(row.token);
+  const Tensor x = embed_texts(ops, *this, rows);
+  for (int first = 0, end = 0; first < x.rows; first = end) {
+    while (end < x.rows && rows[end].codes.size() == rows[first].codes.size()) ++end;
+    add_codes(ops, code_embeddings, rows.subspan(first, end - first), x.slice_rows(first, end - first));
   }
-  const Tensor texts = tokens.empty() ? Tensor{} : text_embedding(ops, tokens);
-  const Tensor x = ops.temporary(static_cast<int>(rows.size()), config.talker.width);
-  for (int i = 0, text = 0; i < x.rows; ++i) {
-    const TalkerRow& row = rows[i];
-    const Tensor sum = x.slice_rows(i, 1);
-    ops.copy(row.token == config.text.pad ? Tensor(text_pad) : texts.slice_rows(text++, 1), sum);
-    const Table<const int> codes = ops.upload_table(row.codes);
-    for (int book = 0; book < codes.size; ++book)
-      ops.add(sum, ops.look_up(code_embeddings[book], {codes.data + book, 1}));
-    if (!row.speaker_vector.empty()) ops.add(sum, ops.upload(row.speaker_vector, x.columns));
+  for (int i = 0; i < x.rows; ++i) {
+    if (!rows[i].speaker_vector.empty()) ops.add(x.slice_rows(i, 1), ops.upload(rows[i].speaker_vector, x.columns));
   }
   return x;
 }
 
-void TalkerNetwork::predict(Ops& ops, const std::shared_ptr<KvCache>& cache, Tensor state, std::span<const Draw> draws,
-                            std::vector<int>& frame) const {
+Tensor TalkerNetwork::predict(Ops& ops, const std::shared_ptr<KvCache>& cache, Tensor state, Table<const int> first,
+                              Table<const Draw> draws) const {
+  const Tensor frame = ops.temporary(1, draws.size + 1);
   const ScratchScope scratch(ops);
-  const Table<const Draw> all_draws = ops.upload_table(draws);
   SequenceState sequence{KvSequence(cache)};
   Tensor x = ops.temporary(2, state.columns);
   ops.copy(state, x.slice_rows(0, 1));
-  ops.copy(ops.look_up(code_embeddings[0], ops.upload_table(frame)), x.slice_rows(1, 1));
+  ops.copy(ops.look_up(code_embeddings[0], first), x.slice_rows(1, 1));
 
-  std::vector<Table<const int>> codes;  // They stay on the device until the last is drawn.
-  for (int i = 0; i < all_draws.size; ++i) {
-    if (i > 0) x = ops.look_up(code_embeddings[i], codes.back());
+  Table<const int> code = first;
+  ops.copy(ops.gather_rows(numbers, code), frame.slice_columns(0, 1));
+  for (int i = 0; i < draws.size; ++i) {
+    if (i > 0) x = ops.look_up(code_embeddings[i], code);
     if (to_predictor.weights) x = ops.linear(x, to_predictor);
-    codes.push_back(ops.draw(ops.linear(predictor(ops, sequence, x), other_heads[i]), {all_draws.data + i, 1}));
+    code = ops.draw(ops.linear(predictor(ops, sequence, x), other_heads[i]), {draws.data + i, 1});
+    ops.copy(ops.gather_rows(numbers, code), frame.slice_columns(i + 1, 1));
   }
-  std::vector<int> drawn;
-  for (const Table<const int>& code : codes) {
-    ops.download_table(code, drawn);
-    frame.push_back(drawn.front());
-  }
+  return frame;
 }
 
 TalkerNetwork load_talker(Ops& ops, const QwenCheckpoint& model, Precision precision) {

@@ -41,9 +41,10 @@ struct TalkerNetwork {
 
   Tensor embed(Ops& ops, std::span<const TalkerRow> rows) const;
 
-  // Completes a frame that holds its first code. `state` is the talker's, and `draws` has one for each further code.
-  void predict(Ops& ops, const std::shared_ptr<KvCache>& cache, Tensor state, std::span<const Draw> draws,
-               std::vector<int>& frame) const;
+  // The frame, [1, codebooks], that starts with `first`. `state` is the talker's, and `draws` has one for each further
+  // code. Nothing leaves the device, so a GPU runs it all at once.
+  Tensor predict(Ops& ops, const std::shared_ptr<KvCache>& cache, Tensor state, Table<const int> first,
+                 Table<const Draw> draws) const;
 
   QwenTtsConfig config;
   CacheType cache_type;
@@ -57,6 +58,7 @@ struct TalkerNetwork {
   Linear to_predictor;  // Without weights if both are as wide.
   QwenStack predictor;
   std::vector<Linear> other_heads;
+  Buffer numbers;  // [codebook_size + 1, 1]: row i holds i.
 };
 
 TalkerNetwork load_talker(Ops& ops, const QwenCheckpoint& model, Precision precision);

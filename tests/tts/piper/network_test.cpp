@@ -1,7 +1,7 @@
 #include <random>
 
-#include "ops/cpu/cpu_ops.h"
 #include "support/numbers.h"
+#include "support/test_ops.h"
 #include "tts/piper/phrase_job.h"
 #include "voices.h"
 
@@ -60,7 +60,7 @@ class PiperNetwork : public testing::Test {
     expect_recorded_runs(load_trained(name, Precision::f32), piper_record()["ids"], piper_record()["voices"][name]);
   }
 
-  std::unique_ptr<Ops> ops_ = make_cpu_ops({.threads = 1});
+  std::unique_ptr<Ops> ops_ = make_test_ops();
 };
 
 TEST_F(PiperNetwork, LjspeechMatchesOnnxRuntime) { expect_onnx_runtimes_samples(kLjspeech); }

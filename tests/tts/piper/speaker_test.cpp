@@ -1,7 +1,7 @@
 #include <future>
 #include <random>
 
-#include "ops/cpu/cpu_ops.h"
+#include "support/test_ops.h"
 #include "text/utf8.h"
 #include "tts/piper/phonemes.h"
 #include "tts/piper/piper.h"
@@ -110,7 +110,7 @@ class PiperSpeaker : public testing::Test {
     return samples;
   }
 
-  std::unique_ptr<Ops> ops_ = make_cpu_ops({.threads = 1});
+  std::unique_ptr<Ops> ops_ = make_test_ops();
   TemporaryFolder folder_;
 };
 

@@ -5,6 +5,7 @@
 #include "recorded_models.h"
 #include "support/files.h"
 #include "support/numbers.h"
+#include "support/test_ops.h"
 
 namespace myna::test {
 namespace {
@@ -58,11 +59,13 @@ class QwenCodecStream : public testing::TestWithParam<Precision> {
   std::span<const int> codes_ = tiny_qwen().codes;
   CodecDecoder decoder_ = load_codec_decoder(one_thread(), tiny_qwen().codec_path, GetParam());
   std::vector<float> whole_ = decode(decoder_, codes_, 1000);
+  // A GPU rounds the inputs of long products to F16, but not those of short ones.
+  double tolerance_ = testing_gpu() && GetParam() != Precision::f32 ? 5e-3 : 1e-4;
 };
 
 TEST_P(QwenCodecStream, AnyChunksGiveTheSamplesOfOnePass) {
   for (const std::size_t frames : {1, 7, 100})
-    EXPECT_LT(largest_error(decode(decoder_, codes_, frames), whole_), 1e-4) << frames;
+    EXPECT_LT(largest_error(decode(decoder_, codes_, frames), whole_), tolerance_) << frames;
 }
 
 TEST_P(QwenCodecStream, SkippingLeavesTheStateOfDecodingAndCopiesGoTheirOwnWays) {
@@ -73,7 +76,8 @@ TEST_P(QwenCodecStream, SkippingLeavesTheStateOfDecodingAndCopiesGoTheirOwnWays)
     for (CodecStream* each : {&stream, &copy}) {
       std::vector<float> samples;
       each->decode(one_thread(), codes_.subspan(frames * kFrameCodes, 20 * kFrameCodes), samples);
-      EXPECT_LT(largest_error(samples, std::span(whole_).subspan(frames * kFrameSamples, 20 * kFrameSamples)), 1e-4)
+      EXPECT_LT(largest_error(samples, std::span(whole_).subspan(frames * kFrameSamples, 20 * kFrameSamples)),
+                tolerance_)
           << frames;
     }
   }
@@ -91,7 +95,7 @@ TEST_P(QwenCodecStream, RefusesBadCodesAndGoesOn) {
   EXPECT_THROW(stream.decode(one_thread(), codes_.first(kFrameCodes + 1), samples), Error);
   stream.decode(one_thread(), {}, samples);
   stream.decode(one_thread(), codes_.first(kFrameCodes), samples);
-  EXPECT_LT(largest_error(samples, std::span(whole_).first(kFrameSamples)), 1e-4);
+  EXPECT_LT(largest_error(samples, std::span(whole_).first(kFrameSamples)), tolerance_);
 }
 
 INSTANTIATE_TEST_SUITE_P(In, QwenCodecStream, testing::Values(Precision::f32, Precision::int16),

@@ -4,10 +4,10 @@
 #include <cstring>
 
 #include "formats/json_file.h"
-#include "ops/cpu/cpu_ops.h"
 #include "support/files.h"
 #include "support/formula_tensors.h"
 #include "support/recorded.h"
+#include "support/test_ops.h"
 
 namespace myna::test {
 namespace {
@@ -95,7 +95,7 @@ std::vector<float> qwen_clip(int samples) {
 }
 
 Ops& one_thread() {
-  static const auto ops = make_cpu_ops({.threads = 1});
+  static const auto ops = make_test_ops();
   return *ops;
 }
 

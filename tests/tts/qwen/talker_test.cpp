@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "core/shared_library.h"
+#include "cuda/emulator/counts.h"
 #include "recorded_models.h"
 #include "support/files.h"
 #include "support/numbers.h"
@@ -44,7 +46,7 @@ TEST(QwenTalker, ASharedOpeningIsReadOnceAndChangesNothing) {
       for (steps.push_back(1); generator.step() == FrameGenerator::Status::running;) ++steps.back();
       EXPECT_EQ(generator.codes(), talker.generate(request)) << text;
     }
-    EXPECT_GT(steps[0], 6);
+    EXPECT_GT(steps[0], 4);
     EXPECT_THAT(std::vector(steps.begin() + 1, steps.end()), testing::Each(testing::Le(4)));
   }
 }
@@ -63,6 +65,60 @@ TEST(QwenTalker, RoundedWeightsStayCloseToExactOnes) {
   };
   EXPECT_LT(relative_error(state(Precision::int8), state(Precision::f32)), 0.02);
   EXPECT_LT(relative_error(state(Precision::int4), state(Precision::f32)), 0.15);
+}
+
+// Those of the released predictor pass F16's largest number, 65,504.
+TEST(QwenTalker, ThePredictorsActivationsMayBeHuge) {
+  const TemporaryFolder folder;
+  write_tiny_qwen(folder.path(), "base", {{"code_predictor.model.layers.0.post_attention_layernorm", 1000}});
+  const auto residual = [&](Precision precision) {
+    const QwenTalker talker(folder.path(), precision);
+    const QwenStack& predictor = talker.network.predictor;
+    Ops& ops = one_thread();
+    const ScratchScope scratch(ops);
+    SequenceState sequence{KvSequence(std::make_shared<KvCache>(ops, predictor.layers.cache_shape(CacheType::f32, 2)))};
+    std::mt19937 random(3);
+    const Tensor x = ops.upload(random_floats(random, 2 * predictor.norm.scale.columns), predictor.norm.scale.columns);
+    predictor(ops, sequence, x);
+    return ops.download(x);
+  };
+  const std::vector<float> exact = residual(Precision::f32);
+  EXPECT_GT(std::ranges::max(exact), 65504);
+  EXPECT_LT(relative_error(residual(Precision::f16), exact), 3e-3);
+}
+
+TEST(QwenTalker, AStrongPenaltyStopsFirstCodesFromRepeating) {
+  const QwenModelRecord& model = tiny_qwen().models.at("custom_voice");
+  const QwenTalker talker(model.path);
+  const auto different_first_codes = [&](float penalty) {
+    FrameRequest request = talker.greedy(model.cases[0], 16);
+    request.least_frames = 16;
+    request.sampling.repetition_penalty = penalty;
+    const std::vector<int> codes = talker.generate(request);
+    std::set<int> different;
+    for (std::size_t i = 0; i < codes.size(); i += 16) different.insert(codes[i]);
+    return different.size();
+  };
+  EXPECT_LT(different_first_codes(1), 16);
+  EXPECT_EQ(different_first_codes(100), 16);
+}
+
+TEST(QwenTalker, OnAGpuAFrameIsOneGraph) {
+  if (one_thread().name() != "CUDA (emulator)") GTEST_SKIP() << "only the emulator counts launches";
+  EmulatorCounts& counts =
+      *SharedLibrary::module("cuda").function<decltype(myna_emulator_counts)>("myna_emulator_counts")();
+  const QwenModelRecord& model = tiny_qwen().models.at("custom_voice");
+  const QwenTalker talker(model.path, Precision::f16);
+  FrameGenerator generator(one_thread(), talker.network);
+  FrameRequest request = talker.greedy(model.cases[0], 9);
+  request.least_frames = 9;
+  generator.begin(request);
+  while (generator.frames() < 3) generator.step();
+  counts = {};
+  for (int frame = 0; frame < 2; ++frame) generator.step();
+  EXPECT_EQ(counts.graph_launches, 2);
+  EXPECT_EQ(counts.graphs_built, 0);
+  EXPECT_EQ(counts.single_launches, 2);  // The copy of the logits, which are checked.
 }
 
 TEST(QwenTalker, DrawsFollowTheSeedAndStayWithinTheirBounds) {

@@ -10,7 +10,8 @@
 namespace myna {
 namespace {
 
-constexpr int kMaxPassFrames = 48;  // More at once would take memory and save no time.
+// More at once would take memory and save no time.
+int pass_frames(const Ops& ops) { return ops.device().gpu ? 128 : 48; }
 
 }  // namespace
 
@@ -33,7 +34,7 @@ int CodecDecoder::frame_samples() const { return network_->layout.frame_rows; }
 
 CodecStream::CodecStream(Ops& ops, const CodecDecoder& decoder)
     : network_(decoder.network_), past_(ops.zeros(1, network_->layout.floats)) {
-  const int tokens = network_->config.window + SequenceState::kForgetStep + kMaxPassFrames + kPageTokens;
+  const int tokens = network_->config.window + SequenceState::kForgetStep + pass_frames(ops) + kPageTokens;
   const CacheShape shape = network_->latents.stack().cache_shape(CacheType::f32, kMaxCopies * tokens);
   attention_.cache = KvSequence(std::make_shared<KvCache>(ops, shape));
 }
@@ -54,7 +55,7 @@ void CodecStream::advance(Ops& ops, std::span<const int> codes, const Use& use) 
   }
   while (!codes.empty()) {
     const ScratchScope scratch(ops);
-    const auto pass = codes.first(std::min<std::size_t>(codes.size(), kMaxPassFrames * config.codebooks));
+    const auto pass = codes.first(std::min<std::size_t>(codes.size(), pass_frames(ops) * config.codebooks));
     use(network_->latents(ops, past_, attention_, pass));
     codes = codes.subspan(pass.size());
   }

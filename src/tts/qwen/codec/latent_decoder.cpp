@@ -72,14 +72,14 @@ LatentDecoder::LatentDecoder(Ops& ops, PastLayout& layout, const Weights& weight
       window_(config.window) {}
 
 Tensor LatentDecoder::dequantize(Ops& ops, std::span<const int> codes) const {
-  const std::size_t books = codebooks_.size();
-  std::vector<int> ids(codes.size() / books);
-  const auto entries = [&](std::size_t book) {
-    for (std::size_t frame = 0; frame < ids.size(); ++frame) ids[frame] = codes[frame * books + book];
-    return ops.gather_rows(codebooks_[book], ops.upload_table(ids));
-  };
+  const auto books = static_cast<int>(codebooks_.size());
+  const int frames = static_cast<int>(codes.size()) / books;
+  std::vector<int> by_book(codes.size());
+  for (int i = 0; i < books * frames; ++i) by_book[i % books * frames + i / books] = codes[i];
+  const auto ids = ops.upload_table(by_book);
+  const auto entries = [&](int book) { return ops.gather_rows(codebooks_[book], {ids.data + book * frames, frames}); };
   const Tensor rest = entries(1);
-  for (std::size_t book = 2; book < books; ++book) ops.add(rest, entries(book));
+  for (int book = 2; book < books; ++book) ops.add(rest, entries(book));
   return ops.linear(entries(0), first_projection_, {.residual = ops.linear(rest, rest_projection_)});
 }
 
