@@ -9,11 +9,12 @@
 #include "hub/settings.h"
 #include "ops/device.h"
 #include "ops/precision.h"
+#include "runtime/names.h"
 
 namespace myna::cli {
 
 struct EngineSettings {
-  std::string model = "small";
+  std::string model = kDefaultTranscriptionModel;
   std::string vad_model;               // Empty for the one built in.
   std::string device;                  // Empty: that of MYNA_DEVICE, or else "auto".
   std::optional<Precision> precision;  // None: the device's default.

@@ -4,7 +4,6 @@
 #include "asr/output/fields.h"
 #include "asr/output/writers.h"
 #include "cli/commands.h"
-#include "cli/inputs.h"
 #include "cli/live_audio.h"
 #include "cli/signals.h"
 #include "cli/speech_flags.h"
@@ -15,12 +14,10 @@ namespace myna::cli {
 namespace {
 
 struct Arguments {
-  std::filesystem::path input;
-  std::optional<std::string> microphone;
+  LiveInputSettings input;
   bool list_microphones = false;
   bool json = false;
   EngineSettings engine;
-  AudioReaderOptions audio{.live = true};
   TranscribeOptions transcribe;
   LiveOptions live;
 };
@@ -74,44 +71,31 @@ void caption(LiveCaptioner& captioner, const LiveAudio::Source& source, bool jso
 
 int listen(Arguments& arguments) {
   if (arguments.list_microphones) return list_microphones();
-  if (arguments.input.empty() && !arguments.microphone && standard_input_is_redirected()) arguments.input = "-";
-  const bool from_stream = !arguments.input.empty();
-  require_usage(!from_stream || !arguments.microphone, "expected a stream or --microphone, found both");
-  require_usage(from_stream || !arguments.audio.raw, "--raw describes a stream, and none was given");
   if (!arguments.json && isatty(STDERR_FILENO) == 0) arguments.live.tentative_interval = 0;  // Nobody would see them.
 
-  const MicrophoneOptions microphone{.device = arguments.microphone.value_or("")};
-  std::future<AudioReader> opening;
-  if (from_stream) {
-    opening = open_audio_early(arguments.input, arguments.audio);
-  } else {
-    choose_input_device(input_devices(), microphone.device);  // Its absence is better known before a download.
-  }
+  LiveInput input(arguments.input);
   const Engine engine(arguments.engine, true);
   LiveCaptioner captioner(*engine.ops, engine.whisper, *engine.vad, arguments.transcribe, arguments.live);
-  caption(captioner,
-          from_stream ? source_of(std::make_shared<AudioReader>(opening.get()))
-                      : source_of(std::make_shared<Microphone>(microphone)),
-          arguments.json);
+  caption(captioner, input.open(), arguments.json);
   return kSuccess;
 }
 
 FlagGroup live_flags(Arguments& arguments) {
   LiveOptions& live = arguments.live;
-  return {
-      "Listening",
-      {{"--microphone", "NAME", "Its number, or a part of its name [the default one]", text_into(arguments.microphone)},
-       {"--list-microphones", "", "List them and stop", turn_on(arguments.list_microphones)},
-       raw_flag(arguments.audio),
-       {"--json", "", "Print tentative and committed text as lines of JSON", turn_on(arguments.json)},
-       {"--word-timestamps", "", "Time each committed word, in JSON", turn_on(arguments.transcribe.word_times)},
-       {"--pause", "SECONDS", fmt::format("Silence that ends a phrase [{}]", live.phrase_pause),
-        number_into(live.phrase_pause, 0.1, 10)},
-       {"--vad-threshold", "P",
-        fmt::format("Speech starts at this probability [{}]", arguments.transcribe.vad->threshold),
-        number_into(arguments.transcribe.vad->threshold, 0, 1)},
-       {"--vad-model", "MODEL", "A Silero file or Hugging Face name [built in]",
-        text_into(arguments.engine.vad_model)}}};
+  return {"Listening",
+          {{"--microphone", "NAME", "Its number, or a part of its name [the default one]",
+            text_into(arguments.input.microphone)},
+           {"--list-microphones", "", "List them and stop", turn_on(arguments.list_microphones)},
+           raw_flag(arguments.input.audio),
+           {"--json", "", "Print tentative and committed text as lines of JSON", turn_on(arguments.json)},
+           {"--word-timestamps", "", "Time each committed word, in JSON", turn_on(arguments.transcribe.word_times)},
+           {"--pause", "SECONDS", fmt::format("Silence that ends a phrase [{}]", live.phrase_pause),
+            number_into(live.phrase_pause, 0.1, 10)},
+           {"--vad-threshold", "P",
+            fmt::format("Speech starts at this probability [{}]", arguments.transcribe.vad->threshold),
+            number_into(arguments.transcribe.vad->threshold, 0, 1)},
+           {"--vad-model", "MODEL", "A Silero file or Hugging Face name [built in]",
+            text_into(arguments.engine.vad_model)}}};
 }
 
 }  // namespace
@@ -126,7 +110,7 @@ Command listen_command() {
               "  arecord -f S16_LE -r 16000 -t raw | myna listen --raw s16le:16000 --json",
           .operands = Operands{.name = "STREAM",
                                .help = "A named pipe, or - [standard input if it is piped, else the microphone]",
-                               .set = text_into(arguments->input)},
+                               .set = text_into(arguments->input.stream)},
           .groups = {model_flags(arguments->engine), live_flags(*arguments), steering_flags(arguments->transcribe),
                      search_flags(arguments->transcribe.search)},
           .run = [arguments] { return listen(*arguments); }};

@@ -8,9 +8,33 @@
 #include <utility>
 
 #include "asr/output/fields.h"
+#include "cli/flags.h"
+#include "cli/inputs.h"
 #include "cli/terminal.h"
 
 namespace myna::cli {
+namespace {
+
+// A pipe or a file. A terminal and /dev/null are character devices.
+bool standard_input_is_redirected() {
+  struct stat status{};
+  return fstat(STDIN_FILENO, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISREG(status.st_mode));
+}
+
+LiveAudio::Source source_of(const std::shared_ptr<AudioReader>& reader) {
+  return {.read = [reader] { return reader->read().channel(0); },
+          .stop = [reader] { reader->stop(); },
+          .take_warnings = [reader] { return reader->take_warnings(); }};
+}
+
+LiveAudio::Source source_of(const std::shared_ptr<Microphone>& microphone) {
+  print_note(fmt::format("Listening to {}. Press Ctrl-C to stop.\n", one_line(microphone->device_name())));
+  return {.read = [microphone] { return microphone->read(); },
+          .stop = [microphone] { microphone->stop(); },
+          .take_warnings = [microphone] { return microphone->take_warnings(); }};
+}
+
+}  // namespace
 
 LiveAudio::LiveAudio(Source source)
     : source_(std::move(source)), reader_([this](const std::stop_token& abandoned) { read_to_end(abandoned); }) {}
@@ -49,23 +73,21 @@ void LiveAudio::read_to_end(const std::stop_token& abandoned) {
   }
 }
 
-// A pipe or a file. A terminal and /dev/null are character devices.
-bool standard_input_is_redirected() {
-  struct stat status{};
-  return fstat(STDIN_FILENO, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISREG(status.st_mode));
+LiveInput::LiveInput(const LiveInputSettings& settings)
+    : stream_(settings.stream), microphone_{.device = settings.microphone.value_or("")} {
+  if (stream_.empty() && !settings.microphone && standard_input_is_redirected()) stream_ = "-";
+  if (stream_.empty()) {
+    require_usage(!settings.audio.raw, "--raw describes a stream, and none was given");
+    choose_input_device(input_devices(), microphone_.device);
+  } else {
+    require_usage(!settings.microphone, "expected a stream or --microphone, found both");
+    opening_ = open_audio_early(stream_, settings.audio);
+  }
 }
 
-LiveAudio::Source source_of(const std::shared_ptr<AudioReader>& reader) {
-  return {.read = [reader] { return reader->read().channel(0); },
-          .stop = [reader] { reader->stop(); },
-          .take_warnings = [reader] { return reader->take_warnings(); }};
-}
-
-LiveAudio::Source source_of(const std::shared_ptr<Microphone>& microphone) {
-  print_note(fmt::format("Listening to {}. Press Ctrl-C to stop.\n", one_line(microphone->device_name())));
-  return {.read = [microphone] { return microphone->read(); },
-          .stop = [microphone] { microphone->stop(); },
-          .take_warnings = [microphone] { return microphone->take_warnings(); }};
+LiveAudio::Source LiveInput::open() {
+  if (stream_.empty()) return source_of(std::make_shared<Microphone>(microphone_));
+  return source_of(std::make_shared<AudioReader>(opening_.get()));
 }
 
 }  // namespace myna::cli

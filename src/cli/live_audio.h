@@ -2,8 +2,11 @@
 
 #include <condition_variable>
 #include <exception>
+#include <filesystem>
 #include <functional>
+#include <future>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <string>
 #include <thread>
@@ -50,9 +53,24 @@ class LiveAudio {
   std::jthread reader_;
 };
 
-bool standard_input_is_redirected();
+struct LiveInputSettings {
+  std::filesystem::path stream;  // Empty: standard input if it is redirected, and else the microphone.
+  std::optional<std::string> microphone;
+  AudioReaderOptions audio{.live = true};
+};
 
-LiveAudio::Source source_of(const std::shared_ptr<AudioReader>& reader);
-LiveAudio::Source source_of(const std::shared_ptr<Microphone>& microphone);  // Says which one it is.
+// A stream or a microphone. Make it before loading the models, so that a mistake shows before any download.
+class LiveInput {
+ public:
+  explicit LiveInput(const LiveInputSettings& settings);
+
+  bool is_standard_input() const { return stream_ == "-"; }
+  LiveAudio::Source open();  // Once. It says which microphone it listens to.
+
+ private:
+  std::filesystem::path stream_;
+  MicrophoneOptions microphone_;
+  std::future<AudioReader> opening_;
+};
 
 }  // namespace myna::cli

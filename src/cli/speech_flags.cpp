@@ -1,21 +1,12 @@
 #include "cli/speech_flags.h"
 
-#include <map>
-
-#include "core/ascii.h"
 #include "core/thread_pool.h"
+#include "runtime/names.h"
 #include "text/grammar.h"
 #include "text/utf8.h"
 
 namespace myna::cli {
 namespace {
-
-Precision parse_precision(const std::string& text) {
-  const std::map<std::string, Precision> names{
-      {"int8", Precision::int8}, {"f16", Precision::f16}, {"bf16", Precision::bf16}, {"f32", Precision::f32}};
-  require_usage(names.contains(text), "expected int8, f16, bf16 or f32, found \"{}\"", text);
-  return names.at(text);
-}
 
 RawPcm parse_raw(const std::string& text) {
   const std::vector<std::string> parts = split(text, ':');
@@ -24,13 +15,6 @@ RawPcm parse_raw(const std::string& text) {
   if (parts.size() > 1) raw.rate = parse_integer(parts[1], 1000, 768000);
   if (parts.size() > 2) raw.channels = parse_integer(parts[2], 1, 64);
   return raw;
-}
-
-std::vector<std::string> parse_languages(const std::string& text) {
-  std::vector<std::string> languages;
-  for (const std::string& part : split(lower_case(text), ',')) languages.emplace_back(trim(part));
-  if (languages == std::vector<std::string>{"auto"}) languages.clear();
-  return languages;
 }
 
 }  // namespace
@@ -46,11 +30,15 @@ Flag device_flag(EngineSettings& settings) {
   return {"--device", "DEVICE", "cpu, cuda, cuda:N, or auto: a GPU if one works [$MYNA_DEVICE, or auto]", set};
 }
 
-Flag precision_flag(EngineSettings& settings) {
-  return {"--precision", "TYPE",
-          fmt::format("int8, f16, bf16, or f32, which is exact [{}]",
-                      settings.precision == Precision::f16 ? "f16" : kDefaultPrecisions),
-          [&settings](const std::string& text) { settings.precision = parse_precision(text); }};
+Flag precision_flag(EngineSettings& settings, bool with_int4) {
+  const std::string names = fmt::format("{}int8, f16, bf16 or f32", with_int4 ? "int4, " : "");
+  const auto set = [&settings, names, with_int4](const std::string& text) {
+    const bool known = text == "int8" || text == "f16" || text == "bf16" || text == "f32";
+    require_usage(known || (with_int4 && text == "int4"), "expected {}, found \"{}\"", names, text);
+    settings.precision = parse_precision(text);
+  };
+  const char* usual = settings.precision == Precision::f16 ? "f16" : "int8; f16 on a GPU";
+  return {"--precision", "TYPE", fmt::format("{}, which is exact [{}]", names, usual), set};
 }
 
 Flag threads_flag(EngineSettings& settings) {

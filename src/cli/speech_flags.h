@@ -12,10 +12,8 @@
 // The flags that several commands share.
 namespace myna::cli {
 
-inline constexpr const char* kDefaultPrecisions = "int8; f16 on a GPU";
-
 Flag device_flag(EngineSettings& settings);
-Flag precision_flag(EngineSettings& settings);
+Flag precision_flag(EngineSettings& settings, bool with_int4 = false);
 Flag threads_flag(EngineSettings& settings);
 Flag raw_flag(AudioReaderOptions& options);
 Flag language_flag(TranscribeOptions& options);

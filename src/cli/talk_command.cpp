@@ -1,12 +1,10 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
-#include "cli/inputs.h"
 #include "cli/llm/language_flags.h"
 #include "cli/speech/speech_engine.h"
 #include "cli/speech_flags.h"
 #include "cli/talk.h"
-#include "media/microphone.h"
 #include "text/utf8.h"
 
 namespace myna::cli {
@@ -15,10 +13,8 @@ namespace {
 constexpr int kLongestReply = 1024;  // Tokens: some five minutes of speech.
 
 struct Arguments {
-  std::filesystem::path input;
-  std::optional<std::string> microphone;
+  LiveInputSettings input;
   OutputSettings output;
-  AudioReaderOptions audio{.live = true};
   EngineSettings engine{.model = "base"};
   LanguageSettings language;
   SamplingChanges sampling;
@@ -69,20 +65,10 @@ voice::ConversationOptions conversation_options(const Arguments& arguments, Mode
 }
 
 int talk(Arguments& arguments) {
-  if (arguments.input.empty() && !arguments.microphone && standard_input_is_redirected()) arguments.input = "-";
-  const bool from_stream = !arguments.input.empty();
-  require_usage(!from_stream || !arguments.microphone, "expected a stream or --microphone, found both");
-  require_usage(from_stream || !arguments.audio.raw, "--raw describes a stream, and none was given");
   require_usage(arguments.output.path != "-", "standard output holds the words, so name a file for the sound");
   check_output(arguments.output);
 
-  const MicrophoneOptions microphone{.device = arguments.microphone.value_or("")};
-  std::future<AudioReader> opening;
-  if (from_stream) {
-    opening = open_audio_early(arguments.input, arguments.audio);
-  } else {
-    choose_input_device(input_devices(), microphone.device);  // Its absence is better known before a download.
-  }
+  LiveInput input(arguments.input);
   arguments.language.engine.device = arguments.engine.device;
   arguments.language.engine.threads = arguments.engine.threads;
   arguments.language.engine.precision = arguments.engine.precision;
@@ -94,30 +80,29 @@ int talk(Arguments& arguments) {
       arguments.output.path.empty() ? nullptr : open_output(arguments.output, rate);
   std::optional<Loudspeaker> loudspeaker;
   TalkOptions options = arguments.talk;
-  options.enter_interrupts = !recording && isatty(STDIN_FILENO) != 0 && arguments.input != "-";
+  options.enter_interrupts = !recording && isatty(STDIN_FILENO) != 0 && !input.is_standard_input();
   options.recording = recording.get();
   if (!recording) options.loudspeaker = &loudspeaker.emplace(LoudspeakerOptions{arguments.output.loudspeaker, rate});
 
   Talk talk(*models.hearing.ops, *models.hearing.vad, conversation_options(arguments, models), options);
   if (options.enter_interrupts) print_note("Enter interrupts a reply.\n");
-  talk.run(from_stream ? source_of(std::make_shared<AudioReader>(opening.get()))
-                       : source_of(std::make_shared<Microphone>(microphone)));
+  talk.run(input.open());
   if (recording) recording->finish();
   return kSuccess;
 }
 
 FlagGroup listening_flags(Arguments& arguments) {
   voice::TurnOptions& turns = arguments.conversation.listening.turns;
-  return {
-      "Listening",
-      {{"--microphone", "NAME", "Its number, or a part of its name [the default one]", text_into(arguments.microphone)},
-       {"--barge-in", "", "Speaking interrupts a reply; needs headphones, or echo cancellation in the system",
-        turn_on(arguments.talk.barge_in)},
-       {"--pause", "SECONDS", fmt::format("Silence that ends your turn [{}]", turns.silence),
-        number_into(turns.silence, 0.1, 10)},
-       {"--vad-threshold", "P", fmt::format("Speech starts at this probability [{}]", turns.threshold),
-        number_into(turns.threshold, 0, 1)},
-       raw_flag(arguments.audio)}};
+  return {"Listening",
+          {{"--microphone", "NAME", "Its number, or a part of its name [the default one]",
+            text_into(arguments.input.microphone)},
+           {"--barge-in", "", "Speaking interrupts a reply; needs headphones, or echo cancellation in the system",
+            turn_on(arguments.talk.barge_in)},
+           {"--pause", "SECONDS", fmt::format("Silence that ends your turn [{}]", turns.silence),
+            number_into(turns.silence, 0.1, 10)},
+           {"--vad-threshold", "P", fmt::format("Speech starts at this probability [{}]", turns.threshold),
+            number_into(turns.threshold, 0, 1)},
+           raw_flag(arguments.input.audio)}};
 }
 
 FlagGroup conversation_flags(Arguments& arguments) {
@@ -168,7 +153,7 @@ Command talk_command() {
           "  myna talk question.mp3 -o answer.wav",
       .operands = Operands{.name = "STREAM",
                            .help = "A file, a named pipe, or - [standard input if it is piped, else the microphone]",
-                           .set = text_into(arguments->input)},
+                           .set = text_into(arguments->input.stream)},
       .groups = {conversation_flags(*arguments), listening_flags(*arguments), talk_output_flags(arguments->output),
                  models_flags(*arguments), sampling_flags(arguments->sampling)},
       .run = [arguments] { return talk(*arguments); }};

@@ -41,6 +41,24 @@ TEST_F(CommandLine, NamesWhatIsWrongWithIt) {
   expect_error("transcribe man.wav --skip-existing", 2, "--skip-existing needs");
 }
 
+TEST_F(CommandLine, NamesADeviceThatItCannotUse) {
+  expect_error("transcribe man.wav --device cuda:first", 2, "--device: expected auto, cpu, cuda or cuda:N");
+  expect_error("MYNA_DEVICE=gpu transcribe man.wav", 1, "the device is 'gpu'");
+  expect_error("MYNA_MODULES=. transcribe man.wav --device cuda", 1, "without libmyna-cuda.so");
+  EXPECT_EQ(output_of("MYNA_MODULES=. MYNA_DEVICE=gpu transcribe man.wav --duration 0.01 --device auto"), "");
+}
+
+TEST_F(CommandLine, SaysThatItChoseAGpu) {
+  constexpr std::string_view kEmulated = "unset MYNA_DEVICE; export MYNA_MODULES=" MYNA_PROGRAM_DIR "/tests/cuda; ";
+  SKIP_WITHOUT(MYNA_PROGRAM_DIR "/tests/cuda/libmyna-cuda.so");
+  const auto on_emulator = [&](std::string_view script) { return fmt::format("{}{}", kEmulated, script); };
+  EXPECT_EQ(run(on_emulator("transcribe man.wav --duration 0.01")).err, "myna: running on cuda:0 (emulator)\n");
+  EXPECT_THAT(output_of(on_emulator("whisper-cli -m tiny man.wav -d 10 -np -oj -of -")), HasSubstr("CUDA (emulator)"));
+  EXPECT_THAT(output_of(on_emulator("whisper-cli -m tiny man.wav -d 10 -np -oj -of - -ng -dev 1")),
+              testing::Not(HasSubstr("CUDA")));
+  expect_error(on_emulator("whisper-cli -m tiny man.wav -dev 1"), 3, "this machine has 1 GPU");
+}
+
 TEST(Flags, ReadTimes) {
   EXPECT_EQ(cli::parse_time("90.5"), 90.5);
   EXPECT_EQ(cli::parse_time("1:30.5"), 90.5);

@@ -19,7 +19,7 @@ constexpr std::size_t kMaxFile = 16 << 20;
 
 constexpr std::string_view kPrelude = R"(set -e -o pipefail
 cd "$(dirname "$0")/work"
-export PATH=")" MYNA_PROGRAM_DIR R"(:$PATH" HF_HUB_OFFLINE=1
+export PATH=")" MYNA_PROGRAM_DIR R"(:$PATH" HF_HUB_OFFLINE=1 MYNA_DEVICE=cpu
 transcribe() { myna transcribe -m tiny -l en "$@"; }
 listen() { myna listen -m tiny -l en "$@"; }
 complete() { myna complete -m $smol --temperature 0 "$@"; }

@@ -115,7 +115,7 @@ Command decode_command() {
                        {"--chunk-frames", "N", "Frames decoded at a time, or 0 for all. The sound is the same [25]",
                         integer_into(arguments->chunk_frames, 0, 1'000'000'000)},
                        device_flag(arguments->engine),
-                       speech_precision_flag(arguments->engine),
+                       precision_flag(arguments->engine, /*with_int4=*/true),
                        threads_flag(arguments->engine)}},
                      output_flags(arguments->output)},
           .run = [arguments] { return decode(*arguments); }};

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <map>
 
 #include "asr/transcriber.h"
 #include "cli/inputs.h"
@@ -43,27 +42,13 @@ void require_cloning(const SpeechEngine& engine) {
 
 }  // namespace
 
-Flag speech_precision_flag(EngineSettings& settings) {
-  const auto set = [&settings](const std::string& text) {
-    const std::map<std::string, Precision> names{{"int4", Precision::int4},
-                                                 {"int8", Precision::int8},
-                                                 {"f16", Precision::f16},
-                                                 {"bf16", Precision::bf16},
-                                                 {"f32", Precision::f32}};
-    require_usage(names.contains(text), "expected int4, int8, f16, bf16 or f32, found \"{}\"", text);
-    settings.precision = names.at(text);
-  };
-  return {"--precision", "TYPE", fmt::format("int4, int8, f16, bf16, or f32, which is exact [{}]", kDefaultPrecisions),
-          set};
-}
-
 FlagGroup speech_model_flags(EngineSettings& settings, std::string_view default_model) {
   settings.model.clear();
   return {"Model",
           {{"-m,--model", "MODEL", fmt::format("A Piper voice or Qwen3-TTS, by name or path [{}]", default_model),
             name_into(settings.model)},
            device_flag(settings),
-           speech_precision_flag(settings),
+           precision_flag(settings, /*with_int4=*/true),
            threads_flag(settings)}};
 }
 
@@ -92,8 +77,9 @@ FlagGroup clone_flags(CloneSettings& settings) {
 }
 
 SpeechEngine::SpeechEngine(const EngineSettings& settings)
-    : ops(make_ops(settings)),
-      name(settings.model.empty() ? default_speech_model(device_of(settings)) : settings.model),
+    : device(device_of(settings)),
+      ops(make_ops(settings)),
+      name(settings.model.empty() ? default_speech_model(device) : settings.model),
       model(load_speech_model(*ops, resolve_model(ModelKind::speech, name, hub_settings()), precision_of(settings))) {}
 
 ClonedVoice SpeechEngine::clone(const fs::path& clip, const CloneSettings& settings) const {
@@ -114,7 +100,7 @@ ClonedVoice SpeechEngine::clone(const fs::path& clip, const CloneSettings& setti
   }
   std::string transcript(trim(settings.transcript.value_or("")));
   if (!settings.transcript && !settings.vector_only) {
-    transcript = ClipTranscriber(*ops, settings.whisper, /*language=*/"").hear(reference.samples, rate);
+    transcript = ClipTranscriber(*this, settings.whisper, /*language=*/"").hear(reference.samples, rate);
     require(!transcript.empty(), "{}: expected speech to clone a voice from, heard no words", file);
   }
   return model->clone(*ops, reference.samples, transcript);
@@ -145,11 +131,10 @@ SpeechOptions SpeechEngine::options_for(const VoiceSettings& settings) const {
   return options;
 }
 
-ClipTranscriber::ClipTranscriber(Ops& ops, const std::string& whisper, std::string language)
-    : ops_(ops),
-      whisper_(ops, resolve_model(ModelKind::whisper, whisper, hub_settings()),
-               ops.device().gpu ? Precision::f16 : Precision::int8),
-      vad_(load_vad(ops, {})),
+ClipTranscriber::ClipTranscriber(const SpeechEngine& engine, const std::string& whisper, std::string language)
+    : ops_(*engine.ops),
+      whisper_(ops_, resolve_model(ModelKind::whisper, whisper, hub_settings()), default_precision(engine.device)),
+      vad_(load_vad(ops_, {})),
       language_(std::move(language)) {}
 
 std::string ClipTranscriber::hear(std::span<const float> samples, int rate) const {

@@ -26,8 +26,8 @@ struct VoiceSettings {
 };
 
 // The model's name starts empty, for the device's default.
-FlagGroup speech_model_flags(EngineSettings& settings, std::string_view default_model = "Piper on a CPU");
-Flag speech_precision_flag(EngineSettings& settings);
+FlagGroup speech_model_flags(EngineSettings& settings,
+                             std::string_view default_model = "Piper; qwen3-tts-0.6b on a GPU");
 FlagGroup voice_flags(VoiceSettings& settings);
 FlagGroup clone_flags(CloneSettings& settings);
 
@@ -38,6 +38,7 @@ struct SpeechEngine {
   ClonedVoice clone(const std::filesystem::path& clip, const CloneSettings& settings) const;
   SpeechOptions options_for(const VoiceSettings& settings) const;
 
+  Device device;
   std::unique_ptr<Ops> ops;
   std::string name;
   std::unique_ptr<SpeechModel> model;
@@ -46,7 +47,8 @@ struct SpeechEngine {
 // Whisper, for the words of some seconds of speech.
 class ClipTranscriber {
  public:
-  ClipTranscriber(Ops& ops, const std::string& whisper, std::string language);  // An empty language is detected.
+  // It runs on the engine's device. An empty language is detected.
+  ClipTranscriber(const SpeechEngine& engine, const std::string& whisper, std::string language);
 
   std::string hear(std::span<const float> samples, int rate) const;
 

@@ -120,8 +120,7 @@ int check_voice(const CheckArguments& arguments) {
   SpeechOptions options = engine.options_for(arguments.voice);
   options.voice.is_live = false;
   Synthesizer synthesizer(*engine.ops, *engine.model);
-  const ClipTranscriber whisper(*engine.ops, arguments.voice.clone.whisper,
-                                is_built_in ? "en" : options.voice.language);
+  const ClipTranscriber whisper(engine, arguments.voice.clone.whisper, is_built_in ? "en" : options.voice.language);
 
   WordErrors total;
   for (std::size_t i = 0; i < sentences.size(); ++i) {

@@ -91,19 +91,20 @@ std::string token_text(const TimedToken& token, const WhisperConfig& config) {
   return token.bytes == "<|endoftext|>" ? "[_EOT_]" : "[_SOLM_]";
 }
 
-Json model_json(const WhisperConfig& config) {
+Json model_json(const Whisper& model) {
+  const WhisperConfig& config = model.config;
   const std::map<int, std::string> sizes{{4, "tiny"}, {6, "base"}, {12, "small"}, {24, "medium"}, {32, "large"}};
   const auto stack = [&](int context, int layers) {
     return Json{{"ctx", context}, {"state", config.width}, {"head", config.heads}, {"layer", layers}};
   };
-  constexpr int kQ8Type = 7;  // ggml's number for 8-bit weights, which is how Myna holds any model here.
+  constexpr int kF16Type = 1, kQ8Type = 7;  // ggml's numbers.
   return {{"type", sizes.contains(config.encoder_layers) ? sizes.at(config.encoder_layers) : "unknown"},
           {"multilingual", config.multilingual()},
           {"vocab", config.vocabulary_size},
           {"audio", stack(config.audio_context, config.encoder_layers)},
           {"text", stack(config.text_context, config.decoder_layers)},
           {"mels", config.mel_bands},
-          {"ftype", kQ8Type}};
+          {"ftype", model.precision == Precision::int8 ? kQ8Type : kF16Type}};
 }
 
 class JsonWriter : public TranscriptWriter {
@@ -126,7 +127,7 @@ class JsonWriter : public TranscriptWriter {
 
   void finish(const RecordingSummary& summary) override {
     const Json head{{"systeminfo", fmt::format("Myna {} : {}", MYNA_VERSION, engine_->ops->name())},
-                    {"model", model_json(engine_->whisper.config)},
+                    {"model", model_json(engine_->whisper)},
                     {"params",
                      {{"model", valid_utf8(arguments_->engine.model)},
                       {"language", arguments_->language},
