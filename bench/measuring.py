@@ -1,5 +1,6 @@
 """Timing whole processes, and printing the results."""
 
+import os
 import shlex
 import subprocess
 import sys
@@ -11,6 +12,8 @@ from typing import TypeVar
 
 Subject = TypeVar("Subject")
 Result = TypeVar("Result")
+
+os.environ.setdefault("MYNA_DEVICE", "cpu")  # The rivals run on the CPU, also on a machine that has a GPU.
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,11 @@ if(MYNA_KERNELS_ONLY)
   return()
 endif()
 
+if(MYNA_CARRIED)
+  include(CarriedLibraries)
+  return()
+endif()
+
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(ZLIB REQUIRED)

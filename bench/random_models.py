@@ -1,0 +1,307 @@
+"""Writes models of the released shapes with random weights, which are as fast to run as trained ones."""
+
+import argparse
+import json
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import gguf
+import numpy as np
+from numpy.typing import NDArray
+from safetensors.numpy import save_file
+
+Shapes = Iterator[tuple[str, tuple[int, ...]]]
+Json = dict[str, Any]
+Type = gguf.GGMLQuantizationType
+
+RANDOM = np.random.default_rng(0)
+QWEN_TOKENS = 151936
+MERGES = ["# 0"]
+
+
+@dataclass(frozen=True)
+class Options:
+    miniature: bool
+    vocabulary: Path | None
+
+    def size(self, released: int, miniature: int) -> int:
+        return miniature if self.miniature else released
+
+
+def random_values(name: str, shape: tuple[int, ...]) -> NDArray[np.float32]:
+    """Small enough that no activation grows from layer to layer."""
+    values = RANDOM.standard_normal(shape, np.float32)
+    if len(shape) == 1:
+        return values * np.float32(0.02) + np.float32(name.endswith("weight"))
+    return values * np.float32(0.6 / math.sqrt(math.prod(shape[1:])))
+
+
+def made_up_tokens(count: int) -> list[str]:
+    """GPT-2's spelling of each byte, and then tokens that no ordinary text has."""
+    plain = [*range(33, 127), *range(161, 173), *range(174, 256)]
+    return [chr(code) for code in [*plain, *range(256, 512 - len(plain))]] + [f"#{i}" for i in range(count - 256)]
+
+
+def write_folder(folder: Path, config: Json, shapes: Shapes, tokens: int = 0) -> None:
+    folder.mkdir(exist_ok=True)
+    tensors = {name: random_values(name, shape).astype(np.float16) for name, shape in shapes}
+    save_file(tensors, folder / "model.safetensors")
+    (folder / "config.json").write_text(json.dumps(config))
+    if tokens:
+        (folder / "vocab.json").write_text(json.dumps({token: i for i, token in enumerate(made_up_tokens(tokens))}))
+        (folder / "merges.txt").write_text("\n".join(MERGES))
+
+
+def layer(name: str, *shape: int, bias: int | None = None) -> Shapes:
+    """The bias has as many values as the weights have rows, unless `bias` says otherwise."""
+    yield f"{name}.weight", shape
+    if bias != 0:
+        yield f"{name}.bias", (bias or shape[0],)
+
+
+# Whisper
+
+
+def whisper_block(name: str, width: int, attentions: list[str]) -> Shapes:
+    for attention in attentions:
+        yield from layer(f"{name}.{attention}_layer_norm", width)
+        for part in ["q", "k", "v", "out"]:
+            yield from layer(f"{name}.{attention}.{part}_proj", width, width, bias=0 if part == "k" else None)
+    yield from layer(f"{name}.final_layer_norm", width)
+    yield from layer(f"{name}.fc1", 4 * width, width)
+    yield from layer(f"{name}.fc2", width, 4 * width)
+
+
+def whisper_shapes(config: Json) -> Shapes:
+    width = config["d_model"]
+    yield from layer("model.encoder.conv1", width, config["num_mel_bins"], 3)
+    yield from layer("model.encoder.conv2", width, width, 3)
+    yield "model.encoder.embed_positions.weight", (config["max_source_positions"], width)
+    yield "model.decoder.embed_positions.weight", (config["max_target_positions"], width)
+    yield "model.decoder.embed_tokens.weight", (config["vocab_size"], width)
+    for half, attentions in [("encoder", ["self_attn"]), ("decoder", ["self_attn", "encoder_attn"])]:
+        for i in range(config[f"{half}_layers"]):
+            yield from whisper_block(f"model.{half}.layers.{i}", width, attentions)
+        yield from layer(f"model.{half}.layer_norm", width)
+
+
+def write_whisper(folder: Path, options: Options, decoder_layers: int) -> None:
+    heads = options.size(20, 1)
+    config: Json = {"model_type": "whisper", "vocab_size": 51866, "num_mel_bins": 128, "d_model": 64 * heads}
+    config |= {"encoder_layers": options.size(32, 1), "decoder_layers": options.size(decoder_layers, 1)}
+    config |= {"encoder_attention_heads": heads, "decoder_attention_heads": heads}
+    config |= {"max_source_positions": 1500, "max_target_positions": 448}
+    write_folder(folder, config, whisper_shapes(config), tokens=50257)
+
+
+# Qwen3
+
+
+@dataclass(frozen=True)
+class Stack:
+    layers: int
+    width: int
+    mlp_width: int
+    heads: int
+    key_heads: int = 8
+    head_size: int = 128
+
+    def config(self) -> Json:
+        sizes = {"num_hidden_layers": self.layers, "hidden_size": self.width, "intermediate_size": self.mlp_width}
+        return sizes | {
+            "num_attention_heads": self.heads,
+            "num_key_value_heads": self.key_heads,
+            "head_dim": self.head_size,
+        }
+
+    def shapes(self, name: str, head_norms: bool = True) -> Shapes:
+        queries, keys = self.heads * self.head_size, self.key_heads * self.head_size
+        block: dict[str, tuple[int, ...]] = {
+            "input_layernorm": (self.width,),
+            "self_attn.q_proj": (queries, self.width),
+            "self_attn.k_proj": (keys, self.width),
+            "self_attn.v_proj": (keys, self.width),
+            "self_attn.o_proj": (self.width, queries),
+            "post_attention_layernorm": (self.width,),
+            "mlp.gate_proj": (self.mlp_width, self.width),
+            "mlp.up_proj": (self.mlp_width, self.width),
+            "mlp.down_proj": (self.width, self.mlp_width),
+        }
+        if head_norms:
+            block |= {"self_attn.q_norm": (self.head_size,), "self_attn.k_norm": (self.head_size,)}
+        for i in range(self.layers):
+            yield from ((f"{name}.layers.{i}.{part}.weight", shape) for part, shape in block.items())
+        yield f"{name}.norm.weight", (self.width,)
+
+
+QWEN3_0_6B = Stack(layers=28, width=1024, mlp_width=3072, heads=16)
+QWEN3_8B = Stack(layers=36, width=4096, mlp_width=12288, heads=32)
+MINIATURE_STACK = Stack(layers=1, width=256, mlp_width=256, heads=2, key_heads=2)
+
+# Any bytes make a block. These are where its scales lie, and values that centre its weights with a spread of 0.02.
+BLOCK_SCALES = {Type.Q8_0: (0, [2.7e-4]), Type.Q4_K: (0, [8e-5, 6e-4]), Type.Q6_K: (208, [1.5e-5])}
+
+
+def random_blocks(kind: Type, shape: tuple[int, ...]) -> NDArray[np.uint8]:
+    length, size = gguf.GGML_QUANT_SIZES[kind]
+    blocks = RANDOM.integers(256, size=(shape[0], shape[1] // length, size), dtype=np.uint8)
+    offset, scales = BLOCK_SCALES[kind]
+    blocks[..., offset : offset + 2 * len(scales)] = np.array(scales, np.float16).view(np.uint8)
+    return blocks.reshape(shape[0], -1)
+
+
+def type_in_q4_k_m(name: str, layers: int) -> Type:
+    """llama.cpp gives 6 bits to the output, and to two matrices of the outer layers and every third between them."""
+    if "attn_v" not in name and "ffn_down" not in name:
+        return Type.Q6_K if name == "output.weight" else Type.Q4_K
+    index, eighth = int(name.split(".")[1]), layers // 8
+    return Type.Q6_K if index < eighth or index >= 7 * layers // 8 or (index - eighth) % 3 == 2 else Type.Q4_K
+
+
+def add_settings(writer: gguf.GGUFWriter, stack: Stack) -> None:
+    writer.add_block_count(stack.layers)
+    writer.add_context_length(40960)
+    writer.add_embedding_length(stack.width)
+    writer.add_feed_forward_length(stack.mlp_width)
+    writer.add_head_count(stack.heads)
+    writer.add_head_count_kv(stack.key_heads)
+    writer.add_key_length(stack.head_size)
+    writer.add_value_length(stack.head_size)
+    writer.add_rope_freq_base(1e6)
+    writer.add_layer_norm_rms_eps(1e-6)
+
+
+def add_tokenizer(writer: gguf.GGUFWriter, vocabulary: Path | None) -> None:
+    if vocabulary is None:
+        writer.add_tokenizer_model("gpt2")
+        writer.add_tokenizer_pre("qwen2")
+        writer.add_token_list(made_up_tokens(QWEN_TOKENS))
+        writer.add_token_merges(MERGES)
+        return
+    for key, field in gguf.GGUFReader(vocabulary).fields.items():
+        if key.startswith("tokenizer."):
+            writer.add_key_value(key, field.contents(), *field.types)
+
+
+def write_qwen3(path: Path, options: Options, released: Stack, kind: Type) -> None:
+    stack = MINIATURE_STACK if options.miniature else released
+    writer = gguf.GGUFWriter(path, "qwen3")
+    add_settings(writer, stack)
+    add_tokenizer(writer, options.vocabulary)
+    tables = ["model.embed_tokens"] if released == QWEN3_0_6B else ["model.embed_tokens", "lm_head"]
+    shapes = [*((f"{table}.weight", (QWEN_TOKENS, stack.width)) for table in tables), *stack.shapes("model")]
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.QWEN3, stack.layers)
+    for original, shape in shapes:
+        name = names.get_name(original, try_suffixes=[".weight"])
+        if len(shape) == 1 or kind == Type.F16:
+            writer.add_tensor(name, random_values(name, shape).astype(np.float32 if len(shape) == 1 else np.float16))
+        else:
+            own_kind = type_in_q4_k_m(name, stack.layers) if kind == Type.Q4_K else kind
+            writer.add_tensor(name, random_blocks(own_kind, shape), raw_dtype=own_kind)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+
+
+# Qwen3-TTS, without the two encoders that only cloning loads
+
+CODEBOOKS = 16
+CODES = 2048
+
+
+def talker_shapes(talker: Stack, predictor: Stack, text_width: int) -> Shapes:
+    yield "talker.model.text_embedding.weight", (QWEN_TOKENS, text_width)
+    yield from layer("talker.text_projection.linear_fc1", text_width, text_width)
+    yield from layer("talker.text_projection.linear_fc2", talker.width, text_width)
+    yield from talker.shapes("talker.model")
+    yield from predictor.shapes("talker.code_predictor.model")
+    for table in ["model.codec_embedding", "codec_head"]:
+        yield f"talker.{table}.weight", (CODES + 1024, talker.width)
+    for table in ["model.codec_embedding", "lm_head"]:
+        yield from ((f"talker.code_predictor.{table}.{i}.weight", (CODES, talker.width)) for i in range(CODEBOOKS - 1))
+
+
+def latent_shapes(stack: Stack, entry_width: int, latent: int) -> Shapes:
+    for half, books in [("first", 1), ("rest", CODEBOOKS - 1)]:
+        name = f"decoder.quantizer.rvq_{half}"
+        yield from ((f"{name}.vq.layers.{i}._codebook.embedding_sum", (CODES, entry_width)) for i in range(books))
+        yield f"{name}.output_proj.weight", (2 * entry_width, entry_width, 1)
+    yield from layer("decoder.pre_conv.conv", latent, 2 * entry_width, 3)
+    name = "decoder.pre_transformer"
+    yield from layer(f"{name}.input_proj", stack.width, latent)
+    yield from stack.shapes(name, head_norms=False)
+    for i in range(stack.layers):
+        yield from ((f"{name}.layers.{i}.{part}_layer_scale.scale", (stack.width,)) for part in ["self_attn", "mlp"])
+    yield from layer(f"{name}.output_proj", latent, stack.width)
+
+
+def snake(name: str, width: int) -> Shapes:
+    yield from ((f"{name}.{part}", (width,)) for part in ["alpha", "beta"])
+
+
+def waveform_shapes(latent: int, width: int) -> Shapes:
+    for name in ["decoder.upsample.0", "decoder.upsample.1"]:
+        yield from layer(f"{name}.0.conv", latent, latent, 2)
+        yield from layer(f"{name}.1.dwconv.conv", latent, 1, 7)
+        yield from layer(f"{name}.1.norm", latent)
+        yield from layer(f"{name}.1.pwconv1", 4 * latent, latent)
+        yield from layer(f"{name}.1.pwconv2", latent, 4 * latent)
+        yield f"{name}.1.gamma", (latent,)
+    yield from layer("decoder.decoder.0.conv", width, latent, 7)
+    for i, rate in enumerate([8, 5, 4, 3], start=1):
+        name = f"decoder.decoder.{i}.block"
+        yield from snake(f"{name}.0", width)
+        yield from layer(f"{name}.1.conv", width, width // 2, 2 * rate, bias=width // 2)
+        width //= 2
+        for unit in [2, 3, 4]:
+            for index, taps in [(1, 7), (2, 1)]:
+                yield from snake(f"{name}.{unit}.act{index}", width)
+                yield from layer(f"{name}.{unit}.conv{index}.conv", width, width, taps)
+    yield from snake("decoder.decoder.5", width)
+    yield from layer("decoder.decoder.6.conv", 1, width, 7)
+
+
+def write_qwen3_tts(folder: Path, options: Options) -> None:
+    released = [QWEN3_0_6B, Stack(5, 1024, 3072, 16), Stack(8, 512, 1024, 16, key_heads=16, head_size=64)]
+    talker, predictor, codec = [MINIATURE_STACK] * 3 if options.miniature else released
+    text_width = options.size(2048, 32)
+    details = talker.config() | {"text_hidden_size": text_width, "code_predictor_config": predictor.config()}
+    config = {"model_type": "qwen3_tts", "talker_config": details}
+    write_folder(folder, config, talker_shapes(talker, predictor, text_width), tokens=151643)
+
+    entry_width, latent, width = options.size(256, 32), options.size(1024, 64), options.size(1536, 128)
+    details = codec.config() | {"codebook_dim": 2 * entry_width, "latent_dim": latent, "decoder_dim": width}
+    config = {"model_type": "qwen3_tts_tokenizer_12hz", "decoder_config": details}
+    shapes = [*latent_shapes(codec, entry_width, latent), *waveform_shapes(latent, width)]
+    write_folder(folder / "speech_tokenizer", config, iter(shapes))
+
+
+MODELS: dict[str, Callable[[Path, Options], None]] = {
+    "whisper-turbo": partial(write_whisper, decoder_layers=4),
+    "whisper-large-v3": partial(write_whisper, decoder_layers=32),
+    "qwen3-0.6b-f16.gguf": partial(write_qwen3, released=QWEN3_0_6B, kind=Type.F16),
+    "qwen3-0.6b-q8_0.gguf": partial(write_qwen3, released=QWEN3_0_6B, kind=Type.Q8_0),
+    "qwen3-8b-q4_k_m.gguf": partial(write_qwen3, released=QWEN3_8B, kind=Type.Q4_K),
+    "qwen3-tts-0.6b": write_qwen3_tts,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", choices=MODELS)
+    parser.add_argument("folder", type=Path, help="where to write it, under its name")
+    parser.add_argument("--miniature", action="store_true", help="one narrow layer, to try a benchmark quickly")
+    parser.add_argument("--vocabulary", type=Path, help="for a GGUF file, llama.cpp's models/ggml-vocab-qwen2.gguf")
+    arguments = parser.parse_args()
+
+    arguments.folder.mkdir(parents=True, exist_ok=True)
+    MODELS[arguments.model](arguments.folder / arguments.model, Options(arguments.miniature, arguments.vocabulary))
+
+
+if __name__ == "__main__":
+    main()
