@@ -13,12 +13,12 @@ ProgressCallback: TypeAlias = Callable[[str, float], object]
 
 class ModelOptions(TypedDict, total=False):
     device: str | None  # "auto", "cpu", "cuda" or "cuda:N".
-    precision: str | None  # "int8", "int4", "f16", "bf16" or "f32".
+    precision: str | None  # "int4", "int8" (the CPU's default), "f16" (a GPU's), "bf16" or "f32".
     cache: FilePath | None  # The folder of downloads. That of huggingface_hub.
     offline: bool | None  # Never download.
     threads: int | None  # One a core.
     context: int | None  # Of a language model, in tokens. Its own, or as many as fit in memory.
-    parallel: int | None  # Jobs that run at once; more wait. 8.
+    parallel: int | None  # Texts that a language model generates at once; more wait. 8.
 
 
 class Model:

@@ -4,7 +4,8 @@
 
 namespace myna::python {
 
-using EventType = decltype(MYNA_EVENT_NONE);
+// The header's own enum has no name, so each source file would take it for another type.
+enum class EventType : myna_event_type {};
 
 // A myna_job, whose events and info are copied into Python's values.
 class Job {

@@ -138,16 +138,16 @@ void define(nb::module_& module) {
       .value("EMBEDDING", MYNA_MODEL_EMBEDDING);
 
   nb::enum_<EventType>(module, "EventType")
-      .value("NONE", MYNA_EVENT_NONE)
-      .value("END", MYNA_EVENT_END)
-      .value("PROGRESS", MYNA_EVENT_PROGRESS)
-      .value("WARNING", MYNA_EVENT_WARNING)
-      .value("SEGMENT", MYNA_EVENT_SEGMENT)
-      .value("GUESS", MYNA_EVENT_GUESS)
-      .value("SPAN", MYNA_EVENT_SPAN)
-      .value("SAMPLES", MYNA_EVENT_SAMPLES)
-      .value("TEXT", MYNA_EVENT_TEXT)
-      .value("REASONING", MYNA_EVENT_REASONING);
+      .value("NONE", EventType{MYNA_EVENT_NONE})
+      .value("END", EventType{MYNA_EVENT_END})
+      .value("PROGRESS", EventType{MYNA_EVENT_PROGRESS})
+      .value("WARNING", EventType{MYNA_EVENT_WARNING})
+      .value("SEGMENT", EventType{MYNA_EVENT_SEGMENT})
+      .value("GUESS", EventType{MYNA_EVENT_GUESS})
+      .value("SPAN", EventType{MYNA_EVENT_SPAN})
+      .value("SAMPLES", EventType{MYNA_EVENT_SAMPLES})
+      .value("TEXT", EventType{MYNA_EVENT_TEXT})
+      .value("REASONING", EventType{MYNA_EVENT_REASONING});
 
   nb::class_<Job>(module, "Job")
       .def("next", &Job::next)

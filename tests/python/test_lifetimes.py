@@ -63,8 +63,7 @@ def test_one_thread_reads_a_stream_and_any_closes_it(whisper):
     assert "another thread is reading this stream" in map(str, errors)
 
 
-def test_streams_may_be_read_in_any_order():
-    whisper = myna.Transcriber("tiny", threads=1, offline=True, parallel=1)
+def test_streams_may_be_read_in_any_order(whisper):
     streams = [whisper.stream(CARDS, language="en", beam_size=1) for _ in range(2)]
     assert not streams[1].ended
     assert list(streams[1]) == list(streams[0]) != []

@@ -56,9 +56,10 @@ def test_samples_have_a_rate_and_a_range(whisper, cards):
     assert 1.5 < result.segments[0].start < 2.5
 
 
-def test_no_samples_give_no_text(whisper):
-    result = whisper.transcribe(np.zeros(0, np.float32))
-    assert (result.text, result.segments, result.duration) == ("", (), 0)
+@pytest.mark.parametrize("count", [0, 16000])
+def test_samples_that_are_no_sound_give_no_text(whisper, count):
+    result = whisper.transcribe(np.full(count, np.nan))
+    assert (result.text, result.segments, result.duration) == ("", (), count / 16000)
 
 
 def test_a_cut_file_warns(whisper):
@@ -79,7 +80,6 @@ def test_a_cut_file_warns(whisper):
         ([0.0], {}, TypeError, "not list"),
         (np.zeros(9, np.int32), {}, TypeError, "int32"),
         (np.zeros((2, 16000)), {}, ValueError, r"\[2, 16000\]"),
-        (np.full(9, np.nan), {}, myna.ArgumentError, None),
         (CARDS, {"sample_rate": 8000}, ValueError, "sample_rate"),
         (CARDS, {"beam": 1}, TypeError, "no option 'beam'"),
         (CARDS, {"vad": {"pad": 1}}, TypeError, "no option 'pad'"),
