@@ -1,8 +1,8 @@
 #include "nn/kv_cache.h"
 
-#include "ops/cpu/cpu_ops.h"
 #include "support/files.h"
 #include "support/numbers.h"
+#include "support/test_ops.h"
 
 namespace myna::test {
 namespace {
@@ -12,7 +12,7 @@ constexpr int kPages = 64;
 
 // Each sequence keeps a plain copy of its values. With zero queries, attention gives their mean.
 TEST(KvCache, ForksNeverSeeEachOthersTokens) {
-  const auto ops = make_cpu_ops({.threads = 1});
+  const auto ops = make_test_ops(1);
   const auto cache = std::make_shared<KvCache>(*ops, CacheShape{CacheType::f32, 1, 1, kSize, kPages});
   std::mt19937 random(9);
   {

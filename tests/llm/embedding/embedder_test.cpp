@@ -2,10 +2,10 @@
 
 #include "../models/tiny_models.h"
 #include "core/files.h"
-#include "ops/cpu/cpu_ops.h"
 #include "support/files.h"
 #include "support/numbers.h"
 #include "support/recorded.h"
+#include "support/test_ops.h"
 
 namespace myna::test {
 namespace {
@@ -62,7 +62,7 @@ class Embedders : public ::testing::Test {
 
   const json& records = recorded("embedders.json");
   const std::vector<std::string> texts = records["texts"];
-  std::unique_ptr<Ops> ops = make_cpu_ops({.threads = 2});
+  std::unique_ptr<Ops> ops = make_test_ops(2);
   TemporaryFolder folder;
 };
 

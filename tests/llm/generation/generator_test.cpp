@@ -1,6 +1,7 @@
 #include "llm/generation/generator.h"
 
 #include "llm/models/tiny_models.h"
+#include "llm/split/thread_ranks.h"
 #include "ops/cpu/cpu_ops.h"
 #include "support/files.h"
 #include "support/hub_cache.h"
@@ -26,17 +27,20 @@ std::shared_ptr<Generation> run(Generator& generator, const Tokens& prompt, cons
   return generation;
 }
 
-class Scheduling : public testing::TestWithParam<const char*> {
+// A tiny model, and how many ranks share it.
+class Scheduling : public testing::TestWithParam<std::tuple<std::string, int>> {
  protected:
-  LanguageModel load() const {
-    const TemporaryFolder folder;
-    LoadOptions options =
-        write_folder_case(folder.path(), recorded("language_models.json")["cases"][GetParam()], "new");
-    options.precision = Precision::int8;
-    LanguageModel loaded{GetParam(),
-                         Tokenizer::from_folder(pulled_model(kTrained)),
-                         {},
-                         load_language_network(*ops, folder.path(), options)};
+  LoadOptions write_model() const {
+    LoadOptions written = write_folder_case(folder.path(), recorded("language_models.json")["cases"][name], "new");
+    written.precision = Precision::int8;
+    return written;
+  }
+
+  LanguageModel load(ModelPart part) const {
+    static const Tokenizer tokenizer = Tokenizer::from_folder(pulled_model(kTrained));
+    LoadOptions own = loading;
+    own.part = std::move(part);
+    LanguageModel loaded{name, tokenizer, {}, load_language_network(*ops, folder.path(), own)};
     loaded.network.context_length = 2000;
     return loaded;
   }
@@ -46,14 +50,19 @@ class Scheduling : public testing::TestWithParam<const char*> {
     return tokens;
   }
 
-  // With nothing shared, batched or guessed.
+  // With nothing split, shared, batched or guessed.
   Tokens plainly(const Tokens& prompt, const GenerationOptions& options) const {
-    Generator generator(*ops, model, {.streams = 1, .reuse_prefixes = false, .ngram_drafts = false});
+    Generator generator(*ops, whole, {.streams = 1, .reuse_prefixes = false, .ngram_drafts = false});
     return ids_of(*run(generator, prompt, options));
   }
 
   std::unique_ptr<Ops> ops = make_cpu_ops({.threads = 2});
-  LanguageModel model = load();
+  std::string name = std::get<0>(GetParam());
+  TemporaryFolder folder;
+  LoadOptions loading = write_model();
+  ThreadRanks ranks{std::get<1>(GetParam()), folder.path(), loading};
+  LanguageModel model = load(first_part(*ops, folder.path(), loading, ranks.first()));
+  LanguageModel whole = load({});
   std::mt19937 random{6};
   GenerationOptions greedy{.sampling = {.temperature = 0}, .max_tokens = 60, .ignore_end = true};
   GenerationOptions sampled{.sampling = {.top_k = 2, .seed = 3}, .max_tokens = 60, .ignore_end = true};
@@ -95,7 +104,7 @@ TEST_P(Scheduling, RightAndWrongGuessesChangeNothing) {
   for (const int token : {5, 6}) looping.sampling.logit_bias.push_back({token, 100});
   looping.max_tokens = 200;
   for (const CacheType type : {CacheType::f16, CacheType::int8}) {
-    Generator plain(*ops, model, {.cache_type = type, .ngram_drafts = false});
+    Generator plain(*ops, whole, {.cache_type = type, .ngram_drafts = false});
     Generator guessing(*ops, model, {.cache_type = type});
     const Tokens prompt = random_tokens(30);
     const auto generation = run(guessing, prompt, looping);
@@ -127,7 +136,11 @@ TEST_P(Scheduling, TheContextIsALimit) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Stacks, Scheduling, testing::Values("qwen3", "qwen35"));
+INSTANTIATE_TEST_SUITE_P(Stacks, Scheduling,
+                         testing::Combine(testing::Values("qwen3", "qwen35"), testing::Values(1, 3)),
+                         [](const auto& info) {
+                           return fmt::format("{}_{}", std::get<0>(info.param), std::get<1>(info.param));
+                         });
 
 TEST(DraftModel, GuessesAreAcceptedAndChangeNothing) {
   const auto ops = make_cpu_ops();

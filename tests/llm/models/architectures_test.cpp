@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "ops/cpu/cpu_ops.h"
 #include "support/files.h"
 #include "support/numbers.h"
 #include "support/recorded.h"
+#include "support/test_ops.h"
 #include "tiny_models.h"
 
 namespace myna::test {
@@ -44,7 +44,7 @@ class TinyModel : public ::testing::TestWithParam<std::string> {
     return found;
   }
 
-  std::unique_ptr<Ops> ops = make_cpu_ops({.threads = 2});
+  std::unique_ptr<Ops> ops = make_test_ops(2);
   TemporaryFolder folder;
 };
 
@@ -121,7 +121,7 @@ class TrainedModel : public ::testing::TestWithParam<std::string> {
     return agreement;
   }
 
-  std::unique_ptr<Ops> ops = make_cpu_ops();
+  std::unique_ptr<Ops> ops = make_test_ops(0);
   fs::path path = trained_path(GetParam());
   const json& record = from_transformers()["trained"][GetParam()];
 };

@@ -1,6 +1,7 @@
 #include "tiny_models.h"
 
 #include <cstdlib>
+#include <numeric>
 
 #include "support/files.h"
 #include "support/formula_tensors.h"
@@ -80,13 +81,18 @@ fs::path converted_path(const std::string& name) {
 Text::Text(Ops& ops, const LanguageNetwork& network, CacheType cache_type)
     : ops_(ops),
       network_(network),
-      state_{KvSequence(std::make_shared<KvCache>(ops, network.stack.cache_shape(cache_type, 256)))} {}
+      state_{KvSequence(std::make_shared<KvCache>(ops, network.stack.cache_shape(cache_type, 256)))} {
+  if (network.later) later_.emplace(*network.later, cache_type, 256);
+}
 
 std::vector<float> Text::feed(std::span<const int> tokens) {
   const ScratchScope scratch(ops_);
   StackBatch batch;
   batch.add(ops_, network_.stack, state_, static_cast<int>(tokens.size()));
-  return ops_.download(network_.logits(ops_, network_(ops_, batch, tokens)));
+  const Tensor hidden = network_(ops_, batch, tokens);
+  std::vector<int> rows(tokens.size());
+  std::iota(rows.begin(), rows.end(), 0);
+  return ops_.download(network_.logits(ops_, later_ ? later_->pass(ops_, batch, hidden, rows) : hidden));
 }
 
 std::vector<float> every(std::size_t stride, std::span<const float> values) {

@@ -2,10 +2,12 @@
 
 #include <filesystem>
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "llm/models/language_model.h"
+#include "llm/split/later_layers.h"
 
 // The models of tests/oracles/tiny_models.py, made again from their records.
 namespace myna::test {
@@ -33,6 +35,7 @@ class Text {
   Ops& ops_;
   const LanguageNetwork& network_;
   SequenceState state_;
+  std::optional<LaterCache> later_;
 };
 
 std::vector<float> every(std::size_t stride, std::span<const float> values);
