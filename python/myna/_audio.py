@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, Any, BinaryIO, TypeAlias, TypedDict
 
-from myna._errors import ArgumentError
+from myna._errors import ArgumentError, refuse_zero
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
 FilePath: TypeAlias = str | os.PathLike[str]
-Audio: TypeAlias = "FilePath | bytes | NDArray[Any]"
-"""The path of an audio or video file, the contents of one, or samples."""
+Audio: TypeAlias = "FilePath | bytes | BinaryIO | NDArray[Any]"
+"""The path of an audio or video file, the contents of one, an open one (which is read whole), or samples."""
 
 MAX_CHANNELS = 8
 
@@ -43,12 +43,16 @@ def mono_samples(array: NDArray[Any]) -> NDArray[np.float32]:
 def describe_audio(audio: Audio, options: dict[str, Any]) -> dict[str, Any]:
     """The fields of a myna_audio. Removes the AudioOptions from `options`."""
     fields = {name: options.pop(name, None) for name in AudioOptions.__annotations__}
+    for name in ("sample_rate", "duration"):
+        refuse_zero(name, fields[name])
     if hasattr(audio, "__array__"):
         return fields | {"samples": mono_samples(audio)}  # type: ignore[arg-type]
     if fields["sample_rate"] is not None:
         raise ArgumentError("sample_rate is for an array of samples; a file states its own")
     if isinstance(audio, str | os.PathLike):
         return fields | {"path": audio}
+    if hasattr(audio, "read"):
+        audio = audio.read()
     if isinstance(audio, bytes | bytearray | memoryview):
         return fields | {"bytes": bytes(audio)}
-    raise TypeError(f"audio must be a path, a file's bytes or a NumPy array, not {type(audio).__name__}")
+    raise TypeError(f"audio must be a path, bytes, a binary file or a NumPy array, not {type(audio).__name__}")

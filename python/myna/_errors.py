@@ -28,6 +28,12 @@ class InputWarning(UserWarning):
     """The work went on in spite of something, such as damage in a recording or a text that had to be cut."""
 
 
+def refuse_zero(name: str, value: object) -> None:
+    """The C API takes 0 for "not given", so that an empty range would become the whole recording."""
+    if value == 0:
+        raise ArgumentError(f"{name} is 0; expected more, or leave it out")
+
+
 def warn(text: str) -> None:
     """Warns at the line that called into this package."""
     frame, level = sys._getframe(), 1

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypedDict, Unpack
 
+from myna._errors import refuse_zero
 from myna._model import Model
 from myna._native import EventType, ModelKind
 from myna._stream import Stream
@@ -61,6 +62,7 @@ READERS = {EventType.TEXT: lambda text: Delta(text=text), EventType.REASONING: l
 
 def describe_generation(options: GenerateOptions) -> dict[str, Any]:
     fields: dict[str, Any] = dict(options)
+    refuse_zero("max_tokens", fields.get("max_tokens"))
     for name in ("schema", "tools"):
         if fields.get(name) is not None:
             fields[name] = json.dumps(fields[name])
@@ -95,16 +97,19 @@ class LanguageModel(Model):
         return self._info["context"]
 
     def chat(self, messages: Messages, **options: Unpack[ChatOptions]) -> Reply:
+        """Answers messages as in OpenAI's chat API, or a string from the user. `ChatOptions` lists the keywords."""
         return gather(self.stream_chat(messages, **options))
 
     def stream_chat(self, messages: Messages, **options: Unpack[ChatOptions]) -> Stream[Delta]:
+        """As `chat`, piece by piece. At the end the stream's `info` has the message."""
         if isinstance(messages, str):
             messages = [{"role": "user", "content": messages}]
         return Stream(self._handle.chat(json.dumps(messages), describe_generation(options)), READERS)
 
     def complete(self, prompt: str, **options: Unpack[GenerateOptions]) -> Reply:
-        """Continues `prompt`, to which no template is applied."""
+        """Continues `prompt`, to which no template is applied. `GenerateOptions` lists the keywords."""
         return gather(self.stream_completion(prompt, **options))
 
     def stream_completion(self, prompt: str, **options: Unpack[GenerateOptions]) -> Stream[Delta]:
+        """As `complete`, piece by piece."""
         return Stream(self._handle.complete(prompt, describe_generation(options)), READERS)

@@ -59,6 +59,7 @@ class Speaker(Model):
         return self._info["sample_rate"]
 
     def speak(self, text: str, **options: Unpack[SpeechOptions]) -> Speech:
+        """Gives all the samples at once. `SpeechOptions` lists the keywords."""
         import numpy as np
 
         with self.stream(text, **options) as chunks:
@@ -66,7 +67,7 @@ class Speaker(Model):
         return Speech(samples, self.sample_rate, text)
 
     def stream(self, text: str, **options: Unpack[SpeechOptions]) -> Stream[Speech]:
-        """The model rests while seconds of its speech are untaken."""
+        """As `speak`, in chunks. The model rests while seconds of its speech are untaken."""
         import numpy as np
 
         sample_rate = self.sample_rate

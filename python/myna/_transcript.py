@@ -1,6 +1,6 @@
 """What transcription gives."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 
@@ -28,7 +28,7 @@ class Segment:
     language: str
     start: float
     end: float
-    tokens: tuple[Token, ...]
+    tokens: tuple[Token, ...] = field(repr=False)
     words: tuple[Word, ...]  # Empty unless word times were asked for.
 
     # Of the window that the segment was decoded in.

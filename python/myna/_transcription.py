@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import operator
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
 from myna._audio import Audio, AudioOptions, describe_audio, mono_samples
+from myna._errors import refuse_zero
 from myna._model import Model
 from myna._native import EventType, ModelKind
 from myna._stream import Stream
@@ -69,6 +71,7 @@ class Transcriber(Model):
         return tuple(self._info["languages"])
 
     def transcribe(self, audio: Audio, **options: Unpack[TranscribeOptions]) -> Transcript:
+        """Takes a path, a file's bytes, a binary file or samples. `TranscribeOptions` lists the keywords."""
         with self.stream(audio, **options) as stream:
             segments = tuple(stream)
         info = stream.info
@@ -77,11 +80,13 @@ class Transcriber(Model):
         )
 
     def stream(self, audio: Audio, **options: Unpack[TranscribeOptions]) -> Stream[Segment]:
-        """The work begins at once, so streams that are started together are batched."""
+        """As `transcribe`, segment by segment. The work begins at once, so streams started together are batched."""
         fields = dict(options)
         job = self._handle.transcribe(describe_audio(audio, fields), fields)
         return Stream(job, {EventType.SEGMENT: read_segment})
 
     def listen(self, *, sample_rate: int = 16000, **options: Unpack[ListenOptions]) -> Listener:
-        job = self._handle.listen(sample_rate, options)
+        """Captions live sound, which is pushed to the result. `ListenOptions` lists the keywords."""
+        refuse_zero("sample_rate", sample_rate)
+        job = self._handle.listen(operator.index(sample_rate), options)
         return Listener(job, {EventType.GUESS: Guess, EventType.SEGMENT: read_segment})

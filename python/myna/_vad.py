@@ -34,10 +34,12 @@ class SpeechDetector(Model):
     _kind = ModelKind.VAD
 
     def detect(self, audio: Audio, **options: Unpack[DetectOptions]) -> list[Span]:
+        """Gives the stretches of speech, in order. `DetectOptions` lists the keywords."""
         with self.stream(audio, **options) as spans:
             return list(spans)
 
     def stream(self, audio: Audio, **options: Unpack[DetectOptions]) -> Stream[Span]:
+        """As `detect`, span by span."""
         fields = dict(options)
         job = self._handle.detect_speech(describe_audio(audio, fields), fields)
         return Stream(job, {EventType.SPAN: lambda times: Span(*times)})

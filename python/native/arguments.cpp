@@ -65,8 +65,7 @@ std::span<const float> Arguments::samples(nb::handle array) {
 }
 
 void Arguments::read(nb::handle fields, std::initializer_list<Field> known) {
-  if (!nb::isinstance<nb::dict>(fields)) fail_type("options", "a dict", fields);
-  for (const auto [key, value] : nb::borrow<nb::dict>(fields)) {
+  for (const auto [key, value] : nb::cast<nb::dict>(fields)) {
     const std::string_view name = text(key, "an option's name");
     const Field* field = std::ranges::find(known, name, &Field::name);
     if (field == known.end()) nb::raise_type_error("there is no option '%s'", std::string(name).c_str());
@@ -124,6 +123,7 @@ const myna_model_options* Arguments::model_options(nb::handle fields) {
 }
 
 const myna_vad_options* Arguments::vad_options(nb::handle fields, const myna_vad_options& defaults) {
+  if (!nb::isinstance<nb::dict>(fields)) fail_type("vad", "a dict", fields);
   auto& options = keep(defaults);
   read(fields, {{"threshold", &options.threshold},
                 {"silence_threshold", &options.silence_threshold},

@@ -53,6 +53,11 @@ def test_a_schema_and_a_stop_string_hold(language_model):
     assert (reply.text, reply.finish_reason) == (" 5, 6", "stop")
 
 
+def test_no_tokens_does_not_mean_no_limit(language_model):
+    with pytest.raises(myna.ArgumentError, match="max_tokens is 0"):
+        language_model.complete("1, 2,", max_tokens=0)
+
+
 def test_embeddings_are_rows_of_an_array(embedder):
     texts = ["A bird sings.", "A myna is calling.", "Interest rates rose."]
     vectors = embedder.embed(iter(texts))

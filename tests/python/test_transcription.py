@@ -1,5 +1,6 @@
 """Transcription and speech detection."""
 
+import io
 import json
 import os
 import pickle
@@ -43,7 +44,15 @@ def test_every_form_of_a_recording_sounds_alike(whisper, cards, tmp_path):
     odd_name = tmp_path / os.fsdecode(b"-caf\xe9 \n.wav")
     odd_name.write_bytes(CARDS.read_bytes())
     floats = cards / 32768
-    forms = [odd_name, CARDS.read_bytes(), cards, floats, np.stack([floats, floats], 1), floats.repeat(2)[::2]]
+    forms = [
+        odd_name,
+        CARDS.read_bytes(),
+        io.BytesIO(CARDS.read_bytes()),
+        cards,
+        floats,
+        np.stack([floats, floats], 1),
+        floats.repeat(2)[::2],
+    ]
     expected = whisper.transcribe(str(CARDS), **QUICK).segments
     for stream in [whisper.stream(form, **QUICK) for form in forms]:
         assert tuple(stream) == expected
@@ -81,6 +90,8 @@ def test_a_cut_file_warns(whisper):
         (np.zeros(9, np.int32), {}, TypeError, "int32"),
         (np.zeros((2, 16000)), {}, ValueError, r"\[2, 16000\]"),
         (CARDS, {"sample_rate": 8000}, ValueError, "sample_rate"),
+        (CARDS, {"duration": 0}, ValueError, "duration is 0"),
+        (CARDS, {"vad": False}, TypeError, "vad must be a dict"),
         (CARDS, {"beam": 1}, TypeError, "no option 'beam'"),
         (CARDS, {"vad": {"pad": 1}}, TypeError, "no option 'pad'"),
         (CARDS, {"beam_size": "1"}, TypeError, "beam_size must be an integer"),

@@ -13,7 +13,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import MISSING, asdict, dataclass, fields
 from pathlib import Path
-from typing import Any, BinaryIO, cast
+from typing import Any
 
 import myna
 
@@ -224,10 +224,10 @@ def convert_segments(segments: Iterable[myna.Segment], with_words: bool) -> Iter
         )
 
 
-def rereadable(audio: myna.Audio | BinaryIO) -> myna.Audio:
+def rereadable(audio: myna.Audio) -> myna.Audio:
     if isinstance(audio, str | os.PathLike):
         return Path(audio).read_bytes() if Path(audio).is_fifo() else audio
-    return audio.read() if hasattr(audio, "read") else cast("myna.Audio", audio)
+    return audio.read() if hasattr(audio, "read") else audio
 
 
 def await_language(stream: myna.Stream[myna.Segment]) -> list[myna.Segment]:
@@ -280,7 +280,7 @@ class WhisperModel:
 
     def transcribe(
         self,
-        audio: myna.Audio | BinaryIO,
+        audio: myna.Audio,
         language: str | None = None,
         task: str = "transcribe",
         log_progress: bool = False,  # Has no effect: no bar is drawn.
