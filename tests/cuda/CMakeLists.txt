@@ -21,6 +21,11 @@ foreach(suite Attention Products Rows SpeechOps Transfers)
   set_tests_properties(cuda.Emulated${suite} PROPERTIES ENVIRONMENT "${emulated}" FAIL_REGULAR_EXPRESSION " 0 tests")
 endforeach()
 
+if(TARGET tts_tests)
+  add_test(NAME cuda.EmulatedQwenTts COMMAND tts_tests --gtest_filter=*.OnAGpu*:*MayBeHuge:*.SpeakerVector:*.ClampsLoud*)
+  set_tests_properties(cuda.EmulatedQwenTts PROPERTIES ENVIRONMENT "${emulated}" FAIL_REGULAR_EXPRESSION " 0 tests;SKIPPED")
+endif()
+
 add_executable(cuda_tests module_test.cpp)
 target_link_libraries(cuda_tests PRIVATE myna_ops myna_test_support)
 add_dependencies(cuda_tests myna_cuda_emulated)
