@@ -20,9 +20,7 @@ using Ranges = std::vector<CharacterRange>;
 constexpr std::size_t kMaxSourceBytes = 1 << 20;
 constexpr int kMaxNesting = 100;
 constexpr int kMaxMarks = 4;
-constexpr unsigned kMaxRepetitions = 10'000;
 constexpr char32_t kLastCodePoint = 0x10FFFF;
-constexpr CharacterRange kSurrogates{0xD800, 0xDFFF};
 
 bool is_name_character(char letter) {
   return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') || (letter >= '0' && letter <= '9') ||
@@ -137,7 +135,7 @@ class Parser {
     unsigned count = 0;
     const auto [end, error] = std::from_chars(source_.data() + at_, source_.data() + source_.size(), count);
     if (error == std::errc::invalid_argument) return std::nullopt;
-    if (error != std::errc() || count > kMaxRepetitions) {
+    if (error != std::errc() || std::cmp_greater(count, kMaxRepetitions)) {
       fail_at(source_, at_, fmt::format("more than the limit of {} repetitions", kMaxRepetitions));
     }
     at_ = end - source_.data();

@@ -10,12 +10,15 @@
 namespace myna::gbnf {
 
 constexpr int kUnbounded = -1;
+constexpr int kMaxRepetitions = 10'000;
 
 struct CharacterRange {
   char32_t low, high;  // Both belong to it.
 
   auto operator<=>(const CharacterRange&) const = default;
 };
+
+constexpr CharacterRange kSurrogates{0xD800, 0xDFFF};  // Which are no characters.
 
 struct Expression {
   enum class Kind : std::uint8_t {

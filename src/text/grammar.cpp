@@ -13,6 +13,7 @@
 #include "formats/excerpt.h"
 #include "text/gbnf_parser.h"
 #include "text/utf8.h"
+#include "text/work_limit.h"
 
 namespace myna {
 namespace {
@@ -22,7 +23,7 @@ using gbnf::Expression;
 using Instruction = Grammar::Instruction;
 using enum Instruction::Kind;
 
-constexpr int kMaxParts = 2'000'000;
+constexpr std::size_t kMaxParts = work_limit(2'000'000);
 
 // The character to cut after, or none if the UTF-8 forms of `range` are already just a range for each byte.
 std::optional<char32_t> find_utf8_cut(CharacterRange range) {
@@ -158,7 +159,7 @@ class Compiler {
   }
 
   std::vector<Instruction>& program_;
-  int parts_ = 0;
+  std::size_t parts_ = 0;
 };
 
 // Follows each rule as far as it gets without reading a byte, to fill in `matches_empty` and `height`. Returns a rule

@@ -8,13 +8,14 @@
 #include <utility>
 
 #include "core/error.h"
+#include "text/work_limit.h"
 
 namespace myna {
 namespace {
 
 using enum Grammar::Instruction::Kind;
 
-constexpr std::size_t kMaxWork = 10'000'000;  // Threads visited: about a second.
+constexpr std::size_t kMaxWork = work_limit(10'000'000);  // Threads visited: about a second.
 
 struct ThreadHash {
   std::size_t operator()(const GrammarThread& thread) const noexcept {

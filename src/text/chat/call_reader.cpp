@@ -22,6 +22,12 @@ Json parse_or_keep(std::string_view text) {
   return value && in.at_end() && !value->is_string() ? std::move(*value) : Json(text);
 }
 
+// The JSON library alone would take any depth, and anything after a zero byte.
+bool is_json_object(std::string_view text) {
+  Cursor in(text, true);
+  return text.starts_with('{') && read_literal(in) && in.at_end() && Json::accept(text);
+}
+
 }  // namespace
 
 bool CallReader::read_opening() {
@@ -49,13 +55,17 @@ bool CallReader::read(std::string_view pattern) {
 
 bool CallReader::read_slot(char slot, std::string_view following) {
   if (slot == CallSyntax::name_slot) return read_name();
-  const std::string_view end = strip_start(following).substr(0, 1);
+  std::string_view end = strip_start(following).substr(0, 1);
+  // In <arg KEY string> only the space tells where the key ends.
+  const bool word_follows = !end.empty() && (is_word_byte(end[0]) || CallSyntax::is_slot(end[0]));
+  if (word_follows && following[0] != end[0]) end = white_space;
   const std::string_view text = in_.take_while(
       [&](char byte) {
         if (is_among(end, byte)) return false;
         return slot == CallSyntax::key_slot ? !is_among("<>{}\n", byte) : is_name_byte(byte) || byte == ':';
       },
       max_slot_bytes);
+  if (text.size() == max_slot_bytes) return false;
   if (slot == CallSyntax::key_slot) key_ = strip(text);
   if (slot == CallSyntax::id_slot) id_ = text;
   return !text.empty();
@@ -86,7 +96,7 @@ std::optional<std::string> CallReader::read_json_arguments() {
   if (!value) return {};
   // Some models write the object inside a string, as OpenAI's API does.
   std::string text(value->is_string() ? strip(value->get_ref<const std::string&>()) : in_.since(start));
-  if (!text.starts_with('{') || !Json::accept(text)) return {};
+  if (!is_json_object(text)) return {};
   // A model may leave out an id that comes last in the call's object.
   const bool ends_with_id = is_among(syntax_.close, CallSyntax::id_slot) && syntax_.close.ends_with('}');
   if (!read(syntax_.close) && !(ends_with_id && read("}"))) return {};

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/error.h"
+#include "formats/json_scanner.h"
 #include "text/chat/tool_schemas.h"
 #include "text/utf8.h"
 
@@ -48,15 +49,21 @@ std::string text_of(const Json& content) {
   return text.get<std::string>();
 }
 
+// The depth is checked first: parsing copies an ordered object's members, by recursion, whenever the object grows.
+Json parse_arguments(const std::string& text, std::string_view tool) {
+  JsonVisitor only_checks;
+  scan_json(text, fmt::format("the text of the arguments of a call of {:.80}", tool), only_checks);
+  return Json::parse(text);
+}
+
 Json arguments_of(const Json& function) {
   const Json& given = member(function, "arguments");
   if (given.is_null() || (given.is_string() && trim(given.get_ref<const std::string&>()).empty()))
     return Json::object();
-  Json arguments = given.is_string() ? Json::parse(given.get_ref<const std::string&>(), nullptr, false) : given;
-  require(arguments.is_object(), "expected a JSON object as the arguments of a call of {:.80}, found {}",
-          string_at(function, "name", "a tool call"),
-          arguments.is_discarded() ? "invalid JSON" : arguments.type_name());
-  require_shallow(arguments);
+  const std::string tool = string_at(function, "name", "a tool call");
+  Json arguments = given.is_string() ? parse_arguments(given.get_ref<const std::string&>(), tool) : given;
+  require(arguments.is_object(), "expected a JSON object as the arguments of a call of {:.80}, found {}", tool,
+          arguments.type_name());
   return arguments;
 }
 

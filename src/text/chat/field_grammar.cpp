@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <nlohmann/json.hpp>
+#include <optional>
 
 #include "core/error.h"
 #include "text/chat/markers.h"
@@ -36,11 +37,24 @@ std::string text_without(const std::u32string& marker) {
   return fmt::format("({0} | {1}* {2})* {1}*", none_of(first, first), one_of(unfinished), one_of(departing));
 }
 
-std::uint64_t bound(const Json& schema, const char* keyword) {
-  const Json& value = member(schema, keyword);
-  require(value.is_null() || (value.is_number() && value >= 0), "expected a count as {}, found {}", keyword,
-          value.type_name());
-  return value.is_null() ? 0 : static_cast<std::uint64_t>(std::min(value.get<double>(), 1e18));
+struct Bounds {
+  int least = 0;
+  std::optional<int> most;
+};
+
+// A maximum past GBNF's limit is met by stopping there.
+Bounds bounds(const Json& schema, const char* minimum, const char* maximum) {
+  const auto count = [&](const char* keyword) {
+    const Json& value = schema[keyword];
+    require(value.is_number() && value >= 0, "expected a count as {}, found {}", keyword, value.type_name());
+    return static_cast<int>(std::min<double>(value.get<double>(), gbnf::kMaxRepetitions + 1));
+  };
+  Bounds result;
+  if (!member(schema, minimum).is_null()) result.least = count(minimum);
+  if (!member(schema, maximum).is_null()) result.most = std::min(count(maximum), gbnf::kMaxRepetitions);
+  require(result.least <= gbnf::kMaxRepetitions, "{} is past the limit of {}", minimum, gbnf::kMaxRepetitions);
+  require(result.least <= result.most.value_or(result.least), "{} is above {}", minimum, maximum);
+  return result;
 }
 
 void refuse(const Json& schema, std::initializer_list<const char*> keywords) {
@@ -50,23 +64,24 @@ void refuse(const Json& schema, std::initializer_list<const char*> keywords) {
   }
 }
 
-// The strings that satisfy the schema's pattern, format and lengths, and lack `marker`.
-schema::Language string_language(const Json& rules, const std::u32string& marker, schema::Budget& budget) {
-  std::string marker_pattern;
-  for (const char32_t character : marker) marker_pattern += fmt::format("\\u{:04X}", std::uint32_t{character});
-  schema::Language language = complement(pattern_language(marker_pattern, budget), budget);
+std::string as_pattern(const std::u32string& text) {
+  std::string pattern;
+  for (const char32_t character : text) pattern += fmt::format("\\u{{{:X}}}", std::uint32_t{character});
+  return pattern;
+}
+
+// The strings that satisfy the schema's pattern, format and lengths, and hold no match of the pattern `forbidden`.
+schema::Language string_language(const Json& rules, const std::string& forbidden, schema::Budget& budget) {
+  schema::Language language = complement(pattern_language(forbidden, budget), budget);
   const auto narrow = [&](const schema::Language& other) { language = intersection(language, other, budget); };
   const auto text = [&](const char* keyword) {
     require(rules[keyword].is_string(), "expected a string as {}, found {}", keyword, rules[keyword].type_name());
     return rules[keyword].get<std::string>();
   };
-  const auto length = [&](const char* keyword) {
-    return static_cast<int>(std::min<std::uint64_t>(bound(rules, keyword), 1 << 30));
-  };
   if (rules.contains("pattern")) narrow(pattern_language(text("pattern"), budget));
   if (rules.contains("format")) narrow(format_language(text("format"), budget));
-  narrow(texts_of_length(length("minLength"),
-                         rules.contains("maxLength") ? std::optional(length("maxLength")) : std::nullopt, budget));
+  const Bounds length = bounds(rules, "minLength", "maxLength");
+  language = within_lengths(language, length.least, length.most, budget);
   require(!language.empty(), "a schema admits no string");
   return language;
 }
@@ -76,15 +91,13 @@ std::string language_rule(GbnfBuilder& builder, const schema::Language& language
   std::vector<std::string> names(language.states.size());
   for (std::string& name : names) name = builder.declare_rule("state");
   for (std::size_t state = 0; state < names.size(); ++state) {
-    std::map<int, std::string> ranges_by_next;
-    for (std::size_t i = 0; i < language.cuts.size(); ++i) {
-      const std::uint32_t end = i + 1 < language.cuts.size() ? language.cuts[i + 1] : schema::Language::kEnd;
-      ranges_by_next[language.states[state].next[i]] +=
-          fmt::format("\\U{:08X}-\\U{:08X}", std::uint32_t{language.cuts[i]}, end - 1);
-    }
-    ranges_by_next.erase(schema::Language::kDead);
     std::vector<std::string> choices(language.states[state].accepts ? 1 : 0, literal(""));
-    for (const auto& [next, ranges] : ranges_by_next) choices.push_back(fmt::format("[{}] {}", ranges, names[next]));
+    for (const auto& [next, ranges] : edges_from(language, state)) {
+      std::string members;
+      for (const auto [low, high] : ranges)
+        members += fmt::format("\\U{:08X}-\\U{:08X}", std::uint32_t{low}, std::uint32_t{high});
+      choices.push_back(fmt::format("[{}] {}", members, names[next]));
+    }
     builder.define_rule(names[state], fmt::to_string(fmt::join(choices, " | ")));
   }
   return names[0];
@@ -129,6 +142,7 @@ std::string FieldGrammar::arguments() {
 
 // Splits a schema into alternatives that each have a single "type" or a "const".
 std::vector<Json> FieldGrammar::branches(const Json& schema) const {
+  spend_on_copy(schema);
   std::vector<Json> done, pending = {schema.is_object() ? schema : Json::object()};
   for (std::size_t visits = 0; !pending.empty(); ++visits) {
     require(visits + pending.size() < max_branches, "a schema has more than {} alternatives", max_branches);
@@ -137,7 +151,9 @@ std::vector<Json> FieldGrammar::branches(const Json& schema) const {
     const auto expand = [&](const char* keyword, const Json& additions) {
       next.erase(keyword);
       for (const Json& addition : additions) {
-        if (addition != false) pending.emplace_back(next).update(addition.is_object() ? addition : Json::object());
+        if (addition == false) continue;
+        pending.emplace_back(next).update(addition.is_object() ? addition : Json::object());
+        spend_on_copy(pending.back());
       }
     };
     if (next.contains("$ref")) {
@@ -159,6 +175,11 @@ std::vector<Json> FieldGrammar::branches(const Json& schema) const {
   return done;
 }
 
+void FieldGrammar::spend_on_copy(const Json& schema) const { builder_.budget().spend(16 + schema.dump().size() / 2); }
+
+// Whether a backslash in a string takes the next character with it, as in Python.
+bool FieldGrammar::has_escapes() const { return fields_.are_literals() && fields_.string.close.size() == 1; }
+
 std::string FieldGrammar::members(const Json& schema, Member member_gbnf, const std::string& separator) {
   refuse(schema, {"allOf", "not", "if", "patternProperties", "propertyNames", "minProperties", "maxProperties",
                   "dependentRequired"});
@@ -167,6 +188,7 @@ std::string FieldGrammar::members(const Json& schema, Member member_gbnf, const 
     return fmt::format("({0} ({1} {0})*)?", (this->*member_gbnf)(any_key, member(schema, "additionalProperties")),
                        separator);
   }
+  builder_.budget().spend((properties.size() + required.size()) * (properties.size() + required.size()) / 8);
   std::vector<std::string> keys;
   for (const auto& property : properties.items()) keys.push_back(property.key());
   for (const Json& key : required) {
@@ -206,6 +228,7 @@ std::string FieldGrammar::json_value(Json schema) {
   for (const char* definitions : {"$defs", "definitions"}) {
     if (root_.contains(definitions)) schema[definitions] = root_[definitions];
   }
+  spend_on_copy(schema);
   return builder_.add_schema("value", schema);
 }
 
@@ -214,11 +237,15 @@ std::string FieldGrammar::raw_string(const Json& schema) {
   refuse(schema, {"allOf", "not", "if"});
   const std::u32string marker = code_points(split_atoms(strip(fields_.string.close)).front());
   if (schema.contains("pattern") || schema.contains("format")) {
-    return language_rule(builder_, string_language(schema, marker, budget_));
+    const std::string forbidden = as_pattern(marker) + (has_escapes() ? R"(|\\)" : "");
+    return language_rule(builder_, string_language(schema, forbidden, builder_.budget()));
   }
-  const std::string counted = none_of(marker[0], marker[0]);
-  const std::uint64_t least = bound(schema, "minLength");
-  if (schema.contains("maxLength")) return fmt::format("{}{{{},{}}}", counted, least, bound(schema, "maxLength"));
+  const std::string counted = builder_.add_rule(
+      "character", has_escapes() ? none_of(marker[0], '\\') + R"( | "\\" .)" : none_of(marker[0], marker[0]));
+  const auto [least, most] = bounds(schema, "minLength", "maxLength");
+  if (most) return fmt::format("{}{{{},{}}}", counted, least, *most);
+  if (has_escapes()) return fmt::format("{}{{{},}}", counted, least);
+  builder_.budget().spend(marker.size() * marker.size());
   std::string text = builder_.add_rule("text", text_without(marker));
   if (least == 0) return text;
   const std::string departing = literal(to_utf8(marker[0])) + " " + none_of(marker[0], marker[1 % marker.size()]);
@@ -230,6 +257,7 @@ std::string FieldGrammar::literal_member(const std::string& key, const Json& sch
 }
 
 std::string FieldGrammar::literal_value(const Json& schema) {
+  spend_on_copy(schema);
   const auto [entry, is_new] = literal_rules_.try_emplace(schema.dump());
   if (!is_new) return entry->second;
   require(++depth_ < max_depth, "a schema nests more than {} levels deep", max_depth);
@@ -243,8 +271,12 @@ std::string FieldGrammar::literal_value(const Json& schema) {
 
 std::string FieldGrammar::literal_branch(const Json& schema) {
   const std::string quote = literal(fields_.string.close);
-  const bool is_python = fields_.string.close.size() == 1;  // Whose strings, lists and dicts may be written as JSON's.
+  const bool is_python = has_escapes();  // Whose strings, lists and dicts may be written as JSON's.
   if (is_string(schema)) {
+    const bool needs_escapes =
+        is_python && schema.contains("const") &&
+        schema["const"].get<std::string>().find_first_of(fields_.string.close + '\\') != std::string::npos;
+    if (needs_escapes) return json_value(schema);
     const std::string raw = fmt::format("{0} {1} {0}", quote, raw_string(schema));
     return is_python ? one_of({raw, json_value(schema)}) : raw;
   }
@@ -253,11 +285,10 @@ std::string FieldGrammar::literal_branch(const Json& schema) {
     return fmt::format(R"("{{" {} "}}")", members(schema, &FieldGrammar::literal_member, "\",\""));
   if (schema["type"] != "array") return json_value(schema);
   refuse(schema, {"allOf", "not", "if", "prefixItems", "contains", "uniqueItems"});
-  const std::uint64_t least = bound(schema, "minItems"), most = bound(schema, "maxItems");
-  if (schema.contains("maxItems") && most == 0) return R"("[]")";
+  const auto [least, most] = bounds(schema, "minItems", "maxItems");
+  if (most == 0) return R"("[]")";
   return fmt::format(R"("[" ({0} ("," {0}){{{1},{2}}}){3} "]")", literal_value(member(schema, "items")),
-                     std::max<std::uint64_t>(least, 1) - 1, most > 0 ? std::to_string(most - 1) : "",
-                     least == 0 ? "?" : "");
+                     std::max(least, 1) - 1, most ? std::to_string(*most - 1) : "", least == 0 ? "?" : "");
 }
 
 }  // namespace myna::chat

@@ -8,7 +8,6 @@
 #include "text/chat/call_syntax.h"
 #include "text/chat/tool_schemas.h"
 #include "text/schema/json_schema.h"
-#include "text/schema/language.h"
 
 namespace myna::chat {
 
@@ -34,6 +33,8 @@ class FieldGrammar {
 
   std::string members(const Json& schema, Member member_gbnf, const std::string& separator);
   std::vector<Json> branches(const Json& schema) const;
+  void spend_on_copy(const Json& schema) const;
+  bool has_escapes() const;
   std::string json_value(Json schema);
   std::string raw_string(const Json& schema);
   std::string literal_value(const Json& schema);
@@ -43,7 +44,6 @@ class FieldGrammar {
   const CallSyntax::Fields& fields_;
   const Json& root_;
   std::map<std::string, std::string> literal_rules_;  // By the schema's text.
-  schema::Budget budget_;
   int depth_ = 0;
 };
 

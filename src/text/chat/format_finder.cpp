@@ -14,7 +14,8 @@ namespace {
 using Text = std::string_view;
 
 constexpr std::size_t max_header_bytes = 256;
-constexpr Text arguments_mark = "\6";  // Stands for all of a call's arguments.
+constexpr std::size_t max_calls_bytes = 4096;  // Of the probe's calls. Their grammar grows with the square of it.
+constexpr Text arguments_mark = "\6";          // Stands for all of a call's arguments.
 
 std::string slot(char byte) { return {byte}; }
 Text drop_end(Text text, std::size_t size) { return text.substr(0, text.size() - size); }
@@ -170,7 +171,7 @@ class FormatFinder {
       text = drop_end(text, split_atoms(text).back().size());  // A turn with calls has an end of its own.
     }
     if (!prompter_.eos.empty() && text.ends_with(prompter_.eos)) text = drop_end(text, prompter_.eos.size());
-    return to_pattern(strip_end(text));
+    return text.size() <= max_calls_bytes ? to_pattern(strip_end(text)) : "";
   }
 
   std::optional<CallSyntax> find_calls() const {

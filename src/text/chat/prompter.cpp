@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "text/chat/markers.h"
+#include "text/utf8.h"
 
 namespace myna::chat {
 namespace {
@@ -14,7 +15,8 @@ constexpr jinja::Limits probe_limits = {.steps = 200'000, .value_bytes = 256 << 
 std::string try_render(const Prompter& prompter, const Dialect& dialect, const Json& messages, const Json& tools,
                        const ChatOptions& options = {}) {
   try {
-    return prompter.render(messages, tools, options, dialect, probe_limits).text;
+    // Markers are cut from this, and one with half a character would cut a reply's characters too.
+    return valid_utf8(prompter.render(messages, tools, options, dialect, probe_limits).text);
   } catch (const Error&) {
     return "";
   }

@@ -50,7 +50,8 @@ ToolGrammar tool_grammar(const ReplyFormat& format, const ToolChoice& choice) {
   for (const Json& tool : *format.tools) {
     if (!choice.name.empty() && tool_name(tool) != choice.name) continue;
     const std::string name = GbnfBuilder::literal(tool_name(tool));
-    const std::string rest = arguments_rule(builder, syntax, tool) + " " + pattern_gbnf(syntax.close, name);
+    const std::string rest =
+        fmt::format("{} {}", arguments_rule(builder, syntax, tool), pattern_gbnf(syntax.close, name));
     std::vector<std::string> openings;
     for (const std::string& opening : syntax.openings) {
       openings.push_back(pattern_gbnf(opening, name));
@@ -62,7 +63,7 @@ ToolGrammar tool_grammar(const ReplyFormat& format, const ToolChoice& choice) {
   require(!first_calls.empty(), "the chosen tool '{:.80}' is not among the tools", choice.name);
 
   std::string root = one_of(first_calls);
-  if (choice.parallel && !syntax.next.empty()) root += " " + one_of(later_calls) + "*";
+  if (choice.parallel && !syntax.next.empty()) root += fmt::format(" {}*", one_of(later_calls));
   root += fmt::format(" {} {}", pattern_gbnf(syntax.end, {}), some_space);
   if (!choice.required && choice.name.empty()) return {{triggers.begin(), triggers.end()}, builder.text(root)};
   return {{}, builder.text(fmt::format("{} ({})? {}", some_space, GbnfBuilder::literal(syntax.lead_in), root))};

@@ -45,10 +45,11 @@ Value strftime_now(Self now, Args args) {
   const auto seconds = static_cast<std::time_t>(now.integer());
   std::tm time{};
   localtime_r(&seconds, &time);
-  const std::string format(args.required(0, "format").view());
-  Budget::spend_on_decoding(format.size());
+  const Value format = args.required(0, "format");
+  Budget::spend_on_decoding(format.text().size());
   std::array<char, 1024> buffer{};
-  return Text(std::string_view(buffer.data(), std::strftime(buffer.data(), buffer.size(), format.c_str(), &time)));
+  const std::size_t size = std::strftime(buffer.data(), buffer.size(), std::string(format.view()).c_str(), &time);
+  return Text({buffer.data(), size}, !format.text().user_ranges().empty());
 }
 
 Value joiner(Self, Args args) {
@@ -198,6 +199,7 @@ Entries to_entries(const Arguments& arguments) {
   Entries entries;
   for (const Value& source : arguments.positional) {
     if (source.is_dict()) {
+      Budget::spend(source.length() / 4);
       entries = source.dict().entries();
       continue;
     }

@@ -28,7 +28,7 @@ std::string group_thousands(std::string number) {
   const std::size_t first = number.find_first_of(digits);
   if (first == Text::npos) return number;
   for (auto end = std::min(number.find_first_not_of(digits, first), number.size()); end > first + 3;) {
-    number.insert(end -= 3, ",");
+    number.insert(end -= 3, 1, ',');
   }
   return number;
 }
@@ -36,9 +36,9 @@ std::string group_thousands(std::string number) {
 // fmt's specifications are Python's, but for the comma.
 void print_formatted(Text& out, const Value& value, std::string spec) {
   if (spec.empty()) return print(out, value);
-  require_short_numbers(spec);
   const bool grouped = value.is_number() && std::erase(spec, ',') > 0;
-  const std::string format = "{:" + spec + "}";
+  require_short_numbers(spec);
+  const std::string format = fmt::format("{{:{}}}", spec);
   const bool as_real = !value.is_whole() || format.find_first_of("eEfFgG", format.size() - 2) != Text::npos;
   try {
     if (value.is_number()) {
@@ -62,7 +62,7 @@ void print_percent_field(Text& out, Value value, std::string_view options, char 
   const std::string_view size = options.substr(flags.size());
   const auto has = [&](char flag) { return flags.find(flag) != Text::npos; };
   if (conversion == 's' || conversion == 'r') {
-    const std::string spec = size.empty() ? "" : (has('-') ? "<" : ">") + std::string(size);
+    const std::string spec = size.empty() ? "" : fmt::format("{}{}", has('-') ? '<' : '>', size);
     return print_formatted(out, conversion == 's' ? to_string(value) : repr(value), spec);
   }
   if (!value.is_number()) value.reject("a number");
@@ -72,7 +72,7 @@ void print_percent_field(Text& out, Value value, std::string_view options, char 
   for (const char flag : {'+', ' ', '#', '0'}) {
     if (has(flag)) spec += flag;
   }
-  print_formatted(out, value, spec + std::string(size) + conversion);
+  print_formatted(out, value, fmt::format("{}{}{}", spec, size, conversion));
 }
 
 // `field` is such as "", "0", "name" or "0.key[1]".

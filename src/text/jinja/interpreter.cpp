@@ -43,7 +43,11 @@ class Scope : public Holder {
     return found != variables_.end() ? &found->second : nullptr;
   }
 
-  void clear() override { variables_.clear(); }
+  // An outer scope may come to hold a macro of this one, through the filter of a block.
+  void clear() override {
+    variables_.clear();
+    outer_.reset();
+  }
 
   std::shared_ptr<Scope> outer_;
   std::vector<std::pair<std::string_view, Value>> variables_;

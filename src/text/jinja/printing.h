@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
 
 #include "text/jinja/value.h"
 
@@ -20,8 +19,8 @@ Value escape(const Value& value);
 // The options of Python's json.dumps.
 struct JsonStyle {
   bool ensure_ascii = false, sort_keys = false;
-  std::optional<std::string> indent;
-  std::string item_separator = ", ", key_separator = ": ";
+  std::optional<Text> indent;
+  Text item_separator{", "}, key_separator{": "};
 };
 
 Text to_json(const Value& value, const JsonStyle& style);

@@ -136,12 +136,12 @@ Value tojson(Self self, Args args) {
   JsonStyle style{.ensure_ascii = args.get(0, "ensure_ascii", false).truthy(),
                   .sort_keys = args.get(3, "sort_keys", false).truthy()};
   if (const Value width = args.get(1, "indent", nullptr); !width.is_none()) {
-    style.indent = indentation(width).view();
-    style.item_separator = ",";
+    style.indent = indentation(width).text();
+    style.item_separator = Text(",");
   }
   if (const Value separators = args.get(2, "separators", nullptr); !separators.is_none()) {
-    style.item_separator = get_item(separators, 0).view();
-    style.key_separator = get_item(separators, 1).view();
+    style.item_separator = get_item(separators, 0).text();
+    style.key_separator = get_item(separators, 1).text();
   }
   return to_json(self, style);
 }

@@ -85,6 +85,7 @@ Value unique(Self self, Args args) {
 }
 
 Arguments without_first(Args args, std::size_t count) {
+  Budget::spend((args.positional.size() + args.named.size()) / 4);
   return {Values(args.positional.begin() + std::min(count, args.positional.size()), args.positional.end()), args.named};
 }
 

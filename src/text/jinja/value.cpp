@@ -38,6 +38,12 @@ bool equal_lists(const List& left, const List& right) {
   return left.kind() == right.kind() && std::ranges::equal(left.items(), right.items(), equal);
 }
 
+const Value* find_named(const Entries& named, std::string_view name) {
+  Budget::spend(named.size() * (1 + name.size() / 256) / 8);
+  const auto found = std::ranges::find_if(named, [&](const auto& entry) { return entry.first.view() == name; });
+  return found != named.end() ? &found->second : nullptr;
+}
+
 class Function : public Object {
  public:
   using Body = std::function<Value(const Value&, const Arguments&)>;
@@ -252,17 +258,16 @@ Entries sorted_by_key(const Entries& entries, bool reversed) {
 
 Value Arguments::get(std::size_t position, std::string_view name, const Value& fallback) const {
   if (position < positional.size()) return positional[position];
-  const auto found = std::ranges::find_if(named, [&](const auto& entry) { return entry.first.view() == name; });
-  return found != named.end() ? found->second : fallback;
+  const Value* found = find_named(named, name);
+  return found != nullptr ? *found : fallback;
 }
 
 Value Arguments::required(std::size_t position, std::string_view name) const {
-  const auto has_name = [&](const auto& entry) { return entry.first.view() == name; };
-  require(position < positional.size() || std::ranges::any_of(named, has_name), "the argument '{}' is missing", name);
+  require(position < positional.size() || find_named(named, name) != nullptr, "the argument '{:.80}' is missing", name);
   return get(position, name, {});
 }
 
-Object::Object(const Value& contents) : depth_(depth_around(contents)) {}
+Object::Object(const Value& contents) : depth_(depth_around(contents)) { allocation_.resize(0); }
 
 Value Object::call(const Arguments&) { fail("expected a function, found {}", type_name()); }
 

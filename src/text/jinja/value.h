@@ -176,6 +176,7 @@ class Object {
 
  private:
   int depth_;
+  Allocation allocation_;
 };
 
 class Namespace : public Object {

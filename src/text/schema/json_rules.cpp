@@ -10,11 +10,10 @@ namespace {
 using gbnf::CharacterRange;
 using Ranges = std::vector<CharacterRange>;
 
-constexpr int kMaxRepetitions = 10'000;  // GBNF's limit. A greater maximum is met by stopping here.
-
+// A maximum past GBNF's limit is met by stopping there.
 std::string repeated(const std::string& item, int min, int max) {
   if (max == Count::kAny) return fmt::format("({}){{{},}}", item, min);
-  return fmt::format("({}){{{},{}}}", item, min, std::min(max, kMaxRepetitions));
+  return fmt::format("({}){{{},{}}}", item, min, std::min(max, gbnf::kMaxRepetitions));
 }
 
 std::string class_member(char32_t letter) {
@@ -60,13 +59,8 @@ Rule JsonRules::string(const Language* texts, Count length) {
                                  hex));
     return builder_.add_rule("string", fmt::format(R"("\"" {} "\"")", repeated(character, length.min, length.max)));
   }
-  if (texts->empty()) return std::nullopt;
-
-  // Counting multiplies the states, so a generous maximum is met by stopping sooner.
-  const int states = static_cast<int>(texts->states.size());
-  const int affordable = std::max({255, 2000 / states, length.min + states});
-  const auto max = length.max == Count::kAny ? std::nullopt : std::optional(std::min(length.max, affordable));
-  const Rule rest = spell(intersection(*texts, texts_of_length(length.min, max, budget_), budget_), "s", "\"");
+  const auto max = length.max == Count::kAny ? std::nullopt : std::optional(length.max);
+  const Rule rest = spell(within_lengths(*texts, length.min, max, budget_), "s", "\"");
   return rest ? Rule(R"("\"" )" + *rest) : std::nullopt;
 }
 
@@ -76,9 +70,9 @@ std::string JsonRules::characters(std::span<const CharacterRange> ranges) {
   not_plain.insert(not_plain.end(), {{0, 0x1F}, {'"', '"'}, {'\\', '\\'}});
   std::string plain;
   for (const auto [low, high] : gbnf::complement(not_plain)) {
-    plain += class_member(low) + (high > low ? "-" + class_member(high) : "");
+    plain += high > low ? fmt::format("{}-{}", class_member(low), class_member(high)) : class_member(low);
   }
-  std::vector<Rule> options{plain.empty() ? Rule() : "[" + plain + "]"};
+  std::vector<Rule> options{plain.empty() ? Rule() : fmt::format("[{}]", plain)};
   for (const auto [low, high] : ranges) {
     for (char32_t letter = low; letter <= std::min<char32_t>(high, '\\'); ++letter) {
       if (letter < ' ' || letter == '"' || letter == '\\') options.emplace_back(GbnfBuilder::literal(escaped(letter)));
@@ -94,16 +88,9 @@ Rule JsonRules::spell(const Language& texts, std::string_view name, std::string_
   std::vector<std::string> names(texts.states.size());
   std::map<Ranges, std::string> classes;
   for (std::size_t state = names.size(); state-- > 0;) {
-    std::map<int, Ranges> edges;
-    for (std::size_t index = 0; index < texts.cuts.size(); ++index) {
-      const int next = texts.states[state].next[index];
-      const char32_t end = index + 1 < texts.cuts.size() ? texts.cuts[index + 1] : Language::kEnd;
-      const bool is_surrogate = texts.cuts[index] >= 0xD800 && end <= 0xE000;
-      if (next != Language::kDead && !is_surrogate) edges[next].push_back({texts.cuts[index], end - 1});
-    }
     std::vector<std::string> options;
     if (texts.states[state].accepts) options.push_back(GbnfBuilder::literal(ending));
-    for (const auto& [next, ranges] : edges) {
+    for (const auto& [next, ranges] : edges_from(texts, state)) {
       if (names[next].empty()) names[next] = builder_.declare_rule(name);
       const auto [known, is_new] = classes.try_emplace(ranges);
       if (is_new) known->second = characters(ranges);

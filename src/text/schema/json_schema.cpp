@@ -112,9 +112,7 @@ class Compiler {
     std::optional<Language> texts;
     for (const Schema* part : parts) {
       for (const Language& rule : part->number_rules) {
-        std::optional<Language>& plain = plain_numbers_[with_fractions];
-        if (!plain) plain = plain_numbers(with_fractions, budget_);
-        texts = intersection(texts ? *texts : *plain, rule, budget_);
+        texts = intersection(texts ? *texts : plain_numbers(with_fractions), rule, budget_);
       }
     }
     return texts ? json_.number(*texts) : json_.any_number(with_fractions);
@@ -188,9 +186,8 @@ class Compiler {
   Rule property(const Schemas& parts, const std::string& key) {
     Schemas schemas;
     for (const Schema* part : parts) {
-      budget_.spend(1 + part->pattern_properties.size());
       if (!is_valid(key, part->property_names, budget_)) return std::nullopt;
-      part->add_property_schemas(key, schemas);
+      part->add_property_schemas(key, schemas, budget_);
     }
     const Rule rule = value(schemas);
     return rule ? Rule(JsonRules::member(GbnfBuilder::literal(Json(key).dump()), *rule)) : std::nullopt;
@@ -262,7 +259,6 @@ class Compiler {
   Budget& budget_;
   JsonRules json_;
   std::map<std::set<const Schema*>, Entry> entries_;
-  std::map<bool, std::optional<Language>> plain_numbers_;  // By whether they have fractions.
   int depth_ = 0;
 };
 
@@ -270,9 +266,8 @@ class Compiler {
 }  // namespace schema
 
 std::string GbnfBuilder::add_schema(std::string_view name, const nlohmann::ordered_json& schema) {
-  schema::Budget budget;
-  const std::deque<schema::Schema> schemas = schema::read_schemas(schema, budget);
-  const schema::Rule rule = schema::Compiler(*this, budget).value({&schemas.front()});
+  const std::deque<schema::Schema> schemas = schema::read_schemas(schema, budget_);
+  const schema::Rule rule = schema::Compiler(*this, budget_).value({&schemas.front()});
   require(rule.has_value(), "no value can be written for the JSON Schema: its keywords contradict one another");
   return add_rule(name, *rule);
 }

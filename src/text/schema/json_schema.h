@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "text/schema/budget.h"
+
 namespace myna {
 
 // A grammar for JSON texts that are valid under `schema` (docs/grammars.md). A keyword that cannot be enforced is an
@@ -32,7 +34,11 @@ class GbnfBuilder {
   // The whole grammar. `root` is a rule's name, or any other expression.
   std::string text(std::string_view root) const;
 
+  // Of all the work on this grammar, so that many schemas take no longer than one can.
+  schema::Budget& budget() { return budget_; }
+
  private:
+  schema::Budget budget_;
   std::string rules_;
   std::map<std::string, std::string, std::less<>> names_by_body_;
   std::map<std::string, int> name_uses_{{"root", 1}};

@@ -93,6 +93,23 @@ Language complement(const Language& language, Budget& budget) {
   return explore(language.start(), language.cuts, step, [&](int state) { return !language.accepts(state); }, budget);
 }
 
+Language within_lengths(const Language& texts, int min, std::optional<int> max, Budget& budget) {
+  if (texts.empty()) return texts;
+  const int states = static_cast<int>(texts.states.size());
+  if (max) max = std::min(*max, std::max({255, 2000 / states, min + states}));
+  return intersection(texts, texts_of_length(min, max, budget), budget);
+}
+
+std::map<int, std::vector<gbnf::CharacterRange>> edges_from(const Language& language, std::size_t state) {
+  std::map<int, std::vector<gbnf::CharacterRange>> edges;
+  for (std::size_t index = 0; index < language.cuts.size(); ++index) {
+    const int next = language.states[state].next[index];
+    const char32_t end = index + 1 < language.cuts.size() ? language.cuts[index + 1] : Language::kEnd;
+    if (next != Language::kDead) edges[next].push_back({language.cuts[index], end - 1});
+  }
+  return edges;
+}
+
 // Moore's algorithm: groups of states are split until the members of each behave alike.
 Language minimized(const Language& language, Budget& budget) {
   if (language.empty()) return language;

@@ -9,22 +9,10 @@
 #include <string_view>
 #include <vector>
 
-#include "core/error.h"
+#include "text/gbnf_parser.h"
+#include "text/schema/budget.h"
 
 namespace myna::schema {
-
-// Bounds the work on one schema, which a few bytes can make exponential.
-class Budget {
- public:
-  void spend(std::size_t steps) {
-    spent_ += steps;
-    require(spent_ <= kMaxSteps, "the schema takes more than the limit of {} steps to convert", kMaxSteps);
-  }
-
- private:
-  static constexpr std::size_t kMaxSteps = 10'000'000;
-  std::size_t spent_ = 0;
-};
 
 // A set of texts, as a deterministic automaton over characters. Unlike grammars these can be intersected, which is how
 // a pattern, a format and a length, or a number's bounds, come to hold together.
@@ -50,10 +38,10 @@ struct Language {
 };
 
 // The language of a machine whose situations are values of Key. `step(key, character)` gives the next, or nothing.
-// It must treat alike all characters between two `cuts`.
+// It must treat alike all characters between two `cuts`. Surrogates lead nowhere, since no text holds one.
 template <class Key, class Step, class Accepts>
 Language explore(const Key& start, std::vector<char32_t> cuts, Step step, Accepts accepts, Budget& budget) {
-  cuts.push_back(0);
+  cuts.insert(cuts.end(), {0, gbnf::kSurrogates.low, gbnf::kSurrogates.high + 1});
   std::erase(cuts, Language::kEnd);
   std::ranges::sort(cuts);
   Language language{.cuts = {cuts.begin(), std::ranges::unique(cuts).begin()}};
@@ -65,6 +53,7 @@ Language explore(const Key& start, std::vector<char32_t> cuts, Step step, Accept
     Language::State state{.accepts = accepts(*keys[index])};
     for (const char32_t character : language.cuts) {
       state.next.push_back(Language::kDead);
+      if (character >= gbnf::kSurrogates.low && character <= gbnf::kSurrogates.high) continue;
       const std::optional<Key> next = step(*keys[index], character);
       if (!next) continue;
       const auto [entry, is_new] = numbers.try_emplace(*next, static_cast<int>(keys.size()));
@@ -82,6 +71,12 @@ Language one_of_texts(std::span<const std::string> texts, Budget& budget);
 Language texts_of_length(int min, std::optional<int> max, Budget& budget);
 Language intersection(const Language& a, const Language& b, Budget& budget);
 Language complement(const Language& language, Budget& budget);
+
+// Counting multiplies the states, so a generous maximum is met by stopping sooner.
+Language within_lengths(const Language& texts, int min, std::optional<int> max, Budget& budget);
+
+// The characters that lead from `state` to each other state.
+std::map<int, std::vector<gbnf::CharacterRange>> edges_from(const Language& language, std::size_t state);
 
 // The same texts with the fewest states. It takes a round for each character of the longest path that matters.
 Language minimized(const Language& language, Budget& budget);

@@ -57,10 +57,16 @@ struct Comparison {
 
 }  // namespace
 
-Language plain_numbers(bool with_fractions, Budget& budget) {
-  const std::string integer = R"(0|-?[1-9]\d{0,18})";
-  const std::string fraction = R"(0\.0{1,15}|-?0\.0{0,15}[1-9]\d{0,14}|-?(?=.{3,16}$)[1-9]\d*\.\d+)";
-  return pattern_language("^(" + integer + (with_fractions ? "|" + fraction : "") + ")$", budget);
+const Language& plain_numbers(bool with_fractions) {
+  constexpr std::string_view kInteger = R"(0|-?[1-9]\d{0,18})";
+  constexpr std::string_view kFraction = R"(0\.0{1,15}|-?0\.0{0,15}[1-9]\d{0,14}|-?(?=.{3,16}$)[1-9]\d*\.\d+)";
+  const auto language_of = [](const std::string& pattern) {
+    Budget budget;
+    return pattern_language(pattern, budget);
+  };
+  static const Language integers = language_of(fmt::format("^({})$", kInteger));
+  static const Language numbers = language_of(fmt::format("^({}|{})$", kInteger, kFraction));
+  return with_fractions ? numbers : integers;
 }
 
 Language numbers_within(const Bound& bound, Budget& budget) {

@@ -8,7 +8,7 @@
 namespace myna::schema {
 
 // What is written where there are bounds: no "-0", and few enough digits that a double keeps a fraction on its side.
-Language plain_numbers(bool with_fractions, Budget& budget);
+const Language& plain_numbers(bool with_fractions);
 
 struct Bound {
   std::string number;  // In decimal, without an exponent or needless zeros.

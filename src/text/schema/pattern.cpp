@@ -151,13 +151,14 @@ class Machine {
   Budget& budget_;
   std::vector<gbnf::CharacterRange> anything_ = gbnf::complement({});
   std::vector<Node> nodes_{1};
-  std::vector<char32_t> cuts_{0xD800, 0xE000};
+  std::vector<char32_t> cuts_;
   std::vector<Language> look_aheads_;
 };
 
 }  // namespace
 
 Language pattern_language(std::string_view pattern, Budget& budget) {
+  budget.spend(32 * pattern.size());  // For parsing, in which three bytes can name hundreds of ranges.
   const Language language =
       Machine::language(parse_regex(pattern), /*is_anchored=*/false, /*is_at_start=*/true, budget);
   constexpr std::size_t kMaxMinimized = 400;  // Beyond this it may cost more than it saves.

@@ -51,7 +51,7 @@ bool is_valid_array(const Json& array, const Schema& schema, Budget& budget) {
 bool is_valid_object(const Json& object, const Schema& schema, Budget& budget) {
   for (auto entry = object.begin(); entry != object.end(); ++entry) {
     Schemas schemas;
-    schema.add_property_schemas(entry.key(), schemas);
+    schema.add_property_schemas(entry.key(), schemas, budget);
     if (!is_valid_under_all(*entry, schemas, budget) || !is_valid(entry.key(), schema.property_names, budget))
       return false;
   }
@@ -70,7 +70,7 @@ bool rules_out(const Schemas& parts, unsigned types, const Schema& rival, Budget
 bool have_no_common_text(const Schemas& parts, const Schema& rival, Type type, Budget& budget) {
   const auto rules = type == kString ? &Schema::string_rules : &Schema::number_rules;
   if ((rival.*rules).empty()) return false;
-  Language common = type == kString ? any_text() : plain_numbers(type == kFraction, budget);
+  Language common = type == kString ? any_text() : plain_numbers(type == kFraction);
   for (const Language& rule : rival.*rules) common = intersection(common, rule, budget);
   bool is_restricted = type == kString;  // A number without rules may be written in forms that are not plain.
   for (const Schema* part : parts) {
@@ -86,6 +86,7 @@ bool rules_out_type(const Schemas& parts, Type type, const Schema& rival, Budget
   const auto is_other_type = [&](const Json* value) {
     return (type_of(*value) & (type == kFraction ? kNumber : type)) == 0;
   };
+  if (rival.values) budget.spend(rival.values->size());
   if (rival.values && std::ranges::all_of(*rival.values, is_other_type)) return true;
 
   const auto is_ruled_out = [&](const Schema* other) { return rules_out(parts, type, *other, budget, depth); };
@@ -100,6 +101,7 @@ bool rules_out_type(const Schemas& parts, Type type, const Schema& rival, Budget
 // By a property that is never written, or by a required one that tells them apart.
 bool rules_out_objects(const Schemas& parts, const Schema& rival, Budget& budget, int depth) {
   constexpr int kMaxDepth = 4;
+  for (const Schema* part : parts) budget.spend((1 + rival.required.size()) * (1 + part->required.size() / 8));
   for (const std::string& key : rival.required) {
     const bool is_listed =
         std::ranges::any_of(parts, [&](const Schema* part) { return part->properties.contains(key); });
@@ -113,8 +115,8 @@ bool rules_out_objects(const Schemas& parts, const Schema& rival, Budget& budget
   for (const Schema* part : parts) keys.insert(keys.end(), part->required.begin(), part->required.end());
   return std::ranges::any_of(keys, [&](const std::string& key) {
     Schemas ours, theirs;
-    for (const Schema* part : parts) part->add_property_schemas(key, ours);
-    rival.add_property_schemas(key, theirs);
+    for (const Schema* part : parts) part->add_property_schemas(key, ours, budget);
+    rival.add_property_schemas(key, theirs, budget);
     ours = flatten(ours, budget);
     return std::ranges::any_of(
         theirs, [&](const Schema* other) { return rules_out(ours, common_types(ours), *other, budget, depth + 1); });
@@ -133,7 +135,8 @@ bool rules_out(const Schemas& parts, unsigned types, const Schema& rival, Budget
 
 }  // namespace
 
-void Schema::add_property_schemas(const std::string& key, Schemas& schemas) const {
+void Schema::add_property_schemas(const std::string& key, Schemas& schemas, Budget& budget) const {
+  budget.spend((1 + pattern_properties.size()) * (1 + key.size() / 4));
   const std::size_t before = schemas.size();
   if (const auto listed = properties.find(key); listed != properties.end()) schemas.push_back(listed->second);
   for (const auto& [keys, schema] : pattern_properties) {

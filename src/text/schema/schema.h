@@ -72,7 +72,7 @@ struct Schema {
   const Schema* item(std::size_t index) const { return index < prefix_items.size() ? prefix_items[index] : items; }
 
   // Adds the schemas that the value of property `key` must meet.
-  void add_property_schemas(const std::string& key, Schemas& schemas) const;
+  void add_property_schemas(const std::string& key, Schemas& schemas, Budget& budget) const;
 };
 
 // The first is the root. They point into `root`, and to one another.

@@ -129,6 +129,7 @@ class Reader {
     for (auto entry = source.begin(); entry != source.end(); ++entry) {
       const Keyword keyword{entry.key(), *entry, source, schema.place + "/" + entry.key()};
       try {
+        budget_.spend(4 + keyword.place.size() / 64);
         read_general(schema, keyword);
         if (read_for_numbers(schema, keyword)) schema.implied_types |= kNumber;
         if (read_for_strings(schema, keyword)) schema.implied_types |= kString;

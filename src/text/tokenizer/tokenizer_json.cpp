@@ -170,7 +170,8 @@ class JsonSpecReader {
     const bool has_suffix = !member_or<std::string>(model, "end_of_word_suffix", "").empty();
     if (type == "WordPiece" && prefix == "##") {
       spec_.algorithm = Algorithm::word_piece;
-      spec_.max_word_characters = std::min(member_or(model, "max_input_chars_per_word", 100), kLongestWordLimit);
+      const double longest_word = member_or(model, "max_input_chars_per_word", 100.0);
+      spec_.max_word_characters = static_cast<int>(std::clamp<double>(longest_word, 0, kLongestWordLimit));
       read_tokens(Spelling::word_piece, /*has_bytes=*/false);
     } else if (type == "BPE" && prefix.empty() && !has_suffix && is_byte_level_ != marks_spaces_) {
       spec_.algorithm = is_byte_level_ ? Algorithm::byte_pairs : Algorithm::character_pairs;

@@ -42,6 +42,16 @@ constexpr std::string_view tagged = R"(
 {%- endfor %}
 {%- if add_generation_prompt %}<|assistant|><mull>{{ '</mull>' if enable_thinking is false }}{% endif %})";
 
+// Python's notation.
+constexpr std::string_view pythonic = R"({{ tools | tojson }}
+{%- for m in messages %}<|{{ m.role }}|>{{ m.content }}
+  {%- for call in m.tool_calls %}<run>{{ call.function.name }}(
+    {%- for key, value in call.function.arguments.items() %}
+      {{- key }}={{ "'" + value + "'" if value is string else value }}{{ ', ' if not loop.last }}
+    {%- endfor %})</run>
+  {%- endfor %}<|end|>
+{%- endfor %}{{ '<|assistant|>' if add_generation_prompt }})";
+
 Json say(const char* role, const Json& content) { return {{"role", role}, {"content", content}}; }
 Json question() { return Json::array({say("user", "Question")}); }
 
@@ -179,6 +189,10 @@ TEST(ChatTemplate, RefusesMalformedConversations) {
   EXPECT_ERROR(render_one(say("user", Json::array({{{"type", "image_url"}}}))), "found 'image_url'");
   EXPECT_ERROR(render_one(calling({{"save", 7}})), "a JSON object as the arguments");
   EXPECT_ERROR(render_one(Json::parse(std::string(200, '[') + std::string(200, ']'))), "nests more than 128");
+  Json deep_call = calling({{"save", 7}});
+  deep_call["tool_calls"][0]["function"]["arguments"] =
+      R"({"a":)" + std::string(200'000, '[') + std::string(200'000, ']') + R"(,"b":1})";
+  EXPECT_ERROR(render_one(deep_call), "deeper than the limit");
   EXPECT_ERROR(chat.render(question(), Json::array({1})), "the name of a tool's function");
 }
 
@@ -204,6 +218,7 @@ TEST(ReplyParser, SeparatesReasoning) {
 TEST(ReplyParser, GivesMalformedCallsAsContent) {
   const ReplyFormat format = format_of(ChatTemplate("", "", ""));
   for (const std::string text : {R"(<tool_call>{"name": "save", "arguments": {"code": 1,}}</tool_call>)",
+                                 R"(<tool_call>{"name": "save", "arguments": "{}\u0000x"}</tool_call>)",
                                  R"(a <tool_call>{"name": "unknown", "arguments": {}}</tool_call>)",
                                  R"(<tool_call>{"name": "save", "arguments": {"code": "cut)"}) {
     EXPECT_EQ(parse(format, text), (Reply{"", text}));
@@ -215,6 +230,8 @@ TEST(ReplyParser, GivesMalformedCallsAsContent) {
 TEST(ToolCalls, RoundTripInJsonAndInTags) {
   check_calls(ChatTemplate("", "", ""));
   check_calls(ChatTemplate(tagged, "", ""));
+  const std::string typed = "key + (' string' if value is string else ' number') +";
+  check_calls(ChatTemplate(chat::replace_all(tagged, "key +", typed), "", ""));
 }
 
 TEST(ToolCalls, FollowTheChoice) {
@@ -227,6 +244,45 @@ TEST(ToolCalls, FollowTheChoice) {
   EXPECT_EQ(longest_match(tool_grammar(format, {.name = "save"}), one), "");
   EXPECT_ERROR(tool_grammar(format, {.name = "load"}), "'load' is not among the tools");
   EXPECT_ERROR(tool_grammar({}), "at least one tool");
+}
+
+// For one tool, `f`, whose one argument `a` has this schema.
+ToolGrammar grammar_for(std::string_view source, const Json& schema) {
+  const Json function = {{"name", "f"}, {"parameters", {{"properties", {{"a", schema}}}}}};
+  return tool_grammar(ChatTemplate(source, "", "").reply_format("", Json::array({{{"function", function}}})));
+}
+
+TEST(ToolCalls, MeetAGenerousMaximumByStoppingSooner) {
+  const std::string call = "<run f><set a>\nabc\n</set></run>";
+  Json schema = {{"type", "string"}, {"maxLength", 1'000'000}};
+  EXPECT_EQ(longest_match(grammar_for(tagged, schema), call), call);
+  schema["pattern"] = "^[a-z]+$";
+  EXPECT_EQ(longest_match(grammar_for(tagged, schema), call), call);
+  EXPECT_ERROR(grammar_for(tagged, {{"type", "string"}, {"minLength", 3}, {"maxLength", 2}}), "minLength is above");
+}
+
+TEST(ToolCalls, FollowPythonsEscapes) {
+  const auto admits = [](const Json& schema, const std::string& value) {
+    return !longest_match(grammar_for(pythonic, schema), fmt::format("<run>f(a={})</run>", value)).empty();
+  };
+  EXPECT_TRUE(admits({{"type", "string"}}, R"('it\'s')"));
+  EXPECT_FALSE(admits({{"type", "string"}}, R"('a\')"));
+  EXPECT_FALSE(admits({{"type", "string"}, {"pattern", "a"}}, R"('a\')"));
+  EXPECT_TRUE(admits({{"const", "it's"}}, R"("it's")"));
+  EXPECT_FALSE(admits({{"const", "it's"}}, "'it's'"));
+}
+
+TEST(ToolCalls, RefuseWhatWouldGrowWithoutBound) {
+  EXPECT_ERROR(grammar_for(tagged, {{"title", std::string(100'000, 'a')}, {"enum", std::vector(9000, 1)}}), "limit");
+  EXPECT_ERROR(grammar_for(chat::replace_all(tagged, "</run>", "{{ '0 ' * 50000 }}</run>"), true), "cannot be parsed");
+}
+
+TEST(ReplyParser, KeepsCharactersWholeWhateverTheTemplate) {
+  const ChatTemplate chat(
+      "{% for m in messages %}{{ m.role }}:{{ '%c' % 195 if m.role == 'assistant' }}{{ m.content }}"
+      "{% endfor %}{{ 'assistant:' if add_generation_prompt }}",
+      "", "");
+  EXPECT_EQ(parse(chat.reply_format("", nullptr), "é").content, "é");
 }
 
 TEST(ToolCalls, RoundTripThroughPublishedTemplates) {

@@ -92,6 +92,7 @@ TEST(Jinja, RemembersUsersBytes) {
   EXPECT_EQ(marked("{% macro m(x) %}({{ x }}){% endmacro %}{{ m(user)[::-1] }}", "ab"), ")«ba»(");
   EXPECT_EQ(marked("{{ user | tojson }}{{ user }}", {{"k", "a\n"}}), R"({"«k»": "«a\n»"}{'«k»': '«a\n»'})");
   EXPECT_EQ(marked("{{ user.role }} {{ user.type }}", {{"role", "user"}, {"type", "<s>"}}), "user «<s>»");
+  EXPECT_EQ(marked("{{ strftime_now(user) }} {{ [1, 2] | tojson(separators=(user, '')) }}", "a"), "«a» [1«a»2]");
 }
 
 TEST(Jinja, StopsAtItsLimits) {
@@ -113,6 +114,26 @@ TEST(Jinja, StopsAtItsLimits) {
   EXPECT_ERROR(render("{{ " + repeated("(", 5000) + " }}"), "nests more than 100");
   EXPECT_ERROR(render(repeated("{% if 1 %}", 5000)), "nests more than 100");
   EXPECT_ERROR(render("{{ 1" + repeated("+1", 5000) + " }}"), "more than 400 operations");
+}
+
+TEST(Jinja, CountsWorkThatGrowsWithTheArguments) {
+  const auto small = [](const std::string& source) {
+    return render(source, Json::object(), {.steps = 100'000, .live_bytes = 1'000'000});
+  };
+  const std::string table = "{% set d = dict(range(1000) | map('string') | batch(2)) %}";
+  EXPECT_NO_THROW(small(table));
+  EXPECT_ERROR(small(table + "{{ dict(*[d] * 2000) }}"), "100000 steps");
+  EXPECT_ERROR(small(table + "{{ ([1] * 1500) | map('round', **d) | list }}"), "100000 steps");
+  EXPECT_ERROR(small("{{ ([[1]] * 1000) | map('map', 'string', *range(1000)) }}"), "100000 steps");
+  EXPECT_ERROR(small("{% set s = 'a' * 50000 %}{% for i in range(999) %}{{ 1 | tojson(indent=s) }}{% endfor %}"),
+               "100000 steps");
+  EXPECT_ERROR(small("{{ (['a'] * 7000) | map('attr', 'upper') }}"), "1000000 bytes of memory");
+  EXPECT_ERROR(render("{{ '{:9999,9999,9}'.format(1) }}"), "too wide");
+}
+
+// Under the address sanitizer, which reports a leak.
+TEST(Jinja, FreesAMacroThatEscapesItsScope) {
+  EXPECT_EQ(render("{% set f | default(m, true) %}{% macro m() %}a{% endmacro %}{% endset %}{{ f() }}"), "a");
 }
 
 TEST(Jinja, DamagedTemplatesRenderOrGiveALine) {

@@ -70,6 +70,9 @@ std::vector<Example> examples() {
       {R"({"patternProperties":{"^x":{"type":"integer"},"y$":{"minimum":5}},"propertyNames":{"maxLength":2}})",
        {R"({"x":1,"xy":5})"},
        {R"({"xy":1})", R"({"xxx":1})"}},
+      // No key is left for the others but those with surrogates, which no text holds.
+      {R"({"patternProperties":{"":{"const":1}},"additionalProperties":{"const":2}})", {R"({"a":1})"}, {R"({":2})"}},
+      {R"({"pattern":"^(a|b\\ud800)$"})", {R"("a")"}, {R"("b)", R"("b")"}},
       {R"({"prefixItems":[{"type":"null"},{"type":"boolean"}],"items":{"const":1},"minItems":1,"maxItems":4})",
        {"[null]", "[null,true,1,1]"},
        {"[]", "[null,1]", "[null,true,1,1,1]"}},
@@ -168,6 +171,15 @@ TEST(JsonSchema, NamesWhatItCannotEnforce) {
   Json deep = Json::object();
   for (int level = 0; level < 300; ++level) deep = Json{{"items", deep}};
   EXPECT_ERROR(json_schema_to_gbnf(deep), "nests past");
+}
+
+TEST(GbnfBuilder, SharesOneLimitAmongItsSchemas) {
+  GbnfBuilder builder;
+  builder.budget().spend(19'999'000);
+  const auto add_many = [&] {
+    for (int count = 0; count < 100; ++count) builder.add_schema("flag", Json{{"type", "boolean"}});
+  };
+  EXPECT_ERROR(add_many(), "steps to convert");
 }
 
 TEST(GbnfBuilder, KeepsNamesApart) {
