@@ -161,9 +161,9 @@ void read_environment(const Flag& flag) {
 // Requests download on their own threads, and a server that is stopping must not wait for gigabytes.
 HubSettings hub_until(const std::atomic<bool>& is_stopping) {
   HubSettings hub = hub_settings();
-  hub.on_progress = [&is_stopping, show = hub.on_progress](const DownloadProgress& progress) {
+  hub.on_wait = [&is_stopping] { require(!is_stopping, "the server is stopping"); };
+  hub.on_progress = [show = hub.on_progress](const DownloadProgress& progress) {
     static std::mutex terminal;
-    require(!is_stopping, "the server is stopping");
     const std::scoped_lock lock(terminal);
     show(progress);
   };

@@ -126,7 +126,11 @@ void Talk::output_grew(const voice::Response&, const std::string& text, std::spa
 
 void Talk::response_ended(const voice::Response& response) {
   transcript_.end_line();
-  if (response.status() == voice::Response::Status::failed) print_warning(response.error());
+  try {
+    if (response.failure()) std::rethrow_exception(response.failure());
+  } catch (const Error& error) {
+    print_warning(error.what());
+  }
   if (!options_.stats || response.output().empty()) return;
   const voice::Delays& delays = response.delays();
   print_note(fmt::format("{:.2f} s to reply: silence {:.2f}, transcription {:.2f}, first token {:.2f}, audio {:.2f}\n",

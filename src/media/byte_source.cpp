@@ -85,17 +85,13 @@ std::string ByteSource::tail(std::int64_t count) const {
 }
 
 void ByteSource::spool() {
-  File copy(std::tmpfile());
-  if (!copy) fail("cannot create a temporary copy: {}", cause(errno));
+  ScratchFile& copy = copy_.emplace();
   std::array<char, 1 << 16> buffer{};
   while (const std::int64_t count = read(buffer)) {
     if (count < 0) fail("{}", cause(-count));
-    if (std::fwrite(buffer.data(), count, 1, copy.get()) != 1 || std::fflush(copy.get()) != 0) {
-      fail("cannot write a temporary copy: {}", cause(errno));
-    }
+    copy.append({buffer.data(), static_cast<std::size_t>(count)});
   }
-  file_ = std::move(copy);
-  descriptor_ = fileno(file_.get());
+  descriptor_ = copy.descriptor();
   size_ = position_;
   position_ = 0;
 }

@@ -10,6 +10,8 @@
 #include <string>
 #include <string_view>
 
+#include "core/scratch_file.h"
+
 namespace myna {
 
 // The bytes of a file or a pipe, with a look at the first ones and a way to interrupt a wait.
@@ -48,7 +50,8 @@ class ByteSource {
 
   std::int64_t read_pipe(std::span<char> buffer) const;
 
-  File file_;  // Empty for standard input.
+  File file_;                        // Empty for standard input.
+  std::optional<ScratchFile> copy_;  // Of a pipe, once it is spooled.
   int descriptor_ = 0;
   std::int64_t origin_ = 0;  // Standard input may be a file of which a part has been read.
   std::optional<std::int64_t> size_;

@@ -1,5 +1,8 @@
 #include "server/api_error.h"
 
+#include <new>
+
+#include "ops/device.h"
 #include "runtime/jobs/generation.h"
 #include "runtime/runtime.h"
 #include "server/json.h"
@@ -18,6 +21,10 @@ ApiError ApiError::from(const std::exception_ptr& failure) {
             error.kind};
   } catch (const ModelUnavailable& error) {
     return {503, error.what(), "model_unavailable", "model"};
+  } catch (const OutOfDeviceMemory& error) {
+    return {503, error.what(), "out_of_memory"};
+  } catch (const std::bad_alloc&) {
+    return {503, "the server is out of memory", "out_of_memory"};
   } catch (const PromptTooLong& error) {
     return {400, error.what(), "context_length_exceeded"};
   } catch (const Error& error) {

@@ -15,7 +15,7 @@ class ApiError : public Error {
   ApiError(int status, const std::string& message, std::string code = {}, std::string param = {})
       : Error(message), status(status), code(std::move(code)), param(std::move(param)) {}
 
-  // Any other Error is the client's fault, and any other exception the server's.
+  // An Error of no special kind is the client's fault, and any other exception the server's.
   static ApiError from(const std::exception_ptr& failure);
   static ApiError client_left() { return {499, "the client has left"}; }  // Only ever logged.
 

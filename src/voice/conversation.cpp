@@ -92,7 +92,7 @@ void Conversation::time_out_silence() {
 
 void Conversation::commit() {
   const auto item = std::make_shared<Item>(
-      Item{.id = std::exchange(turn_id_, make_id("item")), .is_spoken = true, .awaits_transcript = true});
+      Item{.id = std::exchange(turn_id_, random_id("item_")), .is_spoken = true, .awaits_transcript = true});
   TurnTranscript transcript = listener_.take_turn();
   item->seconds = transcript.seconds();
   history_.insert(item);
@@ -102,7 +102,7 @@ void Conversation::commit() {
 
 void Conversation::clear() {
   listener_.drop_turn();
-  turn_id_ = make_id("item");
+  turn_id_ = random_id("item_");
 }
 
 // True if a turn has got its text.

@@ -3,6 +3,7 @@
 #include <deque>
 #include <list>
 
+#include "core/random_id.h"
 #include "voice/listener.h"
 #include "voice/observer.h"
 #include "voice/pipelines.h"
@@ -74,9 +75,9 @@ class Conversation {
   Listener listener_;
   History history_;
 
-  std::string turn_id_ = make_id("item");  // Of the open turn, or the next.
-  std::deque<CommittedTurn> committed_;    // Until they are transcribed.
-  std::optional<Response::Cue> owed_;      // A turn has ended and has no response yet.
+  std::string turn_id_ = random_id("item_");  // Of the open turn, or the next.
+  std::deque<CommittedTurn> committed_;       // Until they are transcribed.
+  std::optional<Response::Cue> owed_;         // A turn has ended and has no response yet.
   std::list<Response> responses_;
   std::optional<double> silent_from_;  // When the last reply will have been played, on the listener's clock.
 

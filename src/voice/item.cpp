@@ -1,9 +1,6 @@
 #include "voice/item.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <random>
 
 namespace myna::voice {
 namespace {
@@ -40,11 +37,6 @@ void Item::keep_heard(double second) {
   text.resize(kept);
   seconds = std::min(seconds, second);
   status = Status::incomplete;
-}
-
-std::string make_id(std::string_view prefix) {
-  thread_local std::mt19937_64 random(std::random_device{}());
-  return fmt::format("{}_{:016x}", prefix, random());
 }
 
 }  // namespace myna::voice

@@ -40,6 +40,4 @@ struct Item {
 
 using Items = std::vector<std::shared_ptr<Item>>;
 
-std::string make_id(std::string_view prefix);  // Such as "item_5f0c…", at random.
-
 }  // namespace myna::voice

@@ -19,8 +19,8 @@ Response::Response(ResponseOptions options, History& history, Observer& observer
 void Response::step() {
   try {
     if (!done()) advance();
-  } catch (const Error& error) {
-    error_ = error.what();
+  } catch (const Error&) {
+    failure_ = std::current_exception();
     finish(Status::failed);
   }
 }
@@ -39,7 +39,7 @@ void Response::advance() {
 
   if (open_item() != nullptr) end_item(reply_->was_cut_short() ? Item::Status::incomplete : Item::Status::completed);
   for (const ToolCall& call : reply_->calls()) {
-    begin_item({.kind = Item::Kind::call, .text = call.arguments, .call_id = make_id("call"), .tool = call.name});
+    begin_item({.kind = Item::Kind::call, .text = call.arguments, .call_id = random_id("call_"), .tool = call.name});
     end_item(Item::Status::completed);
   }
   finish(reply_->was_cut_short() ? Status::too_long : Status::completed);
@@ -94,7 +94,7 @@ Item* Response::open_item() const {
 }
 
 void Response::begin_item(Item item) {
-  item.id = make_id("item");
+  item.id = random_id("item_");
   item.status = Item::Status::in_progress;
   output_.push_back(std::make_shared<Item>(std::move(item)));
   if (!options_.is_aside) {

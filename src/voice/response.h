@@ -1,8 +1,10 @@
 #pragma once
 
 #include <chrono>
+#include <exception>
 #include <optional>
 
+#include "core/random_id.h"
 #include "voice/history.h"
 #include "voice/reply.h"
 
@@ -47,7 +49,7 @@ class Response {
   const ResponseOptions& options() const { return options_; }
   Status status() const { return status_; }
   bool done() const { return status_ != Status::in_progress; }
-  const std::string& error() const { return error_; }
+  const std::exception_ptr& failure() const { return failure_; }  // An Error, if it has failed.
   const Items& output() const { return output_; }
   const GenerationUsage& usage() const { return usage_; }
   const Delays& delays() const { return delays_; }
@@ -64,14 +66,14 @@ class Response {
   void end_item(Item::Status status);
   void end_stage(Stage stage, double& delay);
 
-  std::string id_ = make_id("resp");
+  std::string id_ = random_id("resp_");
   ResponseOptions options_;
   History& history_;
   Observer& observer_;
   std::unique_ptr<ReplyStream> reply_;
 
   Status status_ = Status::in_progress;
-  std::string error_;
+  std::exception_ptr failure_;
   Items output_;
   std::string follows_;  // The last item that it read or wrote. One that comes meanwhile is still unanswered.
   GenerationUsage usage_;

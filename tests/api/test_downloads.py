@@ -13,9 +13,15 @@ HELLO = {"messages": [{"role": "user", "content": "Hello"}]}
 
 
 class Hub(http.server.BaseHTTPRequestHandler):
-    """It refuses Qwen's models. Of all others, each file is huge and comes slowly."""
+    """It refuses Qwen's models. Of all others, each file is huge, and comes slowly unless the hub is busy."""
 
     def do_HEAD(self):
+        if self.server.is_busy:
+            self.send_response(429)
+            self.send_header("Retry-After", "300")
+            self.end_headers()
+            self.server.is_sending.set()
+            return
         self.send_response(403 if "Qwen" in self.path else 200)
         self.send_header("X-Repo-Commit", "a" * 40)
         self.send_header("ETag", "b" * 64)
@@ -38,6 +44,7 @@ class Hub(http.server.BaseHTTPRequestHandler):
 @pytest.fixture
 def hub():
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Hub) as running:
+        running.is_busy = False
         running.is_sending = threading.Event()
         threading.Thread(target=running.serve_forever).start()
         yield running
@@ -60,7 +67,9 @@ def test_a_default_that_cannot_be_downloaded_is_named_to_client_and_operator(bar
     assert bare_server.request("GET", "/health").status == 200
 
 
-def test_sigterm_ends_a_download(bare_server, hub):
+@pytest.mark.parametrize("is_busy", [False, True])
+def test_sigterm_ends_a_download(bare_server, hub, is_busy):
+    hub.is_busy = is_busy
     waiting = bare_server.send("POST", "/v1/embeddings", {"input": "a"})
     assert hub.is_sending.wait(PATIENCE)
     bare_server.process.terminate()

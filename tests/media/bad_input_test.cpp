@@ -58,6 +58,20 @@ TEST_F(BadInput, ACutOffFileGivesWhatIsThereAndOneWarning) {
   }
 }
 
+TEST_F(BadInput, APipedMp4IsCopiedToTmpdir) {
+  const PipedInput input(bytes_of(convert("a.m4a")));
+  const auto read_with_absent_folder = [] {
+    setenv("TMPDIR", "/absent", 1);
+    try {
+      read("-");
+    } catch (const std::system_error& error) {
+      std::fputs(error.what(), stderr);
+    }
+    std::_Exit(0);
+  };
+  EXPECT_EXIT(read_with_absent_folder(), ::testing::ExitedWithCode(0), "temporary file in /absent: No such file");
+}
+
 TEST_F(BadInput, AnMp4WhoseIndexIsOutOfReachSaysSo) {
   const std::string bytes = bytes_of(convert("a.m4a", "-ar 48000 -b:a 200k"));
   EXPECT_ERROR(read(write("cut.m4a", bytes.substr(0, bytes.size() / 2))), "the MP4 index is missing");

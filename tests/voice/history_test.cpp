@@ -1,5 +1,6 @@
 #include "voice/history.h"
 
+#include "core/random_id.h"
 #include "support/files.h"
 #include "voice/prompt.h"
 
@@ -9,7 +10,7 @@ namespace {
 using ::testing::ElementsAre;
 using Kind = Item::Kind;
 
-std::shared_ptr<Item> item(Kind kind, const std::string& text, const std::string& id = make_id("item")) {
+std::shared_ptr<Item> item(Kind kind, const std::string& text, const std::string& id = random_id("item_")) {
   return std::make_shared<Item>(Item{.id = id, .kind = kind, .text = text, .call_id = "call", .tool = "clock"});
 }
 

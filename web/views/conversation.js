@@ -44,12 +44,14 @@ export class Conversation {
     const failure = new AbortController();
     const input = { transcription: { model: asr }, turn_detection: { type: "server_vad" } };
     this.#settings = { type: "realtime", audio: { input, output: voice ? { voice } : {} } };
+    let lastWords = ""; // A server that has to end a session says why just before.
     socket.onmessage = ({ data }) => {
       const event = JSON.parse(data);
+      lastWords = event.type === "error" ? event.error.message : "";
       if (event.type === "error" && !this.#configured) failure.abort(new Error(event.error.message));
       else this.#handle(event);
     };
-    socket.onclose = ({ reason }) => failure.abort(new Error(reason || CONNECTION_LOST));
+    socket.onclose = ({ reason }) => failure.abort(new Error(reason || lastWords || CONNECTION_LOST));
     try {
       await listen((samples) => this.#hear(samples), AbortSignal.any([signal, failure.signal]));
       failure.signal.throwIfAborted();
@@ -103,7 +105,6 @@ export class Conversation {
         if (event.response.status === "failed") display.problem(event.response.status_details.error.message);
         this.#reply?.player.finish();
         return this.#rest();
-      case "conversation.item.input_audio_transcription.failed":
       case "error":
         display.problem(event.error.message);
         return this.#rest();

@@ -1,10 +1,8 @@
 #include "quantize/report/size_points.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <cstdlib>
 
+#include "core/scratch_file.h"
 #include "ops/reference.h"
 #include "quantize/evaluation/perplexity.h"
 #include "quantize/evaluation/predictions.h"
@@ -15,25 +13,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int kChunks = 8;
-
-// It has no name, so it cannot be left behind.
-class ScratchFile {
- public:
-  explicit ScratchFile(const fs::path& beside) {
-    std::string name = beside.parent_path() / ".myna-XXXXXX";
-    descriptor_ = mkstemp(name.data());
-    require(descriptor_ >= 0, "cannot write a file beside {}", beside.string());
-    unlink(name.c_str());
-  }
-  ScratchFile(const ScratchFile&) = delete;
-  ScratchFile& operator=(const ScratchFile&) = delete;
-  ~ScratchFile() { close(descriptor_); }
-
-  fs::path path() const { return fmt::format("/proc/self/fd/{}", descriptor_); }
-
- private:
-  int descriptor_;
-};
 
 int chunk_tokens(const LanguageModel& model) {
   return std::min(EvaluationOptions().chunk_tokens, model.network.context_length);
@@ -70,7 +49,7 @@ std::vector<SizePoint> measure_size_points(const SourceModel& model, const fs::p
   std::vector<SizePoint> points{measure("This file", written)};
   ThreadPool pool(options.threads > 0 ? options.threads : available_cores());
   for (const std::string name : {"Q3_K_M", "Q4_K_M", "Q5_K_M", "Q6_K", "Q8_0"}) {
-    const ScratchFile file(written);
+    const ScratchFile file(written.parent_path());
     const TensorTypes types = choose_types(model, find_mix(name), {.has_importance = !importance.entries.empty()});
     write_model(model, types, file.path(), pool, {.rounding = {importance}, .on_progress = progress("Trying " + name)});
     points.push_back(measure(name, file.path()));

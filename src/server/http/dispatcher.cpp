@@ -2,8 +2,8 @@
 
 #include <memory>
 
+#include "core/scratch_file.h"
 #include "formats/excerpt.h"
-#include "server/http/upload.h"
 
 namespace myna::server {
 namespace {
@@ -58,7 +58,7 @@ void BodyReader::begin_part(const std::string& name) {
   is_in_upload_ = !name.empty() && name == route_.upload_field;
   if (is_in_upload_) {
     require(!request_.upload, "expected one part named {}, found several", name);
-    request_.upload = std::make_shared<Upload>();
+    request_.upload = std::make_shared<ScratchFile>();
   } else {
     require(request_.form.size() < kMostFormParts, "expected a form of at most {} parts", kMostFormParts);
     request_.form.push_back({.name = name});

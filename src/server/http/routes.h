@@ -9,10 +9,10 @@
 #include <utility>
 #include <vector>
 
+#include "core/scratch_file.h"
+
 // What a route sees of HTTP. Each connection has a thread, so a handler may wait.
 namespace myna::server {
-
-class Upload;
 
 struct FormPart {
   std::string name;
@@ -23,10 +23,10 @@ struct Request {
   std::string path;
   std::string rest;  // What the * of its route stands for.
   std::map<std::string, std::string, std::less<>> query;
-  std::string body;                // Empty for a form.
-  std::vector<FormPart> form;      // Of multipart/form-data.
-  std::shared_ptr<Upload> upload;  // The part that the route takes as a file. May be null.
-  int open_connections = 0;        // Of the whole server.
+  std::string body;                     // Empty for a form.
+  std::vector<FormPart> form;           // Of multipart/form-data.
+  std::shared_ptr<ScratchFile> upload;  // The part that the route takes as a file. May be null.
+  int open_connections = 0;             // Of the whole server.
 
   // Throws if the client has left, the request's time is up or the server is stopping.
   std::function<void()> check;

@@ -1,5 +1,6 @@
 #include "server/realtime/items.h"
 
+#include "core/random_id.h"
 #include "server/api_error.h"
 #include "server/realtime/session.h"
 
@@ -82,14 +83,14 @@ Json previous_id(const voice::History& history, const std::string& id) {
 }
 
 ClientItem read_item(const Field& field) {
-  ClientItem read{.item = {.id = field["id"] ? field["id"].name() : voice::make_id("item")}};
+  ClientItem read{.item = {.id = field["id"] ? field["id"].name() : random_id("item_")}};
   voice::Item& item = read.item;
   const std::string& type = field["type"].one_of({"message", "function_call", "function_call_output"});
   if (type == "message") {
     read_message(field, read);
   } else if (type == "function_call") {
     item.kind = Kind::call;
-    item.call_id = field["call_id"] ? field["call_id"].name() : voice::make_id("call");
+    item.call_id = field["call_id"] ? field["call_id"].name() : random_id("call_");
     item.tool = field["name"].name();
     item.text = read_arguments(field["arguments"]);
   } else {

@@ -1,12 +1,12 @@
 #include "server/realtime/outbox.h"
 
+#include "core/random_id.h"
 #include "server/api_error.h"
-#include "server/encoding.h"
 
 namespace myna::server::realtime {
 
 void Outbox::send(std::string_view type, const Json& fields) {
-  Json event{{"type", type}, {"event_id", new_id("event_")}};
+  Json event{{"type", type}, {"event_id", random_id("event_")}};
   event.update(fields);
   std::string text = to_text(event);
   bytes_ += text.size();

@@ -2,7 +2,8 @@
 
 #include <cmath>
 
-#include "server/encoding.h"
+#include "server/api_error.h"
+#include "server/base64.h"
 #include "server/realtime/items.h"
 #include "server/realtime/wire_audio.h"
 #include "voice/response.h"
@@ -27,14 +28,20 @@ Json timings_of(const Response& response) {
           {"total_ms", milliseconds(delays.total())}};
 }
 
+Json failure_json(const Response& response) {
+  const ApiError error = ApiError::from(response.failure());
+  Json json{{"type", error.type()}, {"message", error.what()}};
+  if (!error.code.empty()) json["code"] = error.code;
+  return json;
+}
+
 Json status_details(const Response& response) {
   using enum Response::Status;
   switch (response.status()) {
     case too_long: return {{"type", "incomplete"}, {"reason", "max_output_tokens"}};
     case interrupted: return {{"type", "cancelled"}, {"reason", "turn_detected"}};
     case cancelled: return {{"type", "cancelled"}, {"reason", "client_cancelled"}};
-    case failed:
-      return {{"type", "failed"}, {"error", {{"type", "invalid_request_error"}, {"message", response.error()}}}};
+    case failed: return {{"type", "failed"}, {"error", failure_json(response)}};
     default: return nullptr;
   }
 }
@@ -148,6 +155,7 @@ void ServerEvents::output_ended(const Response& response) {
 }
 
 void ServerEvents::response_ended(const Response& response) {
+  if (response.failure() && ApiError::from(response.failure()).status >= 500) outbox_.send_error(response.failure());
   outbox_.send("response.done", {{"response", response_json(response)}});
 }
 

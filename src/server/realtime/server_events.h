@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/random_id.h"
 #include "server/realtime/outbox.h"
 #include "voice/history.h"
 #include "voice/observer.h"
@@ -39,7 +40,7 @@ class ServerEvents final : public voice::Observer {
   Outbox& outbox_;
   const voice::History* history_ = nullptr;
   bool reports_transcripts_ = false;
-  std::string conversation_id_ = voice::make_id("conv");
+  std::string conversation_id_ = random_id("conv_");
 };
 
 }  // namespace myna::server::realtime

@@ -1,5 +1,6 @@
 #include "server/realtime/session.h"
 
+#include "core/random_id.h"
 #include "server/realtime/wire_audio.h"
 #include "voice/prompt.h"
 
@@ -112,7 +113,7 @@ Json new_session(const std::string& language_model) {
   const Json output{{"format", WireFormat().json()}, {"voice", "marin"}, {"speed", 1.0}};
   return {{"type", "realtime"},
           {"object", "realtime.session"},
-          {"id", voice::make_id("sess")},
+          {"id", random_id("sess_")},
           {"model", language_model},
           {"output_modalities", Json::array({"audio"})},
           {"instructions", voice::kDefaultInstructions},

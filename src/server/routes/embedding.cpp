@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "runtime/loaded_models.h"
-#include "server/encoding.h"
+#include "server/base64.h"
 #include "server/field.h"
 #include "server/results.h"
 #include "server/routes/api.h"

@@ -5,8 +5,8 @@
 #include <limits>
 #include <utility>
 
+#include "core/random_id.h"
 #include "runtime/loaded_models.h"
-#include "server/encoding.h"
 #include "server/results.h"
 
 namespace myna::server {
@@ -204,7 +204,7 @@ Response respond_with_choices(const Api& api, const Request& request, const Fiel
 
   const auto choices = std::make_shared<Choices>(
       Choices{.count = count,
-              .envelope = {{"id", new_id(writer->id_prefix())},
+              .envelope = {{"id", random_id(writer->id_prefix())},
                            {"object", writer->object(is_streamed)},
                            {"created", unix_time()},
                            {"model", model->name},

@@ -2,11 +2,12 @@
 
 #include <utility>
 
+#include "core/random_id.h"
 #include "formats/excerpt.h"
 #include "media/audio_encoder.h"
 #include "runtime/loaded_models.h"
 #include "server/api_error.h"
-#include "server/encoding.h"
+#include "server/base64.h"
 #include "server/field.h"
 #include "server/results.h"
 #include "server/routes/api.h"
@@ -128,7 +129,7 @@ Response clone_voice(const Api& api, const Request& request) {
   Results results(start_cloning(api.runtime.scheduler(), model, {clip.samples.begin(), clip.samples.end()},
                                 clip.was_cut ? "" : transcript),
                   request);
-  const std::string id = new_id("voice_");
+  const std::string id = random_id("voice_");
   api.runtime.clones().add({id, name, model->name, std::make_shared<const ClonedVoice>(results.only())});
   return json_response(
       {{"id", id}, {"object", "audio.voice"}, {"name", name}, {"type", type}, {"created_at", unix_time()}});

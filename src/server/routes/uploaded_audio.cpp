@@ -2,8 +2,8 @@
 
 #include <utility>
 
+#include "core/scratch_file.h"
 #include "server/api_error.h"
-#include "server/http/upload.h"
 
 namespace myna::server {
 namespace {

@@ -1,8 +1,8 @@
 #include "text/chat/reply_parser.h"
 
-#include <random>
 #include <utility>
 
+#include "core/random_id.h"
 #include "text/chat/call_reader.h"
 #include "text/utf8.h"
 
@@ -15,13 +15,7 @@ using chat::Cursor;
 // call takes linear time.
 constexpr std::size_t eager_bytes = 512;
 
-std::string random_id() {
-  constexpr std::string_view alphabet = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
-  thread_local std::mt19937 generator(std::random_device{}());
-  std::string id(9, ' ');
-  for (char& c : id) c = alphabet[generator() % alphabet.size()];
-  return id;
-}
+constexpr int call_id_letters = 9;  // Some templates refuse any other length.
 
 }  // namespace
 
@@ -120,7 +114,7 @@ class ReplyParser::State {
       drops_space_ = true;
     }
     if (step.call) {
-      if (step.call->id.empty()) step.call->id = random_id();
+      if (step.call->id.empty()) step.call->id = random_id("", call_id_letters);
       delta.tool_calls.push_back(std::move(*step.call));
     }
     if (!chat::strip(step.text).empty()) {

@@ -8,6 +8,4 @@ namespace myna::server {
 std::string to_base64(std::string_view bytes);
 std::string from_base64(std::string_view text);  // Throws if it is not base64.
 
-std::string new_id(std::string_view prefix);  // The prefix, and 24 random letters and digits.
-
 }  // namespace myna::server

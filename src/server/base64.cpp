@@ -1,9 +1,8 @@
-#include "server/encoding.h"
+#include "server/base64.h"
 
 #include <openssl/evp.h>
 
 #include <algorithm>
-#include <random>
 
 #include "core/error.h"
 
@@ -29,15 +28,6 @@ std::string from_base64(std::string_view text) {
           "expected base64");
   bytes.resize(bytes.size() - padding);
   return bytes;
-}
-
-std::string new_id(std::string_view prefix) {
-  constexpr std::string_view kLetters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
-  constexpr int kLength = 24;
-  thread_local std::mt19937_64 random(std::uint64_t{std::random_device()()} << 32 | std::random_device()());
-  std::string id(prefix);
-  for (int i = 0; i < kLength; ++i) id += kLetters[random() % kLetters.size()];
-  return id;
 }
 
 }  // namespace myna::server
