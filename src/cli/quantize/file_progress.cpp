@@ -1,6 +1,7 @@
 #include "cli/quantize/file_progress.h"
 
 #include <atomic>
+#include <optional>
 
 #include "cli/signals.h"
 #include "cli/terminal.h"
@@ -8,11 +9,12 @@
 
 namespace myna::cli {
 
-void write_with_progress(std::string_view label, const std::function<void(const ShowProgress&)>& write) {
+void write_with_progress(const std::function<void(const ShowProgress&)>& write) {
   std::atomic<bool> is_interrupted = false;
-  const InterruptScope scope([&] { is_interrupted = true; });
+  std::optional<InterruptScope> scope;
   try {
-    write([&](double fraction, std::string_view detail) {
+    write([&](std::string_view label, double fraction, std::string_view detail) {
+      if (!scope) scope.emplace([&] { is_interrupted = true; });
       require(!is_interrupted, "interrupted");
       show_progress(label, fraction, detail);
     });
@@ -21,17 +23,6 @@ void write_with_progress(std::string_view label, const std::function<void(const 
   }
   end_if_interrupted();
   clear_status();
-}
-
-WrittenModel write_model_with_progress(std::string_view label, const SourceModel& model, const TensorTypes& types,
-                                       const std::filesystem::path& path, int threads, WriteOptions options) {
-  ThreadPool pool(threads);
-  WrittenModel written;
-  write_with_progress(label, [&](const ShowProgress& show) {
-    options.on_progress = show;
-    written = write_model(model, types, path, pool, options);
-  });
-  return written;
 }
 
 }  // namespace myna::cli

@@ -26,8 +26,9 @@ int split_file(const Arguments& arguments) {
   if (prefix.extension() == ".gguf") prefix.replace_extension();
 
   std::vector<fs::path> parts;
-  write_with_progress("Splitting", [&](const ShowProgress& show) {
-    parts = split_gguf(arguments.input, prefix.string(), limits, [&](double fraction) { show(fraction, ""); });
+  write_with_progress([&](const ShowProgress& show) {
+    parts =
+        split_gguf(arguments.input, prefix.string(), limits, [&](double fraction) { show("Splitting", fraction, ""); });
   });
   for (const fs::path& part : parts) print_result(part.string() + "\n");
   return kSuccess;
@@ -36,8 +37,8 @@ int split_file(const Arguments& arguments) {
 int merge_parts(const Arguments& arguments) {
   require_usage(!arguments.output.empty(), "expected the merged file's name, as -o FILE");
   refuse_to_overwrite({&arguments.input, 1}, "-o", arguments.output);
-  write_with_progress("Merging", [&](const ShowProgress& show) {
-    merge_gguf(arguments.input, arguments.output, [&](double fraction) { show(fraction, ""); });
+  write_with_progress([&](const ShowProgress& show) {
+    merge_gguf(arguments.input, arguments.output, [&](double fraction) { show("Merging", fraction, ""); });
   });
   return kSuccess;
 }

@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/llm/language_flags.h"
 #include "cli/quantize/calibration_data.h"
+#include "cli/quantize/calibration_flags.h"
 #include "cli/quantize/overwriting.h"
 #include "cli/speech_flags.h"
 #include "cli/terminal.h"
@@ -26,14 +27,14 @@ ImportanceMatrix measure(const Arguments& arguments) {
   refuse_to_overwrite({&path, 1}, "-o", arguments.output);
   refuse_to_overwrite(arguments.data, "-o", arguments.output);  // An --in-file may be, since the result includes it.
   const SourceModel model = open_source_model(path);
-  const CalibrationData data(arguments.data, model);
+  const CalibrationData data = read_calibration_data(arguments.data, model);
   const std::unique_ptr<Ops> ops = make_ops(arguments.engine);
   WorkloadOptions options = arguments.workload;
   options.precision = precision_of(arguments.engine);
-  const auto workload = data.workload(*ops, path, options);
-  ImportanceMatrix importance =
-      measure_importances(*ops, *workload, model, workload->samples(), progress_bar("Calibrating"));
-  importance.datasets = data.names();
+  const auto workload = make_workload(*ops, model, data, options);
+  const auto show = [](double fraction) { show_progress("Calibrating", fraction, ""); };
+  ImportanceMatrix importance = measure_importances(*ops, *workload, model, workload->samples(), show);
+  importance.datasets = data.names;
   return importance;
 }
 

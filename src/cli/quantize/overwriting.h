@@ -4,11 +4,15 @@
 #include <span>
 #include <string_view>
 
+#include "cli/flags.h"
+#include "quantize/overwriting.h"
+
 namespace myna::cli {
 
-// A usage error if writing `output`, which `flag` names, would destroy one of the `inputs`. A part of a split model
-// stands for all its parts, and a folder for the files in it, except those of the kinds that these commands write.
-void refuse_to_overwrite(std::span<const std::filesystem::path> inputs, std::string_view flag,
-                         const std::filesystem::path& output);
+// `flag` is the one that names `output`.
+inline void refuse_to_overwrite(std::span<const std::filesystem::path> inputs, std::string_view flag,
+                                const std::filesystem::path& output) {
+  require_usage(!would_overwrite(inputs, output), "{} names the input {}, expected a new file", flag, output.string());
+}
 
 }  // namespace myna::cli

@@ -1,23 +1,19 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <memory>
-#include <optional>
 
 #include "cli/commands.h"
 #include "cli/llm/language_flags.h"
-#include "cli/quantize/calibration_data.h"
 #include "cli/quantize/calibration_flags.h"
 #include "cli/quantize/file_progress.h"
 #include "cli/quantize/overwriting.h"
 #include "cli/quantize/report_flags.h"
 #include "cli/speech_flags.h"
 #include "cli/terminal.h"
-#include "formats/tensor_file_writer.h"
 #include "hub/model_names.h"
-#include "quantize/model_writer.h"
-#include "quantize/speech_conversion.h"
 
 namespace myna::cli {
 namespace {
@@ -26,60 +22,19 @@ namespace fs = std::filesystem;
 
 struct Arguments {
   EngineSettings engine;
-  const Mix* mix = &find_mix("Q4_K_M");
-  bool pure = false;
-  fs::path output, imatrix;
+  QuantizeOptions options;
+  fs::path output;
   std::vector<NamedAdapter> adapters;
   ReportSettings report;
   CalibrationSettings calibration;
 };
 
-int thread_count(const Arguments& arguments) {
-  return arguments.engine.threads > 0 ? arguments.engine.threads : available_cores();
-}
-
 void protect_inputs(const Arguments& arguments, const fs::path& model, std::span<const AdapterFile> adapters) {
   std::vector<fs::path> inputs = arguments.calibration.data;
-  inputs.insert(inputs.end(), {model, arguments.imatrix, arguments.report.text_file});
+  inputs.insert(inputs.end(), {model, arguments.options.importance_matrix, arguments.report.text_file});
   for (const AdapterFile& adapter : adapters) inputs.push_back(adapter.path);
   refuse_to_overwrite(inputs, "-o", arguments.output);
   refuse_to_overwrite(inputs, "--report", arguments.report.page);
-}
-
-// Writing would refuse these too, but only after calibration.
-void require_whisper_cpp_holds(const SourceModel& model, ElementType type) {
-  require(model.family == ModelFamily::whisper, "{} is not a Whisper model, expected -o to end in .gguf", model.name);
-  whisper_cpp_file_type(type);
-  for (const SourceTensor& tensor : model.tensors) {
-    require(
-        !tensor.is_roundable || fitting_type(type, tensor.columns()) == type,
-        "a whisper.cpp file has one type for all matrices, and {} does not fit rows of {}; choose {}, or a .gguf file",
-        traits(type).name, tensor.columns(), type == ElementType::q6_k ? "Q8_0" : "Q5_0 or Q4_0");
-  }
-}
-
-TensorTypes types_for(const SourceModel& model, const Arguments& arguments, const WriteOptions& options) {
-  const Mix& mix = *arguments.mix;
-  const bool is_bin = options.container == Container::whisper_cpp;
-  if (is_bin) require_whisper_cpp_holds(model, mix.base);
-  const bool has_importance = !options.rounding.importance.entries.empty() || !arguments.calibration.data.empty();
-  const bool has_feedback =
-      model.family == ModelFamily::language && !arguments.calibration.data.empty() && arguments.calibration.feedback;
-  return choose_types(model, mix, {arguments.pure || is_bin, has_importance, has_feedback});
-}
-
-void warn_of_losses(const SourceModel& model, const TensorTypes& types) {
-  for (const std::string& warning : model.warnings) print_warning(warning);
-  int rounded_twice = 0;
-  for (std::size_t i = 0; i < types.size(); ++i) {
-    const SourceTensor& tensor = model.tensors[i];
-    rounded_twice +=
-        is_quantized(tensor.type) && is_quantized(types[i]) && (types[i] != tensor.type || tensor.unchanged.empty());
-  }
-  if (rounded_twice > 0) {
-    print_warning(fmt::format("{} tensors of {} are quantized already, and lose more than the original's would",
-                              rounded_twice, model.name));
-  }
 }
 
 // "out.gguf: 105 MB, 6.27 bits a weight (Q5_0 62%, Q8_0 26%, ...)"
@@ -100,14 +55,19 @@ void print_summary(const fs::path& path, const WrittenModel& written) {
                          written.bits_per_value(), fmt::join(parts, ", ")));
 }
 
-// A speech model runs only with its codec beside it.
-void write_codec_beside(const SourceModel& codec, const Arguments& arguments) {
-  if (!fs::is_regular_file(arguments.output)) return;  // A device or a pipe has nothing beside it.
-  const fs::path path = arguments.output.parent_path() / "qwen3-tts-tokenizer-f16.gguf";
-  if (fs::exists(path)) return print_note(fmt::format("{}: kept as it is\n", path.string()));
-  const Mix& mix = find_mix("F16");
-  print_summary(path, write_model_with_progress("Writing the codec", codec, choose_types(codec, mix), path,
-                                                thread_count(arguments), {.file_type = mix.file_type}));
+Quantized quantize_with_progress(const SourceModel& model, const fs::path& output, QuantizeOptions options) {
+  static constexpr auto kLabels = std::to_array<std::string_view>(  // In the order of QuantizeStage.
+      {"Calibrating", "Measuring sensitivity", "Rounding", "Writing", "Writing the codec"});
+  Quantized quantized;
+  write_with_progress([&](const ShowProgress& show_writing) {
+    options.on_progress = [&](QuantizeStage stage, double fraction, std::string_view detail) {
+      const std::string_view label = kLabels.at(static_cast<std::size_t>(stage));
+      if (stage < QuantizeStage::writing) return show_progress(label, fraction, detail);
+      show_writing(label, fraction, detail);
+    };
+    quantized = quantize_model(model, output, options);
+  });
+  return quantized;
 }
 
 int quantize(const Arguments& arguments) {
@@ -118,28 +78,26 @@ int quantize(const Arguments& arguments) {
   for (const auto& [name, scale] : arguments.adapters) adapters.push_back({find_language_model(name), scale});
   protect_inputs(arguments, path, adapters);
   const SourceModel model = open_source_model(path, adapters);
-  std::optional<SourceModel> codec;
-  if (model.family == ModelFamily::speech) codec = open_source_model(codec_file_of(path));
-  check_report(arguments.report, model, path, arguments.output);
+  check_report(arguments.report, model, arguments.output);
 
-  WriteOptions options{.container = arguments.output.extension() == ".bin" ? Container::whisper_cpp : Container::gguf,
-                       .file_type = arguments.mix->file_type,
-                       .measures_errors = !arguments.report.page.empty()};
-  if (!arguments.imatrix.empty()) options.rounding.importance = read_importance_matrix(arguments.imatrix);
-  TensorTypes types = types_for(model, arguments, options);
-  if (!arguments.calibration.data.empty()) require_writable(arguments.output);
-  const bool has_fixed_types = arguments.pure || options.container == Container::whisper_cpp;
-  calibrate(arguments.calibration, {path, adapters, model, thread_count(arguments), has_fixed_types}, types,
-            options.rounding);
-  warn_of_losses(model, types);
+  QuantizeOptions options = arguments.options;
+  options.measures_errors = !arguments.report.page.empty();
+  options.threads = arguments.engine.threads;
+  options.on_warning = print_warning;
+  apply_calibration(arguments.calibration, model, arguments.output, options);
+  if (options.calibration.read_data) {
+    options.calibration.device = device_of(arguments.engine);
+    options.calibration.workload.precision = precision_of(arguments.engine);
+  }
 
-  const WrittenModel written =
-      write_model_with_progress("Writing", model, types, arguments.output, thread_count(arguments), options);
-  print_summary(arguments.output, written);
-  if (codec) write_codec_beside(*codec, arguments);
-  write_report(arguments.report,
-               {model, path, adapters, arguments.output, options.rounding.importance, thread_count(arguments)},
-               written);
+  const Quantized quantized = quantize_with_progress(model, arguments.output, options);
+  print_summary(arguments.output, quantized.model);
+  if (quantized.codec) {
+    print_summary(quantized.codec_path, *quantized.codec);
+  } else if (!quantized.codec_path.empty()) {
+    print_note(fmt::format("{}: kept as it is\n", quantized.codec_path.string()));
+  }
+  write_report(arguments.report, arguments.engine, model, arguments.output, quantized);
   return kSuccess;
 }
 
@@ -173,12 +131,14 @@ Command quantize_command() {
           .groups = {{"Options",
                       {{"-o,--output", "FILE", "GGUF, or whisper.cpp's format if it ends in .bin",
                         name_into(arguments->output)},
-                       type_flag(arguments->mix),
-                       {"--pure", "", "Give no matrix more bits than the rest", turn_on(arguments->pure)},
-                       {"--imatrix", "FILE", "Weigh errors by an importance matrix", name_into(arguments->imatrix)},
+                       type_flag(arguments->options.mix),
+                       {"--pure", "", "Give no matrix more bits than the rest", turn_on(arguments->options.pure)},
+                       {"--imatrix", "FILE", "Weigh errors by an importance matrix",
+                        name_into(arguments->options.importance_matrix)},
                        lora_flag(arguments->adapters, "Merge a LoRA adapter; may be repeated"),
+                       device_flag(arguments->engine),
                        threads_flag(arguments->engine)}},
-                     calibration_flags(arguments->calibration),
+                     calibration_flags(arguments->calibration, arguments->options),
                      report_flags(arguments->report)},
           .run = [arguments] { return quantize(*arguments); }};
 }

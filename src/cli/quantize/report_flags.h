@@ -2,10 +2,10 @@
 
 #include <filesystem>
 #include <string>
-#include <vector>
 
+#include "cli/engine.h"
 #include "cli/flags.h"
-#include "quantize/model_writer.h"
+#include "quantize/quantization.h"
 
 namespace myna::cli {
 
@@ -18,18 +18,9 @@ struct ReportSettings {
 FlagGroup report_flags(ReportSettings& settings);
 
 // Refuses, before the long work, a report that could not be made after it.
-void check_report(const ReportSettings& settings, const SourceModel& model, const std::filesystem::path& source,
-                  const std::filesystem::path& output);
+void check_report(const ReportSettings& settings, const SourceModel& model, const std::filesystem::path& output);
 
-struct ReportSubject {
-  const SourceModel& model;
-  std::filesystem::path source;
-  std::vector<AdapterFile> adapters;
-  std::filesystem::path output;
-  const ImportanceMatrix& importance;
-  int threads = 1;
-};
-
-void write_report(const ReportSettings& settings, const ReportSubject& subject, WrittenModel written);
+void write_report(const ReportSettings& settings, const EngineSettings& engine, const SourceModel& model,
+                  const std::filesystem::path& output, const Quantized& quantized);
 
 }  // namespace myna::cli
