@@ -13,8 +13,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import openai
+import pytest
 
 PROGRAM = Path(os.environ.get("MYNA_PROGRAM", Path(__file__).parents[2] / "build/myna"))
+EMULATOR = PROGRAM.parent / "tests/cuda"  # As MYNA_MODULES, it stands in for a GPU.
 SPEECH = Path("/usr/share/pocketsphinx/test/data")
 CARDS = SPEECH / "cards/005.wav"  # "eight of spades, four of clubs, seven of hearts"
 AUSTEN = SPEECH / "librivox/sense_and_sensibility_01_austen_64kb-0880.wav"  # "he was not an ill disposed young man"
@@ -22,6 +24,8 @@ CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 VOICE = "en_US-ljspeech-medium"
 MODELS = {"MYNA_ASR": "tiny", "MYNA_LLM": CHAT_MODEL, "MYNA_TTS": VOICE}
 PATIENCE = 300  # Seconds. Only a failing test waits this long.
+
+needs_emulator = pytest.mark.skipif(not (EMULATOR / "libmyna-cuda.so").exists(), reason="MYNA_CUDA_EMULATOR is off")
 
 
 @dataclass
