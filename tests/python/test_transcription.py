@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import typing
+from pathlib import Path
 
 import myna
 import numpy as np
@@ -115,6 +116,19 @@ def test_every_typed_option_reaches_the_library(whisper, speaker, language_model
     speaker.stream("Hi.", **unset(myna.SpeechOptions)).close()
     language_model.stream_chat("Hi.", **unset(myna.ChatOptions)).close()
     assert myna.SpeechDetector(**unset(myna.ModelOptions)).detect(CARDS, **unset(myna.DetectOptions))
+
+
+def test_the_stub_describes_the_binding():
+    def public(space):
+        return {name: value for name, value in space.items() if not name.startswith("_")}
+
+    stub = {"__name__": "stub"}
+    exec(Path(myna.__file__).with_name("_native.pyi").read_text(), stub)
+    own = {name: value for name, value in public(stub).items() if getattr(value, "__module__", "") == "stub"}
+    assert own.keys() == public(vars(myna._native)).keys()
+    for name, described in own.items():
+        if isinstance(described, type):
+            assert public(vars(described)).keys() == public(vars(getattr(myna._native, name))).keys()
 
 
 def test_an_empty_vad_is_the_default(whisper):
