@@ -31,8 +31,8 @@ extern "C" {
 typedef int32_t myna_status;
 enum {
   MYNA_OK = 0,
-  MYNA_ERROR_FAILED = 1,   /* For a reason that has no code of its own, such as options that do not suit the model. */
-  MYNA_ERROR_ARGUMENT = 2, /* A null pointer, a wrong size or kind, an unknown name, or malformed JSON. */
+  MYNA_ERROR_FAILED = 1,   /* For a reason that has no code of its own, such as a full disk. */
+  MYNA_ERROR_ARGUMENT = 2, /* An argument or option is null, malformed, out of range or unsuited to the model. */
   MYNA_ERROR_MODEL = 3,    /* The model could not be found, downloaded or read. */
   MYNA_ERROR_AUDIO = 4,    /* The recording could not be opened or decoded. */
   MYNA_ERROR_MEMORY = 5,   /* The host or the device ran out. */
@@ -109,7 +109,8 @@ typedef struct myna_event {
 } myna_event;
 
 /* Zero it, and set `size` and what you need. A callback that returns nonzero cancels the call, which then fails with
- * MYNA_ERROR_CANCELLED. It must not throw or jump out. */
+ * MYNA_ERROR_CANCELLED. It must not throw or jump out. It may read the info of the job that is running,
+ * and cancel it, but not free it or take its events. */
 typedef struct myna_callbacks {
   size_t size;
   void* user_data;
@@ -188,9 +189,9 @@ typedef struct myna_job_info {
   double duration; /* Of the recording: what its file claims, or 0, until all is read. Of speech: that made so far. */
   double progress; /* From 0 to 1. It stays 0 until the end if the amount of work is not known. */
 
-  const char* language; /* Stays empty if none was given and there was no speech. */
-  double language_probability;
-  const char* document; /* At the end: the transcript, if the options named a format. */
+  const char* language;        /* Stays empty if none was given and there was no speech. */
+  double language_probability; /* 0 for myna_listen. */
+  const char* document;        /* At the end: the transcript, if the options named a format. */
 
   const char* message;       /* At the end of a chat: the assistant's message as JSON, with any tool calls. */
   const char* finish_reason; /* At the end: "stop", "length" or "tool_calls". */
@@ -200,7 +201,8 @@ typedef struct myna_job_info {
 } myna_job_info;
 
 /* Waits up to `timeout_ms` for the next event, or without limit if that is negative. The event is valid until the next
- * call of this or myna_job_run on the job. Once a job has failed, every call fails alike. */
+ * call of this or myna_job_run on the job. Once a job has failed or is cancelled, every call fails alike, and
+ * its untaken events are lost. */
 MYNA_API myna_status myna_job_next(myna_job* job, int32_t timeout_ms, const myna_event** event);
 
 /* Passes the job's events to the callbacks until it ends. */
@@ -223,7 +225,7 @@ typedef struct myna_audio {
   const char* path;  /* Any audio or video file. Waiting on a pipe cannot be cancelled. */
   const void* bytes; /* The contents of such a file. */
   size_t byte_count;
-  const float* samples; /* Mono, from -1 to 1. */
+  const float* samples; /* Mono, from -1 to 1. NaN and infinity count as silence. */
   size_t sample_count;
   int64_t sample_rate; /* Of `samples`. 0: 16000. */
   double offset;       /* To skip. Times in results still count from the recording's start. */
@@ -263,7 +265,7 @@ typedef struct myna_transcribe_options {
   double max_compression_ratio; /* 2.4. */
   double min_log_probability;   /* Mean over a window's tokens. -1. */
   double no_speech_threshold;   /* Above it, a window that also fails min_log_probability is silence. 0.6. */
-  uint64_t seed;
+  uint64_t seed;                /* 0. Never random, so that a transcript can be repeated. */
 
   /* For myna_listen. */
   double phrase_pause;   /* The silence that ends a phrase. 0.5. */
@@ -302,7 +304,7 @@ typedef struct myna_speech_options {
   const char* language;         /* An ISO 639-1 code or an English name. */
   const char* instruction;      /* Describes the voice or the delivery, for a model that follows one. */
   double speed;                 /* From 0.25 to 4. 1. */
-  uint64_t seed;
+  uint64_t seed;                /* 0. Another gives another reading. */
 } myna_speech_options;
 
 MYNA_API void myna_speech_options_init(myna_speech_options* options, size_t size);

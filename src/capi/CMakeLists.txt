@@ -13,3 +13,6 @@ target_link_options(myna_capi PRIVATE LINKER:--version-script=${exports} LINKER:
 # The soname's number changes only if a program built against an older myna.h would break.
 set_target_properties(myna_capi PROPERTIES OUTPUT_NAME myna EXPORT_NAME myna VERSION ${PROJECT_VERSION} SOVERSION 0
                                            LINK_DEPENDS ${exports} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+install(TARGETS myna_capi EXPORT Myna INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(FILES ${PROJECT_SOURCE_DIR}/include/myna.h TYPE INCLUDE)

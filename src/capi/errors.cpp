@@ -7,6 +7,7 @@
 
 #include "core/out_of_memory.h"
 #include "ops/device.h"
+#include "runtime/jobs/refusal.h"
 #include "text/utf8.h"
 
 namespace myna::capi {
@@ -24,6 +25,8 @@ Diagnosis diagnose(myna_status otherwise) noexcept {
     throw;
   } catch (const Failure& failure) {
     return {failure.status, failure.what()};
+  } catch (const Refusal& refusal) {
+    return {MYNA_ERROR_ARGUMENT, refusal.what()};
   } catch (const OutOfDeviceMemory& error) {
     return {MYNA_ERROR_MEMORY, error.what()};
   } catch (const OutOfMemory& error) {

@@ -75,7 +75,7 @@ SamplingOptions read_sampling(const myna_generate_options& options, SamplingOpti
   }
   if (options.top_k >= 0) sampling.top_k = options.top_k;
   if (options.seed >= 0) sampling.seed = options.seed;
-  sampling.validate();
+  blaming(MYNA_ERROR_ARGUMENT, [&] { sampling.validate(); });
   return sampling;
 }
 
@@ -121,7 +121,8 @@ myna_status myna_chat(myna_model* model, const char* messages, const myna_genera
     const myna_generate_options given = read_struct(options, kDefaults, "myna_generate_options");
     ChatRequest request = read_request(given, loaded->model);
     read_conversation(messages, given, request);
-    return new Writing(*model, loaded, loaded->chat.prepare(request), /*is_chat=*/true);
+    ChatPrompt prompt = blaming(MYNA_ERROR_ARGUMENT, [&] { return loaded->chat.prepare(request); });
+    return new Writing(*model, loaded, std::move(prompt), /*is_chat=*/true);
   });
 }
 
@@ -131,7 +132,9 @@ myna_status myna_complete(myna_model* model, const char* prompt, const myna_gene
     const ChatRequest request = read_request(read_struct(options, kDefaults, "myna_generate_options"), loaded->model);
     ChatPrompt plain{.tokens = encode_prompt(loaded->model.tokenizer, required_text(prompt, "a prompt")),
                      .options = request.generation};
-    plain.options.constraint.grammar = request.schema.is_null() ? request.grammar : json_schema_to_gbnf(request.schema);
+    plain.options.constraint.grammar = blaming(MYNA_ERROR_ARGUMENT, [&] {
+      return request.schema.is_null() ? request.grammar : json_schema_to_gbnf(request.schema);
+    });
     return new Writing(*model, loaded, std::move(plain), /*is_chat=*/false);
   });
 }

@@ -146,6 +146,7 @@ class Captioning final : public TaskJob<CaptionUpdate> {
   }
 
   void receive(CaptionUpdate update) override {
+    info_.duration = to_time(samples_);
     warn(update.warnings);
     for (Segment& segment : update.captions.committed) {
       info_.language = segment.language;

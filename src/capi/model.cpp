@@ -94,7 +94,8 @@ std::unique_ptr<myna_model> load(myna_model_kind kind, const std::string& name, 
                      .make_ops = [&] { return make_ops(device, threads); },
                      .precision = read_precision(options.precision, device),
                      .context = not_negative(options.context, "a context"),
-                     .streams = options.parallel};
+                     .streams = options.parallel,
+                     .split = {.threads = threads, .on_notice = [&](std::string_view line) { callbacks.warn(line); }}};
   HubSettings hub = callbacks.hub_settings();
   hub.offline |= options.offline != 0;
   if (const std::string cache = optional_path(options.cache); !cache.empty()) hub.cache = cache;

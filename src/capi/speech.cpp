@@ -50,7 +50,7 @@ VoiceOptions read_voice(const SpeechModel& model, const myna_speech_options& opt
 
 VoiceSample read_sample(const SpeechAbilities& abilities, const myna_speech_options& options,
                         std::vector<std::string>& warnings) {
-  require(abilities.clones, "this model cannot speak in a cloned voice");
+  require_argument(abilities.clones, "this model cannot speak in a cloned voice");
   const std::string transcript = optional_text(options.clone_transcript, "a transcript");
   const std::unique_ptr<AudioInput> audio = open_audio(options.clone, abilities.sample_rate, kLongestVoiceRecording);
   const std::vector<float> recording = audio->read(kLongestVoiceRecording);

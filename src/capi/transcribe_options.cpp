@@ -64,7 +64,8 @@ const FormatInfo* read_format(const char* given) {
 
 std::shared_ptr<const Grammar> read_grammar(const char* given) {
   const std::string gbnf = optional_text(given, "a grammar");
-  return gbnf.empty() ? nullptr : std::make_shared<const Grammar>(gbnf);
+  if (gbnf.empty()) return nullptr;
+  return blaming(MYNA_ERROR_ARGUMENT, [&] { return std::make_shared<const Grammar>(gbnf); });
 }
 
 }  // namespace

@@ -9,6 +9,5 @@ set_target_properties(myna PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_
 # Under this name the program takes whisper.cpp's command line.
 file(CREATE_LINK myna ${PROJECT_BINARY_DIR}/whisper-cli SYMBOLIC)
 
-include(GNUInstallDirs)
 install(TARGETS myna)
 install(FILES ${PROJECT_BINARY_DIR}/whisper-cli TYPE BIN)

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "cli/commands.h"
+#include "cli/completion.h"
 #include "cli/signals.h"
 #include "cli/terminal.h"
 
@@ -12,17 +13,20 @@ namespace {
 int run(std::span<char*> argv) {
   const std::vector<std::string> arguments(argv.begin() + 1, argv.end());
   if (std::filesystem::path(argv.front()).filename() == "whisper-cli") return run_whisper_cli(arguments);
-  return run_command_line(
-      {.name = "myna",
-       .summary = "Myna transcribes, speaks and runs language models, on this machine.",
-       .examples = "Start with `myna transcribe talk.mp3`. Each command has its own --help.",
-       .subcommands = {transcribe_command(), listen_command(),   vad_command(),      speak_command(),
-                       voices_command(),     codec_command(),    chat_command(),     complete_command(),
-                       embed_command(),      tokenize_command(), template_command(), inspect_command(),
-                       bench_command(),      quantize_command(), imatrix_command(),  perplexity_command(),
-                       wer_command(),        gguf_command(),     talk_command(),     serve_command(),
-                       models_command()}},
-      arguments);
+  const Command program{
+      .name = "myna",
+      .summary = "Myna transcribes, speaks and runs language models, on this machine.",
+      .examples = "Start with `myna transcribe talk.mp3`. Each command has its own --help.",
+      .subcommands = {transcribe_command(), listen_command(),   vad_command(),      speak_command(),
+                      voices_command(),     codec_command(),    chat_command(),     complete_command(),
+                      embed_command(),      tokenize_command(), template_command(), inspect_command(),
+                      bench_command(),      quantize_command(), imatrix_command(),  perplexity_command(),
+                      wer_command(),        gguf_command(),     talk_command(),     serve_command(),
+                      models_command()}};
+  if (!arguments.empty() && arguments.front() == kCompletionRequest) {
+    return print_completions(program, std::span(arguments).subspan(1));
+  }
+  return run_command_line(program, arguments);
 }
 
 int run_and_report(std::span<char*> argv) {

@@ -10,6 +10,7 @@
 #include <new>
 #include <string>
 
+#include "core/cgroup.h"
 #include "core/out_of_memory.h"
 
 namespace myna {
@@ -19,7 +20,9 @@ constexpr std::size_t kHugePage = std::size_t{2} << 20;
 
 // Huge pages spare the faults of filling the block and the address look-ups of streaming through it.
 Memory map_huge_pages(std::size_t bytes) {
-  const std::size_t mapped = round_up(bytes, kHugePage) + kHugePage;
+  constexpr std::size_t kTooMuch = std::size_t{1}
+                                   << 62;  // Rounding more than this up could wrap round to a small size.
+  const std::size_t mapped = round_up(std::min(bytes, kTooMuch), kHugePage) + kHugePage;
   void* base = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (base == MAP_FAILED) throw OutOfMemory(fmt::format("could not reserve {} MB", bytes >> 20));
   madvise(base, mapped, MADV_HUGEPAGE);
@@ -31,17 +34,11 @@ Memory map_huge_pages(std::size_t bytes) {
 }  // namespace
 
 std::size_t free_host_memory() {
-  const auto field = [](const char* path, std::string_view name, std::size_t otherwise) {
-    std::ifstream file(path);
-    std::string word;
-    while (file >> word && word != name) continue;
-    std::size_t value = 0;
-    return file >> value ? value : otherwise;
-  };
-  const std::size_t available = field("/proc/meminfo", "MemAvailable:", std::size_t{4} << 20) << 10;
-  std::size_t limit = 0;
-  if (!(std::ifstream("/sys/fs/cgroup/memory.max") >> limit)) return available;  // No limit reads "max".
-  return std::min(available, limit - std::min(limit, field("/sys/fs/cgroup/memory.stat", "anon", 0)));
+  std::ifstream file("/proc/meminfo");
+  for (std::string word; file >> word && word != "MemAvailable:";) continue;
+  std::size_t kilobytes = 0;
+  if (!(file >> kilobytes)) kilobytes = 4 << 20;
+  return std::min(kilobytes << 10, read_cgroup_limits().free_bytes);
 }
 
 Memory allocate_host(std::size_t bytes) {

@@ -5,10 +5,8 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
-#include <filesystem>
-#include <fstream>
-#include <string>
 
+#include "core/cgroup.h"
 #include "core/error.h"
 
 namespace myna {
@@ -34,50 +32,35 @@ bool spin_until(const Condition& done) {
   return false;
 }
 
-// The tightest quota, in cores, on this process's cgroup and its parents.
-double cgroup_cores() {
-  const std::filesystem::path root = "/sys/fs/cgroup";
-  double cores = ThreadPool::kMaxThreads;
-  double quota = 0;
-  double period = 0;
-  if (std::ifstream(root / "cpu/cpu.cfs_quota_us") >> quota &&
-      std::ifstream(root / "cpu/cpu.cfs_period_us") >> period && quota > 0) {
-    cores = quota / period;
-  }
-  std::ifstream groups("/proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {
-    if (!line.starts_with("0::/")) continue;
-    for (std::filesystem::path group = line.substr(4);; group = group.parent_path()) {
-      // No quota reads "max", which is not a number.
-      if (std::ifstream(root / group / "cpu.max") >> quota >> period) cores = std::min(cores, quota / period);
-      if (!group.has_relative_path()) break;
-    }
-  }
-  return cores;
-}
-
 }  // namespace
 
 int available_cores() {
   cpu_set_t mask;
   const bool has_mask = sched_getaffinity(0, sizeof mask, &mask) == 0;
   const int allowed = has_mask ? CPU_COUNT(&mask) : static_cast<int>(std::thread::hardware_concurrency());
-  return std::max(1, std::min(allowed, static_cast<int>(std::ceil(cgroup_cores()))));
+  return std::max(1, static_cast<int>(std::min<double>(allowed, std::ceil(read_cgroup_limits().cores))));
 }
 
 ThreadPool::ThreadPool(int threads) {
   require(threads >= 1 && threads <= kMaxThreads, "expected 1 to {} threads, found {}", kMaxThreads, threads);
-  for (int thread = 1; thread < threads; ++thread) {
-    workers_.emplace_back([this, thread] {
-      while (!stopping_) {
-        take_tasks(thread);
-        wait_for_tasks();
-      }
-    });
+  try {
+    for (int thread = 1; thread < threads; ++thread) {
+      workers_.emplace_back([this, thread] {
+        while (!stopping_) {
+          take_tasks(thread);
+          wait_for_tasks();
+        }
+      });
+    }
+  } catch (...) {
+    stop();  // Or those that did start could never be joined.
+    throw;
   }
 }
 
-ThreadPool::~ThreadPool() {
+ThreadPool::~ThreadPool() { stop(); }
+
+void ThreadPool::stop() {
   stopping_ = true;
   ++alarm_;
   alarm_.notify_all();

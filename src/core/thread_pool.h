@@ -36,6 +36,7 @@ class ThreadPool {
   void run(int tasks, const void* body, Call call);
   void take_tasks(int thread);
   void wait_for_tasks();
+  void stop();
 
   const void* body_ = nullptr;
   Call call_ = nullptr;

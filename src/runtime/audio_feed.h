@@ -36,8 +36,6 @@ class AudioSupply {
     return true;
   }
 
-  bool is_read() const { return is_read_; }
-
  private:
   std::shared_ptr<AudioFeed> feed_;
   Read read_;

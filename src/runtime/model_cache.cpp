@@ -6,6 +6,8 @@
 #include <fstream>
 #include <utility>
 
+#include "ops/device.h"
+
 namespace myna {
 
 std::size_t resident_memory() {
@@ -35,7 +37,7 @@ ModelCache::Model ModelCache::get(const std::string& name, const std::function<M
 
   if (is_new) {
     try {
-      loading.set_value(load());
+      loading.set_value(load_making_room(load));
     } catch (...) {
       lock.lock();
       entries_.erase(name);  // The next to ask tries again.
@@ -44,6 +46,18 @@ ModelCache::Model ModelCache::get(const std::string& name, const std::function<M
     }
   }
   return {std::move(hold), entry->model.get().get()};
+}
+
+// The budget counts the host's memory alone, so a GPU is found to be full by trying.
+ModelCache::Model ModelCache::load_making_room(const std::function<Model()>& load) {
+  try {
+    return load();
+  } catch (const OutOfDeviceMemory&) {
+    std::unique_lock lock(mutex_);
+    if (longest_unused() == entries_.end()) throw;
+    while (longest_unused() != entries_.end()) drop(longest_unused(), lock);
+  }
+  return load();
 }
 
 void ModelCache::make_room(std::size_t bytes) {

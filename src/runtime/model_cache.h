@@ -31,6 +31,7 @@ class ModelCache {
   ~ModelCache();
 
   // If the model is missing, this thread calls `load`. Only those who want the same model wait for it.
+  // If it throws OutOfDeviceMemory, any unused models are dropped and it is called once more.
   Model get(const std::string& name, const std::function<Model()>& load);
 
   // Drops unused models, the longest unused first, until `bytes` more fit in the budget.
@@ -48,6 +49,7 @@ class ModelCache {
   };
   using Entries = std::map<std::string, std::shared_ptr<Entry>>;
 
+  Model load_making_room(const std::function<Model()>& load);
   void release(Entry& entry);
   void tidy();
   Entries::iterator longest_unused();

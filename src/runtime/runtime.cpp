@@ -101,6 +101,7 @@ std::shared_ptr<LoadedModel> Runtime::load(const ServedModel& model) {
   } catch (const std::exception& error) {
     const std::string message = fmt::format("cannot load {}: {}", model.name, error.what());
     if (options_.hub.on_notice) options_.hub.on_notice(message);  // Only the operator can mend it.
+    if (dynamic_cast<const OutOfDeviceMemory*>(&error) != nullptr) throw OutOfDeviceMemory(message);
     throw ModelUnavailable(message);
   }
 }

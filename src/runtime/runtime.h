@@ -36,7 +36,7 @@ struct RuntimeOptions {
   SchedulerOptions scheduler;
 };
 
-// A served model could not be downloaded or loaded.
+// A served model could not be downloaded or loaded, but for a full GPU, which is OutOfDeviceMemory.
 class ModelUnavailable : public Error {
  public:
   using Error::Error;

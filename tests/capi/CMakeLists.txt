@@ -1,2 +1,10 @@
+myna_layer_tests(capi)
+
 add_test(NAME capi.exports COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/exports.sh ${CMAKE_NM} $<TARGET_FILE:myna_capi>
                                    ${PROJECT_SOURCE_DIR}/include/myna.h)
+
+# A program must be built with the sanitizers that its library was.
+string(TOUPPER ${CMAKE_BUILD_TYPE} type)
+string(REGEX MATCHALL "-fsanitize=[^ ]+" sanitizers "${CMAKE_CXX_FLAGS_${type}}")
+add_test(NAME capi.examples COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/examples.sh ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR}
+                                    ${PROJECT_SOURCE_DIR}/examples ${sanitizers})

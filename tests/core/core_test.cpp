@@ -1,11 +1,18 @@
+#include <sys/resource.h>
+#include <unistd.h>
+
 #include <atomic>
 #include <chrono>
 #include <cmath>
+#include <fstream>
 #include <thread>
 
 #include "core/arena.h"
+#include "core/cgroup.h"
 #include "core/files.h"
 #include "core/half.h"
+#include "core/out_of_memory.h"
+#include "core/shared_library.h"
 #include "core/thread_pool.h"
 #include "support/files.h"
 
@@ -35,6 +42,49 @@ TEST(ThreadPool, RunsEveryTaskOnceAwakeOrAsleep) {
     ASSERT_THAT(runs, testing::Each(1));
   }
   EXPECT_ERROR(ThreadPool(-1), "found -1");
+}
+
+TEST(ThreadPool, ThrowsIfAThreadCannotStart) {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  GTEST_SKIP() << "a sanitizer's allocator cannot work within a limit on addresses";
+#endif
+  rlim_t pages = 0;
+  std::ifstream("/proc/self/statm") >> pages;
+  rlimit usual{};
+  getrlimit(RLIMIT_AS, &usual);
+  rlimit tight{pages * getpagesize() + (40 << 20), usual.rlim_max};  // Room for a few stacks.
+  setrlimit(RLIMIT_AS, &tight);
+  getrlimit(RLIMIT_AS, &tight);
+  if (tight.rlim_cur == usual.rlim_cur) GTEST_SKIP() << "an emulator ignores the limit";
+  EXPECT_THROW(ThreadPool{ThreadPool::kMaxThreads}, std::exception);
+  setrlimit(RLIMIT_AS, &usual);
+}
+
+TEST(Cgroup, TheTightestLimitsOfAGroupAndItsParentsHold) {
+  const test::TemporaryFolder root;
+  std::filesystem::create_directories(root / "slice/service");
+  write_file_atomically(root / "membership", "1:name=other:/\n0::/slice/service\n");
+  EXPECT_TRUE(std::isinf(read_cgroup_limits(root.path(), root / "membership").cores));
+  write_file_atomically(root / "slice/cpu.max", "150000 100000\n");
+  write_file_atomically(root / "slice/memory.max", "max\n");
+  write_file_atomically(root / "slice/service/cpu.max", "max 100000\n");
+  write_file_atomically(root / "slice/service/memory.max", "1000\n");
+  write_file_atomically(root / "slice/service/memory.stat", "file 600\nanon 300\n");
+  EXPECT_THAT(read_cgroup_limits(root.path(), root / "membership"), testing::FieldsAre(1.5, 700));
+}
+
+TEST(Memory, AnImpossibleSizeIsALackOfMemory) {
+  for (const std::size_t bytes : {std::size_t{1} << 60, ~std::size_t{0}})
+    EXPECT_THROW(allocate_host(bytes), OutOfMemory);
+}
+
+TEST(SharedLibrary, LooksForModulesWhereItIsTold) {
+  const test::TemporaryFolder folder;
+  write_file_atomically(folder / "libmyna-fake.so", "");
+  setenv("MYNA_MODULES", folder.path().c_str(), 1);
+  EXPECT_EQ(SharedLibrary::module_path("fake"), folder / "libmyna-fake.so");
+  setenv("MYNA_MODULES", "", 1);
+  EXPECT_EQ(SharedLibrary::module_path("fake"), "");
 }
 
 TEST(Arena, AllocatesOnlyTheFirstTime) {

@@ -8,6 +8,7 @@
 #include <random>
 
 #include "core/error.h"
+#include "ops/device.h"
 
 namespace myna {
 namespace {
@@ -43,6 +44,21 @@ class ModelCacheTest : public testing::Test {
   std::atomic<std::size_t> alive = 0;
   std::atomic<int> loads = 0;
 };
+
+TEST_F(ModelCacheTest, AFullDeviceCostsOnlyTheUnusedModels) {
+  ModelCache cache({});
+  auto held = get(cache, "held");
+  get(cache, "unused");
+  const auto needs_the_whole_device = [this]() -> ModelCache::Model {
+    if (alive > 0) throw OutOfDeviceMemory("full");
+    return std::make_shared<int>();
+  };
+  EXPECT_THROW(cache.get("large", needs_the_whole_device), OutOfDeviceMemory);
+  EXPECT_TRUE(cache.has("held"));
+  EXPECT_FALSE(cache.has("unused"));
+  held.reset();
+  EXPECT_NE(cache.get("large", needs_the_whole_device), nullptr);
+}
 
 TEST_F(ModelCacheTest, ALongLoadStallsOnlyThoseWhoWantThatModel) {
   ModelCache cache({});

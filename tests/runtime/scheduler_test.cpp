@@ -10,6 +10,7 @@
 #include <span>
 #include <string>
 
+#include "runtime/jobs/refusal.h"
 #include "runtime/task.h"
 
 namespace myna {
@@ -175,6 +176,31 @@ TEST(Scheduler, SurvivesAJobOrABatchThatThrows) {
   EXPECT_THAT([&] { job.take(kPatience); }, ThrowsMessage<Error>(HasSubstr("bad job")));
   EXPECT_THAT([&] { rider.take(kPatience); }, ThrowsMessage<std::runtime_error>(HasSubstr("bad batch")));
   EXPECT_EQ(take_all(healthy).size(), 5);
+}
+
+TEST(Scheduler, AFullDeviceFailsOnlyTheJobsThatWereRunning) {
+  std::atomic<bool> fills_up = false;
+  FakeBatch batch;
+  batch.work = [&] {
+    if (fills_up.exchange(false)) throw OutOfDeviceMemory("full");
+    return false;
+  };
+  Scheduler scheduler({.parallel = 2});
+  Task<int> first = count(scheduler, Priority::bulk, 1, never, &batch);
+  Task<int> second = count(scheduler, Priority::bulk, 1, never, &batch);
+  Task<int> waiting = count(scheduler, Priority::bulk, 3, [] { return true; }, &batch);
+  wait_until([&] { return scheduler.counts().running == 2; });
+  fills_up = true;
+  first.wake();
+  EXPECT_THROW(first.take(kPatience), OutOfDeviceMemory);
+  EXPECT_THROW(second.take(kPatience), OutOfDeviceMemory);
+  EXPECT_EQ(take_all(waiting).size(), 3);
+
+  Task<int> opening = count(scheduler, Priority::bulk, 1, [] {
+    open_or_refuse([] { throw OutOfDeviceMemory("full"); });
+    return true;
+  });
+  EXPECT_THROW(opening.take(kPatience), OutOfDeviceMemory);
 }
 
 TEST(Scheduler, DestroysAJobOnItsOwnThread) {

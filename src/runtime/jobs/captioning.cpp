@@ -3,6 +3,8 @@
 #include <optional>
 #include <utility>
 
+#include "runtime/jobs/refusal.h"
+
 namespace myna {
 namespace {
 
@@ -15,7 +17,9 @@ class CaptioningJob final : public Producer<CaptionUpdate> {
       : whisper_(std::move(whisper)), options_(std::move(options)), live_(live), audio_(std::move(audio)) {}
 
   bool step() override {
-    if (!captioner_) captioner_.emplace(*whisper_->ops, whisper_->model, whisper_->vad, options_, live_);
+    if (!captioner_) {
+      open_or_refuse([&] { captioner_.emplace(*whisper_->ops, whisper_->model, whisper_->vad, options_, live_); });
+    }
     feed();
     const bool worked = captioner_->step();
     CaptionUpdate update{captioner_->take_update(), captioner_->take_warnings()};

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "asr/vad/speech_detector.h"
+#include "runtime/jobs/refusal.h"
 
 namespace myna {
 namespace {
@@ -15,7 +16,7 @@ class DetectionJob final : public Producer<DetectionUpdate> {
       : vad_(std::move(vad)), options_(options), audio_(std::move(audio)) {}
 
   bool step() override {
-    if (!detector_) detector_.emplace(*vad_->ops, vad_->model, options_);
+    if (!detector_) open_or_refuse([&] { detector_.emplace(*vad_->ops, vad_->model, options_); });
     if (const auto chunk = audio_->take()) {
       detector_->push(*chunk);
       samples_ += std::ssize(*chunk);

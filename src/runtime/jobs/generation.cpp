@@ -45,7 +45,7 @@ class GenerationJob final : public Producer<GenerationUpdate> {
     Generator& generator = *model_->generators.bulk;
     const ChatPrompt& prompt = prompts_[turns_.size()];
     require_room(prompt, generator.context());
-    turns_.emplace_back(generator, prompt);
+    open_or_refuse([&] { turns_.emplace_back(generator, prompt); });
     if (turns_.size() < prompts_.size()) return;
     for (int index = 0; index < std::ssize(turns_); ++index) output()->push({.index = index});
   }

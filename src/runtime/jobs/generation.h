@@ -5,14 +5,15 @@
 #include <vector>
 
 #include "llm/chat/chat.h"
+#include "runtime/jobs/refusal.h"
 #include "runtime/runtime.h"
 #include "runtime/task.h"
 
 namespace myna {
 
-class PromptTooLong : public Error {
+class PromptTooLong : public Refusal {
  public:
-  using Error::Error;
+  using Refusal::Refusal;
 };
 
 void require_room(const ChatPrompt& prompt, int context);  // Throws PromptTooLong.

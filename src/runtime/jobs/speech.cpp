@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "runtime/jobs/refusal.h"
 #include "runtime/loaded_models.h"
 
 namespace myna {
@@ -22,7 +23,7 @@ class SpeechJob final : public Producer<SpeechOutput> {
       return true;
     }
     if (!utterance_) {
-      utterance_ = model_->synthesizers.bulk->open(options_);
+      open_or_refuse([&] { utterance_ = model_->synthesizers.bulk->open(options_); });
       utterance_->push(text_);
       utterance_->finish();
     }

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "runtime/jobs/refusal.h"
 #include "runtime/loaded_models.h"
 
 namespace myna {
@@ -15,7 +16,7 @@ class TranscriptionJob final : public Producer<TranscriptionUpdate> {
       : whisper_(std::move(whisper)), options_(std::move(options)), audio_(std::move(audio)) {}
 
   bool step() override {
-    if (!recording_) recording_ = whisper_->transcribers.bulk->open(options_);
+    if (!recording_) open_or_refuse([&] { recording_ = whisper_->transcribers.bulk->open(options_); });
     const bool has_fed = feed();
     std::vector<Segment> segments = recording_->take_segments();
     const bool has_new_language = std::exchange(language_, recording_->language()) != recording_->language();

@@ -14,9 +14,6 @@
 namespace myna::server {
 namespace {
 
-constexpr double kChunkSeconds = 5;
-constexpr std::size_t kChunksAhead = 12;
-
 struct Order {
   std::string model;
   TranscribeOptions options;
@@ -59,18 +56,15 @@ class Transcription {
 
  private:
   bool supply() {
-    const std::size_t wanted = is_read_ ? 0 : kChunksAhead - std::min(kChunksAhead, feed_->size());
-    for (std::size_t i = 0; i < wanted && !is_read_; ++i) {
-      std::vector<float> samples = audio_.read(kChunkSeconds);
-      if (timeline_) timeline_->hear(samples);
-      is_read_ = samples.empty();
-      if (is_read_) {
-        feed_->close();
-      } else {
-        feed_->push(std::move(samples));
-      }
-    }
-    return wanted > 0;
+    std::size_t added = 0;
+    while (added < AudioSupply::kChunksAhead && supply_.top_up()) ++added;
+    return added > 0;
+  }
+
+  std::vector<float> read(double seconds) {
+    std::vector<float> samples = audio_.read(seconds);
+    if (timeline_) timeline_->hear(samples);
+    return samples;
   }
 
   void draw(const std::optional<TranscriptionUpdate>& update, EventStream& events) {
@@ -86,11 +80,11 @@ class Transcription {
 
   Metrics& metrics_;
   UploadedAudio audio_;
-  bool is_read_ = false;
   Transcript transcript_;
   std::vector<std::string> warnings_;
   std::unique_ptr<WebTimeline> timeline_;  // May be null.
   std::shared_ptr<AudioFeed> feed_ = std::make_shared<AudioFeed>();
+  AudioSupply supply_{feed_, [this](double seconds) { return read(seconds); }};
   Results<TranscriptionUpdate> results_;
 };
 

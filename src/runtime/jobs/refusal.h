@@ -1,0 +1,26 @@
+#pragma once
+
+#include "core/error.h"
+#include "ops/device.h"
+
+namespace myna {
+
+// A job did not begin, because of what it was asked: an option out of range, or one that does not suit its model.
+class Refusal : public Error {
+ public:
+  using Error::Error;
+};
+
+// `open` gives a job's options to its pipeline.
+template <class Open>
+void open_or_refuse(const Open& open) {
+  try {
+    open();
+  } catch (const OutOfDeviceMemory&) {
+    throw;
+  } catch (const Error& error) {
+    throw Refusal(error.what());
+  }
+}
+
+}  // namespace myna
