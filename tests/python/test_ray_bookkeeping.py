@@ -176,7 +176,7 @@ def test_a_lost_node_condemns_no_text_that_its_actors_shared():
 
 
 def test_an_actor_uses_what_it_reserves():
-    assert model_options_for(Pool(cpus=3)) == {"device": "cpu", "threads": 3, "parallel": 8}
+    assert model_options_for(Pool(cpus=3)) == {"device": "cpu", "threads": 3}
     assert model_options_for(Pool(gpus=0.5))["device"] == "cuda"
     pools = [Pool(cpus=3), Pool(gpus=1), Pool(gpus=0.4), Pool(cpus=8, gpus=0.1), Pool(cpus=17)]
     assert [actors_that_fit(pool, {"CPU": 16.0, "GPU": 3.0}) for pool in pools] == [5, 3, 6, 2, 0]

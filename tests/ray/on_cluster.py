@@ -136,6 +136,15 @@ def test_a_killed_driver_resumes_without_repeating_what_it_saved(start, archive,
     assert sorted(path.name for path in tmp_path.iterdir()) == ["in", "out.parquet"]
 
 
+def test_ctrl_c_keeps_what_was_saved(start, archive, folder, tmp_path):
+    driver = start(folder, "-o", "out.jsonl")
+    wait_until_midway(driver, folder, tmp_path / "out.jsonl")
+    driver.send_signal(signal.SIGINT)
+    assert driver.finish() == 130
+    assert len(set(paths_and_texts(tmp_path / "out.jsonl.journal")) & set(archive)) == 4
+    assert not (tmp_path / "out.jsonl").exists()
+
+
 def test_bad_files_become_rows_and_can_be_tried_again(start, texts, folder, tmp_path):
     good = ["poison's neighbour.wav", '-ü "$(x)" %41\\.wav', os.fsdecode(b"caf\xe9.wav")]
     bad = ["empty.wav", os.fsdecode(b"missing\xff.wav"), "pipe.wav", "x" * 300]
@@ -166,16 +175,17 @@ def test_bad_files_become_rows_and_can_be_tried_again(start, texts, folder, tmp_
 
 
 @pytest.mark.parametrize(
-    ("flags", "message"),
+    ("flags", "status", "message"),
     [
-        (["-l", "elvish"], "elvish"),
-        (["-m", "poison"], "died 3 times while loading"),
-        (["--gpus", "1"], "no node has"),
+        (["-l", "elvish"], 2, "elvish"),
+        (["-m", "poison"], 1, "died 3 times while loading"),
+        (["--gpus", "1"], 1, "no node has"),
+        (["--address", "no-port"], 2, "no-port"),
     ],
 )
-def test_a_fault_that_is_no_files_own_ends_the_run(start, tmp_path, flags, message):
+def test_a_fault_that_is_no_files_own_ends_the_run(start, tmp_path, flags, status, message):
     driver = start(CLIPS[0], "-o", "out.jsonl", *flags)
-    assert driver.finish() == 1
+    assert driver.finish() == status
     assert driver.last_line.startswith("myna-ray: ")
     assert message in driver.last_line
     assert "Error" not in driver.last_line

@@ -9,7 +9,7 @@ import ray
 from ray.data import DataContext, Dataset
 from ray.exceptions import RayError, RayTaskError
 
-from myna import Error
+from myna import ArgumentError, Error
 from myna.ray._pool import Pool, actors_that_fit
 from myna.ray._results import Row
 
@@ -18,7 +18,10 @@ def run_stage(
     stage: Callable[[Dataset, Pool], Dataset], paths: Sequence[str], pool: Pool, address: str
 ) -> Iterator[list[Row]]:
     """Gives each batch as soon as it is done."""
-    ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+    try:
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+    except ValueError as error:
+        raise ArgumentError(str(error)) from None
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
     context = DataContext.get_current()
     context.enable_progress_bars = False
@@ -37,7 +40,7 @@ def run_stage(
         for batch in dataset.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
             yield batch.to_pylist()
     except RayError as error:
-        raise Error(describe(error)) from error
+        raise unwrap(error) from None
 
 
 def count_places(pool: Pool) -> int:
@@ -47,8 +50,8 @@ def count_places(pool: Pool) -> int:
     return places
 
 
-def describe(error: BaseException) -> str:
+def unwrap(error: BaseException) -> Error:
     """Without the tracebacks that Ray wraps a worker's error in."""
     while isinstance(error, RayTaskError):
         error = error.cause
-    return str(error) if isinstance(error, Error) else f"{type(error).__name__}: {error}"
+    return error if isinstance(error, Error) else Error(f"{type(error).__name__}: {error}")

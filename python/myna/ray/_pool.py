@@ -27,7 +27,7 @@ class Pool:
 
 def model_options_for(pool: Pool) -> ModelOptions:
     """Ray shows an actor only the GPU that it reserved."""
-    return {"device": "cuda" if pool.gpus else "cpu", "threads": pool.cpus, "parallel": pool.batch_size}
+    return {"device": "cuda" if pool.gpus else "cpu", "threads": pool.cpus}
 
 
 def actors_that_fit(pool: Pool, node: Mapping[str, float]) -> int:
