@@ -71,6 +71,8 @@ TEST_F(Talk, SaysNothingToSilence) {
 TEST_F(Talk, NamesTheCauseOfAFailure) {
   expect_error(with_talk("talk man.wav -o replies.doc"), 2, ".doc");
   expect_error(with_talk("talk man.wav -o absent/replies.wav"), 1, "absent");
+  expect_error(with_talk("talk man.wav -o ./man.wav"), 2, "would replace the input");
+  expect_error(with_talk("talk man.wav --voice might.wav -o might.wav"), 2, "would replace the voice");
   expect_error(with_talk("talk man.wav --microphone 1"), 2, "found both");
   expect_error(with_talk("talk man.wav -o replies.wav --voice nobody"), 1, "nobody");
 }
