@@ -17,8 +17,8 @@ SourceTensor arranged(const Architecture& architecture, const ModelSettings& set
   return architecture.arrange ? architecture.arrange(settings, tensor) : tensor;
 }
 
-ConvertedModel convert_folder(const Checkpoint& checkpoint, const Architecture& architecture, const ModelSource& source,
-                              int context) {
+ConvertedModel convert_folder(const Checkpoint& checkpoint, const Architecture& architecture,
+                              const NetworkSource& source, int context) {
   GgufBuilder gguf(checkpoint,
                    [&](const std::string& name) { return gguf_tensor_name(name, architecture.tensor_names); });
   if (source.settings.flag({"tie_word_embeddings"})) gguf.tensors.erase("output.weight");
@@ -53,7 +53,7 @@ ConvertedModel convert_language_model(const std::filesystem::path& path, std::sp
   const LanguageNetwork network = checkpoint.is_gguf() ? load_language_network(*ops, path, options)
                                                        : load_language_model(*ops, path, options).network;
   const Architecture architecture = find_architecture(checkpoint);
-  const ModelSource source = model_source(*ops, checkpoint, architecture, Precision::f32);
+  const NetworkSource source = model_source(*ops, checkpoint, architecture, Precision::f32);
   ConvertedModel model = checkpoint.is_gguf()
                              ? gguf_contents(checkpoint.file)
                              : convert_folder(checkpoint, architecture, source, network.context_length);

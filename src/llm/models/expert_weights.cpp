@@ -88,7 +88,7 @@ MixtureOfExperts read_experts(const ModelSettings& settings, const Weights& bloc
   return mixture;
 }
 
-void describe_experts(const ModelSource& source, GgufBuilder& gguf) {
+void describe_experts(const NetworkSource& source, GgufBuilder& gguf) {
   const ModelSettings& settings = source.settings;
   const ExpertShape shape = read_shape(settings, settings.count(keys::kWidth));
   gguf.set(count_key(settings), GgufValue::count(shape.count));

@@ -13,6 +13,6 @@ inline bool has_experts(const Weights& block) { return block.has("ffn_gate_inp.w
 MixtureOfExperts read_experts(const ModelSettings& settings, const Weights& block, Norm norm, bool renormalize);
 
 // Writes the experts' settings, and stacks their tensors.
-void describe_experts(const ModelSource& source, GgufBuilder& gguf);
+void describe_experts(const NetworkSource& source, GgufBuilder& gguf);
 
 }  // namespace myna

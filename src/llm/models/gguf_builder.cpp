@@ -55,7 +55,7 @@ void GgufBuilder::set_sizes(const ModelSizes& sizes, SettingKey epsilon) {
   set(epsilon, GgufValue::number(sizes.epsilon));
 }
 
-void GgufBuilder::set_decoder(const ModelSource& source, std::string_view architecture, Activation activation) {
+void GgufBuilder::set_decoder(const NetworkSource& source, std::string_view architecture, Activation activation) {
   const ModelSettings& settings = source.settings;
   const ModelSizes sizes = ModelSizes::read(settings);
   set_architecture(architecture);

@@ -23,7 +23,8 @@ class GgufBuilder {
   void set_sizes(const ModelSizes& sizes, SettingKey epsilon = keys::kRmsEpsilon);
 
   // The sizes, the MLP and RoPE of an architecture that NetworkBuilder serves as it is.
-  void set_decoder(const ModelSource& source, std::string_view architecture, Activation activation = Activation::silu);
+  void set_decoder(const NetworkSource& source, std::string_view architecture,
+                   Activation activation = Activation::silu);
 
   // For a sliding window that GGUF has no key for. Up to its length, it makes no difference.
   void limit_context(int window);

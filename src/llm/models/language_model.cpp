@@ -24,7 +24,7 @@ void require_tokens_fit(const Tokenizer& tokenizer, int rows, const std::string&
 
 LanguageNetwork build_network(Ops& ops, const Checkpoint& checkpoint, const Architecture& architecture,
                               const LoadOptions& options, const Tokenizer* tokenizer) {
-  ModelSource source = model_source(ops, checkpoint, architecture, options.precision);
+  NetworkSource source = model_source(ops, checkpoint, architecture, options.precision);
   source.wanted_context = options.context;
   source.part = options.part;
   if (tokenizer) {

@@ -39,7 +39,7 @@ RowOrder paired_channels(int head_size) {
   };
 }
 
-bool ties_embeddings(const ModelSource& source) {
+bool ties_embeddings(const NetworkSource& source) {
   return source.settings.flag({"tie_word_embeddings"}, !source.weights.has("output.weight"));
 }
 
@@ -55,7 +55,7 @@ ModelSizes ModelSizes::read(const ModelSettings& settings) {
   return sizes;
 }
 
-NetworkBuilder::NetworkBuilder(const ModelSource& source, const ModelSizes& sizes) : source_(source), sizes_(sizes) {
+NetworkBuilder::NetworkBuilder(const NetworkSource& source, const ModelSizes& sizes) : source_(source), sizes_(sizes) {
   const std::string& file = source.settings.file();
   require(sizes.heads % sizes.key_heads == 0, "{}: {} heads cannot share {} key heads evenly", file, sizes.heads,
           sizes.key_heads);

@@ -15,7 +15,7 @@
 namespace myna {
 
 // What an architecture builds a network from.
-struct ModelSource {
+struct NetworkSource {
   Ops& ops;
   std::string_view architecture;
   ModelSettings settings;
@@ -27,7 +27,7 @@ struct ModelSource {
 };
 
 // Whether the embedding is also the output layer. Some checkpoints then hold a second copy of it.
-bool ties_embeddings(const ModelSource& source);
+bool ties_embeddings(const NetworkSource& source);
 
 struct ModelSizes {
   static constexpr int kMaxLayers = 1024;
@@ -59,7 +59,7 @@ struct AttentionForm {
 // The parts that architectures are put together from, each bound to its weights. Sublayers run in the order of adding.
 class NetworkBuilder {
  public:
-  NetworkBuilder(const ModelSource& source, const ModelSizes& sizes);
+  NetworkBuilder(const NetworkSource& source, const ModelSizes& sizes);
 
   const ModelSizes& sizes() const { return sizes_; }
   std::vector<int> layers() const;  // Those of the part that is being built.
@@ -93,7 +93,7 @@ class NetworkBuilder {
   std::vector<JoinedPart> query_key_value(const Weights& weights, const AttentionForm& form) const;
   void add_ends(const Weights& weights);
 
-  const ModelSource& source_;
+  const NetworkSource& source_;
   ModelSizes sizes_;
   float added_to_scales_ = 0;
   LanguageNetwork network_;

@@ -182,7 +182,7 @@ ScaledRope read_rope(const ModelSettings& model_settings, const Weights& weights
   return scaled;
 }
 
-void describe_rope(const ModelSource& source, const ModelSizes& sizes, GgufBuilder& gguf) {
+void describe_rope(const NetworkSource& source, const ModelSizes& sizes, GgufBuilder& gguf) {
   const ModelSettings settings = rope_settings(source.settings);
   gguf.set(kBase, GgufValue::number(settings.positive(kBase, kUsualBase)));
   gguf.set(kRotated, GgufValue::count(rotated_channels(settings, sizes.head_size)));

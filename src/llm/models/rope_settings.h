@@ -17,6 +17,6 @@ struct ScaledRope {
 ScaledRope read_rope(const ModelSettings& settings, const Weights& weights, int head_size, int trained_context,
                      int wanted_context);
 
-void describe_rope(const ModelSource& source, const ModelSizes& sizes, GgufBuilder& gguf);
+void describe_rope(const NetworkSource& source, const ModelSizes& sizes, GgufBuilder& gguf);
 
 }  // namespace myna

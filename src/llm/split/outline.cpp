@@ -50,7 +50,7 @@ ModelOutline ModelOutline::read(const std::filesystem::path& path, const LoadOpt
   const Checkpoint checkpoint = Checkpoint::open(path);
   const Architecture architecture = find_architecture(checkpoint);
   const std::unique_ptr<Ops> ops = make_weightless_ops();
-  ModelSource source = model_source(*ops, checkpoint, architecture, options.precision);
+  NetworkSource source = model_source(*ops, checkpoint, architecture, options.precision);
   source.wanted_context = options.context;
   source.part = {.end_layer = 0, .has_ends = false};
   const LanguageNetwork empty = architecture.build(source);

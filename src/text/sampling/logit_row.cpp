@@ -96,7 +96,7 @@ float LogitRow::floor_for(int count) {
   return scratch_[count - 1];
 }
 
-void LogitRow::gather(float floor, std::vector<Candidate>& candidates) const {
+void LogitRow::gather(float floor, std::vector<RankedToken>& candidates) const {
   floor = std::max(floor, std::numeric_limits<float>::lowest());
   candidates.clear();
   for (std::size_t index = 0; index < block_maxima_.size(); ++index) {

@@ -7,7 +7,7 @@
 
 namespace myna {
 
-struct Candidate {
+struct RankedToken {
   int token;
   float logit;
   float weight = 0;  // What a rule adds up: a probability, or 1.
@@ -33,7 +33,7 @@ class LogitRow {
   float floor_for(int count);
 
   // The tokens that reach `floor` and are not banned, in order.
-  void gather(float floor, std::vector<Candidate>& candidates) const;
+  void gather(float floor, std::vector<RankedToken>& candidates) const;
 
   // The sum of exp((logit - max) / temperature).
   double total_weight(float temperature);

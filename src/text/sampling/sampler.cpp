@@ -34,13 +34,13 @@ SamplingOptions validated(SamplingOptions options) {
   return options;
 }
 
-constexpr auto kRanksBefore = [](const Candidate& a, const Candidate& b) {
+constexpr auto kRanksBefore = [](const RankedToken& a, const RankedToken& b) {
   return std::tie(a.rank, a.token) < std::tie(b.rank, b.token);
 };
 
-double sum_weights(std::span<const Candidate> candidates) {
+double sum_weights(std::span<const RankedToken> candidates) {
   double sum = 0;
-  for (const Candidate& candidate : candidates) sum += candidate.weight;
+  for (const RankedToken& candidate : candidates) sum += candidate.weight;
   return sum;
 }
 
@@ -84,9 +84,9 @@ class Sampler::Chain {
     top_.clear();
     if (top_count > 0) {
       gather_top(top_count);
-      for (Candidate& candidate : candidates_) candidate.rank = -candidate.logit;
+      for (RankedToken& candidate : candidates_) candidate.rank = -candidate.logit;
       std::ranges::sort(candidates_, kRanksBefore);
-      for (const Candidate& each : candidates_) top_.push_back({each.token, each.logit - row_.max() - log_total});
+      for (const RankedToken& each : candidates_) top_.push_back({each.token, each.logit - row_.max() - log_total});
     }
     return {logits[chosen] - row_.max() - log_total, top_};
   }
@@ -115,13 +115,13 @@ class Sampler::Chain {
     if (options_.typical_p < 1) keep_typical();
     if (options_.top_p < 1) keep_likeliest(options_.top_p * weigh(1));
     const float floor = likeliest().logit + log_min_p;
-    std::erase_if(candidates_, [&](const Candidate& candidate) { return candidate.logit < floor; });
+    std::erase_if(candidates_, [&](const RankedToken& candidate) { return candidate.logit < floor; });
   }
 
   void gather_top(int count) {
     row_.gather(row_.floor_for(count), candidates_);
     if (count >= std::ssize(candidates_)) return;
-    for (Candidate& candidate : candidates_) candidate.weight = 1;
+    for (RankedToken& candidate : candidates_) candidate.weight = 1;
     keep_likeliest(count);
   }
 
@@ -141,13 +141,13 @@ class Sampler::Chain {
   void keep_typical() {
     const double total = weigh(1);
     double mean = 0;
-    for (const Candidate& candidate : candidates_) mean += candidate.weight / total * candidate.logit;
-    for (Candidate& candidate : candidates_) candidate.rank = static_cast<float>(std::abs(candidate.logit - mean));
+    for (const RankedToken& candidate : candidates_) mean += candidate.weight / total * candidate.logit;
+    for (RankedToken& candidate : candidates_) candidate.rank = static_cast<float>(std::abs(candidate.logit - mean));
     keep_first(std::nextafter(options_.typical_p * total, 2 * total));  // This rule must pass its mass.
   }
 
   void keep_likeliest(double mass) {
-    for (Candidate& candidate : candidates_) candidate.rank = -candidate.logit;
+    for (RankedToken& candidate : candidates_) candidate.rank = -candidate.logit;
     keep_first(mass);
   }
 
@@ -155,7 +155,7 @@ class Sampler::Chain {
   // in linear time.
   void keep_first(double mass) {
     scratch_.assign(candidates_.begin(), candidates_.end());
-    std::span<Candidate> undecided = scratch_;
+    std::span<RankedToken> undecided = scratch_;
     while (undecided.size() > 1) {
       const std::size_t half = undecided.size() / 2;
       std::ranges::nth_element(undecided, undecided.begin() + half, kRanksBefore);
@@ -163,30 +163,30 @@ class Sampler::Chain {
       undecided = first_half >= mass ? undecided.first(half) : undecided.subspan(half);
       if (first_half < mass) mass -= first_half;
     }
-    std::erase_if(candidates_, [&](const Candidate& candidate) { return kRanksBefore(undecided[0], candidate); });
+    std::erase_if(candidates_, [&](const RankedToken& candidate) { return kRanksBefore(undecided[0], candidate); });
   }
 
   void exclude_top_choices() {
     const double threshold = options_.xtc_threshold * weigh(1);
-    const Candidate kept = least_likely_reaching(threshold);
+    const RankedToken kept = least_likely_reaching(threshold);
     std::erase_if(candidates_,
-                  [&](const Candidate& each) { return each.weight >= threshold && each.token != kept.token; });
+                  [&](const RankedToken& each) { return each.weight >= threshold && each.token != kept.token; });
   }
 
   // The same rule, without listing the whole vocabulary.
   void ban_top_choices_in_row() {
     row_.gather(row_.max() + static_cast<float>(std::log(options_.xtc_threshold * row_.total_weight(1))), candidates_);
     if (candidates_.empty()) return;
-    const Candidate kept = least_likely_reaching(0);
-    for (const Candidate& candidate : candidates_) {
+    const RankedToken kept = least_likely_reaching(0);
+    for (const RankedToken& candidate : candidates_) {
       if (candidate.token != kept.token) row_.ban(candidate.token);
     }
     row_.index();
   }
 
-  Candidate least_likely_reaching(double weight) const {
-    Candidate least = likeliest();
-    for (const Candidate& candidate : candidates_) {
+  RankedToken least_likely_reaching(double weight) const {
+    RankedToken least = likeliest();
+    for (const RankedToken& candidate : candidates_) {
       if (candidate.weight >= weight && candidate.logit <= least.logit) least = candidate;
     }
     return least;
@@ -195,19 +195,19 @@ class Sampler::Chain {
   int draw_candidate() {
     if (options_.temperature == 0) return likeliest().token;
     double remaining = uniform(Draw::token) * weigh(options_.temperature);
-    for (const Candidate& candidate : candidates_) {
+    for (const RankedToken& candidate : candidates_) {
       remaining -= candidate.weight;
       if (remaining < 0) return candidate.token;
     }
     return likeliest().token;  // Rounding left a sliver over.
   }
 
-  const Candidate& likeliest() const { return *std::ranges::max_element(candidates_, {}, &Candidate::logit); }
+  const RankedToken& likeliest() const { return *std::ranges::max_element(candidates_, {}, &RankedToken::logit); }
 
   // Sets the weights to probabilities relative to the likeliest candidate's, and returns their sum.
   double weigh(float temperature) {
     const float max = likeliest().logit;
-    for (Candidate& candidate : candidates_) candidate.weight = std::exp((candidate.logit - max) / temperature);
+    for (RankedToken& candidate : candidates_) candidate.weight = std::exp((candidate.logit - max) / temperature);
     return sum_weights(candidates_);
   }
 
@@ -216,7 +216,7 @@ class Sampler::Chain {
   std::uint64_t seed_;
   std::uint64_t position_ = 0;  // Generated tokens so far.
   LogitRow row_;
-  std::vector<Candidate> candidates_, scratch_;
+  std::vector<RankedToken> candidates_, scratch_;
   std::vector<TokenLogProbability> top_;
 };
 

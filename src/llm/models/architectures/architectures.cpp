@@ -27,8 +27,8 @@ std::string tensor_name(const Checkpoint& checkpoint, const Architecture& archit
   return checkpoint.is_gguf() ? stored : gguf_tensor_name(stored, architecture.tensor_names);
 }
 
-ModelSource model_source(Ops& ops, const Checkpoint& checkpoint, const Architecture& architecture,
-                         Precision precision) {
+NetworkSource model_source(Ops& ops, const Checkpoint& checkpoint, const Architecture& architecture,
+                           Precision precision) {
   const auto rename = [&](const std::string& stored) { return tensor_name(checkpoint, architecture, stored); };
   return {.ops = ops,
           .architecture = checkpoint.architecture,

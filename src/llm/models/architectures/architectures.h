@@ -10,18 +10,19 @@ namespace myna {
 
 struct Architecture {
   std::vector<std::string_view> names;  // GGUF's general.architecture, and config.json's model_type.
-  LanguageNetwork (*build)(const ModelSource& source) = nullptr;
+  LanguageNetwork (*build)(const NetworkSource& source) = nullptr;
   std::vector<Replacement> tensor_names;  // From transformers' to GGUF's, where the common rules do not serve.
   Metadata defaults;                      // What transformers assumes when config.json is silent.
 
   // For converting a folder: the first writes its settings, and the second, if any, gives a tensor GGUF's layout.
-  void (*describe)(const ModelSource& source, GgufBuilder& gguf) = nullptr;
+  void (*describe)(const NetworkSource& source, GgufBuilder& gguf) = nullptr;
   SourceTensor (*arrange)(const ModelSettings& settings, const SourceTensor& tensor) = nullptr;
 };
 
 Architecture find_architecture(const Checkpoint& checkpoint);  // One that Myna lacks is refused by name.
 std::string tensor_name(const Checkpoint& checkpoint, const Architecture& architecture, const std::string& stored);
-ModelSource model_source(Ops& ops, const Checkpoint& checkpoint, const Architecture& architecture, Precision precision);
+NetworkSource model_source(Ops& ops, const Checkpoint& checkpoint, const Architecture& architecture,
+                           Precision precision);
 
 // Each has a file in this folder, and is listed in architectures.cpp.
 Architecture gemma3_architecture();

@@ -30,7 +30,7 @@ std::vector<int> local_layers(const ModelSettings& settings, const NetworkBuilde
   });
 }
 
-LanguageNetwork build(const ModelSource& source) {
+LanguageNetwork build(const NetworkSource& source) {
   const ModelSettings& settings = source.settings;
   const ModelSizes sizes = ModelSizes::read(settings);
   NetworkBuilder model(source, sizes);
@@ -56,7 +56,7 @@ LanguageNetwork build(const ModelSource& source) {
   return network;
 }
 
-void describe(const ModelSource& source, GgufBuilder& gguf) {
+void describe(const NetworkSource& source, GgufBuilder& gguf) {
   const ModelSettings& settings = source.settings;
   const ModelSizes sizes = ModelSizes::read(settings);
   gguf.set_decoder(source, "gemma3", Activation::gelu_tanh);

@@ -33,7 +33,7 @@ Activation activation(const ModelSettings& settings) {
   return read_activation(settings, {"activation_function"}, Activation::gelu_tanh);
 }
 
-LanguageNetwork build(const ModelSource& source) {
+LanguageNetwork build(const NetworkSource& source) {
   const ModelSettings& settings = source.settings;
   settings.require_default({"scale_attn_weights"}, 1);
   settings.require_default({"scale_attn_by_inverse_layer_idx"}, 0);
@@ -61,7 +61,7 @@ LanguageNetwork build(const ModelSource& source) {
   return network;
 }
 
-void describe(const ModelSource& source, GgufBuilder& gguf) {
+void describe(const NetworkSource& source, GgufBuilder& gguf) {
   const ModelSizes sizes = read_sizes(source.settings);
   gguf.set_architecture("gpt2");
   gguf.set_sizes(sizes, kEpsilon);

@@ -13,14 +13,14 @@ std::vector<double> skipping_every(int interval, int layers) {
   return uses;
 }
 
-std::vector<double> layers_with_rope(const ModelSource& source, int layers) {
+std::vector<double> layers_with_rope(const NetworkSource& source, int layers) {
   std::vector<double> all(layers, 1);
   if (source.architecture != "smollm3") return all;
   if (source.settings.has({"no_rope_layers"})) return source.settings.numbers({"no_rope_layers"}, layers);
   return skipping_every(source.settings.count({"no_rope_layer_interval"}, kUsualRopeInterval), layers);
 }
 
-LanguageNetwork build(const ModelSource& source) {
+LanguageNetwork build(const NetworkSource& source) {
   source.settings.require_default({"use_sliding_window"}, 0);
   source.settings.require_default({.gguf = "expert_count"}, 0);
   NetworkBuilder model(source, ModelSizes::read(source.settings));
@@ -35,7 +35,7 @@ LanguageNetwork build(const ModelSource& source) {
   return model.finish();
 }
 
-void describe(const ModelSource& source, GgufBuilder& gguf) {
+void describe(const NetworkSource& source, GgufBuilder& gguf) {
   gguf.set_decoder(source, source.architecture);
   const int layers = source.settings.count(keys::kLayers);
   gguf.require_implied(source.architecture != "smollm3" ||

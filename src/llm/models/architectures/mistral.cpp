@@ -6,11 +6,11 @@
 namespace myna {
 namespace {
 
-std::vector<int> layer_windows(const ModelSource& source, const NetworkBuilder& model) {
+std::vector<int> layer_windows(const NetworkSource& source, const NetworkBuilder& model) {
   return model.windows(source.settings.count_or_zero(keys::kWindow), [](int) { return true; });
 }
 
-LanguageNetwork build(const ModelSource& source) {
+LanguageNetwork build(const NetworkSource& source) {
   NetworkBuilder model(source, ModelSizes::read(source.settings));
   const int rotary = model.add_rotary();
   const std::vector<int> windows = layer_windows(source, model);
@@ -21,7 +21,7 @@ LanguageNetwork build(const ModelSource& source) {
   return model.finish();
 }
 
-void describe(const ModelSource& source, GgufBuilder& gguf) {
+void describe(const NetworkSource& source, GgufBuilder& gguf) {
   const ModelSizes sizes = ModelSizes::read(source.settings);
   gguf.set_decoder(source, "llama");
   const auto [least, most] = std::ranges::minmax(layer_windows(source, NetworkBuilder(source, sizes)));

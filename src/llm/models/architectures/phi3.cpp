@@ -4,7 +4,7 @@
 namespace myna {
 namespace {
 
-LanguageNetwork build(const ModelSource& source) {
+LanguageNetwork build(const NetworkSource& source) {
   NetworkBuilder model(source, ModelSizes::read(source.settings));
   const int rotary = model.add_partial_rotary();
   const int window = source.settings.count_or_zero(keys::kWindow);
@@ -15,7 +15,7 @@ LanguageNetwork build(const ModelSource& source) {
   return model.finish();
 }
 
-void describe(const ModelSource& source, GgufBuilder& gguf) {
+void describe(const NetworkSource& source, GgufBuilder& gguf) {
   gguf.set_decoder(source, "phi3");
   gguf.set_window_that_llama_cpp_ignores(source.settings.count_or_zero(keys::kWindow));
 }

@@ -9,14 +9,14 @@ namespace {
 
 constexpr SettingKey kNormalizeShares{"norm_topk_prob", "expert_weights_norm"};
 
-std::vector<int> layer_windows(const ModelSource& source, const NetworkBuilder& model) {
+std::vector<int> layer_windows(const NetworkSource& source, const NetworkBuilder& model) {
   const ModelSettings& settings = source.settings;
   const int window = settings.flag({"use_sliding_window"}) ? settings.count_or_zero({"sliding_window"}) : 0;
   const int first_sliding = source.architecture == "qwen3_moe" ? 0 : settings.count_or_zero({"max_window_layers"});
   return model.windows(window, [&](int layer) { return layer >= first_sliding; });
 }
 
-LanguageNetwork build(const ModelSource& source) {
+LanguageNetwork build(const NetworkSource& source) {
   const ModelSettings& settings = source.settings;
   NetworkBuilder model(source, ModelSizes::read(settings));
   const int rotary = model.add_rotary();
@@ -36,7 +36,7 @@ LanguageNetwork build(const ModelSource& source) {
   return model.finish();
 }
 
-void describe(const ModelSource& source, GgufBuilder& gguf) {
+void describe(const NetworkSource& source, GgufBuilder& gguf) {
   const bool is_sparse = source.architecture == "qwen3_moe";
   gguf.set_decoder(source, is_sparse ? "qwen3moe" : source.architecture);
   gguf.limit_context(

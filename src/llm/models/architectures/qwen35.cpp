@@ -20,7 +20,7 @@ constexpr SettingKey kSharedWidth{"shared_expert_intermediate_size", "expert_sha
 
 float decay_rate(float logarithm) { return -std::exp(logarithm); }  // GGUF holds the result.
 
-DeltaRule read_rule(const ModelSource& source, const Weights& block) {
+DeltaRule read_rule(const NetworkSource& source, const Weights& block) {
   const ModelSettings& settings = source.settings;
   constexpr int kMaxSize = CacheShape::kMaxHeadSize;
   DeltaRule rule{.key_heads = settings.count(kKeyHeads, {}, ModelSizes::kMaxHeads),
@@ -42,7 +42,7 @@ DeltaRule read_rule(const ModelSource& source, const Weights& block) {
   return rule;
 }
 
-GatedDeltaNet delta_net(const ModelSource& source, NetworkBuilder& model, int layer) {
+GatedDeltaNet delta_net(const NetworkSource& source, NetworkBuilder& model, int layer) {
   const Weights block = model.block(layer);
   const DeltaRule rule = read_rule(source, block);
   const int width = model.sizes().width;
@@ -63,7 +63,7 @@ GatedDeltaNet delta_net(const ModelSource& source, NetworkBuilder& model, int la
           .state_offset = model.reserve_recurrent_floats((taps - 1) * channels + rule.state_size())};
 }
 
-MixtureOfExperts::Shared shared_expert(const ModelSource& source, const Weights& block, int width) {
+MixtureOfExperts::Shared shared_expert(const NetworkSource& source, const Weights& block, int width) {
   const int hidden = source.settings.count(kSharedWidth);
   const std::vector<float> ones(width, 1);
   const StoredTensor spread = stored_floats(ones, {width, 1});
@@ -74,7 +74,7 @@ MixtureOfExperts::Shared shared_expert(const ModelSource& source, const Weights&
           .spread = {source.ops.pack({{&spread, 1}, Precision::f32})}};
 }
 
-LanguageNetwork build(const ModelSource& source) {
+LanguageNetwork build(const NetworkSource& source) {
   const ModelSettings& settings = source.settings;
   settings.require_default({"hidden_act"}, "silu");
   ModelSizes sizes = ModelSizes::read(settings);
@@ -114,7 +114,7 @@ std::vector<std::int64_t> rope_sections(const ModelSettings& settings) {
   return sections;
 }
 
-void describe(const ModelSource& source, GgufBuilder& gguf) {
+void describe(const NetworkSource& source, GgufBuilder& gguf) {
   const ModelSettings& settings = source.settings;
   const bool is_sparse = has_experts(source.weights["blk"][0]);
   gguf.set_decoder(source, is_sparse ? "qwen35moe" : "qwen35");
