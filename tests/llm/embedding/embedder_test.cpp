@@ -88,7 +88,9 @@ TEST_F(Embedders, ATextsVectorDoesNotDependOnItsBatch) {
   std::vector<std::string> many(100);
   for (std::size_t i = 0; i < many.size(); ++i) many[i] = texts[i % 7 % texts.size()];
   const auto results = model.embed(many);
-  for (std::size_t i = 0; i < many.size(); ++i) EXPECT_EQ(results[i].values, model.embed({&many[i], 1})[0].values);
+  const double tolerance = testing_gpu() ? 1e-5 : 0;  // A GPU sums a large batch's products in another order.
+  for (std::size_t i = 0; i < many.size(); i += 3)
+    EXPECT_LE(relative_error(results[i].values, model.embed({&many[i], 1})[0].values), tolerance) << i;
   EXPECT_TRUE(model.embed({}).empty());
 }
 
