@@ -4,6 +4,7 @@ import json
 import os
 import random
 import re
+import shutil
 import struct
 import subprocess
 
@@ -82,3 +83,10 @@ def test_a_target_size_is_met_and_reported(myna, folder):
     assert 36_000 < (folder / "sized.gguf").stat().st_size <= 40_000
     found = dict(re.findall(r"<td>([\w ]+)<td>[\d.]+ MB<td>([\d.]+)", (folder / "page.html").read_text()))
     assert float(found["Q8_0"]) < float(found["This file"]) < float(found["Q3_K_M"])
+
+
+def test_a_model_that_lacks_a_layer_is_refused(folder, tmp_path):
+    config = shutil.copytree(folder / "model", tmp_path / "model") / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"num_hidden_layers": 2}))
+    done = subprocess.run([PROGRAM, "quantize", "model", "-o", "x.gguf"], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 1 and "blk.1.attn_norm.weight is missing" in done.stderr, done.stderr

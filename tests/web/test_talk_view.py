@@ -72,6 +72,26 @@ def test_the_player_counts_only_what_was_heard(visit):
     assert elapsed - 0.05 < heard == later < elapsed
 
 
+def test_a_session_that_the_server_ends_says_why(visit):
+    page = visit("chat")
+
+    def serve(socket):
+        def fail(_):
+            socket.send(json.dumps({"type": "session.updated"}))
+            socket.send(json.dumps({"type": "error", "error": {"message": "the GPU is out of memory"}}))
+            socket.close()
+
+        socket.on_message(fail)
+
+    page.route_web_socket("**/v1/realtime*", serve)
+    page.reload()
+    page.get_by_role("link", name="Talk").click()
+    page.get_by_role("button", name="Start talking").click()
+    expect(page.get_by_role("alert")).to_be_visible()
+    expect(page.locator("#talk-state")).to_have_text("Ready")
+    expect(page.get_by_role("alert")).to_contain_text("out of memory")
+
+
 def test_a_refused_microphone_is_explained(visit):
     page = visit("talk", permissions=[])
     page.get_by_role("button", name="Start talking").click()

@@ -3,6 +3,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <cstdlib>
+#include <string>
 #include <utility>
 
 #include "core/memory.h"
@@ -20,15 +22,20 @@ Card& Card::instance() {
   return card;
 }
 
+std::size_t Card::memory() {
+  static const char* const kMegabytes = std::getenv("MYNA_EMULATED_MEGABYTES");
+  return std::stoul(kMegabytes != nullptr ? kMegabytes : "4096") << 20;
+}
+
 std::size_t Card::free_memory() {
   const std::scoped_lock lock(mutex_);
-  return kMemory - used_;
+  return memory() - used_;
 }
 
 void* Card::allocate(std::size_t bytes) {
   const std::scoped_lock lock(mutex_);
-  if (bytes > free_memory()) return nullptr;
   const std::size_t mapped = round_up(bytes, kPage);
+  if (mapped > free_memory()) return nullptr;
   auto* start = static_cast<std::byte*>(mmap(nullptr, mapped + kPage, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   void* address = start + mapped - round_up<std::size_t>(bytes, 256);
   mappings_[address] = {start, mapped};

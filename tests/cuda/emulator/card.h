@@ -12,9 +12,8 @@ namespace myna::cuda::emulator {
 // device pointer, or reuses pinned memory too soon, is caught. A guard page follows each allocation.
 class Card {
  public:
-  static constexpr std::size_t kMemory = std::size_t{4} << 30;
-
   static Card& instance();
+  static std::size_t memory();  // MYNA_EMULATED_MEGABYTES, or 4 GB.
 
   std::size_t free_memory();
   void* allocate(std::size_t bytes);  // Null if there is no room.

@@ -95,7 +95,7 @@ cudaError_t cudaStreamSynchronize(cudaStream_t /*stream*/) {
 
 cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
   *free = Card::instance().free_memory();
-  *total = Card::kMemory;
+  *total = Card::memory();
   return cudaSuccess;
 }
 
