@@ -55,6 +55,10 @@ endforeach()
 list(JOIN loaded ", " CPACK_DEBIAN_MAIN_PACKAGE_DEPENDS)
 set(CPACK_DEBIAN_MAIN_PACKAGE_RECOMMENDS "ca-certificates, libespeak-ng1")
 
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON) # Also has ldconfig run on installing and removing.
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+# CPack could write these for all packages or none, and the modules are not libraries to link.
+file(GENERATE OUTPUT debian/shlibs
+     CONTENT "libmyna $<TARGET_PROPERTY:myna_capi,SOVERSION> myna (>= ${PROJECT_VERSION})\n")
+file(GENERATE OUTPUT debian/triggers CONTENT "activate-noawait ldconfig\n")
+set(CPACK_DEBIAN_MAIN_PACKAGE_CONTROL_EXTRA ${PROJECT_BINARY_DIR}/debian/shlibs ${PROJECT_BINARY_DIR}/debian/triggers)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 include(CPack)

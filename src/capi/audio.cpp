@@ -138,6 +138,7 @@ std::unique_ptr<AudioInput> open_audio(const myna_audio* audio, int rate, double
   }
   if (given.bytes != nullptr) return open_bytes({static_cast<const char*>(given.bytes), given.byte_count}, options);
   const std::string path = given.path;
+  require_argument(!path.empty(), "expected a recording's path, found an empty one");
   return std::make_unique<FileInput>(path == "-" ? "./-" : path, path, options);  // Standard input is the host's.
 }
 

@@ -26,10 +26,10 @@ class AudioInput {
  protected:
   AudioInput(int rate, double offset) : rate_(rate), offset_(offset) {}
 
+ private:
   virtual std::span<const float> next_chunk() = 0;  // Valid until the next call. Empty only at the end.
   virtual double expected_duration() const = 0;
 
- private:
   int rate_;
   double offset_;
   std::size_t samples_read_ = 0;

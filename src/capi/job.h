@@ -50,9 +50,6 @@ struct myna_job {
  protected:
   explicit myna_job(const char* stage) : stage_(stage) {}
 
-  virtual bool advance(std::chrono::milliseconds patience) = 0;  // Queues what has come. False at the end.
-  virtual void stop_work() = 0;                                  // Safe in a signal handler.
-
   void emit(myna::capi::Event event) { events_.push_back(std::move(event)); }
   void warn(const std::vector<std::string>& warnings);
   void set_progress(double done, double total);  // A total of 0 is unknown.
@@ -61,6 +58,9 @@ struct myna_job {
   myna::capi::JobInfo info_;
 
  private:
+  virtual bool advance(std::chrono::milliseconds patience) = 0;  // Queues what has come. False at the end.
+  virtual void stop_work() = 0;                                  // Safe in a signal handler.
+
   myna::capi::Event wait(int timeout_ms);
   void collect(std::chrono::milliseconds patience);
 
@@ -84,13 +84,13 @@ class TaskJob : public myna_job {
   TaskJob(const char* stage, std::shared_ptr<Scheduler> scheduler, Task<Output> task)
       : myna_job(stage), scheduler_(std::move(scheduler)), task_(std::move(task)) {}
 
+  void wake() const { task_.wake(); }
+
+ private:
   virtual bool supply() { return false; }  // Gives the task some more input, if there is any and it has room.
   virtual void receive(Output output) = 0;
   virtual void conclude() {}
 
-  void wake() const { task_.wake(); }
-
- private:
   bool advance(std::chrono::milliseconds patience) final {
     if (supply()) {
       wake();

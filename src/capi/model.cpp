@@ -100,7 +100,8 @@ std::unique_ptr<myna_model> load(myna_model_kind kind, const std::string& name, 
   hub.offline |= options.offline != 0;
   if (const std::string cache = optional_path(options.cache); !cache.empty()) hub.cache = cache;
 
-  const std::future<void> codecs = kind == MYNA_MODEL_TRANSCRIPTION ? preload_ffmpeg() : std::future<void>();
+  [[maybe_unused]] const std::future<void> codecs =
+      kind == MYNA_MODEL_TRANSCRIPTION ? preload_ffmpeg() : std::future<void>();
   auto model = std::make_unique<myna_model>();
   blaming(MYNA_ERROR_MODEL, [&] {
     callbacks.check();

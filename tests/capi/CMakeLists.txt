@@ -1,4 +1,5 @@
-myna_layer_tests(capi)
+myna_layer_tests(capi myna_tts nlohmann_json::nlohmann_json) # To write a tiny model that clones.
+target_sources(capi_tests PRIVATE ../tts/qwen/recorded_models.cpp)
 
 add_test(NAME capi.exports COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/exports.sh ${CMAKE_NM} $<TARGET_FILE:myna_capi>
                                    ${PROJECT_SOURCE_DIR}/include/myna.h)

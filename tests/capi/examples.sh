@@ -17,8 +17,8 @@ mv installed moved
 "$cmake" --build .
 ldd transcribe | grep -F "$scratch/moved/"
 
-./speak "The weather is fine today." speech.wav
-./transcribe tiny speech.wav | grep -i "weather is fine"
+./speak "Good morning, and welcome to the station." speech.wav
+./transcribe tiny speech.wav | grep -i "welcome to the"
 tail -c +45 /usr/share/pocketsphinx/test/data/cards/005.wav | ./listen tiny | grep -i "of spades"
 ./chat HuggingFaceTB/SmolLM2-135M-Instruct '[{"role": "user", "content": "What is the capital of France?"}]' | grep Paris
 

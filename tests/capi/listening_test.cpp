@@ -177,6 +177,7 @@ TEST_F(Listening, RefusesBadInputAndGoesOn) {
   EXPECT_THAT(attempt({.path = "a", .offset = std::nan("")}), FailsWith(MYNA_ERROR_ARGUMENT, "offset"));
   EXPECT_THAT(attempt({.samples = samples.data(), .sample_rate = -1}), FailsWith(MYNA_ERROR_ARGUMENT, "sample rate"));
   EXPECT_THAT(attempt({.path = "no\nsuch.wav"}), FailsWith(MYNA_ERROR_AUDIO, "such.wav: No such file"));
+  EXPECT_THAT(attempt({.path = ""}), FailsWith(MYNA_ERROR_ARGUMENT, "empty"));
   EXPECT_THAT(attempt({.path = "-"}), FailsWith(MYNA_ERROR_AUDIO, "-: No such file"));
   EXPECT_THAT(attempt({.bytes = "plain text", .byte_count = 10}), FailsWith(MYNA_ERROR_AUDIO, "the recording: "));
   for (const auto field : {&myna_transcribe_options::language, &myna_transcribe_options::format}) {

@@ -9,6 +9,7 @@
 #include "capi/handles.h"
 #include "core/files.h"
 #include "support/files.h"
+#include "tts/qwen/recorded_models.h"
 
 namespace myna::test {
 namespace {
@@ -114,6 +115,25 @@ TEST(Speech, StreamsWhatItWritesToAFile) {
   myna_speech_options options = defaults(myna_speech_options_init);
   options.voice = "nobody";
   EXPECT_THAT(myna_speak(model.get(), text, &options, &none), FailsWith(MYNA_ERROR_ARGUMENT, "nobody"));
+}
+
+TEST(Speech, FollowsTheRecordingThatItClones) {
+  const TemporaryFolder folder;
+  write_tiny_qwen(folder / "base", "base");
+  const Model model = load(MYNA_MODEL_SPEECH, (folder / "base").c_str());
+  const auto speak_as = [&](const char* recording, const char* transcript) {
+    const std::string path = speech_path(recording);
+    const myna_audio audio{.size = sizeof audio, .path = path.c_str()};
+    myna_speech_options options = defaults(myna_speech_options_init);
+    options.clone = &audio;
+    options.clone_transcript = transcript;
+    return run(start(myna_speak, model, "Hi", &options)).samples;
+  };
+  const std::vector<float> first = speak_as("cards/005.wav", nullptr);
+  ASSERT_FALSE(first.empty());
+  EXPECT_TRUE(speak_as("cards/005.wav", nullptr) == first);
+  EXPECT_FALSE(speak_as("cards/005.wav", "Eight of spades") == first);
+  EXPECT_FALSE(speak_as("cards/002.wav", nullptr) == first);
 }
 
 TEST(Language, ChatsAndCompletes) {
