@@ -11,12 +11,12 @@ from typing import Any
 
 import gguf
 import numpy as np
+from gguf import GGMLQuantizationType as Type
 from numpy.typing import NDArray
 from safetensors.numpy import save_file
 
 Shapes = Iterator[tuple[str, tuple[int, ...]]]
 Json = dict[str, Any]
-Type = gguf.GGMLQuantizationType
 
 RANDOM = np.random.default_rng(0)
 QWEN_TOKENS = 151936

@@ -5,7 +5,7 @@
 
 #include "cli/terminal.h"
 #include "core/ascii.h"
-#include "core/atomic_file.h"
+#include "media/audio_file_writer.h"
 #include "media/loudspeaker.h"
 
 namespace myna::cli {
@@ -25,37 +25,35 @@ AudioFormat format_of(const OutputSettings& settings) {
   if (settings.format) return *settings.format;
   const std::string extension = lower_case(settings.path.extension().string());
   if (extension.empty()) return AudioFormat::wav;
-  const std::optional<AudioFormat> format = audio_format_named(extension == ".ogg" ? "opus" : extension.substr(1));
+  const std::optional<AudioFormat> format = audio_format_of(settings.path);
   require_usage(format.has_value(), "expected an output of type {}, found \"{}\"", kFormatNames, extension);
   return *format;
 }
 
-class EncodedOutput final : public AudioOutput {
+class FileOutput final : public AudioOutput {
  public:
-  EncodedOutput(const OutputSettings& settings, int rate)
-      : is_stream_(is_stream(settings.path)),
-        encoder_({.format = format_of(settings), .rate = rate, .output_rate = settings.rate, .streamed = is_stream_}) {
-    if (settings.path != "-") file_.emplace(settings.path, /*size=*/0);
-  }
+  FileOutput(const fs::path& path, const AudioEncoderOptions& options) : writer_(path, options) {}
+
+  void write(std::span<const float> samples) override { writer_.write(samples); }
+  void finish() override { writer_.finish(); }
+
+ private:
+  AudioFileWriter writer_;
+};
+
+class StandardOutput final : public AudioOutput {
+ public:
+  explicit StandardOutput(const AudioEncoderOptions& options) : encoder_(options) {}
 
   void write(std::span<const float> samples) override {
     encoder_.push(samples);
-    send(encoder_.take());
+    print_result(encoder_.take());
   }
 
-  void finish() override {
-    send(encoder_.finish());
-    if (is_stream_) return;
-    file_->rewrite_start(encoder_.final_header());
-    file_->commit();
-  }
+  void finish() override { print_result(encoder_.finish()); }
 
  private:
-  void send(std::string_view bytes) { file_ ? file_->write(bytes) : print_result(bytes); }
-
-  bool is_stream_;
   AudioEncoder encoder_;
-  std::optional<AtomicFile> file_;
 };
 
 class PlayedOutput final : public AudioOutput {
@@ -106,7 +104,10 @@ void require_kept(const OutputSettings& settings, const fs::path& input, std::st
 }
 
 std::unique_ptr<AudioOutput> open_output(const OutputSettings& settings, int rate) {
-  if (!settings.path.empty()) return std::make_unique<EncodedOutput>(settings, rate);
+  const AudioEncoderOptions options{
+      .format = format_of(settings), .rate = rate, .output_rate = settings.rate, .streamed = is_stream(settings.path)};
+  if (settings.path == "-") return std::make_unique<StandardOutput>(options);
+  if (!settings.path.empty()) return std::make_unique<FileOutput>(settings.path, options);
   try {
     return std::make_unique<PlayedOutput>(settings.loudspeaker, rate);
   } catch (const Error& error) {
