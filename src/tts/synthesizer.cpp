@@ -16,7 +16,6 @@ namespace {
 constexpr double kSlowest = 0.25, kFastest = 4;
 constexpr double kFastestOwnSpeed = 1.5;  // Past it a model slurs, since no sound can be shorter than a frame.
 constexpr int kMostUntakenSeconds = 5;
-constexpr std::size_t kPiecesAhead = 2;
 
 // In the order of Pause. Models leave a little silence of their own.
 constexpr std::array kPauseSeconds = {0.0, 0.05, 0.2, 0.6};
@@ -52,7 +51,6 @@ class Reading final : public Utterance {
   }
 
   bool done() const override { return failure_ || (is_finished_ && !has_work()); }
-  bool wants_text() const override { return !is_finished_ && !failure_ && splitter_.ready() < kPiecesAhead; }
 
   bool step() {
     if (failure_ || !has_work() || std::ssize(output_.samples) > kMostUntakenSeconds * rate_) return false;

@@ -33,7 +33,6 @@ class Utterance {
 
   virtual SpeechOutput take_output() = 0;  // What has come since the last call. Throws why, if it has failed.
   virtual bool done() const = 0;           // Finished, and every sample is made; or failed.
-  virtual bool wants_text() const = 0;     // Pushing only while this holds keeps memory flat.
 };
 
 // Speaks any number of texts, in turns.

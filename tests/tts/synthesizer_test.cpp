@@ -167,7 +167,7 @@ TEST_F(Synthesis, AnyModelFollowsTheSpeed) {
 
 TEST_F(Synthesis, RestsUntilItsOutputIsTakenAndStopsWhenDropped) {
   auto utterance = synthesizer_.open({});
-  while (utterance->wants_text()) utterance->push(std::string(200, 'a') + "! ");
+  for (int piece = 0; piece < 3; ++piece) utterance->push(std::string(200, 'a') + "! ");
   run();
   EXPECT_NEAR(utterance->take_output().samples.size(), 5 * kRate, kRate / 5.0);
   EXPECT_TRUE(synthesizer_.step());
