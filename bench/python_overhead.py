@@ -39,6 +39,7 @@ def main() -> None:
 
     python = [arguments.python, "-P"]
     package = Path(run([*python, "-c", "import myna; print(*myna.__path__)"]).output.strip())
+    run([*python, "-m", "compileall", "-q", package])  # As pip does. PYTHONDONTWRITEBYTECODE would prevent it.
     program = package / "lib/myna"
     run([program, "models", "pull", arguments.model])
     flags = ["transcribe", "-m", arguments.model, "--language", "en", "--threads", arguments.threads]
