@@ -29,7 +29,7 @@ Device first_that_works() {
     try {
       count = cuda_module().count_devices();
       if (count > 0) return gpu(index);
-    } catch (const Error& error) {
+    } catch (const std::runtime_error& error) {
       cpu.description = fmt::format("cpu (the GPU cannot be used: {})", error.what());
     }
   }

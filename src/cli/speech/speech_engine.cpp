@@ -13,6 +13,7 @@
 #include "core/ascii.h"
 #include "hub/model_names.h"
 #include "media/mono_resampler.h"
+#include "runtime/voices.h"
 #include "text/utf8.h"
 #include "tts/load.h"
 #include "tts/reference_clip.h"
@@ -23,8 +24,6 @@ namespace myna::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr double kSecondsSearchedForSpeech = 300;
 
 std::string list_for_message(std::vector<std::string> names) {
   constexpr std::size_t kMost = 12;
@@ -86,7 +85,7 @@ ClonedVoice SpeechEngine::clone(const fs::path& clip, const CloneSettings& setti
   require_usage(!settings.vector_only || !settings.transcript, "--transcript and --vector-only conflict");
   require_cloning(*this);
   const int rate = model->abilities().sample_rate;
-  AudioReader reader = open_audio(clip, {.rate = rate, .duration = kSecondsSearchedForSpeech});
+  AudioReader reader = open_audio(clip, {.rate = rate, .duration = kLongestVoiceRecording});
   const std::vector<float> recording = read_all(reader);
   for (const std::string& warning : reader.take_warnings()) print_warning(warning);
 

@@ -6,6 +6,7 @@
 #include "formats/excerpt.h"
 #include "media/audio_encoder.h"
 #include "runtime/loaded_models.h"
+#include "runtime/voices.h"
 #include "server/api_error.h"
 #include "server/base64.h"
 #include "server/field.h"
@@ -21,7 +22,6 @@ namespace {
 constexpr std::size_t kMaxCharacters = 4096;  // As OpenAI's.
 constexpr std::size_t kMaxNameCharacters = 100;
 constexpr int kOpenAiRate = 24000;  // Clients assume it of raw samples.
-constexpr double kMaxSampleSeconds = 300;
 
 std::string short_text(const Field& field, std::size_t max_characters) {
   std::string text = field.text_or("");
@@ -123,8 +123,8 @@ Response clone_voice(const Api& api, const Request& request) {
   const SpeechAbilities& abilities = model->model->abilities();
   if (!abilities.clones) throw ApiError(400, model->name + " cannot clone a voice", "unsupported_value", "model");
 
-  UploadedAudio audio(request, "audio_sample", {.rate = abilities.sample_rate}, kMaxSampleSeconds);
-  const std::vector<float> recording = audio.read(kMaxSampleSeconds + 1);
+  UploadedAudio audio(request, "audio_sample", {.rate = abilities.sample_rate}, kLongestVoiceRecording);
+  const std::vector<float> recording = audio.read(kLongestVoiceRecording + 1);
   const ReferenceClip clip = choose_reference_clip(recording, abilities.sample_rate);
   Results results(start_cloning(api.runtime.scheduler(), model, {clip.samples.begin(), clip.samples.end()},
                                 clip.was_cut ? "" : transcript),

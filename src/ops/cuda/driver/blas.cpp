@@ -35,7 +35,8 @@ const Library& lt() {
 
 void check(cublasStatus_t status) {
   if (status == CUBLAS_STATUS_ALLOC_FAILED) throw OutOfDeviceMemory("the GPU is out of memory for cuBLASLt");
-  if (status != CUBLAS_STATUS_SUCCESS) fail("cuBLASLt failed: {}", lt().cublasLtGetStatusString(status));
+  if (status != CUBLAS_STATUS_SUCCESS)
+    throw std::runtime_error(fmt::format("cuBLASLt failed: {}", lt().cublasLtGetStatusString(status)));
 }
 
 template <class T, class... Parameters>

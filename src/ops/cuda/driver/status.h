@@ -7,7 +7,7 @@
 
 namespace myna::cuda {
 
-// Throws OutOfDeviceMemory or Error, unless the call succeeded.
+// Throws unless the call succeeded. Only OutOfDeviceMemory is an Error, since the others are not the input's fault.
 void check(cudaError_t status);
 
 template <auto kDestroy>
