@@ -16,8 +16,8 @@ std::string ipv6() {
   std::string pattern = fmt::format("({0}(:{0}){{7}}", group);
   const auto groups = [&](int min, int max) { return fmt::format("{0}(:{0}){{{1},{2}}}", group, min - 1, max - 1); };
   for (int before = 0; before <= 7; ++before) {
-    pattern += "|" + (before > 0 ? groups(before, before) : "") + "::";
-    if (before < 7) pattern += "(" + groups(1, 7 - before) + ")?";
+    pattern += fmt::format("|{}::", before > 0 ? groups(before, before) : "");
+    if (before < 7) pattern += fmt::format("({})?", groups(1, 7 - before));
   }
   return pattern + ")";
 }
