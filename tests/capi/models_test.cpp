@@ -1,13 +1,12 @@
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <array>
-#include <fstream>
 #include <numeric>
 #include <thread>
 
 #include "capi/handles.h"
 #include "core/files.h"
+#include "support/address_limit.h"
 #include "support/files.h"
 #include "tts/qwen/recorded_models.h"
 
@@ -52,17 +51,13 @@ TEST(Loading, SaysWhatIsAtFault) {
 }
 
 TEST(Loading, ReportsALackOfMemoryAndRecovers) {
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-  GTEST_SKIP() << "a sanitizer's allocator cannot work within a limit on addresses";
-#endif
-  rlim_t pages = 0;
-  std::ifstream("/proc/self/statm") >> pages;
-  rlimit usual{};
-  getrlimit(RLIMIT_AS, &usual);
-  const rlimit tight{pages * getpagesize() + (20 << 20), usual.rlim_max};
-  ASSERT_EQ(setrlimit(RLIMIT_AS, &tight), 0);
-  const myna_status status = try_loading(MYNA_MODEL_EMBEDDING, kEmbedder);
-  setrlimit(RLIMIT_AS, &usual);
+  if (!test::AddressLimit::kIsUsable) GTEST_SKIP() << test::AddressLimit::kWhyUnusable;
+  myna_status status = MYNA_OK;
+  {
+    const test::AddressLimit limit(20);
+    ASSERT_TRUE(limit.holds());
+    status = try_loading(MYNA_MODEL_EMBEDDING, kEmbedder);
+  }
   EXPECT_THAT(status, FailsWith(MYNA_ERROR_MEMORY, "out of memory"));
   EXPECT_EQ(try_loading(MYNA_MODEL_EMBEDDING, kEmbedder), MYNA_OK);
 }

@@ -1,10 +1,8 @@
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <chrono>
 #include <cmath>
-#include <fstream>
 #include <thread>
 
 #include "core/arena.h"
@@ -14,6 +12,7 @@
 #include "core/out_of_memory.h"
 #include "core/shared_library.h"
 #include "core/thread_pool.h"
+#include "support/address_limit.h"
 #include "support/files.h"
 
 namespace myna::test {
@@ -45,19 +44,10 @@ TEST(ThreadPool, RunsEveryTaskOnceAwakeOrAsleep) {
 }
 
 TEST(ThreadPool, ThrowsIfAThreadCannotStart) {
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-  GTEST_SKIP() << "a sanitizer's allocator cannot work within a limit on addresses";
-#endif
-  rlim_t pages = 0;
-  std::ifstream("/proc/self/statm") >> pages;
-  rlimit usual{};
-  getrlimit(RLIMIT_AS, &usual);
-  rlimit tight{pages * getpagesize() + (40 << 20), usual.rlim_max};  // Room for a few stacks.
-  setrlimit(RLIMIT_AS, &tight);
-  getrlimit(RLIMIT_AS, &tight);
-  if (tight.rlim_cur == usual.rlim_cur) GTEST_SKIP() << "an emulator ignores the limit";
+  if (!test::AddressLimit::kIsUsable) GTEST_SKIP() << test::AddressLimit::kWhyUnusable;
+  const test::AddressLimit limit(40);  // Room for a few stacks.
+  if (!limit.holds()) GTEST_SKIP() << "an emulator ignores the limit";
   EXPECT_THROW(ThreadPool{ThreadPool::kMaxThreads}, std::exception);
-  setrlimit(RLIMIT_AS, &usual);
 }
 
 TEST(Cgroup, TheTightestLimitsOfAGroupAndItsParentsHold) {
