@@ -27,16 +27,16 @@ int convolved_rows(Tensor x, const ConvShape& shape) {
   return shape.batch * shape.output_length(length);
 }
 
-void require_norm_fits(std::string_view op, const Norm& norm, int channels) {
-  require(norm.scale.columns == channels && (norm.shift.empty() || norm.shift.columns == channels),
-          "{}: the norm has {} channels, expected {}", op, norm.scale.columns, channels);
+void require_norm_fits(std::string_view what, const Norm& norm, int channels) {
+  require_shape(what, norm.scale, 1, channels);
+  require_shape_if_given(what, norm.shift, 1, channels);
 }
 
 void require_rotation_fits(Tensor x, int head_size, Tensor angles, const Norm* norm) {
   require(x.columns % head_size == 0 && angles.columns <= head_size,
           "rotate_heads: heads of size {} do not fit {} columns and {} angles", head_size, x.columns, angles.columns);
   require_shape_if_given("rotate_heads: the angles", angles, x.rows, angles.columns);
-  if (norm != nullptr) require_norm_fits("rotate_heads", *norm, head_size);
+  if (norm != nullptr) require_norm_fits("rotate_heads: the norm", *norm, head_size);
 }
 
 std::size_t tensor_bytes(int rows, int columns) { return sizeof(float) * rows * columns; }
@@ -143,7 +143,7 @@ void Ops::add_linear(Tensor sum, Tensor x, const Linear& layer) {
 
 Tensor Ops::project(Tensor x, const Projection& projection) {
   const auto& [norm, layer, activation, up] = projection;
-  require_norm_fits("project", norm, x.columns);
+  require_norm_fits("project: the norm", norm, x.columns);
   const Tensor out = temporary(x.rows, layer.weights->outputs);
   const auto plain = [&](const Linear& part) {
     return !part.adapter && part.weights->inputs == x.columns && part.weights->outputs == out.columns &&
@@ -266,7 +266,7 @@ void Ops::activate(Tensor x, Activation activation) { backend_->activate(x, acti
 void Ops::softmax(Tensor x) { backend_->softmax(x); }
 
 Tensor Ops::normalize(Tensor x, const Norm& norm) {
-  require_norm_fits("normalize", norm, x.columns);
+  require_norm_fits("normalize: the norm", norm, x.columns);
   const Tensor out = temporary(x.rows, x.columns);
   backend_->normalize(x, norm, out);
   return out;
