@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "core/named_number.h"
+
 namespace myna {
 namespace {
 
@@ -14,10 +16,7 @@ namespace fs = std::filesystem;
 void apply_memory_limit(CgroupLimits& limits, const fs::path& file, std::string_view used_field) {
   std::size_t limit = 0;
   if (!(std::ifstream(file) >> limit)) return;
-  std::ifstream statistics(file.parent_path() / "memory.stat");
-  for (std::string word; statistics >> word && word != used_field;) continue;
-  std::size_t used = 0;
-  statistics >> used;
+  const std::size_t used = read_named_number(file.parent_path() / "memory.stat", used_field).value_or(0);
   limits.free_bytes = std::min(limits.free_bytes, limit - std::min(limit, used));
 }
 

@@ -6,11 +6,10 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
-#include <fstream>
 #include <new>
-#include <string>
 
 #include "core/cgroup.h"
+#include "core/named_number.h"
 #include "core/out_of_memory.h"
 
 namespace myna {
@@ -20,8 +19,7 @@ constexpr std::size_t kHugePage = std::size_t{2} << 20;
 
 // Huge pages spare the faults of filling the block and the address look-ups of streaming through it.
 Memory map_huge_pages(std::size_t bytes) {
-  constexpr std::size_t kTooMuch = std::size_t{1}
-                                   << 62;  // Rounding more than this up could wrap round to a small size.
+  constexpr std::size_t kTooMuch = std::size_t{1} << 62;  // Rounding up more could wrap round.
   const std::size_t mapped = round_up(std::min(bytes, kTooMuch), kHugePage) + kHugePage;
   void* base = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (base == MAP_FAILED) throw OutOfMemory(fmt::format("could not reserve {} MB", bytes >> 20));
@@ -34,10 +32,7 @@ Memory map_huge_pages(std::size_t bytes) {
 }  // namespace
 
 std::size_t free_host_memory() {
-  std::ifstream file("/proc/meminfo");
-  for (std::string word; file >> word && word != "MemAvailable:";) continue;
-  std::size_t kilobytes = 0;
-  if (!(file >> kilobytes)) kilobytes = 4 << 20;
+  const std::size_t kilobytes = read_named_number("/proc/meminfo", "MemAvailable:").value_or(4 << 20);
   return std::min(kilobytes << 10, read_cgroup_limits().free_bytes);
 }
 
