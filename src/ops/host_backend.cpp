@@ -2,8 +2,9 @@
 
 #include <cmath>
 #include <limits>
-#include <numeric>
 #include <span>
+
+#include "ops/expert_ranking.h"
 
 namespace myna {
 
@@ -28,11 +29,9 @@ void HostBackend::choose_experts(Tensor scores, const Experts& experts) {
   choices_.clear();
   ranking_.resize(scores.columns);
   for (int row = 0; row < scores.rows; ++row) {
-    const auto score = [&](int expert) { return std::fmax(scores.row(row)[expert], -1e30F); };  // NaN cannot be ranked.
-    std::iota(ranking_.begin(), ranking_.end(), 0);
-    std::ranges::partial_sort(ranking_, ranking_.begin() + experts.active, {},
-                              [&](int i) { return std::pair(-score(i), i); });
-    const auto weight = [&](int rank) { return std::exp(score(ranking_[rank]) - score(ranking_.front())); };
+    rank_experts(scores.row(row), experts.active, ranking_);
+    const auto score = [&](int rank) { return rankable(scores.row(row)[ranking_[rank]]); };
+    const auto weight = [&](int rank) { return std::exp(score(rank) - score(0)); };
     float total = 0;
     for (int rank = 0; rank < (experts.renormalize ? experts.active : scores.columns); ++rank) total += weight(rank);
     for (int rank = 0; rank < experts.active; ++rank) choices_.push_back({ranking_[rank], row, weight(rank) / total});

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "core/error.h"
+#include "ops/expert_ranking.h"
 
 namespace myna {
 namespace {
@@ -199,9 +200,7 @@ void Ops::show_expert_inputs(Tensor x, Tensor scores, const Experts& experts) {
   std::vector<std::vector<int>> rows(experts.all.size());
   std::vector<int> ranking(experts.all.size());
   for (int row = 0; row < x.rows; ++row) {
-    std::iota(ranking.begin(), ranking.end(), 0);
-    std::ranges::partial_sort(ranking, ranking.begin() + experts.active, {},
-                              [&](int i) { return std::pair(-std::fmax(all[row * scores.columns + i], -1e30F), i); });
+    rank_experts(&all[static_cast<std::size_t>(row) * scores.columns], experts.active, ranking);
     for (int rank = 0; rank < experts.active; ++rank) rows[ranking[rank]].push_back(row);
   }
   for (std::size_t i = 0; i < rows.size(); ++i) {
