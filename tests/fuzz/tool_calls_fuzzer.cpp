@@ -57,7 +57,9 @@ Reply checked(Reply reply) {
 }
 
 Reply parse_in_pieces(const ReplyFormat& format, std::string_view text) {
-  const Reply whole = checked(parse_reply(format, text));
+  ReplyParser at_once(format);
+  Reply whole = checked(at_once.push(text));
+  whole += checked(at_once.finish());
   std::minstd_rand random(text.size() + 1);
   const std::size_t longest = 1 + random() % 12;
   ReplyParser parser(format);

@@ -151,10 +151,4 @@ Reply ReplyParser::push(std::string_view piece) { return state_->push(piece, fal
 Reply ReplyParser::finish() { return state_->push("", true); }
 bool ReplyParser::in_reasoning() const { return state_->in_reasoning(); }
 
-Reply parse_reply(const ReplyFormat& format, std::string_view text) {
-  ReplyParser parser(format);
-  Reply reply = parser.push(text);
-  return reply += parser.finish();
-}
-
 }  // namespace myna

@@ -50,6 +50,4 @@ class ReplyParser {
   std::unique_ptr<State> state_;
 };
 
-Reply parse_reply(const ReplyFormat& format, std::string_view text);
-
 }  // namespace myna

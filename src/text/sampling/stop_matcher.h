@@ -24,7 +24,6 @@ class StopMatcher {
   std::string finish();
 
   bool stopped() const { return stop_index_ >= 0; }
-  int stop_index() const { return stop_index_; }  // Into `stops`, or -1.
 
  private:
   std::string scan(std::string_view text);

@@ -79,7 +79,9 @@ Reply without_ids(Reply reply) {
 
 // Parses `text` whole, and checks that any way of cutting it gives the same.
 Reply parse(const ReplyFormat& format, std::string_view text) {
-  Reply whole = parse_reply(format, text);
+  ReplyParser at_once(format);
+  Reply whole = at_once.push(text);
+  whole += at_once.finish();
   std::mt19937 random(text.size());
   for (const std::size_t longest : {1, 4, 20}) {
     ReplyParser parser(format);

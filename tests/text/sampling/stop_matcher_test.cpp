@@ -48,7 +48,7 @@ TEST(StopMatcher, HoldsBackOnlyWhatItMust) {
   EXPECT_EQ(matcher.push("a EN"), "a ");
   EXPECT_EQ(matcher.push("ough\xC3"), "ENough");
   EXPECT_EQ(matcher.push("\xA9 END more"), "é ");
-  EXPECT_EQ(matcher.stop_index(), 1);
+  EXPECT_TRUE(matcher.stopped());
   EXPECT_ERROR(StopMatcher(std::vector<std::string>{""}), "empty");
   EXPECT_ERROR(StopMatcher(std::vector<std::string>{std::string(20'000, 'a')}), "limit");
 }
