@@ -211,8 +211,8 @@ int run_server(Arguments& arguments) {
   for (const ServedModel& model : runtime.catalog().models()) {
     if (arguments.preload && &model == &runtime.catalog().choose(model.role, "")) runtime.load(model);
   }
-  const auto split_model =
-      arguments.runtime.split.ring ? runtime.language_model() : nullptr;  // Held, so never dropped.
+  // Held, so that it is never dropped.
+  const auto split_model = arguments.runtime.split.ring ? runtime.language_model() : nullptr;
 
   sem_t interrupted;  // Unlike C++'s semaphores, it may be used in a signal handler.
   sem_init(&interrupted, 0, 0);

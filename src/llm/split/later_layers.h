@@ -16,8 +16,8 @@ namespace myna {
 // What the parts of a model can do together.
 struct Survey {
   static constexpr int kSampleTokens = 1024;
-  static constexpr std::size_t kGpuWorkspace = std::size_t{1}
-                                               << 30;  // For activations, and weights decoded for cuBLASLt.
+  // For activations, and weights decoded for cuBLASLt.
+  static constexpr std::size_t kGpuWorkspace = std::size_t{1} << 30;
 
   void add(const Ops& ops, std::size_t own_sample_bytes);  // Counts one more part.
 
