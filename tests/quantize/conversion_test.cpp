@@ -174,8 +174,9 @@ TEST(PreTokenizerNames, AreFoundFromThePatterns) {
 TEST_F(Conversion, KeepsTrainedTokenizers) {
   const std::string text =
       "It's 1984: naïve cafés  sell 12345 crêpes 🙂\n\n<|im_start|>中文<|endoftext|> [SEP] unbelievably";
+  // GPT-2 comes last, since tests/models.txt does not pull it and a skip ends the test.
   for (const char* name :
-       {"HuggingFaceTB/SmolLM2-135M-Instruct", "openai-community/gpt2", "sentence-transformers/all-MiniLM-L6-v2"}) {
+       {"HuggingFaceTB/SmolLM2-135M-Instruct", "sentence-transformers/all-MiniLM-L6-v2", "openai-community/gpt2"}) {
     SKIP_WITHOUT(trained_path(name) / "tokenizer.json");
     const Tokenizer original = Tokenizer::from_folder(trained_path(name));
     const Tokenizer converted = through_gguf(trained_path(name), original.size() + 5);
