@@ -66,6 +66,7 @@ def test_models_load_on_demand_and_give_way_to_the_budget(start_server):
 def test_an_idle_model_is_dropped_and_comes_back(start_server):
     server = start_server("--idle-timeout", 0.05)
     first = server.request("POST", "/v1/embeddings", {"input": "a"}).json()
+    assert "data" in first, first
     wait_until(lambda: loaded(server) == set())
     assert server.request("POST", "/v1/embeddings", {"input": "a"}).json() == first
 
@@ -114,12 +115,13 @@ def test_others_are_served_while_many_texts_compile_a_large_grammar(start_server
 def test_huge_prompts_do_not_take_their_memory_all_at_once(start_server):
     server = start_server()
 
-    def peak_after(count, prompt):
+    def peak_after(count, prompt, status):
         for waiting in [server.send("POST", "/v1/completions", SHORT | {"prompt": prompt}) for _ in range(count)]:
-            receive(waiting)
+            assert receive(waiting).status == status
         return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.process.pid}/status").read_text())[1])
 
-    idle, one, four = peak_after(1, "a"), peak_after(1, "a" * 4_000_000), peak_after(4, "a" * 4_000_000)
+    idle = peak_after(1, "a", 200)
+    one, four = (peak_after(count, "a" * 4_000_000, 400) for count in (1, 4))
     assert four - idle < 2.5 * (one - idle)
 
 

@@ -33,6 +33,7 @@ TEST_F(Talk, AnswersEachTurnAloud) {
   ASSERT_THAT(lines, ElementsAre(AllOf(StartsWith("You: "), Says("young man")), StartsWith("Myna: "),
                                  AllOf(StartsWith("You: "), Says("he might even")), StartsWith("Myna: ")));
   const std::string said = words_of(lines[1].substr(6));
+  ASSERT_NE(said, "");
   EXPECT_THAT(output_of("transcribe replies.wav"), Says(said.substr(0, said.find(' ', 8))));
 }
 
