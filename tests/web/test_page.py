@@ -1,7 +1,6 @@
 """What the views share."""
 
 import re
-import urllib.request
 from pathlib import Path
 
 from playwright.sync_api import expect
@@ -12,9 +11,9 @@ VIEWS = ["Transcribe", "Speak", "Chat", "Talk"]
 
 def test_every_file_is_built_in_and_sent_with_a_strict_policy(server):
     for file in WEB.rglob("*.*"):
-        with urllib.request.urlopen(f"{server.url}/{file.relative_to(WEB)}") as response:
-            assert response.read() == file.read_bytes()
-            assert response.headers["Content-Security-Policy"].startswith("default-src 'none'; script-src 'self';")
+        reply = server.request("GET", f"/{file.relative_to(WEB)}")
+        assert reply.body == file.read_bytes()
+        assert reply.headers["Content-Security-Policy"].startswith("default-src 'none'; script-src 'self';")
 
 
 def test_each_view_is_reached_by_keyboard_names_its_controls_and_fits_a_phone(visit):
