@@ -9,7 +9,6 @@
 #include "quantize/speech_conversion.h"
 #include "support/files.h"
 #include "support/numbers.h"
-#include "support/recorded.h"
 #include "text/tokenizer/gguf_keys.h"
 #include "text/tokenizer/named_pre_tokenizers.h"
 #include "tts/qwen/qwen_tts.h"
@@ -47,15 +46,6 @@ class Conversion : public ::testing::Test {
   TemporaryFolder folder;
 };
 
-const json& from_transformers() { return recorded("language_models.json"); }
-const json& from_llama_cpp() { return recorded("gguf_models.json"); }
-
-auto case_names(const json& records) {
-  std::vector<std::string> names;
-  for (const auto& item : records["cases"].items()) names.push_back(item.key());
-  return ::testing::ValuesIn(names);
-}
-
 // NOLINTNEXTLINE(misc-multiple-inheritance): GoogleTest's way to give a fixture a parameter.
 class TinyConversion : public Conversion, public ::testing::WithParamInterface<std::string> {
  protected:
@@ -83,7 +73,7 @@ TEST_P(TinyConversion, KeepsTransformersLogits) {
     EXPECT_LT(error(convert(open_folder_case(spelling), "F32"), from_transformers()["cases"][GetParam()]), 1e-4);
 }
 
-INSTANTIATE_TEST_SUITE_P(Tiny, TinyConversion, case_names(from_transformers()),
+INSTANTIATE_TEST_SUITE_P(Tiny, TinyConversion, ::testing::ValuesIn(case_names(from_transformers())),
                          [](const auto& info) { return info.param; });
 
 class BesideLlamaCpp : public TinyConversion {
@@ -121,7 +111,7 @@ TEST_P(BesideLlamaCpp, CopiesGgufAndMergesItsAdapters) {
             has_gelu ? 2e-3 : 1e-4);
 }
 
-INSTANTIATE_TEST_SUITE_P(Tiny, BesideLlamaCpp, case_names(from_llama_cpp()),
+INSTANTIATE_TEST_SUITE_P(Tiny, BesideLlamaCpp, ::testing::ValuesIn(case_names(from_llama_cpp())),
                          [](const auto& info) { return info.param; });
 
 TEST_F(Conversion, MergesAPeftAdapterIntoGguf) {

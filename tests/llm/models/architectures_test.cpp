@@ -2,7 +2,6 @@
 
 #include "support/files.h"
 #include "support/numbers.h"
-#include "support/recorded.h"
 #include "support/test_ops.h"
 #include "tiny_models.h"
 
@@ -11,15 +10,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using nlohmann::json;
-
-const json& from_transformers() { return recorded("language_models.json"); }
-const json& from_llama_cpp() { return recorded("gguf_models.json"); }
-
-auto case_names(const json& records) {
-  std::vector<std::string> names;
-  for (const auto& item : records["cases"].items()) names.push_back(item.key());
-  return ::testing::ValuesIn(names);
-}
 
 std::string case_name(const ::testing::TestParamInfo<std::string>& info) { return info.param; }
 
@@ -83,7 +73,7 @@ TEST_P(FromSafetensors, MatchesAfterLlamaCppsConverter) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Tiny, FromSafetensors, case_names(from_transformers()), case_name);
+INSTANTIATE_TEST_SUITE_P(Tiny, FromSafetensors, ::testing::ValuesIn(case_names(from_transformers())), case_name);
 
 class FromGguf : public TinyModel {};
 
@@ -94,7 +84,7 @@ TEST_P(FromGguf, MatchesLlamaCpp) {
             has_gelu ? 2e-3 : 1e-4);
 }
 
-INSTANTIATE_TEST_SUITE_P(Tiny, FromGguf, case_names(from_llama_cpp()), case_name);
+INSTANTIATE_TEST_SUITE_P(Tiny, FromGguf, ::testing::ValuesIn(case_names(from_llama_cpp())), case_name);
 
 class TrainedModel : public ::testing::TestWithParam<std::string> {
  protected:

@@ -7,6 +7,7 @@
 #include "support/formula_tensors.h"
 #include "support/hub_cache.h"
 #include "support/model_writers.h"
+#include "support/recorded.h"
 
 namespace myna::test {
 namespace {
@@ -25,16 +26,25 @@ ModelFile::Value gguf_value(const json& value) {
   return items;
 }
 
-}  // namespace
-
-void write_safetensors(const fs::path& path, const json& recipes) {
-  write_file_atomically(path, safetensors_file(FormulaTensors(recipes).tensors));
-}
-
 void write_gguf(const fs::path& path, const json& metadata, const json& recipes) {
   Metadata values;
   for (const auto& [key, value] : metadata.items()) values[key] = gguf_value(value);
   write_file_atomically(path, gguf_file(values, FormulaTensors(recipes).tensors));
+}
+
+}  // namespace
+
+const json& from_transformers() { return recorded("language_models.json"); }
+const json& from_llama_cpp() { return recorded("gguf_models.json"); }
+
+std::vector<std::string> case_names(const json& records) {
+  std::vector<std::string> names;
+  for (const auto& item : records["cases"].items()) names.push_back(item.key());
+  return names;
+}
+
+void write_safetensors(const fs::path& path, const json& recipes) {
+  write_file_atomically(path, safetensors_file(FormulaTensors(recipes).tensors));
 }
 
 LoadOptions write_folder_case(const fs::path& folder, const json& record, const char* spelling) {

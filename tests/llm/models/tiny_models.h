@@ -12,9 +12,13 @@
 // The models of tests/oracles/tiny_models.py, made again from their records.
 namespace myna::test {
 
+// The records, whose "cases" are by name.
+const nlohmann::json& from_transformers();
+const nlohmann::json& from_llama_cpp();
+std::vector<std::string> case_names(const nlohmann::json& records);
+
 // Each of `recipes` is a tensor's centre, its spread and then its shape.
 void write_safetensors(const std::filesystem::path& path, const nlohmann::json& recipes);
-void write_gguf(const std::filesystem::path& path, const nlohmann::json& metadata, const nlohmann::json& recipes);
 
 // These write a record's model and adapters into `folder`, and return how to load them in float32.
 LoadOptions write_folder_case(const std::filesystem::path& folder, const nlohmann::json& record, const char* spelling);
