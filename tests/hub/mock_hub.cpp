@@ -95,8 +95,8 @@ class MockHub::Servers {
  private:
   void answer(const httplib::Request& request, httplib::Response& response, bool to_storage) {
     const std::scoped_lock lock(mutex);
-    requests.push_back({request.method, request.path, request.get_header_value("Range"),
-                        request.get_header_value("Authorization"), to_storage});
+    requests.push_back(
+        {request.path, request.get_header_value("Range"), request.get_header_value("Authorization"), to_storage});
     const Fault fault = faults ? faults(requests.back()) : Fault{};
     if (fault.status != 0 || fault.ignore_range) const_cast<httplib::Request&>(request).ranges.clear();
     if (fault.status != 0) {

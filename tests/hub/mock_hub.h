@@ -17,7 +17,7 @@ namespace myna::test {
 using Files = std::map<std::string, std::string>;  // From name to contents.
 
 struct Request {
-  std::string method, path, range, authorization;
+  std::string path, range, authorization;
   bool to_storage = false;
 };
 

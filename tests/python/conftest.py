@@ -1,11 +1,9 @@
 """The models of tests/models.txt, each loaded once for a file's tests."""
 
-import wave
-
 import myna
 import numpy as np
 import pytest
-from harness import CARDS, CHAT_MODEL, VOICE
+from harness import CARDS, CHAT_MODEL, VOICE, samples_of
 
 
 @pytest.fixture(scope="session")
@@ -31,5 +29,4 @@ def embedder():
 @pytest.fixture(scope="session")
 def cards():
     """The samples of CARDS, as 16-bit integers at 16 kHz."""
-    with wave.open(str(CARDS)) as file:
-        return np.frombuffer(file.readframes(file.getnframes()), np.int16)
+    return np.frombuffer(samples_of(CARDS), np.int16)
