@@ -105,9 +105,8 @@ class Checks:
             save_with_tokenizer(case, source)
             save_adapters(case, source)
             adapters = [f"--lora={source}/adapter{index}:{each.scale}" for index, each in enumerate(case.adapters)]
-            warning = run(self.myna, "quantize", source, "--type", "F32", "-o", model, *adapters).stderr.splitlines()[
-                :-1
-            ]
+            log = run(self.myna, "quantize", source, "--type", "F32", "-o", model, *adapters).stderr
+            warning = log.splitlines()[:-1]  # The last line is the summary.
             if any("cannot load" in line for line in warning):
                 yield name, True, f"not run; {warning[0]}"
                 continue
@@ -184,11 +183,7 @@ class Checks:
             heard = run(
                 self.whisper_cpp / "whisper-cli", "-m", model, "-f", SPEECH, "-nt", "-nf", "-t", 1
             ).stdout.strip()
-            yield (
-                mix,
-                "young man" in heard or mix not in WHISPER_TYPES,
-                heard[:80],
-            )  # Two bits may ruin so small a model.
+            yield mix, "young man" in heard or mix == "Q2_K", heard[:80]  # Two bits may ruin so small a model.
 
 
 def main() -> None:
