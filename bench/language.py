@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-from measuring import alternate, print_table, run
+from measuring import BUILD, alternate, print_table, run
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="+", type=Path)
     parser.add_argument("--rival", nargs=2, action="append", default=[], metavar=("NAME", "LLAMA_BENCH"))
-    parser.add_argument("--myna", type=Path, default=Path(__file__).parent.parent / "build/myna")
+    parser.add_argument("--myna", type=Path, default=BUILD / "myna")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()

@@ -1,6 +1,7 @@
 """Timing whole processes, and printing the results."""
 
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -8,10 +9,13 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeVar
 
 Subject = TypeVar("Subject")
 Result = TypeVar("Result")
+
+BUILD = Path(__file__).resolve().parent.parent / "build"
 
 os.environ.setdefault("MYNA_DEVICE", "cpu")  # The rivals run on the CPU, also on a machine that has a GPU.
 
@@ -22,6 +26,12 @@ class Run:
     megabytes: float  # The peak resident set, in units of 2^20 bytes.
     output: str
     log: str
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
 
 
 def run(command: Sequence[object]) -> Run:
@@ -48,6 +58,13 @@ def alternate(
             print(f"round {index + 1} of {rounds}: {name}", file=sys.stderr)
             results[name].append(measure(subject))
     return results
+
+
+def describe_processor() -> str:
+    text = Path("/proc/cpuinfo").read_text()
+    name = re.search(r"model name\s*: (.*)", text)
+    features = sorted({"avx2", "avx512f", "avx512_vnni", "avx512_bf16", "asimddp", "i8mm"} & set(text.split()))
+    return f"{name[1] if name else os.uname().machine} ({', '.join(features)})"
 
 
 def print_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-from measuring import alternate, print_table
+from measuring import BUILD, alternate, print_table
 
 SENTENCES = [
     "The morning train was late again, so we walked to the office.",
@@ -87,7 +87,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("voices", type=Path, nargs="+", help=".onnx files, each with its .onnx.json beside it")
     parser.add_argument("--piper-tts", type=Path, required=True, help="a Python that has piper-tts")
-    parser.add_argument("--myna", type=Path, default=Path("build/bench/piper_speed"))
+    parser.add_argument("--myna", type=Path, default=BUILD / "bench" / "piper_speed")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=5)
     arguments = parser.parse_args()

@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
-from measuring import alternate, print_table, run
+from measuring import BUILD, alternate, print_table, run
 
 COLUMNS = ["Type", "Myna", "llama-quantize", "Ratio", "Myna's peak memory", "llama-quantize's", "Size", "Bytes saved"]
 
@@ -35,7 +35,7 @@ def main() -> None:
     parser.add_argument("model", type=Path, help="in GGUF, as F16 or BF16")
     parser.add_argument("--imatrix", type=Path)
     parser.add_argument("--types", nargs="+", default=["Q3_K_M", "IQ4_XS", "IQ4_NL", "Q4_0", "Q4_K_M", "Q6_K", "Q8_0"])
-    parser.add_argument("--myna", type=Path, default=Path(__file__).parent.parent / "build/myna")
+    parser.add_argument("--myna", type=Path, default=BUILD / "myna")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()

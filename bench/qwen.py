@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import median
 
 import torch
-from measuring import alternate, print_table, run
+from measuring import BUILD, alternate, print_table, run
 from qwen_tts.core.tokenizer_12hz.modeling_qwen3_tts_tokenizer_v2 import Qwen3TTSTokenizerV2Model
 
 Figures = dict[str, dict[str, float]]  # By stage. Times are in milliseconds, and speech in seconds.
@@ -42,7 +42,7 @@ def myna(program: Path, model: Path, stages: str) -> Figures:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path, help="a folder, such as tests/oracles/random_qwen_tts.py writes")
-    parser.add_argument("--myna-bench", type=Path, default=Path("build/bench/myna_bench"))
+    parser.add_argument("--myna-bench", type=Path, default=BUILD / "bench" / "myna_bench")
     parser.add_argument("--stages", default=".", help="how their names start, as a regular expression")
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()

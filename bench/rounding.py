@@ -5,7 +5,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from measuring import print_table, run
+from measuring import BUILD, print_table, run
 
 Command = list[object]
 RIVAL = "llama-quantize, imatrix"
@@ -76,7 +76,7 @@ def main() -> None:
     parser.add_argument("--calibration", type=Path, required=True, help="a text")
     parser.add_argument("--text", type=Path, required=True, help="to score on")
     parser.add_argument("--folder", type=Path, required=True, help="for the files; those already there are reused")
-    parser.add_argument("--myna", type=Path, default=Path(__file__).parent.parent / "build/myna")
+    parser.add_argument("--myna", type=Path, default=BUILD / "myna")
     parser.add_argument("--calibration-chunks", type=int, default=64)
     parser.add_argument("--chunks", type=int, default=40)
     parser.add_argument("--threads", type=int, default=2)

@@ -20,9 +20,8 @@ from pathlib import Path
 from statistics import median
 
 import speech
-from measuring import alternate, print_table
+from measuring import BUILD, alternate, describe_processor, positive, print_table
 from scoring import word_error_rate
-from transcribe import BUILD, describe_processor, positive
 
 HOST = "127.0.0.1"
 

@@ -5,26 +5,18 @@ A rival whose path is not given is left out. Needs bench/requirements.txt and `s
 
 import argparse
 import os
-import re
 import shlex
 import tempfile
 from pathlib import Path
 
 from captions import live
-from measuring import run
+from measuring import BUILD, describe_processor, positive, run
 from microbenchmarks import encoder, kernels
 from recordings import clip, clips, long, memory, telephone, words
 from setting import Setting
 
 PARTS = {part.__name__: part for part in (long, clip, encoder, kernels, telephone, words, clips, memory, live)}
 DEFAULT_PARTS = ["long", "clip", "encoder", "kernels"]
-BUILD = Path(__file__).resolve().parent.parent / "build"
-
-
-def positive(text: str) -> int:
-    if int(text) < 1:
-        raise ValueError(text)
-    return int(text)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -53,13 +45,6 @@ def parse_arguments() -> argparse.Namespace:
     if arguments.threads > len(os.sched_getaffinity(0)):
         parser.error(f"--threads is {arguments.threads}, but there are {len(os.sched_getaffinity(0))} processors")
     return arguments
-
-
-def describe_processor() -> str:
-    text = Path("/proc/cpuinfo").read_text()
-    name = re.search(r"model name\s*: (.*)", text)
-    features = sorted({"avx2", "avx512f", "avx512_vnni", "avx512_bf16", "asimddp", "i8mm"} & set(text.split()))
-    return f"{name[1] if name else os.uname().machine} ({', '.join(features)})"
 
 
 def main() -> None:

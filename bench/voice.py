@@ -15,7 +15,7 @@ from statistics import median
 from typing import Any
 
 import speech
-from measuring import print_table
+from measuring import BUILD, print_table
 from websockets.sync.client import ClientConnection, connect
 
 Event = dict[str, Any]
@@ -147,7 +147,7 @@ def serve(command: list[str]) -> Iterator[ClientConnection]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--speech", type=Path, required=True, help="the folder of clips, with words.tsv")
-    parser.add_argument("--myna", default="build/myna")
+    parser.add_argument("--myna", default=str(BUILD / "myna"))
     parser.add_argument("--asr", default="tiny")
     parser.add_argument("--llm", default="HuggingFaceTB/SmolLM2-135M-Instruct")
     parser.add_argument("--tts", default="en_US-ljspeech-medium")
