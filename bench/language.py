@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-from measuring import BUILD, alternate, print_table, run
+from measuring import BUILD, alternate, keep_to_processors, print_table, run
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
+    keep_to_processors(arguments.threads)
 
     for model in arguments.models:
         common = ["-m", model, "-t", arguments.threads]

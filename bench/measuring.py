@@ -34,6 +34,11 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def keep_to_processors(count: int) -> None:
+    """Children inherit this, so no program gains from threads that it starts beyond those it is told to."""
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:count])
+
+
 def run(command: Sequence[object]) -> Run:
     """Runs a command to its end, and ends the benchmark if it fails."""
     words = [str(word) for word in command]

@@ -1,14 +1,13 @@
 """Times loaded Piper voices in Myna and in piper-tts, in turn, on the same cores and sentences."""
 
 import argparse
-import os
 import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-from measuring import BUILD, alternate, print_table
+from measuring import BUILD, alternate, keep_to_processors, print_table
 
 SENTENCES = [
     "The morning train was late again, so we walked to the office.",
@@ -91,7 +90,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=5)
     arguments = parser.parse_args()
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: arguments.threads])
+    keep_to_processors(arguments.threads)
     for voice in arguments.voices:
         compare(voice, arguments)
 

@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
-from measuring import BUILD, alternate, print_table, run
+from measuring import BUILD, alternate, keep_to_processors, print_table, run
 
 COLUMNS = ["Type", "Myna", "llama-quantize", "Ratio", "Myna's peak memory", "llama-quantize's", "Size", "Bytes saved"]
 
@@ -39,6 +39,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
+    keep_to_processors(arguments.threads)
 
     with tempfile.TemporaryDirectory() as folder:
         rows = [measure(arguments.model, mix, arguments, Path(folder)) for mix in arguments.types]

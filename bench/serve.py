@@ -7,7 +7,6 @@ import argparse
 import contextlib
 import http.client
 import json
-import os
 import socket
 import subprocess
 import sys
@@ -20,7 +19,7 @@ from pathlib import Path
 from statistics import median
 
 import speech
-from measuring import BUILD, alternate, describe_processor, positive, print_table
+from measuring import BUILD, alternate, describe_processor, keep_to_processors, positive, print_table
 from scoring import word_error_rate
 
 HOST = "127.0.0.1"
@@ -125,7 +124,7 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> None:
     arguments = parse_arguments()
     threads, count = arguments.threads, arguments.requests
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:threads])
+    keep_to_processors(threads)
     clips = speech.english_clips(arguments.speech)
     print(f"Whisper {arguments.model}, {threads} threads, medians of {arguments.rounds}: {describe_processor()}")
     with (

@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 from captions import live
-from measuring import BUILD, describe_processor, positive, run
+from measuring import BUILD, describe_processor, keep_to_processors, positive, run
 from microbenchmarks import encoder, kernels
 from recordings import clip, clips, long, memory, telephone, words
 from setting import Setting
@@ -52,8 +52,7 @@ def main() -> None:
     parts = options.pop("parts")
     with tempfile.TemporaryDirectory() as scratch:
         setting = Setting(**options, scratch=Path(scratch))
-        # Children inherit this, so no program gains from threads that it starts beyond those it is told to.
-        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: setting.threads])
+        keep_to_processors(setting.threads)
         run([setting.myna, "models", "pull", setting.model])
         print(
             f"Whisper {setting.model}, {setting.threads} threads, medians of {setting.rounds}: {describe_processor()}"
