@@ -4,6 +4,7 @@
 #include <array>
 
 #include "embedded/web_files.h"
+#include "formats/byte_reader.h"
 
 namespace myna {
 namespace {
@@ -22,9 +23,7 @@ constexpr std::array kHeaders = std::to_array<WebHeader>({
 std::optional<WebFile> find_web_file(std::string_view path) {
   const auto* file = std::ranges::find(embedded::kWebFiles, path == "/" ? "/index.html" : path, &embedded::Entry::path);
   if (file == embedded::kWebFiles.end()) return std::nullopt;
-  const std::span<const std::byte> bytes = file->bytes();
-  return WebFile{.media_type = file->media_type,
-                 .content = {reinterpret_cast<const char*>(bytes.data()), bytes.size()}};
+  return WebFile{.media_type = file->media_type, .content = as_text(file->bytes())};
 }
 
 std::span<const WebHeader> web_headers() { return kHeaders; }

@@ -10,7 +10,7 @@
 
 namespace myna::test {
 
-// A path inside the checkout, such as "tests/data/vad.json".
+// A path inside the checkout, such as "tests/data/silero.json".
 std::filesystem::path source_path(std::string_view relative);
 
 // A path in the optional folder of outside test data, `shared` beside the checkout.

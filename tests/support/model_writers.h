@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "core/stored_tensor.h"
+#include "formats/byte_reader.h"
 #include "formats/model_file.h"
 
 // The contents of model files, to pass to write_file_atomically or parse_model_file. Shapes are in PyTorch's order.
@@ -37,9 +38,7 @@ void append_raw(std::string& file, const Value& value) {
 
 inline void append_i32(std::string& file, std::int64_t value) { append_raw(file, static_cast<std::int32_t>(value)); }
 
-inline std::string_view data_of(const StoredTensor& tensor) {
-  return {reinterpret_cast<const char*>(tensor.bytes.data()), tensor.bytes.size()};
-}
+inline std::string_view data_of(const StoredTensor& tensor) { return as_text(tensor.bytes); }
 
 inline std::string safetensors_file(std::string_view header, std::string_view data) {
   std::string file;

@@ -8,6 +8,7 @@
 #include "asr/output/writers.h"
 #include "embedded/transcript_page_css.h"
 #include "embedded/transcript_page_js.h"
+#include "formats/byte_reader.h"
 
 namespace myna {
 namespace {
@@ -44,10 +45,6 @@ constexpr std::string_view kTail = R"("></audio>
 </body>
 </html>
 )";
-
-std::string_view as_text(std::span<const std::byte> bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
 
 void append_base64(std::string& text, std::string_view bytes) {
   constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
