@@ -54,7 +54,7 @@ def test_one_thread_reads_a_stream_and_any_closes_it(whisper):
     listener = whisper.listen()
     with ThreadPoolExecutor() as pool:
         reader = pool.submit(list, listener)
-        assert not wait([reader], timeout=0.1).done
+        assert not wait([reader], timeout=0.1).done  # Usually it waits by now; the outcome is the same if not.
         listener.close()
         assert isinstance(reader.exception(PATIENCE), myna.CancelledError)
 

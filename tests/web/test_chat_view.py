@@ -20,6 +20,10 @@ def answer_with(page, *events):
     page.route("**/v1/chat/completions", lambda route: route.fulfill(body=body, content_type="text/event-stream"))
 
 
+def make_endless(route):
+    route.continue_(post_data=json.dumps(route.request.post_data_json | {"ignore_eos": True}))
+
+
 def delta(**fields):
     return {"choices": [{"delta": fields}]}
 
@@ -27,6 +31,7 @@ def delta(**fields):
 def test_answers_stream_can_be_stopped_and_stay_in_the_history(visit):
     page = visit("chat")
     answer = page.get_by_role("article", name="Myna").last
+    page.route("**/v1/chat/completions", make_endless, times=1)
     say(page, "Write a very long story about a dragon, in ten chapters.")
     expect(answer.locator(".prose")).to_contain_text(re.compile(r"\w"))
     page.get_by_role("button", name="Stop").click()
