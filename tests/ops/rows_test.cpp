@@ -1,7 +1,9 @@
 #include <array>
 #include <limits>
+#include <new>
 #include <numbers>
 
+#include "ops/cpu/processor.h"
 #include "ops/every_target.h"
 
 namespace myna::test {
@@ -146,6 +148,15 @@ TEST_ON_EVERY_TARGET(Rows);
 TEST(CpuOps, NamesTheTargetsItHas) {
   if (cpu_targets().back() == "reference") GTEST_SKIP() << "built without the CPU's kernels";
   EXPECT_ERROR(make_cpu_ops({.target = "mmx"}), cpu_targets().back());
+}
+
+TEST(CpuOps, WorkingMemoryStillGrowsAfterALackOfMemory) {
+  cpu::Slots slots;
+  slots.reserve(2, 64);
+  const void* small = slots.at(0);
+  EXPECT_THROW(slots.reserve(2, std::size_t{1} << 58), std::bad_alloc);
+  slots.reserve(2, 4096);
+  EXPECT_NE(slots.at<void>(0), small);
 }
 
 }  // namespace

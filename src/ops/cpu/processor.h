@@ -17,8 +17,9 @@ class Slots {
   void reserve(int slots, std::size_t bytes) {
     stride_ = round_up(bytes, kCacheLine);
     if (slots * stride_ <= capacity_) return;
-    capacity_ = 2 * stride_ * slots;
-    memory_ = allocate_host(capacity_);
+    const std::size_t capacity = 2 * stride_ * slots;
+    memory_ = allocate_host(capacity);  // First, since it may throw and the back end lives on.
+    capacity_ = capacity;
   }
 
   template <class T = std::byte>
