@@ -16,7 +16,7 @@ struct WhisperCheckpoint;
 
 // A loaded model. It never changes, so any number of transcribers may share it.
 struct Whisper {
-  // `path` is a Hugging Face folder or whisper.cpp's .bin.
+  // `path` is a Hugging Face folder, whisper.cpp's .bin or a GGUF file.
   Whisper(Ops& ops, const std::filesystem::path& path, Precision precision);
 
   // Of caches with room for that many sequences of the greatest length.

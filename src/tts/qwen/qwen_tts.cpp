@@ -11,12 +11,12 @@
 namespace myna {
 namespace {
 
-constexpr int kLongestClipSeconds = 60;
+constexpr int kMostClipSeconds = 60;
 
 void check_clip(std::span<const float> samples) {
   constexpr float kFaintest = 0.005F;
-  require(std::ssize(samples) <= kLongestClipSeconds * kCodecRate, "the clip is {} s long, expected at most {} s",
-          divide_up<std::size_t>(samples.size(), kCodecRate), kLongestClipSeconds);
+  require(std::ssize(samples) <= kMostClipSeconds * kCodecRate, "the clip is {} s long, expected at most {} s",
+          divide_up<std::size_t>(samples.size(), kCodecRate), kMostClipSeconds);
   require(std::ranges::all_of(samples, [](float sample) { return std::isfinite(sample); }),
           "the clip has a sample that is not a finite number");
   require(std::ranges::any_of(samples, [](float sample) { return std::abs(sample) > kFaintest; }),
