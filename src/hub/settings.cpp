@@ -1,45 +1,14 @@
 #include "hub/settings.h"
 
-#include <pwd.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdlib>
-#include <initializer_list>
-#include <optional>
 
-#include "core/ascii.h"
+#include "core/environment.h"
 
 namespace myna {
 namespace {
 
 namespace fs = std::filesystem;
-
-// The first of these variables that is set and not empty.
-std::optional<std::string> variable(std::initializer_list<const char*> names) {
-  for (const char* name : names) {
-    if (const char* value = std::getenv(name); value != nullptr && *value != '\0') return value;
-  }
-  return std::nullopt;
-}
-
-fs::path home_folder() {
-  if (const auto home = variable({"HOME"})) return *home;
-  const passwd* user = getpwuid(getuid());
-  return user != nullptr ? user->pw_dir : ".";
-}
-
-// No shell expands a tilde that is set in a service's or a container's configuration.
-fs::path path_variable(std::initializer_list<const char*> names, const fs::path& otherwise) {
-  const std::optional<std::string> value = variable(names);
-  if (!value) return otherwise;
-  return *value == "~" || value->starts_with("~/") ? home_folder().string() + value->substr(1) : *value;
-}
-
-bool flag_variable(std::initializer_list<const char*> names) {
-  const std::string value = lower_case(variable(names).value_or(""));
-  return value == "1" || value == "on" || value == "yes" || value == "true";
-}
 
 std::chrono::seconds seconds_variable(const char* name, std::chrono::seconds otherwise) {
   const std::chrono::seconds value(std::strtoll(variable({name}).value_or("").c_str(), nullptr, 10));

@@ -1,8 +1,8 @@
 #include "tts/voice_store.h"
 
 #include <algorithm>
-#include <cstdlib>
 
+#include "core/environment.h"
 #include "core/error.h"
 #include "text/utf8.h"
 #include "tts/voice_file.h"
@@ -21,17 +21,11 @@ bool is_allowed(std::string_view name) {
          std::ranges::none_of(code_points(name), is_forbidden);
 }
 
-fs::path variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
 }  // namespace
 
 fs::path VoiceStore::default_folder() {
-  if (fs::path folder = variable("MYNA_VOICES"); !folder.empty()) return folder;
-  const fs::path data = variable("XDG_DATA_HOME");
-  return (data.is_absolute() ? data : variable("HOME") / ".local/share") / "myna/voices";
+  const fs::path data = path_variable({"XDG_DATA_HOME"}, {});
+  return path_variable({"MYNA_VOICES"}, (data.is_absolute() ? data : home_folder() / ".local/share") / "myna/voices");
 }
 
 std::vector<std::string> VoiceStore::names() const {
