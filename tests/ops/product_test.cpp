@@ -206,6 +206,20 @@ TEST_P(Products, EpiloguesMatch) {
   }
 }
 
+TEST_P(Products, NoActivationHidesNaN) {
+  using enum Activation;
+  const auto is_all_nan = [&](Tensor x) {
+    return std::ranges::all_of(values(x), [](float one) { return std::isnan(one); });
+  };
+  for (const float nan : {std::nanf(""), -std::nanf("")}) {
+    const Tensor x = ops->upload(std::vector(2 * 40, nan), 40);
+    for (const Activation activation : {relu, gelu_erf, gelu_tanh, silu, sigmoid, tanh})
+      EXPECT_TRUE(is_all_nan(ops->linear(x, exact_layer(7, 40), {activation}))) << static_cast<int>(activation);
+    for (const InputActivation activation : {InputActivation::leaky_relu, InputActivation::elu, InputActivation::snake})
+      EXPECT_TRUE(is_all_nan(ops->conv1d({activation, 0.1F, random_tensor(2, 40)}, x, exact_layer(7, 40), {})));
+  }
+}
+
 TEST_P(Products, JoinedPartsMayMixTypes) {
   const RandomWeights a(random, q4_k, 70, 256);
   const RandomWeights b(random, q4_k, 10, 256);

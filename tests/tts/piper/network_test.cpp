@@ -1,3 +1,4 @@
+#include <cmath>
 #include <random>
 
 #include "support/numbers.h"
@@ -99,6 +100,13 @@ TEST_F(PiperNetwork, AnyChunksGiveTheSamplesOfOnePass) {
     const piper::ChunkSizes chunks{random_int(random, 1, 50), random_int(random, 1, 20), random_int(random, 1, 9)};
     EXPECT_EQ(speak(network, ids, run, chunks), whole);
   }
+}
+
+TEST_F(PiperNetwork, ADamagedGeneratorIsAnErrorAndNotFullScale) {
+  json tiny = piper_record()["tiny"];
+  tiny["tensors"]["dec.conv_pre.bias"][0] = std::nan("");
+  const piper::Network network = load_tiny(tiny);
+  EXPECT_ERROR(speak(network, tiny["ids"], tiny["runs"][0]), "weights are damaged");
 }
 
 TEST_F(PiperNetwork, RefusesOtherShapes) {

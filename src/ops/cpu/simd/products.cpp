@@ -22,12 +22,12 @@ constexpr int kFloatSlice = 96;
 
 template <Activation kActivation>
 HWY_INLINE Floats activate(Floats x) {
-  if constexpr (kActivation == Activation::relu) return hn::ZeroIfNegative(x);
-  if constexpr (kActivation == Activation::gelu_erf) return gelu(x);
+  if constexpr (kActivation == Activation::relu) return keep_nan(x, hn::ZeroIfNegative(x));
+  if constexpr (kActivation == Activation::gelu_erf) return keep_nan(x, gelu(x));
   if constexpr (kActivation == Activation::gelu_tanh) return gelu_by_tanh(x);
-  if constexpr (kActivation == Activation::tanh) return tanh(x);
+  if constexpr (kActivation == Activation::tanh) return keep_nan(x, tanh(x));
   if constexpr (kActivation == Activation::silu) return hn::Mul(x, sigmoid(x));
-  if constexpr (kActivation == Activation::sigmoid) return sigmoid(x);
+  if constexpr (kActivation == Activation::sigmoid) return keep_nan(x, sigmoid(x));
   return x;
 }
 

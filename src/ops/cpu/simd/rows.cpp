@@ -78,7 +78,7 @@ void activate_input_by(const Prologue& prologue, const float* from, int count, f
   for (int i = 0; i < count; i += kLanes) {
     Floats x = load(from + i, count - i);
     if constexpr (kActivation == InputActivation::leaky_relu) x = hn::Max(x, hn::Mul(x, slope));
-    if constexpr (kActivation == InputActivation::elu) x = elu(x);
+    if constexpr (kActivation == InputActivation::elu) x = keep_nan(x, elu(x));
     if constexpr (kActivation == InputActivation::snake) {
       const Floats angle = hn::Mul(x, load(snake.row(0) + i, count - i));
       x = hn::MulAdd(squared_sine(angle), load(snake.row(1) + i, count - i), x);

@@ -219,6 +219,9 @@ HWY_INLINE void add_quads(Ints (&dots)[kRows][kVectors], const std::byte* line, 
 
 inline constexpr float kLog2E = std::numbers::log2e_v<float>;
 
+// A clamp makes a plausible number of NaN, which is how damaged weights show.
+HWY_INLINE Floats keep_nan(Floats x, Floats result) { return hn::IfThenElse(hn::IsNaN(x), x, result); }
+
 // Smaller powers count as zero. Arithmetic on subnormal numbers is very slow.
 inline constexpr float kLeastExponent = -100;
 
