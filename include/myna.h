@@ -6,10 +6,10 @@
  *            would have given is then NULL. No exception leaves the library.
  * Arguments  Text is UTF-8, and times are seconds. Myna copies what it needs before a call returns. Options and
  *            callbacks may be NULL, for the defaults, and so may any string inside options.
- * Growth     A struct that you fill starts with its size, and later versions only append to it. Fields that your
- *            version lacks take their defaults. Fields that the library lacks must be zero, as the _init functions
- *            leave them. A struct that Myna fills may also gain fields, except myna_token and myna_word. Ignore events
- *            of unknown types, and take an unknown status for a failure.
+ * Growth     A struct starts with its size, and later versions only append to it; myna_token and myna_word never
+ *            change. In one that you fill, fields that your version lacks take their defaults, and those that the
+ *            library lacks must be zero, as the _init functions leave them. In one that Myna fills, read no field past
+ *            its size. Ignore events of unknown types, and take an unknown status for a failure.
  * Threads    Any number of threads may use one model at once, and their jobs are batched. One thread at a time may use
  *            a job, but any may call myna_job_push, myna_job_finish and myna_job_cancel meanwhile. Callbacks run on
  *            the thread that passed them, during that call. Handles do not survive fork().
@@ -65,6 +65,7 @@ typedef struct myna_word {
 } myna_word;
 
 typedef struct myna_segment {
+  size_t size;
   const char* text;     /* Never blank, and usually with a leading space. */
   const char* language; /* Whisper's code, such as "en". */
   double start;
@@ -98,6 +99,7 @@ enum {
 
 /* Fields that its type does not name are zero, and `text` is then empty. */
 typedef struct myna_event {
+  size_t size;
   myna_event_type type;
   const char* text;
   size_t text_size; /* A model may write a zero byte. */
@@ -152,6 +154,7 @@ typedef struct myna_model_options {
 } myna_model_options;
 
 typedef struct myna_model_info {
+  size_t size;
   myna_model_kind kind;
   const char* path;   /* Empty for the built-in VAD model. */
   const char* device; /* For people, such as "cuda:0 (NVIDIA H200)". */
@@ -186,6 +189,7 @@ typedef struct myna_job myna_job;
 
 /* What is known so far. Strings are empty until then, and never NULL. */
 typedef struct myna_job_info {
+  size_t size;
   double duration; /* Of the recording: what its file claims, or 0, until all is read. Of speech: that made so far. */
   double progress; /* From 0 to 1. It stays 0 until the end if the amount of work is not known. */
 

@@ -33,7 +33,7 @@ void Callbacks::event(const myna_event& event) const {
 
 void Callbacks::warn(std::string_view line) const {
   const std::string text = valid_utf8(line);
-  event({.type = MYNA_EVENT_WARNING, .text = text.c_str(), .text_size = text.size()});
+  event({.size = sizeof(myna_event), .type = MYNA_EVENT_WARNING, .text = text.c_str(), .text_size = text.size()});
 }
 
 void Callbacks::complete(const char* stage) const {

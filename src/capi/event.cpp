@@ -6,7 +6,8 @@ namespace myna::capi {
 
 const myna_event& EventView::show(Event event) {
   event_ = std::move(event);
-  view_ = {.type = event_.type,
+  view_ = {.size = sizeof view_,
+           .type = event_.type,
            .text = event_.text.c_str(),
            .text_size = event_.text.size(),
            .start = event_.start,
@@ -30,7 +31,8 @@ const myna_segment& EventView::show(const Segment& segment) {
   }
   words_.clear();
   for (const Word& word : segment.words) words_.push_back({word.text.c_str(), word.start, word.end, word.probability});
-  segment_ = {.text = segment.text.c_str(),
+  segment_ = {.size = sizeof segment_,
+              .text = segment.text.c_str(),
               .language = segment.language.c_str(),
               .start = segment.start,
               .end = segment.end,

@@ -60,7 +60,8 @@ void myna_job::run(Callbacks& callbacks, const std::function<void(const myna_eve
 }
 
 const myna_job_info& myna_job::info() const {
-  info_view_ = {.duration = info_.duration,
+  info_view_ = {.size = sizeof info_view_,
+                .duration = info_.duration,
                 .progress = info_.progress,
                 .language = info_.language.c_str(),
                 .language_probability = info_.language_probability,

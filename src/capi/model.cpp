@@ -108,7 +108,8 @@ std::unique_ptr<myna_model> load(myna_model_kind kind, const std::string& name, 
     source.path = locate(kind, name, device, hub);
     model->path = source.path;
     model->device = device.description;
-    model->info = {.kind = kind, .path = model->path.c_str(), .device = model->device.c_str()};
+    model->info = {
+        .size = sizeof model->info, .kind = kind, .path = model->path.c_str(), .device = model->device.c_str()};
     read_weights(*model, source);
     callbacks.check();
   });

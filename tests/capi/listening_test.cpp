@@ -1,3 +1,4 @@
+#include <array>
 #include <cmath>
 #include <csignal>
 #include <cstring>
@@ -55,6 +56,8 @@ TEST_F(Listening, GivesSegmentsWordsAndADocument) {
   } while (event->type != MYNA_EVENT_SEGMENT);
 
   const myna_segment& segment = *event->segment;
+  EXPECT_THAT((std::array{event->size, segment.size, info_of(job).size, myna_model_get_info(tiny().get())->size}),
+              ElementsAre(sizeof *event, sizeof segment, sizeof(myna_job_info), sizeof(myna_model_info)));
   std::string words, tokens;
   for (const myna_word& word : std::span(segment.words, segment.word_count)) words += word.text;
   for (const myna_token& token : std::span(segment.tokens, segment.token_count)) {
