@@ -218,7 +218,8 @@ MYNA_API const myna_job_info* myna_job_get_info(const myna_job* job);
 /* The job fails with MYNA_ERROR_CANCELLED, within 50 ms if a thread waits for it. Safe in a signal handler. */
 MYNA_API void myna_job_cancel(myna_job* job);
 
-/* Cancels the job if it has not ended. NULL is allowed. */
+/* Cancels the job if it has not ended. NULL is allowed. No call on the job may begin after this one, but the call that
+ * finished or cancelled it need not have returned. */
 MYNA_API void myna_job_free(myna_job* job);
 
 /* ---- Transcription and voice activity ---- */

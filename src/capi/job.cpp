@@ -1,6 +1,7 @@
 #include "capi/job.h"
 
 #include <algorithm>
+#include <thread>
 
 #include "capi/arguments.h"
 
@@ -74,6 +75,10 @@ const myna_job_info& myna_job::info() const {
   return info_view_;
 }
 
+void myna_job::wait_for_visits() const {
+  while (visits_ > 0) std::this_thread::sleep_for(std::chrono::microseconds(100));
+}
+
 void myna_job::cancel() {
   is_cancelled_ = true;
   stop_work();
@@ -110,17 +115,20 @@ myna_status myna_job_run(myna_job* job, const myna_callbacks* callbacks) {
 }
 
 myna_status myna_job_push(myna_job* job, const float* samples, size_t count) {
-  return guarded([&] { required(job, "a job").push(array_of(samples, count, "samples")); });
+  return guarded([&] { myna_job::Visit(required(job, "a job"))->push(array_of(samples, count, "samples")); });
 }
 
 myna_status myna_job_finish(myna_job* job) {
-  return guarded([&] { required(job, "a job").finish(); });
+  return guarded([&] { myna_job::Visit(required(job, "a job"))->finish(); });
 }
 
 const myna_job_info* myna_job_get_info(const myna_job* job) { return job != nullptr ? &job->info() : nullptr; }
 
 void myna_job_cancel(myna_job* job) {
-  if (job != nullptr) job->cancel();
+  if (job != nullptr) myna_job::Visit(*job)->cancel();
 }
 
-void myna_job_free(myna_job* job) { delete job; }
+void myna_job_free(myna_job* job) {
+  if (job != nullptr) job->wait_for_visits();
+  delete job;
+}

@@ -36,7 +36,23 @@ struct JobInfo {
 // A queue of events, which is filled on the thread that waits for them.
 struct myna_job {
  public:
+  // Held by a call that may end the job from another thread, since the job's own may then free it at once.
+  class Visit {
+   public:
+    explicit Visit(myna_job& job) : job_(job) { ++job_.visits_; }
+    Visit(const Visit&) = delete;
+    Visit& operator=(const Visit&) = delete;
+    ~Visit() { --job_.visits_; }
+
+    myna_job* operator->() const { return &job_; }
+
+   private:
+    myna_job& job_;
+  };
+
   virtual ~myna_job() = default;
+
+  void wait_for_visits() const;
 
   const myna_event& next(int timeout_ms);
   void run(myna::capi::Callbacks& callbacks, const std::function<void(const myna_event&)>& on_event);
@@ -70,6 +86,7 @@ struct myna_job {
   mutable myna_job_info info_view_{};
   bool has_ended_ = false;
 
+  std::atomic<int> visits_ = 0;  // No lock, for a signal handler's sake.
   std::atomic<bool> is_cancelled_ = false;
   mutable std::mutex failure_mutex_;
   std::exception_ptr failure_;

@@ -121,6 +121,21 @@ TEST_F(Listening, CaptionsSamplesAsTheyArePushed) {
   EXPECT_THAT(myna_job_push(job.get(), samples.data(), 1), FailsWith(MYNA_ERROR_ARGUMENT, "after myna_job_finish"));
 }
 
+// For the sanitizers above all.
+TEST_F(Listening, AJobMayBeFreedAsSoonAsAnotherThreadEndsIt) {
+  const Model model = tiny();
+  for (int round = 0; round < 40; ++round) {
+    const bool cancels = round % 2 == 1;
+    Job job = start(myna_listen, model, kRate, &options);
+    const std::jthread other([cancels, handle = job.get()] {
+      if (cancels) return myna_job_cancel(handle);
+      succeed(myna_job_finish(handle));
+    });
+    EXPECT_EQ(myna_job_run(job.get(), nullptr), cancels ? +MYNA_ERROR_CANCELLED : +MYNA_OK);
+    job.reset();
+  }
+}
+
 TEST_F(Listening, TimesCountFromTheRecordingsStart) {
   const Witness plain = detect(file);
   plain.expect_progress("detect");
