@@ -241,10 +241,10 @@ typedef struct myna_vad_options {
   size_t size;
   double threshold;         /* Speech starts at this probability. 0.5. */
   double silence_threshold; /* It ends below this one. Negative, the default: 0.15 less. */
-  double min_speech;        /* 0.25. */
+  double min_speech;        /* NaN, the default: 0.1 for a transcription, otherwise 0.25. */
   double min_silence;       /* 0.1. */
   double max_speech;        /* Infinity. */
-  double padding;           /* Added at both ends of a span. 0.03. */
+  double padding;           /* At both ends of a span. NaN, the default: 0.3 for a transcription, otherwise 0.03. */
 } myna_vad_options;
 
 typedef struct myna_transcribe_options {
@@ -254,7 +254,7 @@ typedef struct myna_transcribe_options {
   const char* hotwords;        /* Names and terms to favour. */
   const char* grammar;         /* GBNF. Each stretch of speech must be one of its sentences. */
   const char* format;          /* For the info's `document`: "txt", "json", "srt", "vtt", "tsv", "csv" or "lrc". */
-  const myna_vad_options* vad; /* NULL: the defaults, but with a min_speech of 0.1 and a padding of 0.3. */
+  const myna_vad_options* vad; /* NULL: the defaults. */
 
   int32_t use_vad;              /* 1. With 0, windows follow each other as in Whisper's own algorithm. */
   int32_t max_context;          /* Without VAD, tokens of previous text that a window sees. 223. */

@@ -122,9 +122,9 @@ const myna_model_options* Arguments::model_options(nb::handle fields) {
   return &options;
 }
 
-const myna_vad_options* Arguments::vad_options(nb::handle fields, const myna_vad_options& defaults) {
+const myna_vad_options* Arguments::vad_options(nb::handle fields) {
   if (!nb::isinstance<nb::dict>(fields)) fail_type("vad", "a dict", fields);
-  auto& options = keep(defaults);
+  auto& options = keep(defaults(myna_vad_options_init));
   read(fields, {{"threshold", &options.threshold},
                 {"silence_threshold", &options.silence_threshold},
                 {"min_speech", &options.min_speech},
@@ -134,21 +134,14 @@ const myna_vad_options* Arguments::vad_options(nb::handle fields, const myna_vad
   return &options;
 }
 
-const myna_vad_options* Arguments::vad_options(nb::handle fields) {
-  return vad_options(fields, defaults(myna_vad_options_init));
-}
-
 const myna_transcribe_options* Arguments::transcribe_options(nb::handle fields) {
   auto& options = keep(defaults(myna_transcribe_options_init));
-  myna_vad_options vad = defaults(myna_vad_options_init);  // As myna.h gives them for a null `vad`.
-  vad.min_speech = 0.1;
-  vad.padding = 0.3;
   read(fields, {{"language", &options.language},
                 {"prompt", &options.prompt},
                 {"hotwords", &options.hotwords},
                 {"grammar", &options.grammar},
                 {"format", &options.format},
-                {"vad", [&](nb::handle value) { options.vad = vad_options(value, vad); }},
+                {"vad", [&](nb::handle value) { options.vad = vad_options(value); }},
                 {"use_vad", &options.use_vad},
                 {"max_context", &options.max_context},
                 {"translate", &options.translate},

@@ -20,7 +20,6 @@ class Arguments {
 
   const myna_audio* audio(nb::handle fields);
   const myna_model_options* model_options(nb::handle fields);
-  const myna_vad_options* vad_options(nb::handle fields, const myna_vad_options& defaults);
   const myna_vad_options* vad_options(nb::handle fields);
   const myna_transcribe_options* transcribe_options(nb::handle fields);
   const myna_speech_options* speech_options(nb::handle fields);

@@ -14,13 +14,15 @@ namespace {
 // 0.2F as 0.2, not 0.20000000298.
 double as_written(float value) { return std::round(value * 1e6) / 1e6; }
 
-myna_vad_options vad_defaults(const VadOptions& vad) {
+// Transcription and detection differ in the two that are NaN.
+myna_vad_options vad_defaults() {
+  const VadOptions vad;
   return {.threshold = as_written(vad.threshold),
           .silence_threshold = as_written(vad.silence_threshold.value_or(-1)),
-          .min_speech = vad.min_speech,
+          .min_speech = NAN,
           .min_silence = vad.min_silence,
           .max_speech = vad.max_speech,
-          .padding = vad.padding};
+          .padding = NAN};
 }
 
 myna_transcribe_options transcribe_defaults() {
@@ -100,22 +102,22 @@ TranscriptionOrder read_options(const myna_transcribe_options* given) {
 }
 
 VadOptions read_options(const myna_vad_options* given, const VadOptions& defaults) {
-  const myna_vad_options options = read_struct(given, vad_defaults(defaults), "myna_vad_options");
+  const myna_vad_options options = read_struct(given, vad_defaults(), "myna_vad_options");
   return {.threshold = static_cast<float>(options.threshold),
           .silence_threshold = options.silence_threshold < 0
                                    ? std::nullopt
                                    : std::optional(static_cast<float>(options.silence_threshold)),
-          .min_speech = options.min_speech,
+          .min_speech = std::isnan(options.min_speech) ? defaults.min_speech : options.min_speech,
           .min_silence = options.min_silence,
           .max_speech = options.max_speech,
-          .padding = options.padding};
+          .padding = std::isnan(options.padding) ? defaults.padding : options.padding};
 }
 
 }  // namespace myna::capi
 
 using namespace myna::capi;
 
-void myna_vad_options_init(myna_vad_options* options, size_t size) { init_struct(options, size, vad_defaults({})); }
+void myna_vad_options_init(myna_vad_options* options, size_t size) { init_struct(options, size, vad_defaults()); }
 
 void myna_transcribe_options_init(myna_transcribe_options* options, size_t size) {
   init_struct(options, size, transcribe_defaults());

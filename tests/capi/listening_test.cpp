@@ -214,6 +214,15 @@ TEST_F(Listening, RefusesBadInputAndGoesOn) {
   EXPECT_THAT(run(start(myna_transcribe, model, &file, &options)).text, HasSubstr(kWords));
 }
 
+TEST_F(Listening, InitializedVadOptionsAreATranscriptionsOwn) {
+  const Model model = tiny();
+  const auto times = [&] { return run(start(myna_transcribe, model, &file, &options)).times; };
+  const std::vector<double> usual = times();
+  const myna_vad_options rules = defaults(myna_vad_options_init);
+  options.vad = &rules;
+  EXPECT_EQ(times(), usual);
+}
+
 TEST_F(Listening, TakesTheStructsOfOlderAndLaterVersions) {
   const Model model = vad();
   const auto spans = [&](const myna_vad_options* given) {
