@@ -385,7 +385,7 @@ typedef struct myna_quantize_options {
 MYNA_API void myna_quantize_options_init(myna_quantize_options* options, size_t size);
 
 /* Writes the model `name` as GGUF, or in whisper.cpp's format if `path` ends in .bin. After a failure `path` holds what
- * it held before. */
+ * it held before. Qwen3-TTS's codec goes beside it, as qwen3-tts-tokenizer-f16.gguf, unless that file is there. */
 MYNA_API myna_status myna_quantize(const char* name, const char* path, const myna_quantize_options* options,
                                    const myna_callbacks* callbacks);
 

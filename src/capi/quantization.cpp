@@ -21,8 +21,7 @@ QuantizeOptions read_options(const myna_quantize_options* given, Callbacks& call
   quantize.threads = std::min(not_negative(options.threads, "a count of threads"), available_cores());
   quantize.on_warning = [&callbacks](std::string_view line) { callbacks.warn(line); };
   quantize.on_progress = [&callbacks](QuantizeStage stage, double fraction, std::string_view /*detail*/) {
-    // A speech model's codec follows the model, which is in place by then, so it is too late to cancel.
-    if (stage == QuantizeStage::writing) callbacks.progress("quantize", fraction);
+    callbacks.progress("quantize", stage == QuantizeStage::writing ? fraction : 0);
   };
   return quantize;
 }

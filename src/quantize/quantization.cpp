@@ -52,11 +52,12 @@ class Quantizer {
     rounding_.search = options_.search;
     warn_of_losses();
 
-    Quantized result{
-        .model = write(QuantizeStage::writing, model_, types_, output_,
-                       {container_of(output_), options_.mix->file_type, rounding_, options_.measures_errors}),
-        .importance = std::move(rounding_.importance)};
-    if (codec && fs::is_regular_file(output_)) write_codec(*codec, result);  // A pipe has nothing beside it.
+    // The model comes last, so that after any failure its file holds what it held. A pipe has nothing beside it.
+    Quantized result;
+    if (codec && (!fs::exists(output_) || fs::is_regular_file(output_))) write_codec(*codec, result);
+    result.model = write(QuantizeStage::writing, model_, types_, output_,
+                         {container_of(output_), options_.mix->file_type, rounding_, options_.measures_errors});
+    result.importance = std::move(rounding_.importance);
     return result;
   }
 
@@ -132,7 +133,9 @@ class Quantizer {
 
   void write_codec(const SourceModel& codec, Quantized& result) {
     result.codec_path = output_.parent_path() / "qwen3-tts-tokenizer-f16.gguf";
+    require(output_ != result.codec_path, "{} is the codec's name, expected another for the model", output_.string());
     if (fs::exists(result.codec_path)) return;
+    require_writable(output_);
     const Mix& mix = find_mix("F16");
     result.codec = write(QuantizeStage::writing_codec, codec, choose_types(codec, mix), result.codec_path,
                          {.file_type = mix.file_type});

@@ -12,7 +12,7 @@
 
 namespace myna {
 
-enum class QuantizeStage : std::uint8_t { calibrating, measuring_sensitivity, rounding, writing, writing_codec };
+enum class QuantizeStage : std::uint8_t { calibrating, measuring_sensitivity, rounding, writing_codec, writing };
 
 // Each stage runs from 0 to 1. An exception cancels the work, and the file at hand keeps what it held.
 using QuantizeProgress = std::function<void(QuantizeStage stage, double fraction, std::string_view detail)>;

@@ -6,6 +6,7 @@
 #include "llm/models/tiny_models.h"
 #include "ops/cpu/cpu_ops.h"
 #include "quantize/model_writer.h"
+#include "quantize/quantization.h"
 #include "quantize/speech_conversion.h"
 #include "support/files.h"
 #include "support/numbers.h"
@@ -244,6 +245,21 @@ TEST_F(Conversion, KeepsQwensCodesAndRoundsOnlyItsLayers) {
   EXPECT_EQ(rounded.tensors.at("talker.codec_head.weight").type, ElementType::f16);
   convert(open_source_model(codec_file_of(model.path)), "F16", "tokenizer.gguf");
   EXPECT_NO_THROW(load_qwen_tts(*ops, folder / "rounded.gguf", Precision::int8));
+}
+
+TEST_F(Conversion, QwensFileIsReplacedOnlyOnceItsCodecIsWritten) {
+  const SourceModel source = open_source_model(tiny_qwen().models.at("custom_voice").path);
+  const fs::path output = folder / "model.gguf";
+  write_file_atomically(output, "earlier");
+  const auto fail_at_codec = [](QuantizeStage stage, double /*fraction*/, std::string_view /*detail*/) {
+    require(stage != QuantizeStage::writing_codec, "the disk is full");
+  };
+  EXPECT_ERROR(quantize_model(source, output, {.mix = &find_mix("Q8_0"), .on_progress = fail_at_codec}), "is full");
+  EXPECT_EQ(read_file(output, 1 << 28), "earlier");
+
+  const Quantized written = quantize_model(source, output, {.mix = &find_mix("Q8_0")});
+  EXPECT_NO_THROW(load_qwen_tts(*ops, output, Precision::int8));
+  EXPECT_ERROR(quantize_model(source, written.codec_path, {}), "the codec's name");
 }
 
 TEST_F(Conversion, ChecksEachOfQwensNetworks) {

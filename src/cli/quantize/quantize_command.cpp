@@ -57,12 +57,12 @@ void print_summary(const fs::path& path, const WrittenModel& written) {
 
 Quantized quantize_with_progress(const SourceModel& model, const fs::path& output, QuantizeOptions options) {
   static constexpr auto kLabels = std::to_array<std::string_view>(  // In the order of QuantizeStage.
-      {"Calibrating", "Measuring sensitivity", "Rounding", "Writing", "Writing the codec"});
+      {"Calibrating", "Measuring sensitivity", "Rounding", "Writing the codec", "Writing"});
   Quantized quantized;
   write_with_progress([&](const ShowProgress& show_writing) {
     options.on_progress = [&](QuantizeStage stage, double fraction, std::string_view detail) {
       const std::string_view label = kLabels.at(static_cast<std::size_t>(stage));
-      if (stage < QuantizeStage::writing) return show_progress(label, fraction, detail);
+      if (stage < QuantizeStage::writing_codec) return show_progress(label, fraction, detail);
       show_writing(label, fraction, detail);
     };
     quantized = quantize_model(model, output, options);
