@@ -1,6 +1,7 @@
 #include "tts/piper/espeak.h"
 
 #include <algorithm>
+#include <clocale>
 #include <mutex>
 
 #include "core/error.h"
@@ -44,13 +45,31 @@ std::string with_dotted_runs_broken(std::string_view text) {
   return broken;
 }
 
+// Gives this thread the locale that espeak-ng expects, while it lives.
+class Utf8Locale {
+ public:
+  Utf8Locale() {
+    static const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+    before_ = uselocale(utf8);
+  }
+  Utf8Locale(const Utf8Locale&) = delete;
+  Utf8Locale& operator=(const Utf8Locale&) = delete;
+  ~Utf8Locale() { uselocale(before_); }
+
+ private:
+  locale_t before_;
+};
+
 // The library's state is global, so there is one of these. Its functions are declared here because its headers are GPL.
 class Espeak {
  public:
   // Unlike espeak_Initialize, these two open no audio device.
   Espeak() {
     library_.function<void(const char* folder)>("espeak_ng_InitializePath")(nullptr);
-    require(library_.function<int(void* error_context)>("espeak_ng_Initialize")(nullptr) == 0,
+    const std::string locale = std::setlocale(LC_CTYPE, nullptr);
+    const int status = library_.function<int(void* error_context)>("espeak_ng_Initialize")(nullptr);
+    std::setlocale(LC_CTYPE, locale.c_str());  // It set the whole process's, which may not be Myna's own.
+    require(status == 0,
             "espeak-ng cannot read its data: install espeak-ng-data, or name its folder in ESPEAK_DATA_PATH");
   }
 
@@ -94,6 +113,7 @@ class Espeak {
 std::vector<Clause> pronounce(const std::string& voice, std::string_view text) {
   static std::mutex mutex;
   const std::scoped_lock lock(mutex);
+  const Utf8Locale locale;
   static Espeak espeak;
   espeak.choose(voice);
   return espeak.read(with_dotted_runs_broken(without_controls(text)));
