@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/error.h"
+#include "formats/byte_reader.h"
 #include "formats/config_folder.h"
 
 namespace myna {
@@ -67,6 +68,13 @@ std::vector<SourceTensor> LoraAdapter::corrections(std::span<const Replacement> 
     products.push_back(product(changed_values(up, [scale](float value) { return scale * value; }), down));
   }
   return products;
+}
+
+std::size_t LoraAdapter::fingerprint() const {
+  const std::hash<std::string_view> hash;
+  std::string facts = fmt::format("{} {} {}", scale_, alpha_, rank_stabilized_);
+  for (const auto& [name, tensor] : file_.tensors) facts += fmt::format(" {} {}", name, hash(as_text(tensor.bytes)));
+  return hash(facts);
 }
 
 std::string LoraAdapter::factor_name(const std::string& stored, std::span<const Replacement> tensor_names) const {

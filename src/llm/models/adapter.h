@@ -22,6 +22,7 @@ class LoraAdapter {
 
   // What it adds to each weight, under that weight's name and in the adapter's own layout. `attach` checks the shapes.
   std::vector<SourceTensor> corrections(std::span<const Replacement> tensor_names) const;
+  std::size_t fingerprint() const;  // Of its factors and their scale.
   const ModelFile& file() const { return file_; }
 
  private:

@@ -7,6 +7,7 @@
 
 #include "blocks/block.h"
 #include "core/error.h"
+#include "llm/models/adapter.h"
 #include "llm/models/architectures/architectures.h"
 #include "llm/models/checkpoint.h"
 #include "llm/split/later_layers.h"
@@ -36,11 +37,13 @@ int layer_of(std::string_view name) {
   return layer;
 }
 
-// Fine-tuning changes the final norm, which is small enough to read.
+// Fine-tuning changes the final norm, which is small enough to read. Ranks of two versions would misread each other.
 std::size_t fingerprint_of(const ModelOutline& outline, const Norm& final_norm, Ops& ops, const LoadOptions& options) {
-  std::string facts = fmt::format("{} {} {} {} {}", outline.layers.size(), outline.bytes({}), outline.context_length,
-                                  options.context, fmt::join(ops.download(final_norm.scale), " "));
-  for (const AdapterFile& adapter : options.adapters) facts += fmt::format(" adapter {}", adapter.scale);
+  std::string facts =
+      fmt::format(MYNA_VERSION " {} {} {} {} {}", outline.layers.size(), outline.bytes({}), outline.context_length,
+                  options.context, fmt::join(ops.download(final_norm.scale), " "));
+  for (const AdapterFile& adapter : options.adapters)
+    facts += fmt::format(" adapter {}", LoraAdapter(adapter).fingerprint());
   return std::hash<std::string>()(facts) + static_cast<std::size_t>(options.precision);
 }
 

@@ -1,3 +1,4 @@
+#include "core/files.h"
 #include "llm/generation/generator.h"
 #include "llm/models/tiny_models.h"
 #include "llm/split/later_layers.h"
@@ -105,6 +106,21 @@ TEST(Outline, PartsAreEqualInBytesWithTheEndsCounted) {
   outline.layers.back().bytes = 5000;
   EXPECT_THAT(ends_of(outline.equal_parts(3)), ElementsAre(8, 9, 10));
   EXPECT_ERROR(outline.equal_parts(12), "10 layers can use at most 11 ranks");
+}
+
+TEST(Outline, TellsAdaptersApartByTheirContentsAlone) {
+  const auto fingerprint = [](const TinyFolder& tiny) {
+    return ModelOutline::read(tiny.folder.path(), tiny.options).fingerprint;
+  };
+  const TinyFolder first("phi3_lora");
+  const TinyFolder second("phi3_lora");
+  EXPECT_EQ(fingerprint(second), fingerprint(first));
+
+  const std::filesystem::path factors = second.options.adapters.front().path / "adapter_model.safetensors";
+  std::string bytes = read_file(factors, kMiB);
+  bytes.back() ^= 1;
+  write_file_atomically(factors, bytes);
+  EXPECT_NE(fingerprint(second), fingerprint(first));
 }
 
 TEST(Outline, AGpuKeepsRoomForItsWorkspaceAndCache) {
