@@ -184,6 +184,14 @@ def test_an_error_on_any_rank_ends_the_job(first, second, message):
     assert message in result.stderr
 
 
+def test_ranks_may_each_run_a_whole_model():
+    arguments = [*COMPLETE, "-p", "One, two, three,", "-n", "2"]
+    text = run(command(1, arguments)).stdout.strip()
+    result = run(["env", "MYNA_NO_SPLIT=1", *command(2, arguments)])
+    assert text
+    assert (result.returncode, sorted("".join(result.stdout.split()))) == (0, sorted("".join(text.split()) * 2))
+
+
 def test_a_server_splits_only_one_model():
     result = run(command(2, [*SERVE, "--llm", f"other={CHAT_MODEL}"]))
     assert result.returncode != 0

@@ -4,6 +4,7 @@
 
 #include "cli/commands.h"
 #include "cli/terminal.h"
+#include "core/environment.h"
 #include "core/shared_library.h"
 #include "core/thread_pool.h"
 #include "llm/mpi/module.h"
@@ -13,6 +14,7 @@ namespace {
 
 // As Open MPI's launcher says, or MPICH's.
 int launched_ranks() {
+  if (flag_variable({"MYNA_NO_SPLIT"})) return 1;
   for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}) {
     if (const char* value = std::getenv(name)) return parse_integer(value, 1, 1 << 30);
   }
