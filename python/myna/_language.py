@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypedDict, Unpack
 
-from myna._errors import refuse_zero
+from myna._errors import refuse_unknown, refuse_zero
 from myna._model import Model
 from myna._native import EventType, ModelKind
 from myna._stream import Stream
@@ -112,4 +112,5 @@ class LanguageModel(Model):
 
     def stream_completion(self, prompt: str, **options: Unpack[GenerateOptions]) -> Stream[Delta]:
         """As `complete`, piece by piece."""
+        refuse_unknown(options, GenerateOptions)
         return Stream(self._handle.complete(prompt, describe_generation(options)), READERS)

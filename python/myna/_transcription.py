@@ -6,7 +6,7 @@ import operator
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
 from myna._audio import Audio, AudioOptions, describe_audio, mono_samples
-from myna._errors import refuse_zero
+from myna._errors import refuse_unknown, refuse_zero
 from myna._model import Model
 from myna._native import EventType, ModelKind
 from myna._stream import Stream
@@ -81,12 +81,14 @@ class Transcriber(Model):
 
     def stream(self, audio: Audio, **options: Unpack[TranscribeOptions]) -> Stream[Segment]:
         """As `transcribe`, segment by segment. The work begins at once, so streams started together are batched."""
+        refuse_unknown(options, TranscribeOptions)
         fields = dict(options)
         job = self._handle.transcribe(describe_audio(audio, fields), fields)
         return Stream(job, {EventType.SEGMENT: read_segment})
 
     def listen(self, *, sample_rate: int = 16000, **options: Unpack[ListenOptions]) -> Listener:
         """Captions live sound, which is pushed to the result. `ListenOptions` lists the keywords."""
+        refuse_unknown(options, ListenOptions)
         refuse_zero("sample_rate", sample_rate)
         job = self._handle.listen(operator.index(sample_rate), options)
         return Listener(job, {EventType.GUESS: Guess, EventType.SEGMENT: read_segment})

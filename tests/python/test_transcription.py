@@ -107,6 +107,15 @@ def test_bad_input_is_named(whisper, audio, options, error, message):
         whisper.transcribe(audio, **options)
 
 
+def test_another_methods_keyword_is_refused(whisper, language_model):
+    with pytest.raises(TypeError, match="no option 'phrase_pause'"):
+        whisper.transcribe(CARDS, phrase_pause=1)
+    with pytest.raises(TypeError, match="no option 'use_vad'"):
+        whisper.listen(use_vad=False)
+    with pytest.raises(TypeError, match="no option 'thinking'"):
+        language_model.complete("One", thinking=True)
+
+
 def test_every_typed_option_reaches_the_library(whisper, speaker, language_model):
     def unset(options):
         return dict.fromkeys(typing.get_type_hints(options, localns={"Audio": object}))
