@@ -57,6 +57,15 @@ def test_a_file_object_and_limits_that_are_off(model):
     assert "of spades" in "".join(segment.text for segment in segments).lower()
 
 
+def test_without_a_limit_on_log_probability_no_speech_alone_drops_a_window(model):
+    def count(transcriber, **limits):
+        return len(list(transcriber.transcribe(str(CARDS), "en", beam_size=1, no_speech_threshold=0, **limits)[0]))
+
+    assert count(model, log_prob_threshold=None) == 0
+    assert count(model, log_prob_threshold=-10) > 0
+    assert count(BatchedInferencePipeline(model), log_prob_threshold=None) > 0
+
+
 def test_a_file_may_state_no_duration_and_be_gone_before_its_segments(model, cards, tmp_path):
     path = tmp_path / "upload.webm"
     subprocess.run(["ffmpeg", "-loglevel", "error", "-i", CARDS, "-live", "1", path], check=True)

@@ -344,7 +344,10 @@ class WhisperModel:
             transcription_options=asked,
             vad_options=vad if vad_filter else None,
         )
-        return convert_segments(itertools.chain(first, stream), word_timestamps), info
+        segments: Iterable[myna.Segment] = itertools.chain(first, stream)
+        if log_prob_threshold is None and no_speech_threshold is not None:  # No likely text can then save a window.
+            segments = (segment for segment in segments if segment.no_speech_probability <= no_speech_threshold)
+        return convert_segments(segments, word_timestamps), info
 
 
 class BatchedInferencePipeline:
@@ -361,6 +364,8 @@ class BatchedInferencePipeline:
         **options: Any,  # noqa: ANN401
     ) -> tuple[Iterator[Segment], TranscriptionInfo]:
         """Takes the arguments of `WhisperModel.transcribe`."""
+        if options.get("log_prob_threshold", 0) is None:  # The original's batches never go by no_speech_prob alone.
+            options["no_speech_threshold"] = None
         return self.model.transcribe(
             *arguments,
             temperature=temperature[:1] if isinstance(temperature, Sequence) else temperature,
