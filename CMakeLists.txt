@@ -46,6 +46,8 @@ foreach(layer IN LISTS layers)
   add_subdirectory(src/${layer})
 endforeach()
 
+file(READ LICENSE licence)
+configure_file(cmake/copyright.in copyright @ONLY) # Every kind of package carries it.
 if(TARGET myna_capi AND NOT SKBUILD)
   include(Packaging)
 endif()

@@ -16,8 +16,6 @@ install(FILES src/cli/completion/myna.bash DESTINATION ${data}/bash-completion/c
 install(FILES src/cli/completion/myna.zsh DESTINATION ${data}/zsh/vendor-completions RENAME _myna)
 install(FILES src/cli/completion/myna.fish DESTINATION ${data}/fish/vendor_completions.d)
 
-file(READ LICENSE licence)
-configure_file(cmake/copyright.in copyright @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/copyright TYPE DOC)
 
 # All that the packages hold, without the tests or benchmarks that the same folder may be set to build.

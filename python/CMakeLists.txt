@@ -24,6 +24,7 @@ endforeach()
 
 if(SKBUILD)
   install(FILES _myna_command.py DESTINATION . COMPONENT python)
+  install(FILES ${PROJECT_BINARY_DIR}/copyright DESTINATION myna COMPONENT python)
   install(TARGETS myna_python DESTINATION myna COMPONENT python)
   # The program, the library and their optional modules share a folder, which is where both look for the modules.
   foreach(target myna myna_cuda myna_mpi)
