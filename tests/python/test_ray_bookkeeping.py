@@ -113,6 +113,18 @@ def test_a_merge_may_fail_or_be_repeated(tmp_path, monkeypatch):
     assert output.stat().st_mode & 0o777 == 0o600
 
 
+@pytest.mark.parametrize("kept", [[], [row("/b")], [row("/z"), row("/b"), row("/a")]])
+def test_new_rows_outlast_an_edit_of_the_output_during_the_run(tmp_path, kept):
+    output = tmp_path / "out.jsonl"
+    save(output, row("/a"), row("/b"))
+    with Results(output) as results:
+        results.add([row("/c")])
+        output.write_text("".join(f"{json.dumps(each)}\n" for each in kept))
+        results.finish()
+        assert len(results.paths) == len(kept) + 1
+    assert read_rows(output) == [*kept, row("/c")]
+
+
 def test_one_run_at_a_time_writes_an_output(tmp_path):
     with Results(tmp_path / "out.jsonl"), pytest.raises(myna.Error, match="another run"):
         Results(tmp_path / "out.jsonl")

@@ -29,12 +29,9 @@ class Results:
         self._path = Path(os.path.realpath(path))
         self._journal_path = self._path.with_name(f"{self._path.name}.journal")
         self._journal = open_locked(self._journal_path)
-        self._latest: dict[str, int] = {}  # By path, the number of its row in `_all_rows`.
-        self._count = 0
-        self.failed: set[str] = set()
         try:
             drop_unfinished_line(self._journal)
-            self._index(self._all_rows())
+            self._index_files()
         except BaseException:
             self.close()
             raise
@@ -50,6 +47,7 @@ class Results:
 
     def finish(self) -> None:
         """Nothing can be added after this."""
+        self._index_files()  # Somebody may have moved or edited the output during a long run.
         if self._journal_path.stat().st_size == 0 and self._path.exists():
             return
         draft = self._path.with_name(f"{self._path.name}.draft")
@@ -85,6 +83,12 @@ class Results:
                     yield row
             except ValueError as error:
                 raise Error(f"{path} is not this command's output, or is damaged: {error}") from error
+
+    def _index_files(self) -> None:
+        self._latest: dict[str, int] = {}  # By path, the number of its row in `_all_rows`.
+        self._count = 0
+        self.failed: set[str] = set()
+        self._index(self._all_rows())
 
     def _index(self, rows: Iterable[Row]) -> None:
         for row in rows:
