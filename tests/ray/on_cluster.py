@@ -192,6 +192,13 @@ def test_a_fault_that_is_no_files_own_ends_the_run(start, tmp_path, flags, statu
     assert not list(tmp_path.iterdir())
 
 
+def test_a_broken_actor_ends_the_run_and_blames_no_file(start, folder, tmp_path):
+    driver = start(shutil.copy(CLIPS[0], folder / "breaker.wav"), CLIPS[1], "-o", "out.jsonl", "--actors", "1")
+    assert driver.finish() == 1
+    assert driver.last_line == "myna-ray: the device is lost"
+    assert list(tmp_path.iterdir()) == [folder]
+
+
 def test_stages_speak_and_hear_it_again(cluster):
     import ray
 

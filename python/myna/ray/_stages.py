@@ -41,8 +41,11 @@ class Stage(ABC, Generic[ModelType]):
         """Of the columns that it adds."""
 
     @abstractmethod
-    def load(self, model_options: ModelOptions) -> ModelType:
-        """Tries the options too, so that a wrong one fails the stage and not each row."""
+    def load(self, model_options: ModelOptions) -> ModelType: ...
+
+    @abstractmethod
+    def probe(self, model: ModelType) -> None:
+        """Runs a sound input. What fails that, such as an option or the machine, is no row's fault."""
 
     @abstractmethod
     def run(self, model: ModelType, value: object) -> Row: ...
@@ -69,9 +72,10 @@ class Transcribe(Stage[Transcriber]):
 
     def load(self, model_options: ModelOptions) -> Transcriber:
         warnings.simplefilter("ignore", InputWarning)  # They have a column.
-        model = Transcriber(self.model, **model_options)
+        return Transcriber(self.model, **model_options)
+
+    def probe(self, model: Transcriber) -> None:
         model.transcribe(np.zeros(160, np.float32), **self.options)
-        return model
 
     def run(self, model: Transcriber, value: object) -> Row:
         if isinstance(value, str):
@@ -93,9 +97,10 @@ class Speak(Stage[Speaker]):
         return _schema.SPEECH
 
     def load(self, model_options: ModelOptions) -> Speaker:
-        model = Speaker(self.model, **model_options)
+        return Speaker(self.model, **model_options)
+
+    def probe(self, model: Speaker) -> None:
         self.run(model, "A.")
-        return model
 
     def run(self, model: Speaker, value: object) -> Row:
         if not isinstance(value, str):
@@ -134,7 +139,9 @@ class StageActor:
         if ray.get(self._ledger.count_deaths.remote(keys))[0] >= MAX_DEATHS:
             raise ModelError(f"an actor died {MAX_DEATHS} times while loading the model")
         with self._working_on(keys):
-            return self._stage.load(model_options_for(self._stage.pool) | self._stage.model_options)
+            model = self._stage.load(model_options_for(self._stage.pool) | self._stage.model_options)
+            self._stage.probe(model)
+        return model
 
     def _run_rows(self, values: Sequence[object]) -> list[Row]:
         keys = [key_of(value) for value in values]
@@ -142,6 +149,8 @@ class StageActor:
         for group in plan_groups(ray.get(self._ledger.count_deaths.remote(keys))):
             with self._working_on([keys[index] for index in group]):
                 rows.update(zip(group, self._threads.map(self._run_row, [values[i] for i in group]), strict=True))
+        if any("error" in row for row in rows.values()):
+            self._stage.probe(self._model)  # A broken actor fails quickly, and so would take most of the rows.
         given_up = {"error": f"its worker died {MAX_DEATHS} times"}
         return [rows.get(index, given_up) for index in range(len(values))]
 

@@ -2,6 +2,7 @@
 
 Beside the recordings, `calls` gets a line for each that is begun. While `hold` exists there, a worker stops before its
 third and leaves `held.NODE.PID`. A recording called poison.wav kills its worker, and so does a model called poison.
+After breaker.wav, all that its worker tries fails.
 """
 
 import itertools
@@ -23,6 +24,10 @@ def inject_faults():
         load(self, name, **options)
 
     def faulty_transcribe(self, audio, **options):
+        if isinstance(audio, Path) and audio.name == "breaker.wav":
+            self.is_broken = True
+        if hasattr(self, "is_broken"):
+            raise myna.Error("the device is lost")
         if isinstance(audio, Path):
             with (audio.parent / "calls").open("ab") as log:
                 log.write(os.fsencode(audio.name) + b"\n")
