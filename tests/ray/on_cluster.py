@@ -199,6 +199,23 @@ def test_a_broken_actor_ends_the_run_and_blames_no_file(start, folder, tmp_path)
     assert list(tmp_path.iterdir()) == [folder]
 
 
+def test_ray_joins_no_batches(cluster):
+    import pyarrow as pa
+    import ray
+    from myna.ray._cluster import run_stage
+
+    def count_rows(dataset, pool):
+        return dataset.map_batches(
+            lambda batch: pa.table({"rows": [len(batch)]}), batch_size=pool.batch_size, batch_format="pyarrow"
+        )
+
+    try:
+        tasks = list(run_stage(count_rows, [f"/{n}" for n in range(33)], myna.ray.Pool(actors=4), cluster.address))
+    finally:
+        ray.shutdown()
+    assert sorted([row["rows"] for row in task] for task in tasks) == [[1], [8], [8], [8], [8]]
+
+
 def test_stages_speak_and_hear_it_again(cluster):
     import ray
 

@@ -2,9 +2,9 @@
 
 import dataclasses
 import logging
-import math
 from collections.abc import Callable, Iterator, Sequence
 
+import pyarrow as pa
 import ray
 from ray.data import DataContext, Dataset
 from ray.exceptions import RayError, RayTaskError
@@ -29,12 +29,10 @@ def run_stage(
     context.execution_no_progress_timeout_s = -1  # A batch of long recordings takes more than Ray's 30 minutes.
 
     actors = min(pool.actors or count_places(pool), len(paths))
-    # Smaller batches if there are too few files to go round. A block is Ray's unit of work, so each holds one batch.
-    batch_size = min(pool.batch_size, len(paths) // actors)
-    dataset = ray.data.from_items(
-        [{"path": path} for path in paths], override_num_blocks=math.ceil(len(paths) / batch_size)
-    )
-    dataset = stage(dataset, dataclasses.replace(pool, actors=actors, batch_size=batch_size))
+    batch_size = min(pool.batch_size, len(paths) // actors)  # Smaller if there are too few files to go round.
+    # A block is Ray's unit of work, and it joins any that are short of a batch. So only the last may be.
+    blocks = [pa.table({"path": paths[at : at + batch_size]}) for at in range(0, len(paths), batch_size)]
+    dataset = stage(ray.data.from_blocks(blocks), dataclasses.replace(pool, actors=actors, batch_size=batch_size))
     try:
         # Prefetching would hold a batch back until the next is done.
         for batch in dataset.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
