@@ -1,4 +1,5 @@
 #include <array>
+#include <thread>
 
 #include "core/shared_library.h"
 #include "emulator/counts.h"
@@ -75,6 +76,11 @@ TEST_F(Module, RunningOutOfMemoryLosesNothing) {
   EXPECT_NO_THROW(ops->allocate(free / 2));
   EXPECT_EQ(ops->free_memory(), free);
   EXPECT_THAT(ops->download(kept), testing::ElementsAre(3, 6));
+}
+
+TEST_F(Module, ANewThreadChoosesTheDeviceBeforeItUsesOrDropsIt) {
+  std::thread([&] { EXPECT_FLOAT_EQ(step(1), 7); }).join();
+  std::thread([&] { ops.reset(); }).join();
 }
 
 }  // namespace

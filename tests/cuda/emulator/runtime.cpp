@@ -30,6 +30,7 @@ struct CUgraphExec_st {
 namespace {
 
 EmulatorCounts counts;
+thread_local bool chose_device = false;
 
 std::function<void()> bind_kernel(const cudaKernelNodeParams& call) {
   const dim3 grid = call.gridDim;
@@ -58,7 +59,12 @@ EmulatorCounts* myna_emulator_counts() { return &counts; }
 
 cudaError_t cudaGetLastError() { return cudaSuccess; }
 const char* cudaGetErrorString(cudaError_t /*error*/) { return "an error of the emulator"; }
-cudaError_t cudaSetDevice(int device) { return device == 0 ? cudaSuccess : cudaErrorInvalidDevice; }
+
+cudaError_t cudaSetDevice(int device) {
+  if (device != 0) return cudaErrorInvalidDevice;
+  chose_device = true;
+  return cudaSuccess;
+}
 
 cudaError_t cudaDriverGetVersion(int* version) {
   *version = CUDART_VERSION;
@@ -74,7 +80,7 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
   std::ranges::copy("emulator", properties->name);
   properties->major = 9;
   properties->minor = 0;
-  return cudaSetDevice(device);
+  return device == 0 ? cudaSuccess : cudaErrorInvalidDevice;
 }
 
 // Streams
@@ -87,6 +93,7 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) 
 cudaError_t cudaStreamDestroy(cudaStream_t /*stream*/) { return cudaSuccess; }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t /*stream*/) {
+  if (!chose_device) fault("a thread uses the runtime before it has chosen a device");
   Card::instance().synchronize();
   return cudaSuccess;
 }

@@ -26,7 +26,10 @@ class Queue::Stream {
     cudaStreamDestroy(handle_);
   }
 
-  void wait_quietly() const { cudaStreamSynchronize(handle_); }
+  void wait_quietly() const {
+    cudaSetDevice(device_);  // A thread that has chosen none would open the first GPU.
+    cudaStreamSynchronize(handle_);
+  }
 
   // The runtime keeps a current device for each thread, and a queue may move between threads.
   cudaStream_t select() const {
