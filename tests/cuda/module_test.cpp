@@ -83,5 +83,14 @@ TEST_F(Module, ANewThreadChoosesTheDeviceBeforeItUsesOrDropsIt) {
   std::thread([&] { ops.reset(); }).join();
 }
 
+TEST_F(Module, AStepRunsWithoutRoomForItsGraph) {
+  for (int i = 0; i < 2; ++i) step(1);
+  const Memory half = ops->allocate(ops->free_memory() / 2);
+  const Memory rest = ops->allocate(ops->free_memory());
+  counts = {};
+  for (int i = 0; i < 3; ++i) EXPECT_FLOAT_EQ(step(10), 25);
+  EXPECT_EQ(counts.graph_launches, 0);
+}
+
 }  // namespace
 }  // namespace myna::test

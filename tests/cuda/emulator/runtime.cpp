@@ -163,6 +163,7 @@ cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t* node, cudaGraph_t graph, con
 }
 
 cudaError_t cudaGraphInstantiate(cudaGraphExec_t* executable, cudaGraph_t graph, unsigned long long /*flags*/) {
+  if (Card::instance().free_memory() == 0) return cudaErrorMemoryAllocation;
   ++counts.graphs_built;
   *executable = new CUgraphExec_st;
   for (const CUgraphNode_st& node : graph->nodes) (*executable)->kernels.push_back(node.kernel);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ops/device.h"
+
 namespace myna::cuda {
 namespace {
 
@@ -70,7 +72,15 @@ void GraphCache::launch(std::span<Launch> launches, cudaStream_t stream) {
     return launch_one_by_one(launches, stream);
   }
   sequences_.splice(sequences_.begin(), sequences_, known);
-  if (!known->executable) known->build();
+  if (!known->executable) {
+    try {
+      known->build();
+    } catch (const OutOfDeviceMemory&) {
+      // The launches must still run: among them are uploads that nobody will repeat.
+      sequences_.clear();
+      return launch_one_by_one(launches, stream);
+    }
+  }
   known->patch(launches);
   check(cudaGraphLaunch(known->executable.get(), stream));
 }
