@@ -53,6 +53,22 @@ TEST_F(Module, AChangedArgumentIsPatchedIn) {
   EXPECT_EQ(counts.single_launches + counts.graphs_built, 0);
 }
 
+TEST_F(Module, LongGraphsPushOutTheOldest) {
+  const Buffer x = ops->zeros(1, 1);
+  const auto run = [&](int launches) {
+    for (int i = 0; i < launches; ++i) ops->scale(x, 1);
+    ops->download(x);
+  };
+  run(0);  // Uploads the norm.
+  for (const int launches : {500, 500, 8000, 8000, 8001, 8001}) run(launches);
+  counts = {};
+  run(500);
+  EXPECT_EQ(counts.graph_launches, 0);
+  run(8000);
+  EXPECT_EQ(counts.graph_launches, 1);
+  EXPECT_EQ(counts.graphs_built, 0);
+}
+
 TEST_F(Module, AGatedProjectionOfOneRowIsOneKernel) {
   std::mt19937 random(1);
   const RandomWeights weights(random, ElementType::q8_0, 16, 64);

@@ -9,6 +9,7 @@ namespace {
 
 constexpr std::size_t kShortestGraph = 8;
 constexpr std::size_t kMostSequences = 128;
+constexpr std::size_t kMostNodes = 16384;  // Of all graphs. Each takes about 10 KB, says NVIDIA's CCCL.
 
 // A launch as the runtime takes it.
 class Parameters : public cudaKernelNodeParams {
@@ -60,6 +61,16 @@ void GraphCache::Sequence::patch(std::span<Launch> latest) {
   }
 }
 
+void GraphCache::forget_oldest() {
+  auto sequence = sequences_.begin();
+  std::size_t nodes = sequence->nodes.size();
+  while (++sequence != sequences_.end()) {
+    nodes += sequence->nodes.size();
+    if (nodes > kMostNodes) break;
+  }
+  sequences_.erase(sequence, sequences_.end());
+}
+
 void GraphCache::launch(std::span<Launch> launches, cudaStream_t stream) {
   if (launches.size() < kShortestGraph) return launch_one_by_one(launches, stream);
   const auto known = std::ranges::find_if(sequences_, [&](const Sequence& sequence) {
@@ -80,6 +91,7 @@ void GraphCache::launch(std::span<Launch> launches, cudaStream_t stream) {
       sequences_.clear();
       return launch_one_by_one(launches, stream);
     }
+    forget_oldest();
   }
   known->patch(launches);
   check(cudaGraphLaunch(known->executable.get(), stream));

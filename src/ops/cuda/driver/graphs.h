@@ -28,6 +28,8 @@ class GraphCache {
     Owned<cudaGraphExec_t, cudaGraphExecDestroy> executable;
   };
 
+  void forget_oldest();  // Until the graphs are small enough together. The latest stays.
+
   std::list<Sequence> sequences_;  // The latest first.
 };
 
