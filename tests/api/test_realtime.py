@@ -402,6 +402,13 @@ def test_an_update_changes_only_its_fields_and_passes_over_unknown_ones(call):
     assert session["audio"]["input"]["turn_detection"]["silence_duration_ms"] == 500
 
 
+def test_an_update_keeps_the_type_of_turn_detection_unless_it_names_one(call):
+    call.listen(turn_detection={"type": "semantic_vad", "create_response": False})
+    call.listen(turn_detection={"eagerness": "low"})
+    detection = call.session["audio"]["input"]["turn_detection"]
+    assert (detection["type"], detection["eagerness"], detection["create_response"]) == ("semantic_vad", "low", False)
+
+
 def test_bad_events_get_an_error_and_change_nothing(call):
     before = call.session
     for session, cause in [

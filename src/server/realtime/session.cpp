@@ -22,7 +22,8 @@ Json default_turn_detection(const std::string& type) {
 }
 
 void update_turn_detection(Json& detection, const Field& change) {
-  const std::string type = change["type"].one_of_or_first({"server_vad", "semantic_vad"});
+  const Field named = change["type"] ? change["type"] : Field(detection)["type"];
+  const std::string type = named.one_of_or_first({"server_vad", "semantic_vad"});
   if (detection.is_null() || detection["type"] != type) detection = default_turn_detection(type);
   for (const char* key : {"create_response", "interrupt_response"}) {
     if (change[key]) detection[key] = change[key].boolean();
