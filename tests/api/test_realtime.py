@@ -367,6 +367,15 @@ def test_words_come_while_the_user_still_speaks(dictation):
     assert not dictation.all("input_audio_buffer.speech_stopped")
 
 
+def test_clearing_drops_half_a_sample_too(dictation):
+    dictation.listen(turn_detection=None)
+    dictation.say(bytes(4801))
+    dictation.send("input_audio_buffer.clear")
+    dictation.say(speech(YOUNG_MAN))
+    dictation.send("input_audio_buffer.commit")
+    assert "young man" in dictation.transcript()
+
+
 def test_a_long_turn_loses_no_words(dictation):
     dictation.listen(turn_detection=None)
     dictation.say((speech(YOUNG_MAN) + speech(DASHWOOD)) * 3 + silence(30_000) + speech(AMIABLE), packet=1 << 20)

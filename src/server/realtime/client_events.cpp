@@ -103,6 +103,7 @@ void ClientEvents::commit_audio(const Field&) {
 
 void ClientEvents::clear_audio(const Field&) {
   call_.push(decoder_.flush());
+  decoder_ = PacketDecoder(decoder_.format());  // Half a sample would turn all that follows into noise.
   call_.run([&](Call& call) {
     call.conversation().clear();
     outbox_.send("input_audio_buffer.cleared");
