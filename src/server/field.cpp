@@ -133,13 +133,15 @@ Json parse_form(const Request& request) {
   Json parts = Json::object();
   for (const auto& [name, content] : request.form) {
     if (content.empty()) continue;  // As an HTML form sends a field that was left blank.
-    if (!name.ends_with("[]")) {
-      parts[name] = valid_utf8(content);
-      continue;
+    const bool is_listed = name.ends_with("[]");
+    Json& part = parts[is_listed ? name.substr(0, name.size() - 2) : name];
+    const Json text = valid_utf8(content);
+    if (part.is_null() && !is_listed) {
+      part = text;
+    } else if (part.is_array() || part != text) {
+      if (part.is_string()) part = Json::array({part});
+      part.push_back(text);
     }
-    Json& list = parts[name.substr(0, name.size() - 2)];
-    if (!list.is_array()) list = Json::array();
-    list.push_back(valid_utf8(content));
   }
   return parts;
 }

@@ -62,6 +62,7 @@ class Field {
   bool is_in_form_ = false;
 };
 
-Json parse_form(const Request& request);  // An object of texts. Parts named `name[]` make an array.
+// An object of texts. Parts named `name[]` make an array, and so do different texts under one name.
+Json parse_form(const Request& request);
 
 }  // namespace myna::server

@@ -62,6 +62,18 @@ def test_verbose_json_has_segments_and_words(client):
     assert times[-1] <= result.duration
 
 
+def test_a_repeated_field_loses_no_value(server):
+    def upload_after(first, **fields):
+        body, headers = form(file=AUSTEN.read_bytes(), response_format="verbose_json", **fields)
+        return server.request("POST", ROUTE, form(**first)[0].removesuffix(b"--boundary--\r\n") + body, headers)
+
+    first = {"timestamp_granularities": "word", "response_format": "verbose_json"}
+    for name in ("timestamp_granularities", "timestamp_granularities[]"):
+        assert upload_after(first, **{name: "segment"}).json()["words"]
+    reply = upload_after({"response_format": "srt"})
+    assert (reply.status, reply.error()["param"]) == (400, "response_format")
+
+
 def test_other_formats(client):
     text = transcribe(client).text
     assert transcribe(client, response_format="text") == text + "\n"
