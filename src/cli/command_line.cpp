@@ -2,6 +2,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <sstream>
+#include <utility>
 
 #include "cli/commands.h"
 #include "cli/terminal.h"
@@ -87,7 +88,36 @@ int run_chosen(const CLI::App& app, const Command& command, const std::string& p
   return kBadUsage;
 }
 
+// CLI11 takes the word after "--flag=" for its value, so that becomes "--flag" and an empty word.
+std::vector<std::string> with_empty_values(const Command& program, Words words) {
+  std::vector<std::string> result;
+  const Command* command = &program;
+  bool is_value = false;
+  for (const std::string& word : words) {
+    result.push_back(word);
+    if (std::exchange(is_value, false)) continue;
+    is_value = flag_with_value(*command, word) != nullptr;
+    if (word.starts_with("--") && word.ends_with('=') &&
+        flag_with_value(*command, word.substr(0, word.size() - 1)) != nullptr) {
+      result.back().pop_back();
+      result.emplace_back();
+    }
+    const auto subcommand = std::ranges::find(command->subcommands, word, &Command::name);
+    if (subcommand != command->subcommands.end()) command = &*subcommand;
+  }
+  return result;
+}
+
 }  // namespace
+
+const Flag* flag_with_value(const Command& command, std::string_view name) {
+  for (const FlagGroup& group : command.groups) {
+    for (const Flag& flag : group.flags) {
+      if (!flag.value.empty() && std::ranges::count(split(flag.names, ','), name) > 0) return &flag;
+    }
+  }
+  return nullptr;
+}
 
 int run_command_line(const Command& program, std::span<const std::string> arguments) {
   CLI::App app(program.summary, program.name);
@@ -95,8 +125,9 @@ int run_command_line(const Command& program, std::span<const std::string> argume
   app.set_version_flag("--version", "myna " MYNA_VERSION)->description("Print the version");
   declare(app, program);
   const auto dashes = std::ranges::find(arguments, "--");
+  const std::vector<std::string> words = with_empty_values(program, {arguments.begin(), dashes});
   try {
-    app.parse(std::vector<std::string>(std::reverse_iterator(dashes), arguments.rend()));
+    app.parse(std::vector<std::string>(words.rbegin(), words.rend()));
   } catch (const CLI::Success& request) {
     std::ostringstream text;
     app.exit(request, text);

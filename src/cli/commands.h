@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "cli/flags.h"
@@ -32,6 +33,9 @@ struct Command {
   std::function<int()> run;  // Returns the exit status, and owns what the setters write to.
   std::vector<Command> subcommands;
 };
+
+// Null if the command has no flag of that name that takes a value.
+const Flag* flag_with_value(const Command& command, std::string_view name);
 
 Command transcribe_command();
 Command listen_command();

@@ -29,15 +29,6 @@ struct Place {
   bool takes_flags = true;          // Until "--".
 };
 
-const Flag* flag_with_value(const Command& command, std::string_view name) {
-  for (const FlagGroup& group : command.groups) {
-    for (const Flag& flag : group.flags) {
-      if (!flag.value.empty() && std::ranges::count(split(flag.names, ','), name) > 0) return &flag;
-    }
-  }
-  return nullptr;
-}
-
 Place after(Place place, const std::string& word) {
   if (place.open_flag != nullptr || !place.takes_flags) return {place.command, nullptr, place.takes_flags};
   const auto& subcommands = place.command->subcommands;

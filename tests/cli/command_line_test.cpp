@@ -41,6 +41,12 @@ TEST_F(CommandLine, NamesWhatIsWrongWithIt) {
   expect_error("transcribe man.wav --skip-existing", 2, "--skip-existing needs");
 }
 
+TEST_F(CommandLine, TakesNothingAfterAnEqualsSignForAnEmptyValue) {
+  expect_error("transcribe --prompt= absent.wav", 1, "absent.wav: No such file");
+  expect_error("transcribe --prompt --hotwords= absent.wav", 1, "absent.wav: No such file");
+  expect_error("myna gguf merge --output= man.wav might.wav", 2, "--output: expected a name");
+}
+
 TEST_F(CommandLine, NamesADeviceThatItCannotUse) {
   expect_error("transcribe man.wav --device cuda:first", 2, "--device: expected auto, cpu, cuda or cuda:N");
   expect_error("MYNA_DEVICE=gpu transcribe man.wav", 1, "the device is 'gpu'");
