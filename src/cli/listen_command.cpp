@@ -95,7 +95,7 @@ FlagGroup live_flags(Arguments& arguments) {
             fmt::format("Speech starts at this probability [{}]", arguments.transcribe.vad->threshold),
             number_into(arguments.transcribe.vad->threshold, 0, 1)},
            {"--vad-model", "MODEL", "A Silero file or Hugging Face name [built in]",
-            text_into(arguments.engine.vad_model)}}};
+            name_into(arguments.engine.vad_model)}}};
 }
 
 }  // namespace
@@ -110,7 +110,7 @@ Command listen_command() {
               "  arecord -f S16_LE -r 16000 -t raw | myna listen --raw s16le:16000 --json",
           .operands = Operands{.name = "STREAM",
                                .help = "A named pipe, or - [standard input if it is piped, else the microphone]",
-                               .set = text_into(arguments->input.stream)},
+                               .set = name_into(arguments->input.stream)},
           .groups = {model_flags(arguments->engine), live_flags(*arguments), steering_flags(arguments->transcribe),
                      search_flags(arguments->transcribe.search)},
           .run = [arguments] { return listen(*arguments); }};

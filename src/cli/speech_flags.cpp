@@ -102,7 +102,7 @@ FlagGroup search_flags(SearchOptions& options) {
 
 FlagGroup vad_flags(VadOptions& options, EngineSettings& settings, const std::string& prefix) {
   return {"Speech detection",
-          {{prefix + "model", "MODEL", "A Silero file or Hugging Face name [built in]", text_into(settings.vad_model)},
+          {{prefix + "model", "MODEL", "A Silero file or Hugging Face name [built in]", name_into(settings.vad_model)},
            {prefix + "threshold", "P", fmt::format("Speech starts at this probability [{}]", options.threshold),
             number_into(options.threshold, 0, 1)},
            {prefix + "silence-threshold", "P", "Speech ends below this probability [0.15 less]",

@@ -155,7 +155,7 @@ Command talk_command() {
           "  myna talk question.mp3 -o answer.wav",
       .operands = Operands{.name = "STREAM",
                            .help = "A file, a named pipe, or - [standard input if it is piped, else the microphone]",
-                           .set = text_into(arguments->input.stream)},
+                           .set = name_into(arguments->input.stream)},
       .groups = {conversation_flags(*arguments), listening_flags(*arguments), talk_output_flags(arguments->output),
                  models_flags(*arguments), sampling_flags(arguments->sampling)},
       .run = [arguments] { return talk(*arguments); }};

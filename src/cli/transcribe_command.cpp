@@ -161,6 +161,7 @@ FlagGroup output_flags(Arguments& arguments) {
   std::string names;
   for (const FormatInfo& info : transcript_formats()) names.append(names.empty() ? "" : ", ").append(info.name);
   const auto add_formats = [&arguments, names](const std::string& text) {
+    require_usage(!text.empty(), "expected any of {}, found nothing", names);
     for (const std::string& name : split(lower_case(text), ',')) {
       const std::optional<TranscriptFormat> format = find_format(trimmed_line(name));
       require_usage(format.has_value(), "expected any of {}, found \"{}\"", names, name);
@@ -175,8 +176,8 @@ FlagGroup output_flags(Arguments& arguments) {
   CueLayout& cues = arguments.writing.cues;
   return {"Output",
           {{"-f,--format", "F[,F...]", names + " [the extension of -o, or txt]", add_formats},
-           {"-o,--output", "PATH", "Write to this file [standard output]", text_into(arguments.output)},
-           {"--output-dir", "FOLDER", "Write a file for each input and format here", text_into(arguments.output_dir)},
+           {"-o,--output", "PATH", "Write to this file [standard output]", name_into(arguments.output)},
+           {"--output-dir", "FOLDER", "Write a file for each input and format here", name_into(arguments.output_dir)},
            {"--skip-existing", "", "Keep the files that exist, to resume a run", turn_on(arguments.skip_existing)},
            {"--word-timestamps", "", "Time each word. Subtitles and html always do",
             turn_on(arguments.job.transcribe.word_times)},

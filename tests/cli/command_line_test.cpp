@@ -47,6 +47,14 @@ TEST_F(CommandLine, TakesNothingAfterAnEqualsSignForAnEmptyValue) {
   expect_error("myna gguf merge --output= man.wav might.wav", 2, "--output: expected a name");
 }
 
+TEST_F(CommandLine, TakesNoEmptyNameForTheDefault) {
+  for (const char* start : {"transcribe man.wav -o", "transcribe man.wav --output-dir", "transcribe man.wav --format",
+                            "transcribe man.wav --vad-model", "listen - --vad-model", "listen", "myna talk",
+                            "myna embed -m", "myna template /dev/null -i", "chat --tool-choice"}) {
+    expect_error(fmt::format("{} ''", start), 2, "found nothing");
+  }
+}
+
 TEST_F(CommandLine, NamesADeviceThatItCannotUse) {
   expect_error("transcribe man.wav --device cuda:first", 2, "--device: expected auto, cpu, cuda or cuda:N");
   expect_error("MYNA_DEVICE=gpu transcribe man.wav", 1, "the device is 'gpu'");

@@ -158,6 +158,7 @@ int chat(const Arguments& arguments, Ring* ring) {
 }
 
 ToolChoice parse_tool_choice(const std::string& text) {
+  require_usage(!text.empty(), "expected auto, required or a tool's name, found nothing");
   if (text == "auto") return {};
   require_usage(text != "none", "to allow no calls, leave out --tools");
   return {.required = true, .name = text == "required" ? "" : text};

@@ -99,7 +99,7 @@ Command embed_command() {
                   {{"-f,--file", "FILE", "Take each line of this file as a text", text_into(arguments->file)},
                    {"--query", "TEXT", "Score the texts against this, with a reranker", text_into(arguments->query)},
                    {"-m,--model", "MODEL", "A GGUF file, folder or Hugging Face name",
-                    text_into(arguments->engine.model)},
+                    name_into(arguments->engine.model)},
                    device_flag(arguments->engine),
                    precision_flag(arguments->engine),
                    threads_flag(arguments->engine)}}},

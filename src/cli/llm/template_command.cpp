@@ -37,7 +37,7 @@ Command template_command() {
           Operands{.name = "FILE", .help = "The template", .required = true, .set = text_into(arguments->source)},
       .groups = {{"Options",
                   {{"-i,--input", "FILE", "A JSON object of its variables, such as messages, or - for standard input",
-                    text_into(arguments->input)}}}},
+                    name_into(arguments->input)}}}},
       .run = [arguments] { return render(*arguments); }};
 }
 
