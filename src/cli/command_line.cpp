@@ -76,6 +76,10 @@ int run_chosen(const CLI::App& app, const Command& command, const std::string& p
   const bool is_chosen = app.get_subcommands().empty();
   try {
     set_operands(command, app.remaining(), is_chosen ? after_dashes : Words());
+    if (!is_chosen && !app.parse_order().empty()) {
+      throw UsageError(fmt::format("expected {} after \"{}\", found it before", app.parse_order().front()->get_name(),
+                                   app.get_subcommands().front()->get_name()));
+    }
     if (is_chosen && command.run) return command.run();
   } catch (const UsageError& error) {
     throw UsageError(fmt::format("{} (see `{} --help`)", error.what(), path));

@@ -31,6 +31,7 @@ TEST_F(CommandLine, NamesWhatIsWrongWithIt) {
   expect_error("myna vad", 2, "expected FILE");
   expect_error("myna vad man.wav might.wav", 2, "might.wav");
   expect_error("transcribe man.wav --colour", 2, "unknown option --colour");
+  expect_error("myna voices -m absent.onnx list", 2, "expected --model after \"list\"");
   expect_error("transcribe man.wav --prompt", 2, "--prompt");
   expect_error("transcribe man.wav --format docx", 2, "--format: expected any of txt, json");
   expect_error("transcribe man.wav --beam-size 0", 2, "--beam-size: expected a whole number from 1 to 16");
