@@ -67,10 +67,10 @@ voice::ConversationOptions conversation_options(const Arguments& arguments, Mode
 int talk(Arguments& arguments) {
   require_usage(arguments.output.path != "-", "standard output holds the words, so name a file for the sound");
   check_output(arguments.output);
-  require_kept(arguments.output, arguments.input.stream, "input");
   require_kept(arguments.output, arguments.voice.voice, "voice");
 
   LiveInput input(arguments.input);
+  require_kept(arguments.output, input.is_standard_input() ? "-" : arguments.input.stream, "input");
   arguments.language.engine.device = arguments.engine.device;
   arguments.language.engine.threads = arguments.engine.threads;
   arguments.language.engine.precision = arguments.engine.precision;

@@ -56,6 +56,12 @@ TEST_F(CommandLine, TakesNoEmptyNameForTheDefault) {
   }
 }
 
+TEST_F(CommandLine, NeverWritesOverTheFileOnStandardInput) {
+  for (const char* command : {"speak -", "speak -f -", "talk", "talk -", "codec encode -", "codec decode -"}) {
+    expect_error(fmt::format("myna {} -o man.wav < man.wav", command), 2, "the output would replace");
+  }
+}
+
 TEST_F(CommandLine, NamesADeviceThatItCannotUse) {
   expect_error("transcribe man.wav --device cuda:first", 2, "--device: expected auto, cpu, cuda or cuda:N");
   expect_error("MYNA_DEVICE=gpu transcribe man.wav", 1, "the device is 'gpu'");

@@ -99,8 +99,10 @@ void check_output(const OutputSettings& settings) {
 bool is_live(const OutputSettings& settings) { return settings.path.empty() || is_stream(settings.path); }
 
 void require_kept(const OutputSettings& settings, const fs::path& input, std::string_view what) {
+  if (is_stream(settings.path)) return;  // It holds nothing to lose.
   std::error_code absent;
-  require_usage(!fs::equivalent(input, settings.path, absent), "the output would replace the {}", what);
+  require_usage(!fs::equivalent(input == "-" ? "/dev/stdin" : input, settings.path, absent),
+                "the output would replace the {}", what);
 }
 
 std::unique_ptr<AudioOutput> open_output(const OutputSettings& settings, int rate) {

@@ -27,7 +27,7 @@ void check_output(const OutputSettings& settings);
 // Whether someone may hear the samples as they come: unless they go to a file.
 bool is_live(const OutputSettings& settings);
 
-// A usage error if the output is the file `input`, which is called `what`.
+// A usage error if the output is the file `input`, which is called `what`. "-" is standard input.
 void require_kept(const OutputSettings& settings, const std::filesystem::path& input, std::string_view what);
 
 // Where samples go. A file appears only at `finish`.

@@ -29,7 +29,7 @@ void show_reading(std::size_t bytes, std::optional<std::size_t> total, std::size
 
 int speak(const Arguments& arguments) {
   check_output(arguments.output);
-  require_kept(arguments.output, arguments.file, "text");
+  require_kept(arguments.output, arguments.text == "-" ? "-" : arguments.file, "text");
   require_kept(arguments.output, arguments.voice.voice, "voice");
   TextInput source = open_text(arguments);
   const SpeechEngine engine(arguments.engine);
