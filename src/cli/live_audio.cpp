@@ -15,10 +15,12 @@
 namespace myna::cli {
 namespace {
 
-// A pipe or a file. A terminal and /dev/null are character devices.
+// A pipe, a file, or a socket, which is what Node.js gives a child for a pipe. A terminal and /dev/null are character
+// devices.
 bool standard_input_is_redirected() {
   struct stat status{};
-  return fstat(STDIN_FILENO, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISREG(status.st_mode));
+  return fstat(STDIN_FILENO, &status) == 0 &&
+         (S_ISFIFO(status.st_mode) || S_ISREG(status.st_mode) || S_ISSOCK(status.st_mode));
 }
 
 LiveAudio::Source source_of(const std::shared_ptr<AudioReader>& reader) {

@@ -46,6 +46,15 @@ TEST_F(Listen, FinishesTheLastPhraseWhenInterrupted) {
               Says("he was"));
 }
 
+TEST_F(Listen, TakesASocketOnStandardInputForAPipe) {
+  expect_error(R"(python3 -c 'import os, socket
+ours, theirs = socket.socketpair()
+ours.close()
+os.dup2(theirs.fileno(), 0)
+os.execvp("myna", ["myna", "listen", "-m", "tiny", "--raw", "s16le"])')",
+               1, "standard input: expected audio or video, but it is empty");
+}
+
 TEST_F(Listen, NamesTheCauseOfAFailure) {
   expect_error("echo 'Dear Sir' | listen", 1, "standard input");
   expect_error("listen - --microphone 1", 2, "found both");
