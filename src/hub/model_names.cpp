@@ -88,7 +88,9 @@ bool is_meant_as_path(std::string_view name) {
   const fs::path path(name);
   const std::optional<Address> address = Address::parse(name);
   std::error_code absent;
-  if (address && !address->file.empty()) return fs::is_directory(path.parent_path(), absent);
+  // Only owner/repo/file is in doubt. Before a colon, the parent is just the owner, whose name a folder may well have.
+  if (address && !address->file.empty())
+    return name.find(':') == std::string_view::npos && fs::is_directory(path.parent_path(), absent);
   return path.extension() == ".bin" || path.extension() == ".gguf" || path.extension() == ".safetensors" ||
          path.extension() == ".onnx";
 }

@@ -100,6 +100,12 @@ TEST_F(ModelNames, AMistypedPathOrABadNameIsNotSentToTheHub) {
   EXPECT_THAT(hub_.take_requests(), IsEmpty());
 }
 
+TEST_F(ModelNames, AFolderNamedAfterTheOwnerHidesNoFile) {
+  fs::create_directory("owner");
+  hub_.publish("owner/repo", {{"ggml-base.bin", "lmgg"}});
+  EXPECT_EQ(resolve("owner/repo:ggml-base.bin").filename(), "ggml-base.bin");
+}
+
 TEST_F(ModelNames, FetchesOnlyWhatIsNeeded) {
   Files all = files_;
   for (const char* name : {"tokenizer.json", "pytorch_model.bin", "model.fp32.safetensors"}) all[name] = name;
