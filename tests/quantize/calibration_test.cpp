@@ -247,5 +247,16 @@ TEST(Predictions, GiveSurpriseAndDivergence) {
   EXPECT_EQ(q.likeliest(0), 1);
 }
 
+TEST(Predictions, MayDifferOnlyInTokensThatCannotOccur) {
+  const auto ops = make_cpu_ops({.threads = 1});
+  const Predictions plain(*ops, ops->upload(Floats{0, 1}, 2));
+  const Predictions padded(*ops, ops->upload(Floats{0, 1, -HUGE_VALF}, 3));
+  const Predictions larger(*ops, ops->upload(Floats{0, 1, 2}, 3));
+  EXPECT_NEAR(padded.divergence_of(plain, 0), 0, 1e-5);
+  EXPECT_NEAR(plain.divergence_of(padded, 0), 0, 1e-5);
+  EXPECT_ERROR(plain.divergence_of(larger, 0), "has 3 tokens, expected the reference's 2");
+  EXPECT_ERROR(larger.divergence_of(plain, 0), "has 2 tokens, expected the reference's 3");
+}
+
 }  // namespace
 }  // namespace myna::test

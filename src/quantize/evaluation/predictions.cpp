@@ -29,12 +29,16 @@ double Predictions::surprise(int row, int token) const {
 }
 
 double Predictions::divergence_of(const Predictions& other, int row) const {
-  require(columns_ == other.columns_, "the model has {} tokens, expected the reference's {}", other.columns_, columns_);
   const auto probabilities = of_row(probabilities_, row);
   const auto own = of_row(logits_, row), others = other.of_row(other.logits_, row);
+  // Loading pads a folder's output layer with tokens that cannot occur, and its GGUF file has none of them.
+  const int shared = std::min(columns_, other.columns_);
+  const auto rest = (columns_ > shared ? own : others).subspan(shared);
+  require(std::ranges::all_of(rest, [](float logit) { return logit == -INFINITY; }),
+          "the model has {} tokens, expected the reference's {}", other.columns_, columns_);
   const float shift = other.summaries_[row].log_total - summaries_[row].log_total;
   double sum = 0;
-  for (int token = 0; token < columns_; ++token) {
+  for (int token = 0; token < shared; ++token) {
     if (probabilities[token] > 1e-20F) sum += probabilities[token] * (own[token] - others[token] + shift);
   }
   return std::max(sum, 0.0);
