@@ -123,6 +123,26 @@ TEST_F(Conversion, MergesAPeftAdapterIntoGguf) {
               read_file(convert(open_source_model(folder.path(), options.adapters), "F32"), 1 << 24));
 }
 
+TEST_F(Conversion, ChecksTheAdapterOfALayerThatLoadingSkips) {
+  json record = from_llama_cpp()["cases"]["qwen35"];
+  json metadata = json::parse(record["metadata"].get<std::string>());
+  metadata["qwen35.block_count"] = 4;
+  metadata["qwen35.nextn_predict_layers"] = 1;
+  record["metadata"] = metadata.dump();
+  record["tensors"]["blk.3.ffn_up.weight"] = {0, 0.5, 96, 64};
+  json& adapter = record["adapters"][0];
+  adapter["metadata"] = R"({"general.architecture": "qwen35", "adapter.type": "lora"})";
+  adapter["scale"] = 1;
+  const auto open_with = [&](const std::string& factor, int rows, int columns) {
+    adapter["tensors"]["blk.3.ffn_up.weight." + factor] = {0, 0.5, rows, columns};
+    open_source_model(folder / "model.gguf", write_gguf_case(folder.path(), record).adapters);
+  };
+  EXPECT_ERROR(open_with("lora_a", 2, 64), "has no lora_b");
+  EXPECT_ERROR(open_with("lora_b", 3, 3), "differ in rank");
+  EXPECT_ERROR(open_with("lora_b", 4, 2), "gives 4 rows");
+  EXPECT_NO_THROW(open_with("lora_b", 96, 2));
+}
+
 TEST_F(Conversion, RefusesWhatGgufCannotHoldAndWhatDoesNotLoad) {
   const json& record = from_transformers()["cases"]["llama"];
   const auto open_with = [&](const char* key, const json& value) {

@@ -6,6 +6,7 @@
 #include "core/error.h"
 #include "formats/byte_reader.h"
 #include "formats/config_folder.h"
+#include "formats/excerpt.h"
 
 namespace myna {
 namespace {
@@ -60,8 +61,12 @@ std::vector<SourceTensor> LoraAdapter::corrections(std::span<const Replacement> 
   for (const auto& [name, a] : factors) {
     if (!name.ends_with(".lora_a")) continue;
     const std::string layer = name.substr(0, name.rfind('.'));
-    const StoredTensor& b = factors.at(layer + ".lora_b");
+    const auto second = factors.find(layer + ".lora_b");
+    require(second != factors.end(), "{}: {} has no lora_b", file_.name, excerpt(name));
+    const StoredTensor& b = second->second;
     const std::int64_t rank = a.rows();
+    require(b.size() % rank == 0 && rank % traits(b.type).block_length == 0, "{}: the factors of {} differ in rank",
+            file_.name, excerpt(layer));
     const auto scale = static_cast<float>(scale_at(static_cast<int>(rank)));
     const SourceTensor up = stored_source(layer + ".weight", {b.type, {b.size() / rank, rank}, b.bytes});
     const SourceTensor down = stored_source(name, {a.type, {rank, a.columns()}, a.bytes});

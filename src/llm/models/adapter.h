@@ -20,7 +20,7 @@ class LoraAdapter {
   // The adapter then outlives `weights`. `tensor_names` are the architecture's own.
   void attach(Ops& ops, std::span<const Replacement> tensor_names, Weights& weights) const;
 
-  // What it adds to each weight, under that weight's name and in the adapter's own layout. `attach` checks the shapes.
+  // What it adds to each weight, under that weight's name and in the adapter's own layout.
   std::vector<SourceTensor> corrections(std::span<const Replacement> tensor_names) const;
   std::size_t fingerprint() const;  // Of its factors and their scale.
   const ModelFile& file() const { return file_; }

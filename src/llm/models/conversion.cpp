@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "formats/excerpt.h"
 #include "llm/embedding/bert_conversion.h"
 #include "llm/models/adapter.h"
 #include "llm/models/architectures/architectures.h"
@@ -35,6 +36,9 @@ void merge(const LoraAdapter& adapter, const Architecture& architecture, const M
     const auto weight = std::ranges::find(model.tensors, correction.name, &SourceTensor::name);
     require(weight != model.tensors.end() && weight->columns() == correction.columns(),
             "{} adapts {}, which is not a matrix of the model", adapter.file().name, correction.name);
+    // Loading has not checked the factors of layers that it skips.
+    require(weight->rows() == correction.rows(), "{} gives {} rows for {}, expected {}", adapter.file().name,
+            correction.rows(), excerpt(correction.name), weight->rows());
     *weight = sum(*weight, adapter.is_gguf() ? correction : arranged(architecture, settings, correction));
   }
   std::ranges::copy(adapter.file().storage, std::back_inserter(model.storage));
