@@ -115,6 +115,24 @@ TEST_P(BesideLlamaCpp, CopiesGgufAndMergesItsAdapters) {
 INSTANTIATE_TEST_SUITE_P(Tiny, BesideLlamaCpp, ::testing::ValuesIn(case_names(from_llama_cpp())),
                          [](const auto& info) { return info.param; });
 
+TEST_F(Conversion, PairsTheChannelsOfLlamasJoinedProjections) {
+  json record = from_transformers()["cases"]["llama"];
+  json& tensors = record["tensors"];
+  for (const char part : {'q', 'k', 'v'}) {
+    for (const char* kind : {"weight", "bias"})
+      tensors.erase(fmt::format("model.layers.0.self_attn.{}_proj.{}", part, kind));
+  }
+  tensors["model.layers.0.self_attn.qkv_proj.weight"] = {0, 0.2, 128, 64};
+  tensors["model.layers.0.self_attn.qkv_proj.bias"] = {0, 0.5, 128};
+  const LoadOptions options = write_folder_case(folder.path(), record, "new");
+  write_tiny_tokenizer();
+  const auto logits = [&](const fs::path& path) {
+    const LanguageNetwork network = load_language_network(*ops, path, options);
+    return Text(*ops, network).feed(std::array{5, 17, 40, 3, 81, 22});
+  };
+  EXPECT_LT(relative_error(logits(convert(open_source_model(folder.path()), "F32")), logits(folder.path())), 1e-4);
+}
+
 TEST_F(Conversion, MergesAPeftAdapterIntoGguf) {
   const LoadOptions options = write_folder_case(folder.path(), from_transformers()["cases"]["llama_lora"], "new");
   write_tiny_tokenizer();

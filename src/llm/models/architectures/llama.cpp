@@ -45,8 +45,12 @@ void describe(const NetworkSource& source, GgufBuilder& gguf) {
 
 SourceTensor arrange(const ModelSettings& settings, const SourceTensor& tensor) {
   const auto is = [&](std::string_view part) { return tensor.name.find(part) != std::string::npos; };
-  if (!is(".attn_q.") && !is(".attn_k.")) return tensor;
-  return moved_outputs(tensor, paired_channels(ModelSizes::read(settings).head_size));
+  if (!is(".attn_q.") && !is(".attn_k.") && !is(".attn_qkv.")) return tensor;
+  const ModelSizes sizes = ModelSizes::read(settings);
+  const int first_value = (sizes.heads + sizes.key_heads) * sizes.head_size;  // Where all three are joined.
+  return moved_outputs(tensor, [first_value, paired = paired_channels(sizes.head_size)](int row) {
+    return row < first_value ? paired(row) : row;
+  });
 }
 
 }  // namespace
