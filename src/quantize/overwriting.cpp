@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/atomic_file.h"
+#include "formats/config_folder.h"
 
 namespace myna {
 namespace {
@@ -23,7 +24,8 @@ bool belongs_to(const fs::path& input, const fs::path& file) {
   static constexpr auto kWritten = std::to_array<std::string_view>({".gguf", ".bin", ".dat", ".html"});
   std::error_code absent;
   if (fs::equivalent(input, file, absent) || fs::equivalent(first_part(input), first_part(file), absent)) return true;
-  return fs::equivalent(input, fs::absolute(file).parent_path(), absent) &&
+  const fs::path folder = input.extension() == ".safetensors" ? config_folder(input) : input;
+  return fs::equivalent(folder, fs::absolute(file).parent_path(), absent) &&
          std::ranges::count(kWritten, file.extension().string()) == 0;
 }
 

@@ -40,7 +40,10 @@ class Quantizer {
   Quantized run() {
     check();
     std::optional<SourceModel> codec;
-    if (model_.family == ModelFamily::speech) codec = open_source_model(codec_file_of(model_.path));
+    if (model_.family == ModelFamily::speech) {
+      codec = open_source_model(codec_file_of(model_.path));
+      require_kept({&codec->path, 1});
+    }
     if (!options_.importance_matrix.empty()) rounding_.importance = read_importance_matrix(options_.importance_matrix);
 
     start_from_mix();
@@ -62,10 +65,14 @@ class Quantizer {
   }
 
  private:
+  void require_kept(std::span<const fs::path> inputs) const {
+    require(!would_overwrite(inputs, output_), "{} is an input, expected a new file", output_.string());
+  }
+
   void check() const {
     std::vector<fs::path> inputs{model_.path, options_.importance_matrix};
     for (const AdapterFile& adapter : model_.adapters) inputs.push_back(adapter.path);
-    require(!would_overwrite(inputs, output_), "{} is an input, expected a new file", output_.string());
+    require_kept(inputs);
     require(!options_.target_bytes || !has_fixed_types_, "a target size needs a mix of types");
     if (container_of(output_) == Container::whisper_cpp) require_whisper_cpp_holds(model_, options_.mix->base);
   }

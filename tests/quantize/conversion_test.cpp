@@ -6,6 +6,7 @@
 #include "llm/models/tiny_models.h"
 #include "ops/cpu/cpu_ops.h"
 #include "quantize/model_writer.h"
+#include "quantize/overwriting.h"
 #include "quantize/quantization.h"
 #include "quantize/speech_conversion.h"
 #include "support/files.h"
@@ -298,6 +299,18 @@ TEST_F(Conversion, QwensFileIsReplacedOnlyOnceItsCodecIsWritten) {
   const Quantized written = quantize_model(source, output, {.mix = &find_mix("Q8_0")});
   EXPECT_NO_THROW(load_qwen_tts(*ops, output, Precision::int8));
   EXPECT_ERROR(quantize_model(source, written.codec_path, {}), "the codec's name");
+}
+
+TEST_F(Conversion, KeepsTheFilesThatAModelReadsBesideIt) {
+  const fs::path original = tiny_qwen().models.at("custom_voice").path;
+  const fs::path model = convert(open_source_model(original), "F32");
+  const fs::path codec = convert(open_source_model(codec_file_of(original)), "F16", "tokenizer.gguf");
+  EXPECT_ERROR(quantize_model(open_source_model(model), codec, {}), "is an input");
+
+  const std::array inputs{folder / "model.safetensors"};
+  write_file_atomically(folder / "config.json", "{}");
+  EXPECT_TRUE(would_overwrite(inputs, folder / "config.json"));
+  EXPECT_FALSE(would_overwrite(inputs, model));
 }
 
 TEST_F(Conversion, ChecksEachOfQwensNetworks) {
