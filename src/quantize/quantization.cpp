@@ -50,6 +50,7 @@ class Quantizer {
     if (options_.calibration.read_data && std::ranges::any_of(types_, is_quantized)) {
       calibrate();
     } else {
+      if (options_.calibration.read_data) options_.on_warning("no tensor gets a block type, so calibration is skipped");
       refine_types({});
     }
     rounding_.search = options_.search;

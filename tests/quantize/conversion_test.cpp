@@ -179,6 +179,17 @@ TEST_F(Conversion, RefusesWhatGgufCannotHoldAndWhatDoesNotLoad) {
   EXPECT_ERROR(open_with("hidden_act", "silu"), "GGUF cannot hold its tokenizer's normalizer");
 }
 
+TEST_F(Conversion, WarnsOfCalibrationThatItSkips) {
+  write_folder_case(folder.path(), from_transformers()["cases"]["llama"], "new");
+  write_tiny_tokenizer();
+  std::string warnings;
+  QuantizeOptions options{.mix = &find_mix("F16"), .threads = 1};
+  options.calibration.read_data = [] { return CalibrationData(); };
+  options.on_warning = [&](std::string_view line) { warnings += line; };
+  quantize_model(open_source_model(folder.path()), folder / "model.gguf", options);
+  EXPECT_THAT(warnings, ::testing::HasSubstr("calibration is skipped"));
+}
+
 TEST_F(Conversion, KeepsTheRecommendedSampling) {
   write_folder_case(folder.path(), from_transformers()["cases"]["llama"], "new");
   write_tiny_tokenizer();
