@@ -6,8 +6,8 @@
 
 #include "capi/job.h"
 #include "capi/model.h"
+#include "formats/client_json.h"
 #include "llm/chat/prompt.h"
-#include "runtime/client_json.h"
 #include "text/schema/json_schema.h"
 
 namespace myna::capi {

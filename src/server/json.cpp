@@ -1,7 +1,7 @@
 #include "server/json.h"
 
 #include "core/error.h"
-#include "runtime/client_json.h"
+#include "formats/client_json.h"
 #include "server/api_error.h"
 
 namespace myna::server {

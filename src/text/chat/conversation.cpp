@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/error.h"
-#include "formats/json_scanner.h"
+#include "formats/client_json.h"
 #include "text/chat/tool_schemas.h"
 #include "text/utf8.h"
 
@@ -49,11 +49,12 @@ std::string text_of(const Json& content) {
   return text.get<std::string>();
 }
 
-// The depth is checked first: parsing copies an ordered object's members, by recursion, whenever the object grows.
 Json parse_arguments(const std::string& text, std::string_view tool) {
-  JsonVisitor only_checks;
-  scan_json(text, fmt::format("the text of the arguments of a call of {:.80}", tool), only_checks);
-  return Json::parse(text);
+  try {
+    return parse_client_json(text);
+  } catch (const Error& error) {
+    fail("the arguments of a call of {:.80}: {}", tool, error.what());
+  }
 }
 
 Json arguments_of(const Json& function) {

@@ -194,7 +194,11 @@ TEST(ChatTemplate, RefusesMalformedConversations) {
   Json deep_call = calling({{"save", 7}});
   deep_call["tool_calls"][0]["function"]["arguments"] =
       R"({"a":)" + std::string(200'000, '[') + std::string(200'000, ']') + R"(,"b":1})";
-  EXPECT_ERROR(render_one(deep_call), "deeper than the limit");
+  EXPECT_ERROR(render_one(deep_call), "a call of save: the JSON has deeper nesting");
+  std::string wide = R"({"a":1)";
+  for (int key = 0; key < 2000; ++key) wide += fmt::format(R"(,"{}":1)", key);
+  deep_call["tool_calls"][0]["function"]["arguments"] = wide + "}";
+  EXPECT_ERROR(render_one(deep_call), "more keys in an object");
   EXPECT_ERROR(chat.render(question(), Json::array({1})), "the name of a tool's function");
 }
 

@@ -1,4 +1,4 @@
-#include "runtime/client_json.h"
+#include "formats/client_json.h"
 
 #include <gmock/gmock.h>
 
