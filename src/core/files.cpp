@@ -27,6 +27,7 @@ namespace fs = std::filesystem;
 
 struct Descriptor {
   Descriptor(const fs::path& path, int flags) : number(open(path.c_str(), flags | O_CLOEXEC, 0666)) {}
+  explicit Descriptor(int opened) : number(opened) {}
   Descriptor(const Descriptor&) = delete;
   Descriptor& operator=(const Descriptor&) = delete;
   ~Descriptor() {
@@ -61,7 +62,8 @@ void MappedFile::release(std::span<const std::byte> part) const {
 }
 
 std::string read_file(const fs::path& path, std::size_t max_bytes) {
-  const Descriptor file(path, O_RDONLY);
+  // Opening standard input anew fails on a socket, which Node.js gives a child, and rewinds a file.
+  const Descriptor file = path == "/dev/stdin" ? Descriptor(dup(STDIN_FILENO)) : Descriptor(path, O_RDONLY);
   if (file.number < 0) fail_with_errno("open", path);
   std::string contents;
   std::array<char, 1 << 16> chunk{};

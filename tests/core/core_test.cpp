@@ -1,8 +1,11 @@
+#include <sys/socket.h>
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <cmath>
+#include <iostream>
 #include <thread>
 
 #include "core/arena.h"
@@ -102,6 +105,18 @@ TEST(Files, AreReplacedWholeAndReadWithinALimit) {
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 1);
   EXPECT_ERROR(read_file(folder / "a b.txt", 4), "a b.txt");
   EXPECT_ERROR(write_file_atomically(folder / "missing/x", ""), "missing/x");
+}
+
+TEST(Files, StandardInputMayBeASocket) {
+  const auto print_input = [] {
+    std::array<int, 2> ends{};
+    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0 || write(ends[0], "sent", 4) != 4) std::_Exit(1);
+    close(ends[0]);
+    dup2(ends[1], STDIN_FILENO);
+    std::cerr << read_file("/dev/stdin", 4);
+    std::_Exit(0);
+  };
+  EXPECT_EXIT(print_input(), testing::ExitedWithCode(0), "^sent$");
 }
 
 }  // namespace
