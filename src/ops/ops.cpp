@@ -55,7 +55,7 @@ Buffer Ops::zeros(int rows, int columns) {
 
 Buffer Ops::constant(std::span<const float> values, int columns) {
   Buffer buffer = zeros(static_cast<int>(values.size() / columns), columns);
-  backend_->upload(values.data(), buffer.data, tensor_bytes(buffer.rows, columns));
+  if (!values.empty()) backend_->upload(values.data(), buffer.data, tensor_bytes(buffer.rows, columns));
   return buffer;
 }
 
@@ -65,7 +65,7 @@ Tensor Ops::temporary(int rows, int columns) {
 
 Tensor Ops::upload(std::span<const float> values, int columns) {
   const Tensor x = temporary(static_cast<int>(values.size() / columns), columns);
-  backend_->upload(values.data(), x.data, tensor_bytes(x.rows, columns));
+  if (!values.empty()) backend_->upload(values.data(), x.data, tensor_bytes(x.rows, columns));
   return x;
 }
 
@@ -80,7 +80,7 @@ void Ops::download(Tensor x, std::vector<float>& values) {
   const Tensor dense = x.contiguous() ? x : temporary(x.rows, x.columns);
   if (!x.contiguous()) copy(x, dense);
   values.resize(static_cast<std::size_t>(x.rows) * x.columns);
-  backend_->download(dense.data, values.data(), tensor_bytes(x.rows, x.columns));
+  if (!values.empty()) backend_->download(dense.data, values.data(), tensor_bytes(x.rows, x.columns));
 }
 
 Matrix Ops::pack(const MatrixSource& source) {

@@ -17,6 +17,9 @@ TEST_P(Transfers, AnySizeComesBack) {
   EXPECT_THAT(letters, testing::ElementsAre('a', 'b', 'c'));
 }
 
+// An empty vector has no address, which memcpy forbids.
+TEST_P(Transfers, NoRowsComeBackAsNone) { EXPECT_TRUE(ops->download(ops->upload({}, 4)).empty()); }
+
 TEST_P(Transfers, ManyUploadsMayPrecedeADownload) {
   std::vector<Tensor> uploaded(12);
   for (int i = 0; i < 12; ++i) uploaded[i] = ops->upload(std::vector(300'000, static_cast<float>(i)), 1);
