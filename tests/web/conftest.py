@@ -4,10 +4,10 @@ import shutil
 import subprocess
 
 import pytest
-from harness import SPEECH
+from harness import PATIENCE, SPEECH
 from playwright.sync_api import expect, sync_playwright
 
-PATIENCE_MS = 90_000  # Only a failing test waits this long.
+PATIENCE_MS = 1000 * PATIENCE
 
 expect.set_options(timeout=PATIENCE_MS)
 
