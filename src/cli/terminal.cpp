@@ -16,6 +16,7 @@
 #include "asr/output/fields.h"
 #include "cli/signals.h"
 #include "core/error.h"
+#include "text/unicode_category.h"
 #include "text/utf8.h"
 
 namespace myna::cli {
@@ -52,9 +53,8 @@ std::string dimmed(std::string_view text) { return fmt::format("\033[2m{}\033[0m
 
 std::string without_controls(std::string_view text) {
   std::u32string characters = code_points(text);
-  std::erase_if(characters, [](char32_t c) {
-    return c != '\n' && c != '\t' && utf8proc_category(static_cast<utf8proc_int32_t>(c)) == UTF8PROC_CATEGORY_CC;
-  });
+  std::erase_if(characters,
+                [](char32_t c) { return c != '\n' && c != '\t' && unicode_category(c) == UTF8PROC_CATEGORY_CC; });
   return to_utf8(characters);
 }
 

@@ -126,7 +126,8 @@ class WordReader {
 
  private:
   static bool is_in_word(char32_t character) {
-    return characters::is_alphanumeric(character) && !is_digit(character) && !characters::is_unspaced(character);
+    return characters::is_alphanumeric(character) && !is_digit(character) &&
+           !characters::is_chinese_or_japanese(character);
   }
 
   char32_t peek(std::size_t ahead = 0) const { return at_ + ahead < text_.size() ? text_[at_ + ahead] : 0; }

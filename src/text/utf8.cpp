@@ -7,6 +7,7 @@
 
 #include "core/error.h"
 #include "core/files.h"
+#include "text/unicode_category.h"
 
 namespace myna {
 namespace {
@@ -55,7 +56,7 @@ void for_each_character(std::string_view bytes, const Visit& visit) {
 }
 
 bool is_white_space(char32_t code_point) {
-  const utf8proc_category_t category = utf8proc_category(static_cast<utf8proc_int32_t>(code_point));
+  const utf8proc_category_t category = unicode_category(code_point);
   return category == UTF8PROC_CATEGORY_ZS || category == UTF8PROC_CATEGORY_ZL || category == UTF8PROC_CATEGORY_ZP ||
          std::u32string_view(U"\t\n\v\f\r\x85").find(code_point) != std::u32string_view::npos;
 }

@@ -22,7 +22,7 @@ constexpr std::size_t kLongestLineMark = 7;           // "###### "
 
 int weight_of(char32_t character) {
   if (is_space(character) || is_invisible(character)) return 0;
-  return is_unspaced(character) || is_number(character) ? kLettersInIdeograph : 1;
+  return is_chinese_or_japanese(character) || is_number(character) ? kLettersInIdeograph : 1;
 }
 
 bool continues_colour_code(std::u32string_view text, char32_t next) {

@@ -90,7 +90,7 @@ Ending ending_of(std::u32string_view text) {
 Ending unspaced_ending_of(std::u32string_view text, char32_t next) {
   if (may_trail(next) || among(kSentenceMarks, next)) return Ending::none;
   text.remove_suffix(tail_of(text, may_trail).size());
-  const bool has_wide_mark = !text.empty() && is_unspaced(text.back());
+  const bool has_wide_mark = !text.empty() && is_chinese_or_japanese(text.back());
   return has_wide_mark ? ending_of(text) : Ending::none;
 }
 

@@ -70,7 +70,9 @@ std::u32string on_one_line(std::u32string_view text) {
       if (has_break && character == '>') continue;  // A quotation goes on.
       if (has_gap && !line.empty()) {
         const bool is_hyphenated = line.size() > 1 && line.back() == '-' && is_letter(line.end()[-2]);
-        if (!has_break || !(is_hyphenated || (is_unspaced(line.back()) && is_unspaced(character)))) line += ' ';
+        if (!has_break ||
+            !(is_hyphenated || (is_chinese_or_japanese(line.back()) && is_chinese_or_japanese(character))))
+          line += ' ';
       }
       line += character;
       has_gap = has_break = false;

@@ -1,17 +1,19 @@
 #include "asr/output/pieces.h"
 
-#include <utf8proc.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <string_view>
 
 #include "asr/output/fields.h"
+#include "text/characters.h"
+#include "text/unicode_category.h"
 #include "text/utf8.h"
 
 namespace myna {
 namespace {
+
+using characters::is_unspaced;
 
 constexpr std::u32string_view kSentenceMarks = U".!?…。！？؟۔।॥։።။។";
 constexpr std::u32string_view kClauseMarks = U",;:–—、，；：،؛၊";
@@ -22,29 +24,20 @@ constexpr auto kTitles = std::to_array<std::u32string_view>(
 
 bool is_one_of(char32_t c, std::u32string_view set) { return set.find(c) != std::u32string_view::npos; }
 
-utf8proc_category_t category(char32_t c) { return utf8proc_category(static_cast<utf8proc_int32_t>(c)); }
-
-// Thai, Lao, Tibetan and Burmese; Khmer; Chinese and Japanese, with their punctuation and rarer characters.
-bool is_unspaced_script(char32_t c) {
-  return (c >= 0x0E00 && c <= 0x109F) || (c >= 0x1780 && c <= 0x17FF) || (c >= 0x2E80 && c <= 0x9FFF) ||
-         (c >= 0xF900 && c <= 0xFAFF) || (c >= 0xFF00 && c <= 0xFFEF) || (c >= 0x20000 && c <= 0x3FFFF);
-}
-
 // For neighbours with no space between them. Punctuation and combining marks stay with their letter.
 bool may_part(char32_t before, char32_t after) {
-  const utf8proc_category_t kind = category(after);
+  const utf8proc_category_t kind = unicode_category(after);
   const bool starts_a_word = kind == UTF8PROC_CATEGORY_LO || kind == UTF8PROC_CATEGORY_LU ||
                              kind == UTF8PROC_CATEGORY_LL || kind == UTF8PROC_CATEGORY_ND ||
                              is_one_of(after, kOpeningMarks);
-  return starts_a_word && !is_one_of(before, kOpeningMarks) &&
-         (is_unspaced_script(before) || is_unspaced_script(after));
+  return starts_a_word && !is_one_of(before, kOpeningMarks) && (is_unspaced(before) || is_unspaced(after));
 }
 
 // A title, an initial, or letters with stops between them, such as "U.S.".
 bool is_abbreviation(std::u32string_view word) {
   if (std::ranges::find(kTitles, word) != kTitles.end()) return true;
   if (word.size() < 2 || word.back() != U'.') return false;
-  const utf8proc_category_t kind = category(word[word.size() - 2]);
+  const utf8proc_category_t kind = unicode_category(word[word.size() - 2]);
   if (word.size() == 2) return kind == UTF8PROC_CATEGORY_LU && word != U"I.";
   return word[word.size() - 3] == U'.' && (kind == UTF8PROC_CATEGORY_LU || kind == UTF8PROC_CATEGORY_LL);
 }
@@ -93,12 +86,11 @@ std::vector<Piece> split_into_pieces(const Segment& segment, int max_width) {
   for (std::size_t i = 0; i < pieces.size(); ++i) {
     pieces[i].boundary = boundary_after(pieces[i].text);
     // Where words have no spaces between them, a space parts clauses.
-    if (i > 0 && pieces[i].spaced && is_unspaced_script(pieces[i - 1].text.back()) &&
-        is_unspaced_script(pieces[i].text.front())) {
+    if (i > 0 && pieces[i].spaced && is_unspaced(pieces[i - 1].text.back()) && is_unspaced(pieces[i].text.front())) {
       pieces[i - 1].boundary = std::max(pieces[i - 1].boundary, Boundary::clause);
     }
   }
-  pieces.front().spaced |= !is_unspaced_script(pieces.front().text.front());
+  pieces.front().spaced |= !is_unspaced(pieces.front().text.front());
   pieces.back().boundary = std::max(pieces.back().boundary, Boundary::segment);
   return pieces;
 }

@@ -1,45 +1,34 @@
 #include "asr/timing/word_splitter.h"
 
-#include <utf8proc.h>
-
 #include <algorithm>
-#include <array>
 #include <utility>
 
+#include "text/characters.h"
+#include "text/unicode_category.h"
 #include "text/utf8.h"
 
 namespace myna {
 namespace {
 
-utf8proc_category_t category(char32_t character) { return utf8proc_category(static_cast<utf8proc_int32_t>(character)); }
-
 bool is_mark(char32_t character) {
-  return category(character) >= UTF8PROC_CATEGORY_MN && category(character) <= UTF8PROC_CATEGORY_ME;
+  return unicode_category(character) >= UTF8PROC_CATEGORY_MN && unicode_category(character) <= UTF8PROC_CATEGORY_ME;
 }
 
 bool is_silent(char32_t character) {
-  const utf8proc_category_t kind = category(character);
+  const utf8proc_category_t kind = unicode_category(character);
   const bool punctuation = kind >= UTF8PROC_CATEGORY_PC && kind <= UTF8PROC_CATEGORY_PO;
   return (punctuation && std::u32string_view(U"%&@#").find(character) == std::u32string_view::npos) ||
          kind >= UTF8PROC_CATEGORY_ZS;
 }
 
 bool opens(char32_t character) {
-  return category(character) == UTF8PROC_CATEGORY_PS || character == U'“' || character == U'«' || character == U'¿' ||
-         character == U'¡';
+  return unicode_category(character) == UTF8PROC_CATEGORY_PS || character == U'“' || character == U'«' ||
+         character == U'¿' || character == U'¡';
 }
 
+// Wide Latin letters and digits make words as the narrow ones do.
 bool is_unspaced(char32_t character) {
-  static constexpr auto kScripts = std::to_array<std::pair<char32_t, char32_t>>({
-      {0x0E00, 0x109F},    // Thai, Lao, Tibetan, Myanmar
-      {0x1780, 0x17FF},    // Khmer
-      {0x3005, 0x30FF},    // Kana
-      {0x3400, 0x9FFF},    // Han
-      {0xF900, 0xFAFF},    // Han compatibility forms
-      {0x20000, 0x323AF},  // Rare Han
-  });
-  return std::ranges::any_of(kScripts,
-                             [=](auto range) { return character >= range.first && character <= range.second; });
+  return characters::is_unspaced(character) && (character < 0xFF01 || character > 0xFF9F);
 }
 
 bool is_katakana(char32_t character) { return character >= 0x30A1 && character <= 0x30FA; }

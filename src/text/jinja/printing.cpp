@@ -1,13 +1,13 @@
 #include "text/jinja/printing.h"
 
 #include <fmt/core.h>
-#include <utf8proc.h>
 
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
 
 #include "core/error.h"
+#include "text/unicode_category.h"
 
 namespace myna::jinja {
 namespace {
@@ -23,7 +23,7 @@ std::string real_repr(double number) {
 }
 
 bool is_printable(char32_t code) {
-  const auto category = utf8proc_category(static_cast<utf8proc_int32_t>(code));
+  const auto category = unicode_category(code);
   return code == ' ' || (category != UTF8PROC_CATEGORY_CN && category < UTF8PROC_CATEGORY_ZS);
 }
 

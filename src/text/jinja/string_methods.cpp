@@ -7,6 +7,7 @@
 #include "text/jinja/builtins.h"
 #include "text/jinja/operators.h"
 #include "text/jinja/printing.h"
+#include "text/unicode_category.h"
 #include "text/utf8.h"
 
 namespace myna::jinja {
@@ -19,16 +20,15 @@ constexpr std::size_t npos = Text::npos;
 
 enum class Side { left, right, both };
 
-utf8proc_category_t category(char32_t code) { return utf8proc_category(static_cast<utf8proc_int32_t>(code)); }
-bool is_upper(char32_t code) { return category(code) == UTF8PROC_CATEGORY_LU; }
-bool is_lower(char32_t code) { return category(code) == UTF8PROC_CATEGORY_LL; }
+bool is_upper(char32_t code) { return unicode_category(code) == UTF8PROC_CATEGORY_LU; }
+bool is_lower(char32_t code) { return unicode_category(code) == UTF8PROC_CATEGORY_LL; }
 bool is_cased(char32_t code) { return is_upper(code) || is_lower(code); }
-bool is_digit(char32_t code) { return category(code) == UTF8PROC_CATEGORY_ND; }
+bool is_digit(char32_t code) { return unicode_category(code) == UTF8PROC_CATEGORY_ND; }
 bool is_letter(char32_t code) {
-  return category(code) >= UTF8PROC_CATEGORY_LU && category(code) <= UTF8PROC_CATEGORY_LO;
+  return unicode_category(code) >= UTF8PROC_CATEGORY_LU && unicode_category(code) <= UTF8PROC_CATEGORY_LO;
 }
 bool is_numeric(char32_t code) {
-  return category(code) >= UTF8PROC_CATEGORY_ND && category(code) <= UTF8PROC_CATEGORY_NO;
+  return unicode_category(code) >= UTF8PROC_CATEGORY_ND && unicode_category(code) <= UTF8PROC_CATEGORY_NO;
 }
 bool is_alphanumeric(char32_t code) { return is_letter(code) || is_numeric(code); }
 bool is_not_space(char32_t code) { return !is_space(code); }

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "text/unicode_category.h"
+
 namespace myna::jinja {
 
 Text& Text::append(std::string_view bytes, bool from_user) {
@@ -84,7 +86,7 @@ std::vector<std::size_t> character_offsets(std::string_view text) {
 
 bool is_space(char32_t code) {
   if (code < 0x80) return (code >= '\t' && code <= '\r') || (code >= 0x1C && code <= ' ');
-  const auto category = utf8proc_category(static_cast<utf8proc_int32_t>(code));
+  const auto category = unicode_category(code);
   return code == 0x85 || (category >= UTF8PROC_CATEGORY_ZS && category <= UTF8PROC_CATEGORY_ZP);
 }
 

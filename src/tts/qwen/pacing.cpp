@@ -1,11 +1,10 @@
 #include "tts/qwen/pacing.h"
 
-#include <utf8proc.h>
-
 #include <algorithm>
 #include <cmath>
 
 #include "text/characters.h"
+#include "text/unicode_category.h"
 #include "text/utf8.h"
 
 namespace myna {
@@ -20,7 +19,7 @@ struct Frames {
 
 // Ordinary speech has 15 characters or 4 to 5 syllables a second.
 Frames frames_for(char32_t character) {
-  switch (utf8proc_category(static_cast<int>(character))) {
+  switch (unicode_category(character)) {
     case UTF8PROC_CATEGORY_LL: return {0.6, 0.8};
     case UTF8PROC_CATEGORY_LU: return {0.6, 3};
     case UTF8PROC_CATEGORY_LO:  // Ideographs, kana and Hangul.
@@ -56,7 +55,7 @@ std::string punctuated(std::string_view text) {
   if (result.empty()) return result;
   const char32_t last = code_points(result).back();
   if (!is_alphanumeric(last)) return result;
-  return result + (characters::is_unspaced(last) ? "。" : ".");
+  return result + (characters::is_chinese_or_japanese(last) ? "。" : ".");
 }
 
 void SilenceWatch::pass(std::span<const float> frame, std::vector<float>& samples) {
