@@ -1,10 +1,8 @@
 #include "voice/turn_transcript.h"
 
-#include <cctype>
 #include <utility>
 
 #include "asr/windows/window.h"
-#include "core/ascii.h"
 #include "text/utf8.h"
 
 namespace myna::voice {
@@ -13,29 +11,11 @@ namespace {
 constexpr int kLongStretch = to_samples(10);     // Closed at the next pause.
 constexpr int kLongestStretch = to_samples(25);  // Closed at a quiet moment.
 constexpr int kGuessInterval = to_samples(0.8);
-constexpr std::size_t kSettlingWords = 6;  // A word with this many after it is shown without agreement.
 
 std::string text_of(Recording& recording) {
   std::string text;
   for (const Segment& segment : recording.take_segments()) text += segment.text;
   return text;
-}
-
-// Each with the space before it.
-std::vector<std::string> words_of(const std::string& text) {
-  std::vector<std::string> words;
-  for (const char letter : trim(text)) {
-    if (words.empty() || letter == ' ') words.emplace_back();
-    words.back() += letter;
-  }
-  return words;
-}
-
-// Whisper often changes its mind about capitals and punctuation.
-std::string bare(const std::string& word) {
-  std::string letters = lower_case(word);
-  std::erase_if(letters, [](unsigned char letter) { return std::ispunct(letter) != 0; });
-  return letters;
 }
 
 }  // namespace
@@ -85,15 +65,8 @@ double TurnTranscript::seconds() const { return to_seconds(length_); }
 
 std::string TurnTranscript::take_new_words() {
   if (!closed_.empty() || !std::exchange(has_news_, false)) return "";
-  const std::vector<std::string> words = words_of(closed_text_ + open_text_);
-  const std::vector<std::string> earlier = words_of(closed_text_ + earlier_text_);
-  const bool is_whole = text().has_value();
-  const auto is_settled = [&](std::size_t i) {
-    return is_whole || i + kSettlingWords < words.size() || (i < earlier.size() && bare(words[i]) == bare(earlier[i]));
-  };
-  std::string taken;
-  while (words_taken_ < words.size() && is_settled(words_taken_)) taken += words[words_taken_++];
-  return taken;
+  const std::string guess = closed_text_ + open_text_;
+  return text() ? settled_.take_rest(guess) : settled_.take(guess, closed_text_ + earlier_text_);
 }
 
 std::shared_ptr<Recording> TurnTranscript::transcribe(std::span<const float> samples,

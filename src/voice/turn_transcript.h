@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "asr/transcriber.h"
+#include "voice/settled_words.h"
 
 namespace myna::voice {
 
@@ -49,7 +50,7 @@ class TurnTranscript {
   std::int64_t looked_at_ = 0;
   std::string open_text_, earlier_text_;  // By the last look, and the one before.
   bool has_news_ = false;
-  std::size_t words_taken_ = 0;
+  SettledWords settled_;
 };
 
 }  // namespace myna::voice
