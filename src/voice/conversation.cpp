@@ -11,11 +11,6 @@ namespace {
 constexpr std::size_t kMostTurnsWaiting = 4;
 constexpr double kRounding = 0.001;  // Players count whole milliseconds.
 
-Items with_user_turn(Items items, const std::string& text) {
-  items.push_back(std::make_shared<Item>(Item{.text = text}));
-  return items;
-}
-
 }  // namespace
 
 Conversation::Conversation(Ops& ops, const SileroVad& vad, const ConversationOptions& options, Observer& observer)
@@ -216,7 +211,7 @@ void Conversation::draft_reply() {
       draft_.reset();
       if (!text || text->empty()) return;
       const ResponseOptions& options = options_.response;
-      const ChatPrompt prompt = fit_prompt(options.prompt, with_user_turn(history_.items(), *text));
+      const ChatPrompt prompt = fit_prompt(options.prompt, history_.supposing_turn(*text));
       draft_ = std::make_unique<ReplyStream>(*options.prompt.generator, prompt, options.speaking);
     }
     if (draft_) draft_->advance();

@@ -58,6 +58,12 @@ std::vector<std::string> History::drop_excess() {
   return dropped;
 }
 
+Items History::supposing_turn(const std::string& text) const {
+  Items items = copies_of(items_);
+  items.push_back(std::make_shared<Item>(Item{.text = text}));
+  return items;
+}
+
 bool History::awaits_answer() const {
   for (const auto& item : std::views::reverse(items_)) {
     if (!item->text.empty()) return item->kind != Item::Kind::assistant && item->kind != Item::Kind::call;

@@ -24,6 +24,9 @@ class History {
   // Removes the oldest items that exceed the limits, system messages last, and returns their ids.
   std::vector<std::string> drop_excess();
 
+  // Copies of the items and of a turn that may never be taken, for which nothing must be forgotten yet.
+  Items supposing_turn(const std::string& text) const;
+
   bool awaits_answer() const;  // The last words are the user's.
 
  private:

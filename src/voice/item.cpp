@@ -39,4 +39,9 @@ void Item::keep_heard(double second) {
   status = Status::incomplete;
 }
 
+Items copies_of(Items items) {
+  for (auto& item : items) item = std::make_shared<Item>(*item);
+  return items;
+}
+
 }  // namespace myna::voice

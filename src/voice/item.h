@@ -40,4 +40,6 @@ struct Item {
 
 using Items = std::vector<std::shared_ptr<Item>>;
 
+Items copies_of(Items items);  // Which can change without the originals.
+
 }  // namespace myna::voice

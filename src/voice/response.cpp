@@ -55,11 +55,9 @@ void Response::begin_reply() {
 // What an aside has no room for, the conversation must not forget. Nor does an input of its own lose what that has.
 Items Response::items_to_read() const {
   if (!options_.input && !options_.is_aside) return history_.items();
-  Items copies = options_.input.value_or(history_.items());
-  for (auto& item : copies) {
-    item = std::make_shared<Item>(*item);
-    if (options_.input) item->is_forgotten = false;
-  }
+  if (!options_.input) return copies_of(history_.items());
+  Items copies = copies_of(*options_.input);
+  for (const auto& item : copies) item->is_forgotten = false;
   return copies;
 }
 

@@ -113,5 +113,15 @@ TEST(ChatMessages, JoinACallToTheWordsBeforeIt) {
               ElementsAre("system: Be brief.", "user: Time?", "assistant calls: A moment.", "tool: noon"));
 }
 
+TEST(History, ForgetsNothingForATurnThatIsOnlySupposed) {
+  History history;
+  history.insert(item(Kind::user, "Hello"));
+  const Items supposed = history.supposing_turn("A long story");
+  ASSERT_EQ(supposed.size(), 2);
+  EXPECT_EQ(supposed[1]->text, "A long story");
+  supposed[0]->is_forgotten = true;
+  EXPECT_FALSE(history.items().at(0)->is_forgotten);
+}
+
 }  // namespace
 }  // namespace myna::voice
