@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "ops/device.h"
+
 namespace myna {
 
 struct Scheduler::Entry {
@@ -152,14 +154,20 @@ bool Scheduler::step_job(Entry& entry) {
 
 // A batch cannot say whose work has failed, so all its jobs do.
 bool Scheduler::step_batch(Batch& batch, const Entries& entries) {
+  std::exception_ptr failure;
   try {
     return batch.step();
+  } catch (const OutOfDeviceMemory&) {
+    failure = std::current_exception();
+  } catch (const Error& error) {
+    failure = std::make_exception_ptr(BatchFailure(error.what()));
   } catch (...) {
-    for (const auto& entry : entries) {
-      if (entry->job && entry->batch == &batch) retire(*entry, std::current_exception());
-    }
-    return true;
+    failure = std::current_exception();
   }
+  for (const auto& entry : entries) {
+    if (entry->job && entry->batch == &batch) retire(*entry, failure);
+  }
+  return true;
 }
 
 // The counts change first, so that whoever learns of the end finds its place free.

@@ -45,6 +45,12 @@ class Job {
   virtual Batch* batch() { return nullptr; }
 };
 
+// A step that several jobs shared has failed, which need not be the fault of any one's request.
+class BatchFailure : public Error {
+ public:
+  using Error::Error;
+};
+
 // There is no room for more work just now.
 class Overloaded : public Error {
  public:

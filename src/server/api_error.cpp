@@ -27,6 +27,8 @@ ApiError ApiError::from(const std::exception_ptr& failure) {
     return {503, "the server is out of memory", "out_of_memory"};
   } catch (const PromptTooLong& error) {
     return {400, error.what(), "context_length_exceeded"};
+  } catch (const BatchFailure& error) {
+    return {500, error.what()};
   } catch (const Error& error) {
     return {400, error.what()};
   } catch (const std::exception& error) {

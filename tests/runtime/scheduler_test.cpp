@@ -164,7 +164,7 @@ TEST(Scheduler, QueuesRefusesAndCancels) {
 
 TEST(Scheduler, SurvivesAJobOrABatchThatThrows) {
   FakeBatch broken;
-  broken.work = []() -> bool { throw std::runtime_error("bad batch"); };
+  broken.work = []() -> bool { fail("bad batch"); };
   Scheduler scheduler;
   Task<int> job = count(scheduler, Priority::bulk, 5, [steps = 0]() mutable {
     require(++steps < 2, "bad job");
@@ -174,7 +174,7 @@ TEST(Scheduler, SurvivesAJobOrABatchThatThrows) {
   Task<int> healthy = count(scheduler, Priority::bulk, 5);
   EXPECT_EQ(job.take(kPatience), 0);
   EXPECT_THAT([&] { job.take(kPatience); }, ThrowsMessage<Error>(HasSubstr("bad job")));
-  EXPECT_THAT([&] { rider.take(kPatience); }, ThrowsMessage<std::runtime_error>(HasSubstr("bad batch")));
+  EXPECT_THAT([&] { rider.take(kPatience); }, ThrowsMessage<BatchFailure>(HasSubstr("bad batch")));
   EXPECT_EQ(take_all(healthy).size(), 5);
 }
 
