@@ -179,6 +179,22 @@ TEST_F(Conversion, RefusesWhatGgufCannotHoldAndWhatDoesNotLoad) {
   EXPECT_ERROR(open_with("hidden_act", "silu"), "GGUF cannot hold its tokenizer's normalizer");
 }
 
+TEST_F(Conversion, CutsTheContextToAWindowUnlessYarnWouldUndoThat) {
+  const json& record = from_transformers()["cases"]["qwen2"];
+  write_folder_case(folder.path(), record, "old");
+  write_tiny_tokenizer();
+  json config = json::parse(record["configs"]["old"].get<std::string>());
+  config.update({{"use_sliding_window", true}, {"sliding_window", 8}, {"max_window_layers", 1}});
+  config["rope_scaling"] = nullptr;
+  const auto converted_context = [&] {
+    write_file_atomically(folder / "config.json", config.dump());
+    return load_language_network(*ops, convert(open_source_model(folder.path()), "F32"), {}).context_length;
+  };
+  EXPECT_EQ(converted_context(), 8);
+  config["rope_scaling"] = {{"type", "yarn"}, {"factor", 4.0}};
+  EXPECT_ERROR(converted_context(), "sliding_window beside YaRN");
+}
+
 TEST_F(Conversion, WarnsOfCalibrationThatItSkips) {
   write_folder_case(folder.path(), from_transformers()["cases"]["llama"], "new");
   write_tiny_tokenizer();

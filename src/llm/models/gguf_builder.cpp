@@ -1,5 +1,6 @@
 #include "llm/models/gguf_builder.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/error.h"
@@ -67,6 +68,7 @@ void GgufBuilder::set_decoder(const NetworkSource& source, std::string_view arch
 }
 
 void GgufBuilder::limit_context(int window) {
+  require_implied(window == 0 || window >= stretched_context_, "sliding_window beside YaRN");
   if (window == 0 || window >= context_) return;
   set(keys::kContext, GgufValue::count(context_ = window));
   warnings.push_back(fmt::format("GGUF cannot hold this model's sliding window, so its context is cut to {}", window));
@@ -74,7 +76,8 @@ void GgufBuilder::limit_context(int window) {
 
 void GgufBuilder::set_window_that_llama_cpp_ignores(int window) {
   set(keys::kWindow, GgufValue::count(window));
-  if (window > 0 && window < context_) warn_that_llama_cpp_ignores(fmt::format("sliding window of {} tokens", window));
+  if (window > 0 && window < std::max(context_, stretched_context_))
+    warn_that_llama_cpp_ignores(fmt::format("sliding window of {} tokens", window));
 }
 
 void GgufBuilder::warn_that_llama_cpp_ignores(std::string_view what) {

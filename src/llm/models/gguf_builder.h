@@ -26,6 +26,9 @@ class GgufBuilder {
   void set_decoder(const NetworkSource& source, std::string_view architecture,
                    Activation activation = Activation::silu);
 
+  // Loading raises the context to what YaRN stretches it to, whatever its own key says.
+  void note_stretched_context(int context) { stretched_context_ = context; }
+
   // For a sliding window that GGUF has no key for. Up to its length, it makes no difference.
   void limit_context(int window);
   void set_window_that_llama_cpp_ignores(int window);
@@ -44,7 +47,7 @@ class GgufBuilder {
  private:
   const Checkpoint& checkpoint_;
   std::string architecture_;
-  int context_ = 0;
+  int context_ = 0, stretched_context_ = 0;
 };
 
 // The scale of a norm that adds 1 to it, as GGUF holds it.

@@ -67,6 +67,10 @@ double stretch(const ModelSettings& settings, int context, int original_context)
   return settings.positive(kFactor, static_cast<double>(context) / original_context);
 }
 
+int stretched_context(double factor, int original_context) {
+  return static_cast<int>(std::min<double>(factor * original_context, ModelSettings::kMaxCount));
+}
+
 double usual_yarn_magnitude(double factor, double weight = 1) {
   return 1 + 0.1 * weight * std::log(std::max(factor, 1.0));
 }
@@ -90,7 +94,7 @@ void apply_yarn(const ModelSettings& settings, ScaledRope& scaled) {
                              settings.flag({"truncate"}, true));
   scaled.rope.amplify(yarn_magnitude(settings, factor));
   // Qwen's instructions add the scaling to config.json and leave the limit as it was.
-  scaled.context = static_cast<int>(std::clamp<double>(factor * original, scaled.context, ModelSettings::kMaxCount));
+  scaled.context = std::max(scaled.context, stretched_context(factor, original));
 }
 
 double longrope_magnitude(const ModelSettings& settings, int context) {
@@ -135,6 +139,7 @@ void describe_yarn(const ModelSettings& settings, int context, GgufBuilder& gguf
   gguf.require_implied(magnitude >= 1, kYarnMagnitude.json);
   gguf.set(kOriginalContext, GgufValue::count(original));
   gguf.set(kFactor, GgufValue::number(factor));
+  gguf.note_stretched_context(stretched_context(factor, original));
   for (const auto& [key, value, usual] :
        {std::tuple(kFewTurns, settings.positive(kFewTurns, 1), 1.0),
         std::tuple(kManyTurns, settings.positive(kManyTurns, kUsualManyTurns), kUsualManyTurns),
