@@ -1,5 +1,6 @@
 #include "cli/speech_flags.h"
 
+#include "asr/whisper/languages.h"
 #include "core/thread_pool.h"
 #include "runtime/names.h"
 #include "text/grammar.h"
@@ -51,9 +52,16 @@ Flag raw_flag(AudioReaderOptions& options) {
           [&options](const std::string& text) { options.raw = parse_raw(text); }};
 }
 
+std::vector<std::string> known_languages(std::string_view list) {
+  std::vector<std::string> names = parse_languages(list);
+  for (const std::string& name : names)
+    require_usage(language_index(name).has_value(), "expected a language's code or English name, found '{}'", name);
+  return names;
+}
+
 Flag language_flag(TranscribeOptions& options) {
   return {"-l,--language", "L[,L...]", "A code or English name, or a shortlist to detect from [auto]",
-          [&options](const std::string& text) { options.languages = parse_languages(text); }};
+          [&options](const std::string& text) { options.languages = known_languages(text); }};
 }
 
 FlagGroup model_flags(EngineSettings& settings) {

@@ -26,6 +26,9 @@ FlagGroup search_flags(SearchOptions& options);
 // Each name starts with `prefix`. The help shows what `options` holds as the defaults.
 FlagGroup vad_flags(VadOptions& options, EngineSettings& settings, const std::string& prefix);
 
+// Those of a comma-separated list. One that no Whisper model knows is a usage error.
+std::vector<std::string> known_languages(std::string_view list);
+
 std::shared_ptr<const Grammar> load_grammar(const std::filesystem::path& file, const std::string& root = "root");
 
 }  // namespace myna::cli

@@ -36,7 +36,7 @@ TEST_F(Transcribe, NamesTheCauseOfAFailure) {
   expect_error("mkdir empty; transcribe empty", 1, "no audio or video files");
   expect_error("transcribe man.wav -m absent.bin", 1, "absent.bin");
   expect_error("transcribe man.wav -m might.wav", 1, "might.wav");
-  expect_error("transcribe man.wav might.wav -l klingon", 1, "klingon");
+  expect_error("transcribe man.wav might.wav -l klingon", 2, "klingon");
   expect_error("echo 'root ::= (' > bad.gbnf; transcribe man.wav --grammar bad.gbnf", 1, "bad.gbnf");
   expect_error("transcribe man.wav > /dev/full", 1, "No space left");
   expect_error("transcribe man.wav -o might.wav/out.txt", 1, "not a folder");

@@ -90,6 +90,7 @@ TEST_F(WhisperCli, FailsWithWhisperCppsStatuses) {
   expect_error("whisper-cli -m tiny man.wav --grammar 'root ::= ('", 4, "");
   expect_error("whisper-cli man.wav -xyz", 2, "unknown argument: -xyz");
   expect_error("whisper-cli man.wav -l", 2, "-l needs a value");
+  expect_error("whisper-cli man.wav -l klingon", 2, "klingon");
   expect_error("whisper-cli man.wav -owts", 2, "-owts");
 
   const Outcome partial = run("whisper-cli -m tiny -np absent.wav man.wav");

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "cli/flags.h"
+#include "cli/speech_flags.h"
 #include "core/ascii.h"
 #include "core/thread_pool.h"
 
@@ -178,7 +179,7 @@ void complete(Arguments& arguments, const Pending& pending) {
   arguments.engine.announce_device = !arguments.no_prints;
   arguments.engine.threads *= pending.processors;
   arguments.language = arguments.job.language_only ? "auto" : lower_case(arguments.language);
-  if (arguments.language != "auto") options.languages = {arguments.language};
+  options.languages = known_languages(arguments.language);
   if (arguments.full_json) arguments.formats.insert(Format::json);
   if (pending.duration > 0) arguments.job.audio.duration = pending.duration;
   arguments.job.audio.separate_channels = arguments.diarize;
