@@ -30,6 +30,7 @@ TEST_F(QwenCommands, ASavedVoiceSoundsAsItsClipDoes) {
   EXPECT_EQ(output_of("myna voices"), "Zoë 2\tsaved\n");
   EXPECT_THAT(output_of("myna voices list -m presets"), HasSubstr("\tpreset\nZoë 2\tsaved\n"));
   expect_error("myna voices save 'Zoë 2' might.wav -m base", 1, "--force replaces it");
+  expect_error("myna voices save copy 'voices/Zoë 2.voice' --transcript Hi", 2, "need a clip");
   EXPECT_EQ(output_of("myna voices remove 'Zoë 2'"), "Removed Zoë 2\n");
   expect_error("myna voices remove 'Zoë 2'", 1, "no saved voice");
 }

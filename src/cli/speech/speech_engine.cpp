@@ -115,8 +115,7 @@ SpeechOptions SpeechEngine::options_for(const VoiceSettings& settings) const {
   const bool is_clip = !is_preset && !is_stored && fs::exists(wanted, absent);
   require(is_preset || is_stored || is_clip, "expected a voice of {} ({}), a saved voice ({}) or a file, found \"{}\"",
           name, list_for_message(presets), list_for_message(store.names()), wanted);
-  require_usage(is_clip || (!settings.clone.transcript && !settings.clone.vector_only),
-                "--transcript and --vector-only need --voice CLIP");
+  require_usage(is_clip || !settings.clone.needs_clip(), "--transcript and --vector-only need --voice CLIP");
 
   SpeechOptions options = settings.speech;
   if (is_preset) {

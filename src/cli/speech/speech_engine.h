@@ -14,6 +14,8 @@
 namespace myna::cli {
 
 struct CloneSettings {
+  bool needs_clip() const { return transcript || vector_only; }
+
   std::optional<std::string> transcript;  // None: Whisper hears it.
   bool vector_only = false;
   std::string whisper = EngineSettings().model;

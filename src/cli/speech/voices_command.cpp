@@ -48,8 +48,10 @@ int save_voice(const SaveArguments& arguments) {
   const VoiceStore store;
   const std::filesystem::path path = store.path_of(name);
   require(arguments.replaces || !store.contains(name), "the voice \"{}\" exists; --force replaces it", name);
-  store.save(name, clip.extension() == kVoiceExtension ? read_voice_file(clip)
-                                                       : SpeechEngine(arguments.engine).clone(clip, arguments.clone));
+  const bool is_cloned = clip.extension() == kVoiceExtension;
+  require_usage(!is_cloned || !arguments.clone.needs_clip(),
+                "--transcript and --vector-only need a clip, not a voice file");
+  store.save(name, is_cloned ? read_voice_file(clip) : SpeechEngine(arguments.engine).clone(clip, arguments.clone));
   print_result(path.string() + '\n');
   return kSuccess;
 }
