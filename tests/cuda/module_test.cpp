@@ -100,7 +100,7 @@ TEST_F(Module, ANewThreadChoosesTheDeviceBeforeItUsesOrDropsIt) {
 }
 
 TEST_F(Module, AStepRunsWithoutRoomForItsGraph) {
-  for (int i = 0; i < 2; ++i) step(1);
+  step(1, 300);  // Takes the scratch memory, and builds no graph that the later steps could use.
   const Memory half = ops->allocate(ops->free_memory() / 2);
   const Memory rest = ops->allocate(ops->free_memory());
   counts = {};
