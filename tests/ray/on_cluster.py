@@ -57,7 +57,8 @@ def start(cluster, tmp_path):
     with contextlib.ExitStack() as drivers:
 
         def start_driver(*arguments):
-            command = [sys.executable, "-m", "myna.ray", "transcribe", "--address", cluster.address, "-m", "tiny"]
+            command = ["env", "--default-signal=INT"]  # A shell's background job inherits it ignored.
+            command += [sys.executable, "-m", "myna.ray", "transcribe", "--address", cluster.address, "-m", "tiny"]
             command += ["-l", "en", "--beam-size", "1", "--batch-size", "2", *arguments]
             driver = drivers.enter_context(Driver(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True))
             drivers.callback(driver.kill)
