@@ -122,6 +122,8 @@ def test_huge_prompts_do_not_take_their_memory_all_at_once(start_server):
 
     idle = peak_after(1, "a", 200)
     one, four = (peak_after(count, "a" * 4_000_000, 400) for count in (1, 4))
+    if one == idle:
+        pytest.skip("the peak of loading the model hides that of a prompt, as under ThreadSanitizer")
     assert four - idle < 2.5 * (one - idle)
 
 
