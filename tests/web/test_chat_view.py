@@ -20,8 +20,11 @@ def answer_with(page, *events):
     page.route("**/v1/chat/completions", lambda route: route.fulfill(body=body, content_type="text/event-stream"))
 
 
-def make_endless(route):
-    route.continue_(post_data=json.dumps(route.request.post_data_json | {"ignore_eos": True}))
+def add_to_next_request(page, **fields):
+    def add(route):
+        route.continue_(post_data=json.dumps(route.request.post_data_json | fields))
+
+    page.route("**/v1/chat/completions", add, times=1)
 
 
 def delta(**fields):
@@ -31,7 +34,7 @@ def delta(**fields):
 def test_answers_stream_can_be_stopped_and_stay_in_the_history(visit):
     page = visit("chat")
     answer = page.get_by_role("article", name="Myna").last
-    page.route("**/v1/chat/completions", make_endless, times=1)
+    add_to_next_request(page, temperature=0, ignore_eos=True)
     say(page, "Write a very long story about a dragon, in ten chapters.")
     expect(answer.locator(".prose")).to_contain_text(re.compile(r"\w"))
     page.get_by_role("button", name="Stop").click()
@@ -39,6 +42,7 @@ def test_answers_stream_can_be_stopped_and_stay_in_the_history(visit):
 
     assert [message["role"] for message in say(page, "Go on.")] == ["user", "assistant", "user"]
     page.get_by_role("button", name="New chat").click()
+    add_to_next_request(page, temperature=0)
     assert len(say(page, "What is the capital of France? Answer in one short sentence.")) == 1
     expect(answer).to_contain_text("Paris")
     expect(page.get_by_role("article")).to_have_count(2)
