@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from harness import PATIENCE
 from playwright.sync_api import expect
 
 WEB = Path(__file__).parents[2] / "web"
@@ -49,3 +50,4 @@ def test_a_key_is_asked_for_once_and_a_vanished_server_is_reported(visit, start_
     expect(page.get_by_role("alert")).to_contain_text("connection to the server was lost")
     page.get_by_role("link", name="Speak").click()
     expect(page.get_by_role("alert")).to_contain_text("does not answer")
+    locked.process.wait(PATIENCE)  # The fixture's signal would be a second one, which kills.
