@@ -13,7 +13,7 @@
 #include "llm/generation/generator.h"
 #include "ops/device.h"
 #include "support/numbers.h"
-#include "text/grammar.h"
+#include "text/grammar/grammar.h"
 #include "transcription.h"
 #include "tts/qwen/codec/codec.h"
 #include "tts/qwen/qwen_tts.h"

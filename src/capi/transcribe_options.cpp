@@ -6,7 +6,7 @@
 #include "capi/arguments.h"
 #include "formats/excerpt.h"
 #include "runtime/names.h"
-#include "text/grammar.h"
+#include "text/grammar/grammar.h"
 
 namespace myna::capi {
 namespace {

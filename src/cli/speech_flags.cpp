@@ -3,7 +3,7 @@
 #include "asr/whisper/languages.h"
 #include "core/thread_pool.h"
 #include "runtime/names.h"
-#include "text/grammar.h"
+#include "text/grammar/grammar.h"
 #include "text/utf8.h"
 
 namespace myna::cli {

@@ -4,7 +4,7 @@
 #include "asr/live_captioner.h"
 #include "asr/speech.h"
 #include "support/numbers.h"
-#include "text/grammar.h"
+#include "text/grammar/grammar.h"
 
 namespace myna::test {
 namespace {

@@ -3,10 +3,10 @@
 #include <chrono>
 #include <random>
 
-#include "text/grammar_matcher.h"
+#include "text/grammar/grammar_matcher.h"
+#include "text/grammar/token_mask.h"
 #include "text/schema/json_schema.h"
 #include "text/schema/schema.h"
-#include "text/token_mask.h"
 #include "text/utf8.h"
 #include "text_checks.h"
 

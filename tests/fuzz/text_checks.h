@@ -7,7 +7,7 @@
 
 #include "formats/json_scanner.h"
 #include "target.h"
-#include "text/grammar.h"
+#include "text/grammar/grammar.h"
 #include "text/jinja/template.h"
 
 namespace myna::fuzz {

@@ -6,7 +6,7 @@
 #include "call_templates.h"
 #include "text/chat/chat_template.h"
 #include "text/chat/reply_parser.h"
-#include "text/grammar_matcher.h"
+#include "text/grammar/grammar_matcher.h"
 #include "text/utf8.h"
 #include "text_checks.h"
 

@@ -7,7 +7,7 @@
 
 #include "asr/options.h"
 #include "asr/whisper/vocabulary.h"
-#include "text/grammar_matcher.h"
+#include "text/grammar/grammar_matcher.h"
 
 namespace myna {
 

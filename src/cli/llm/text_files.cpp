@@ -5,7 +5,7 @@
 #include "cli/inputs.h"
 #include "core/files.h"
 #include "formats/json_scanner.h"
-#include "text/grammar.h"
+#include "text/grammar/grammar.h"
 #include "text/schema/json_schema.h"
 #include "text/utf8.h"
 

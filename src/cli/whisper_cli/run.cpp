@@ -10,7 +10,7 @@
 #include "cli/terminal.h"
 #include "cli/whisper_cli/segments.h"
 #include "cli/whisper_cli/writers.h"
-#include "text/grammar.h"
+#include "text/grammar/grammar.h"
 #include "text/utf8.h"
 
 namespace myna::cli::whisper_cli {

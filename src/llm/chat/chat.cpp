@@ -5,7 +5,7 @@
 #include "core/error.h"
 #include "llm/chat/prompt.h"
 #include "llm/chat/reply_grammar.h"
-#include "text/grammar.h"
+#include "text/grammar/grammar.h"
 #include "text/schema/json_schema.h"
 
 namespace myna {

@@ -7,9 +7,9 @@
 
 #include "core/error.h"
 #include "formats/excerpt.h"
-#include "text/grammar_matcher.h"
+#include "text/grammar/grammar_matcher.h"
+#include "text/grammar/token_mask.h"
 #include "text/sampling/string_finder.h"
-#include "text/token_mask.h"
 
 namespace myna {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "text/token_trie.h"
+#include "text/grammar/token_trie.h"
 
 namespace myna {
 

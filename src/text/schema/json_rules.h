@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "text/gbnf_parser.h"
+#include "text/grammar/gbnf_parser.h"
 #include "text/schema/json_schema.h"
 #include "text/schema/schema.h"
 

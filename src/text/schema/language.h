@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "text/gbnf_parser.h"
+#include "text/grammar/gbnf_parser.h"
 #include "text/schema/budget.h"
 
 namespace myna::schema {

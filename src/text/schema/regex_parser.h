@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "text/gbnf_parser.h"
+#include "text/grammar/gbnf_parser.h"
 
 namespace myna::schema {
 

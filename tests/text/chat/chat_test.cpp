@@ -5,7 +5,7 @@
 #include "text/chat/chat_template.h"
 #include "text/chat/markers.h"
 #include "text/chat/reply_parser.h"
-#include "text/grammar_matcher.h"
+#include "text/grammar/grammar_matcher.h"
 #include "text/utf8.h"
 
 namespace myna {

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "support/files.h"
-#include "text/token_mask.h"
+#include "text/grammar/token_mask.h"
 
 namespace myna::test {
 namespace {

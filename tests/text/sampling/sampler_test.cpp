@@ -6,8 +6,8 @@
 #include <random>
 
 #include "support/files.h"
+#include "text/grammar/token_mask.h"
 #include "text/sampling/penalties.h"
-#include "text/token_mask.h"
 
 namespace myna::test {
 namespace {

@@ -5,7 +5,7 @@
 #include <regex>
 
 #include "support/files.h"
-#include "text/grammar_matcher.h"
+#include "text/grammar/grammar_matcher.h"
 #include "text/schema/schema.h"
 
 namespace myna::test {

@@ -1,11 +1,11 @@
-#include "text/grammar.h"
+#include "text/grammar/grammar.h"
 
 #include <algorithm>
 #include <random>
 #include <string>
 
 #include "support/files.h"
-#include "text/grammar_matcher.h"
+#include "text/grammar/grammar_matcher.h"
 #include "text/utf8.h"
 
 namespace myna::test {

@@ -1,11 +1,11 @@
-#include "text/token_trie.h"
+#include "text/grammar/token_trie.h"
 
 #include <algorithm>
 #include <numeric>
 #include <string_view>
 
 #include "core/error.h"
-#include "text/token_mask.h"
+#include "text/grammar/token_mask.h"
 #include "text/utf8.h"
 
 namespace myna {

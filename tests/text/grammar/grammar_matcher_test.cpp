@@ -1,4 +1,4 @@
-#include "text/grammar_matcher.h"
+#include "text/grammar/grammar_matcher.h"
 
 #include <array>
 #include <functional>

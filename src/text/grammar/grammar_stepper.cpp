@@ -1,4 +1,4 @@
-#include "text/grammar_stepper.h"
+#include "text/grammar/grammar_stepper.h"
 
 #include <algorithm>
 #include <functional>

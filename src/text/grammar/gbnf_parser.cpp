@@ -1,4 +1,4 @@
-#include "text/gbnf_parser.h"
+#include "text/grammar/gbnf_parser.h"
 
 #include <algorithm>
 #include <charconv>

@@ -5,7 +5,7 @@
 #include <set>
 #include <vector>
 
-#include "text/grammar.h"
+#include "text/grammar/grammar.h"
 
 namespace myna {
 

@@ -1,4 +1,4 @@
-#include "text/grammar.h"
+#include "text/grammar/grammar.h"
 
 #include <algorithm>
 #include <map>
@@ -11,7 +11,7 @@
 
 #include "core/error.h"
 #include "formats/excerpt.h"
-#include "text/gbnf_parser.h"
+#include "text/grammar/gbnf_parser.h"
 #include "text/utf8.h"
 #include "text/work_limit.h"
 

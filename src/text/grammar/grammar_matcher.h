@@ -7,8 +7,8 @@
 #include <string_view>
 #include <utility>
 
-#include "text/grammar.h"
-#include "text/token_trie.h"
+#include "text/grammar/grammar.h"
+#include "text/grammar/token_trie.h"
 
 namespace myna {
 

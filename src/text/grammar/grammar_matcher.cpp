@@ -1,4 +1,4 @@
-#include "text/grammar_matcher.h"
+#include "text/grammar/grammar_matcher.h"
 
 #include <algorithm>
 #include <array>
@@ -8,8 +8,8 @@
 #include <optional>
 #include <vector>
 
-#include "text/grammar_stepper.h"
-#include "text/token_mask.h"
+#include "text/grammar/grammar_stepper.h"
+#include "text/grammar/token_mask.h"
 
 namespace myna {
 namespace {
