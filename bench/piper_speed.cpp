@@ -1,7 +1,7 @@
 // Speaks each line of its input with a Piper voice, and answers with the seconds to the first samples, the seconds in
 // all, and the seconds of audio. piper.py drives it.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <chrono>
 #include <cstdio>

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include <fmt/ranges.h>
 #include "core/error.h"
 #include "formats/excerpt.h"
 

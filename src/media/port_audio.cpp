@@ -1,6 +1,7 @@
 #include "media/port_audio.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "core/ascii.h"
 

@@ -3,6 +3,7 @@
 #include "quantize/mixes.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

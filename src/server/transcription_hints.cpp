@@ -1,6 +1,7 @@
 #include "server/transcription_hints.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

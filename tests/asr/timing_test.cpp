@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "asr/decoding/text_checks.h"
 #include "asr/timing/alignment.h"

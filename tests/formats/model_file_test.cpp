@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include <fmt/ranges.h>
 #include "support/files.h"
 #include "support/model_writers.h"
 

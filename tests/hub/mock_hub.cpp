@@ -1,6 +1,7 @@
 #include "hub/mock_hub.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <httplib.h>
 #include <openssl/sha.h>
 

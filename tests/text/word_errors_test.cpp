@@ -1,6 +1,7 @@
 #include "text/word_errors.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <random>

@@ -1,5 +1,5 @@
 // A page that needs no other file: the transcript, its audio, and page.css and page.js.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,5 +1,5 @@
 // OpenAI's verbose_json, and the JSON lines of live captions.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <nlohmann/json.hpp>

@@ -1,5 +1,5 @@
 // The formats with a line for each segment.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "asr/output/fields.h"
 #include "asr/output/writers.h"

@@ -1,5 +1,5 @@
 // The formats with an entry for each cue.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "asr/output/cues.h"
 #include "asr/output/fields.h"

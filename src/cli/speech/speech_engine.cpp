@@ -1,6 +1,7 @@
 #include "cli/speech/speech_engine.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <limits>

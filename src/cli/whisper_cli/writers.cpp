@@ -1,6 +1,6 @@
 #include "cli/whisper_cli/writers.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cmath>

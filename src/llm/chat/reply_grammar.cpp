@@ -1,6 +1,6 @@
 #include "llm/chat/reply_grammar.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>

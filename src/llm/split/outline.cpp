@@ -1,6 +1,7 @@
 #include "llm/split/outline.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <charconv>

@@ -1,6 +1,7 @@
 #include "ops/cpu/cpu_ops.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 #include <cstdlib>

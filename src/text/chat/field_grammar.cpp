@@ -1,6 +1,7 @@
 #include "text/chat/field_grammar.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cstdint>

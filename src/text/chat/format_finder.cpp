@@ -1,6 +1,6 @@
 #include "text/chat/format_finder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>

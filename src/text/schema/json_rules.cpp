@@ -1,6 +1,7 @@
 #include "text/schema/json_rules.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <utility>
 

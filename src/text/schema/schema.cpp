@@ -1,6 +1,7 @@
 #include "text/schema/schema.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <nlohmann/json.hpp>
 

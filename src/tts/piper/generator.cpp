@@ -1,6 +1,7 @@
 #include "tts/piper/generator.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

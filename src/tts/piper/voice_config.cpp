@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include <fmt/ranges.h>
 #include "core/ascii.h"
 #include "core/error.h"
 #include "formats/excerpt.h"

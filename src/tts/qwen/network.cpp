@@ -1,6 +1,7 @@
 #include "tts/qwen/network.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <numeric>

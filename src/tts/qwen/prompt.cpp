@@ -1,6 +1,7 @@
 #include "tts/qwen/prompt.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "threads.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <ucontext.h>
 
 #include <algorithm>

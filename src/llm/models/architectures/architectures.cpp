@@ -1,6 +1,7 @@
 #include "llm/models/architectures/architectures.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
