@@ -14,7 +14,7 @@ void encode_window(benchmark::State& state) {
   const char* name = std::getenv("MYNA_BENCH_MODEL");
   const auto ops = make_cpu_ops();
   const Whisper model(
-      *ops, resolve_model(ModelKind::whisper, name != nullptr ? name : "base", HubSettings::from_environment()),
+      *ops, resolve_model(ModelRole::transcription, name != nullptr ? name : "base", HubSettings::from_environment()),
       Precision::int8);
   const WhisperConfig& config = model.config;
   const auto cache = std::make_shared<KvCache>(*ops, model.audio_cache_shape(1));

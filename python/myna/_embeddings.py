@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from myna._model import Model, ProgressCallback
-from myna._native import ModelKind
+from myna._native import ModelRole
 
 if TYPE_CHECKING:
     import numpy as np
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class Embedder(Model):
-    _kind = ModelKind.EMBEDDING
+    _kind = ModelRole.EMBEDDING
 
     @property
     def dimensions(self) -> int:
@@ -30,7 +30,7 @@ class Embedder(Model):
 
 
 class Reranker(Model):
-    _kind = ModelKind.EMBEDDING
+    _kind = ModelRole.EMBEDDING
 
     def score(
         self, query: str, documents: Iterable[str], *, on_progress: ProgressCallback | None = None

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias, TypedDict, Unpack
 
 from myna._errors import refuse_unknown, refuse_zero
 from myna._model import Model
-from myna._native import EventType, ModelKind
+from myna._native import EventType, ModelRole
 from myna._stream import Stream
 
 Messages: TypeAlias = str | Sequence[Mapping[str, Any]]
@@ -89,7 +89,7 @@ def gather(stream: Stream[Delta]) -> Reply:
 class LanguageModel(Model):
     """It remembers what it computed for earlier prompts, so a conversation pays only for its new messages."""
 
-    _kind = ModelKind.LANGUAGE
+    _kind = ModelRole.LANGUAGE
 
     @property
     def context(self) -> int:

@@ -24,7 +24,7 @@ class ModelOptions(TypedDict, total=False):
 class Model:
     """Weights on a device. They are freed by `close`, by leaving a `with` block, or with the last reference."""
 
-    _kind: ClassVar[_native.ModelKind]
+    _kind: ClassVar[_native.ModelRole]
 
     def __init__(
         self,

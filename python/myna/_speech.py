@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from myna._audio import Audio, FilePath, describe_audio
 from myna._model import Model, ProgressCallback
-from myna._native import EventType, ModelKind
+from myna._native import EventType, ModelRole
 from myna._stream import Stream
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ def describe_speech(options: SpeechOptions) -> dict[str, Any]:
 class Speaker(Model):
     """Piper or Qwen3-TTS. Without a name, the command line's default voice."""
 
-    _kind = ModelKind.SPEECH
+    _kind = ModelRole.SPEECH
 
     @property
     def voices(self) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 from myna._audio import Audio, AudioOptions, describe_audio, mono_samples
 from myna._errors import refuse_unknown, refuse_zero
 from myna._model import Model
-from myna._native import EventType, ModelKind
+from myna._native import EventType, ModelRole
 from myna._stream import Stream
 from myna._transcript import Guess, Segment, Transcript, read_segment
 from myna._vad import VadOptions
@@ -64,7 +64,7 @@ class Listener(Stream[Guess | Segment]):
 class Transcriber(Model):
     """Whisper. Without a name, the command line's default size."""
 
-    _kind = ModelKind.TRANSCRIPTION
+    _kind = ModelRole.TRANSCRIPTION
 
     @property
     def languages(self) -> tuple[str, ...]:

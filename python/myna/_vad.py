@@ -5,7 +5,7 @@ from typing import TypedDict, Unpack
 
 from myna._audio import Audio, AudioOptions, describe_audio
 from myna._model import Model
-from myna._native import EventType, ModelKind
+from myna._native import EventType, ModelRole
 from myna._stream import Stream
 
 
@@ -31,7 +31,7 @@ class Span:
 class SpeechDetector(Model):
     """Silero VAD. Without a name, the built-in weights."""
 
-    _kind = ModelKind.VAD
+    _kind = ModelRole.VAD
 
     def detect(self, audio: Audio, **options: Unpack[DetectOptions]) -> list[Span]:
         """Gives the stretches of speech, in order. `DetectOptions` lists the keywords."""

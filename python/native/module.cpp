@@ -6,7 +6,7 @@
 namespace myna::python {
 namespace {
 
-using ModelKind = decltype(MYNA_MODEL_VAD);
+using ModelRole = decltype(MYNA_MODEL_VAD);
 
 nb::list to_list(const char* const* texts, size_t count) {
   nb::list list;
@@ -18,7 +18,7 @@ nb::bytearray room_for_floats(size_t count) { return nb::bytearray(nullptr, coun
 
 class Model {
  public:
-  Model(ModelKind kind, nb::handle name, nb::handle options, nb::handle on_progress) {
+  Model(ModelRole kind, nb::handle name, nb::handle options, nb::handle on_progress) {
     Arguments arguments;
     const char* path = arguments.path(name);
     const myna_model_options* fields = arguments.model_options(options);
@@ -130,7 +130,7 @@ void define(nb::module_& module) {
   nb::set_leak_warnings(false);  // What a daemon thread holds at exit is no leak.
   watch_process();
 
-  nb::enum_<ModelKind>(module, "ModelKind")
+  nb::enum_<ModelRole>(module, "ModelRole")
       .value("TRANSCRIPTION", MYNA_MODEL_TRANSCRIPTION)
       .value("VAD", MYNA_MODEL_VAD)
       .value("SPEECH", MYNA_MODEL_SPEECH)
@@ -159,7 +159,7 @@ void define(nb::module_& module) {
   const nb::arg given;
   const auto optional = nb::arg().none();
   nb::class_<Model>(module, "Model")
-      .def(nb::init<ModelKind, nb::handle, nb::handle, nb::handle>(), given, optional, given, optional)
+      .def(nb::init<ModelRole, nb::handle, nb::handle, nb::handle>(), given, optional, given, optional)
       .def("info", &Model::info)
       .def("close", &Model::close)
       .def("transcribe", &Model::transcribe)

@@ -32,13 +32,13 @@ std::filesystem::path locate(myna_model_kind kind, const std::string& name, cons
                              const HubSettings& hub) {
   switch (kind) {
     case MYNA_MODEL_TRANSCRIPTION:
-      return resolve_model(ModelKind::whisper, name.empty() ? kDefaultTranscriptionModel : name, hub);
-    case MYNA_MODEL_VAD: return name.empty() ? "" : resolve_model(ModelKind::vad, name, hub);
+      return resolve_model(ModelRole::transcription, name.empty() ? kDefaultTranscriptionModel : name, hub);
+    case MYNA_MODEL_VAD: return name.empty() ? "" : resolve_model(ModelRole::vad, name, hub);
     case MYNA_MODEL_SPEECH:
-      return resolve_model(ModelKind::speech, name.empty() ? default_speech_model(device) : name, hub);
+      return resolve_model(ModelRole::speech, name.empty() ? default_speech_model(device) : name, hub);
     default:
       require_argument(!name.empty(), "expected a name, since there is no default model of this kind");
-      return resolve_model(ModelKind::language, name, hub);
+      return resolve_model(ModelRole::language, name, hub);
   }
 }
 

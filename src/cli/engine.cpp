@@ -54,12 +54,12 @@ std::unique_ptr<Ops> make_ops(const EngineSettings& settings) {
 std::unique_ptr<SileroVad> load_vad(Ops& ops, const EngineSettings& settings) {
   if (settings.vad_model.empty()) return std::make_unique<SileroVad>(ops, default_vad_file());
   return std::make_unique<SileroVad>(
-      ops, open_model_file(resolve_model(ModelKind::vad, settings.vad_model, hub_settings())));
+      ops, open_model_file(resolve_model(ModelRole::vad, settings.vad_model, hub_settings())));
 }
 
 Engine::Engine(const EngineSettings& settings, bool with_vad)
     : ops(make_ops(settings)),
       vad(with_vad ? load_vad(*ops, settings) : nullptr),
-      whisper(*ops, resolve_model(ModelKind::whisper, settings.model, hub_settings()), precision_of(settings)) {}
+      whisper(*ops, resolve_model(ModelRole::transcription, settings.model, hub_settings()), precision_of(settings)) {}
 
 }  // namespace myna::cli

@@ -23,42 +23,42 @@ namespace fs = std::filesystem;
 
 // Where two stand for the same model, a listing shows the first.
 constexpr auto kShortNames = std::to_array<ShortName>({
-    {"tiny", ModelKind::whisper, "openai/whisper-tiny"},
-    {"tiny.en", ModelKind::whisper, "openai/whisper-tiny.en"},
-    {"base", ModelKind::whisper, "openai/whisper-base"},
-    {"base.en", ModelKind::whisper, "openai/whisper-base.en"},
-    {"small", ModelKind::whisper, "openai/whisper-small"},
-    {"small.en", ModelKind::whisper, "openai/whisper-small.en"},
-    {"medium", ModelKind::whisper, "openai/whisper-medium"},
-    {"medium.en", ModelKind::whisper, "openai/whisper-medium.en"},
-    {"large-v1", ModelKind::whisper, "openai/whisper-large"},
-    {"large-v2", ModelKind::whisper, "openai/whisper-large-v2"},
-    {"large-v3", ModelKind::whisper, "openai/whisper-large-v3"},
-    {"large", ModelKind::whisper, "openai/whisper-large-v3"},
-    {"turbo", ModelKind::whisper, "openai/whisper-large-v3-turbo"},
-    {"large-v3-turbo", ModelKind::whisper, "openai/whisper-large-v3-turbo"},
-    {"distil-small.en", ModelKind::whisper, "distil-whisper/distil-small.en"},
-    {"distil-medium.en", ModelKind::whisper, "distil-whisper/distil-medium.en"},
-    {"distil-large-v2", ModelKind::whisper, "distil-whisper/distil-large-v2"},
-    {"distil-large-v3", ModelKind::whisper, "distil-whisper/distil-large-v3"},
-    {"distil-large-v3.5", ModelKind::whisper, "distil-whisper/distil-large-v3.5"},
-    {"small.en-tdrz", ModelKind::whisper, "akashmjn/tinydiarize-whisper.cpp:ggml-small.en-tdrz.bin"},
-    {"silero-v5.1.2", ModelKind::vad, "ggml-org/whisper-vad:ggml-silero-v5.1.2.bin"},
-    {"silero-v6.2.0", ModelKind::vad, "ggml-org/whisper-vad:ggml-silero-v6.2.0.bin"},
-    {"qwen3-tts-0.6b", ModelKind::speech, "Qwen/Qwen3-TTS-12Hz-0.6B-CustomVoice"},
-    {"qwen3-tts-0.6b-base", ModelKind::speech, "Qwen/Qwen3-TTS-12Hz-0.6B-Base"},
-    {"qwen3-tts-1.7b", ModelKind::speech, "Qwen/Qwen3-TTS-12Hz-1.7B-CustomVoice"},
-    {"qwen3-tts-1.7b-base", ModelKind::speech, "Qwen/Qwen3-TTS-12Hz-1.7B-Base"},
-    {"qwen3-tts-1.7b-design", ModelKind::speech, "Qwen/Qwen3-TTS-12Hz-1.7B-VoiceDesign"},
-    {"qwen3-tts-codec", ModelKind::codec, "Qwen/Qwen3-TTS-Tokenizer-12Hz"},
+    {"tiny", ModelRole::transcription, "openai/whisper-tiny"},
+    {"tiny.en", ModelRole::transcription, "openai/whisper-tiny.en"},
+    {"base", ModelRole::transcription, "openai/whisper-base"},
+    {"base.en", ModelRole::transcription, "openai/whisper-base.en"},
+    {"small", ModelRole::transcription, "openai/whisper-small"},
+    {"small.en", ModelRole::transcription, "openai/whisper-small.en"},
+    {"medium", ModelRole::transcription, "openai/whisper-medium"},
+    {"medium.en", ModelRole::transcription, "openai/whisper-medium.en"},
+    {"large-v1", ModelRole::transcription, "openai/whisper-large"},
+    {"large-v2", ModelRole::transcription, "openai/whisper-large-v2"},
+    {"large-v3", ModelRole::transcription, "openai/whisper-large-v3"},
+    {"large", ModelRole::transcription, "openai/whisper-large-v3"},
+    {"turbo", ModelRole::transcription, "openai/whisper-large-v3-turbo"},
+    {"large-v3-turbo", ModelRole::transcription, "openai/whisper-large-v3-turbo"},
+    {"distil-small.en", ModelRole::transcription, "distil-whisper/distil-small.en"},
+    {"distil-medium.en", ModelRole::transcription, "distil-whisper/distil-medium.en"},
+    {"distil-large-v2", ModelRole::transcription, "distil-whisper/distil-large-v2"},
+    {"distil-large-v3", ModelRole::transcription, "distil-whisper/distil-large-v3"},
+    {"distil-large-v3.5", ModelRole::transcription, "distil-whisper/distil-large-v3.5"},
+    {"small.en-tdrz", ModelRole::transcription, "akashmjn/tinydiarize-whisper.cpp:ggml-small.en-tdrz.bin"},
+    {"silero-v5.1.2", ModelRole::vad, "ggml-org/whisper-vad:ggml-silero-v5.1.2.bin"},
+    {"silero-v6.2.0", ModelRole::vad, "ggml-org/whisper-vad:ggml-silero-v6.2.0.bin"},
+    {"qwen3-tts-0.6b", ModelRole::speech, "Qwen/Qwen3-TTS-12Hz-0.6B-CustomVoice"},
+    {"qwen3-tts-0.6b-base", ModelRole::speech, "Qwen/Qwen3-TTS-12Hz-0.6B-Base"},
+    {"qwen3-tts-1.7b", ModelRole::speech, "Qwen/Qwen3-TTS-12Hz-1.7B-CustomVoice"},
+    {"qwen3-tts-1.7b-base", ModelRole::speech, "Qwen/Qwen3-TTS-12Hz-1.7B-Base"},
+    {"qwen3-tts-1.7b-design", ModelRole::speech, "Qwen/Qwen3-TTS-12Hz-1.7B-VoiceDesign"},
+    {"qwen3-tts-codec", ModelRole::codec, "Qwen/Qwen3-TTS-Tokenizer-12Hz"},
 });
 
 // Without a kind, any will do. A speech model holds its codec.
-bool suits(const ShortName& entry, std::optional<ModelKind> kind) {
-  return entry.kind == kind.value_or(entry.kind) || (entry.kind == ModelKind::speech && kind == ModelKind::codec);
+bool suits(const ShortName& entry, std::optional<ModelRole> kind) {
+  return entry.kind == kind.value_or(entry.kind) || (entry.kind == ModelRole::speech && kind == ModelRole::codec);
 }
 
-std::vector<std::string_view> short_names_of(std::optional<ModelKind> kind) {
+std::vector<std::string_view> short_names_of(std::optional<ModelRole> kind) {
   std::vector<std::string_view> names;
   for (const ShortName& entry : kShortNames) {
     if (suits(entry, kind)) names.push_back(entry.name);
@@ -66,18 +66,18 @@ std::vector<std::string_view> short_names_of(std::optional<ModelKind> kind) {
   return names;
 }
 
-const ShortName* find_short_name(std::string_view name, std::optional<ModelKind> kind) {
+const ShortName* find_short_name(std::string_view name, std::optional<ModelRole> kind) {
   const auto* entry = std::ranges::find(kShortNames, name, &ShortName::name);
   return entry != kShortNames.end() && suits(*entry, kind) ? entry : nullptr;
 }
 
-Address address_of(std::string_view name, std::optional<ModelKind> kind) {
+Address address_of(std::string_view name, std::optional<ModelRole> kind) {
   const ShortName* short_name = find_short_name(name, kind);
   const std::optional<Address> address = Address::parse(short_name != nullptr ? short_name->stands_for : name);
   if (address) return *address;
-  const bool may_be_piper = kind.value_or(ModelKind::speech) == ModelKind::speech;
+  const bool may_be_piper = kind.value_or(ModelRole::speech) == ModelRole::speech;
   if (const std::optional<Address> voice = piper_address(name); voice && may_be_piper) return *voice;
-  require(kind != ModelKind::language, "unknown model \"{}\": expected a path or OWNER/REPO[@REVISION][:QUANTIZATION]",
+  require(kind != ModelRole::language, "unknown model \"{}\": expected a path or OWNER/REPO[@REVISION][:QUANTIZATION]",
           printable(name));
   fail("unknown model \"{}\": expected OWNER/REPO[@REVISION][:FILE]{} or one of {}", printable(name),
        may_be_piper ? ", a Piper voice such as en_US-ljspeech-medium," : "", fmt::join(short_names_of(kind), ", "));
@@ -98,7 +98,7 @@ bool is_meant_as_path(std::string_view name) {
 
 // A model that is asked for. Without a kind, any will do.
 struct Wanted {
-  std::optional<ModelKind> kind;
+  std::optional<ModelRole> kind;
   Address address;
 };
 
@@ -248,7 +248,7 @@ auto explaining_file_errors(const Action& action) {
 }
 
 // Nothing if `name` is for the hub.
-std::optional<fs::path> as_path(std::optional<ModelKind> kind, std::string_view name) {
+std::optional<fs::path> as_path(std::optional<ModelRole> kind, std::string_view name) {
   fs::path path(name);
   std::error_code cause;
   // A folder of recordings may well be called "small".
@@ -259,9 +259,9 @@ std::optional<fs::path> as_path(std::optional<ModelKind> kind, std::string_view 
   return std::nullopt;
 }
 
-Wanted wanted_from_hub(ModelKind kind, std::string_view name) {
+Wanted wanted_from_hub(ModelRole kind, std::string_view name) {
   const Address address = address_of(name, kind);
-  require(kind != ModelKind::vad || !address.file.empty(), "expected a VAD model as OWNER/REPO:FILE, found {}", name);
+  require(kind != ModelRole::vad || !address.file.empty(), "expected a VAD model as OWNER/REPO:FILE, found {}", name);
   return {kind, address};
 }
 
@@ -269,7 +269,7 @@ Wanted wanted_from_hub(ModelKind kind, std::string_view name) {
 
 std::span<const ShortName> short_names() { return kShortNames; }
 
-fs::path resolve_model(ModelKind kind, std::string_view name, const HubSettings& settings) {
+fs::path resolve_model(ModelRole kind, std::string_view name, const HubSettings& settings) {
   if (const auto path = as_path(kind, name)) return *path;
   return explaining_file_errors([&] { return find_or_download(wanted_from_hub(kind, name), settings); });
 }

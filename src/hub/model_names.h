@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/model_role.h"
 #include "hub/settings.h"
 
 // What a user may call a model, in the order tried:
@@ -19,13 +20,9 @@
 //   owner/repo/file                     ggerganov/whisper.cpp/ggml-base.en.bin
 namespace myna {
 
-// A language model may also be an embedder, a reranker or a LoRA adapter. A speech model speaks, and a codec is the
-// part of one that turns codes into sound.
-enum class ModelKind : std::uint8_t { whisper, vad, language, speech, codec };
-
 struct ShortName {
   std::string_view name;
-  ModelKind kind;
+  ModelRole kind;
   std::string_view stands_for;
 };
 
@@ -33,7 +30,7 @@ std::span<const ShortName> short_names();
 
 // The model's file or folder, downloaded if the cache lacks any of it. A cached model needs no request. A split
 // GGUF gives its first part, a Piper voice its .onnx file, and a speech model in two GGUF files the talker's.
-std::filesystem::path resolve_model(ModelKind kind, std::string_view name, const HubSettings& settings);
+std::filesystem::path resolve_model(ModelRole kind, std::string_view name, const HubSettings& settings);
 
 // As `resolve_model`, for a model whose files have to tell its kind.
 std::filesystem::path resolve_any_model(std::string_view name, const HubSettings& settings);
@@ -44,7 +41,7 @@ std::filesystem::path pull_model(std::string_view name, const HubSettings& setti
 struct CachedModel {
   std::string name;        // In full. The functions here accept it.
   std::string short_name;  // Empty if it has none.
-  ModelKind kind = ModelKind::language;
+  ModelRole kind = ModelRole::language;
   std::filesystem::path path;
   std::uintmax_t bytes = 0;
 };

@@ -35,23 +35,23 @@ std::set<std::string> shards_in(const std::filesystem::path& index) {
 }
 
 // Nothing for a language model, whose types are many.
-std::optional<ModelKind> kind_in_config(const std::filesystem::path& config) {
+std::optional<ModelRole> kind_in_config(const std::filesystem::path& config) {
   const nlohmann::json type = member_of(config, "model_type");
-  if (type == "whisper") return ModelKind::whisper;
-  if (type == "qwen3_tts") return ModelKind::speech;
-  if (type == "qwen3_tts_tokenizer_12hz") return ModelKind::codec;
+  if (type == "whisper") return ModelRole::transcription;
+  if (type == "qwen3_tts") return ModelRole::speech;
+  if (type == "qwen3_tts_tokenizer_12hz") return ModelRole::codec;
   return std::nullopt;
 }
 
 // Only a guess, for a file that nobody has said the kind of.
-ModelKind kind_by_name(const std::string& file) {
-  if (is_codec_gguf(file)) return ModelKind::codec;
-  if (is_talker_gguf(file)) return ModelKind::speech;
-  if (!file.ends_with(".bin")) return ModelKind::language;
-  return file.find("silero") == std::string::npos ? ModelKind::whisper : ModelKind::vad;
+ModelRole kind_by_name(const std::string& file) {
+  if (is_codec_gguf(file)) return ModelRole::codec;
+  if (is_talker_gguf(file)) return ModelRole::speech;
+  if (!file.ends_with(".bin")) return ModelRole::language;
+  return file.find("silero") == std::string::npos ? ModelRole::transcription : ModelRole::vad;
 }
 
-std::string_view describe(ModelKind kind) {
+std::string_view describe(ModelRole kind) {
   constexpr auto kNames = std::to_array<std::string_view>(
       {"a Whisper model", "a VAD model", "a language model", "a speech model", "a speech codec"});
   return kNames.at(static_cast<std::size_t>(kind));
@@ -62,22 +62,22 @@ class Gatherer {
   explicit Gatherer(const FileSource& source) : source_(source) {}
 
   // This and the functions that it calls return the problem, if any.
-  std::string gather(std::optional<ModelKind> kind, const std::string& file) {
-    if (file.ends_with(".onnx") && kind.value_or(ModelKind::speech) == ModelKind::speech) return piper_voice(file);
-    const bool may_be_gguf = kind != ModelKind::whisper && kind != ModelKind::vad;
+  std::string gather(std::optional<ModelRole> kind, const std::string& file) {
+    if (file.ends_with(".onnx") && kind.value_or(ModelRole::speech) == ModelRole::speech) return piper_voice(file);
+    const bool may_be_gguf = kind != ModelRole::transcription && kind != ModelRole::vad;
     if (may_be_gguf && is_quantization_tag(file)) return choose_among_ggufs(kind, file);
     if (!file.empty()) return single_file(kind, file);
 
     const bool has_config = has("config.json");
-    const std::optional<ModelKind> found = has_config ? kind_in_config(files.found.back()) : std::nullopt;
-    if (kind == ModelKind::codec && found == ModelKind::speech) return codec_folder("speech_tokenizer/");
+    const std::optional<ModelRole> found = has_config ? kind_in_config(files.found.back()) : std::nullopt;
+    if (kind == ModelRole::codec && found == ModelRole::speech) return codec_folder("speech_tokenizer/");
     if (found && kind.value_or(*found) != found) {
       return fmt::format("it is {}, expected {}", describe(*found), describe(*kind));
     }
-    if (found == ModelKind::whisper) return whisper_folder();
-    if (found == ModelKind::speech) return speech_folder();
-    if (found == ModelKind::codec) return codec_folder("");
-    if (kind.value_or(ModelKind::language) == ModelKind::language) return language_model(kind, has_config);
+    if (found == ModelRole::transcription) return whisper_folder();
+    if (found == ModelRole::speech) return speech_folder();
+    if (found == ModelRole::codec) return codec_folder("");
+    if (kind.value_or(ModelRole::language) == ModelRole::language) return language_model(kind, has_config);
     if (may_be_gguf) return choose_among_ggufs(kind, "");
     return has_config ? "its config.json is not that of a Whisper model in the transformers format"
                       : "it has no config.json; name a single file as OWNER/REPO:FILE";
@@ -95,26 +95,26 @@ class Gatherer {
     return "";
   }
 
-  std::string single_file(std::optional<ModelKind> kind, const std::string& file) {
+  std::string single_file(std::optional<ModelRole> kind, const std::string& file) {
     files.kind = kind.value_or(kind_by_name(file));
-    if (std::string problem = file_with_parts(file); !problem.empty() || files.kind != ModelKind::speech)
+    if (std::string problem = file_with_parts(file); !problem.empty() || files.kind != ModelRole::speech)
       return problem;
     const std::string codec = codec_beside(source_.names(), file);
     return !codec.empty() && has(codec) ? "" : "it has no codec beside it, a GGUF file with \"tokenizer\" in its name";
   }
 
-  std::string choose_among_ggufs(std::optional<ModelKind> kind, std::string_view tag) {
+  std::string choose_among_ggufs(std::optional<ModelRole> kind, std::string_view tag) {
     std::vector<std::string> models = gguf_models_among(source_.names());
-    std::erase_if(models, [&](const std::string& file) { return is_codec_gguf(file) != (kind == ModelKind::codec); });
+    std::erase_if(models, [&](const std::string& file) { return is_codec_gguf(file) != (kind == ModelRole::codec); });
     if (const std::string file = choose_gguf(models, tag); !file.empty()) return single_file(kind, file);
-    if (models.empty() && kind == ModelKind::speech)
+    if (models.empty() && kind == ModelRole::speech)
       return "it has no Qwen3-TTS model; name a Piper voice's .onnx file";
     if (models.empty()) return "it has no GGUF model";
     return fmt::format("it has no {} file, only {}", tag, printable(fmt::to_string(fmt::join(models, ", "))));
   }
 
   std::string piper_voice(const std::string& file) {
-    files.kind = ModelKind::speech;
+    files.kind = ModelRole::speech;
     return has(file + ".json") ? file_with_parts(file) : "there is no such Piper voice, with its .onnx.json";
   }
 
@@ -122,25 +122,25 @@ class Gatherer {
     want("generation_config.json");
     if (!has("vocab.json") || !has("merges.txt")) return "it lacks vocab.json or merges.txt";
     const std::string problem = codec_folder("speech_tokenizer/");
-    files.kind = ModelKind::speech;
+    files.kind = ModelRole::speech;
     return problem.empty() ? weights() : problem;
   }
 
   std::string codec_folder(const std::string& folder) {
-    files.kind = ModelKind::codec;
+    files.kind = ModelRole::codec;
     if (!folder.empty() && !has(folder + "config.json")) return fmt::format("it has no {}config.json", folder);
     return has(folder + "model.safetensors") ? "" : fmt::format("it has no {}model.safetensors", folder);
   }
 
   std::string whisper_folder() {
-    files.kind = ModelKind::whisper;
+    files.kind = ModelRole::transcription;
     want("generation_config.json");
     if (!has("vocab.json") && !has("tokenizer.json")) return "it has neither vocab.json nor tokenizer.json";
     return weights();
   }
 
   // Repositories of adapters and of GGUF files often hold a config.json or a tokenizer too.
-  std::string language_model(std::optional<ModelKind> kind, bool has_config) {
+  std::string language_model(std::optional<ModelRole> kind, bool has_config) {
     std::string problem = has_config ? language_folder() : "it has no config.json, adapter_config.json or GGUF model";
     if (problem.empty()) return "";
     files = {};
@@ -194,7 +194,7 @@ class Gatherer {
 
 }  // namespace
 
-NeededFiles gather_needed_files(std::optional<ModelKind> kind, const Address& address, const FileSource& source) {
+NeededFiles gather_needed_files(std::optional<ModelRole> kind, const Address& address, const FileSource& source) {
   Gatherer gatherer(source);
   gatherer.files.problem = gatherer.gather(kind, address.file);
   return std::move(gatherer.files);

@@ -18,7 +18,7 @@ struct FileSource {
 };
 
 struct NeededFiles {
-  ModelKind kind = ModelKind::language;
+  ModelRole kind = ModelRole::language;
   std::string main_file;  // The one to open; empty if the model is the whole folder.
   std::vector<std::filesystem::path> found;
   std::vector<std::string> absent_extras;  // Used if they exist, but not required.
@@ -27,6 +27,6 @@ struct NeededFiles {
 
 // Asks `source` for just the files that the model at `address` needs, the small ones first. Without a kind, the files
 // tell it.
-NeededFiles gather_needed_files(std::optional<ModelKind> kind, const Address& address, const FileSource& source);
+NeededFiles gather_needed_files(std::optional<ModelRole> kind, const Address& address, const FileSource& source);
 
 }  // namespace myna

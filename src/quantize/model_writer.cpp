@@ -121,7 +121,7 @@ ElementType only_matrix_type(const SourceModel& model, const TensorTypes& types)
 FileLayout layout_of(const SourceModel& model, const TensorTypes& types, const WriteOptions& options) {
   const std::vector<TensorHeader> headers = headers_of(model, types);
   if (options.container == Container::gguf) return gguf_layout(labelled(model.metadata, options), headers);
-  require(model.family == ModelFamily::whisper, "{} is not a Whisper model, so it cannot be a whisper.cpp file",
+  require(model.role == ModelRole::transcription, "{} is not a Whisper model, so it cannot be a whisper.cpp file",
           model.name);
   return whisper_cpp_layout(whisper_cpp_header(model.metadata, only_matrix_type(model, types)), headers);
 }

@@ -17,7 +17,7 @@ namespace fs = std::filesystem;
 
 // Writing would refuse these too, but only after calibration.
 void require_whisper_cpp_holds(const SourceModel& model, ElementType type) {
-  require(model.family == ModelFamily::whisper, "{} is not a Whisper model, expected the new file to end in .gguf",
+  require(model.role == ModelRole::transcription, "{} is not a Whisper model, expected the new file to end in .gguf",
           model.name);
   whisper_cpp_file_type(type);
   for (const SourceTensor& tensor : model.tensors) {
@@ -40,7 +40,7 @@ class Quantizer {
   Quantized run() {
     check();
     std::optional<SourceModel> codec;
-    if (model_.family == ModelFamily::speech) {
+    if (model_.role == ModelRole::speech) {
       codec = open_source_model(codec_file_of(model_.path));
       require_kept({&codec->path, 1});
     }
@@ -84,7 +84,7 @@ class Quantizer {
         model_, *options_.mix,
         {.pure = has_fixed_types_,
          .has_importance = calibrates || !rounding_.importance.entries.empty(),
-         .has_feedback = calibrates && options_.calibration.feedback && model_.family == ModelFamily::language});
+         .has_feedback = calibrates && options_.calibration.feedback && model_.role == ModelRole::language});
     if (options_.target_bytes) require_reachable(model_, types_, *options_.target_bytes);
   }
 

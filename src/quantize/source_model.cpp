@@ -35,39 +35,39 @@ bool mentions(std::string_view name, std::span<const std::string_view> parts) {
 
 bool is_matrix(const SourceTensor& tensor) { return tensor.name.ends_with("weight") && tensor.rows() > 1; }
 
-bool is_roundable(const SourceTensor& tensor, ModelFamily family) {
-  if (family == ModelFamily::codec || !is_matrix(tensor) || mentions(tensor.name, kUnrounded)) return false;
-  return family != ModelFamily::speech || !mentions(tensor.name, kUnroundedInSpeech);
+bool is_roundable(const SourceTensor& tensor, ModelRole role) {
+  if (role == ModelRole::codec || !is_matrix(tensor) || mentions(tensor.name, kUnrounded)) return false;
+  return role != ModelRole::speech || !mentions(tensor.name, kUnroundedInSpeech);
 }
 
 // llama.cpp's kernels want F32 for all that is not rounded. Those of the speech programs want F16 for filters.
-ElementType unrounded_type(const SourceTensor& tensor, ModelFamily family) {
-  if (family == ModelFamily::language) return ElementType::f32;
+ElementType unrounded_type(const SourceTensor& tensor, ModelRole role) {
+  if (role == ModelRole::language) return ElementType::f32;
   const bool is_vector = std::ranges::count_if(tensor.shape, [](std::int64_t size) { return size > 1; }) < 2;
-  const bool is_large = family == ModelFamily::whisper ? is_matrix(tensor) : !is_vector;
+  const bool is_large = role == ModelRole::transcription ? is_matrix(tensor) : !is_vector;
   return is_large ? ElementType::f16 : ElementType::f32;
 }
 
-ModelFamily family_of(const fs::path& path, const ModelFile& file) {
+ModelRole role_of(const fs::path& path, const ModelFile& file) {
   const std::string& format = file.string("format");
-  if (format == "whisper.cpp") return ModelFamily::whisper;
+  if (format == "whisper.cpp") return ModelRole::transcription;
   require(format == "gguf" || format == "safetensors", "{} is a {} file, which Myna does not convert", file.name,
           format);
   const std::string name = format == "gguf" ? file.string("general.architecture")
                                             : ModelSettings(config_folder(path) / "config.json").text({"model_type"});
-  if (name == "whisper") return ModelFamily::whisper;
-  if (name == "qwen3-tts" || name == "qwen3_tts") return ModelFamily::speech;
-  if (name == "qwen3-tts-tokenizer" || name == "qwen3_tts_tokenizer_12hz") return ModelFamily::codec;
-  return ModelFamily::language;
+  if (name == "whisper") return ModelRole::transcription;
+  if (name == "qwen3-tts" || name == "qwen3_tts") return ModelRole::speech;
+  if (name == "qwen3-tts-tokenizer" || name == "qwen3_tts_tokenizer_12hz") return ModelRole::codec;
+  return ModelRole::language;
 }
 
-ConvertedModel convert(const fs::path& path, const ModelFile& file, ModelFamily family,
+ConvertedModel convert(const fs::path& path, const ModelFile& file, ModelRole role,
                        std::span<const AdapterFile> adapters) {
-  if (family == ModelFamily::language) return convert_language_model(path, adapters);
+  if (role == ModelRole::language) return convert_language_model(path, adapters);
   require(adapters.empty(), "{} is not a language model, so no adapter can be merged into it", file.name);
-  if (family == ModelFamily::whisper) return convert_whisper(path);
+  if (role == ModelRole::transcription) return convert_whisper(path);
   if (file.string("format") == "gguf") return gguf_contents(file);
-  return family == ModelFamily::speech ? convert_speech_model(path) : convert_codec(path);
+  return role == ModelRole::speech ? convert_speech_model(path) : convert_codec(path);
 }
 
 // A model's stacks run in the reverse of the alphabet: encoder before decoder, and talker before code_pred.
@@ -96,14 +96,15 @@ void SourceModel::release_pages() const {
 
 SourceModel open_source_model(const fs::path& path, std::span<const AdapterFile> adapters) {
   const ModelFile file = open_model_file(path);
-  const ModelFamily family = family_of(path, file);
-  SourceModel model{convert(path, file, family, adapters), file.name, family, path, {adapters.begin(), adapters.end()}};
+  const ModelRole role = role_of(path, file);
+  SourceModel model{convert(path, file, role, adapters), file.name, role, path, {adapters.begin(), adapters.end()}};
   require(!model.tensors.empty(), "{} holds no tensors", model.name);
 
-  const bool keeps_types = file.string("format") == "gguf" && family != ModelFamily::whisper;  // whisper.cpp is strict.
+  const bool keeps_types =
+      file.string("format") == "gguf" && role != ModelRole::transcription;  // whisper.cpp is strict.
   for (SourceTensor& tensor : model.tensors) {
-    tensor.is_roundable = is_roundable(tensor, family);
-    const ElementType type = unrounded_type(tensor, family);
+    tensor.is_roundable = is_roundable(tensor, role);
+    const ElementType type = unrounded_type(tensor, role);
     if (tensor.is_roundable || tensor.type == type || keeps_types) continue;
     tensor.type = type;
     tensor.unchanged = {};

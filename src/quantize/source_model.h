@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/model_role.h"
 #include "formats/converted_model.h"
 #include "llm/models/language_model.h"
 
@@ -20,15 +21,13 @@ struct LayerPlace {
   int layer = -1;          // 7, or -1 outside the layers.
 };
 
-enum class ModelFamily : std::uint8_t { language, whisper, speech, codec };
-
 // A model in any format that Myna reads, seen as the GGUF file that it becomes. The tensors outside the layers come
 // first, and the rest layer by layer.
 struct SourceModel : ConvertedModel {
   void release_pages() const;  // Takes what has been read out of resident memory.
 
   std::string name;  // For error messages.
-  ModelFamily family = ModelFamily::language;
+  ModelRole role = ModelRole::language;
   std::filesystem::path path;  // It was opened from these two.
   std::vector<AdapterFile> adapters;
 };

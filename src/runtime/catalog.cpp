@@ -32,11 +32,6 @@ std::string usual_name(const std::string& source) {
 
 }  // namespace
 
-std::string_view role_name(ModelRole role) {
-  constexpr std::array kNames = {"transcription"sv, "language"sv, "speech"sv, "embedding"sv, "reranking"sv};
-  return kNames.at(static_cast<std::size_t>(role));
-}
-
 Catalog::Catalog(std::vector<ServedModel> models) {
   for (ServedModel& model : models) {
     if (model.name.empty()) model.name = usual_name(model.source);

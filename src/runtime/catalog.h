@@ -7,12 +7,9 @@
 #include <vector>
 
 #include "core/error.h"
+#include "core/model_role.h"
 
 namespace myna {
-
-enum class ModelRole : std::uint8_t { transcription, language, speech, embedding, reranking };
-
-std::string_view role_name(ModelRole role);
 
 struct ServedModel {
   ModelRole role = ModelRole::language;

@@ -36,9 +36,9 @@ std::size_t size_on_disk(const std::filesystem::path& path) {
 
 std::filesystem::path locate(const ServedModel& model, const HubSettings& hub) {
   switch (model.role) {
-    case ModelRole::transcription: return resolve_model(ModelKind::whisper, model.source, hub);
-    case ModelRole::speech: return resolve_model(ModelKind::speech, model.source, hub);
-    default: return resolve_model(ModelKind::language, model.source, hub);
+    case ModelRole::transcription: return resolve_model(ModelRole::transcription, model.source, hub);
+    case ModelRole::speech: return resolve_model(ModelRole::speech, model.source, hub);
+    default: return resolve_model(ModelRole::language, model.source, hub);
   }
 }
 

@@ -27,7 +27,7 @@ class LanguageModels : public HubTest {
                  files_named({"config.json", "m-Q2_K.gguf", "m-Q4_K_M.gguf", "mmproj-F16.gguf"}, split_gguf()));
   }
 
-  fs::path find(std::string_view name) const { return resolve_model(ModelKind::language, name, settings_); }
+  fs::path find(std::string_view name) const { return resolve_model(ModelRole::language, name, settings_); }
 
   // Also checks that the model, once cached, needs no request.
   fs::path find_twice(std::string_view name) {

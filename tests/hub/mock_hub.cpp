@@ -214,7 +214,9 @@ HubTest::HubTest() : settings_{.cache = folder_ / "hub", .endpoint = hub_.endpoi
   setenv("no_proxy", "127.0.0.1", 1);
 }
 
-fs::path HubTest::resolve(std::string_view name) const { return resolve_model(ModelKind::whisper, name, settings_); }
+fs::path HubTest::resolve(std::string_view name) const {
+  return resolve_model(ModelRole::transcription, name, settings_);
+}
 
 Files files_in(const fs::path& folder) {
   Files files;

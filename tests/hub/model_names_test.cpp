@@ -74,10 +74,10 @@ TEST_F(ModelNames, EveryFormFindsItsFiles) {
 
 TEST_F(ModelNames, AShortNameHasAKind) {
   hub_.publish("ggml-org/whisper-vad", {{"ggml-silero-v6.2.0.bin", "lmgg"}});
-  EXPECT_EQ(resolve_model(ModelKind::vad, "silero-v6.2.0", settings_), pull_model("silero-v6.2.0", settings_));
+  EXPECT_EQ(resolve_model(ModelRole::vad, "silero-v6.2.0", settings_), pull_model("silero-v6.2.0", settings_));
   EXPECT_ERROR(resolve("silero-v6.2.0"), "one of tiny, tiny.en, base");
-  EXPECT_ERROR(resolve_model(ModelKind::vad, "tiny", settings_), "one of silero-v5.1.2, silero-v6.2.0");
-  EXPECT_ERROR(resolve_model(ModelKind::vad, "ggml-org/whisper-vad", settings_), "OWNER/REPO:FILE");
+  EXPECT_ERROR(resolve_model(ModelRole::vad, "tiny", settings_), "one of silero-v5.1.2, silero-v6.2.0");
+  EXPECT_ERROR(resolve_model(ModelRole::vad, "ggml-org/whisper-vad", settings_), "OWNER/REPO:FILE");
 }
 
 TEST_F(ModelNames, ALocalModelComesFirstButNotAFolderOfRecordings) {

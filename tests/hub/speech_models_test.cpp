@@ -12,7 +12,7 @@ using ::testing::Key;
 class SpeechModels : public HubTest {
  protected:
   // Also checks that the model, once cached, needs no request.
-  fs::path find(std::string_view name, ModelKind kind = ModelKind::speech) {
+  fs::path find(std::string_view name, ModelRole kind = ModelRole::speech) {
     fs::path path = resolve_model(kind, name, settings_);
     hub_.take_requests();
     EXPECT_EQ(resolve_model(kind, name, settings_), path);
@@ -20,7 +20,7 @@ class SpeechModels : public HubTest {
     return path;
   }
 
-  std::vector<std::string> listing(ModelKind kind) const {
+  std::vector<std::string> listing(ModelRole kind) const {
     std::vector<std::string> names;
     for (const CachedModel& model : cached_models(settings_)) {
       if (model.kind == kind) names.push_back(model.short_name.empty() ? model.name : model.short_name);
@@ -38,13 +38,13 @@ TEST_F(SpeechModels, APiperVoiceIsTwoFilesOfALargeRepository) {
   EXPECT_EQ(resolve_any_model("en_US-amy-x_low", settings_), path);
   EXPECT_EQ(files_in(path.parent_path()).size(), 2);
   pull_model("pt_PT-tugão-high", settings_);
-  EXPECT_THAT(listing(ModelKind::speech), ElementsAre("en_US-amy-x_low", "pt_PT-tugão-high"));
+  EXPECT_THAT(listing(ModelRole::speech), ElementsAre("en_US-amy-x_low", "pt_PT-tugão-high"));
 
   EXPECT_EQ(remove_model("en_US-amy-x_low", settings_), 3);
-  EXPECT_THAT(listing(ModelKind::speech), ElementsAre("pt_PT-tugão-high"));
+  EXPECT_THAT(listing(ModelRole::speech), ElementsAre("pt_PT-tugão-high"));
   EXPECT_ERROR(find("en_US-nobody-low"), "no such Piper voice");
   EXPECT_ERROR(find("en_US-amy"), "a Piper voice such as");
-  EXPECT_ERROR(find("en_US-amy-x_low", ModelKind::whisper), "unknown model");
+  EXPECT_ERROR(find("en_US-amy-x_low", ModelRole::transcription), "unknown model");
   EXPECT_ERROR(find("voices/amy.onnx"), "cannot open the model");
 }
 
@@ -59,16 +59,16 @@ TEST_F(SpeechModels, AQwenFolderHoldsItsCodec) {
                                                  {"speech_tokenizer/config.json", codec},
                                                  {"speech_tokenizer/model.safetensors", "c"}});
   EXPECT_THAT(
-      files_in(find("qwen3-tts-0.6b-base", ModelKind::codec)),
+      files_in(find("qwen3-tts-0.6b-base", ModelRole::codec)),
       ElementsAre(Key("config.json"), Key("speech_tokenizer/config.json"), Key("speech_tokenizer/model.safetensors")));
-  EXPECT_THAT(listing(ModelKind::speech), IsEmpty());
+  EXPECT_THAT(listing(ModelRole::speech), IsEmpty());
   EXPECT_EQ(files_in(find("qwen3-tts-0.6b-base")).size(), 6);
-  EXPECT_EQ(files_in(find("qwen3-tts-codec", ModelKind::codec)).size(), 2);
-  EXPECT_THAT(listing(ModelKind::speech), ElementsAre("qwen3-tts-0.6b-base"));
-  EXPECT_THAT(listing(ModelKind::codec), ElementsAre("qwen3-tts-codec"));
+  EXPECT_EQ(files_in(find("qwen3-tts-codec", ModelRole::codec)).size(), 2);
+  EXPECT_THAT(listing(ModelRole::speech), ElementsAre("qwen3-tts-0.6b-base"));
+  EXPECT_THAT(listing(ModelRole::codec), ElementsAre("qwen3-tts-codec"));
 
   EXPECT_ERROR(find("Qwen/Qwen3-TTS-Tokenizer-12Hz"), "it is a speech codec, expected a speech model");
-  EXPECT_ERROR(find("Qwen/Qwen3-TTS-12Hz-0.6B-Base", ModelKind::language), "it is a speech model, expected a language");
+  EXPECT_ERROR(find("Qwen/Qwen3-TTS-12Hz-0.6B-Base", ModelRole::language), "it is a speech model, expected a language");
   EXPECT_ERROR(find("openai/whisper-tiny"), "it is a Whisper model, expected a speech model");
 }
 
@@ -82,9 +82,9 @@ TEST_F(SpeechModels, ATalkersGgufComesWithTheMostExactCodec) {
               ElementsAre(Key(talker.filename().string()), Key("qwen-tokenizer-12hz-F32.gguf")));
   EXPECT_EQ(find("me/port").filename(), "qwen-talker-0.6b-base-Q4_K_M.gguf");
   EXPECT_EQ(pull_model("me/port", settings_).filename(), "qwen-talker-0.6b-base-Q4_K_M.gguf");
-  EXPECT_EQ(find("me/port:Q8_0", ModelKind::codec).filename(), "qwen-tokenizer-12hz-Q8_0.gguf");
+  EXPECT_EQ(find("me/port:Q8_0", ModelRole::codec).filename(), "qwen-tokenizer-12hz-Q8_0.gguf");
   remove_model("me/port:Q8_0", settings_);
-  EXPECT_THAT(listing(ModelKind::speech), ElementsAre("me/port:qwen-talker-0.6b-base-Q4_K_M.gguf"));
+  EXPECT_THAT(listing(ModelRole::speech), ElementsAre("me/port:qwen-talker-0.6b-base-Q4_K_M.gguf"));
 
   hub_.publish("me/half", {{"qwen3-tts-0.6b-f16.gguf", "t"}});
   EXPECT_ERROR(find("me/half"), "no codec beside it");

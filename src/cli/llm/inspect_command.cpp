@@ -25,7 +25,7 @@ struct Arguments {
 
 std::filesystem::path find_model(const std::string& name) {
   const auto short_name = std::ranges::find(short_names(), name, &ShortName::name);
-  return resolve_model(short_name == short_names().end() ? ModelKind::language : short_name->kind, name,
+  return resolve_model(short_name == short_names().end() ? ModelRole::language : short_name->kind, name,
                        hub_settings());
 }
 

@@ -29,7 +29,7 @@ CacheType cache_type(const LanguageSettings& settings) {
 }  // namespace
 
 std::filesystem::path find_language_model(const std::string& name) {
-  return resolve_model(ModelKind::language, name, hub_settings());
+  return resolve_model(ModelRole::language, name, hub_settings());
 }
 
 LoadOptions load_options(const LanguageSettings& settings) {

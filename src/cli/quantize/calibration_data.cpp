@@ -28,7 +28,7 @@ std::vector<float> read_recordings(std::span<const std::filesystem::path> paths)
 CalibrationData read_calibration_data(std::span<const std::filesystem::path> files, const SourceModel& model) {
   CalibrationData data;
   for (const std::filesystem::path& file : files) data.names.push_back(file.filename().string());
-  if (model.family == ModelFamily::whisper) {
+  if (model.role == ModelRole::transcription) {
     data.audio = read_recordings(files);
   } else {
     for (const std::filesystem::path& file : files) data.text += (data.text.empty() ? "" : "\n\n") + read_text(file);

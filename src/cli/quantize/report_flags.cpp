@@ -23,7 +23,7 @@ FlagGroup report_flags(ReportSettings& settings) {
 void check_report(const ReportSettings& settings, const SourceModel& model, const fs::path& output) {
   const bool has_text = !settings.text_file.empty();
   require_usage(!has_text || !settings.page.empty(), "--report-text needs --report");
-  require_usage(!has_text || model.family == ModelFamily::language, "--report-text needs a language model");
+  require_usage(!has_text || model.role == ModelRole::language, "--report-text needs a language model");
   if (settings.page.empty()) return;
   require_usage(fs::weakly_canonical(fs::absolute(settings.page)) != fs::weakly_canonical(fs::absolute(output)),
                 "--report and -o name the same file");

@@ -24,7 +24,7 @@ struct Arguments {
 };
 
 std::filesystem::path find_codec(const Arguments& arguments) {
-  return resolve_model(ModelKind::codec, arguments.engine.model, hub_settings());
+  return resolve_model(ModelRole::codec, arguments.engine.model, hub_settings());
 }
 
 std::vector<float> read_at_most(AudioReader& reader, std::size_t most_samples, const std::string& name) {

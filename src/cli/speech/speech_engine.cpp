@@ -80,7 +80,7 @@ SpeechEngine::SpeechEngine(const EngineSettings& settings)
     : device(device_of(settings)),
       ops(make_ops(settings)),
       name(settings.model.empty() ? default_speech_model(device) : settings.model),
-      model(load_speech_model(*ops, resolve_model(ModelKind::speech, name, hub_settings()), precision_of(settings))) {}
+      model(load_speech_model(*ops, resolve_model(ModelRole::speech, name, hub_settings()), precision_of(settings))) {}
 
 ClonedVoice SpeechEngine::clone(const fs::path& clip, const CloneSettings& settings) const {
   require_usage(!settings.vector_only || !settings.transcript, "--transcript and --vector-only conflict");
@@ -132,7 +132,8 @@ SpeechOptions SpeechEngine::options_for(const VoiceSettings& settings) const {
 
 ClipTranscriber::ClipTranscriber(const SpeechEngine& engine, const std::string& whisper, std::string language)
     : ops_(*engine.ops),
-      whisper_(ops_, resolve_model(ModelKind::whisper, whisper, hub_settings()), default_precision(engine.device)),
+      whisper_(ops_, resolve_model(ModelRole::transcription, whisper, hub_settings()),
+               default_precision(engine.device)),
       vad_(load_vad(ops_, {})),
       language_(std::move(language)) {}
 

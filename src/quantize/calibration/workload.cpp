@@ -6,9 +6,9 @@ namespace myna {
 
 std::unique_ptr<Workload> make_workload(Ops& ops, const SourceModel& model, const CalibrationData& data,
                                         WorkloadOptions options) {
-  require(model.family != ModelFamily::codec, "{} is a codec, which has no matrices to calibrate", model.name);
-  if (model.family == ModelFamily::whisper) return whisper_workload(ops, model.path, data.audio, options);
-  if (model.family == ModelFamily::speech) return speech_workload(ops, model.path, data.text, options);
+  require(model.role != ModelRole::codec, "{} is a codec, which has no matrices to calibrate", model.name);
+  if (model.role == ModelRole::transcription) return whisper_workload(ops, model.path, data.audio, options);
+  if (model.role == ModelRole::speech) return speech_workload(ops, model.path, data.text, options);
   options.adapters = model.adapters;
   return language_workload(ops, model.path, data.text, options);
 }
