@@ -184,10 +184,10 @@ void speech(const Bench& bench) {
   std::vector<float> samples;
   const auto until = [&](std::size_t least_samples) {
     return bench.milliseconds([&] {
-      const auto speaker = model->speaker(bench.ops, {.is_live = true});
-      speaker->begin("The ferry leaves at dawn, so we had better pack our bags tonight.", 1);
+      const auto synthesizer = model->sentence_synthesizer(bench.ops, {.is_live = true});
+      synthesizer->begin("The ferry leaves at dawn, so we had better pack our bags tonight.", 1);
       samples.clear();
-      while (samples.size() < least_samples && speaker->step(samples)) continue;
+      while (samples.size() < least_samples && synthesizer->step(samples)) continue;
       require(!samples.empty(), "nothing was said");
     });
   };

@@ -13,14 +13,14 @@
 namespace myna::bench {
 namespace {
 
-void time_line(Speaker& speaker, const std::string& line, double sample_rate) {
+void time_line(SentenceSynthesizer& synthesizer, const std::string& line, double sample_rate) {
   const auto start = std::chrono::steady_clock::now();
   const auto seconds = [&] { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(); };
   std::vector<float> samples;
-  speaker.begin(line, 0);
-  while (samples.empty() && speaker.step(samples)) continue;
+  synthesizer.begin(line, 0);
+  while (samples.empty() && synthesizer.step(samples)) continue;
   const double first = seconds();
-  while (speaker.step(samples)) continue;
+  while (synthesizer.step(samples)) continue;
   fmt::print("{} {} {}\n", first, seconds(), samples.size() / sample_rate);
   std::fflush(stdout);
 }
@@ -34,9 +34,9 @@ int main(int count, char** arguments) try {
   const auto ops = make_cpu_ops({.threads = std::stoi(arguments[2])});
   const auto model =
       load_piper(*ops, arguments[1], std::string(arguments[3]) == "f32" ? Precision::f32 : Precision::int16);
-  const auto speaker = model->speaker(*ops, {});
+  const auto synthesizer = model->sentence_synthesizer(*ops, {});
   for (std::string line; std::getline(std::cin, line);)
-    bench::time_line(*speaker, line, model->abilities().sample_rate);
+    bench::time_line(*synthesizer, line, model->abilities().sample_rate);
   return 0;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

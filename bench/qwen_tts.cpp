@@ -94,9 +94,9 @@ void speak(benchmark::State& state, Ops& ops, const char* path, Precision precis
   const auto model = load_qwen_tts(ops, path, precision);
   std::vector<float> samples;
   for ([[maybe_unused]] auto iteration : state) {
-    const auto speaker = model->speaker(ops, {});
-    speaker->begin("The ferry leaves at dawn, so we had better pack our bags tonight.", 1);
-    for (samples.clear(); samples.size() < kFrames * kFrameSeconds * kCodecRate - 1 && speaker->step(samples);) {
+    const auto synthesizer = model->sentence_synthesizer(ops, {});
+    synthesizer->begin("The ferry leaves at dawn, so we had better pack our bags tonight.", 1);
+    for (samples.clear(); samples.size() < kFrames * kFrameSeconds * kCodecRate - 1 && synthesizer->step(samples);) {
     }
   }
   if (kFrames > 1) report_speech(state, static_cast<double>(samples.size()) / kCodecRate);

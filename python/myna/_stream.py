@@ -40,7 +40,7 @@ class Stream(Generic[Item_co]):
     One thread at a time may iterate; any may call `close`.
     """
 
-    def __init__(self, job: _native.Job, readers: Mapping[EventType, Callable[[Any], Item_co]]) -> None:
+    def __init__(self, job: _native.JobHandle, readers: Mapping[EventType, Callable[[Any], Item_co]]) -> None:
         self._job = job
         self._readers = readers
         self._warnings: list[str] = []

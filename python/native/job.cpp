@@ -57,9 +57,9 @@ nb::object content(const myna_event& event) {
 
 }  // namespace
 
-Job::Job(myna_job* job) : job_(own(job)), info_(describe(*myna_job_get_info(job))) {}
+JobHandle::JobHandle(myna_job* job) : job_(own(job)), info_(describe(*myna_job_get_info(job))) {}
 
-nb::tuple Job::next(int timeout_ms) {
+nb::tuple JobHandle::next(int timeout_ms) {
   const std::shared_ptr<myna_job> job = open_job();
   if (waiting_) fail("Error", "another thread is reading this stream");
   waiting_ = true;
@@ -71,24 +71,24 @@ nb::tuple Job::next(int timeout_ms) {
   return nb::make_tuple(static_cast<EventType>(event->type), content(*event));
 }
 
-nb::dict Job::info() const { return nb::cast<nb::dict>(info_.attr("copy")()); }
+nb::dict JobHandle::info() const { return nb::cast<nb::dict>(info_.attr("copy")()); }
 
-void Job::push(nb::handle samples) const {
+void JobHandle::push(nb::handle samples) const {
   Arguments arguments;
   const std::span<const float> all = arguments.samples(samples);
   call([&, job = open_job()] { return myna_job_push(job.get(), all.data(), all.size()); });
 }
 
-void Job::finish() const {
+void JobHandle::finish() const {
   call([job = open_job()] { return myna_job_finish(job.get()); });
 }
 
-void Job::close() {
+void JobHandle::close() {
   if (is_ours(job_.get())) myna_job_cancel(job_.get());
   job_.reset();
 }
 
-std::shared_ptr<myna_job> Job::open_job() const {
+std::shared_ptr<myna_job> JobHandle::open_job() const {
   if (!job_) fail("CancelledError", "the stream is closed");
   if (!is_ours(job_.get())) fail("Error", "a stream does not survive fork()");
   return job_;

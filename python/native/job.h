@@ -8,9 +8,9 @@ namespace myna::python {
 enum class EventType : myna_event_type {};
 
 // A myna_job, whose events and info are copied into Python's values.
-class Job {
+class JobHandle {
  public:
-  explicit Job(myna_job* job);
+  explicit JobHandle(myna_job* job);
 
   // The event's type, and what it carries.
   nb::tuple next(int timeout_ms);

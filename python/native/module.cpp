@@ -44,31 +44,31 @@ class Model {
 
   void close() { model_.reset(); }
 
-  Job transcribe(nb::handle audio, nb::handle options) const {
+  JobHandle transcribe(nb::handle audio, nb::handle options) const {
     Arguments arguments;
     return start(myna_transcribe, arguments.audio(audio), arguments.transcribe_options(options));
   }
 
-  Job listen(int sample_rate, nb::handle options) const {
+  JobHandle listen(int sample_rate, nb::handle options) const {
     return start(myna_listen, sample_rate, Arguments().transcribe_options(options));
   }
 
-  Job detect_speech(nb::handle audio, nb::handle options) const {
+  JobHandle detect_speech(nb::handle audio, nb::handle options) const {
     Arguments arguments;
     return start(myna_detect_speech, arguments.audio(audio), arguments.vad_options(options));
   }
 
-  Job speak(nb::handle text, nb::handle options) const {
+  JobHandle speak(nb::handle text, nb::handle options) const {
     Arguments arguments;
     return start(myna_speak, arguments.text(text, "text"), arguments.speech_options(options));
   }
 
-  Job chat(nb::handle messages, nb::handle options) const {
+  JobHandle chat(nb::handle messages, nb::handle options) const {
     Arguments arguments;
     return start(myna_chat, arguments.text(messages, "messages"), arguments.generate_options(options));
   }
 
-  Job complete(nb::handle prompt, nb::handle options) const {
+  JobHandle complete(nb::handle prompt, nb::handle options) const {
     Arguments arguments;
     return start(myna_complete, arguments.text(prompt, "prompt"), arguments.generate_options(options));
   }
@@ -110,11 +110,11 @@ class Model {
     return model_;
   }
 
-  Job start(auto function, auto input, auto options) const {
+  JobHandle start(auto function, auto input, auto options) const {
     const std::shared_ptr<myna_model> model = open_model();
     myna_job* job = nullptr;
     call([&] { return function(model.get(), input, options, &job); });
-    return Job(job);
+    return JobHandle(job);
   }
 
   std::shared_ptr<myna_model> model_;
@@ -149,12 +149,12 @@ void define(nb::module_& module) {
       .value("TEXT", EventType{MYNA_EVENT_TEXT})
       .value("REASONING", EventType{MYNA_EVENT_REASONING});
 
-  nb::class_<Job>(module, "Job")
-      .def("next", &Job::next)
-      .def("info", &Job::info)
-      .def("push", &Job::push)
-      .def("finish", &Job::finish)
-      .def("close", &Job::close);
+  nb::class_<JobHandle>(module, "JobHandle")
+      .def("next", &JobHandle::next)
+      .def("info", &JobHandle::info)
+      .def("push", &JobHandle::push)
+      .def("finish", &JobHandle::finish)
+      .def("close", &JobHandle::close);
 
   const nb::arg given;
   const auto optional = nb::arg().none();

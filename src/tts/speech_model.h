@@ -37,9 +37,9 @@ struct SpeechAbilities {
 };
 
 // One voice that says pieces of text in turn, each about a sentence long. Every piece ends, and after its last word.
-class Speaker {
+class SentenceSynthesizer {
  public:
-  virtual ~Speaker() = default;
+  virtual ~SentenceSynthesizer() = default;
 
   // Drops what is left of the last piece. Text with nothing to pronounce gives no samples.
   virtual void begin(std::string_view piece, std::uint64_t seed) = 0;
@@ -54,8 +54,8 @@ class SpeechModel {
 
   virtual const SpeechAbilities& abilities() const = 0;
 
-  // Throws if the options do not suit the model. `ops` and the model outlive the speaker.
-  virtual std::unique_ptr<Speaker> speaker(Ops& ops, const VoiceOptions& options) const = 0;
+  // Throws if the options do not suit the model. `ops` and the model outlive the result.
+  virtual std::unique_ptr<SentenceSynthesizer> sentence_synthesizer(Ops& ops, const VoiceOptions& options) const = 0;
 
   // With an empty transcript, by the speaker vector alone. Throws if the model cannot clone.
   virtual ClonedVoice clone(Ops& ops, std::span<const float> samples, std::string transcript) const = 0;

@@ -33,7 +33,7 @@ class Reading final : public Utterance {
         speed_(options.voice.speed),
         seed_(options.seed),
         splitter_({.eager = options.eager, .skips_code = options.skips_code}),
-        speaker_(model.speaker(ops, at_speed(options.voice, own_speed))),
+        sentences_(model.sentence_synthesizer(ops, at_speed(options.voice, own_speed))),
         stretch_(rate_, speed_ / own_speed) {}
 
   void push(std::string_view text) override {
@@ -69,14 +69,14 @@ class Reading final : public Utterance {
   void begin_piece() {
     unheard_ = splitter_.take();
     if (unheard_->spoken.empty()) return announce_piece();
-    speaker_->begin(unheard_->spoken, seed_);
+    sentences_->begin(unheard_->spoken, seed_);
     seed_ += 0x9E3779B97F4A7C15;  // Far apart, so that the next seed does not give the same noise one piece later.
     is_speaking_ = true;
   }
 
   void speak() {
     std::vector<float> spoken, paced;
-    is_speaking_ = speaker_->step(spoken);
+    is_speaking_ = sentences_->step(spoken);
     stretch_.push(spoken, paced);
     if (!is_speaking_) stretch_.finish(paced);
     if (unheard_ && (!paced.empty() || !is_speaking_)) announce_piece();
@@ -94,7 +94,7 @@ class Reading final : public Utterance {
   double speed_;
   std::uint64_t seed_;
   PieceSplitter splitter_;
-  std::unique_ptr<Speaker> speaker_;
+  std::unique_ptr<SentenceSynthesizer> sentences_;
   TimeStretch stretch_;
 
   std::optional<SpeechPiece> unheard_;  // The piece in hand, until its first samples.

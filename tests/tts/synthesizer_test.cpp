@@ -91,7 +91,7 @@ TEST(ReferenceClip, MustHoldSpeech) {
 }
 
 // Hums for a tenth of a second a letter, and fails at an X.
-class Hummer final : public Speaker {
+class Hummer final : public SentenceSynthesizer {
  public:
   explicit Hummer(double speed) : speed_(speed) {}
 
@@ -111,7 +111,7 @@ class Hummer final : public Speaker {
 
 struct HummingModel final : SpeechModel {
   const SpeechAbilities& abilities() const override { return able; }
-  std::unique_ptr<Speaker> speaker(Ops& /*ops*/, const VoiceOptions& options) const override {
+  std::unique_ptr<SentenceSynthesizer> sentence_synthesizer(Ops& /*ops*/, const VoiceOptions& options) const override {
     return std::make_unique<Hummer>(options.speed);
   }
   ClonedVoice clone(Ops& /*ops*/, std::span<const float> /*samples*/, std::string /*transcript*/) const override {

@@ -28,7 +28,8 @@ constexpr int kCheapRows = 24;
 constexpr int kUnstableTail = 8;
 constexpr int kPrefixWorthSharing = 32;
 
-struct Job : TextStream {
+// A text in the batch, with the KV cache and the draft that the generator keeps for it.
+struct Slot : TextStream {
   using TextStream::TextStream;
 
   int unread() const { return static_cast<int>(tokens().size()) - (state ? state->length() : 0); }
@@ -104,9 +105,9 @@ class Generator::Scheduler {
     for (const int token : prompt)
       require(token >= 0 && token < known, "the prompt has the token {}, expected 0 to {}", token, known - 1);
     const ConstraintVocabulary* vocabulary = is_constrained(options.constraint) ? &constraint_vocabulary() : nullptr;
-    auto job = std::make_shared<Job>(model_.tokenizer, vocabulary, std::move(prompt), options, context());
-    jobs_.push_back(job);
-    return job;
+    auto slot = std::make_shared<Slot>(model_.tokenizer, vocabulary, std::move(prompt), options, context());
+    slots_.push_back(slot);
+    return slot;
   }
 
   bool step() {
@@ -116,9 +117,9 @@ class Generator::Scheduler {
       plan();
       run();
     } catch (...) {
-      for (const auto& job : std::exchange(active_, {})) {  // Their states are extended, but not all written.
-        job->state.reset();
-        job->speculation.draft_model.reset();
+      for (const auto& slot : std::exchange(active_, {})) {  // Their states are extended, but not all written.
+        slot->state.reset();
+        slot->speculation.draft_model.reset();
       }
       clear_pass();
       throw;
@@ -142,14 +143,14 @@ class Generator::Scheduler {
       find_best_tokens();
     }
     int row = 0;
-    for (Job* job : planned_) conclude(*job, std::exchange(row, row + job->logit_rows));
+    for (Slot* slot : planned_) conclude(*slot, std::exchange(row, row + slot->logit_rows));
     clear_pass();
   }
 
   // A GPU finds them itself, so that one small transfer serves all greedy texts.
   void find_best_tokens() {
     summaries_.clear();
-    if (!ops_.device().gpu || std::ranges::none_of(planned_, &Job::is_greedy)) return;
+    if (!ops_.device().gpu || std::ranges::none_of(planned_, &Slot::is_greedy)) return;
     queries_.clear();
     for (int row = 0; row < logits_.rows; ++row) queries_.push_back({.row = row, .end = known_tokens()});
     ops_.download_table(ops_.summarize(logits_, ops_.upload_table(queries_)), summaries_);
@@ -173,22 +174,22 @@ class Generator::Scheduler {
   }
 
   void choose_active() {
-    std::erase_if(jobs_, [](const auto& job) { return job.expired() || job.lock()->done(); });
+    std::erase_if(slots_, [](const auto& slot) { return slot.expired() || slot.lock()->done(); });
     active_.clear();
-    for (int i = 0; i < std::min<int>(options_.streams, static_cast<int>(jobs_.size())); ++i)
-      active_.push_back(jobs_[i].lock());
+    for (int i = 0; i < std::min<int>(options_.streams, static_cast<int>(slots_.size())); ++i)
+      active_.push_back(slots_[i].lock());
   }
 
   // Oldest first, so that the oldest text always makes progress.
   void plan() {
-    const auto generating = static_cast<int>(std::ranges::count_if(active_, &Job::is_generating));
+    const auto generating = static_cast<int>(std::ranges::count_if(active_, &Slot::is_generating));
     int prompt_rows = prompt_rows_of_step(generating > 0);
-    for (const auto& job : active_) {
-      if (job->is_generating()) {
-        if (!add(*job, job->unread(), kCheapRows / generating - 1)) return;
-      } else if (prompt_rows > 0 && (job->state || begin(*job))) {
-        const int count = next_chunk(*job, rounds_by_chunk() ? prompt_rows_of_step(false) : prompt_rows);
-        if (!add(*job, count, 0)) return;
+    for (const auto& slot : active_) {
+      if (slot->is_generating()) {
+        if (!add(*slot, slot->unread(), kCheapRows / generating - 1)) return;
+      } else if (prompt_rows > 0 && (slot->state || begin(*slot))) {
+        const int count = next_chunk(*slot, rounds_by_chunk() ? prompt_rows_of_step(false) : prompt_rows);
+        if (!add(*slot, count, 0)) return;
         prompt_rows -= count;
       }
     }
@@ -203,86 +204,86 @@ class Generator::Scheduler {
   }
 
   // False if it should wait for a prompt that starts alike, whose work it can then share.
-  bool begin(Job& job) {
-    const std::span<const int> reusable = job.tokens().first(job.tokens().size() - 1);  // The last must give logits.
+  bool begin(Slot& slot) {
+    const std::span<const int> reusable = slot.tokens().first(slot.tokens().size() - 1);  // The last must give logits.
     PrefixCache::Match match = cache_.find(reusable);
-    for (const Job* other : planned_) {
+    for (const Slot* other : planned_) {
       const int gain = common_prefix(other->tokens(), reusable) - match.shared;
       if (options_.reuse_prefixes && !other->is_generating() && gain >= kPrefixWorthSharing) return false;
     }
-    if (job.usage().generated_tokens == 0) job.count_cached(match.state.length());
+    if (slot.usage().generated_tokens == 0) slot.count_cached(match.state.length());
     if (network_.stack.is_recurrent && options_.reuse_prefixes)
-      job.checkpoints = {match.shared, static_cast<int>(job.tokens().size()) - kUnstableTail};
-    std::erase_if(job.checkpoints, [&](int length) { return length < match.state.length() + kPrefixWorthSharing; });
-    job.state = std::move(match.state);
+      slot.checkpoints = {match.shared, static_cast<int>(slot.tokens().size()) - kUnstableTail};
+    std::erase_if(slot.checkpoints, [&](int length) { return length < match.state.length() + kPrefixWorthSharing; });
+    slot.state = std::move(match.state);
     return true;
   }
 
-  static int next_chunk(const Job& job, int most) {
-    const int read = job.state.value().length();
-    for (const int checkpoint : job.checkpoints) {
+  static int next_chunk(const Slot& slot, int most) {
+    const int read = slot.state.value().length();
+    for (const int checkpoint : slot.checkpoints) {
       if (checkpoint > read) most = std::min(most, checkpoint - read);
     }
-    return std::min(most, job.unread());
+    return std::min(most, slot.unread());
   }
 
   // When pages run out, the youngest texts give theirs up. They compute the same state again later.
-  bool make_room(Job& job, int tokens) {
-    for (auto youngest = active_.rbegin(); !cache_.make_room(job.state.value(), tokens); ++youngest) {
-      if (youngest->get() == &job) return false;
+  bool make_room(Slot& slot, int tokens) {
+    for (auto youngest = active_.rbegin(); !cache_.make_room(slot.state.value(), tokens); ++youngest) {
+      if (youngest->get() == &slot) return false;
       (*youngest)->state.reset();
     }
     return true;
   }
 
-  bool add(Job& job, int count, int most_guesses) {
-    SequenceState& state = job.state.value();
-    job.draft.clear();
+  bool add(Slot& slot, int count, int most_guesses) {
+    SequenceState& state = slot.state.value();
+    slot.draft.clear();
     if (count == 1)
-      speculator_.draft(job.speculation, job.tokens(), std::min(most_guesses, job.tokens_left() - 1), job.draft);
-    const auto guesses = static_cast<int>(job.draft.size());
+      speculator_.draft(slot.speculation, slot.tokens(), std::min(most_guesses, slot.tokens_left() - 1), slot.draft);
+    const auto guesses = static_cast<int>(slot.draft.size());
     if (batch_.rows() + count + guesses > capacity_.independent_rows) run();  // So that rows keep their bits.
-    if (!make_room(job, count + guesses)) return false;
+    if (!make_room(slot, count + guesses)) return false;
 
-    const auto unread = job.tokens().subspan(state.length(), count);
+    const auto unread = slot.tokens().subspan(state.length(), count);
     tokens_.insert(tokens_.end(), unread.begin(), unread.end());
-    tokens_.insert(tokens_.end(), job.draft.begin(), job.draft.end());
-    job.logit_rows = count == job.unread() ? 1 + guesses : 0;
-    if (guesses > 0) job.recurrent_before_draft = state.recurrent;
+    tokens_.insert(tokens_.end(), slot.draft.begin(), slot.draft.end());
+    slot.logit_rows = count == slot.unread() ? 1 + guesses : 0;
+    if (guesses > 0) slot.recurrent_before_draft = state.recurrent;
     batch_.add(ops_, network_.stack, state, count + guesses);
-    for (int row = batch_.rows() - job.logit_rows; row < batch_.rows(); ++row) wanted_rows_.push_back(row);
-    planned_.push_back(&job);
+    for (int row = batch_.rows() - slot.logit_rows; row < batch_.rows(); ++row) wanted_rows_.push_back(row);
+    planned_.push_back(&slot);
     return true;
   }
 
   // Each token is chosen just as without a draft. A right guess only means that its logits are already there.
-  void conclude(Job& job, int first_row) {
-    SequenceState& state = job.state.value();
-    const bool ends_prompt = job.logit_rows > 0 && job.usage().generated_tokens == 0;
-    const auto guesses = static_cast<int>(job.draft.size());
+  void conclude(Slot& slot, int first_row) {
+    SequenceState& state = slot.state.value();
+    const bool ends_prompt = slot.logit_rows > 0 && slot.usage().generated_tokens == 0;
+    const auto guesses = static_cast<int>(slot.draft.size());
     int accepted = 0;
-    for (; accepted < job.logit_rows; ++accepted) {
+    for (; accepted < slot.logit_rows; ++accepted) {
       const int row = first_row + accepted;
-      job.advance(summaries_.empty() ? -1 : summaries_[row].top.front().token, [this, row] {
+      slot.advance(summaries_.empty() ? -1 : summaries_[row].top.front().token, [this, row] {
         ops_.download(logits_.slice_rows(row, 1), host_logits_);
         return std::span<const float>(host_logits_);
       });
-      if (job.done() || accepted == guesses || job.tokens().back() != job.draft[accepted]) break;
+      if (slot.done() || accepted == guesses || slot.tokens().back() != slot.draft[accepted]) break;
     }
-    job.count_draft(guesses, accepted);
-    speculator_.learn(job.speculation, guesses, accepted);
+    slot.count_draft(guesses, accepted);
+    speculator_.learn(slot.speculation, guesses, accepted);
 
     // A recurrent state can only go back to before the draft. The next step reads the accepted tokens again.
-    const auto before = std::exchange(job.recurrent_before_draft, {});
+    const auto before = std::exchange(slot.recurrent_before_draft, {});
     if (accepted < guesses) {
       state.cache.truncate(state.length() - (before ? guesses + 1 : guesses - accepted));
       state.recurrent = before;
     }
-    if (ends_prompt || job.done() || std::ranges::count(job.checkpoints, state.length()) > 0)
-      cache_.save(job.tokens(), state);
-    if (!job.done()) return;
-    speculator_.finish(job.speculation, job.tokens());
-    job.state.reset();
+    if (ends_prompt || slot.done() || std::ranges::count(slot.checkpoints, state.length()) > 0)
+      cache_.save(slot.tokens(), state);
+    if (!slot.done()) return;
+    speculator_.finish(slot.speculation, slot.tokens());
+    slot.state.reset();
   }
 
   Ops& ops_;
@@ -294,12 +295,12 @@ class Generator::Scheduler {
   Speculator speculator_;
   std::optional<LaterCache> later_;
   std::optional<ConstraintVocabulary> constraint_vocabulary_;
-  std::vector<std::weak_ptr<Job>> jobs_;
+  std::vector<std::weak_ptr<Slot>> slots_;
 
-  std::vector<std::shared_ptr<Job>> active_;  // In the current step.
+  std::vector<std::shared_ptr<Slot>> active_;  // In the current step.
 
   // Of the current pass. A step has several only on a device whose independent rows are few.
-  std::vector<Job*> planned_;
+  std::vector<Slot*> planned_;
   StackBatch batch_;
   std::vector<int> tokens_, wanted_rows_;
   Tensor logits_;  // Of the wanted rows.

@@ -35,9 +35,10 @@ class SpeechWorkload : public Workload {
 
   void run(int sample, int /*stage*/) override {
     const std::vector<std::string>& presets = model_->abilities().presets;
-    const auto speaker = model_->speaker(ops_, {.preset = presets.empty() ? "" : presets[sample % presets.size()]});
-    speaker->begin(passages_[sample], sample);
-    for (std::vector<float> sound; speaker->step(sound);) sound.clear();
+    const auto synthesizer =
+        model_->sentence_synthesizer(ops_, {.preset = presets.empty() ? "" : presets[sample % presets.size()]});
+    synthesizer->begin(passages_[sample], sample);
+    for (std::vector<float> sound; synthesizer->step(sound);) sound.clear();
   }
 
   std::string written_name(const std::string& name) const override { return gguf_tensor_name(name); }

@@ -35,9 +35,9 @@ class Amplifier {
   float gain_ = 2;
 };
 
-class PiperSpeaker : public Speaker {
+class PiperSynthesizer : public SentenceSynthesizer {
  public:
-  PiperSpeaker(Ops& ops, const VoiceConfig& config, const Network& network, int speaker, double speed)
+  PiperSynthesizer(Ops& ops, const VoiceConfig& config, const Network& network, int speaker, double speed)
       : ops_(ops),
         config_(config),
         network_(network),
@@ -109,12 +109,12 @@ class PiperModel : public SpeechModel {
 
   const SpeechAbilities& abilities() const override { return abilities_; }
 
-  std::unique_ptr<Speaker> speaker(Ops& ops, const VoiceOptions& options) const override {
+  std::unique_ptr<SentenceSynthesizer> sentence_synthesizer(Ops& ops, const VoiceOptions& options) const override {
     require(!options.clone, kCannotClone);
     require(options.instruction.empty(), "a Piper voice follows no instructions; that needs Qwen3-TTS");
     require(options.speed >= 0.25 && options.speed <= 4, "the speed is {}, expected 0.25 to 4", options.speed);
     require_language(options.language);
-    return std::make_unique<PiperSpeaker>(ops, config_, network_, speaker_id(options.preset), options.speed);
+    return std::make_unique<PiperSynthesizer>(ops, config_, network_, speaker_id(options.preset), options.speed);
   }
 
   ClonedVoice clone(Ops&, std::span<const float>, std::string) const override { fail(kCannotClone); }

@@ -5,7 +5,7 @@
 
 #include "core/error.h"
 #include "tts/qwen/codec/codec.h"
-#include "tts/qwen/speaker.h"
+#include "tts/qwen/qwen_synthesizer.h"
 #include "tts/qwen/speaker_encoder.h"
 
 namespace myna {
@@ -53,8 +53,8 @@ class QwenTts : public SpeechModel {
 
   const SpeechAbilities& abilities() const override { return abilities_; }
 
-  std::unique_ptr<Speaker> speaker(Ops& ops, const VoiceOptions& options) const override {
-    return std::make_unique<QwenSpeaker>(ops, network_, vocabulary_, decoder_, options);
+  std::unique_ptr<SentenceSynthesizer> sentence_synthesizer(Ops& ops, const VoiceOptions& options) const override {
+    return std::make_unique<QwenSynthesizer>(ops, network_, vocabulary_, decoder_, options);
   }
 
   // Cloning is rare, so the two encoders are loaded only for as long as it takes.

@@ -16,9 +16,9 @@ std::vector<float> spoken(const fs::path& path, const VoiceOptions& options) {
   VoiceOptions voice = options;
   if (model->abilities().clones)
     voice.clone = std::make_shared<ClonedVoice>(model->clone(one_thread(), qwen_clip(24000), "Go."));
-  const auto speaker = model->speaker(one_thread(), voice);
+  const auto synthesizer = model->sentence_synthesizer(one_thread(), voice);
   std::vector<float> samples;
-  for (speaker->begin("Hi.", 3); speaker->step(samples);) {
+  for (synthesizer->begin("Hi.", 3); synthesizer->step(samples);) {
   }
   return samples;
 }

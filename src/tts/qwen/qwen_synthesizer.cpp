@@ -1,4 +1,4 @@
-#include "tts/qwen/speaker.h"
+#include "tts/qwen/qwen_synthesizer.h"
 
 #include <algorithm>
 
@@ -19,8 +19,8 @@ constexpr int kOwnReferenceFrames = 50;  // Four seconds.
 
 }  // namespace
 
-QwenSpeaker::QwenSpeaker(Ops& ops, const TalkerNetwork& network, const QwenVocabulary& vocabulary,
-                         const CodecDecoder& decoder, const VoiceOptions& options)
+QwenSynthesizer::QwenSynthesizer(Ops& ops, const TalkerNetwork& network, const QwenVocabulary& vocabulary,
+                                 const CodecDecoder& decoder, const VoiceOptions& options)
     : ops_(ops),
       config_(network.config),
       vocabulary_(vocabulary),
@@ -32,7 +32,7 @@ QwenSpeaker::QwenSpeaker(Ops& ops, const TalkerNetwork& network, const QwenVocab
   after_reference_.skip(ops, voice_.reference_codes);
 }
 
-void QwenSpeaker::begin(std::string_view piece, std::uint64_t seed) {
+void QwenSynthesizer::begin(std::string_view piece, std::uint64_t seed) {
   speaking_ = false;
   const std::size_t length = count_characters(piece);
   require(length <= kMostPieceCharacters, "a piece of text has {} characters, expected at most {}", length,
@@ -48,7 +48,7 @@ void QwenSpeaker::begin(std::string_view piece, std::uint64_t seed) {
   start_try();
 }
 
-void QwenSpeaker::start_try() {
+void QwenSynthesizer::start_try() {
   TalkerPrompt prompt = voice_.prompt(config_, tokens_);
   const int until_all_is_read = static_cast<int>(prompt.later_tokens.size()) + 1;
   generator_.begin({.prompt = std::move(prompt),
@@ -64,7 +64,7 @@ void QwenSpeaker::start_try() {
   speaking_ = true;
 }
 
-bool QwenSpeaker::step(std::vector<float>& samples) {
+bool QwenSynthesizer::step(std::vector<float>& samples) {
   if (!speaking_) return false;
   const Status status = generator_.step();
   const int chunk = std::min(decoded_frames_ + 1, kChunkFrames);  // 1, 2, 4, 4, ..., so that sound starts early.
@@ -75,7 +75,7 @@ bool QwenSpeaker::step(std::vector<float>& samples) {
   return speaking_;
 }
 
-void QwenSpeaker::decode_new_frames(bool fade_out, std::vector<float>& samples) {
+void QwenSynthesizer::decode_new_frames(bool fade_out, std::vector<float>& samples) {
   chunk_.clear();
   codec_.decode(ops_, std::span(generator_.codes()).subspan(decoded_frames_ * config_.codebooks), chunk_);
   decoded_frames_ = generator_.frames();
@@ -86,7 +86,7 @@ void QwenSpeaker::decode_new_frames(bool fade_out, std::vector<float>& samples) 
 }
 
 // What has been heard cannot be taken back, so a live piece is said again only if too little of it has been.
-void QwenSpeaker::end_try(Status status) {
+void QwenSynthesizer::end_try(Status status) {
   speaking_ = false;
   const bool ended = status == Status::ended;
   const int voiced = silence_.voiced_frames();
@@ -104,7 +104,7 @@ void QwenSpeaker::end_try(Status status) {
 }
 
 // With neither a preset nor a clone, each prompt would get a new voice. So later pieces go on from the first ones.
-void QwenSpeaker::keep_as_reference() {
+void QwenSynthesizer::keep_as_reference() {
   if (voice_.has_speaker || std::ssize(voice_.reference_codes) >= kOwnReferenceFrames * config_.codebooks) return;
   voice_.reference_tokens.insert(voice_.reference_tokens.end(), tokens_.begin(), tokens_.end());
   voice_.reference_codes.insert(voice_.reference_codes.end(), generator_.codes().begin(), generator_.codes().end());

@@ -11,11 +11,11 @@
 namespace myna {
 
 // Says each piece from the same opening, so that neither the voice nor the pace drifts over a long text.
-class QwenSpeaker : public Speaker {
+class QwenSynthesizer : public SentenceSynthesizer {
  public:
   // All but the options outlive it.
-  QwenSpeaker(Ops& ops, const TalkerNetwork& network, const QwenVocabulary& vocabulary, const CodecDecoder& decoder,
-              const VoiceOptions& options);
+  QwenSynthesizer(Ops& ops, const TalkerNetwork& network, const QwenVocabulary& vocabulary, const CodecDecoder& decoder,
+                  const VoiceOptions& options);
 
   void begin(std::string_view piece, std::uint64_t seed) override;
   bool step(std::vector<float>& samples) override;

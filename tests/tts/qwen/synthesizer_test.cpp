@@ -16,10 +16,10 @@ std::unique_ptr<SpeechModel> tiny(const std::string& kind) {
   return load_qwen_tts(one_thread(), tiny_qwen().models.at(kind).path, Precision::f32);
 }
 
-std::vector<float> say(Speaker& speaker, std::string_view text, std::uint64_t seed = 1) {
+std::vector<float> say(SentenceSynthesizer& synthesizer, std::string_view text, std::uint64_t seed = 1) {
   std::vector<float> samples;
-  speaker.begin(text, seed);
-  while (speaker.step(samples)) {
+  synthesizer.begin(text, seed);
+  while (synthesizer.step(samples)) {
   }
   return samples;
 }
@@ -40,16 +40,16 @@ struct Continuation {
   std::vector<float> samples;
 };
 
-TEST(QwenSpeaker, EveryPieceEndsWithinItsBoundsInGrowingChunks) {
+TEST(QwenSynthesizer, EveryPieceEndsWithinItsBoundsInGrowingChunks) {
   const auto model = tiny("custom_voice");
-  const auto speaker = model->speaker(one_thread(), {});
+  const auto synthesizer = model->sentence_synthesizer(one_thread(), {});
   const FrameBounds bounds = frame_bounds("a cat sat.");
   int runaways = 0;
   for (std::uint64_t seed = 0; seed < 12; ++seed) {
     std::vector<float> samples;
     std::vector<std::size_t> chunks;
-    speaker->begin("a cat sat", seed);
-    for (std::size_t had = 0; speaker->step(samples); had = samples.size()) {
+    synthesizer->begin("a cat sat", seed);
+    for (std::size_t had = 0; synthesizer->step(samples); had = samples.size()) {
       if (samples.size() > had) chunks.push_back((samples.size() - had) / kFrameSamples);
     }
     for (std::size_t i = 0; i < chunks.size(); ++i) EXPECT_EQ(chunks[i], std::min<std::size_t>(1 << i, 4));
@@ -64,10 +64,10 @@ TEST(QwenSpeaker, EveryPieceEndsWithinItsBoundsInGrowingChunks) {
   EXPECT_LT(runaways, 12);
 }
 
-TEST(QwenSpeaker, UnlessLiveARunawayIsHeldBackAndSaidAgain) {
+TEST(QwenSynthesizer, UnlessLiveARunawayIsHeldBackAndSaidAgain) {
   const auto model = tiny("custom_voice");
-  const auto live = model->speaker(one_thread(), {});
-  const auto held = model->speaker(one_thread(), {.is_live = false});
+  const auto live = model->sentence_synthesizer(one_thread(), {});
+  const auto held = model->sentence_synthesizer(one_thread(), {.is_live = false});
   const std::size_t runaway = (frame_bounds("a cat sat.").most + 1) * kFrameSamples;
   int mended = 0;
   for (std::uint64_t seed = 0; seed < 12; ++seed) {
@@ -82,29 +82,29 @@ TEST(QwenSpeaker, UnlessLiveARunawayIsHeldBackAndSaidAgain) {
   EXPECT_GT(mended, 0);
 }
 
-TEST(QwenSpeaker, IfEveryTryRunsAwayOneIsKept) {
+TEST(QwenSynthesizer, IfEveryTryRunsAwayOneIsKept) {
   const TemporaryFolder folder;
   write_tiny_qwen(folder.path(), "custom_voice", {{"codec_head", 0}});  // The end never ranks.
   const auto model = load_qwen_tts(one_thread(), folder.path(), Precision::f32);
-  const std::vector<float> samples = say(*model->speaker(one_thread(), {.is_live = false}), "no.");
+  const std::vector<float> samples = say(*model->sentence_synthesizer(one_thread(), {.is_live = false}), "no.");
   ASSERT_EQ(samples.size(), (frame_bounds("no.").most + 1) * kFrameSamples);
   EXPECT_EQ(samples.back(), 0);
 }
 
-TEST(QwenSpeaker, APieceDoesNotDependOnThoseBefore) {
+TEST(QwenSynthesizer, APieceDoesNotDependOnThoseBefore) {
   const auto model = tiny("custom_voice");
   const VoiceOptions options{.preset = "Ryan", .language = "en-GB", .instruction = "Calm."};
-  const auto speaker = model->speaker(one_thread(), options);
-  say(*speaker, "One.");
-  speaker->begin("This one is dropped.", 1);
+  const auto synthesizer = model->sentence_synthesizer(one_thread(), options);
+  say(*synthesizer, "One.");
+  synthesizer->begin("This one is dropped.", 1);
   std::vector<float> dropped;
-  for (int i = 0; i < 4; ++i) speaker->step(dropped);
-  EXPECT_EQ(say(*speaker, " Two\n"), say(*model->speaker(one_thread(), options), "Two."));
-  for (const char* text : {"", " ", "...", "🙂", "\xFF"}) EXPECT_THAT(say(*speaker, text), IsEmpty()) << text;
-  EXPECT_ERROR(say(*speaker, std::string(1001, 'a')), "at most 1000");
+  for (int i = 0; i < 4; ++i) synthesizer->step(dropped);
+  EXPECT_EQ(say(*synthesizer, " Two\n"), say(*model->sentence_synthesizer(one_thread(), options), "Two."));
+  for (const char* text : {"", " ", "...", "🙂", "\xFF"}) EXPECT_THAT(say(*synthesizer, text), IsEmpty()) << text;
+  EXPECT_ERROR(say(*synthesizer, std::string(1001, 'a')), "at most 1000");
 }
 
-TEST(QwenSpeaker, ACloneStartsAfterItsReferenceAndReadsAllItsText) {
+TEST(QwenSynthesizer, ACloneStartsAfterItsReferenceAndReadsAllItsText) {
   const auto model = tiny("base");
   const auto clone = std::make_shared<ClonedVoice>(model->clone(one_thread(), qwen_clip(24000), " Go forward\n"));
   EXPECT_EQ(clone->transcript, "Go forward.");
@@ -117,23 +117,23 @@ TEST(QwenSpeaker, ACloneStartsAfterItsReferenceAndReadsAllItsText) {
   const auto unread =
       static_cast<int>(voice.prompt(talker.network.config, talker.vocabulary.encode(text)).later_tokens.size());
   ASSERT_GT(unread, 2 * frame_bounds(text).least);
-  const auto speaker = model->speaker(one_thread(), {.clone = clone});
+  const auto synthesizer = model->sentence_synthesizer(one_thread(), {.clone = clone});
   for (std::uint64_t seed = 0; seed < 4; ++seed) {
-    std::vector<float> samples = say(*speaker, text, seed);
+    std::vector<float> samples = say(*synthesizer, text, seed);
     ASSERT_GT(samples.size(), unread * kFrameSamples);
     samples.resize(unread * kFrameSamples);
     EXPECT_LT(largest_error(samples, Continuation(talker, voice, text, unread, seed).samples), 1e-4);
   }
 }
 
-TEST(QwenSpeaker, ADesignedVoiceGoesOnFromItsFirstPiece) {
+TEST(QwenSynthesizer, ADesignedVoiceGoesOnFromItsFirstPiece) {
   const auto model = tiny("voice_design");
   const VoiceOptions options{.instruction = "Deep."};
-  const auto speaker = model->speaker(one_thread(), options);
+  const auto synthesizer = model->sentence_synthesizer(one_thread(), options);
   std::uint64_t seed = 0;
   std::vector<float> first;
   do {
-    first = say(*speaker, "One.", ++seed);
+    first = say(*synthesizer, "One.", ++seed);
   } while (first.back() == 0 && seed < 100);  // A runaway is not kept.
 
   const QwenTalker talker(tiny_qwen().models.at("voice_design").path);
@@ -144,23 +144,23 @@ TEST(QwenSpeaker, ADesignedVoiceGoesOnFromItsFirstPiece) {
                        .seed = seed});
   voice.reference_tokens = talker.vocabulary.encode("One.");
   ASSERT_EQ(voice.reference_codes.size() / 16, first.size() / kFrameSamples);
-  std::vector<float> second = say(*speaker, "Two.");
+  std::vector<float> second = say(*synthesizer, "Two.");
   second.resize(2 * kFrameSamples);
   EXPECT_LT(largest_error(second, Continuation(talker, voice, " Two.", 2, 1).samples), 1e-4);
 }
 
-TEST(QwenSpeaker, ASilentRunawayIsTriedAgainAndThenReported) {
+TEST(QwenSynthesizer, ASilentRunawayIsTriedAgainAndThenReported) {
   const TemporaryFolder folder;
   write_tiny_qwen(folder.path(), "custom_voice", {{"decoder.6.conv", 0}, {"codec_head", 0}});  // The end never ranks.
   const auto model = load_qwen_tts(one_thread(), folder.path(), Precision::int8);
-  const auto speaker = model->speaker(one_thread(), {});
-  speaker->begin("Say something, anything.", 1);
+  const auto synthesizer = model->sentence_synthesizer(one_thread(), {});
+  synthesizer->begin("Say something, anything.", 1);
   std::vector<float> samples;
-  EXPECT_ERROR(while (speaker->step(samples)){}, "fell silent in each of 3 tries");
+  EXPECT_ERROR(while (synthesizer->step(samples)){}, "fell silent in each of 3 tries");
   EXPECT_EQ(samples.size(), 3 * SilenceWatch::kLongestPause * kFrameSamples);
 }
 
-TEST(QwenSpeaker, RefusesWhatTheModelCannotDo) {
+TEST(QwenSynthesizer, RefusesWhatTheModelCannotDo) {
   const auto base = tiny("base");
   const auto custom = tiny("custom_voice");
   EXPECT_TRUE(base->abilities().clones && !base->abilities().follows_instructions);
@@ -172,17 +172,17 @@ TEST(QwenSpeaker, RefusesWhatTheModelCannotDo) {
     return VoiceOptions{.clone = std::make_shared<ClonedVoice>(voice)};
   };
   const std::vector<float> vector(64);
-  EXPECT_ERROR(custom->speaker(ops, {.preset = "bob"}), "expected one of aiden, dylan");
-  EXPECT_ERROR(custom->speaker(ops, {.language = "nl"}), "speaks de, en");
-  EXPECT_ERROR(custom->speaker(ops, {.language = "sichuan_dialect"}), "speaks de, en");
-  EXPECT_ERROR(custom->speaker(ops, {.instruction = std::string(5000, 'a')}), "at most 4096");
-  EXPECT_ERROR(custom->speaker(ops, with({vector})), "only the Base models");
+  EXPECT_ERROR(custom->sentence_synthesizer(ops, {.preset = "bob"}), "expected one of aiden, dylan");
+  EXPECT_ERROR(custom->sentence_synthesizer(ops, {.language = "nl"}), "speaks de, en");
+  EXPECT_ERROR(custom->sentence_synthesizer(ops, {.language = "sichuan_dialect"}), "speaks de, en");
+  EXPECT_ERROR(custom->sentence_synthesizer(ops, {.instruction = std::string(5000, 'a')}), "at most 4096");
+  EXPECT_ERROR(custom->sentence_synthesizer(ops, with({vector})), "only the Base models");
   EXPECT_ERROR(custom->clone(ops, qwen_clip(24000), ""), "only the Base models");
-  EXPECT_ERROR(base->speaker(ops, {.preset = "ryan"}), "no preset voices");
-  EXPECT_ERROR(base->speaker(ops, {.instruction = "Calm."}), "takes no instruction");
-  EXPECT_ERROR(base->speaker(ops, with({std::vector<float>(32)})), "another size of model");
-  EXPECT_ERROR(base->speaker(ops, with({vector, std::vector(16, 64), "Hi."})), "damaged");
-  EXPECT_ERROR(base->speaker(ops, with({vector, std::vector(17, 0), "Hi."})), "damaged");
+  EXPECT_ERROR(base->sentence_synthesizer(ops, {.preset = "ryan"}), "no preset voices");
+  EXPECT_ERROR(base->sentence_synthesizer(ops, {.instruction = "Calm."}), "takes no instruction");
+  EXPECT_ERROR(base->sentence_synthesizer(ops, with({std::vector<float>(32)})), "another size of model");
+  EXPECT_ERROR(base->sentence_synthesizer(ops, with({vector, std::vector(16, 64), "Hi."})), "damaged");
+  EXPECT_ERROR(base->sentence_synthesizer(ops, with({vector, std::vector(17, 0), "Hi."})), "damaged");
   EXPECT_ERROR(base->clone(ops, std::vector<float>(24000), "Hi."), "silent");
   EXPECT_ERROR(base->clone(ops, std::vector(1279, 0.5F), ""), "at least 1280");
   EXPECT_ERROR(base->clone(ops, std::vector(24000 * 61, 0.5F), ""), "at most 60 s");

@@ -90,7 +90,7 @@ TEST(PiperPhonemes, ThreadsMayUseDifferentLanguages) {
   EXPECT_NE(english.get(), german.get());
 }
 
-class PiperSpeaker : public testing::Test {
+class PiperSynthesizer : public testing::Test {
  protected:
   // The tiny voice, with ljspeech's settings and these changes to them.
   std::unique_ptr<SpeechModel> load(const json& changes = json::object()) {
@@ -103,10 +103,10 @@ class PiperSpeaker : public testing::Test {
 
   std::vector<float> say(const SpeechModel& model, std::string_view text, const VoiceOptions& options = {},
                          int seed = 0) {
-    const auto speaker = model.speaker(*ops_, options);
+    const auto synthesizer = model.sentence_synthesizer(*ops_, options);
     std::vector<float> samples;
-    speaker->begin(text, seed);
-    while (speaker->step(samples)) continue;
+    synthesizer->begin(text, seed);
+    while (synthesizer->step(samples)) continue;
     return samples;
   }
 
@@ -114,7 +114,7 @@ class PiperSpeaker : public testing::Test {
   TemporaryFolder folder_;
 };
 
-TEST_F(PiperSpeaker, SeedAndPresetDecideTheSamples) {
+TEST_F(PiperSynthesizer, SeedAndPresetDecideTheSamples) {
   const auto model = load({{"speaker_id_map", {{"ann", 2}, {"bob", 0}}}});
   EXPECT_THAT(model->abilities().presets, ElementsAre("bob", "1", "ann"));
   const std::vector<float> first = say(*model, "Hello.");
@@ -123,36 +123,36 @@ TEST_F(PiperSpeaker, SeedAndPresetDecideTheSamples) {
   EXPECT_NE(say(*model, "Hello.", {.preset = "ann"}), first);
   EXPECT_NE(say(*model, "Hello.", {}, 1), first);
 
-  const auto speaker = model->speaker(*ops_, {});
+  const auto synthesizer = model->sentence_synthesizer(*ops_, {});
   std::vector<float> dropped, samples;
-  speaker->begin("Something else. And more.", 7);
-  for (int i = 0; i < 2; ++i) speaker->step(dropped);
-  speaker->begin("Hello.", 0);
-  while (speaker->step(samples)) continue;
+  synthesizer->begin("Something else. And more.", 7);
+  for (int i = 0; i < 2; ++i) synthesizer->step(dropped);
+  synthesizer->begin("Hello.", 0);
+  while (synthesizer->step(samples)) continue;
   EXPECT_EQ(samples, first);
 }
 
-TEST_F(PiperSpeaker, ALoudVoiceNeverClips) {
+TEST_F(PiperSynthesizer, ALoudVoiceNeverClips) {
   const std::vector<float> samples = say(*load({{"inference", {{"noise_scale", 10}}}}), "Hello.");
   EXPECT_NEAR(std::max(std::ranges::max(samples), -std::ranges::min(samples)), 0.95, 1e-5);
 }
 
-TEST_F(PiperSpeaker, NothingToPronounceGivesNoSamples) {
+TEST_F(PiperSynthesizer, NothingToPronounceGivesNoSamples) {
   const auto model = load();
   for (const char* text : {"", " \n", "...", "?!", "\"\", ()"})
     EXPECT_THAT(say(*model, text), testing::IsEmpty()) << text;
 }
 
-TEST_F(PiperSpeaker, RefusesWhatItCannotDo) {
+TEST_F(PiperSynthesizer, RefusesWhatItCannotDo) {
   const auto model = load();
-  EXPECT_ERROR(model->speaker(*ops_, {.preset = "zoe"}), "no speaker \"zoe\"");
-  EXPECT_ERROR(model->speaker(*ops_, {.language = "de"}), "speaks \"english\"");
-  EXPECT_ERROR(model->speaker(*ops_, {.instruction = "Whisper"}), "no instructions");
-  EXPECT_ERROR(model->speaker(*ops_, {.speed = 0}), "speed is 0");
+  EXPECT_ERROR(model->sentence_synthesizer(*ops_, {.preset = "zoe"}), "no speaker \"zoe\"");
+  EXPECT_ERROR(model->sentence_synthesizer(*ops_, {.language = "de"}), "speaks \"english\"");
+  EXPECT_ERROR(model->sentence_synthesizer(*ops_, {.instruction = "Whisper"}), "no instructions");
+  EXPECT_ERROR(model->sentence_synthesizer(*ops_, {.speed = 0}), "speed is 0");
   EXPECT_ERROR(model->clone(*ops_, {}, ""), "cannot clone");
 }
 
-TEST_F(PiperSpeaker, RefusesSettingsThatDoNotFit) {
+TEST_F(PiperSynthesizer, RefusesSettingsThatDoNotFit) {
   EXPECT_ERROR(load({{"phoneme_type", "pinyin"}}), "phoneme_type is \"pinyin\"");
   EXPECT_ERROR(load({{"audio", nullptr}}), "not the settings of a Piper voice");
   EXPECT_ERROR(load({{"audio", {{"sample_rate", 0}}}}), "sample_rate is 0");
@@ -163,13 +163,13 @@ TEST_F(PiperSpeaker, RefusesSettingsThatDoNotFit) {
   EXPECT_ERROR(load({{"speaker_id_map", {{"ann", 3}}}}), "has 3 speakers");
 }
 
-TEST_F(PiperSpeaker, TrainedVoiceStartsEarlyAndFollowsTheSpeed) {
+TEST_F(PiperSynthesizer, TrainedVoiceStartsEarlyAndFollowsTheSpeed) {
   const auto model = load_piper(*ops_, trained_voice(kLjspeech), Precision::int16);
   constexpr std::string_view kText = "The small boat drifted past.";
-  const auto speaker = model->speaker(*ops_, {});
+  const auto synthesizer = model->sentence_synthesizer(*ops_, {});
   std::vector<float> start;
-  speaker->begin(kText, 0);
-  while (start.empty()) ASSERT_TRUE(speaker->step(start));
+  synthesizer->begin(kText, 0);
+  while (start.empty()) ASSERT_TRUE(synthesizer->step(start));
   EXPECT_LT(start.size(), model->abilities().sample_rate / 4);
 
   const auto usual = static_cast<double>(say(*model, kText).size());
