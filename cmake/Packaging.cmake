@@ -51,7 +51,7 @@ foreach(library libavformat libavcodec libavutil libswresample)
   list(APPEND loaded ${library}${major})
 endforeach()
 list(JOIN loaded ", " CPACK_DEBIAN_MAIN_PACKAGE_DEPENDS)
-set(CPACK_DEBIAN_MAIN_PACKAGE_RECOMMENDS "ca-certificates, libespeak-ng1")
+set(CPACK_DEBIAN_MAIN_PACKAGE_RECOMMENDS "ca-certificates, libespeak-ng1, libportaudio2")
 
 # CPack could write these for all packages or none, and the modules are not libraries to link.
 file(GENERATE OUTPUT debian/shlibs

@@ -37,9 +37,20 @@ FormatTraits traits_of(AudioFormat format) { return kFormats.at(static_cast<std:
 
 void check(int status) { check_status(status, "encode audio"); }
 
+// The list ends with a zero. It is null if the encoder takes any rate.
+const int* allowed_rates(const AVCodec& encoder) {
+#if MYNA_FFMPEG_HAS_SUPPORTED_CONFIG
+  const void* rates = nullptr;
+  check(ffmpeg().avcodec_get_supported_config(nullptr, &encoder, AV_CODEC_CONFIG_SAMPLE_RATE, 0, &rates, nullptr));
+  return static_cast<const int*>(rates);
+#else
+  return encoder.supported_samplerates;
+#endif
+}
+
 int nearest_allowed_rate(const AVCodec& encoder, int wanted) {
   std::vector<int> rates;
-  for (const int* rate = encoder.supported_samplerates; rate != nullptr && *rate != 0; ++rate) rates.push_back(*rate);
+  for (const int* rate = allowed_rates(encoder); rate != nullptr && *rate != 0; ++rate) rates.push_back(*rate);
   if (rates.empty()) return wanted;
   std::ranges::sort(rates);
   return *std::lower_bound(rates.begin(), rates.end() - 1, wanted);

@@ -1,6 +1,7 @@
 #include "media/byte_sink.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <cstdio>
 #include <utility>
 

@@ -13,6 +13,12 @@ extern "C" {
 
 #include "core/shared_library.h"
 
+// FFmpeg 7.1 added avcodec_get_supported_config, and FFmpeg 9 removed the fields of AVCodec that it replaces.
+#define MYNA_FFMPEG_HAS_SUPPORTED_CONFIG (LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(61, 13, 100))
+
+// A library's soname. The suffix is FFmpeg's --build-suffix, which is empty except in the portable wheel.
+#define MYNA_FFMPEG_SONAME(name, major) name MYNA_FFMPEG_SUFFIX ".so." AV_STRINGIFY(major)
+
 namespace myna {
 
 // The part of FFmpeg that Myna calls. It is not linked, because a distribution's build needs over a hundred other
@@ -20,7 +26,7 @@ namespace myna {
 struct Ffmpeg {
   Ffmpeg() { av_log_set_level(AV_LOG_QUIET); }
 
-  SharedLibrary util{"libavutil.so." AV_STRINGIFY(LIBAVUTIL_VERSION_MAJOR)};
+  SharedLibrary util{MYNA_FFMPEG_SONAME("libavutil", LIBAVUTIL_VERSION_MAJOR)};
   MYNA_IMPORT(util, av_channel_layout_channel_from_index);
   MYNA_IMPORT(util, av_channel_layout_default);
   MYNA_IMPORT(util, av_dict_free);
@@ -33,14 +39,14 @@ struct Ffmpeg {
   MYNA_IMPORT(util, av_malloc);
   MYNA_IMPORT(util, av_strerror);
 
-  SharedLibrary resample{"libswresample.so." AV_STRINGIFY(LIBSWRESAMPLE_VERSION_MAJOR)};
+  SharedLibrary resample{MYNA_FFMPEG_SONAME("libswresample", LIBSWRESAMPLE_VERSION_MAJOR)};
   MYNA_IMPORT(resample, swr_alloc_set_opts2);
   MYNA_IMPORT(resample, swr_convert);
   MYNA_IMPORT(resample, swr_free);
   MYNA_IMPORT(resample, swr_get_out_samples);
   MYNA_IMPORT(resample, swr_init);
 
-  SharedLibrary codec{"libavcodec.so." AV_STRINGIFY(LIBAVCODEC_VERSION_MAJOR)};
+  SharedLibrary codec{MYNA_FFMPEG_SONAME("libavcodec", LIBAVCODEC_VERSION_MAJOR)};
   MYNA_IMPORT(codec, av_packet_alloc);
   MYNA_IMPORT(codec, av_packet_free);
   MYNA_IMPORT(codec, av_packet_rescale_ts);
@@ -57,8 +63,11 @@ struct Ffmpeg {
   MYNA_IMPORT(codec, avcodec_receive_packet);
   MYNA_IMPORT(codec, avcodec_send_frame);
   MYNA_IMPORT(codec, avcodec_send_packet);
+#if MYNA_FFMPEG_HAS_SUPPORTED_CONFIG
+  MYNA_IMPORT(codec, avcodec_get_supported_config);
+#endif
 
-  SharedLibrary format{"libavformat.so." AV_STRINGIFY(LIBAVFORMAT_VERSION_MAJOR)};
+  SharedLibrary format{MYNA_FFMPEG_SONAME("libavformat", LIBAVFORMAT_VERSION_MAJOR)};
   MYNA_IMPORT(format, av_find_best_stream);
   MYNA_IMPORT(format, av_find_input_format);
   MYNA_IMPORT(format, av_probe_input_buffer2);

@@ -23,10 +23,10 @@ class Loudspeaker::Playback {
         .device = device_.index, .channelCount = 1, .sampleFormat = paFloat32, .suggestedLatency = kLatency};
     const MutedStandardError muted;
     PaStream* stream = nullptr;
-    check(Pa_OpenStream(&stream, nullptr, &output, device_.default_rate, paFramesPerBufferUnspecified, paNoFlag, supply,
-                        this));
+    check(port_audio().Pa_OpenStream(&stream, nullptr, &output, device_.default_rate, paFramesPerBufferUnspecified,
+                                     paNoFlag, supply, this));
     stream_.reset(stream);
-    check(Pa_StartStream(stream));
+    check(port_audio().Pa_StartStream(stream));
   }
 
   const std::string& device_name() const { return device_.name; }
@@ -44,7 +44,7 @@ class Loudspeaker::Playback {
     enqueue(to_device_.flush());
     wait_until([&] { return queue_.size() == 0; });
     const auto latency =
-        static_cast<std::size_t>(Pa_GetStreamInfo(stream_.get())->outputLatency * device_.default_rate);
+        static_cast<std::size_t>(port_audio().Pa_GetStreamInfo(stream_.get())->outputLatency * device_.default_rate);
     wait_until([&, heard = supplied_ + latency] { return supplied_ > heard; });
   }
 
@@ -71,8 +71,8 @@ class Loudspeaker::Playback {
   template <class Condition>
   void wait_until(const Condition& holds) const {
     for (auto stalled = 0 * kPollInterval;;) {
-      require(Pa_IsStreamActive(stream_.get()) == 1 && stalled < kLongestWait, "the loudspeaker \"{}\" has gone away",
-              device_.name);
+      require(port_audio().Pa_IsStreamActive(stream_.get()) == 1 && stalled < kLongestWait,
+              "the loudspeaker \"{}\" has gone away", device_.name);
       if (holds()) return;
       const std::size_t before = supplied_;
       std::this_thread::sleep_for(kPollInterval);
@@ -81,7 +81,7 @@ class Loudspeaker::Playback {
   }
 
   void check(PaError status) const {
-    require(status == paNoError, "cannot play on \"{}\": {}", device_.name, Pa_GetErrorText(status));
+    require(status == paNoError, "cannot play on \"{}\": {}", device_.name, port_audio().Pa_GetErrorText(status));
   }
 
   PortAudio session_;

@@ -33,15 +33,17 @@ class Microphone::Capture {
         mixer_({.order = AV_CHANNEL_ORDER_UNSPEC, .nb_channels = format_.channels}, format_.rate),
         to_rate_({.rate = format_.rate}, options.rate),
         queue_(std::size_t{kQueueSeconds} * format_.rate * format_.channels) {
-    const PaStreamParameters input{.device = device_.index,
-                                   .channelCount = format_.channels,
-                                   .sampleFormat = paInt16,
-                                   .suggestedLatency = Pa_GetDeviceInfo(device_.index)->defaultHighInputLatency};
+    const PaStreamParameters input{
+        .device = device_.index,
+        .channelCount = format_.channels,
+        .sampleFormat = paInt16,
+        .suggestedLatency = port_audio().Pa_GetDeviceInfo(device_.index)->defaultHighInputLatency};
     const MutedStandardError muted;
     PaStream* stream = nullptr;
-    check(Pa_OpenStream(&stream, &input, nullptr, format_.rate, paFramesPerBufferUnspecified, paNoFlag, receive, this));
+    check(port_audio().Pa_OpenStream(&stream, &input, nullptr, format_.rate, paFramesPerBufferUnspecified, paNoFlag,
+                                     receive, this));
     stream_.reset(stream);
-    check(Pa_StartStream(stream));
+    check(port_audio().Pa_StartStream(stream));
   }
 
   const std::string& device_name() const { return device_.name; }
@@ -51,8 +53,8 @@ class Microphone::Capture {
     for (auto waited = 0 * kPollInterval; !ended_; waited += kPollInterval) {
       ended_ = stopped_;  // What arrived before the stop is still given.
       if (const std::span<const float> samples = take_queued(); !samples.empty() || ended_) return samples;
-      require(Pa_IsStreamActive(stream_.get()) == 1 && waited < kLongestWait, "the microphone \"{}\" has gone away",
-              device_.name);
+      require(port_audio().Pa_IsStreamActive(stream_.get()) == 1 && waited < kLongestWait,
+              "the microphone \"{}\" has gone away", device_.name);
       std::this_thread::sleep_for(kPollInterval);
     }
     return {};
@@ -83,7 +85,7 @@ class Microphone::Capture {
   }
 
   void check(PaError status) const {
-    require(status == paNoError, "cannot record from \"{}\": {}", device_.name, Pa_GetErrorText(status));
+    require(status == paNoError, "cannot record from \"{}\": {}", device_.name, port_audio().Pa_GetErrorText(status));
   }
 
   PortAudio session_;

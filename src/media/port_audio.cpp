@@ -7,19 +7,34 @@
 
 namespace myna {
 
+SharedLibrary PortAudioLibrary::open() {
+  try {
+    return SharedLibrary("libportaudio.so.2");
+  } catch (const Error& error) {
+    fail("the microphone and the loudspeaker need PortAudio (the package libportaudio2 on Debian and Ubuntu): {}",
+         error.what());
+  }
+}
+
+const PortAudioLibrary& port_audio() {
+  static const PortAudioLibrary library;
+  return library;
+}
+
 std::vector<SoundDevice> sound_devices(Direction direction) {
   const PortAudio session;
   const bool is_input = direction == Direction::input;
   std::vector<SoundDevice> devices;
-  for (int index = 0; index < Pa_GetDeviceCount(); ++index) {
-    const PaDeviceInfo& info = *Pa_GetDeviceInfo(index);
+  for (int index = 0; index < port_audio().Pa_GetDeviceCount(); ++index) {
+    const PaDeviceInfo& info = *port_audio().Pa_GetDeviceInfo(index);
     const int channels = is_input ? info.maxInputChannels : info.maxOutputChannels;
     if (channels <= 0) continue;
     devices.push_back({.index = index,
                        .name = info.name,
                        .channels = channels,
                        .default_rate = static_cast<int>(info.defaultSampleRate),
-                       .is_default = index == (is_input ? Pa_GetDefaultInputDevice() : Pa_GetDefaultOutputDevice())});
+                       .is_default = index == (is_input ? port_audio().Pa_GetDefaultInputDevice()
+                                                        : port_audio().Pa_GetDefaultOutputDevice())});
   }
   return devices;
 }

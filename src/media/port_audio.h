@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "core/error.h"
+#include "core/shared_library.h"
 #include "media/sound_device.h"
 
 // What the microphone and the loudspeaker share.
@@ -23,6 +24,28 @@ namespace myna {
 inline constexpr int kQueueSeconds = 120;
 inline constexpr std::chrono::milliseconds kPollInterval{10};
 inline constexpr std::chrono::seconds kLongestWait{5};
+
+// The part of PortAudio that Myna calls. It is loaded on first use, so that a server needs no sound system, and so that
+// a wheel uses the system's own copy, which knows where that system keeps ALSA's plug-ins.
+struct PortAudioLibrary {
+  static SharedLibrary open();
+
+  SharedLibrary library = open();
+  MYNA_IMPORT(library, Pa_CloseStream);
+  MYNA_IMPORT(library, Pa_GetDefaultInputDevice);
+  MYNA_IMPORT(library, Pa_GetDefaultOutputDevice);
+  MYNA_IMPORT(library, Pa_GetDeviceCount);
+  MYNA_IMPORT(library, Pa_GetDeviceInfo);
+  MYNA_IMPORT(library, Pa_GetErrorText);
+  MYNA_IMPORT(library, Pa_GetStreamInfo);
+  MYNA_IMPORT(library, Pa_Initialize);
+  MYNA_IMPORT(library, Pa_IsStreamActive);
+  MYNA_IMPORT(library, Pa_OpenStream);
+  MYNA_IMPORT(library, Pa_StartStream);
+  MYNA_IMPORT(library, Pa_Terminate);
+};
+
+const PortAudioLibrary& port_audio();
 
 enum class Direction : std::uint8_t { input, output };
 
@@ -51,16 +74,16 @@ class MutedStandardError {
 struct PortAudio {
   PortAudio() {
     const MutedStandardError muted;
-    const PaError status = Pa_Initialize();
-    require(status == paNoError, "cannot reach the sound system: {}", Pa_GetErrorText(status));
+    const PaError status = port_audio().Pa_Initialize();
+    require(status == paNoError, "cannot reach the sound system: {}", port_audio().Pa_GetErrorText(status));
   }
   PortAudio(const PortAudio&) = delete;
   PortAudio& operator=(const PortAudio&) = delete;
-  ~PortAudio() { Pa_Terminate(); }
+  ~PortAudio() { port_audio().Pa_Terminate(); }
 };
 
 struct StreamCloser {
-  void operator()(PaStream* stream) const { Pa_CloseStream(stream); }
+  void operator()(PaStream* stream) const { port_audio().Pa_CloseStream(stream); }
 };
 
 // Carries samples between the sound system's thread, which must never wait, and one other.
