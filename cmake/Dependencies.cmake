@@ -8,7 +8,7 @@ if(MYNA_CPU_KERNELS)
   myna_header_library(
     highway_headers
     HEADER hwy/base.h
-    VERSION_PATTERN "HWY_MAJOR ([0-9]+).*HWY_MINOR ([0-9]+)"
+    VERSION_PATTERN "HWY_MAJOR ([0-9]+).*HWY_MINOR ([0-9]+).*HWY_PATCH ([0-9]+)"
     MINIMUM 1.3
     CONDA_PACKAGE libhwy=1.4.0
     REPOSITORY https://github.com/google/highway.git
@@ -29,7 +29,9 @@ if(MYNA_CARRIED)
 endif()
 
 find_package(fmt REQUIRED)
+myna_require_version(fmt ${fmt_VERSION})
 find_package(nlohmann_json REQUIRED)
+myna_require_version(nlohmann_json ${nlohmann_json_VERSION})
 find_package(ZLIB REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(pcre2 REQUIRED IMPORTED_TARGET libpcre2-8)
@@ -46,18 +48,25 @@ if(MYNA_ENGINE_ONLY)
 endif()
 
 find_package(CLI11 REQUIRED)
-find_package(spdlog REQUIRED)
+myna_require_version(CLI11 ${CLI11_VERSION})
 find_package(CURL REQUIRED)
+myna_require_version(libcurl ${CURL_VERSION_STRING})
 find_package(OpenSSL REQUIRED COMPONENTS Crypto SSL)
-pkg_check_modules(ffmpeg REQUIRED IMPORTED_TARGET libavformat libavcodec libavutil libswresample)
+myna_require_version(OpenSSL ${OPENSSL_VERSION})
+set(ffmpeg_libraries libavformat libavcodec libavutil libswresample)
+list(TRANSFORM ffmpeg_libraries APPEND "${MYNA_FFMPEG_SUFFIX}")
+pkg_check_modules(ffmpeg REQUIRED ${ffmpeg_libraries})
+myna_require_ffmpeg_version("${ffmpeg_libavutil${MYNA_FFMPEG_SUFFIX}_INCLUDEDIR}")
 pkg_check_modules(libedit REQUIRED IMPORTED_TARGET libedit)
-pkg_check_modules(portaudio REQUIRED IMPORTED_TARGET portaudio-2.0)
+pkg_check_modules(portaudio REQUIRED portaudio-2.0)
 
+# The server overrides a private function of cpp-httplib, which any release may change, so only tested versions will do.
 myna_header_library(
   httplib_headers
   HEADER httplib.h
-  VERSION_PATTERN "CPPHTTPLIB_VERSION \"([0-9]+)\\.([0-9]+)"
-  MINIMUM 0.43
+  VERSION_PATTERN "CPPHTTPLIB_VERSION \"([0-9]+)\\.([0-9]+)\\.([0-9]+)"
+  MINIMUM 0.43.2
+  MAXIMUM 0.43.2
   CONDA_PACKAGE cpp-httplib=0.43.2
   REPOSITORY https://github.com/yhirose/cpp-httplib.git
   REVISION d412e98c62ebd1df432a595b1a015e56dab05022) # 0.43.2
