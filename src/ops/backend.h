@@ -35,11 +35,14 @@ class Backend {
   virtual void convolve(const Prologue& prologue, Tensor x, const Linear& filter, const ConvShape& shape,
                         const Epilogue& epilogue, Tensor out) = 0;
   virtual void depthwise_conv(Tensor x, const DepthwiseFilter& filter, const ConvShape& shape, Tensor out) = 0;
+  virtual void gathered_conv(Tensor x, const DepthwiseFilter& filter, Table<const int> sources, Activation activation,
+                             Tensor out) = 0;
   virtual void add_experts(Tensor sum, Tensor x, Tensor scores, const Experts& experts) = 0;
 
   virtual void causal_conv(Tensor x, Tensor filter, const RecurrentBatch& batch, Tensor out) = 0;
   virtual void delta_rule(Tensor qkv, Tensor gates, const DeltaRule& rule, const RecurrentBatch& batch, Tensor out) = 0;
   virtual void lstm(Tensor gates, const PackedMatrix& recurrent, Tensor state, Tensor out) = 0;
+  virtual void lstm_step(Tensor gates, Tensor cells, Tensor out) = 0;
 
   virtual void copy(Tensor from, Tensor to) = 0;
   virtual void gather_rows(Tensor x, Table<const int> rows, Tensor out) = 0;
@@ -61,6 +64,8 @@ class Backend {
                                 Tensor out) = 0;
   virtual void relative_attention(Tensor queries, Tensor keys, Tensor values, const RelativePositions& positions,
                                   Tensor out) = 0;
+  virtual void offset_attention(Tensor queries, Tensor keys, Tensor values, Table<const RowRange> sequences,
+                                const OffsetKeys& offsets, Tensor out) = 0;
 
   virtual void draw(Tensor logits, Table<const Draw> draws, Table<int> out) = 0;
   virtual void summarize(Tensor logits, Table<const LogitQuery> queries, Table<const std::uint32_t> masks,

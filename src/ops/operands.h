@@ -224,6 +224,24 @@ struct RelativePositions {
   Buffer keys, values;  // [2 reach + 1, head size]
 };
 
+// Transformer-XL's positions (Dai et al., arXiv 1901.02860). A query q scores the key k that lies d rows after it as
+// (q + content_bias) . k + (q + offset_bias) . column (reach + d) of `keys`, head by head.
+struct OffsetKeys {
+  static constexpr int kLongestSequence = 1024;
+
+  Buffer keys;          // [width, 2 reach + 1]
+  Buffer content_bias;  // [1, width]
+  Buffer offset_bias;   // [1, width]
+  int head_size = 0;
+
+  constexpr int reach() const { return keys.columns / 2; }
+};
+
+struct RowRange {
+  int first_row = 0;
+  int rows = 0;
+};
+
 // Sampling
 
 struct Candidate {

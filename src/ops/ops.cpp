@@ -184,6 +184,16 @@ Tensor Ops::depthwise_conv(Tensor x, const DepthwiseFilter& filter, const ConvSh
   return out;
 }
 
+Tensor Ops::gathered_conv(Tensor x, const DepthwiseFilter& filter, Table<const int> sources, Activation activation) {
+  const int taps = filter.taps.rows;
+  require(taps > 0 && sources.size % taps == 0, "gathered_conv: {} sources do not fit {} taps", sources.size, taps);
+  require_shape("gathered_conv: the filter", filter.taps, taps, x.columns);
+  require_shape("gathered_conv: the bias", filter.bias, 1, x.columns);
+  const Tensor out = temporary(sources.size / taps, x.columns);
+  backend_->gathered_conv(x, filter, sources, activation, out);
+  return out;
+}
+
 void Ops::add_experts(Tensor sum, Tensor x, Tensor scores, const Experts& experts) {
   const auto count = static_cast<int>(experts.all.size());
   require(experts.active >= 1 && experts.active <= count, "{} of {} experts cannot be active", experts.active, count);
@@ -239,6 +249,13 @@ Tensor Ops::lstm(Tensor gates, const Matrix& recurrent, Tensor state) {
   require_shape("lstm: the state", state, 2, width);
   const Tensor out = temporary(gates.rows, width);
   backend_->lstm(gates, *recurrent, state, out);
+  return out;
+}
+
+Tensor Ops::lstm_step(Tensor gates, Tensor cells) {
+  require_shape("lstm_step: the gates", gates, cells.rows, 4 * cells.columns);
+  const Tensor out = temporary(cells.rows, cells.columns);
+  backend_->lstm_step(gates, cells, out);
   return out;
 }
 
@@ -380,6 +397,30 @@ Tensor Ops::relative_attention(Tensor queries, Tensor keys, Tensor values, const
   require_shape("relative_attention: the values", values, queries.rows, queries.columns);
   const Tensor out = temporary(queries.rows, queries.columns);
   backend_->relative_attention(queries, keys, values, positions, out);
+  return out;
+}
+
+Tensor Ops::offset_attention(Tensor queries, Tensor keys, Tensor values, std::span<const int> lengths,
+                             const OffsetKeys& offsets) {
+  const int width = offsets.keys.rows;
+  require(offsets.head_size > 0 && offsets.head_size <= CacheShape::kMaxHeadSize && width % offsets.head_size == 0,
+          "offset_attention: heads have size {}, expected a divisor of {} up to {}", offsets.head_size, width,
+          CacheShape::kMaxHeadSize);
+  require_shape("offset_attention: the offsets' keys", offsets.keys, width, 2 * offsets.reach() + 1);
+  require_shape("offset_attention: the content bias", offsets.content_bias, 1, width);
+  require_shape("offset_attention: the offset bias", offsets.offset_bias, 1, width);
+  const int longest = std::min(offsets.reach() + 1, OffsetKeys::kLongestSequence);
+  std::vector<RowRange> sequences;
+  int rows = 0;
+  for (const int length : lengths) {
+    require(length >= 1 && length <= longest, "offset_attention: a sequence has {} rows, expected 1 to {}", length,
+            longest);
+    sequences.push_back({rows, length});
+    rows += length;
+  }
+  for (const Tensor x : {queries, keys, values}) require_shape("offset_attention: an input", x, rows, width);
+  const Tensor out = temporary(rows, width);
+  backend_->offset_attention(queries, keys, values, upload_table(sequences), offsets, out);
   return out;
 }
 

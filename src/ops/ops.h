@@ -65,6 +65,11 @@ class Ops {
   void add_conv1d(Tensor sum, const Prologue& prologue, Tensor x, const Linear& filter, const ConvShape& shape);
   Tensor depthwise_conv(Tensor x, const DepthwiseFilter& filter, const ConvShape& shape);
 
+  // A depthwise convolution of any geometry, such as an image or sequences of unequal lengths. For each output row,
+  // `sources` lists the row of x under each tap, or -1 where the tap lies on padding.
+  Tensor gathered_conv(Tensor x, const DepthwiseFilter& filter, Table<const int> sources,
+                       Activation activation = Activation::none);
+
   // sum += the active experts' outputs, weighted by their shares. `scores` is the router's output.
   void add_experts(Tensor sum, Tensor x, Tensor scores, const Experts& experts);
 
@@ -79,6 +84,10 @@ class Ops {
   // The hidden state after each row of `gates`, which is the input's share of the input, forget, cell and output
   // gates, biases included. `state` is [2, width], the hidden state and the cell, and is carried on.
   Tensor lstm(Tensor gates, const Matrix& recurrent, Tensor state);
+
+  // One step of as many LSTMs as there are rows. `gates` holds the whole sums of the same four gates. It updates
+  // `cells` in place and returns the hidden states.
+  Tensor lstm_step(Tensor gates, Tensor cells);
 
   // Calibration
 
@@ -141,6 +150,10 @@ class Ops {
 
   // Among all rows of one sequence.
   Tensor relative_attention(Tensor queries, Tensor keys, Tensor values, const RelativePositions& positions);
+
+  // Attention stays within each of the consecutive sequences that `lengths` gives. None is longer than the reach + 1.
+  Tensor offset_attention(Tensor queries, Tensor keys, Tensor values, std::span<const int> lengths,
+                          const OffsetKeys& offsets);
 
   // Sampling
 

@@ -140,6 +140,13 @@ void delta_step(const float* query, const float* key, const float* value, const 
   }
 }
 
+// Updates one cell from its input, forget, cell and output gates, and returns its hidden value.
+template <class Gate>
+float lstm_unit(const Gate& gate, float& cell) {
+  cell = static_cast<float>(sigmoid(gate(1)) * cell + sigmoid(gate(0)) * std::tanh(gate(2)));
+  return static_cast<float>(sigmoid(gate(3)) * std::tanh(cell));
+}
+
 class ReferenceBackend : public HostBackend {
  public:
   std::string name() const override { return "reference"; }
@@ -179,6 +186,20 @@ class ReferenceBackend : public HostBackend {
         if (!epilogue.gate.empty()) sum *= epilogue.gate.row(row)[column];
         if (!epilogue.residual.empty()) sum += epilogue.residual.row(row)[column];
         out.row(row)[column] = static_cast<float>(sum);
+      }
+    }
+  }
+
+  void gathered_conv(Tensor x, const DepthwiseFilter& filter, Table<const int> sources, Activation activation,
+                     Tensor out) override {
+    for (int row = 0; row < out.rows; ++row) {
+      for (int i = 0; i < x.columns; ++i) {
+        double sum = filter.bias.data[i];
+        for (int tap = 0; tap < filter.taps.rows; ++tap) {
+          const int source = sources[row * filter.taps.rows + tap];
+          if (source >= 0) sum += double{x.row(source)[i]} * filter.taps.row(tap)[i];
+        }
+        out.row(row)[i] = static_cast<float>(activated(activation, sum));
       }
     }
   }
@@ -227,10 +248,18 @@ class ReferenceBackend : public HostBackend {
           const int column = index * width + i;
           return gates.row(row)[column] + dot(hidden, PlainMatrix::row(recurrent, column), width);
         };
-        cell[i] = static_cast<float>(sigmoid(gate(1)) * cell[i] + sigmoid(gate(0)) * std::tanh(gate(2)));
-        out.row(row)[i] = static_cast<float>(sigmoid(gate(3)) * std::tanh(cell[i]));
+        out.row(row)[i] = lstm_unit(gate, cell[i]);
       }
       std::copy_n(out.row(row), width, hidden);
+    }
+  }
+
+  void lstm_step(Tensor gates, Tensor cells, Tensor out) override {
+    for (int row = 0; row < out.rows; ++row) {
+      for (int i = 0; i < out.columns; ++i) {
+        const auto gate = [&](int index) -> double { return gates.row(row)[index * out.columns + i]; };
+        out.row(row)[i] = lstm_unit(gate, cells.row(row)[i]);
+      }
     }
   }
 
@@ -359,6 +388,34 @@ class ReferenceBackend : public HostBackend {
           for (int key = 0; key < keys.rows; ++key)
             sum += std::exp(scores[key] - log_total) * shifted(values, positions.values, key, i);
           out.row(row)[i] = static_cast<float>(sum);
+        }
+      }
+    }
+  }
+
+  void offset_attention(Tensor queries, Tensor keys, Tensor values, Table<const RowRange> sequences,
+                        const OffsetKeys& offsets, Tensor out) override {
+    const int size = offsets.head_size;
+    for (const auto [first, length] : sequences) {
+      for (int row = first; row < first + length; ++row) {
+        for (int head = 0; head < out.columns; head += size) {
+          std::vector<double> scores(length);
+          for (int key = first; key < first + length; ++key) {
+            for (int i = head; i < head + size; ++i) {
+              const double query = queries.row(row)[i];
+              const double by_content = (query + offsets.content_bias.data[i]) * keys.row(key)[i];
+              const double by_offset =
+                  (query + offsets.offset_bias.data[i]) * offsets.keys.row(i)[offsets.reach() + key - row];
+              scores[key - first] += (by_content + by_offset) / std::sqrt(size);
+            }
+          }
+          const double log_total = log_sum_exp(scores);
+          for (int i = head; i < head + size; ++i) {
+            double sum = 0;
+            for (int key = 0; key < length; ++key)
+              sum += std::exp(scores[key] - log_total) * values.row(first + key)[i];
+            out.row(row)[i] = static_cast<float>(sum);
+          }
         }
       }
     }

@@ -1,7 +1,9 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
+#include "core/error.h"
 #include "ops/every_target.h"
 
 namespace myna::test {
@@ -28,6 +30,56 @@ TEST_P(SpeechOps, RelativeAttentionMatchesAtAnyLength) {
       return ops->relative_attention(queries, keys, found, {random_buffer(9, size), random_buffer(9, size)});
     };
     EXPECT_LT(error_of(attention), 1e-5);
+  }
+}
+
+TEST_P(SpeechOps, OffsetAttentionMatchesAtAnyLengths) {
+  for (const std::vector<int>& lengths : {std::vector{1}, {2, 9, 1}, {49, 64}, {140, 7}}) {
+    const auto attention = [&] {
+      const int size = pick(1, 140);
+      const int reach = std::ranges::max(lengths) - 1 + pick(0, 1) * 70;
+      const int rows = std::accumulate(lengths.begin(), lengths.end(), 0);
+      const auto [queries, keys, found] = random_tensor(rows, 6 * size).split_columns<3>();
+      const OffsetKeys offsets{random_buffer(2 * size, 2 * reach + 1), random_vector(2 * size), random_vector(2 * size),
+                               size};
+      return ops->offset_attention(queries, keys, found, lengths, offsets);
+    };
+    EXPECT_LT(error_of(attention), 1e-5);
+  }
+}
+
+TEST_P(SpeechOps, OffsetAttentionGivesASequenceTheSameBitsInABatch) {
+  const OffsetKeys offsets{random_buffer(32, 199), random_vector(32), random_vector(32), 16};
+  const auto attend = [&](Tensor x, const std::vector<int>& lengths) {
+    const auto [queries, keys, found] = x.split_columns<3>();
+    return ops->offset_attention(queries, keys, found, lengths, offsets);
+  };
+  const Tensor x = random_tensor(160, 96);
+  EXPECT_EQ(values(attend(x, {100, 53, 7}).slice_rows(100, 53)), values(attend(x.slice_rows(100, 53), {53})));
+  EXPECT_THROW(attend(x, {101, 59}), Error);
+}
+
+TEST_P(SpeechOps, GatheredConvolutionMatches) {
+  for (const int channels : {1, 37, 300}) {
+    const auto convolution = [&] {
+      const int taps = pick(1, 9);
+      std::vector<int> sources(23 * taps);
+      for (int& source : sources) source = pick(-1, 5);
+      return ops->gathered_conv(random_tensor(6, channels), {random_buffer(taps, channels), random_vector(channels)},
+                                ops->upload_table(sources), channels == 37 ? Activation::none : Activation::silu);
+    };
+    EXPECT_LT(error_of(convolution), 1e-5);
+  }
+}
+
+TEST_P(SpeechOps, AnLstmStepMatchesAndCarriesItsCells) {
+  for (const int width : {1, 45, 640}) {
+    const auto two_steps = [&] {
+      const Tensor cells = random_tensor(5, width);
+      ops->lstm_step(random_tensor(5, 4 * width, 2), cells);
+      return ops->lstm_step(random_tensor(5, 4 * width, 2), cells);
+    };
+    EXPECT_LT(error_of(two_steps), 1e-5);
   }
 }
 

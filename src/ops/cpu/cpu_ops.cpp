@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "core/error.h"
+#include "ops/cpu/offset_attention.h"
 #include "ops/cpu/paged_attention.h"
 #include "ops/cpu/product.h"
 #include "ops/cpu/relative_attention.h"
@@ -38,6 +39,14 @@ class CpuBackend final : public HostBackend {
   void convolve(const Prologue& prologue, Tensor x, const Linear& filter, const ConvShape& shape,
                 const Epilogue& epilogue, Tensor out) override {
     multiply(processor_, {prologue, x, shape, &as_panels(*filter.weights), filter.bias.data, epilogue, out});
+  }
+
+  void gathered_conv(Tensor x, const DepthwiseFilter& filter, Table<const int> sources, Activation activation,
+                     Tensor out) override {
+    for_each_row(out, [&](int row) {
+      processor_.rows.sum_taps(x, filter, &sources[row * filter.taps.rows], out.row(row));
+      if (activation != Activation::none) activate_row(out, row, activation);
+    });
   }
 
   void causal_conv(Tensor x, Tensor filter, const RecurrentBatch& batch, Tensor out) override {
@@ -88,14 +97,18 @@ class CpuBackend final : public HostBackend {
     }
   }
 
+  void lstm_step(Tensor gates, Tensor cells, Tensor out) override {
+    for_each_row(gates, [&](int row) {
+      processor_.recurrence.lstm_cell(gates.row(row), cells.columns, cells.row(row), out.row(row));
+    });
+  }
+
   void add(Tensor x, Tensor addend) override {
     for_each_row(x, [&](int row) { processor_.rows.add(x.row(row), addend.row(row), x.columns); });
   }
 
   void activate(Tensor x, Activation activation) override {
-    for_each_row(x, [&](int row) {
-      processor_.products.finish({.epilogue = {activation}, .out = x.slice_rows(row, 1)}, 0, 1, x.row(row));
-    });
+    for_each_row(x, [&](int row) { activate_row(x, row, activation); });
   }
 
   void normalize(Tensor x, const Norm& norm, Tensor out) override {
@@ -154,6 +167,11 @@ class CpuBackend final : public HostBackend {
     }
   }
 
+  void offset_attention(Tensor queries, Tensor keys, Tensor values, Table<const RowRange> sequences,
+                        const OffsetKeys& offsets, Tensor out) override {
+    attend_with_offsets(processor_, {queries, keys, values, sequences, offsets, out});
+  }
+
   void summarize(Tensor logits, Table<const LogitQuery> queries, Table<const std::uint32_t> masks,
                  Table<LogitSummary> out) override {
     processor_.floats.reserve(processor_.threads.size(), (logits.columns + kLogitPadding) * sizeof(float));
@@ -165,6 +183,10 @@ class CpuBackend final : public HostBackend {
   }
 
  private:
+  void activate_row(Tensor x, int row, Activation activation) const {
+    processor_.products.finish({.epilogue = {activation}, .out = x.slice_rows(row, 1)}, 0, 1, x.row(row));
+  }
+
   template <class Body>
   void for_each_row(Tensor x, const Body& body) {
     processor_.for_each_row(x.rows, x.columns, [&](int row, int /*thread*/) { body(row); });

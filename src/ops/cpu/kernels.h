@@ -77,6 +77,7 @@ struct RowKernels {
   void (*activate_input)(const Prologue& prologue, const float* from, int count, float* to);
 
   void (*add)(float* x, const float* addend, int count);
+  void (*sum_taps)(Tensor x, const DepthwiseFilter& filter, const int* sources, float* out);
   void (*normalize)(const float* x, const Norm& norm, float* out);
   void (*softmax)(float* x, int count);
   void (*power)(const float* complex, int count, bool root, float* out);

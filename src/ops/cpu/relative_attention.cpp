@@ -3,36 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ops/cpu/float_panels.h"
+
 // Two float products, in which the positions' rows follow the sequence's own as further keys and values.
 namespace myna::cpu {
 namespace {
 
 constexpr int kQueriesPerTask = 48;
-
-struct FloatPanels {
-  FloatPanels(const Processor& processor, int outputs, int inputs)
-      : layout{.width = processor.products.panel_width, .depth = inputs}, outputs(outputs) {}
-
-  std::size_t bytes() const { return divide_up(outputs, layout.width) * layout.bytes(layout.depth); }
-
-  float& at(int output, int input) const {
-    return data[(output / layout.width * layout.depth + input) * layout.width + output % layout.width];
-  }
-
-  void multiply(const Processor& processor, Tensor x, Tensor out) const {
-    for (int first = 0; first < outputs; first += layout.width) {
-      processor.products.multiply(
-          {.rows = {reinterpret_cast<const std::byte*>(x.data), x.stride * sizeof(float), x.rows},
-           .layout = &layout,
-           .panel = reinterpret_cast<const std::byte*>(&at(first, 0)),
-           .out = out.slice_columns(first, std::min(layout.width, outputs - first))});
-    }
-  }
-
-  PanelLayout layout;
-  int outputs;
-  float* data = nullptr;
-};
 
 // `scores` holds one for each of `length` keys and then one for each position, and becomes their weights.
 void weigh(const Processor& processor, int query, int length, int reach, float* scores) {

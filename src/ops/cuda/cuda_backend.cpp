@@ -51,6 +51,11 @@ class CudaBackend final : public Backend {
     cuda::depthwise_conv(queue_, x, filter, shape, out);
   }
 
+  void gathered_conv(Tensor x, const DepthwiseFilter& filter, Table<const int> sources, Activation activation,
+                     Tensor out) override {
+    cuda::gathered_conv(queue_, x, filter, sources, activation, out);
+  }
+
   void add_experts(Tensor sum, Tensor x, Tensor scores, const Experts& experts) override {
     cuda::add_experts(queue_, sum, x, scores, experts, expert_tables_.of(experts, queue_, transfers_));
   }
@@ -71,6 +76,8 @@ class CudaBackend final : public Backend {
             "on a GPU, an LSTM must be in float32 and at most {} wide", kWidestLstm);
     cuda::lstm(queue_, gates, band, state, out);
   }
+
+  void lstm_step(Tensor gates, Tensor cells, Tensor out) override { cuda::lstm_step(queue_, gates, cells, out); }
 
   void copy(Tensor from, Tensor to) override { cuda::copy(queue_, from, to); }
   void gather_rows(Tensor x, Table<const int> rows, Tensor out) override { cuda::gather_rows(queue_, x, rows, out); }
@@ -112,6 +119,11 @@ class CudaBackend final : public Backend {
   void relative_attention(Tensor queries, Tensor keys, Tensor values, const RelativePositions& positions,
                           Tensor out) override {
     cuda::relative_attention(queue_, queries, keys, values, positions, out);
+  }
+
+  void offset_attention(Tensor queries, Tensor keys, Tensor values, Table<const RowRange> sequences,
+                        const OffsetKeys& offsets, Tensor out) override {
+    cuda::offset_attention(queue_, queries, keys, values, sequences, offsets, out);
   }
 
   void draw(Tensor logits, Table<const Draw> draws, Table<int> out) override { cuda::draw(queue_, logits, draws, out); }

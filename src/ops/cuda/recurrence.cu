@@ -7,6 +7,13 @@
 namespace myna::cuda {
 namespace {
 
+// Updates one cell from its input, forget, cell and output gates, and returns its hidden value.
+template <class Gate>
+__device__ float lstm_unit(const Gate& gate, float& cell) {
+  cell = sigmoid(gate(1)) * cell + sigmoid(gate(0)) * std::tanh(gate(2));
+  return sigmoid(gate(3)) * std::tanh(cell);
+}
+
 // A sequence's rows, with those of its state before them.
 struct RowsWithHistory {
   __device__ float at(const RecurrentSequence& sequence, int row, int channel) const {
@@ -110,9 +117,7 @@ struct Lstm {
       sync_block();
       for (int i = thread_index(); i < width; i += kThreads) {
         const auto gate = [&](int index) { return gates.row(row)[index * width + i] + shared.sums[index * width + i]; };
-        const float cell = sigmoid(gate(1)) * state.row(1)[i] + sigmoid(gate(0)) * std::tanh(gate(2));
-        const float hidden = sigmoid(gate(3)) * std::tanh(cell);
-        state.row(1)[i] = cell;
+        const float hidden = lstm_unit(gate, state.row(1)[i]);
         state.row(0)[i] = out.row(row)[i] = shared.hidden[i] = hidden;
       }
     }
@@ -151,6 +156,13 @@ void delta_rule(Queue& queue, Tensor qkv, Tensor gates, const DeltaRule& rule, c
 
 void lstm(Queue& queue, Tensor gates, const Band& recurrent, Tensor state, Tensor out) {
   launch(queue, {}, Lstm{gates, state, out, reinterpret_cast<const float*>(recurrent.data), recurrent.padded_inputs()});
+}
+
+void lstm_step(Queue& queue, Tensor gates, Tensor cells, Tensor out) {
+  for_each(queue, out.rows, out.columns, [=] __device__(int row, int i) {
+    const auto gate = [&](int index) { return gates.row(row)[index * out.columns + i]; };
+    out.row(row)[i] = lstm_unit(gate, cells.row(row)[i]);
+  });
 }
 
 }  // namespace myna::cuda

@@ -13,5 +13,6 @@ void causal_conv(Queue& queue, Tensor x, Tensor filter, const RecurrentBatch& ba
 void delta_rule(Queue& queue, Tensor qkv, Tensor gates, const DeltaRule& rule, const RecurrentBatch& batch, Tensor out);
 
 void lstm(Queue& queue, Tensor gates, const Band& recurrent, Tensor state, Tensor out);  // The band is of floats.
+void lstm_step(Queue& queue, Tensor gates, Tensor cells, Tensor out);
 
 }  // namespace myna::cuda

@@ -102,6 +102,31 @@ void add(float* x, const float* addend, int count) {
     store(hn::Add(load(x + i, count - i), load(addend + i, count - i)), x + i, count - i);
 }
 
+// One output row of a depthwise convolution, from kVectors vectors of channels that start at `first`.
+template <int kVectors>
+HWY_INLINE void sum_taps_at(Tensor x, const DepthwiseFilter& filter, const int* sources, int first, int count,
+                            float* out) {
+  Floats sums[kVectors];
+  MYNA_UNROLL for (int v = 0; v < kVectors; ++v) sums[v] = load(filter.bias.data + first + v * kLanes, count);
+  for (int tap = 0; tap < filter.taps.rows; ++tap) {
+    if (sources[tap] < 0) continue;
+    const float* values = x.row(sources[tap]) + first;
+    const float* weights = filter.taps.row(tap) + first;
+    MYNA_UNROLL for (int v = 0; v < kVectors; ++v) {
+      sums[v] = hn::MulAdd(load(values + v * kLanes, count), load(weights + v * kLanes, count), sums[v]);
+    }
+  }
+  MYNA_UNROLL for (int v = 0; v < kVectors; ++v) store(sums[v], out + first + v * kLanes, count);
+}
+
+void sum_taps(Tensor x, const DepthwiseFilter& filter, const int* sources, float* out) {
+  constexpr int kVectors = 8;
+  int first = 0;
+  for (; first + kVectors * kLanes <= x.columns; first += kVectors * kLanes)
+    sum_taps_at<kVectors>(x, filter, sources, first, kLanes, out);
+  for (; first < x.columns; first += kLanes) sum_taps_at<1>(x, filter, sources, first, x.columns - first, out);
+}
+
 void normalize(const float* x, const Norm& norm, float* out) {
   const int count = norm.scale.columns;
   const float* scale = norm.scale.data;
@@ -163,7 +188,8 @@ void rotate(float* head, const float* angles, int count) {
 }
 
 RowKernels kernels(bool /*has_dot*/) {
-  return {to_floats, from_floats, quantize, round_to_shorts, activate_input, add, normalize, softmax, power, rotate};
+  return {to_floats, from_floats, quantize, round_to_shorts, activate_input, add,
+          sum_taps,  normalize,   softmax,  power,           rotate};
 }
 
 }  // namespace

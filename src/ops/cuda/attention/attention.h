@@ -29,5 +29,7 @@ void attention_scores(Queue& queue, Tensor queries, const CacheLayer& cache, int
                       Tensor out);
 void relative_attention(Queue& queue, Tensor queries, Tensor keys, Tensor values, const RelativePositions& positions,
                         Tensor out);
+void offset_attention(Queue& queue, Tensor queries, Tensor keys, Tensor values, Table<const RowRange> sequences,
+                      const OffsetKeys& offsets, Tensor out);
 
 }  // namespace myna::cuda

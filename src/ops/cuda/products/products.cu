@@ -1,5 +1,6 @@
 #include "ops/cuda/products/products.h"
 
+#include "ops/cuda/kernels/activations.cuh"
 #include "ops/cuda/kernels/each.cuh"
 #include "ops/cuda/limits.h"
 #include "ops/cuda/products/operands.cuh"
@@ -125,6 +126,20 @@ void depthwise_conv(Queue& queue, Tensor x, const DepthwiseFilter& filter, const
     for (int tap = 0; tap < taps.rows; ++tap)
       sum += raw_value(input, place, {tap * input.shape.dilation, channel}) * taps.row(tap)[channel];
     return sum;
+  });
+}
+
+void gathered_conv(Queue& queue, Tensor x, const DepthwiseFilter& filter, Table<const int> sources,
+                   Activation activation, Tensor out) {
+  const Tensor taps = filter.taps;
+  const float* bias = filter.bias.data;
+  fill(queue, out, [=] __device__(int row, int channel) {
+    float sum = bias[channel];
+    for (int tap = 0; tap < taps.rows; ++tap) {
+      const int source = sources[row * taps.rows + tap];
+      if (source >= 0) sum += x.row(source)[channel] * taps.row(tap)[channel];
+    }
+    return activated(activation, sum);
   });
 }
 
