@@ -11,6 +11,7 @@ set(package ${CMAKE_CURRENT_BINARY_DIR}/myna)
 nanobind_add_module(myna_python NB_SUPPRESS_WARNINGS native/arguments.cpp native/calls.cpp native/job.cpp
                     native/module.cpp)
 target_link_libraries(myna_python PRIVATE myna_capi)
+target_include_directories(myna_python PRIVATE ${PROJECT_SOURCE_DIR}/src) # For the inline functions of core/platform.
 target_compile_options(myna_python PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
 set_target_properties(myna_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package}
                                              INSTALL_RPATH $ORIGIN/lib)

@@ -10,6 +10,8 @@
 #include <map>
 #include <thread>
 
+#include "core/platform/threads.h"
+
 namespace myna::python {
 namespace {
 
@@ -63,7 +65,7 @@ struct Caller {
 
 int handle_signals(void* user_data) {
   auto& caller = *static_cast<Caller*>(user_data);
-  if (gettid() != getpid()) return caller.should_stop();  // Only the main thread runs Python's handlers.
+  if (!myna::is_main_thread()) return caller.should_stop();  // Only the main thread runs Python's handlers.
   return caller.run_python([] { return PyErr_CheckSignals() == 0 ? Py_NewRef(Py_None) : nullptr; });
 }
 

@@ -1,19 +1,14 @@
 #include "capi/audio.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <cmath>
 #include <optional>
-#include <system_error>
 #include <utility>
 
 #include "asr/options.h"
 #include "capi/arguments.h"
 #include "core/error.h"
-#include "core/files.h"
+#include "core/platform/memory_file.h"
 #include "media/audio_reader.h"
 #include "media/samples.h"
 
@@ -63,12 +58,8 @@ class FileInput final : public AudioInput {
 
 // The bytes are copied to a file in memory, which lasts as long as the reader has it open.
 std::unique_ptr<AudioInput> open_bytes(std::string_view bytes, const AudioReaderOptions& options) {
-  const int descriptor = memfd_create("myna-audio", MFD_CLOEXEC);
-  if (descriptor < 0) throw std::system_error(errno, std::generic_category(), "cannot copy the recording");
-  const std::unique_ptr<const int, void (*)(const int*)> closer(&descriptor, [](const int* open) { close(*open); });
-  const std::string path = fmt::format("/proc/self/fd/{}", descriptor);
-  write_file_atomically(path, bytes);
-  return std::make_unique<FileInput>(path, "the recording", options);
+  const MemoryFile file(bytes);
+  return std::make_unique<FileInput>(file.path(), "the recording", options);
 }
 
 class SampleInput final : public AudioInput {

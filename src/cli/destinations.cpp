@@ -12,6 +12,7 @@
 #include "cli/terminal.h"
 #include "core/error.h"
 #include "core/files.h"
+#include "core/platform/descriptors.h"
 
 namespace myna::cli {
 namespace {
@@ -77,7 +78,7 @@ std::vector<fs::path> output_stems(std::span<const Input> inputs) {
 
 void check_destinations(std::span<const fs::path> inputs, std::span<const fs::path> outputs) {
   std::set<fs::path> read;
-  for (const fs::path& input : inputs) read.insert(identity(input == "-" ? "/dev/stdin" : input));
+  for (const fs::path& input : inputs) read.insert(identity(path_or_standard_input(input)));
   std::set<fs::path> written;
   for (const fs::path& output : outputs) {
     if (output == "-") continue;

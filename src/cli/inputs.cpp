@@ -11,6 +11,7 @@
 
 #include "cli/flags.h"
 #include "core/ascii.h"
+#include "core/platform/descriptors.h"
 #include "text/utf8.h"
 
 namespace myna::cli {
@@ -77,7 +78,7 @@ FoundInputs find_inputs(std::span<const fs::path> paths) {
 std::vector<fs::path> read_path_list(const fs::path& list) {
   constexpr std::size_t kMaxBytes = 256 << 20;
   std::vector<fs::path> paths;
-  for (const std::string& line : split(read_text_file(list == "-" ? "/dev/stdin" : list, kMaxBytes), '\n')) {
+  for (const std::string& line : split(read_text_file(path_or_standard_input(list), kMaxBytes), '\n')) {
     if (!trim(line).empty()) paths.emplace_back(line);
   }
   return paths;

@@ -1,5 +1,3 @@
-#include <semaphore.h>
-
 #include <algorithm>
 #include <atomic>
 #include <cctype>
@@ -15,6 +13,7 @@
 #include "cli/speech_flags.h"
 #include "cli/terminal.h"
 #include "core/memory.h"
+#include "core/platform/threads.h"
 #include "server/server.h"
 #include "tts/load.h"
 
@@ -214,12 +213,11 @@ int run_server(Arguments& arguments) {
   // Held, so that it is never dropped.
   const auto split_model = arguments.runtime.split.ring ? runtime.language_model() : nullptr;
 
-  sem_t interrupted;  // Unlike C++'s semaphores, it may be used in a signal handler.
-  sem_init(&interrupted, 0, 0);
-  const InterruptScope scope([&interrupted] { sem_post(&interrupted); });
+  SignalSafeSemaphore interrupted;
+  const InterruptScope scope([&interrupted] { interrupted.release(); });
   server::Server server(runtime, arguments.server);
   print_result(fmt::format("Listening on {}\n", server.url()));
-  while (sem_wait(&interrupted) != 0) continue;
+  interrupted.acquire();
   is_stopping = true;
   if (server.drain(arguments.drain_time)) return kSuccess;
   print_error("stopped while a model was still loading");

@@ -9,6 +9,7 @@
 #include "cli/speech_flags.h"
 #include "cli/terminal.h"
 #include "core/ascii.h"
+#include "core/platform/descriptors.h"
 #include "media/audio_encoder.h"
 
 namespace myna::cli {
@@ -88,7 +89,7 @@ void complete(Arguments& arguments) {
   if (arguments.output.string().ends_with('/') || (arguments.output != "-" && fs::is_directory(arguments.output))) {
     std::swap(arguments.output, arguments.output_dir);
   }
-  if (arguments.output_dir.empty() && (arguments.output.empty() || arguments.output == "/dev/stdout")) {
+  if (arguments.output_dir.empty() && (arguments.output.empty() || arguments.output == kStandardOutputPath)) {
     arguments.output = "-";
   }
   if (arguments.formats.empty()) arguments.formats = {format_of(arguments.output).value_or(TranscriptFormat::txt)};

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "core/error.h"
+#include "core/platform/descriptors.h"
 
 namespace myna {
 
@@ -27,7 +28,7 @@ AtomicFile::AtomicFile(fs::path path) : path_(std::move(path)) {
 
   target_ = exists ? fs::canonical(path_) : fs::absolute(path_);
   temporary_ = target_.parent_path() / fmt::format(".myna-{:08x}.part", std::random_device()());
-  descriptor_ = open(target_.parent_path().c_str(), kFlags | O_TMPFILE, 0666);
+  descriptor_ = create_unnamed_file(target_.parent_path());
   if (descriptor_ < 0) {
     descriptor_ = open(temporary_.c_str(), kFlags | O_CREAT | O_EXCL, 0666);
     check(descriptor_ >= 0);
@@ -37,7 +38,7 @@ AtomicFile::AtomicFile(fs::path path) : path_(std::move(path)) {
 }
 
 AtomicFile::AtomicFile(fs::path path, std::int64_t size) : AtomicFile(std::move(path)) {
-  if (!temporary_.empty() && size > 0) check(fallocate(descriptor_, 0, 0, size) == 0 || errno == EOPNOTSUPP);
+  if (!temporary_.empty() && size > 0) check(reserve_disk_space(descriptor_, size));
 }
 
 AtomicFile::~AtomicFile() {
@@ -61,8 +62,7 @@ void AtomicFile::commit() {
   if (temporary_.empty()) return;
   check(fsync(descriptor_) == 0);
   if (!is_named_) {  // Linking cannot replace a file, and renaming can.
-    const std::string nameless = fmt::format("/proc/self/fd/{}", descriptor_);
-    check(linkat(AT_FDCWD, nameless.c_str(), AT_FDCWD, temporary_.c_str(), AT_SYMLINK_FOLLOW) == 0);
+    check(link_unnamed_file(descriptor_, temporary_));
     is_named_ = true;
   }
   check(rename(temporary_.c_str(), target_.c_str()) == 0);

@@ -14,6 +14,8 @@
 #include "core/atomic_file.h"
 #include "core/error.h"
 #include "core/out_of_memory.h"
+#include "core/platform/descriptors.h"
+#include "core/platform/virtual_memory.h"
 
 namespace myna {
 namespace {
@@ -57,13 +59,12 @@ MappedFile::~MappedFile() {
 
 void MappedFile::release(std::span<const std::byte> part) const {
   if (std::less()(part.data(), bytes_.data()) || !std::less()(part.data(), bytes_.data() + bytes_.size())) return;
-  const std::size_t lead = (part.data() - bytes_.data()) % sysconf(_SC_PAGESIZE);
-  madvise(const_cast<std::byte*>(part.data() - lead), part.size() + lead, MADV_DONTNEED);
+  evict_file_pages(part);
 }
 
 std::string read_file(const fs::path& path, std::size_t max_bytes) {
   // Opening standard input anew fails on a socket, which Node.js gives a child, and rewinds a file.
-  const Descriptor file = path == "/dev/stdin" ? Descriptor(dup(STDIN_FILENO)) : Descriptor(path, O_RDONLY);
+  const Descriptor file = path == kStandardInputPath ? Descriptor(dup(STDIN_FILENO)) : Descriptor(path, O_RDONLY);
   if (file.number < 0) fail_with_errno("open", path);
   std::string contents;
   std::array<char, 1 << 16> chunk{};

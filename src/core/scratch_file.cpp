@@ -9,6 +9,8 @@
 #include <system_error>
 #include <utility>
 
+#include "core/platform/descriptors.h"
+
 namespace myna {
 namespace {
 
@@ -39,7 +41,7 @@ void ScratchFile::append(std::string_view bytes) {
   }
 }
 
-std::filesystem::path ScratchFile::path() const { return "/proc/self/fd/" + std::to_string(descriptor_); }
+std::filesystem::path ScratchFile::path() const { return descriptor_path(descriptor_); }
 
 void ScratchFile::fail_to_write() const {
   const int cause = errno;

@@ -1,13 +1,12 @@
 #include "core/thread_pool.h"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <chrono>
 #include <cmath>
 
-#include "core/cgroup.h"
 #include "core/error.h"
+#include "core/platform/cgroup.h"
+#include "core/platform/processor.h"
 
 namespace myna {
 namespace {
@@ -35,10 +34,8 @@ bool spin_until(const Condition& done) {
 }  // namespace
 
 int available_cores() {
-  cpu_set_t mask;
-  const bool has_mask = sched_getaffinity(0, sizeof mask, &mask) == 0;
-  const int allowed = has_mask ? CPU_COUNT(&mask) : static_cast<int>(std::thread::hardware_concurrency());
-  return std::max(1, static_cast<int>(std::min<double>(allowed, std::ceil(read_cgroup_limits().cores))));
+  return std::max(1,
+                  static_cast<int>(std::min<double>(cores_in_affinity_mask(), std::ceil(read_cgroup_limits().cores))));
 }
 
 ThreadPool::ThreadPool(int threads) {

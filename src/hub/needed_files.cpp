@@ -4,7 +4,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -51,10 +50,8 @@ ModelRole kind_by_name(const std::string& file) {
   return file.find("silero") == std::string::npos ? ModelRole::transcription : ModelRole::vad;
 }
 
-std::string_view describe(ModelRole kind) {
-  constexpr auto kNames = std::to_array<std::string_view>(
-      {"a Whisper model", "a VAD model", "a language model", "a speech model", "a speech codec"});
-  return kNames.at(static_cast<std::size_t>(kind));
+std::string describe(ModelRole role) {
+  return fmt::format("{} {} model", role == ModelRole::embedding ? "an" : "a", role_name(role));
 }
 
 class Gatherer {
@@ -77,7 +74,7 @@ class Gatherer {
     if (found == ModelRole::transcription) return whisper_folder();
     if (found == ModelRole::speech) return speech_folder();
     if (found == ModelRole::codec) return codec_folder("");
-    if (kind.value_or(ModelRole::language) == ModelRole::language) return language_model(kind, has_config);
+    if (!kind || is_text_role(*kind)) return language_model(kind, has_config);
     if (may_be_gguf) return choose_among_ggufs(kind, "");
     return has_config ? "its config.json is not that of a Whisper model in the transformers format"
                       : "it has no config.json; name a single file as OWNER/REPO:FILE";

@@ -11,6 +11,11 @@
 
 namespace myna {
 
+// Whether models of this role are laid out as language models are: a tokenizer and weights, or a GGUF file.
+constexpr bool is_text_role(ModelRole role) {
+  return role == ModelRole::language || role == ModelRole::embedding || role == ModelRole::reranking;
+}
+
 // A repository's files. It may look in the cache, or download.
 struct FileSource {
   std::function<std::optional<std::filesystem::path>(const std::string& file)> local_copy;  // If there is such a file.

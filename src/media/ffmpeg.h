@@ -11,13 +11,11 @@ extern "C" {
 #include <string>
 #include <string_view>
 
+#include "core/platform/libraries.h"
 #include "core/shared_library.h"
 
 // FFmpeg 7.1 added avcodec_get_supported_config, and FFmpeg 9 removed the fields of AVCodec that it replaces.
 #define MYNA_FFMPEG_HAS_SUPPORTED_CONFIG (LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(61, 13, 100))
-
-// A library's soname. The suffix is FFmpeg's --build-suffix, which is empty except in the portable wheel.
-#define MYNA_FFMPEG_SONAME(name, major) name MYNA_FFMPEG_SUFFIX ".so." AV_STRINGIFY(major)
 
 namespace myna {
 
@@ -26,7 +24,8 @@ namespace myna {
 struct Ffmpeg {
   Ffmpeg() { av_log_set_level(AV_LOG_QUIET); }
 
-  SharedLibrary util{MYNA_FFMPEG_SONAME("libavutil", LIBAVUTIL_VERSION_MAJOR)};
+  // The suffix is FFmpeg's --build-suffix, which is empty except in the portable wheel.
+  SharedLibrary util{library_file_name("avutil" MYNA_FFMPEG_SUFFIX, LIBAVUTIL_VERSION_MAJOR)};
   MYNA_IMPORT(util, av_channel_layout_channel_from_index);
   MYNA_IMPORT(util, av_channel_layout_default);
   MYNA_IMPORT(util, av_dict_free);
@@ -39,14 +38,14 @@ struct Ffmpeg {
   MYNA_IMPORT(util, av_malloc);
   MYNA_IMPORT(util, av_strerror);
 
-  SharedLibrary resample{MYNA_FFMPEG_SONAME("libswresample", LIBSWRESAMPLE_VERSION_MAJOR)};
+  SharedLibrary resample{library_file_name("swresample" MYNA_FFMPEG_SUFFIX, LIBSWRESAMPLE_VERSION_MAJOR)};
   MYNA_IMPORT(resample, swr_alloc_set_opts2);
   MYNA_IMPORT(resample, swr_convert);
   MYNA_IMPORT(resample, swr_free);
   MYNA_IMPORT(resample, swr_get_out_samples);
   MYNA_IMPORT(resample, swr_init);
 
-  SharedLibrary codec{MYNA_FFMPEG_SONAME("libavcodec", LIBAVCODEC_VERSION_MAJOR)};
+  SharedLibrary codec{library_file_name("avcodec" MYNA_FFMPEG_SUFFIX, LIBAVCODEC_VERSION_MAJOR)};
   MYNA_IMPORT(codec, av_packet_alloc);
   MYNA_IMPORT(codec, av_packet_free);
   MYNA_IMPORT(codec, av_packet_rescale_ts);
@@ -67,7 +66,7 @@ struct Ffmpeg {
   MYNA_IMPORT(codec, avcodec_get_supported_config);
 #endif
 
-  SharedLibrary format{MYNA_FFMPEG_SONAME("libavformat", LIBAVFORMAT_VERSION_MAJOR)};
+  SharedLibrary format{library_file_name("avformat" MYNA_FFMPEG_SUFFIX, LIBAVFORMAT_VERSION_MAJOR)};
   MYNA_IMPORT(format, av_find_best_stream);
   MYNA_IMPORT(format, av_find_input_format);
   MYNA_IMPORT(format, av_probe_input_buffer2);

@@ -4,12 +4,13 @@
 #include <fmt/ranges.h>
 
 #include "core/ascii.h"
+#include "core/platform/libraries.h"
 
 namespace myna {
 
 SharedLibrary PortAudioLibrary::open() {
   try {
-    return SharedLibrary("libportaudio.so.2");
+    return SharedLibrary(library_file_name("portaudio", 2));
   } catch (const Error& error) {
     fail("the microphone and the loudspeaker need PortAudio (the package libportaudio2 on Debian and Ubuntu): {}",
          error.what());

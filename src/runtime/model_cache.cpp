@@ -1,21 +1,10 @@
 #include "runtime/model_cache.h"
 
-#include <malloc.h>
-#include <unistd.h>
-
-#include <fstream>
 #include <utility>
 
 #include "ops/device.h"
 
 namespace myna {
-
-std::size_t resident_memory() {
-  std::size_t mapped_pages = 0;
-  std::size_t resident_pages = 0;
-  std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
-  return resident_pages * sysconf(_SC_PAGESIZE);
-}
 
 ModelCache::ModelCache(ModelCacheOptions options) : options_(std::move(options)), janitor_([this] { tidy(); }) {}
 
@@ -115,7 +104,7 @@ void ModelCache::drop(Entries::iterator entry, std::unique_lock<std::mutex>& loc
   entries_.erase(entry);
   lock.unlock();
   model = {};
-  malloc_trim(0);  // A vocabulary is many small blocks, which the allocator would keep.
+  trim_heap();  // A vocabulary is many small blocks, which the allocator would keep.
   lock.lock();
 }
 

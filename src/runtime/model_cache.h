@@ -12,9 +12,9 @@
 #include <string>
 #include <thread>
 
-namespace myna {
+#include "core/platform/virtual_memory.h"
 
-std::size_t resident_memory();  // Of this process, in bytes.
+namespace myna {
 
 struct ModelCacheOptions {
   std::chrono::milliseconds idle_time{0};  // A model unused for this long is dropped. 0: never.

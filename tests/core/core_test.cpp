@@ -5,14 +5,16 @@
 #include <atomic>
 #include <chrono>
 #include <cmath>
+#include <fstream>
 #include <iostream>
 #include <thread>
 
 #include "core/arena.h"
-#include "core/cgroup.h"
 #include "core/files.h"
 #include "core/half.h"
 #include "core/out_of_memory.h"
+#include "core/platform/cgroup.h"
+#include "core/platform/memory_file.h"
 #include "core/shared_library.h"
 #include "core/thread_pool.h"
 #include "support/address_limit.h"
@@ -26,6 +28,18 @@ TEST(Half, EveryValueSurvivesARoundTrip) {
     ASSERT_TRUE(std::isnan(f16_to_float(bits)) || float_to_f16(f16_to_float(bits)) == bits) << bits;
     ASSERT_TRUE(std::isnan(bf16_to_float(bits)) || float_to_bf16(bf16_to_float(bits)) == bits) << bits;
   }
+}
+
+TEST(MemoryFile, OpensByItsPathAndOutlivesItselfWhileOpen) {
+  std::ifstream reader;
+  {
+    const MemoryFile file("first second");
+    EXPECT_EQ(read_file(file.path(), 100), "first second");
+    reader.open(file.path());
+  }
+  std::string word;
+  reader >> word;
+  EXPECT_EQ(word, "first");
 }
 
 TEST(Half, RoundsTiesToEvenAndOverflowsToInfinity) {

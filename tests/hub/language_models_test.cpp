@@ -58,6 +58,15 @@ TEST(GgufNames, ATagIsAWholeWordInEitherCase) {
   for (const char* file : {"", "LICENSE", "Q4_0.gguf", "q4/m", "v2"}) EXPECT_FALSE(is_quantization_tag(file)) << file;
 }
 
+TEST_F(LanguageModels, EmbeddingAndRerankingModelsResolveLikeLanguageModels) {
+  hub_.publish("me/plain", plain_model());
+  for (const ModelRole role : {ModelRole::embedding, ModelRole::reranking}) {
+    EXPECT_EQ(files_in(resolve_model(role, "me/plain", settings_)), plain_model());
+    EXPECT_EQ(resolve_model(role, "me/gguf", settings_).filename(), "m-Q4_K_M.gguf");
+    EXPECT_ERROR(resolve_model(role, "openai/whisper-tiny", settings_), role_name(role));
+  }
+}
+
 TEST(GgufNames, TheDefaultIsTheNearestToQ4KM) {
   Names files{"mmproj.gguf", "imatrix.gguf"};
   EXPECT_EQ(choose_gguf(files, ""), "");
@@ -123,7 +132,7 @@ TEST_F(LanguageModels, SaysWhatARepositoryLacks) {
     find("me/odd" + tag);
   };
   EXPECT_ERROR(find("tiny"), "expected a path or OWNER/REPO");
-  EXPECT_ERROR(find("openai/whisper-tiny"), "it is a Whisper model");
+  EXPECT_ERROR(find("openai/whisper-tiny"), "it is a transcription model");
   EXPECT_ERROR(find("me/gguf:F16"), "no F16 file, only Q8_0/m-Q8_0-00001-of-00002.gguf, m-Q2_K.gguf, m-Q4_K_M.gguf");
   EXPECT_ERROR(find("me/absent:F16"), "no such repository");
   EXPECT_ERROR(find_among({"README.md"}), "no config.json, adapter_config.json or GGUF model");

@@ -67,9 +67,9 @@ TEST_F(SpeechModels, AQwenFolderHoldsItsCodec) {
   EXPECT_THAT(listing(ModelRole::speech), ElementsAre("qwen3-tts-0.6b-base"));
   EXPECT_THAT(listing(ModelRole::codec), ElementsAre("qwen3-tts-codec"));
 
-  EXPECT_ERROR(find("Qwen/Qwen3-TTS-Tokenizer-12Hz"), "it is a speech codec, expected a speech model");
+  EXPECT_ERROR(find("Qwen/Qwen3-TTS-Tokenizer-12Hz"), "it is a codec model, expected a speech model");
   EXPECT_ERROR(find("Qwen/Qwen3-TTS-12Hz-0.6B-Base", ModelRole::language), "it is a speech model, expected a language");
-  EXPECT_ERROR(find("openai/whisper-tiny"), "it is a Whisper model, expected a speech model");
+  EXPECT_ERROR(find("openai/whisper-tiny"), "it is a transcription model, expected a speech model");
 }
 
 TEST_F(SpeechModels, ATalkersGgufComesWithTheMostExactCodec) {

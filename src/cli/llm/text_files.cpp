@@ -4,6 +4,7 @@
 
 #include "cli/inputs.h"
 #include "core/files.h"
+#include "core/platform/descriptors.h"
 #include "formats/json_scanner.h"
 #include "text/grammar/grammar.h"
 #include "text/schema/json_schema.h"
@@ -16,12 +17,10 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t kMaxBytes = 64 << 20;
 
-fs::path real_path(const fs::path& file) { return file == "-" ? "/dev/stdin" : file; }
-
 }  // namespace
 
-std::string read_bytes(const fs::path& file) { return read_file(real_path(file), kMaxBytes); }
-std::string read_text(const fs::path& file) { return read_text_file(real_path(file), kMaxBytes); }
+std::string read_bytes(const fs::path& file) { return read_file(path_or_standard_input(file), kMaxBytes); }
+std::string read_text(const fs::path& file) { return read_text_file(path_or_standard_input(file), kMaxBytes); }
 
 nlohmann::ordered_json read_json(const fs::path& file) {
   const std::string text = read_text(file);

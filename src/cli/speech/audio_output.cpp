@@ -5,6 +5,7 @@
 
 #include "cli/terminal.h"
 #include "core/ascii.h"
+#include "core/platform/descriptors.h"
 #include "media/audio_file_writer.h"
 #include "media/loudspeaker.h"
 
@@ -101,7 +102,7 @@ bool is_live(const OutputSettings& settings) { return settings.path.empty() || i
 void require_kept(const OutputSettings& settings, const fs::path& input, std::string_view what) {
   if (is_stream(settings.path)) return;  // It holds nothing to lose.
   std::error_code absent;
-  require_usage(!fs::equivalent(input == "-" ? "/dev/stdin" : input, settings.path, absent),
+  require_usage(!fs::equivalent(path_or_standard_input(input), settings.path, absent),
                 "the output would replace the {}", what);
 }
 

@@ -1,8 +1,6 @@
 #include "ops/cpu/target.h"
 
-#ifdef __aarch64__
-#include <sys/auxv.h>
-#endif
+#include "core/platform/processor.h"
 
 namespace myna::cpu {
 
@@ -18,7 +16,7 @@ std::vector<Target> supported_targets() {
   if (avx2) targets.push_back({"avx2", InstructionSet::avx2});
   targets.push_back({"sse2"});
 #else
-  if ((getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0) targets.push_back({"neon-dot", InstructionSet::baseline, true});
+  if (has_neon_dot_product()) targets.push_back({"neon-dot", InstructionSet::baseline, true});
   targets.push_back({"neon"});
 #endif
   return targets;

@@ -12,6 +12,7 @@
 #include <climits>
 
 #include "core/error.h"
+#include "core/platform/descriptors.h"
 
 namespace myna::server {
 namespace {
@@ -126,10 +127,7 @@ void Connection::limit_reading(Clock::duration patience, Clock::time_point deadl
   read_deadline_ = deadline;
 }
 
-bool Connection::has_left() const {
-  pollfd watched{.fd = socket_, .events = POLLRDHUP};
-  return poll(&watched, 1, 0) > 0;
-}
+bool Connection::has_left() const { return has_peer_hung_up(socket_); }
 
 void Connection::stop_reading() const {
   has_stopped_reading_ = true;

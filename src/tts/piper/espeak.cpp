@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "core/error.h"
+#include "core/platform/libraries.h"
 #include "core/shared_library.h"
 #include "formats/excerpt.h"
 #include "text/utf8.h"
@@ -14,7 +15,7 @@ namespace {
 
 SharedLibrary open_library() {
   try {
-    return SharedLibrary("libespeak-ng.so.1");
+    return SharedLibrary(library_file_name("espeak-ng", 1));
   } catch (const Error& error) {
     fail("Piper voices need espeak-ng (the package libespeak-ng1 on Debian and Ubuntu): {}", error.what());
   }

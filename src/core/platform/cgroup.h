@@ -6,7 +6,7 @@
 
 namespace myna {
 
-// The tightest of those on a process's cgroup and its parents, which a container or a service manager sets.
+// The tightest limits on a process's cgroup and its parents. A container or a service manager sets them.
 struct CgroupLimits {
   double cores = std::numeric_limits<double>::infinity();
   std::size_t free_bytes = std::numeric_limits<std::size_t>::max();  // Cached files count as free.

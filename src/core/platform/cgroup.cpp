@@ -1,18 +1,18 @@
-#include "core/cgroup.h"
+#include "core/platform/cgroup.h"
 
 #include <algorithm>
 #include <fstream>
 #include <string>
 #include <string_view>
 
-#include "core/named_number.h"
+#include "core/platform/named_number.h"
 
 namespace myna {
 namespace {
 
 namespace fs = std::filesystem;
 
-// No limit reads "max", which is not a number.
+// Without a limit the file holds "max", which does not parse as a number.
 void apply_memory_limit(CgroupLimits& limits, const fs::path& file, std::string_view used_field) {
   std::size_t limit = 0;
   if (!(std::ifstream(file) >> limit)) return;
@@ -27,7 +27,7 @@ void apply_version_2(CgroupLimits& limits, const fs::path& group) {
   apply_memory_limit(limits, group / "memory.max", "anon");
 }
 
-// As a container sees them, at the root of each controller.
+// Reads the limits at the root of each controller, which is where a container sees its own.
 void apply_version_1(CgroupLimits& limits, const fs::path& root) {
   double quota = 0;
   double period = 0;
