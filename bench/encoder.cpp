@@ -24,7 +24,7 @@ void encode_window(benchmark::State& state) {
   for ([[maybe_unused]] auto iteration : state) {
     const ScratchScope scratch(*ops);
     KvSequence audio(cache);
-    model.decoder.listen(*ops, model.encoder(*ops, features), audio);
+    model.decoder.cache_audio(*ops, model.encoder(*ops, features), audio);
   }
   const double width = config.width;
   const double per_frame = 6 * config.mel_bands + 3 * width +

@@ -7,8 +7,8 @@
 #include <limits>
 #include <random>
 
-#include "asr/decoding/step.h"
 #include "asr/vad/silero.h"
+#include "asr/whisper/decoding/step.h"
 #include "asr/whisper/model.h"
 #include "llm/generation/generator.h"
 #include "ops/device.h"
@@ -66,7 +66,7 @@ double encoder_milliseconds(const Bench& bench, const Whisper& model, int window
     const Tensor encoded = model.encoder(ops, features, windows);
     for (int window = 0; window < windows; ++window) {
       KvSequence audio(cache);
-      model.decoder.listen(ops, encoded.slice_rows(window * frames, frames), audio);
+      model.decoder.cache_audio(ops, encoded.slice_rows(window * frames, frames), audio);
     }
     ops.download(encoded.slice_rows(0, 1));
   };
@@ -78,7 +78,7 @@ double step_milliseconds(const Bench& bench, const Whisper& model) {
   Ops& ops = bench.ops;
   KvSequence audio(std::make_shared<KvCache>(ops, model.audio_cache_shape(1)));
   KvSequence text(std::make_shared<KvCache>(ops, model.text_cache_shape(1)));
-  model.listen(ops, bench.speech, model.config.audio_context, audio);
+  model.encode(ops, bench.speech, model.config.audio_context, audio);
   DecodingStep step;
   const auto decode = [&] {
     text.truncate(0);

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "asr/load.h"
 #include "asr/vad/silero.h"
-#include "asr/whisper/model.h"
 #include "ops/device.h"
 #include "transcription.h"
 
@@ -12,9 +12,9 @@ int main(int count, char** arguments) try {
   require(count == 4, "usage: transcribe_samples DEVICE MODEL SAMPLES");
   const Device device = choose_device(arguments[1]);
   const auto ops = make_ops(device, 0);
-  const Whisper model(*ops, arguments[2], default_precision(device));
+  const auto model = load_recognizer(*ops, arguments[2], default_precision(device));
   const SileroVad vad(*ops, default_vad_file());
-  Transcriber transcriber(*ops, model, &vad);
+  Transcriber transcriber(*ops, *model, &vad);
   for (const Segment& segment : bench::transcribe(transcriber, bench::read_samples(arguments[3]), {}))
     fmt::print("{}\n", segment.text);
 } catch (const std::exception& error) {

@@ -1,6 +1,6 @@
 #include "asr/live_captioner.h"
 
-#include "asr/windows/window_batch.h"
+#include "asr/recognizer.h"
 #include "asr/windows/window_source.h"
 #include "core/error.h"
 
@@ -9,17 +9,17 @@ namespace {
 
 constexpr int kMostPhrases = 4;  // Decoded together, which only a captioner that has fallen behind needs.
 
-PackingOptions phrase_packing(const Steering& steering, const LiveOptions& live) {
+PackingOptions phrase_packing(const RecordingState& phrases, const LiveOptions& live) {
   require(live.phrase_pause > 0 && live.phrase_pause <= 30, "the pause that ends a phrase is {} s, expected up to 30",
           live.phrase_pause);
   require(live.max_phrase >= 1 && live.max_phrase <= 30, "the longest phrase is {} s, expected 1 to 30",
           live.max_phrase);
   require(live.tentative_interval >= 0 && live.tentative_interval <= 30,
           "the time between guesses is {} s, expected 0 to 30", live.tentative_interval);
-  return {std::min(steering.window_capacity(), to_samples(live.max_phrase)), to_samples(live.phrase_pause)};
+  return {std::min(phrases.window_capacity(), to_samples(live.max_phrase)), to_samples(live.phrase_pause)};
 }
 
-// Guesses have a steering of their own, so that a first syllable cannot settle the stream's language.
+// Guesses have a recording state of their own, so that a first syllable cannot settle the stream's language.
 TranscribeOptions for_guesses(TranscribeOptions options) {
   options.search.beam_size = options.search.best_of = 1;
   options.language_per_stretch = true;
@@ -34,20 +34,21 @@ TranscribeOptions with_vad(TranscribeOptions options) {
 }  // namespace
 
 struct LiveCaptioner::State {
-  State(Ops& ops, const Whisper& model, const SileroVad& vad, const TranscribeOptions& options, const LiveOptions& live)
-      : steering(std::make_shared<Steering>(model, options)),
-        guess_steering(std::make_shared<Steering>(model, for_guesses(options))),
-        source(ops, vad, options.vad.value(), phrase_packing(*steering, live)),
+  State(Ops& ops, const Recognizer& recognizer, const SileroVad& vad, const TranscribeOptions& options,
+        const LiveOptions& live)
+      : phrases(recognizer.open_recording(options)),
+        guesses(recognizer.open_recording(for_guesses(options))),
+        source(ops, vad, options.vad.value(), phrase_packing(*phrases, live)),
         guess_interval(to_samples(live.tentative_interval)),
-        queue(steering),
-        batch(ops, model, kMostPhrases) {}
+        queue(phrases),
+        batch(recognizer.open_batch(ops, kMostPhrases)) {}
 
   // A phrase that has ended goes before any guess.
   bool step_phrases() {
     guess.reset();
     std::vector<std::shared_ptr<WindowJob>> waiting;
-    queue.append_waiting(waiting, batch.wanted_windows());
-    if (!batch.admit(waiting)) batch.step();
+    queue.append_waiting(waiting, batch->wanted_windows());
+    if (!batch->admit(waiting)) batch->step();
     queue.collect();
     for (Segment& segment : queue.take_segments()) update.committed.push_back(std::move(segment));
     if (!update.committed.empty() || !queue.first_unfinished()) update.tentative = "";
@@ -59,14 +60,14 @@ struct LiveCaptioner::State {
     std::optional<Window> window = source.unfinished_window();
     if (!window || window->speech.back().end < window->length()) return false;  // In a pause it may be about to end.
     guessed_at = samples;
-    guess = std::make_shared<WindowJob>(guess_steering, std::move(*window), WindowJob::Role::guess);
-    batch.admit({&guess, 1});
+    guess = guesses->make_job(std::move(*window), WindowKind::guess);
+    batch->admit({&guess, 1});
     return true;
   }
 
   bool step_guess() {
     if (!guess) return start_guess();
-    batch.step();
+    batch->step();
     if (!guess->done()) return true;
     std::string text;
     for (const auto& result : std::exchange(guess, nullptr)->take_outcome()) text += std::get<Segment>(result).text;
@@ -74,11 +75,11 @@ struct LiveCaptioner::State {
     return true;
   }
 
-  std::shared_ptr<Steering> steering, guess_steering;
+  std::shared_ptr<RecordingState> phrases, guesses;
   SpeechWindows source;
   int guess_interval;
   WindowQueue queue;
-  WindowBatch batch;
+  std::unique_ptr<WindowBatch> batch;
 
   std::int64_t samples = 0;
   std::int64_t guessed_at = 0;
@@ -86,9 +87,9 @@ struct LiveCaptioner::State {
   LiveUpdate update;
 };
 
-LiveCaptioner::LiveCaptioner(Ops& ops, const Whisper& model, const SileroVad& vad, const TranscribeOptions& options,
-                             const LiveOptions& live)
-    : state_(std::make_unique<State>(ops, model, vad, with_vad(options), live)) {}
+LiveCaptioner::LiveCaptioner(Ops& ops, const Recognizer& recognizer, const SileroVad& vad,
+                             const TranscribeOptions& options, const LiveOptions& live)
+    : state_(std::make_unique<State>(ops, recognizer, vad, with_vad(options), live)) {}
 
 LiveCaptioner::~LiveCaptioner() = default;
 
@@ -108,6 +109,6 @@ bool LiveCaptioner::step() { return state_->queue.first_unfinished() ? state_->s
 
 LiveUpdate LiveCaptioner::take_update() { return std::exchange(state_->update, {}); }
 
-std::vector<std::string> LiveCaptioner::take_warnings() { return state_->steering->take_warnings(); }
+std::vector<std::string> LiveCaptioner::take_warnings() { return state_->phrases->take_warnings(); }
 
 }  // namespace myna

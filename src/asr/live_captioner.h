@@ -12,7 +12,7 @@
 namespace myna {
 
 class Ops;
-struct Whisper;
+class Recognizer;
 class SileroVad;
 
 struct LiveOptions {
@@ -29,7 +29,7 @@ struct LiveUpdate {
 // Captions a stream while it arrives.
 class LiveCaptioner {
  public:
-  LiveCaptioner(Ops& ops, const Whisper& model, const SileroVad& vad, const TranscribeOptions& options,
+  LiveCaptioner(Ops& ops, const Recognizer& recognizer, const SileroVad& vad, const TranscribeOptions& options,
                 const LiveOptions& live = {});
   ~LiveCaptioner();
 

@@ -11,7 +11,7 @@
 namespace myna {
 
 class Ops;
-struct Whisper;
+class Recognizer;
 class SileroVad;
 
 // One recording on its way through a Transcriber: samples go in, and segments come out in order.
@@ -25,9 +25,20 @@ class Recording {
 
   virtual std::vector<Segment> take_segments() = 0;  // Those that became final since the last call.
   virtual bool done() const = 0;                     // Finished, and every segment is final.
-  virtual double progress() const = 0;               // Seconds of pushed audio that are transcribed.
-  virtual std::string language() const = 0;          // Empty until it is known.
-  virtual float language_probability() const = 0;    // 1 if it was given.
+
+  // No segment that is still to come starts within this many seconds of the pushed audio.
+  virtual double settled() const = 0;
+
+  // How much of the work is done, in seconds of pushed audio. It counts windows that are partly decoded, so it moves
+  // evenly and runs ahead of settled(). It never goes back.
+  virtual double progress() const = 0;
+
+  virtual std::string language() const = 0;        // The main language so far, as an ISO code. Empty until it is known.
+  virtual float language_probability() const = 0;  // 1 if it was given.
+
+  // The language of the first final segment, and every change since.
+  virtual std::vector<LanguageChange> language_changes() const = 0;
+
   virtual std::vector<std::string> take_warnings() = 0;
 };
 
@@ -35,7 +46,7 @@ class Recording {
 class Transcriber {
  public:
   // All three outlive the transcriber. `vad` may be null if no recording uses it.
-  Transcriber(Ops& ops, const Whisper& model, const SileroVad* vad);
+  Transcriber(Ops& ops, const Recognizer& recognizer, const SileroVad* vad);
   ~Transcriber();
 
   // Throws if the options are invalid or do not suit the model.

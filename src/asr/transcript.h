@@ -29,7 +29,7 @@ struct Segment {
   std::string text;  // Valid UTF-8, never blank, usually with a leading space.
   std::vector<TimedToken> tokens;
   std::vector<Word> words;     // Empty unless word times were asked for.
-  std::string language;        // Whisper's code, such as "en".
+  std::string language;        // An ISO code, such as "en".
   std::optional<int> channel;  // The speaker's, when channels are transcribed apart.
   bool ends_turn = false;      // tinydiarize: another speaker follows.
 
@@ -39,6 +39,12 @@ struct Segment {
   float average_log_probability = 0;
   float compression_ratio = 0;
   float no_speech_probability = 0;
+};
+
+// From `start` until the next change, the speech is in this language.
+struct LanguageChange {
+  double start = 0;
+  std::string language;  // An ISO code.
 };
 
 struct Transcript {

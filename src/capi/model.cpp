@@ -3,7 +3,6 @@
 #include <limits>
 #include <utility>
 
-#include "asr/whisper/languages.h"
 #include "capi/callbacks.h"
 #include "hub/model_names.h"
 #include "media/preload.h"
@@ -49,10 +48,8 @@ const Loaded& load_into(myna_model& model, const ModelSource& source) {
   return *loaded;
 }
 
-void describe(myna_model& model, const Whisper& whisper) {
-  const int count = whisper.config.multilingual() ? whisper.vocabulary.languages() : 1;  // English is the first.
-  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the codes are literals.
-  for (int i = 0; i < count; ++i) model.languages.push_back(language_code(i).data());
+void describe(myna_model& model, const Recognizer& recognizer) {
+  for (const std::string& code : recognizer.abilities().languages) model.languages.push_back(code.c_str());
   model.info.languages = model.languages.data();
   model.info.language_count = model.languages.size();
   model.info.sample_rate = kSpeechRate;

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "asr/whisper/languages.h"
+#include "asr/languages.h"
 #include "capi/arguments.h"
 #include "formats/excerpt.h"
 #include "runtime/names.h"
@@ -48,7 +48,7 @@ myna_transcribe_options transcribe_defaults() {
 std::vector<std::string> read_languages(const char* list) {
   std::vector<std::string> names = parse_languages(optional_text(list, "a language"));
   for (const std::string& name : names) {
-    require_argument(language_index(name).has_value(), "expected a language's code or English name, found {}",
+    require_argument(language_code_of(name).has_value(), "expected a language's code or English name, found {}",
                      excerpt(name));
   }
   return names;

@@ -67,7 +67,7 @@ bool Job::deliver() {
     if (options_->channels_are_speakers) {
       for (Segment& segment : segments) segment.channel = i;
     }
-    merger_.add(i, std::move(segments), recording.done() ? kInfinity : options_->audio.offset + recording.progress());
+    merger_.add(i, std::move(segments), recording.done() ? kInfinity : options_->audio.offset + recording.settled());
     seconds_done = std::min(seconds_done, recording.progress());
   }
   for (const Segment& segment : merger_.take()) sink_->add(segment);

@@ -1,6 +1,6 @@
 #include "cli/speech_flags.h"
 
-#include "asr/whisper/languages.h"
+#include "asr/languages.h"
 #include "core/thread_pool.h"
 #include "runtime/names.h"
 #include "text/grammar/grammar.h"
@@ -55,7 +55,7 @@ Flag raw_flag(AudioReaderOptions& options) {
 std::vector<std::string> known_languages(std::string_view list) {
   std::vector<std::string> names = parse_languages(list);
   for (const std::string& name : names)
-    require_usage(language_index(name).has_value(), "expected a language's code or English name, found '{}'", name);
+    require_usage(language_code_of(name).has_value(), "expected a language's code or English name, found '{}'", name);
   return names;
 }
 

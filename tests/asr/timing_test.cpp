@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "asr/decoding/text_checks.h"
-#include "asr/timing/alignment.h"
 #include "asr/timing/word_splitter.h"
+#include "asr/whisper/decoding/text_checks.h"
+#include "asr/whisper/timing/alignment.h"
 #include "support/files.h"
 #include "support/numbers.h"
 

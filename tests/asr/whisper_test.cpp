@@ -2,9 +2,10 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "asr/languages.h"
 #include "asr/speech.h"
 #include "asr/whisper/checkpoint.h"
-#include "asr/whisper/languages.h"
+#include "asr/whisper/language_tokens.h"
 #include "support/model_writers.h"
 #include "support/numbers.h"
 #include "support/recorded.h"
@@ -38,7 +39,7 @@ Errors errors_against_transformers(Ops& ops, const Whisper& model) {
       model.encoder(ops, ops.upload(model.features(ops, clip(oracle["clip"].get<std::string>()), kFrames), 80));
   KvSequence audio(std::make_shared<KvCache>(ops, model.audio_cache_shape(1)));
   KvSequence text(std::make_shared<KvCache>(ops, model.text_cache_shape(1)));
-  model.decoder.listen(ops, encoded, audio);
+  model.decoder.cache_audio(ops, encoded, audio);
 
   std::vector<float> actual;
   std::vector<float> expected;
@@ -114,7 +115,7 @@ Samples heard(const Listener& listener, const std::vector<Samples>& clips) {
   std::vector texts(clips.size(), KvSequence(std::make_shared<KvCache>(ops, model.text_cache_shape(1))));
   std::vector<Whisper::Clip> all(clips.size());
   for (std::size_t i = 0; i < clips.size(); ++i) all[i] = {clips[i], &audios[i]};
-  model.listen(ops, all, 150);
+  model.encode(ops, all, 150);
   DecoderBatch batch;
   for (std::size_t i = 0; i < clips.size(); ++i) {
     batch.add_text(ops, std::array{model.vocabulary.start}, texts[i]);
@@ -195,13 +196,11 @@ TEST_F(WhisperCppFile, TheWindowAdvancesWhateverTheModelEmits) {
   }
 }
 
-TEST(Languages, AreFoundByCodeOrName) {
-  EXPECT_EQ(language_index("en"), 0);
-  EXPECT_EQ(language_index("German"), 2);
-  EXPECT_EQ(language_index("pt-BR"), language_index("portuguese"));
-  EXPECT_EQ(language_index("Mandarin"), 1);
-  EXPECT_EQ(language_code(99), "yue");
-  EXPECT_EQ(language_index("klingon"), std::nullopt);
+TEST(WhisperLanguages, HaveIsoCodesInTheOrderOfTheirTokens) {
+  EXPECT_EQ(whisper_language_index("en"), 0);
+  EXPECT_EQ(whisper_language_index("de"), 2);
+  EXPECT_EQ(whisper_languages()[99], "yue");
+  for (const std::string_view code : whisper_languages()) EXPECT_EQ(language_code_of(code), code);
 }
 
 }  // namespace

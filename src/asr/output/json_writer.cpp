@@ -4,9 +4,9 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "asr/languages.h"
 #include "asr/output/fields.h"
 #include "asr/output/writers.h"
-#include "asr/whisper/languages.h"
 #include "text/utf8.h"
 
 namespace myna {

@@ -41,7 +41,7 @@ WhisperDecoder::WhisperDecoder(const Weights& weights, const WhisperConfig& conf
     blocks_.emplace_back(weights["blocks"][layer], config.width);
 }
 
-void WhisperDecoder::listen(Ops& ops, Tensor encoded, KvSequence& audio) const {
+void WhisperDecoder::cache_audio(Ops& ops, Tensor encoded, KvSequence& audio) const {
   audio.extend(ops, encoded.rows);
   PagedBatchBuilder frames;
   frames.add(audio, encoded.rows);

@@ -38,7 +38,7 @@ class WhisperDecoder {
   WhisperDecoder(const Weights& weights, const WhisperConfig& config);
 
   // Fills the empty `audio` with every layer's keys and values for the encoder's output.
-  void listen(Ops& ops, Tensor encoded, KvSequence& audio) const;
+  void cache_audio(Ops& ops, Tensor encoded, KvSequence& audio) const;
 
   // The last hidden state of each row.
   Tensor operator()(Ops& ops, const DecoderBatch& batch, const QueryObserver& observer = {}) const;

@@ -1,6 +1,9 @@
 #include "asr/whisper/model.h"
 
+#include "asr/whisper/batch.h"
 #include "asr/whisper/checkpoint.h"
+#include "asr/whisper/language_tokens.h"
+#include "asr/whisper/recording_state.h"
 
 namespace myna {
 namespace {
@@ -8,6 +11,17 @@ namespace {
 CacheType audio_cache_type(Precision precision) {
   if (precision == Precision::int8) return CacheType::int8;
   return precision == Precision::f32 ? CacheType::f32 : CacheType::f16;
+}
+
+RecognizerAbilities abilities_of(const WhisperConfig& config) {
+  const auto languages = whisper_languages().first(config.multilingual() ? SpecialTokens(config).languages() : 1);
+  return {.languages = {languages.begin(), languages.end()},
+          .translation = config.multilingual(),
+          .prompt = true,
+          .hotwords = true,
+          .grammar = true,
+          .speaker_turns = true,
+          .longest_window = to_seconds(std::int64_t{config.audio_context} * WhisperConfig::kFrameSamples)};
 }
 
 }  // namespace
@@ -24,8 +38,17 @@ Whisper::Whisper(Ops& ops, const WhisperCheckpoint& checkpoint, Precision precis
       vocabulary(config, checkpoint.read_tokens(), checkpoint.file.name),
       features(ops, config.mel_bands),
       encoder(weights["encoder"], config, audio_cache_type(precision)),
-      decoder(weights["decoder"], config) {
+      decoder(weights["decoder"], config),
+      abilities_(abilities_of(config)) {
   weights.require_all_used();
+}
+
+std::shared_ptr<RecordingState> Whisper::open_recording(const TranscribeOptions& options) const {
+  return std::make_shared<WhisperRecordingState>(*this, options);
+}
+
+std::unique_ptr<WindowBatch> Whisper::open_batch(Ops& ops, int most_windows) const {
+  return std::make_unique<WhisperBatch>(ops, *this, most_windows);
 }
 
 CacheShape Whisper::audio_cache_shape(int windows) const {
@@ -39,17 +62,17 @@ CacheShape Whisper::text_cache_shape(int texts) const {
           config.head_size(), texts * divide_up(config.text_context, kPageTokens)};
 }
 
-void Whisper::listen(Ops& ops, std::span<const Clip> clips, int frames) const {
+void Whisper::encode(Ops& ops, std::span<const Clip> clips, int frames) const {
   const ScratchScope scratch(ops);
   const auto count = static_cast<int>(clips.size());
-  const Tensor heard = ops.temporary(count * 2 * frames, config.mel_bands);
+  const Tensor spectrograms = ops.temporary(count * 2 * frames, config.mel_bands);
   for (int i = 0; i < count; ++i) {
     const ScratchScope clip_scratch(ops);
     const Tensor own = ops.upload(features(ops, clips[i].samples, frames), config.mel_bands);
-    ops.copy(own, heard.slice_rows(i * own.rows, own.rows));
+    ops.copy(own, spectrograms.slice_rows(i * own.rows, own.rows));
   }
-  const Tensor encoded = encoder(ops, heard, count);
-  for (int i = 0; i < count; ++i) decoder.listen(ops, encoded.slice_rows(i * frames, frames), *clips[i].audio);
+  const Tensor encoded = encoder(ops, spectrograms, count);
+  for (int i = 0; i < count; ++i) decoder.cache_audio(ops, encoded.slice_rows(i * frames, frames), *clips[i].audio);
 }
 
 }  // namespace myna

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <span>
 
+#include "asr/recognizer.h"
 #include "asr/whisper/config.h"
 #include "asr/whisper/decoder.h"
 #include "asr/whisper/encoder.h"
@@ -14,12 +15,16 @@ namespace myna {
 
 struct WhisperCheckpoint;
 
-// A loaded model. It never changes, so any number of transcribers may share it.
-struct Whisper {
+// OpenAI's encoder-decoder model, and its fine-tuned and distilled descendants.
+struct Whisper final : Recognizer {
   // `path` is a Hugging Face folder, whisper.cpp's .bin or a GGUF file.
   Whisper(Ops& ops, const std::filesystem::path& path, Precision precision);
 
-  // Of caches with room for that many sequences of the greatest length.
+  const RecognizerAbilities& abilities() const override { return abilities_; }
+  std::shared_ptr<RecordingState> open_recording(const TranscribeOptions& options) const override;
+  std::unique_ptr<WindowBatch> open_batch(Ops& ops, int most_windows) const override;
+
+  // The shapes of KV caches with room for that many sequences of the greatest length.
   CacheShape audio_cache_shape(int windows) const;
   CacheShape text_cache_shape(int texts) const;
 
@@ -29,9 +34,9 @@ struct Whisper {
   };
 
   // Runs the encoder on `frames` frames of each clip's samples and of the silence after them, into its `audio`.
-  void listen(Ops& ops, std::span<const Clip> clips, int frames) const;
-  void listen(Ops& ops, std::span<const float> samples, int frames, KvSequence& audio) const {
-    listen(ops, std::array{Clip{samples, &audio}}, frames);
+  void encode(Ops& ops, std::span<const Clip> clips, int frames) const;
+  void encode(Ops& ops, std::span<const float> samples, int frames, KvSequence& audio) const {
+    encode(ops, std::array{Clip{samples, &audio}}, frames);
   }
 
   WhisperConfig config;
@@ -44,6 +49,8 @@ struct Whisper {
  private:
   Whisper(Ops& ops, const WhisperCheckpoint& checkpoint, Precision precision);
   Whisper(Ops& ops, const WhisperCheckpoint& checkpoint, Precision precision, const Weights& weights);
+
+  RecognizerAbilities abilities_;
 };
 
 }  // namespace myna

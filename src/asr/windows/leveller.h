@@ -4,7 +4,8 @@
 
 namespace myna {
 
-// Turns up speech that is far quieter than the rest of its window, which Whisper would take for background and skip.
+// Turns up speech that is far quieter than the rest of its window, which a recogniser would take for background and
+// skip.
 void level_speech(Window& window);
 
 }  // namespace myna

@@ -29,6 +29,7 @@ void SpeechPacker::finish(std::span<const float> probabilities) {
   finder_.finish(first_sample_ + std::ssize(samples_));
   collect_spans();
   if (!ended_.empty()) emit(unpacked_speech(), heard());
+  first_sample_ += std::ssize(std::exchange(samples_, {}));
 }
 
 void SpeechPacker::push_frame(float probability) {

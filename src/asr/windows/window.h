@@ -13,6 +13,9 @@ namespace myna {
 constexpr int to_samples(double seconds) { return static_cast<int>(seconds * kSpeechRate); }
 constexpr double to_seconds(std::int64_t samples) { return static_cast<double>(samples) / kSpeechRate; }
 
+// A pause this long always parts two segments.
+inline constexpr int kPartingPause = to_samples(2);
+
 // Samples [begin, end) of a window.
 struct Range {
   int begin = 0;
@@ -26,10 +29,10 @@ struct Speech : Range {
   std::int64_t offset = 0;  // Added to a place in the window, it gives the place in the recording.
 };
 
-// Up to 30 s for the model to hear at once. Long pauses of the recording may have been shortened in it.
+// The audio that a recogniser encodes at once. Long pauses of the recording may have been shortened in it.
 struct Window {
   int length() const { return static_cast<int>(samples.size()); }
-  std::int64_t origin() const { return speech.front().offset; }  // Of the first sample, in the recording.
+  SampleSpan extent() const { return {speech.front().offset, speech.back().offset + length()}; }  // In the recording.
 
   int speech_within(Range range) const;
   std::int64_t pause_before(std::size_t index) const;  // In the recording, between two spans of speech.

@@ -7,8 +7,7 @@ namespace myna {
 using Job = std::shared_ptr<WindowJob>;
 
 Job WindowQueue::add(Window window) {
-  return std::get<Job>(
-      items_.emplace_back(std::make_shared<WindowJob>(steering_, std::move(window), WindowJob::Role::first)));
+  return std::get<Job>(items_.emplace_back(recording_->make_job(std::move(window), WindowKind::complete)));
 }
 
 void WindowQueue::collect() {
@@ -28,7 +27,7 @@ void WindowQueue::collect() {
 
 // Times never go back, also where two windows overlap.
 void WindowQueue::release(Segment segment) {
-  const double shift = steering_->options().start_time;
+  const double shift = recording_->options().start_time;
   const auto settle = [shift](auto& timed, double earliest, double latest) {
     timed.start = std::clamp(timed.start + shift, earliest, latest);
     timed.end = std::clamp(timed.end + shift, timed.start, latest);
@@ -38,8 +37,10 @@ void WindowQueue::release(Segment segment) {
   double earliest = segment.start;
   for (Word& word : segment.words) earliest = settle(word, earliest, segment.end);
   for (TimedToken& token : segment.tokens) settle(token, segment.start, segment.end);
-  if (!steering_->options().word_times) segment.words.clear();
+  if (!recording_->options().word_times) segment.words.clear();
   segment.window_start += shift;
+  if (!segment.language.empty() && (language_changes_.empty() || language_changes_.back().language != segment.language))
+    language_changes_.push_back({segment.start, segment.language});
   segments_.push_back(std::move(segment));
 }
 
@@ -50,7 +51,16 @@ void WindowQueue::append_waiting(std::vector<Job>& jobs, int most) const {
 }
 
 std::optional<std::int64_t> WindowQueue::first_unfinished() const {
-  return items_.empty() ? std::nullopt : std::optional(std::get<Job>(items_.front())->origin());
+  return items_.empty() ? std::nullopt : std::optional(std::get<Job>(items_.front())->extent().begin);
+}
+
+double WindowQueue::samples_left() const {
+  double left = 0;
+  for (const auto& item : items_) {
+    if (const Job* job = std::get_if<Job>(&item))
+      left += (1 - (*job)->progress()) * static_cast<double>((*job)->extent().length());
+  }
+  return left;
 }
 
 }  // namespace myna

@@ -20,9 +20,10 @@ class WindowSource {
   virtual void push(std::span<const float> samples) = 0;
   virtual void finish() = 0;
 
-  virtual void fill(WindowQueue& queue) = 0;  // With the windows that are ready.
-  virtual bool has_backlog() const = 0;       // More samples now would only be held.
-  virtual std::int64_t settled() const = 0;   // No later window starts before this.
+  virtual void fill(WindowQueue& queue) = 0;      // With the windows that are ready.
+  virtual bool has_backlog() const = 0;           // More samples now would only be held.
+  virtual std::int64_t settled() const = 0;       // No later window starts before this.
+  virtual std::int64_t queued_until() const = 0;  // The audio before this is silence, or in windows that were queued.
 };
 
 // Speech only, in windows that do not depend on each other.
@@ -36,6 +37,7 @@ class SpeechWindows final : public WindowSource {
   void fill(WindowQueue& queue) override;
   bool has_backlog() const override { return false; }
   std::int64_t settled() const override { return packer_.settled(); }
+  std::int64_t queued_until() const override { return packer_.settled(); }
 
   bool has_unfinished_speech() const { return packer_.has_unfinished_speech(); }
   std::optional<Window> unfinished_window() const { return packer_.unfinished_window(); }
@@ -47,7 +49,7 @@ class SpeechWindows final : public WindowSource {
   SpeechPacker packer_;
 };
 
-// Whisper's own algorithm: each window starts where the text of the last one ended.
+// All the audio, without VAD. Each window starts where the text of the last one ended.
 class SequentialWindows final : public WindowSource {
  public:
   explicit SequentialWindows(int capacity) : capacity_(capacity) {}
@@ -59,6 +61,7 @@ class SequentialWindows final : public WindowSource {
   void fill(WindowQueue& queue) override;
   bool has_backlog() const override { return std::ssize(samples_) >= capacity_; }
   std::int64_t settled() const override { return first_sample_; }
+  std::int64_t queued_until() const override { return current_ ? current_->extent().end : first_sample_; }
 
  private:
   int capacity_;

@@ -3,8 +3,8 @@
 #include <memory>
 #include <nlohmann/json.hpp>
 
+#include "asr/languages.h"
 #include "asr/output/fields.h"
-#include "asr/whisper/languages.h"
 #include "cli/batch.h"
 #include "cli/commands.h"
 #include "cli/speech_flags.h"
@@ -101,8 +101,8 @@ class ClipSink : public Sink {
 // Before any is scored, so that a late clip does not waste the work. "EN", "en-US" and "English" all become "en".
 void settle_languages(const Arguments& arguments, std::vector<Clip>& clips) {
   for (Clip& clip : clips) {
-    if (const std::optional<int> index = language_index(clip.language)) {
-      clip.language = language_code(*index);
+    if (const std::optional<std::string_view> code = language_code_of(clip.language)) {
+      clip.language = *code;
     } else if (!clip.language.empty() && arguments.job.transcribe.languages.empty()) {
       fail("{}: Whisper does not know the language {}; correct it, or give --language", arguments.manifest.string(),
            excerpt(clip.language));

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "asr/transcriber.h"
-#include "asr/whisper/languages.h"
+#include "asr/whisper/language_tokens.h"
 #include "asr/whisper/model.h"
 #include "core/error.h"
 #include "quantize/calibration/workload.h"
@@ -61,7 +61,7 @@ class WhisperWorkload : public Workload {
     };
     std::vector<int> tokens{vocabulary.start};
     if (model_.config.multilingual() && !segments.empty()) {
-      tokens.push_back(vocabulary.first_language + language_index(segments.front().language).value_or(0));
+      tokens.push_back(vocabulary.first_language + whisper_language_index(segments.front().language));
       tokens.push_back(vocabulary.transcribe);
     }
     for (const Segment& segment : segments) {
@@ -77,7 +77,7 @@ class WhisperWorkload : public Workload {
     if (window.tokens.empty()) window.tokens = tokens_of(transcribe(window.samples));
     KvSequence audio(std::make_shared<KvCache>(ops_, model_.audio_cache_shape(1)));
     KvSequence text(std::make_shared<KvCache>(ops_, model_.text_cache_shape(1)));
-    model_.listen(ops_, window.samples, model_.config.audio_context, audio);
+    model_.encode(ops_, window.samples, model_.config.audio_context, audio);
     DecoderBatch batch;
     batch.add_text(ops_, window.tokens, text);
     batch.add_audio(audio);

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "asr/languages.h"
 #include "asr/output/writer.h"
-#include "asr/whisper/languages.h"
 #include "server/responses.h"
 #include "text/utf8.h"
 

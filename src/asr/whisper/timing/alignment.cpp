@@ -1,4 +1,4 @@
-#include "asr/timing/alignment.h"
+#include "asr/whisper/timing/alignment.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "asr/decoding/token_rules.h"
+#include "asr/whisper/decoding/token_rules.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "asr/decoding/text_checks.h"
+#include "asr/whisper/decoding/text_checks.h"
 
 #include <utf8proc.h>
 #include <zlib.h>

@@ -1,4 +1,4 @@
-#include "asr/decoding/step.h"
+#include "asr/whisper/decoding/step.h"
 
 #include <algorithm>
 

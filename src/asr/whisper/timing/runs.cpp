@@ -1,4 +1,4 @@
-#include "asr/timing/runs.h"
+#include "asr/whisper/timing/runs.h"
 
 #include <algorithm>
 

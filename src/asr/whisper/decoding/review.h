@@ -4,15 +4,15 @@
 #include <string>
 #include <vector>
 
-#include "asr/decoding/search.h"
-#include "asr/decoding/text_checks.h"
-#include "asr/timing/runs.h"
+#include "asr/whisper/decoding/search.h"
+#include "asr/whisper/decoding/text_checks.h"
+#include "asr/whisper/timing/runs.h"
 
 namespace myna {
 
 // What is wrong with one attempt at a window's text.
 struct Review {
-  Review(const Steering& steering, const Window& window, const Decoded& decoded);
+  Review(const WhisperRecordingState& recording, const Window& window, const Decoded& decoded);
 
   bool fails_limits() const { return looping || improbable; }
 

@@ -3,14 +3,11 @@
 #include <span>
 #include <vector>
 
-#include "asr/decoding/search.h"
-#include "asr/timing/runs.h"
 #include "asr/transcript.h"
+#include "asr/whisper/decoding/search.h"
+#include "asr/whisper/timing/runs.h"
 
 namespace myna {
-
-// A pause this long always parts two segments.
-inline constexpr int kPartingPause = to_samples(2);
 
 // Turns a window's runs into segments that are timed in the recording.
 struct SegmentMaker {

@@ -1,4 +1,4 @@
-#include "asr/windows/window_batch.h"
+#include "asr/whisper/batch.h"
 
 #include <algorithm>
 #include <map>
@@ -34,7 +34,7 @@ int windows_that_fit(const Ops& ops, const Whisper& model, std::size_t most) {
 
 }  // namespace
 
-WindowBatch::WindowBatch(Ops& ops, const Whisper& model, int most_windows)
+WhisperBatch::WhisperBatch(Ops& ops, const Whisper& model, int most_windows)
     : ops_(ops),
       model_(model),
       max_windows_(windows_that_fit(ops, model, most_windows)),
@@ -43,31 +43,36 @@ WindowBatch::WindowBatch(Ops& ops, const Whisper& model, int most_windows)
               std::make_shared<KvCache>(ops, model.text_cache_shape(max_texts_))} {}
 
 // One window's rows are too few to fill a GPU, so it waits until a quarter of the places are free.
-int WindowBatch::wanted_windows() const {
+int WhisperBatch::wanted_windows() const {
   const int free =
-      max_windows_ - static_cast<int>(std::ranges::count(jobs_, false, &std::weak_ptr<WindowJob>::expired));
+      max_windows_ - static_cast<int>(std::ranges::count(jobs_, false, &std::weak_ptr<WhisperJob>::expired));
   if (!ops_.device().gpu) return std::min(free, 1);
   return free >= max_windows_ / 4 ? free : 0;
 }
 
-std::size_t WindowBatch::count_that_fit(std::span<const std::shared_ptr<WindowJob>> jobs) const {
+std::vector<std::shared_ptr<WhisperJob>> WhisperBatch::jobs_that_fit(
+    std::span<const std::shared_ptr<WindowJob>> waiting) const {
   int texts = 0;
   for (const auto& other : jobs_) {
     if (const auto alive = other.lock()) texts += alive->width();
   }
-  const std::size_t most = std::min<std::size_t>(jobs.size(), wanted_windows());
-  std::size_t count = 0;
-  while (count < most && texts + jobs[count]->width() <= max_texts_) texts += jobs[count++]->width();
-  return count;
+  std::vector<std::shared_ptr<WhisperJob>> jobs;
+  for (const auto& next : waiting.first(std::min<std::size_t>(waiting.size(), wanted_windows()))) {
+    auto job = std::static_pointer_cast<WhisperJob>(next);
+    texts += job->width();
+    if (texts > max_texts_) break;
+    jobs.push_back(std::move(job));
+  }
+  return jobs;
 }
 
-bool WindowBatch::admit(std::span<const std::shared_ptr<WindowJob>> jobs) {
-  jobs = jobs.first(count_that_fit(jobs));
+bool WhisperBatch::admit(std::span<const std::shared_ptr<WindowJob>> waiting) {
+  const std::vector<std::shared_ptr<WhisperJob>> jobs = jobs_that_fit(waiting);
   std::map<int, std::vector<Whisper::Clip>> by_frames;
   for (const auto& job : jobs) {
     if (const auto clip = job->prepare(caches_)) by_frames[job->first_frames()].push_back(*clip);
   }
-  for (const auto& [frames, clips] : by_frames) model_.listen(ops_, clips, frames);
+  for (const auto& [frames, clips] : by_frames) model_.encode(ops_, clips, frames);
   for (const auto& job : jobs) {
     if (job->done()) continue;
     job->start(ops_);
@@ -76,11 +81,11 @@ bool WindowBatch::admit(std::span<const std::shared_ptr<WindowJob>> jobs) {
   return !jobs.empty();
 }
 
-bool WindowBatch::step() {
+bool WhisperBatch::step() {
   // Within this many rows, no window's text depends on the others. A longer prompt gets a step to itself.
   const int most_rows = std::min(kRowsPerStep, ops_.device().independent_rows);
   step_.clear();
-  std::vector<std::shared_ptr<WindowJob>> stepping, passed_over;
+  std::vector<std::shared_ptr<WhisperJob>> stepping, passed_over;
   for (const auto& weak : jobs_) {
     const auto job = weak.lock();
     if (!job || job->done()) continue;

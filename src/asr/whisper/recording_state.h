@@ -2,32 +2,30 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "asr/decoding/token_rules.h"
-#include "asr/options.h"
+#include "asr/recording_state.h"
+#include "asr/whisper/decoding/token_rules.h"
 #include "asr/whisper/model.h"
 
 namespace myna {
 
-// What the windows of one recording have in common: its checked options, its language, and the text before them.
-class Steering {
+// What Whisper keeps for one recording: the rules for its tokens, its language, and the text that precedes a window.
+class WhisperRecordingState final : public RecordingState {
  public:
-  Steering(const Whisper& model, TranscribeOptions options);  // Throws if the options are invalid.
+  WhisperRecordingState(const Whisper& model, TranscribeOptions given);
+
+  std::shared_ptr<WindowJob> make_job(Window window, WindowKind kind) override;
+  int window_capacity() const override;
 
   const Whisper& model() const { return model_; }
-  const TranscribeOptions& options() const { return options_; }
   TokenRules& rules() { return rules_; }
-  int window_capacity() const;  // Samples.
-  int search_width() const;     // The most hypotheses that a window needs at once.
+  int search_width() const;  // The most hypotheses that a window needs at once.
 
   // A window's language, as an index. It listens to `audio` only while the recording's language is in doubt.
-  int language(Ops& ops, const KvSequence& audio, double seconds, const std::shared_ptr<KvCache>& texts);
-  std::string recording_language() const;
-  float language_probability() const { return language_probability_; }
+  int detect_language(Ops& ops, const KvSequence& audio, double seconds, const std::shared_ptr<KvCache>& texts);
 
   // The tokens that decoding starts from: earlier text if `with_context`, and then the task.
   std::vector<int> opening(int language, bool with_context, bool with_times) const;
@@ -38,27 +36,19 @@ class Steering {
   void remember(std::span<const int> tokens);
   void forget() { history_.clear(); }
 
-  void warn(const std::string& message);  // Each at most once.
-  std::vector<std::string> take_warnings();
-
  private:
-  void choose_languages();
+  int main_language() const;
   std::vector<int> encode_hint(std::string_view what, const std::string& text, int room);
   int context_room() const { return model_.config.text_context / 2 - 1; }
 
   const Whisper& model_;
-  TranscribeOptions options_;
   TokenRules rules_;
 
   std::vector<std::uint32_t> language_mask_;
-  std::optional<int> language_;
-  float language_probability_ = 0;
   double language_evidence_ = 0;
   bool settled_ = false;
 
   std::vector<int> hotwords_, prompt_, history_;
-  std::vector<std::string> warnings_;
-  std::size_t warnings_taken_ = 0;
 };
 
 }  // namespace myna

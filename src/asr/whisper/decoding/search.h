@@ -5,8 +5,8 @@
 #include <random>
 #include <vector>
 
-#include "asr/decoding/steering.h"
-#include "asr/decoding/step.h"
+#include "asr/whisper/decoding/step.h"
+#include "asr/whisper/recording_state.h"
 
 namespace myna {
 
@@ -33,7 +33,7 @@ struct SearchPlan {
 // Searches for a window's text, a token at a time.
 class Search {
  public:
-  Search(Steering& steering, SearchPlan plan, const std::shared_ptr<KvCache>& texts);
+  Search(WhisperRecordingState& recording, SearchPlan plan, const std::shared_ptr<KvCache>& texts);
 
   int next_rows() const { return static_cast<int>(started_ ? live_.size() : plan_.opening.size()); }
   void ask(Ops& ops, DecodingStep& step);
@@ -63,7 +63,7 @@ class Search {
   bool sampling() const { return plan_.temperature > 0; }
   int draws() const { return sampling() && !started_ ? width_ : 1; }
 
-  Steering& steering_;
+  WhisperRecordingState& recording_;
   SearchPlan plan_;
   int width_;
   int max_tokens_;

@@ -1,4 +1,4 @@
-#include "asr/windows/review.h"
+#include "asr/whisper/decoding/review.h"
 
 #include <algorithm>
 
@@ -57,11 +57,11 @@ int too_many_tokens(const Window& window) {
   return 16 + static_cast<int>(kMostTokenRate * to_seconds(window.speech_within({0, window.length()})));
 }
 
-Review::Review(const Steering& steering, const Window& window, const Decoded& decoded)
-    : text(steering.model().vocabulary.decode(decoded.tokens)),
+Review::Review(const WhisperRecordingState& recording, const Window& window, const Decoded& decoded)
+    : text(recording.model().vocabulary.decode(decoded.tokens)),
       compression_ratio(myna::compression_ratio(text)),
-      runs(find_runs(steering.model().vocabulary, decoded.tokens, window.length())) {
-  const TranscribeOptions& options = steering.options();
+      runs(find_runs(recording.model().vocabulary, decoded.tokens, window.length())) {
+  const TranscribeOptions& options = recording.options();
   looping = compression_ratio > options.search.max_compression_ratio ||
             closing_entropy(decoded.tokens) < options.search.min_entropy;
   improbable = decoded.average_log_probability() < options.search.min_log_probability;
@@ -75,7 +75,7 @@ Review::Review(const Steering& steering, const Window& window, const Decoded& de
                  decoded.no_speech_probability <= options.search.no_speech_threshold;
   suspect = looping || crowded || lacks_text() || !missed.empty() || !decoded.ended || repeats_a_phrase(text, 2) ||
             decoded.average_log_probability() < kSuspectLogProbability ||
-            overruns(steering.model().vocabulary, window, decoded, runs.size());
+            overruns(recording.model().vocabulary, window, decoded, runs.size());
 }
 
 }  // namespace myna

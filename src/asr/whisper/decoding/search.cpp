@@ -1,10 +1,10 @@
-#include "asr/decoding/search.h"
+#include "asr/whisper/decoding/search.h"
 
 #include <algorithm>
 #include <cmath>
 #include <tuple>
 
-#include "asr/decoding/text_checks.h"
+#include "asr/whisper/decoding/text_checks.h"
 #include "core/error.h"
 
 namespace myna {
@@ -21,13 +21,13 @@ float uniform(std::mt19937_64& random) { return static_cast<float>(random() >> 4
 
 }  // namespace
 
-Search::Search(Steering& steering, SearchPlan plan, const std::shared_ptr<KvCache>& texts)
-    : steering_(steering),
+Search::Search(WhisperRecordingState& recording, SearchPlan plan, const std::shared_ptr<KvCache>& texts)
+    : recording_(recording),
       plan_(std::move(plan)),
-      width_(sampling() ? steering.options().search.best_of : steering.options().search.beam_size),
+      width_(sampling() ? recording.options().search.best_of : recording.options().search.beam_size),
       random_(plan_.seed),
-      live_{{.cache = KvSequence(texts), .rules = steering.rules().start()}} {
-  const int context = steering.model().config.text_context;
+      live_{{.cache = KvSequence(texts), .rules = recording.rules().start()}} {
+  const int context = recording.model().config.text_context;
   max_tokens_ = std::min(context / 2, context - static_cast<int>(plan_.opening.size()));
 }
 
@@ -40,13 +40,13 @@ void Search::ask(Ops& ops, DecodingStep& step) {
     }
     return;
   }
-  const Vocabulary& vocabulary = steering_.model().vocabulary;
+  const Vocabulary& vocabulary = recording_.model().vocabulary;
   const std::vector<int>& opening = plan_.opening;
   const int first_row = step.batch().add_text(ops, opening, live_.front().cache);
   const int start =
       step.want_logits(first_row + static_cast<int>(std::ranges::find(opening, vocabulary.start) - opening.begin()));
   step.ask({.row = start, .begin = vocabulary.no_speech, .end = vocabulary.no_speech + 1});
-  step.ask({.row = start, .end = steering_.model().config.vocabulary_size});
+  step.ask({.row = start, .end = recording_.model().config.vocabulary_size});
   const int last = step.want_logits(first_row + static_cast<int>(opening.size()) - 1);
   for (int draw = 0; draw < draws(); ++draw) ask_next_token(step, live_.front(), last);
 }
@@ -55,9 +55,9 @@ void Search::ask(Ops& ops, DecodingStep& step) {
 void Search::ask_next_token(DecodingStep& step, const Hypothesis& hypothesis, int row) {
   TokenRules::Allowed allowed;
   try {
-    allowed = steering_.rules().allowed(hypothesis.rules, plan_.window_samples);
+    allowed = recording_.rules().allowed(hypothesis.rules, plan_.window_samples);
   } catch (const Error& error) {
-    steering_.warn(error.what());  // A grammar past its limits ends this text, and not the step that others share.
+    recording_.warn(error.what());  // A grammar past its limits ends this text, and not the step that others share.
   }
   const int top = sampling() || width_ == 1 ? 1 : width_ + 1;  // One may be the end token, which frees its beam.
   const auto query = [&](TokenRange range) {
@@ -78,7 +78,7 @@ void Search::advance(const DecodingStep& step) {
     const float probability = std::exp(step.answer(query).log_total - step.answer(query + 1).log_total);
     no_speech_probability_ = std::isnan(probability) ? 1 : probability;
     if (std::isnan(probability))
-      steering_.warn("the model's output is not finite, so its weights are probably damaged");
+      recording_.warn("the model's output is not finite, so its weights are probably damaged");
     query += 2;
   }
   extensions_.clear();
@@ -127,13 +127,13 @@ void Search::extend() {
     if (std::ssize(next) == width_ || std::ssize(finished_) == width_) break;
     Hypothesis child = live_[extension.parent];
     child.text.log_probability = extension.total;
-    if (extension.token == steering_.model().vocabulary.end) {
+    if (extension.token == recording_.model().vocabulary.end) {
       child.text.ended = true;
       finished_.push_back(std::move(child.text));
     } else {
       child.text.tokens.push_back(extension.token);
       child.text.log_probabilities.push_back(extension.log_probability);
-      child.rules = steering_.rules().advance(std::move(child.rules), extension.token);
+      child.rules = recording_.rules().advance(std::move(child.rules), extension.token);
       next.push_back(std::move(child));
     }
   }
@@ -144,8 +144,8 @@ bool Search::is_looping() const {
   const int count = live_.front().rules.count;
   if (count < plan_.loops_from || count % kTokensBetweenLoopChecks != 0) return false;
   return std::ranges::all_of(live_, [this](const Hypothesis& hypothesis) {
-    return compression_ratio(steering_.model().vocabulary.decode(hypothesis.text.tokens)) >
-           steering_.options().search.max_compression_ratio;
+    return compression_ratio(recording_.model().vocabulary.decode(hypothesis.text.tokens)) >
+           recording_.options().search.max_compression_ratio;
   });
 }
 

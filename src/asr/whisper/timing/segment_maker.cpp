@@ -1,4 +1,4 @@
-#include "asr/timing/segment_maker.h"
+#include "asr/whisper/timing/segment_maker.h"
 
 #include <algorithm>
 #include <cmath>

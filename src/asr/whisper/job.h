@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "asr/whisper/decoding/review.h"
+#include "asr/whisper/decoding/search.h"
+#include "asr/windows/window_job.h"
+
+namespace myna {
+
+struct WhisperCaches {
+  std::shared_ptr<KvCache> audio, texts;
+};
+
+// Whisper's transcription of one window. It searches, reviews the text, and tries again if that looks wrong.
+class WhisperJob final : public WindowJob {
+ public:
+  enum class Role : std::uint8_t {
+    first,   // The window as it was cut from the recording.
+    part,    // Of a window whose text went wrong.
+    missed,  // Speech that a window's text passed over. It may be no speech at all, so doubtful text is dropped.
+    guess,   // Unfinished speech, which gets one quick attempt.
+  };
+
+  WhisperJob(std::shared_ptr<WhisperRecordingState> recording, Window window, Role role, int depth = 0);
+
+  int width() const { return recording_->search_width(); }
+
+  // The batch encodes the clip in that many frames, and then starts the job. No clip: the job is already done.
+  std::optional<Whisper::Clip> prepare(const WhisperCaches& caches);
+  int first_frames() const;
+  void start(Ops& ops);
+
+  int next_rows() const { return search_->next_rows(); }  // That `ask` will add to the step.
+  void ask(Ops& ops, DecodingStep& step);
+  void advance(Ops& ops, const DecodingStep& step);
+
+ private:
+  struct Attempt {
+    Decoded decoded;
+    Review review;
+  };
+
+  void search(float temperature);
+  bool try_again(Ops& ops, Attempt& attempt);
+  bool try_hotter(Attempt& attempt);
+  bool check_hints(Attempt& attempt);
+  void accept(Ops& ops, const Attempt& attempt);
+  std::vector<std::vector<Segment>> make_segments(Ops& ops, const Attempt& attempt);
+  void conclude(Outcome outcome);
+
+  std::shared_ptr<WhisperJob> job_for(Window part, Role role) const;
+  bool has_vad() const { return recording_->options().vad.has_value(); }
+  bool can_split() const;
+  bool is_shortened() const;
+
+  std::shared_ptr<WhisperRecordingState> recording_;
+  Role role_;
+  int depth_;
+
+  WhisperCaches caches_;
+  KvSequence audio_;
+  int language_ = 0;
+  bool with_context_ = true;
+  std::optional<Search> search_;
+  std::vector<Attempt> failed_;    // At lower temperatures.
+  std::optional<Attempt> hinted_;  // The text decoded with the hints, while it is checked without them.
+};
+
+}  // namespace myna

@@ -1,0 +1,194 @@
+#include <algorithm>
+
+#include "asr/languages.h"
+#include "asr/live_captioner.h"
+#include "asr/recognizer.h"
+#include "asr/speech.h"
+#include "text/grammar/grammar.h"
+
+// The parts of transcription that know no model, driven by a recogniser that has no network.
+namespace myna::test {
+namespace {
+
+using testing::DoubleNear;
+using testing::ElementsAre;
+using testing::Field;
+using testing::SizeIs;
+
+constexpr int kLongestWindow = to_samples(8);
+
+// Takes a step for each second of its window. Then it writes one segment, in French from 40 s on, or hands the two
+// halves of a window of over 6 s to new jobs.
+class FakeJob final : public WindowJob {
+ public:
+  FakeJob(Window window, WindowKind kind) : WindowJob(std::move(window)), kind_(kind) {
+    EXPECT_LE(this->window().length(), kLongestWindow);
+  }
+
+  using WindowJob::mark_started;
+
+  void step() {
+    const int length = window().length();
+    if (to_samples(++steps_) < length) return;
+    if (length > to_samples(6) && kind_ == WindowKind::complete) {
+      return finish({std::make_shared<FakeJob>(window().slice({0, length / 2}), kind_),
+                     std::make_shared<FakeJob>(window().slice({length / 2, length}), kind_)});
+    }
+    const SampleSpan place = window().place_phrase({0, length});
+    finish({Segment{.start = to_seconds(place.begin),
+                    .end = to_seconds(place.end),
+                    .text = kind_ == WindowKind::guess ? " guess" : " text",
+                    .language = to_seconds(place.begin) < 40 ? "de" : "fr"}});
+  }
+
+ private:
+  WindowKind kind_;
+  int steps_ = 0;
+};
+
+class FakeRecordingState final : public RecordingState {
+ public:
+  using RecordingState::RecordingState;
+
+  std::shared_ptr<WindowJob> make_job(Window window, WindowKind kind) override {
+    return std::make_shared<FakeJob>(std::move(window), kind);
+  }
+};
+
+class FakeBatch final : public WindowBatch {
+ public:
+  int wanted_windows() const override { return 3 - static_cast<int>(jobs_.size()); }
+
+  bool admit(std::span<const std::shared_ptr<WindowJob>> jobs) override {
+    EXPECT_LE(std::ssize(jobs), wanted_windows());
+    for (const auto& job : jobs) jobs_.emplace_back(std::static_pointer_cast<FakeJob>(job)).lock()->mark_started();
+    return !jobs.empty();
+  }
+
+  bool step() override {
+    const bool has_work = !jobs_.empty();
+    for (const auto& job : jobs_) {
+      if (const auto alive = job.lock()) alive->step();
+    }
+    std::erase_if(jobs_, [](const auto& job) { return job.expired() || job.lock()->done(); });
+    return has_work;
+  }
+
+ private:
+  std::vector<std::weak_ptr<FakeJob>> jobs_;
+};
+
+class FakeRecognizer final : public Recognizer {
+ public:
+  const RecognizerAbilities& abilities() const override { return abilities_; }
+  std::shared_ptr<RecordingState> open_recording(const TranscribeOptions& options) const override {
+    return std::make_shared<FakeRecordingState>(abilities_, options);
+  }
+  std::unique_ptr<WindowBatch> open_batch(Ops& /*ops*/, int /*most_windows*/) const override {
+    return std::make_unique<FakeBatch>();
+  }
+
+ private:
+  RecognizerAbilities abilities_{.languages = {"de", "fr"}, .longest_window = to_seconds(kLongestWindow)};
+};
+
+class Pipeline : public testing::Test {
+ protected:
+  std::shared_ptr<Recording> open_with(const Samples& samples, const TranscribeOptions& options = {}) {
+    auto recording = transcriber.open(options);
+    recording->push(samples);
+    recording->finish();
+    return recording;
+  }
+
+  std::unique_ptr<Ops> ops = make_test_ops();
+  SileroVad vad{*ops, default_vad_file()};
+  FakeRecognizer recognizer;
+  Transcriber transcriber{*ops, recognizer, &vad};
+  Samples long_speech = austen("0870");   // 7 s.
+  Samples short_speech = austen("0880");  // 3 s.
+};
+
+TEST_F(Pipeline, RefusesWhatTheRecognizerCannotDo) {
+  EXPECT_ERROR(transcriber.open({.languages = {"de", "English"}}), "does not know the language 'English'");
+  EXPECT_ERROR(transcriber.open({.translate = true}), "cannot translate");
+  EXPECT_ERROR(transcriber.open({.prompt = "Hallo"}), "takes no prompt");
+  EXPECT_ERROR(transcriber.open({.hotwords = "Myna"}), "takes no hotwords");
+  EXPECT_ERROR(transcriber.open({.grammar = std::make_shared<Grammar>(R"(root ::= "a")")}), "cannot follow a grammar");
+  EXPECT_ERROR(transcriber.open({.speaker_turns = true}), "tinydiarize");
+}
+
+TEST_F(Pipeline, GivesTheLanguageAsAnIsoCode) {
+  EXPECT_EQ(transcriber.open({.languages = {"French"}})->language(), "fr");
+  EXPECT_EQ(transcriber.open({.languages = {"French", "de-CH"}})->language(), "");
+}
+
+TEST_F(Pipeline, ReleasesSegmentsInOrderThoughLaterWindowsFinishFirst) {
+  const Samples samples = join({long_speech, silence(35), short_speech});
+  const auto recording = open_with(samples, {.start_time = 100});
+  std::vector<Segment> segments;
+  for (double settled = 0, progress = 0; transcriber.step();) {
+    for (const Segment& segment : recording->take_segments()) {
+      EXPECT_GE(segment.start, 100 + settled);
+      segments.push_back(segment);
+    }
+    settled = recording->settled();
+    EXPECT_GE(recording->progress(), std::max(progress, settled));
+    progress = recording->progress();
+  }
+  EXPECT_TRUE(recording->done());
+  EXPECT_EQ(recording->progress(), seconds(samples));
+  const auto starts_at = [](double time) { return Field(&Segment::start, DoubleNear(time, 0.5)); };
+  EXPECT_THAT(segments, ElementsAre(starts_at(100), starts_at(103.5), starts_at(135 + seconds(long_speech))));
+  EXPECT_THAT(recording->language_changes(),
+              ElementsAre(Field(&LanguageChange::language, "de"), Field(&LanguageChange::start, segments[2].start)));
+}
+
+TEST_F(Pipeline, WithoutVadWindowsCoverAllTheAudio) {
+  const auto recording = open_with(silence(20), {.vad = std::nullopt});
+  while (transcriber.step()) continue;
+  const std::vector<Segment> segments = recording->take_segments();
+  ASSERT_THAT(segments, SizeIs(5));
+  for (int i = 0; i < 5; ++i) EXPECT_EQ(std::pair(segments[i].start, segments[i].end), std::pair(4.0 * i, 4.0 * i + 4));
+}
+
+TEST_F(Pipeline, DroppingARecordingCancelsOnlyItsWork) {
+  auto dropped = open_with(join({long_speech, long_speech, long_speech, long_speech}));
+  const auto kept = open_with(short_speech);
+  ASSERT_TRUE(transcriber.step());
+  EXPECT_FALSE(transcriber.wants_audio());
+  dropped.reset();
+  int steps = 0;
+  while (transcriber.step()) ++steps;
+  EXPECT_LE(steps, 6);
+  EXPECT_THAT(kept->take_segments(), SizeIs(1));
+}
+
+TEST_F(Pipeline, CaptionsAStreamWithGuessesAndThenPhrases) {
+  const Samples stream = join({short_speech, silence(1), short_speech, silence(1)});
+  LiveCaptioner captioner(*ops, recognizer, vad, {});
+  std::vector<std::string> shown;
+  for (int tenth = 1; tenth <= static_cast<int>(10 * seconds(stream)); ++tenth) {
+    captioner.push(cut(stream, (tenth - 1) / 10.0, tenth / 10.0));
+    while (captioner.step()) continue;
+    const LiveUpdate update = captioner.take_update();
+    if (!update.tentative.value_or("").empty()) shown.push_back(update.tentative.value_or(""));
+    for (const Segment& segment : update.committed) shown.push_back(segment.text);
+  }
+  shown.erase(std::ranges::unique(shown).begin(), shown.end());
+  EXPECT_THAT(shown, ElementsAre(" guess", " text", " guess", " text"));
+}
+
+TEST(Languages, AreFoundByCodeOrName) {
+  EXPECT_EQ(language_code_of("German"), "de");
+  EXPECT_EQ(language_code_of("pt-BR"), "pt");
+  EXPECT_EQ(language_code_of("Mandarin"), "zh");
+  EXPECT_EQ(language_code_of("jw"), "jv");
+  EXPECT_EQ(language_code_of("klingon"), std::nullopt);
+  EXPECT_EQ(language_code_of(""), std::nullopt);
+  EXPECT_EQ(language_name("yue"), "cantonese");
+  EXPECT_EQ(language_name("tlh"), "tlh");
+}
+
+}  // namespace
+}  // namespace myna::test
