@@ -1,116 +1,22 @@
 #include "asr/output/cues.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
-#include <span>
 #include <utility>
 
+#include "asr/output/cue_division.h"
 #include "asr/output/fields.h"
-#include "text/utf8.h"
 
 namespace myna {
 namespace {
 
-using Pieces = std::span<const Piece>;
-
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-constexpr std::size_t kMaxPassage = 200;  // Pieces. Bounds the wait and the work when speech has no punctuation.
+constexpr std::size_t kMaxPassage = 200;  // In pieces. It bounds the wait and the work when speech has no punctuation.
+constexpr double kLeastTicks = 2;         // Players drop a cue that takes no time.
 
-// The division of `pieces` into parts with the lowest total `cost(begin, end)`. That is finite for a single piece,
-// and once it is infinite it is so for every later end.
-template <class Cost>
-std::vector<Pieces> cheapest_division(Pieces pieces, const Cost& cost) {
-  std::vector<double> total(pieces.size() + 1, kInfinity);
-  std::vector<std::size_t> last_begin(pieces.size() + 1);
-  total[0] = 0;
-  for (std::size_t begin = 0; begin < pieces.size(); ++begin) {
-    for (std::size_t end = begin + 1; end <= pieces.size(); ++end) {
-      const double sum = total[begin] + cost(begin, end);
-      if (sum == kInfinity) break;
-      if (sum >= total[end]) continue;
-      total[end] = sum;
-      last_begin[end] = begin;
-    }
-  }
-  std::vector<Pieces> parts;
-  for (std::size_t end = pieces.size(); end > 0; end = last_begin[end]) {
-    parts.push_back(pieces.subspan(last_begin[end], end - last_begin[end]));
-  }
-  std::ranges::reverse(parts);
-  return parts;
-}
-
-// Of cutting before pieces[at], where one more cue costs 1. A hesitation counts as punctuation does.
-double cut_cost(Pieces pieces, std::size_t at) {
-  if (at == pieces.size()) return 0;
-  const double hesitation = std::max(0.0, pieces[at].start - pieces[at - 1].end) / CueCutter::kPause;
-  switch (pieces[at - 1].boundary) {
-    case Boundary::sentence: return -1 - hesitation;
-    case Boundary::clause: return -hesitation;
-    case Boundary::segment: return 1 - hesitation;
-    case Boundary::word: break;
-  }
-  // In most languages a short word is an article or a preposition, and belongs with what follows.
-  const bool leads_on = pieces[at].spaced && pieces[at - 1].text.size() <= 3;
-  return 1.5 * (1 - hesitation) + (leads_on ? 0.6 : 0);
-}
-
-int width_of(Pieces pieces) {
-  std::size_t width = 0;
-  for (const Piece& piece : pieces) width += piece.text.size() + (piece.spaced && width > 0 ? 1 : 0);
-  return static_cast<int>(width);
-}
-
-// The room in a cue. `indent` characters of the first line are taken by a label.
-struct Frame {
-  bool holds(Pieces pieces) const {
-    int lines = 1;
-    int width = indent + width_of(pieces.first(1));
-    for (const Piece& piece : pieces.subspan(1)) {
-      width += static_cast<int>(piece.text.size()) + (piece.spaced ? 1 : 0);
-      if (width <= layout.max_line_width) continue;
-      ++lines;
-      width = static_cast<int>(piece.text.size());
-    }
-    return lines <= layout.max_lines;
-  }
-
-  // Few cues, of even length, each long enough to read, cut at the best boundaries.
-  std::vector<Pieces> divide_into_cues(Pieces passage) const {
-    return cheapest_division(passage, [&](std::size_t begin, std::size_t end) {
-      const Pieces cue = passage.subspan(begin, end - begin);
-      const double duration = cue.back().end - cue.front().start;
-      if (cue.size() > 1 && (duration > CueCutter::kMaxDuration || !holds(cue))) return kInfinity;
-      const double fill = static_cast<double>(width_of(cue)) / layout.max_line_width / layout.max_lines;
-      const double haste = std::max(0.0, 1 - duration / CueCutter::kMinDuration);
-      return 1 + (1 - fill) * (1 - fill) + 2 * haste + cut_cost(passage, end);
-    });
-  }
-
-  // The fewest lines, of even width. A boundary moves a break by up to a quarter of a line.
-  std::vector<Pieces> divide_into_lines(Pieces cue) const {
-    constexpr double kLineCost = 100;
-    constexpr double kBoundaryWeight = 0.07;
-    return cheapest_division(cue, [&](std::size_t begin, std::size_t end) {
-      const int width = width_of(cue.subspan(begin, end - begin)) + (begin == 0 ? indent : 0);
-      if (end - begin > 1 && width > layout.max_line_width) return kInfinity;
-      const double fill = std::min(1.0, static_cast<double>(width) / layout.max_line_width);
-      return kLineCost + fill * fill + kBoundaryWeight * cut_cost(cue, end);
-    });
-  }
-
-  CueLayout layout;
-  int indent = 0;
-};
-
-std::string text_of(const std::vector<Pieces>& lines) {
-  std::u32string text;
-  for (const Pieces line : lines) {
-    if (!text.empty()) text += U'\n';
-    text += line.front().text;
-    for (const Piece& piece : line.subspan(1)) text.append(piece.spaced ? U" " : U"").append(piece.text);
-  }
-  return to_utf8(text);
+CueFrame frame_of(const CueLayout& layout, std::optional<int> channel) {
+  return {.layout = layout, .indent = static_cast<int>(cue_label(channel).size())};
 }
 
 }  // namespace
@@ -118,45 +24,113 @@ std::string text_of(const std::vector<Pieces>& lines) {
 std::string cue_label(std::optional<int> channel) { return channel ? speaker_name(*channel) + ": " : ""; }
 
 std::vector<Cue> CueCutter::add(const Segment& segment) {
-  if (segment.channel != channel_) cut_passage();
+  if (segment.channel != channel_) cut_passage(kInfinity);
   channel_ = segment.channel;
-  for (Piece& piece : split_into_pieces(segment, layout_.max_line_width)) {
-    if (!passage_.empty() && piece.start - passage_.back().end >= kPause) cut_passage();
-    if (std::exchange(starts_turn_, false)) piece.text.insert(0, U"- ");
-    const bool ends_sentence = piece.boundary == Boundary::sentence;
-    passage_.push_back(std::move(piece));
-    // A sentence too brief to read may share a cue with the next.
-    if (ends_sentence && passage_.back().end - passage_.front().start >= kMinDuration) cut_passage();
-  }
-  if (segment.ends_turn || passage_.size() > kMaxPassage) cut_passage();
+  for (Piece& piece : split_into_pieces(segment, layout_.max_line_width)) add_piece(std::move(piece));
   starts_turn_ |= segment.ends_turn;
+  if (passage_.empty()) return {};
 
-  if (!channel_) return take_cues_until(kInfinity);
-  return take_cues_until(passage_.empty() ? segment.start : std::min(segment.start, passage_.front().start));
+  // With one channel, the passage's start is that of the next cue, which is all that the waiting cues' ends depend on.
+  const double next_start = std::round(passage_.front().start * ticks_per_second_);
+  if (!channel_) return take_cues_until(kInfinity, next_start, kInfinity);
+
+  // With several, a cue waits until no channel can start another while it might still be shown.
+  const double reach = layout_.max_cue_duration + layout_.cue_hold + layout_.cue_gap + kPause;
+  const double settled = std::min(segment.start, passage_.front().start);
+  return take_cues_until((settled - reach) * ticks_per_second_, kInfinity, kInfinity);
 }
 
-std::vector<Cue> CueCutter::finish() {
-  cut_passage();
-  return take_cues_until(kInfinity);
+std::vector<Cue> CueCutter::finish(double recording_end) {
+  cut_passage(recording_end + layout_.cue_gap);
+  return take_cues_until(kInfinity, kInfinity, std::round(recording_end * ticks_per_second_));
 }
 
-void CueCutter::cut_passage() {
-  const Frame frame{.layout = layout_, .indent = static_cast<int>(cue_label(channel_).size())};
-  double& shown_until = shown_until_[channel_];
-  for (const Pieces pieces : frame.divide_into_cues(passage_)) {
-    Cue cue{.text = text_of(frame.divide_into_lines(pieces)), .channel = channel_};
-    cue.start = std::max(pieces.front().start, shown_until);
-    cue.end = shown_until = std::max(pieces.back().end, cue.start + 0.002);  // Players drop a cue that takes no time.
-    waiting_.insert(std::ranges::upper_bound(waiting_, cue.start, {}, &Cue::start), cue);
+void CueCutter::add_piece(Piece piece) {
+  const bool starts_turn = std::exchange(starts_turn_, false);
+  if (starts_turn) piece.text.insert(0, U"- ");
+  if (!starts_turn && joins_last_piece(piece)) {
+    piece.text = passage_.back().text + U' ' + piece.text;
+    piece.spaced = passage_.back().spaced;
+    piece.start = passage_.back().start;
+    passage_.pop_back();
+  } else if (starts_turn || ends_passage(piece.start)) {
+    cut_passage(piece.start);
+  }
+  passage_.push_back(std::move(piece));
+}
+
+// An article becomes one piece with the word after it, so that neither a line nor a cue can end between them.
+bool CueCutter::joins_last_piece(const Piece& piece) const {
+  if (!layout_.bind_articles || passage_.empty() || !passage_.back().ends_in_article || !piece.spaced) return false;
+  const Piece& article = passage_.back();
+  const auto width = frame_of(layout_, channel_).indent + std::ssize(article.text) + 1 + std::ssize(piece.text);
+  return width <= layout_.max_line_width && piece.start - article.end < kPauseAfterArticle &&
+         piece.end - article.start <= layout_.max_cue_duration;
+}
+
+bool CueCutter::ends_passage(double next_start) const {
+  if (passage_.empty()) return false;
+  const Piece& last = passage_.back();
+  if (next_start - last.end >= kPause || (passage_.size() > kMaxPassage && last.boundary != Boundary::word))
+    return true;
+  if (last.boundary != Boundary::sentence) return false;
+
+  // A sentence whose last cue could not be read in time may share a cue with the next sentence.
+  const CueFrame frame = frame_of(layout_, channel_);
+  const Pieces cue = frame.divide_into_cues(passage_, next_start).back();
+  return next_start - layout_.cue_gap - cue.front().start >= frame.reading_time(cue);
+}
+
+void CueCutter::cut_passage(double next_start) {
+  const CueFrame frame = frame_of(layout_, channel_);
+  double& earliest = earliest_start_[channel_];
+  for (const Pieces pieces : frame.divide_into_cues(passage_, next_start)) {
+    const double start = std::max(std::round(pieces.front().start * ticks_per_second_), earliest);
+    earliest = start + kLeastTicks;
+    waiting_.insert(std::ranges::upper_bound(waiting_, start, {}, &Draft::start),
+                    {.start = start,
+                     .speech_end = std::max(std::round(pieces.back().end * ticks_per_second_), earliest),
+                     .reading_time = ticks(frame.reading_time(pieces)),
+                     .text = frame.text_of(pieces),
+                     .channel = channel_});
   }
   passage_.clear();
 }
 
-std::vector<Cue> CueCutter::take_cues_until(double time) {
-  const auto end = std::ranges::upper_bound(waiting_, time, {}, &Cue::start);
-  std::vector<Cue> cues(waiting_.begin(), end);
-  waiting_.erase(waiting_.begin(), end);
+std::vector<Cue> CueCutter::take_cues_until(double latest_start, double next_start, double recording_end) {
+  std::vector<Cue> cues;
+  while (!waiting_.empty() && waiting_.front().start <= latest_start) {
+    Draft cue = std::move(waiting_.front());
+    waiting_.pop_front();
+    const double end = end_of(cue, next_start, recording_end);
+    cues.push_back({cue.start / ticks_per_second_, end / ticks_per_second_, std::move(cue.text), cue.channel});
+  }
   return cues;
 }
+
+// `waiting_` holds the cues after this one, and `next_start` is that of the cue after those.
+double CueCutter::end_of(const Draft& cue, double next_start, double recording_end) const {
+  const auto first_start = [&](const auto& predicate) {
+    const auto found = std::ranges::find_if(waiting_, predicate);
+    return found == waiting_.end() ? next_start : found->start;
+  };
+  const double own_next = first_start([&](const Draft& other) { return other.channel == cue.channel; });
+  const double any_next =
+      std::min(own_next, first_start([&](const Draft& other) { return other.start >= cue.speech_end; }));
+  const double gap = ticks(layout_.cue_gap), hold = ticks(layout_.cue_hold);
+
+  // The cue is held only into silence, but to be read it may stay beside another channel's.
+  double end =
+      std::max({cue.speech_end, cue.start + cue.reading_time, std::min(cue.speech_end + hold, any_next - gap)});
+  if (any_next - end < hold) end = std::max(end, any_next - gap);  // A blank that is this short would be a flicker.
+  end = std::min({end, cue.start + ticks(layout_.max_cue_duration), std::max(recording_end, cue.speech_end)});
+
+  // When two cues start almost together, as in a layout of single words, the gap takes only half of the time.
+  const double latest = std::max(own_next - gap, std::ceil((cue.start + own_next) / 2));
+  return std::max(std::min(end, latest), cue.start + kLeastTicks);
+}
+
+// It rounds up, so that the times in the file still meet the rules, but not for a product's own rounding error.
+double CueCutter::ticks(double seconds) const { return std::ceil(seconds * ticks_per_second_ - 1e-6); }
 
 }  // namespace myna

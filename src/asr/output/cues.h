@@ -14,6 +14,14 @@ namespace myna {
 struct CueLayout {
   int max_line_width = 42;  // In characters. A longer word gets a line to itself.
   int max_lines = 2;
+
+  // Durations are in seconds. A value of 0 turns a rule off, except for the longest duration.
+  double min_cue_duration = 5.0 / 6;
+  double max_cue_duration = 7;
+  double reading_speed = 20;  // The most characters a second, spaces included.
+  double cue_gap = 2.0 / 24;  // The least time between two cues: two frames of film.
+  double cue_hold = 0.5;      // How long a cue stays after its last word. A shorter blank between cues is closed.
+  bool bind_articles = true;  // Whether an article stays on the line of the word after it.
 };
 
 // One subtitle.
@@ -27,28 +35,50 @@ struct Cue {
 std::string cue_label(std::optional<int> channel);  // "Speaker 1: ", or nothing.
 
 // Cuts a stream of segments into cues, in order of their starts. Only different channels' cues overlap.
+//
+// A cue starts with its first word. It ends as the layout's rules ask, as far as the next cue of its channel allows.
 class CueCutter {
  public:
-  static constexpr double kPause = 0.8;  // Seconds. No cue spans one this long.
-  static constexpr double kMinDuration = 1;
-  static constexpr double kMaxDuration = 7;
+  // A pause of this many seconds ends a cue. After an article it takes a longer one, since a noun usually follows.
+  static constexpr double kPause = 0.8;
+  static constexpr double kPauseAfterArticle = 3;
 
-  explicit CueCutter(const CueLayout& layout) : layout_(layout) {}
+  // Times are whole ticks of the format's clock, so that the rules still hold once they are written.
+  explicit CueCutter(const CueLayout& layout, int ticks_per_second = 1000)
+      : layout_(layout), ticks_per_second_(ticks_per_second) {}
 
-  // Both return the cues that have become final.
+  // Both return the cues that have become final. No cue is held past `recording_end`, which may be infinite.
   std::vector<Cue> add(const Segment& segment);
-  std::vector<Cue> finish();
+  std::vector<Cue> finish(double recording_end);
 
  private:
-  void cut_passage();
-  std::vector<Cue> take_cues_until(double time);
+  // A cue whose end is not decided yet. Its times are in ticks.
+  struct Draft {
+    double start = 0;
+    double speech_end = 0;
+    double reading_time = 0;
+    std::string text;
+    std::optional<int> channel;
+  };
+
+  // These take seconds.
+  void add_piece(Piece piece);
+  bool joins_last_piece(const Piece& piece) const;
+  bool ends_passage(double next_start) const;
+  void cut_passage(double next_start);
+  double ticks(double seconds) const;
+
+  // These take ticks.
+  std::vector<Cue> take_cues_until(double latest_start, double next_start, double recording_end);
+  double end_of(const Draft& cue, double next_start, double recording_end) const;
 
   CueLayout layout_;
-  std::vector<Piece> passage_;  // Since the last place where a cue must end.
-  std::optional<int> channel_;
+  double ticks_per_second_;
+  std::vector<Piece> passage_;  // The speech since the last place where a cue must end.
+  std::optional<int> channel_;  // The passage's.
   bool starts_turn_ = false;
-  std::map<std::optional<int>, double> shown_until_;  // By channel.
-  std::deque<Cue> waiting_;                           // For what another channel may yet say before them.
+  std::map<std::optional<int>, double> earliest_start_;  // Of each channel's next cue, in ticks.
+  std::deque<Draft> waiting_;                            // In order of their starts.
 };
 
 }  // namespace myna

@@ -11,7 +11,7 @@
 namespace myna {
 namespace {
 
-// SRT and LRC have no escapes. This invisible character, put into what looks like markup, keeps it from being markup.
+// SRT, LRC and ASS lack escapes. This invisible character, put into what looks like markup, keeps it from being markup.
 constexpr std::string_view kWordJoiner = "\u2060";
 
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
@@ -55,6 +55,11 @@ std::string lyrics_time(double seconds) {
   return fmt::format("{:02}:{:02}.{:02}", ms / 60'000, ms / 1000 % 60, ms % 1000 / 10);
 }
 
+std::string ass_time(double seconds) {
+  const std::int64_t ms = milliseconds(seconds);
+  return fmt::format("{}:{:02}:{:02}.{:02}", ms / 3'600'000, ms / 60'000 % 60, ms / 1000 % 60, ms % 1000 / 10);
+}
+
 std::string speaker_name(int channel) { return fmt::format("Speaker {}", speaker_number(channel)); }
 
 std::string one_line(std::string_view text) {
@@ -83,6 +88,19 @@ std::string srt_text(std::string_view line) {
     return (c == '<' && (std::isalnum(next) != 0 || next == '/')) || (c == '{' && next == '\\');
   });
   return replace_all(without_tags, "-->", fmt::format("--{}>", kWordJoiner));
+}
+
+// A brace opens a block of tags, and \N, \n and \h are breaks and spaces. libass shows \{ as a brace, but has no escape
+// for a backslash. The joiner after a brace is for converters, which look for the pair {\ and know no escapes.
+std::string ass_text(std::string_view lines) {
+  const std::string without_commands = replace_all(lines, "\\", fmt::format("\\{}", kWordJoiner));
+  return replace_all(replace_all(without_commands, "{", fmt::format("\\{{{}", kWordJoiner)), "\n", "\\N");
+}
+
+// XML forbids U+FFFE and U+FFFF, even as references.
+std::string ttml_text(std::string_view lines) {
+  const std::string allowed = replace_all(replace_all(lines, "\uFFFE", "\uFFFD"), "\uFFFF", "\uFFFD");
+  return replace_all(vtt_text(allowed), "\n", "<br/>");
 }
 
 // Players take [00:12.00] and <00:12.00> for times, wherever they stand.

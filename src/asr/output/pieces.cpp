@@ -5,6 +5,7 @@
 #include <cmath>
 #include <string_view>
 
+#include "asr/output/articles.h"
 #include "asr/output/fields.h"
 #include "text/characters.h"
 #include "text/unicode_category.h"
@@ -85,6 +86,7 @@ std::vector<Piece> split_into_pieces(const Segment& segment, int max_width) {
 
   for (std::size_t i = 0; i < pieces.size(); ++i) {
     pieces[i].boundary = boundary_after(pieces[i].text);
+    pieces[i].ends_in_article = is_article(pieces[i].text, segment.language);
     // Where words have no spaces between them, a space parts clauses.
     if (i > 0 && pieces[i].spaced && is_unspaced(pieces[i - 1].text.back()) && is_unspaced(pieces[i].text.front())) {
       pieces[i - 1].boundary = std::max(pieces[i - 1].boundary, Boundary::clause);

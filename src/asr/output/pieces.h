@@ -18,6 +18,7 @@ struct Piece {
   double start = 0;
   double end = 0;
   Boundary boundary = Boundary::word;
+  bool ends_in_article = false;
 };
 
 // A word wider than `max_width` is split where its script allows. So is a segment that has no words.

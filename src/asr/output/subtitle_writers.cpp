@@ -1,6 +1,8 @@
 // The formats with an entry for each cue.
 #include <fmt/format.h>
 
+#include <limits>
+
 #include "asr/output/cues.h"
 #include "asr/output/fields.h"
 #include "asr/output/writers.h"
@@ -25,16 +27,60 @@ std::string lrc_entry(const Cue& cue, int /*number*/) {
   return fmt::format("[{}]{}{}\n", lyrics_time(cue.start), cue_label(cue.channel), lrc_text(cue.text));
 }
 
+std::string ass_entry(const Cue& cue, int /*number*/) {
+  return fmt::format("Dialogue: 0,{},{},Default,{},0,0,0,,{}{}\n", ass_time(cue.start), ass_time(cue.end),
+                     cue.channel ? speaker_name(*cue.channel) : "", cue_label(cue.channel), ass_text(cue.text));
+}
+
+std::string ttml_entry(const Cue& cue, int /*number*/) {
+  return fmt::format("      <p begin=\"{}\" end=\"{}\">{}{}</p>\n", clock_time(cue.start, '.'),
+                     clock_time(cue.end, '.'), cue_label(cue.channel), ttml_text(cue.text));
+}
+
+// Both styles are white text with a black outline, at the bottom of the picture.
+constexpr std::string_view kAssHeader =
+    "[Script Info]\nScriptType: v4.00+\nPlayResX: 1920\nPlayResY: 1080\nWrapStyle: 0\nScaledBorderAndShadow: yes\n\n"
+    "[V4+ Styles]\n"
+    "Format: Name, Fontname, Fontsize, PrimaryColour, SecondaryColour, OutlineColour, BackColour, Bold, Italic, "
+    "Underline, StrikeOut, ScaleX, ScaleY, Spacing, Angle, BorderStyle, Outline, Shadow, Alignment, MarginL, MarginR, "
+    "MarginV, Encoding\n"
+    "Style: Default,Arial,60,&H00FFFFFF,&H00FFFFFF,&H00000000,&H00000000,0,0,0,0,100,100,0,0,1,3,0,2,96,96,54,1\n\n"
+    "[Events]\nFormat: Layer, Start, End, Style, Name, MarginL, MarginR, MarginV, Effect, Text\n";
+
+constexpr std::string_view kTtmlDocument = R"(<?xml version="1.0" encoding="UTF-8"?>
+<tt xmlns="http://www.w3.org/ns/ttml" xmlns:tts="http://www.w3.org/ns/ttml#styling" xml:lang="{}">
+  <head>
+    <styling>
+      <style xml:id="plain" tts:color="white" tts:textOutline="black 5%" tts:fontFamily="proportionalSansSerif"
+             tts:fontSize="80%" tts:textAlign="center"/>
+    </styling>
+    <layout>
+      <region xml:id="bottom" tts:origin="5% 5%" tts:extent="90% 90%" tts:displayAlign="after"/>
+    </layout>
+  </head>
+  <body region="bottom" style="plain">
+    <div>
+{}    </div>
+  </body>
+</tt>
+)";
+
+constexpr int kMilliseconds = 1000, kCentiseconds = 100;  // In a second.
+
 class SubtitleWriter : public TranscriptWriter {
  public:
   using MakeEntry = std::string (*)(const Cue& cue, int number);
 
-  SubtitleWriter(const CueLayout& layout, std::string header, MakeEntry entry) : cutter_(layout), entry_(entry) {
-    write(std::move(header));
+  SubtitleWriter(const CueLayout& layout, int ticks_per_second, std::string_view header, MakeEntry entry)
+      : cutter_(layout, ticks_per_second), entry_(entry) {
+    write(std::string(header));
   }
 
   void add(const Segment& segment) override { write_entries(cutter_.add(segment)); }
-  void finish(const RecordingSummary& /*summary*/) override { write_entries(cutter_.finish()); }
+
+  void finish(const RecordingSummary& summary) override {
+    write_entries(cutter_.finish(summary.end > 0 ? summary.end : std::numeric_limits<double>::infinity()));
+  }
 
  private:
   void write_entries(const std::vector<Cue>& cues) {
@@ -46,19 +92,44 @@ class SubtitleWriter : public TranscriptWriter {
   int count_ = 0;
 };
 
+// The root element names the text's language, which is known only at the end, so nothing is written before then.
+class TtmlWriter : public TranscriptWriter {
+ public:
+  explicit TtmlWriter(const CueLayout& layout) : paragraphs_(layout, kMilliseconds, "", ttml_entry) {}
+
+  void add(const Segment& segment) override { paragraphs_.add(segment); }
+
+  void finish(const RecordingSummary& summary) override {
+    paragraphs_.finish(summary);
+    write(fmt::format(kTtmlDocument, summary.translated ? "en" : html_text(summary.language), paragraphs_.take()));
+  }
+
+ private:
+  SubtitleWriter paragraphs_;
+};
+
 }  // namespace
 
 std::unique_ptr<TranscriptWriter> make_srt_writer(const OutputOptions& options) {
-  return std::make_unique<SubtitleWriter>(options.cues, "", srt_entry);
+  return std::make_unique<SubtitleWriter>(options.cues, kMilliseconds, "", srt_entry);
 }
 
 std::unique_ptr<TranscriptWriter> make_vtt_writer(const OutputOptions& options) {
-  return std::make_unique<SubtitleWriter>(options.cues, "WEBVTT\n\n", vtt_entry);
+  return std::make_unique<SubtitleWriter>(options.cues, kMilliseconds, "WEBVTT\n\n", vtt_entry);
+}
+
+std::unique_ptr<TranscriptWriter> make_ass_writer(const OutputOptions& options) {
+  return std::make_unique<SubtitleWriter>(options.cues, kCentiseconds, kAssHeader, ass_entry);
+}
+
+std::unique_ptr<TranscriptWriter> make_ttml_writer(const OutputOptions& options) {
+  return std::make_unique<TtmlWriter>(options.cues);
 }
 
 std::unique_ptr<TranscriptWriter> make_lrc_writer(const OutputOptions& options) {
-  const CueLayout one_line{.max_line_width = options.cues.max_line_width, .max_lines = 1};
-  return std::make_unique<SubtitleWriter>(one_line, "", lrc_entry);
+  CueLayout one_line = options.cues;
+  one_line.max_lines = 1;
+  return std::make_unique<SubtitleWriter>(one_line, kCentiseconds, "", lrc_entry);
 }
 
 }  // namespace myna

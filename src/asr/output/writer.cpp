@@ -8,11 +8,13 @@
 namespace myna {
 namespace {
 
-constexpr std::array<FormatInfo, 8> kFormats{{
+constexpr std::array<FormatInfo, 10> kFormats{{
     {.format = TranscriptFormat::txt, .name = "txt", .needs_word_times = false, .make_writer = make_txt_writer},
     {.format = TranscriptFormat::json, .name = "json", .needs_word_times = false, .make_writer = make_json_writer},
     {.format = TranscriptFormat::srt, .name = "srt", .needs_word_times = true, .make_writer = make_srt_writer},
     {.format = TranscriptFormat::vtt, .name = "vtt", .needs_word_times = true, .make_writer = make_vtt_writer},
+    {.format = TranscriptFormat::ass, .name = "ass", .needs_word_times = true, .make_writer = make_ass_writer},
+    {.format = TranscriptFormat::ttml, .name = "ttml", .needs_word_times = true, .make_writer = make_ttml_writer},
     {.format = TranscriptFormat::tsv, .name = "tsv", .needs_word_times = false, .make_writer = make_tsv_writer},
     {.format = TranscriptFormat::csv, .name = "csv", .needs_word_times = false, .make_writer = make_csv_writer},
     {.format = TranscriptFormat::lrc, .name = "lrc", .needs_word_times = true, .make_writer = make_lrc_writer},

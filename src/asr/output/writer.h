@@ -13,7 +13,7 @@
 
 namespace myna {
 
-enum class TranscriptFormat : std::uint8_t { txt, json, srt, vtt, tsv, csv, lrc, html };
+enum class TranscriptFormat : std::uint8_t { txt, json, srt, vtt, tsv, csv, lrc, html, ass, ttml };
 
 struct OutputOptions {
   std::string name;       // Of the recording, if it is to be shown: a heading, a title, or JSON's "file".
@@ -40,7 +40,7 @@ class TranscriptWriter {
   virtual void add(const Segment& segment) = 0;  // In order of their starts.
   virtual void finish(const RecordingSummary& /*summary*/) {}
 
-  // The text that is new since the last call. JSON and HTML have none until they are finished.
+  // The text that is new since the last call. JSON, HTML and TTML have none until they are finished.
   std::string take() { return std::exchange(text_, {}); }
 
  protected:

@@ -13,6 +13,8 @@ std::unique_ptr<TranscriptWriter> make_tsv_writer(const OutputOptions& options);
 std::unique_ptr<TranscriptWriter> make_csv_writer(const OutputOptions& options);
 std::unique_ptr<TranscriptWriter> make_srt_writer(const OutputOptions& options);
 std::unique_ptr<TranscriptWriter> make_vtt_writer(const OutputOptions& options);
+std::unique_ptr<TranscriptWriter> make_ass_writer(const OutputOptions& options);
+std::unique_ptr<TranscriptWriter> make_ttml_writer(const OutputOptions& options);
 std::unique_ptr<TranscriptWriter> make_lrc_writer(const OutputOptions& options);
 std::unique_ptr<TranscriptWriter> make_json_writer(const OutputOptions& options);
 std::unique_ptr<TranscriptWriter> make_html_writer(const OutputOptions& options);

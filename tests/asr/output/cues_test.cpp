@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 #include <map>
 #include <random>
 
+#include "asr/output/articles.h"
 #include "asr/output/channel_merger.h"
 #include "segments.h"
 #include "text/utf8.h"
@@ -15,12 +17,17 @@ namespace myna::test {
 namespace {
 
 using ::testing::ElementsAre;
+using ::testing::Pair;
 
-std::vector<Cue> cut(const std::vector<Segment>& segments, const CueLayout& layout = {}) {
-  CueCutter cutter(layout);
+constexpr double kNever = std::numeric_limits<double>::infinity();
+constexpr CueLayout kAsSpoken{.min_cue_duration = 0, .reading_speed = 0, .cue_gap = 0, .cue_hold = 0};
+
+std::vector<Cue> cut(const std::vector<Segment>& segments, const CueLayout& layout = {}, double recording_end = kNever,
+                     int ticks_per_second = 1000) {
+  CueCutter cutter(layout, ticks_per_second);
   std::vector<Cue> cues;
   for (const Segment& segment : segments) std::ranges::move(cutter.add(segment), std::back_inserter(cues));
-  std::ranges::move(cutter.finish(), std::back_inserter(cues));
+  std::ranges::move(cutter.finish(recording_end), std::back_inserter(cues));
   return cues;
 }
 
@@ -30,19 +37,93 @@ std::vector<std::string> texts(const std::vector<Segment>& segments, const CueLa
   return result;
 }
 
+std::vector<std::pair<double, double>> times(const std::vector<Cue>& cues) {
+  std::vector<std::pair<double, double>> result(cues.size());
+  std::ranges::transform(cues, result.begin(), [](const Cue& cue) { return std::pair(cue.start, cue.end); });
+  return result;
+}
+
 std::string without_spaces(std::string text) {
   std::erase_if(text, [](char c) { return c == ' ' || c == '\n'; });
   return text;
 }
 
 TEST(Cues, EndWithSentencesAndAreTimedFromTheirOwnWords) {
-  const std::vector<Cue> cues = cut({spoken(" The rain had stopped. We went out again.", 10, 0.5)});
+  const std::vector<Cue> cues = cut({spoken(" The rain had stopped. We went out again.", 10, 0.5)}, kAsSpoken);
   ASSERT_EQ(cues.size(), 2);
   EXPECT_EQ(cues[0].text, "The rain had stopped.");
   EXPECT_EQ(std::tuple(cues[0].start, cues[0].end, cues[1].start, cues[1].end), std::tuple(10, 12, 12, 14));
 }
 
-TEST(Cues, AreGivenOutAsSoonAsTheSentenceEnds) {
+TEST(Cues, AreHeldIntoTheSilenceButLeaveAGapBeforeTheNext) {
+  const std::vector<Segment> segments{spoken(" The rain had stopped. We went out again.", 10, 0.5)};
+  EXPECT_THAT(times(cut(segments)), ElementsAre(Pair(10, 11.916), Pair(12, 14.5)));
+  EXPECT_THAT(times(cut(segments, {.cue_gap = 0.2, .cue_hold = 1})), ElementsAre(Pair(10, 11.8), Pair(12, 15)));
+  EXPECT_THAT(times(cut(segments, {}, 14.2)), ElementsAre(Pair(10, 11.916), Pair(12, 14.2)));
+}
+
+TEST(Cues, CloseABlankThatWouldFlicker) {
+  const auto first_end = [](double next) {
+    return cut({spoken(" We went.", 0, 1), spoken(" It rained.", next)})[0].end;
+  };
+  EXPECT_EQ(first_end(2.9), 2.816);
+  EXPECT_EQ(first_end(3.1), 2.5);
+}
+
+TEST(Cues, OfAWordWithNoLengthLastTheLeastDuration) {
+  EXPECT_THAT(times(cut({spoken(" Hm.", 5, 0)})), ElementsAre(Pair(5, 5.834)));
+  EXPECT_THAT(times(cut({spoken(" Hm.", 5, 0)}, {.min_cue_duration = 2})), ElementsAre(Pair(5, 7)));
+  EXPECT_THAT(times(cut({spoken(" Hm.", 5, 0)}, {}, kNever, 100)), ElementsAre(Pair(5, 5.84)));
+}
+
+TEST(Cues, OfFastSpeechStayUntilTheyCanBeRead) {
+  const std::vector<Segment> segments{spoken(" Nobody reads forty characters this fast.", 0, 0.1)};
+  EXPECT_THAT(times(cut(segments)), ElementsAre(Pair(0, 2)));
+  EXPECT_THAT(times(cut(segments, {.reading_speed = 10})), ElementsAre(Pair(0, 4)));
+  EXPECT_THAT(times(cut(segments, {.max_cue_duration = 3, .reading_speed = 10})), ElementsAre(Pair(0, 3)));
+}
+
+TEST(Cues, AreNotHeldOverAnotherChannelsSpeech) {
+  const std::vector<Segment> call{on_channel(0, spoken(" Are you there?", 0, 0.5)),
+                                  on_channel(1, spoken(" Yes.", 1.7))};
+  EXPECT_THAT(times(cut(call)), ElementsAre(Pair(0, 1.616), Pair(1.7, 2.534)));
+}
+
+TEST(Cues, EndNoLineInAnArticle) {
+  constexpr CueLayout kNarrow{.max_line_width = 16, .max_lines = 1};
+  const auto in_language = [&](const char* language, std::string_view text) {
+    Segment segment = spoken(text, 0, 1);
+    segment.language = language;
+    return texts({segment}, kNarrow);
+  };
+  EXPECT_THAT(in_language("en", " Everyone saw the extraordinary"), ElementsAre("Everyone saw the", "extraordinary"))
+      << "the two words do not fit in a line";
+  EXPECT_THAT(in_language("en", " Everyone saw THE kingfishers"), ElementsAre("Everyone saw", "THE kingfishers"));
+  EXPECT_THAT(in_language("de", " Wir sahen einen Eisvogel."), ElementsAre("Wir sahen", "einen Eisvogel."));
+  EXPECT_THAT(in_language("it", " Il canto degli uccellini."), ElementsAre("Il canto", "degli uccellini."));
+  EXPECT_THAT(in_language("el", " Ακούσαμε Τους παπαγάλους"), ElementsAre("Ακούσαμε", "Τους παπαγάλους"));
+}
+
+TEST(Articles, DependOnTheLanguageAndOnWhatFollows) {
+  EXPECT_TRUE(is_article(U"Die", "de"));
+  EXPECT_FALSE(is_article(U"die", "en"));
+  EXPECT_TRUE(is_article(U"¿El", "es"));
+  EXPECT_FALSE(is_article(U"¿Él", "es"));
+  EXPECT_TRUE(is_article(U"the", "ja")) << "as in a translation";
+  EXPECT_FALSE(is_article(U"the,", "en"));
+  EXPECT_FALSE(is_article(U"(", "en"));
+}
+
+TEST(Cues, KeepAnArticleWithItsNounAcrossAHesitation) {
+  const auto after = [](double pause, const CueLayout& layout) {
+    return texts({spoken(" We looked at the", 0, 0.5), spoken(" remote control.", 2 + pause, 0.5)}, layout);
+  };
+  EXPECT_THAT(after(1.5, {}), ElementsAre("We looked at the remote control."));
+  EXPECT_THAT(after(1.5, {.bind_articles = false}), ElementsAre("We looked at the", "remote control."));
+  EXPECT_THAT(after(10, {}), ElementsAre("We looked at the", "remote control.")) << "the speaker broke off";
+}
+
+TEST(Cues, AreGivenOutAsSoonAsTheNextSentenceStarts) {
   CueCutter cutter({});
   EXPECT_EQ(cutter.add(spoken(" The rain had stopped. We went")).size(), 1);
 }
@@ -131,6 +212,14 @@ std::vector<Segment> random_speech(std::mt19937& random, std::optional<int> chan
   return segments;
 }
 
+std::vector<Segment> random_recording(std::mt19937& random, bool is_call) {
+  const std::vector<Segment> first = random_speech(random, is_call ? std::optional(0) : std::nullopt);
+  const std::vector<Segment> second = is_call ? random_speech(random, 1) : std::vector<Segment>();
+  std::vector<Segment> segments;
+  std::ranges::merge(first, second, std::back_inserter(segments), {}, &Segment::start, &Segment::start);
+  return segments;
+}
+
 void expect_fits(const Cue& cue, const CueLayout& layout) {
   const std::vector<std::string> lines = lines_of(cue_label(cue.channel) + cue.text);
   EXPECT_LE(std::ssize(lines), layout.max_lines) << cue.text;
@@ -140,18 +229,14 @@ void expect_fits(const Cue& cue, const CueLayout& layout) {
     EXPECT_NE(line, "");
   }
   EXPECT_LT(cue.start, cue.end);
-  EXPECT_LE(cue.end - cue.start, CueCutter::kMaxDuration);
+  EXPECT_LE(cue.end - cue.start, layout.max_cue_duration + 1e-9);
 }
 
 TEST(CuesProperty, KeepAllTheTextWithinTheLayoutAndInOrder) {
   std::mt19937 random(1);
   for (int trial = 0; trial < 200; ++trial) {
     const CueLayout layout{.max_line_width = 20 + trial % 40, .max_lines = 1 + trial % 3};
-    const bool is_call = trial % 2 == 0;
-    const std::vector<Segment> first = random_speech(random, is_call ? std::optional(0) : std::nullopt);
-    const std::vector<Segment> second = is_call ? random_speech(random, 1) : std::vector<Segment>();
-    std::vector<Segment> segments;
-    std::ranges::merge(first, second, std::back_inserter(segments), {}, &Segment::start, &Segment::start);
+    const std::vector<Segment> segments = random_recording(random, trial % 2 == 0);
 
     std::map<std::optional<int>, std::string> said;
     std::map<std::optional<int>, std::string> shown;
@@ -165,6 +250,59 @@ TEST(CuesProperty, KeepAllTheTextWithinTheLayoutAndInOrder) {
     }
     EXPECT_EQ(shown, said);
     EXPECT_TRUE(std::ranges::is_sorted(cues, {}, &Cue::start));
+  }
+}
+
+// The rules as a broadcaster's checker would apply them to `cue`, given the start of its channel's next cue.
+void expect_readable(const Cue& cue, double next_start, const CueLayout& layout, double tick) {
+  constexpr double kRounding = 1e-9;
+  const double shown = cue.end - cue.start, silence = next_start - cue.end;
+  const auto characters = static_cast<double>(count_characters(cue_label(cue.channel) + cue.text));
+  const double breaks = static_cast<double>(std::ranges::count(cue.text, '\n'));  // Some stand for no space.
+  const double needed = std::max(layout.min_cue_duration, (characters - breaks) / layout.reading_speed);
+  EXPECT_LE(shown, layout.max_cue_duration + kRounding);
+  if (next_start - cue.start >= 2 * (layout.cue_gap + tick) + 2 * tick) {
+    EXPECT_GE(silence, layout.cue_gap - kRounding) << cue.text;
+  }
+  if (shown < std::min(needed, layout.max_cue_duration) - kRounding) {
+    EXPECT_LT(silence, layout.cue_gap + tick) << cue.text;
+  }
+}
+
+TEST(CuesProperty, AreNeitherShortNorFastWhileThereIsSilenceToUse) {
+  std::mt19937 random(4);
+  const auto any_of = [&](std::initializer_list<double> values) { return values.begin()[random() % values.size()]; };
+  for (int trial = 0; trial < 300; ++trial) {
+    const CueLayout layout{.min_cue_duration = any_of({0, 5.0 / 6, 2}),
+                           .max_cue_duration = any_of({3, 7}),
+                           .reading_speed = any_of({9, 17, 20}),
+                           .cue_gap = any_of({0, 2.0 / 24, 0.3}),
+                           .cue_hold = any_of({0, 0.5, 2})};
+    const int ticks_per_second = trial % 3 == 0 ? 100 : 1000;
+    const std::vector<Cue> cues = cut(random_recording(random, trial % 2 == 0), layout, kNever, ticks_per_second);
+    for (auto cue = cues.begin(); cue != cues.end(); ++cue) {
+      const auto next = std::ranges::find(cue + 1, cues.end(), cue->channel, &Cue::channel);
+      expect_readable(*cue, next == cues.end() ? kNever : next->start, layout, 1.0 / ticks_per_second);
+    }
+  }
+}
+
+TEST(CuesProperty, EndNoLineInAnArticleWhoseNounFollows) {
+  constexpr std::array kPhrases{" the word", " a", " The longish end.", " naïve,", " an owl", " why?", " yes"};
+  std::mt19937 random(5);
+  for (int trial = 0; trial < 200; ++trial) {
+    std::string text;
+    for (int count = 0; count < 40; ++count) text += kPhrases.at(random() % kPhrases.size());
+    // Each word is a segment of its own, and a pause may follow any of them.
+    std::vector<Segment> segments;
+    for (const Word& word : spoken(text + " end.").words) {
+      const double start = segments.empty() ? 0 : segments.back().end + (random() % 8 == 0 ? 1 : 0);
+      segments.push_back(spoken(word.text, start, 0.2));
+    }
+    for (const Cue& cue : cut(segments, {.max_line_width = 30 + trial % 20, .max_lines = 1 + trial % 2})) {
+      for (const std::string& line : lines_of(cue.text))
+        EXPECT_THAT(line, ::testing::Not(::testing::ContainsRegex("(^| )(a|an|the|The)$")));
+    }
   }
 }
 

@@ -31,13 +31,27 @@ std::size_t count_of(std::string_view part, std::string_view text) {
 TEST(Writers, GiveEachFormatItsShape) {
   EXPECT_EQ(written(txt, two_sentences()), "Good morning.\nCome in.\n");
   EXPECT_EQ(written(srt, two_sentences()),
-            "1\n00:00:01,000 --> 00:00:02,000\nGood morning.\n\n2\n01:01:01,000 --> 01:01:02,250\nCome in.\n\n");
+            "1\n00:00:01,000 --> 00:00:02,500\nGood morning.\n\n2\n01:01:01,000 --> 01:01:02,750\nCome in.\n\n");
   EXPECT_EQ(written(vtt, two_sentences()),
-            "WEBVTT\n\n00:00:01.000 --> 00:00:02.000\nGood morning.\n\n01:01:01.000 --> 01:01:02.250\nCome in.\n\n");
+            "WEBVTT\n\n00:00:01.000 --> 00:00:02.500\nGood morning.\n\n01:01:01.000 --> 01:01:02.750\nCome in.\n\n");
   EXPECT_EQ(written(tsv, two_sentences()), "start\tend\ttext\n1000\t2000\tGood morning.\n3661000\t3662250\tCome in.\n");
   EXPECT_EQ(written(csv, two_sentences()),
             "start,end,text\n1000,2000,\"Good morning.\"\n3661000,3662250,\"Come in.\"\n");
   EXPECT_EQ(written(lrc, two_sentences()), "[00:01.00]Good morning.\n[61:01.00]Come in.\n");
+  EXPECT_THAT(written(ass, two_sentences()),
+              ::testing::EndsWith("Effect, Text\nDialogue: 0,0:00:01.00,0:00:02.50,Default,,0,0,0,,Good morning.\n"
+                                  "Dialogue: 0,1:01:01.00,1:01:02.75,Default,,0,0,0,,Come in.\n"));
+  EXPECT_THAT(written(ttml, two_sentences()), HasSubstr(R"(<p begin="01:01:01.000" end="01:01:02.750">Come in.</p>)"));
+}
+
+TEST(Writers, TtmlNamesTheLanguageOfItsText) {
+  EXPECT_THAT(written(ttml, two_sentences(), {}, {.language = "de"}), HasSubstr(R"(xml:lang="de")"));
+  EXPECT_THAT(written(ttml, two_sentences(), {}, {.language = "de", .translated = true}),
+              HasSubstr(R"(xml:lang="en")"));
+}
+
+TEST(Writers, HoldNoCuePastTheRecordingsEnd) {
+  EXPECT_THAT(written(srt, two_sentences(), {}, {.end = 3662.4}), HasSubstr("--> 01:01:02,400\n"));
 }
 
 TEST(Writers, GiveSilenceAValidEmptyFile) {
@@ -50,11 +64,12 @@ TEST(Writers, GiveSilenceAValidEmptyFile) {
   EXPECT_THAT(written(html, {}), HasSubstr("No speech"));
 }
 
-TEST(Writers, StreamAllButJsonAndHtml) {
+TEST(Writers, StreamAllButJsonHtmlAndTtml) {
   for (const FormatInfo& info : transcript_formats()) {
     const auto writer = info.make_writer({});
-    writer->add(two_sentences().front());
-    EXPECT_EQ(count_of("morning", writer->take()), info.format == json || info.format == html ? 0 : 1) << info.name;
+    for (const Segment& segment : two_sentences()) writer->add(segment);
+    const bool waits = info.format == json || info.format == html || info.format == ttml;
+    EXPECT_EQ(count_of("morning", writer->take()), waits ? 0 : 1) << info.name;
   }
 }
 
@@ -64,6 +79,8 @@ TEST(Writers, ShowSpeakers) {
   EXPECT_EQ(written(tsv, call(), options), "start\tend\tspeaker\ttext\n0\t1000\t1\tHello?\n1000\t2000\t2\tHi.\n");
   EXPECT_THAT(written(srt, call(), options), HasSubstr("\nSpeaker 2: Hi.\n"));
   EXPECT_THAT(written(vtt, call(), options), HasSubstr("\n<v Speaker 2>Hi.\n"));
+  EXPECT_THAT(written(ass, call(), options), HasSubstr(",Speaker 2,0,0,0,,Speaker 2: Hi.\n"));
+  EXPECT_THAT(written(ttml, call(), options), HasSubstr(">Speaker 2: Hi.</p>"));
   EXPECT_THAT(written(lrc, call(), options), HasSubstr("]Speaker 2: Hi.\n"));
   EXPECT_THAT(written(html, call(), options), HasSubstr(">Speaker 2</b>"));
   EXPECT_EQ(Json::parse(written(json, call(), options))["segments"][1]["speaker"], 2);
@@ -131,6 +148,8 @@ TEST(Fields, MarkupStaysText) {
   EXPECT_EQ(vtt_text("<b> R&D --> &lt;"), "&lt;b&gt; R&amp;D --&gt; &amp;lt;");
   EXPECT_EQ(html_text(R"("><script>)"), "&quot;&gt;&lt;script&gt;");
   EXPECT_EQ(srt_text("<i>a</i> --> {\\an8} 1 < 2 & 3"), "<\u2060i>a<\u2060/i> --\u2060> {\u2060\\an8} 1 < 2 & 3");
+  EXPECT_EQ(ass_text("{\\an8}a\\Nb\\\nc"), "\\{\u2060\\\u2060an8}a\\\u2060Nb\\\u2060\\Nc");
+  EXPECT_EQ(ttml_text("<br/>&\uFFFF\n]]>"), "&lt;br/&gt;&amp;\uFFFD<br/>]]&gt;");
   EXPECT_EQ(lrc_text("[00:10.00] [Music]"), "[\u206000:10.00] [Music]");
 }
 
@@ -161,6 +180,13 @@ TEST(WritersProperty, NoTextBreaksAFormat) {
     EXPECT_EQ(count_of("-->", written(srt, segments)), count_of("\n\n", written(srt, segments)));
     EXPECT_EQ(count_of("-->", written(vtt, segments)) + 1, count_of("\n\n", written(vtt, segments)));
     EXPECT_EQ(count_of("<", written(vtt, segments)), 0);
+    const std::string events = written(ass, segments).substr(written(ass, {}).size());
+    EXPECT_EQ(count_of("\n", events), count_of("Dialogue: ", events));
+    EXPECT_EQ(count_of("{", events), count_of("\\{\u2060", events));
+    EXPECT_EQ(count_of("\\", events), count_of("\\{", events) + count_of("\\\u2060", events) + count_of("\\N", events));
+    const std::string document = written(ttml, segments);
+    EXPECT_EQ(count_of("<", document) - count_of("<", written(ttml, {})),
+              2 * count_of("<p begin", document) + count_of("<br/>", document));
     EXPECT_EQ(count_of("</script>", written(html, segments, named)), scripts);
     EXPECT_EQ(count_of("<i>", written(html, segments, named)), 0);
   }
