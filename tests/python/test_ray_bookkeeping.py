@@ -3,17 +3,21 @@
 import io
 import json
 import os
+import random
 import re
+import shutil
 from pathlib import Path
 
 import myna
 import pytest
 from myna.ray import Pool, _inputs, _results
 from myna.ray.__main__ import main
-from myna.ray._inputs import find_recordings, path_from_text, path_to_text, read_manifest, select_pending
+from myna.ray._inputs import find_recordings, name_once, path_from_text, path_to_text, read_manifest
 from myna.ray._ledger import Ledger, plan_groups
 from myna.ray._pool import actors_that_fit, model_options_for
-from myna.ray._results import COLUMNS, Results
+from myna.ray._results import COLUMNS, COLUMNS_WITHOUT_ORIGIN, Results
+
+RELEASED_TEXTS = ["10 of clubs.", "4 Queen of Clothes", None, "7 of clubs"]  # In tests/data/released.
 
 
 def row(path, error=None):
@@ -64,14 +68,14 @@ def test_every_name_has_a_text_of_its_own():
     assert [path_from_text(text) for text in texts] == paths
 
 
-def test_a_file_is_pending_once_and_under_its_known_name(tmp_path, monkeypatch):
+def test_a_file_is_named_once_and_under_its_known_name(tmp_path, monkeypatch):
     (tmp_path / "in").mkdir()
     (tmp_path / "link").symlink_to("in")
     monkeypatch.chdir(tmp_path)
     given = ["in/new", "./in//new", "link/new", "in/../in/new", "link/done", "link/failed"]
     new, done, failed = (f"{tmp_path}/in/{name}" for name in ["new", "done", "failed"])
     recordings = find_recordings(map(Path, given), pytest.fail)
-    assert select_pending(recordings, known=[done, failed], done={done}) == [new, failed]
+    assert name_once(recordings, known=[done, failed]) == [new, done, failed]
 
 
 def test_results_resume_from_a_journal_cut_at_any_byte(tmp_path):
@@ -85,8 +89,8 @@ def test_results_resume_from_a_journal_cut_at_any_byte(tmp_path):
     for size in range(len(whole) + 1):
         journal.write_bytes(whole[:size])
         with Results(output) as results:
-            assert len(results.paths) == whole[:size].count(b"\n")
-            results.add([each for each in rows if each["path"] not in results.paths])
+            assert len(results.saved) == whole[:size].count(b"\n")
+            results.add([each for each in rows if each["path"] not in results.saved])
         assert journal.read_bytes() == whole
 
 
@@ -121,7 +125,7 @@ def test_new_rows_outlast_an_edit_of_the_output_during_the_run(tmp_path, kept):
         results.add([row("/c")])
         output.write_text("".join(f"{json.dumps(each)}\n" for each in kept))
         results.finish()
-        assert len(results.paths) == len(kept) + 1
+        assert len(results.saved) == len(kept) + 1
     assert read_rows(output) == [*kept, row("/c")]
 
 
@@ -142,7 +146,7 @@ def test_someone_elses_file_is_left_alone(tmp_path, contents):
 @pytest.mark.parametrize(
     ("arguments", "status", "message"),
     [
-        ("good.wav -o out.jsonl", 0, "1 rows: 0 new, 0 with an error"),
+        ("good.wav -o out.jsonl --adopt-rows", 0, "1 rows: 0 new, 0 with an error"),
         ("good.wav -o out.csv", 2, "must end in"),
         ("good.wav -o out.jsonl --cpus 0", 2, "cpus must be"),
         ("good.wav -o out.jsonl --gpus nan", 2, "gpus must be"),
@@ -152,13 +156,168 @@ def test_someone_elses_file_is_left_alone(tmp_path, contents):
     ],
 )
 def test_the_command_answers_these_without_a_cluster(tmp_path, monkeypatch, capsys, arguments, status, message):
-    monkeypatch.setattr("myna.ray.__main__.transcribe_into", lambda *_: pytest.fail("it went to a cluster"))
+    monkeypatch.setattr("myna.ray.__main__.transcribe_on_cluster", lambda *_: pytest.fail("it went to a cluster"))
     monkeypatch.chdir(tmp_path)
     Path("good.wav").touch()
     Path("empty").mkdir()
     save(Path("out.jsonl"), row(tmp_path / "good.wav"))
     assert main(["transcribe", *arguments.split()]) == status
     assert message in capsys.readouterr().err
+
+
+class Archive:
+    """Runs the command on the folder `in`, with a cluster whose transcript is a file's contents and the prompt."""
+
+    def __init__(self, capsys):
+        self._capsys = capsys
+        self._clock = 10**18
+        self.rows_until_interrupt = None
+
+    def write(self, name, contents):
+        """Each write has a later modification time, however coarse the file system's clock is."""
+        self._clock += 10**10
+        Path("in", name).write_text(contents)
+        os.utime(Path("in", name), ns=(self._clock, self._clock))
+
+    def run(self, *flags, inputs=("in",)):
+        """Gives the names of the files that were transcribed."""
+        self._done = []
+        self.status = main(["transcribe", *inputs, "-o", "out.jsonl", *flags])
+        self.log = self._capsys.readouterr().err
+        return self._done
+
+    def texts(self):
+        return sorted((Path(row["path"]).name, row["text"]) for row in read_rows(Path("out.jsonl")))
+
+    def transcribe(self, paths, _pool, flags):
+        for path in map(Path, paths):
+            if len(self._done) == self.rows_until_interrupt:
+                raise KeyboardInterrupt
+            self._done.append(path.name)
+            result = {"text": path.read_text("latin-1") + (flags.prompt or "")} if path.exists() else {"error": "gone"}
+            yield [dict.fromkeys(COLUMNS_WITHOUT_ORIGIN) | {"path": str(path)} | result]
+
+
+@pytest.fixture
+def archive(tmp_path, monkeypatch, capsys):
+    archive = Archive(capsys)
+    monkeypatch.setattr("myna.ray.__main__.transcribe_on_cluster", archive.transcribe)
+    monkeypatch.chdir(tmp_path)
+    Path("in").mkdir()
+    archive.write("a.wav", "one")
+    archive.write("b.wav", "two")
+    return archive
+
+
+def test_a_changed_file_is_transcribed_again(archive):
+    assert archive.run() == ["a.wav", "b.wav"]
+    assert archive.run() == []
+    archive.write("a.wav", "uno")  # The same size.
+    assert archive.run() == ["a.wav"]
+    assert "replacing 1 rows whose files or settings have changed" in archive.log
+
+    before = Path("in/b.wav").stat()
+    Path("in/b.wav").write_text("longer")
+    os.utime("in/b.wav", ns=(before.st_atime_ns, before.st_mtime_ns))  # The same time.
+    assert archive.run() == ["b.wav"]
+    assert archive.texts() == [("a.wav", "uno"), ("b.wav", "longer")]
+
+
+def test_a_file_that_changes_during_a_run_is_not_done(archive, monkeypatch):
+    def transcribe_and_change(*arguments):
+        batches = list(archive.transcribe(*arguments))
+        archive.write("a.wav", "new")
+        return batches
+
+    with monkeypatch.context() as patch:
+        patch.setattr("myna.ray.__main__.transcribe_on_cluster", transcribe_and_change)
+        archive.run()
+    assert archive.run() == ["a.wav"]
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        *["-m base", "--precision f32", "--gpus 1", "-l de", "--translate", "--prompt x", "--hotwords x"],
+        *["--beam-size 1", "--word-timestamps", "--no-vad"],
+    ],
+)
+def test_other_settings_replace_every_row(archive, flags):
+    archive.run()
+    assert archive.run(*flags.split()) == ["a.wav", "b.wav"]
+    assert archive.run(*flags.split(), "--actors", "3", "--cpus", "2", "--batch-size", "1") == []
+    assert [name for name, _ in archive.texts()] == ["a.wav", "b.wav"]
+
+
+@pytest.mark.parametrize(("model", "file"), [("in/model.bin", "model.bin"), ("in", "model.safetensors")])
+def test_a_local_model_that_changes_replaces_every_row(archive, model, file):
+    archive.write(file, "weights")
+    archive.run("-m", model)
+    archive.write("notes.txt", "not part of the model")
+    assert archive.run("-m", model) == []
+    archive.write(file, "trained")
+    assert archive.run("-m", model) == ["a.wav", "b.wav"]
+
+
+def test_a_file_that_is_gone_keeps_its_transcript(archive):
+    Path("list").write_text("in/a.wav\nin/b.wav\nin/c.wav")
+    listed = ["--files-from", "list"]
+    archive.run(inputs=listed)
+    archive.write("c.wav", "three")
+    Path("in/a.wav").unlink()
+    assert (archive.run(inputs=listed), archive.status) == (["c.wav"], 0)
+
+    assert (archive.run("--prompt", "!", inputs=listed), archive.status) == (["b.wav", "c.wav"], 1)
+    assert "a.wav is gone, so its row keeps its earlier settings" in archive.log
+    assert (archive.run("--prompt", "!"), archive.status) == ([], 0)
+    assert "kept 1 rows with other or unknown settings" in archive.log
+    assert archive.texts() == [("a.wav", "one"), ("b.wav", "two!"), ("c.wav", "three!")]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_after_any_changes_and_interruptions_each_file_has_one_fresh_row(archive, seed):
+    generator, journal = random.Random(seed), Path("out.jsonl.journal")
+    for step in range(20):
+        archive.write(f"{generator.randrange(6)}.wav", f"{step:02}")
+        prompt = generator.choice("!?")
+        archive.rows_until_interrupt = generator.choice([None, 0, 1, 3])
+        archive.run("--prompt", prompt)
+        if archive.status == 0:
+            assert archive.texts() == sorted((file.name, file.read_text() + prompt) for file in Path("in").iterdir())
+            assert archive.run("--prompt", prompt) == []
+        elif journal.exists():
+            os.truncate(journal, generator.randrange(journal.stat().st_size + 1))  # As if killed while writing.
+
+
+@pytest.fixture
+def released_inputs(archive):
+    """Puts the released program's output and its unmerged journal in place, and gives the files that they cover."""
+    for suffix in ("", ".journal"):
+        shutil.copy(Path(__file__).parents[1] / f"data/released/transcripts.jsonl{suffix}", f"out.jsonl{suffix}")
+    return [f"/usr/share/pocketsphinx/test/data/cards/00{number}.wav" for number in (1, 2, 3)]
+
+
+def test_released_rows_stay_until_they_are_replaced(archive, released_inputs):
+    before = read_rows(Path("out.jsonl")) + read_rows(Path("out.jsonl.journal"))
+    assert [each["text"] for each in before] == RELEASED_TEXTS
+    archive.rows_until_interrupt = 0
+    assert (archive.run(inputs=released_inputs), archive.status) == ([], 130)
+    assert "replacing 3 rows that do not record their files and settings" in archive.log
+
+    archive.rows_until_interrupt = None
+    assert archive.run(inputs=released_inputs[:1]) == ["001.wav"]
+    assert "kept 3 rows with other or unknown settings" in archive.log
+    *kept, replaced = read_rows(Path("out.jsonl"))
+    assert kept == [each | {"stamp": None, "settings": None} for each in before if each["path"] != released_inputs[0]]
+    assert replaced["stamp"].startswith(f"{Path(released_inputs[0]).stat().st_size}:")
+
+
+def test_released_rows_may_be_adopted(archive, released_inputs, monkeypatch):
+    monkeypatch.setattr(_results, "ROWS_IN_MEMORY", 2)  # So that the journal grows while it is read.
+    assert archive.run("--adopt-rows", inputs=released_inputs) == []
+    assert archive.run(inputs=released_inputs) == []
+    assert [text for _, text in archive.texts()] == [*RELEASED_TEXTS[:2], RELEASED_TEXTS[3], None]
+    assert archive.run("--adopt-rows", "--translate", inputs=released_inputs) == ["001.wav", "002.wav", "003.wav"]
 
 
 def test_only_the_row_that_kills_is_given_up():

@@ -137,6 +137,34 @@ def test_a_killed_driver_resumes_without_repeating_what_it_saved(start, archive,
     assert sorted(path.name for path in tmp_path.iterdir()) == ["in", "out.parquet"]
 
 
+def test_a_changed_file_or_option_replaces_its_rows(start, texts, folder, tmp_path):
+    first, second = (str(shutil.copy(clip, folder)) for clip in CLIPS[:2])
+    output = tmp_path / "out.parquet"
+    assert start(folder, "-o", output).finish() == 0
+    shutil.copy(CLIPS[2], second)
+    assert start(folder, "-o", output).finish() == 0
+    assert paths_and_texts(output) == [(first, texts[0]), (second, texts[2])]
+    assert count_calls(folder) == {CLIPS[0].name: 1, CLIPS[1].name: 2}
+
+    assert start(folder, "-o", output, "--word-timestamps").finish() == 0
+    assert [bool(row["segments"][0]["words"]) for row in read_rows(output)] == [True, True]
+
+
+def test_the_released_programs_parquet_output_and_journal_are_resumed(start, texts, tmp_path):
+    for name in ("transcripts.parquet", "transcripts.parquet.journal"):
+        shutil.copy(Path(__file__).parents[1] / "data/released" / name, tmp_path)
+    output = tmp_path / "transcripts.parquet"
+    before = read_rows(output) + read_rows(tmp_path / "transcripts.parquet.journal")
+    new = str(shutil.copy(CLIPS[3], tmp_path))
+
+    assert start(*CLIPS[:3], new, "-o", output, "--adopt-rows").finish() == 1  # It has a row for a missing file.
+    rows = {row["path"]: row for row in read_rows(output)}
+    assert rows.pop(new)["text"] == texts[3]
+    assert len(rows) == len(before) == 4
+    assert all(rows[row["path"]].items() >= row.items() for row in before)
+    assert rows[str(CLIPS[0])]["segments"][0]["words"][-1]["text"].strip(" .") == "clubs"
+
+
 def test_ctrl_c_keeps_what_was_saved(start, archive, folder, tmp_path):
     driver = start(folder, "-o", "out.jsonl")
     wait_until_midway(driver, folder, tmp_path / "out.jsonl")

@@ -2,13 +2,15 @@
 
 import argparse
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from myna import ArgumentError, Error, TranscribeOptions
 from myna.ray import Pool, transcribe
-from myna.ray._inputs import find_recordings, read_manifest, select_pending
-from myna.ray._results import Results
+from myna.ray._inputs import find_recordings, name_once, read_manifest
+from myna.ray._pool import model_options_for
+from myna.ray._results import Results, Row
+from myna.ray._resume import Plan, current_origins, describe_settings, plan_run
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -22,6 +24,7 @@ def make_parser() -> argparse.ArgumentParser:
     flag("--files-from", metavar="MANIFEST", help="a file with an input on each line, or - for standard input")
     flag("-o", "--output", required=True, type=Path, metavar="FILE", help="ends in .jsonl or .parquet")
     flag("--retry-failed", action="store_true", help="try again the inputs whose rows hold an error")
+    flag("--adopt-rows", action="store_true", help="keep older rows, which record no stamp or settings")
 
     flag, pool = parser.add_argument_group("cluster").add_argument, Pool()
     flag("--address", default="auto", help="of a running cluster (default: $RAY_ADDRESS, or this machine's)")
@@ -61,32 +64,53 @@ def gather_inputs(flags: argparse.Namespace) -> list[Path]:
     return inputs
 
 
-def transcribe_into(results: Results, paths: Sequence[str], pool: Pool, flags: argparse.Namespace) -> None:
-    from myna.ray._cluster import run_stage
+def model_of(flags: argparse.Namespace) -> Path | str | None:
+    """A path is made absolute, because workers have working directories of their own."""
+    return Path(flags.model).absolute() if flags.model and Path(flags.model).exists() else flags.model
 
-    # Workers have working directories of their own.
-    model = Path(flags.model).absolute() if flags.model and Path(flags.model).exists() else flags.model
-    options: TranscribeOptions = {
+
+def options_of(flags: argparse.Namespace) -> TranscribeOptions:
+    """An option that the command line does not give is None."""
+    return {
         "language": flags.language,
-        "translate": flags.translate,
+        "translate": flags.translate or None,
         "prompt": flags.prompt,
         "hotwords": flags.hotwords,
         "beam_size": flags.beam_size,
-        "word_times": flags.word_timestamps,
-        "use_vad": not flags.no_vad,
+        "word_times": flags.word_timestamps or None,
+        "use_vad": False if flags.no_vad else None,
     }
-    batches = run_stage(
+
+
+def settings_of(flags: argparse.Namespace, pool: Pool) -> str:
+    """All that decides a row's text. Of the pool only the device does, by its default precision."""
+    precision = flags.precision or f"{model_options_for(pool)['device']} default"
+    return describe_settings(model_of(flags), {**options_of(flags), "precision": precision})
+
+
+def transcribe_on_cluster(paths: Sequence[str], pool: Pool, flags: argparse.Namespace) -> Iterator[list[Row]]:
+    from myna.ray._cluster import run_stage
+
+    model, options = model_of(flags), options_of(flags)
+    return run_stage(
         lambda data, pool: transcribe(data, model, pool=pool, model_options={"precision": flags.precision}, **options),
         paths,
         pool,
         flags.address,
     )
+
+
+def carry_out(plan: Plan, results: Results, pool: Pool, flags: argparse.Namespace) -> None:
+    if plan.stale:
+        say(f"replacing {plan.stale} rows whose files or settings have changed")
+    if plan.unknown:
+        say(f"replacing {plan.unknown} rows that do not record their files and settings; --adopt-rows would keep them")
     done = 0
-    for rows in batches:
-        results.add(rows)
+    for rows in transcribe_on_cluster(list(plan.pending), pool, flags):
+        results.add([row | plan.pending[row["path"]]._asdict() for row in rows])
         done += len(rows)
         if sys.stderr.isatty():
-            print(f"{done} of {len(paths)} files", end="\r", file=sys.stderr, flush=True)
+            print(f"{done} of {len(plan.pending)} files", end="\r", file=sys.stderr, flush=True)
 
 
 def run(flags: argparse.Namespace) -> int:
@@ -99,13 +123,22 @@ def run(flags: argparse.Namespace) -> int:
         if not recordings:
             raise Error("found no audio or video files")
 
-        done = results.paths - results.failed if flags.retry_failed else results.paths
-        pending = select_pending(recordings, known=results.paths, done=done)
-        if pending:
-            transcribe_into(results, pending, pool, flags)
+        settings = settings_of(flags, pool)
+        origins = current_origins(name_once(recordings, known=results.saved), settings)
+        if flags.adopt_rows:
+            results.adopt(origins)
+        plan = plan_run(origins, results.saved, retry_failed=flags.retry_failed)
+        if plan.pending:
+            carry_out(plan, results, pool, flags)
         results.finish()
-        say(f"{flags.output} has {len(results.paths)} rows: {len(pending)} new, {len(results.failed)} with an error")
-        return 1 if results.failed or unreadable else 0
+
+        for path in plan.lost:
+            say(f"{path} is gone, so its row keeps its earlier settings")
+        saved, failures = results.saved, results.failures
+        if others := sum(path not in origins and row.origin.settings != settings for path, row in saved.items()):
+            say(f"kept {others} rows with other or unknown settings, whose files are not among the inputs")
+        say(f"{flags.output} has {len(saved)} rows: {len(plan.pending)} new, {failures} with an error")
+        return 1 if failures or unreadable or plan.lost else 0
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -3,7 +3,7 @@
 import codecs
 import functools
 import os
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 from urllib.parse import unquote_to_bytes
@@ -61,7 +61,7 @@ def search_folder(root: Path, on_error: Callable[[OSError], object]) -> Iterator
         yield from (path for path in paths if path.suffix.lower() in MEDIA_EXTENSIONS)
 
 
-def select_pending(recordings: Iterable[Path], known: Iterable[str], done: Container[str]) -> list[str]:
+def name_once(recordings: Iterable[Path], known: Iterable[str]) -> list[str]:
     """Names each file once, though several ways lead to its folder. One that is `known` by a name keeps that name."""
     real_folder = functools.cache(os.path.realpath)
 
@@ -69,5 +69,4 @@ def select_pending(recordings: Iterable[Path], known: Iterable[str], done: Conta
         return real_folder(str(path.parent)), path.name
 
     names = {identify(path_from_text(name)): name for name in known}
-    wanted = dict.fromkeys(names.setdefault(identify(path), path_to_text(path)) for path in recordings)
-    return [name for name in wanted if name not in done]
+    return list(dict.fromkeys(names.setdefault(identify(path), path_to_text(path)) for path in recordings))

@@ -9,15 +9,18 @@ import itertools
 import json
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+import sys
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, BinaryIO, Self, TypeAlias
 
 from myna import ArgumentError, Error
+from myna.ray._resume import Origin, SavedRow
 
 Row: TypeAlias = dict[str, Any]
 
-COLUMNS = frozenset({"path", "text", "language", "duration", "segments", "warnings", "error"})
+COLUMNS = frozenset({"path", "text", "language", "duration", "segments", "warnings", "error", *Origin._fields})
+COLUMNS_WITHOUT_ORIGIN = COLUMNS - set(Origin._fields)  # Those of older outputs.
 ROWS_IN_MEMORY = 256  # Also a row group of Parquet. An hour's transcript with its words is megabytes of objects.
 
 
@@ -37,13 +40,19 @@ class Results:
             raise
 
     @property
-    def paths(self) -> set[str]:
-        return set(self._latest)
+    def failures(self) -> int:
+        return sum(row.failed for row in self.saved.values())
 
     def add(self, rows: list[Row]) -> None:
         write_json_lines(rows, self._journal)
         flush_to_disk(self._journal)
         self._index(rows)
+
+    def adopt(self, origins: Mapping[str, Origin]) -> None:
+        """Gives these origins, by path, to the rows that have none."""
+        unknown = (row for row in self._latest_rows() if row["settings"] is None and row["path"] in origins)
+        for rows in in_groups(unknown):
+            self.add([row | origins[row["path"]]._asdict() for row in rows])
 
     def finish(self) -> None:
         """Nothing can be added after this."""
@@ -55,7 +64,7 @@ class Results:
             with draft.open("wb") as file:
                 if self._path.exists():
                     shutil.copymode(self._path, draft)
-                self._write((row for at, row in enumerate(self._all_rows()) if self._latest[row["path"]] == at), file)
+                self._write(self._latest_rows(), file)
                 flush_to_disk(file)
             draft.replace(self._path)
         finally:
@@ -74,30 +83,48 @@ class Results:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    def _latest_rows(self) -> Iterator[Row]:
+        return (row for at, row in enumerate(self._all_rows()) if self._latest[row["path"]] == at)
+
     def _all_rows(self) -> Iterator[Row]:
         for path, read in ((self._path, self._read), (self._journal_path, read_json_lines)):
             try:
                 for row in read(path) if path.exists() else ():
-                    if not isinstance(row, dict) or row.keys() != COLUMNS or not isinstance(row["path"], str):
-                        raise ValueError("it has other columns")
-                    yield row
+                    yield with_all_columns(row)
             except ValueError as error:
                 raise Error(f"{path} is not this command's output, or is damaged: {error}") from error
 
     def _index_files(self) -> None:
         self._latest: dict[str, int] = {}  # By path, the number of its row in `_all_rows`.
         self._count = 0
-        self.failed: set[str] = set()
+        self.saved: dict[str, SavedRow] = {}  # By path.
         self._index(self._all_rows())
 
     def _index(self, rows: Iterable[Row]) -> None:
         for row in rows:
             self._latest[row["path"]] = self._count
             self._count += 1
-            if row["error"] is None:
-                self.failed.discard(row["path"])
-            else:
-                self.failed.add(row["path"])
+            settings = row["settings"] and sys.intern(row["settings"])  # A million rows share one copy.
+            self.saved[row["path"]] = SavedRow(Origin(row["stamp"], settings), failed=row["error"] is not None)
+
+
+def with_all_columns(row: object) -> Row:
+    if isinstance(row, dict) and row.keys() == COLUMNS_WITHOUT_ORIGIN:
+        row = row | dict.fromkeys(Origin._fields)
+    if (
+        not isinstance(row, dict)
+        or row.keys() != COLUMNS
+        or not isinstance(row["path"], str)
+        or not isinstance(row["settings"], str | None)
+    ):
+        raise ValueError("it has other columns")
+    return row
+
+
+def in_groups(rows: Iterable[Row]) -> Iterator[list[Row]]:
+    rows = iter(rows)
+    while group := list(itertools.islice(rows, ROWS_IN_MEMORY)):
+        yield group
 
 
 def open_locked(path: Path) -> BinaryIO:
@@ -154,9 +181,8 @@ def write_parquet(rows: Iterable[Row], file: BinaryIO) -> None:
 
     from myna.ray._schema import RESULTS
 
-    rows = iter(rows)
     with pq.ParquetWriter(file, RESULTS) as writer:
-        while group := list(itertools.islice(rows, ROWS_IN_MEMORY)):
+        for group in in_groups(rows):
             writer.write_table(pa.Table.from_pylist(group, RESULTS))
 
 

@@ -20,4 +20,6 @@ TRANSCRIPT = pa.schema(
 )
 DOCUMENT = pa.field("document", pa.string())
 SPEECH = pa.schema([("audio", pa.large_binary()), ERROR])
-RESULTS = TRANSCRIPT.insert(0, pa.field("path", pa.string()))  # Of the command.
+
+# The command's output.
+RESULTS = pa.schema([("path", pa.string()), *TRANSCRIPT, ("stamp", pa.string()), ("settings", pa.string())])
