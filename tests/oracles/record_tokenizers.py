@@ -20,6 +20,9 @@ TEXTS = [
     "🙂🙂 \x00the\u200d\u180e\u00a0\u3000one▁bird",
     "<s>the</s> the <think> one <|end|>  \n then<|end|><s",
     "the " + "s" * 101 + " " + "s" * 3,
+    "Finch the Finch, FINCH goldFinches  Finch",
+    "tit the tit, _tit étit tit1 tits titit (tit)",
+    "the He\u0301ron, Héron HERON Hérons",
 ]
 QWEN_PATTERN = (
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
@@ -66,6 +69,8 @@ def word_piece() -> Tokenizer:
 
 def record(tokenizer: Tokenizer) -> dict[str, object]:
     tokenizer.add_tokens([AddedToken("<think>", normalized=False)])
+    tokenizer.add_tokens([AddedToken("Finch"), AddedToken("tit", single_word=True, normalized=False)])
+    tokenizer.add_tokens([AddedToken("Héron", single_word=True)])
     tokenizer.add_special_tokens([AddedToken("<|end|>", lstrip=True, rstrip=True)])
     result: dict[str, object] = {"file": tokenizer.to_str(), "special": [tokenizer.encode(text).ids for text in TEXTS]}
     tokenizer.encode_special_tokens = True

@@ -4,6 +4,7 @@
 #include <tuple>
 #include <utility>
 
+#include "text/characters.h"
 #include "text/utf8.h"
 
 namespace myna {
@@ -17,6 +18,16 @@ std::string_view without_leading_space(std::string_view text) {
 std::string_view without_trailing_space(std::string_view text) {
   const std::string_view kept = trim(text);
   return text.substr(0, kept.data() - text.data() + kept.size());
+}
+
+bool is_word_character(char32_t character) { return characters::is_alphanumeric(character) || character == U'_'; }
+
+// Whether the bytes from `begin` to `end` have no word character directly before or after them.
+bool stands_alone(std::string_view text, std::size_t begin, std::size_t end) {
+  constexpr std::size_t kCharacterBytes = 4;
+  const std::u32string before = code_points(text.substr(0, begin).substr(begin - std::min(begin, kCharacterBytes)));
+  const std::u32string after = code_points(text.substr(end, kCharacterBytes));
+  return (before.empty() || !is_word_character(before.back())) && (after.empty() || !is_word_character(after.front()));
 }
 
 // Says how far a text is free of literal ranges, for offsets that never go back.
@@ -73,10 +84,15 @@ std::vector<Fragment> AddedTokenSplitter::split(std::string_view text, bool find
     if (!first_bytes_[static_cast<unsigned char>(text[at])]) continue;
     const std::size_t free_bytes = cursor.free_bytes_from(at);
     const AddedToken* token = longest_at_start(text.substr(at), [&](const AddedToken& candidate) {
+      if (candidate.is_normalized) return false;
       if (candidate.is_control) return finds_controls && candidate.spelling.size() <= free_bytes;
       return candidate.spelling.size() <= free_bytes || trim(candidate.spelling).empty();
     });
     if (token == nullptr) continue;
+    if (token->is_single_word && !stands_alone(text, at, at + token->spelling.size())) {
+      at += token->spelling.size() - 1;  // As in Hugging Face's tokenizers, no other token is found within the match.
+      continue;
+    }
     fragments.push_back({token->strips_left ? without_trailing_space(text_up_to(at)) : text_up_to(at), token->id});
     strips_start = token->strips_right;
     done = at + token->spelling.size();

@@ -21,9 +21,11 @@ class AddedTokenSplitter {
  public:
   explicit AddedTokenSplitter(std::vector<AddedToken> tokens);
 
-  // Within `literal` it finds only tokens of white space, which some vocabularies have no other way to write.
+  // Within `literal` it finds only tokens of white space, which some vocabularies have no other way to write. It passes
+  // over the tokens that are looked for after normalisation.
   std::vector<Fragment> split(std::string_view text, bool finds_controls, std::span<const ByteRange> literal) const;
 
+  bool empty() const { return tokens_.empty(); }
   int id_of(std::string_view spelling) const;
 
  private:

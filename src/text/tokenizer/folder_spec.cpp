@@ -31,11 +31,10 @@ void add_missing_tokens(const json& tokens_by_id, TokenizerSpec& spec) {
     std::size_t id = kMaxTokens;
     std::from_chars(number.data(), number.data() + number.size(), id);
     if (id >= kMaxTokens || (id < spec.pieces.size() && !spec.pieces[id].empty())) continue;
-    spec.add({.spelling = token.at("content"),
-              .id = static_cast<int>(id),
-              .is_control = token.value("special", false),
-              .strips_left = token.value("lstrip", false),
-              .strips_right = token.value("rstrip", false)});
+    AddedToken added{
+        .spelling = token.at("content"), .id = static_cast<int>(id), .is_control = token.value("special", false)};
+    for (const auto [name, member] : kAddedTokenFlags) added.*member = token.value(name, false);
+    spec.add(std::move(added));
   }
 }
 

@@ -26,6 +26,7 @@ class GgufKeyWriter {
         // clang-format on
     }
     set_id("unknown", spec_.unknown);
+    write_token_flags();
     if (!spec_.chat_template.empty()) keys_["tokenizer.chat_template"] = GgufValue::text(spec_.chat_template);
     if (!spec_.tool_template.empty()) {
       keys_["tokenizer.chat_template.tool_use"] = GgufValue::text(spec_.tool_template);
@@ -48,6 +49,7 @@ class GgufKeyWriter {
                                    token_of(spec_.pieces[rule.right], Spelling::byte_level)));
     }
     set("merges", GgufValue::texts(std::move(merges)));
+    write_normalizer(find_pre_tokenizer(*pre).value_or(NamedPreTokenizer()).uses_nfc);
     write_ends();
   }
 
@@ -62,6 +64,7 @@ class GgufKeyWriter {
       if (const int token = spec_.merges[rank].result; token < size_) scores[token] = -rank;
     }
     set("scores", GgufValue::numbers(std::move(scores)));
+    write_normalizer(/*implies_nfc=*/false);
     write_ends();
   }
 
@@ -100,10 +103,24 @@ class GgufKeyWriter {
     set("token_type", GgufValue::integers(std::move(types)));
   }
 
+  void write_token_flags() {
+    for (const auto [name, member] : kAddedTokenFlags) {
+      std::vector<std::int64_t> ids;
+      for (const AddedToken& token : spec_.added) {
+        if (token.*member) ids.push_back(token.id);
+      }
+      if (!ids.empty()) keys_[flagged_tokens_key(name)] = GgufValue::integers(std::move(ids));
+    }
+  }
+
+  // `implies_nfc` is what a reader assumes of a file without the key.
+  void write_normalizer(bool implies_nfc) {
+    const bool uses_nfc = spec_.normalizer == Normalizer{.form = UnicodeForm::nfc};
+    require_held(uses_nfc || spec_.normalizer == Normalizer(), "normalizer");
+    if (uses_nfc != implies_nfc) keys_[kNfcKey] = GgufValue::flag(uses_nfc);
+  }
+
   void write_ends() {
-    // Text is nearly always in NFC as it comes, so GGUF does without that.
-    require_held(spec_.normalizer == Normalizer() || spec_.normalizer == Normalizer{.form = UnicodeForm::nfc},
-                 "normalizer");
     const std::vector<Slot>& layout = spec_.single_layout;
     const bool adds_bos = layout.front().id >= 0, adds_eos = layout.back().id >= 0;
     require_held(std::ssize(layout) == 1 + adds_bos + adds_eos, "markers round a text");

@@ -2,10 +2,16 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <string>
 
 #include "formats/gguf_metadata.h"
 
 namespace myna {
+
+// Myna's own keys, for what GGUF's cannot say: whether text is put into NFC, and the ids of the added tokens that have
+// one of `kAddedTokenFlags`. Other programs ignore them.
+inline constexpr const char* kNfcKey = "tokenizer.myna.nfc";
+inline std::string flagged_tokens_key(const char* flag) { return std::string("tokenizer.myna.") + flag + "_token_ids"; }
 
 // The values of tokenizer.ggml.token_type.
 namespace token_type {

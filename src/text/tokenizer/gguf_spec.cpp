@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "core/ascii.h"
 #include "core/error.h"
@@ -43,6 +44,7 @@ class GgufSpecReader {
     for (const char* name : {"eot", "eom", "fim_pad", "fim_rep", "fim_sep"}) {
       if (const std::optional<int> id = token_id(name)) spec_.end_tokens.push_back(*id);
     }
+    read_own_keys();
     spec_.chat_template = text("tokenizer.chat_template");
     spec_.tool_template = text("tokenizer.chat_template.tool_use");
     return std::move(spec_);
@@ -55,6 +57,7 @@ class GgufSpecReader {
     require(pre.has_value(), "{}: its pre-tokenizer is {}, which Myna does not know", file_.name, excerpt(name));
     spec_.patterns = pre->patterns;
     spec_.prefers_whole_words = pre->prefers_whole_words;
+    if (pre->uses_nfc) spec_.normalizer.form = UnicodeForm::nfc;
     spec_.merges = merge_rules(tokens_, file_.strings(key("merges")), ' ');
     read_tokens(Spelling::byte_level);
     spec_.bos = token_id("bos");
@@ -126,6 +129,16 @@ class GgufSpecReader {
       } else if (types[id] != kUnused) {
         spec_.pieces[id] = piece_of(token, spelling);
       }
+    }
+  }
+
+  void read_own_keys() {
+    if (file_.has(kNfcKey)) spec_.normalizer.form = file_.integer(kNfcKey) != 0 ? UnicodeForm::nfc : UnicodeForm::any;
+    for (const auto [name, member] : kAddedTokenFlags) {
+      if (!file_.has(flagged_tokens_key(name))) continue;
+      const std::vector<std::int64_t>& listed = file_.integers(flagged_tokens_key(name));
+      const std::set<std::int64_t> ids(listed.begin(), listed.end());
+      for (AddedToken& token : spec_.added) token.*member = ids.contains(token.id);
     }
   }
 

@@ -13,6 +13,7 @@ struct NamedPreTokenizer {
   std::vector<std::string> patterns;
   bool prefers_whole_words = false;
   bool adds_bos = false;  // Unless the file says otherwise.
+  bool uses_nfc = false;  // llama.cpp does not normalise, but the models were trained on normalised text.
 };
 
 std::optional<NamedPreTokenizer> find_pre_tokenizer(std::string_view name);

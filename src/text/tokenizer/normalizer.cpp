@@ -93,6 +93,9 @@ CodePoints in_lower_case(const CodePoints& text) {
 
 std::string Normalizer::operator()(std::string_view text) const {
   if (*this == Normalizer{}) return valid_utf8(text);
+  // Every Unicode form leaves ASCII as it is.
+  const auto is_ascii = [](unsigned char byte) { return byte < 0x80; };
+  if (*this == Normalizer{.form = form} && std::ranges::all_of(text, is_ascii)) return std::string(text);
   const std::u32string original = code_points(text);
   CodePoints letters(original.begin(), original.end());
   if (drops_controls) std::erase_if(letters, is_control);

@@ -14,6 +14,8 @@ void TokenizerSpec::add(AddedToken token) {
   const bool has_marked_spaces = algorithm == Algorithm::character_pairs && !token.is_control;
   pieces[token.id] = has_marked_spaces ? piece_of(token.spelling, Spelling::sentence_piece) : token.spelling;
   kinds[token.id] = token.is_control ? TokenKind::control : TokenKind::added;
+  // Templates spell control tokens exactly, and must find them whatever the normalizer would make of the spelling.
+  if (token.is_control) token.is_normalized = false;
   if (!token.spelling.empty()) added.push_back(std::move(token));
 }
 
@@ -57,6 +59,7 @@ void find_end_tokens(TokenizerSpec& spec) {
     const bool ends = is_end_marker(token.spelling) || (token.spelling == "</s>" && token.is_control);
     if (!ends || (has_channels && token.spelling == "<|end|>")) continue;
     token.is_control = true;
+    token.is_normalized = false;
     spec.kinds[token.id] = TokenKind::control;
     spec.end_tokens.push_back(token.id);
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -41,7 +42,20 @@ struct AddedToken {
   int id = kNoToken;
   bool is_control = false;
   bool strips_left = false, strips_right = false;  // It swallows the white space on that side.
+  bool is_single_word = false;                     // It is not found inside a longer word.
+  bool is_normalized = false;                      // It is looked for in the normalised text.
 };
+
+// A flag of added tokens, with its name in Hugging Face's files.
+struct AddedTokenFlag {
+  const char* name;
+  bool AddedToken::* member;
+};
+
+inline constexpr std::array kAddedTokenFlags{AddedTokenFlag{"lstrip", &AddedToken::strips_left},
+                                             AddedTokenFlag{"rstrip", &AddedToken::strips_right},
+                                             AddedTokenFlag{"single_word", &AddedToken::is_single_word},
+                                             AddedTokenFlag{"normalized", &AddedToken::is_normalized}};
 
 struct MergeRule {
   int left, right, result;

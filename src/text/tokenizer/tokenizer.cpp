@@ -13,10 +13,39 @@
 namespace myna {
 namespace {
 
-bool needs_leading_space(LeadingSpace rule, std::string_view text, bool is_first) {
-  if (text.empty() || rule == LeadingSpace::none) return false;
-  if (rule == LeadingSpace::each) return true;
-  return !text.starts_with(' ') && (is_first || rule == LeadingSpace::each_if_missing);
+// The text as Hugging Face's normalizer step leaves it. That step is also what puts a space before every stretch.
+std::string normalized(const TokenizerSpec& spec, std::string_view text, bool starts_stretch = true) {
+  std::string normal = spec.normalizer(text);
+  // SentencePiece cannot tell its mark for a space from a space.
+  if (spec.algorithm == Algorithm::character_pairs) normal = piece_of(normal, Spelling::sentence_piece);
+  if (starts_stretch && spec.leading_space == LeadingSpace::each && !normal.empty()) normal.insert(normal.begin(), ' ');
+  return normal;
+}
+
+// The other rules for a leading space belong to the pre-tokenizer, which runs after all added tokens have been found.
+bool lacks_leading_space(LeadingSpace rule, std::string_view text, bool is_first) {
+  if (text.empty() || text.starts_with(' ')) return false;
+  return rule == LeadingSpace::each_if_missing || (rule == LeadingSpace::first_if_missing && is_first);
+}
+
+// The tokens that are looked for after normalisation, as they are spelled in the normalised text.
+std::vector<AddedToken> normalized_tokens(const TokenizerSpec& spec) {
+  std::vector<AddedToken> tokens;
+  for (AddedToken token : spec.added) {
+    if (!std::exchange(token.is_normalized, false)) continue;
+    token.spelling = normalized(spec, token.spelling);
+    if (!token.spelling.empty()) tokens.push_back(std::move(token));
+  }
+  return tokens;
+}
+
+// For each byte of a text, whether it lies in one of the ranges.
+std::vector<bool> byte_mask(std::size_t size, std::span<const ByteRange> ranges) {
+  std::vector<bool> mask(size);
+  for (const ByteRange range : ranges) {
+    for (std::size_t at = range.begin; at < std::min(range.end, size); ++at) mask[at] = true;
+  }
+  return mask;
 }
 
 EncodedPair fill(std::span<const Slot> layout, const std::vector<int>& first, const std::vector<int>& second) {
@@ -37,24 +66,47 @@ EncodedPair fill(std::span<const Slot> layout, const std::vector<int>& first, co
 
 struct Tokenizer::State {
   explicit State(TokenizerSpec given)
-      : spec(std::move(given)), splitter(spec.added), pre_tokenizer(spec.patterns), word_encoder(spec) {}
+      : spec(std::move(given)),
+        splitter(spec.added),
+        normalized_splitter(normalized_tokens(spec)),
+        pre_tokenizer(spec.patterns),
+        word_encoder(spec) {}
 
-  void append_plain(std::string_view text, bool is_first, std::vector<int>& ids) const {
-    std::string normal = spec.normalizer(text);
-    // SentencePiece cannot tell its mark for a space from a space.
-    if (spec.algorithm == Algorithm::character_pairs) normal = piece_of(normal, Spelling::sentence_piece);
-    if (needs_leading_space(spec.leading_space, normal, is_first)) normal.insert(normal.begin(), ' ');
-    word_encoder.append(pre_tokenizer.split(normal), ids);
+  // `plain` is a stretch that starts at `offset` in its text, and holds no token that is found before normalisation.
+  // `is_literal` is the text's byte mask, or empty if nothing is literal.
+  void append_plain(std::string_view plain, std::size_t offset, const std::vector<bool>& is_literal,
+                    std::vector<int>& ids) const {
+    // Normalisation moves offsets, so literal and other runs are normalised apart.
+    std::string normal;
+    std::vector<ByteRange> literal;
+    for (std::size_t begin = 0, end = 0; begin < plain.size(); begin = end) {
+      if (is_literal.empty()) end = plain.size();
+      while (end < plain.size() && is_literal[offset + end] == is_literal[offset + begin]) ++end;
+      const std::size_t start = normal.size();
+      normal += normalized(spec, plain.substr(begin, end - begin), normal.empty());
+      if (!is_literal.empty() && is_literal[offset + begin]) literal.push_back({start, normal.size()});
+    }
+    for (const auto [words, token] : normalized_splitter.split(normal, /*finds_controls=*/false, literal)) {
+      const bool is_first = offset == 0 && words.data() == normal.data();
+      std::string spaced = lacks_leading_space(spec.leading_space, words, is_first) ? " " : "";
+      word_encoder.append(pre_tokenizer.split(spaced.append(words)), ids);
+      if (token != kNoToken) ids.push_back(token);
+    }
   }
 
   TokenizerSpec spec;
-  AddedTokenSplitter splitter;
+  AddedTokenSplitter splitter, normalized_splitter;
   PreTokenizer pre_tokenizer;
   WordEncoder word_encoder;
 };
 
 Tokenizer::Tokenizer(TokenizerSpec spec) {
   find_end_tokens(spec);
+  for (const AddedToken& token : spec.added) {
+    // Such a token takes in the space before it, so it must give that space back.
+    if (token.is_normalized && spec.leading_space == LeadingSpace::each)
+      spec.pieces[token.id] = normalized(spec, token.spelling);
+  }
   state_ = std::make_shared<const State>(std::move(spec));
 }
 
@@ -64,9 +116,11 @@ Tokenizer Tokenizer::from_folder(const std::filesystem::path& folder) { return T
 std::vector<int> Tokenizer::encode(std::string_view text, EncodeOptions options,
                                    std::span<const ByteRange> literal) const {
   check_text_size(text);
+  const bool needs_mask = !literal.empty() && !state_->normalized_splitter.empty();
+  const std::vector<bool> is_literal = needs_mask ? byte_mask(text.size(), literal) : std::vector<bool>();
   std::vector<int> ids;
   for (const auto [plain, token] : state_->splitter.split(text, options.parse_special, literal)) {
-    state_->append_plain(plain, plain.data() == text.data(), ids);
+    if (!plain.empty()) state_->append_plain(plain, plain.data() - text.data(), is_literal, ids);
     if (token != kNoToken) ids.push_back(token);
   }
   return options.add_special ? fill(state_->spec.single_layout, ids, {}).ids : ids;

@@ -201,11 +201,9 @@ class JsonSpecReader {
 
   void read_added_token(const json& token) {
     const int id = checked_id(token.at("id"), kMaxTokens);
-    spec_.add({.spelling = token.at("content"),
-               .id = id,
-               .is_control = member_or(token, "special", false),
-               .strips_left = member_or(token, "lstrip", false),
-               .strips_right = member_or(token, "rstrip", false)});
+    AddedToken added{.spelling = token.at("content"), .id = id, .is_control = member_or(token, "special", false)};
+    for (const auto [name, member] : kAddedTokenFlags) added.*member = member_or(token, name, false);
+    spec_.add(std::move(added));
   }
 
   void read_post_processor(const json& step) {

@@ -47,6 +47,22 @@ TEST_F(FolderTokenizer, EncodesAsHuggingFaceDoes) {
   }
 }
 
+TEST_F(FolderTokenizer, FindsNoNormalizedTokenInLiteralText) {
+  const Tokenizer tokenizer = load("bert");
+  const int finch = *tokenizer.find("Finch");
+  // Lowering the case and stripping the accents shortens the text before the literal range.
+  const std::string text = "ÉÉÉÉÉÉ Finch FINCH Finch";
+  EXPECT_EQ(std::ranges::count(tokenizer.encode(text), finch), 3);
+  const Ids ids = tokenizer.encode(text, {}, {{{text.find("FINCH"), text.find("FINCH") + 5}}});
+  EXPECT_EQ(std::ranges::count(ids, finch), 2);
+  EXPECT_EQ(ids.back(), finch);
+}
+
+TEST_F(FolderTokenizer, GivesBackTheSpaceThatANormalizedTokenTakesIn) {
+  const Tokenizer tokenizer = load("llama2");
+  EXPECT_EQ(tokenizer.decode(tokenizer.encode("Finch the Finch sings")), "Finch the Finch sings");
+}
+
 TEST_F(FolderTokenizer, ReadsMergesAsStringsAndGemmasSteps) {
   const Tokenizer tokenizer = load("llama2", R"({
     "normalizer": {"type": "Replace", "pattern": {"String": " "}, "content": "▁"},

@@ -73,6 +73,17 @@ TEST(GgufTokenizer, MergesByRankUnlessWholeWordsComeFirst) {
   EXPECT_THAT(cut(llama3, "abc", {.add_special = true}), ElementsAre("<s>", "abc"));
 }
 
+TEST(GgufTokenizer, ComposesCharactersAsQwensOwnTokenizerDoes) {
+  const auto decoded = [](const std::string& pre) {
+    const Tokenizer tokenizer =
+        load(vocabulary("gpt2", {}, {}, {"e", "Ã", "©", "Ì", "ģ"}, {{"pre", pre}, {"merges", Strings{"e e"}}}));
+    return tokenizer.decode(tokenizer.encode("e\u0301"));
+  };
+  EXPECT_EQ(decoded("qwen2"), "\u00E9");
+  EXPECT_EQ(decoded("qwen35"), "\u00E9");
+  EXPECT_EQ(decoded("llama-bpe"), "e\u0301");
+}
+
 TEST(GgufTokenizer, MergesByScoreAndFallsBackOnBytes) {
   const Tokenizer tokenizer = load(sentence_piece());
   EXPECT_THAT(cut(tokenizer, "abab▁é", {.add_special = true}),
