@@ -1,7 +1,6 @@
 #include "llm/split/outline.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <charconv>
@@ -38,11 +37,16 @@ int layer_of(std::string_view name) {
   return layer;
 }
 
-// Fine-tuning changes the final norm, which is small enough to read. Ranks of two versions would misread each other.
-std::size_t fingerprint_of(const ModelOutline& outline, const Norm& final_norm, Ops& ops, const LoadOptions& options) {
-  std::string facts =
-      fmt::format(MYNA_VERSION " {} {} {} {} {}", outline.layers.size(), outline.bytes({}), outline.context_length,
-                  options.context, fmt::join(ops.download(final_norm.scale), " "));
+// Training or rounding a tensor anew changes nearly all of its bytes, so a short sample of each tells models apart
+// without reading other ranks' layers. The version counts because two versions would misread each other's messages.
+std::size_t fingerprint_of(const ModelOutline& outline, const ModelFile& file, const LoadOptions& options) {
+  constexpr std::size_t kSampleBytes = 256;
+  std::string facts = fmt::format(MYNA_VERSION " {} {} {} {}", outline.layers.size(), outline.bytes({}),
+                                  outline.context_length, options.context);
+  for (const auto& [name, tensor] : file.tensors) {
+    const std::size_t size = std::min(kSampleBytes, tensor.bytes.size());
+    facts.append(reinterpret_cast<const char*>(tensor.bytes.data() + (tensor.bytes.size() - size) / 2), size);
+  }
   for (const AdapterFile& adapter : options.adapters)
     facts += fmt::format(" adapter {}", LoraAdapter(adapter).fingerprint());
   return std::hash<std::string>()(facts) + static_cast<std::size_t>(options.precision);
@@ -75,7 +79,7 @@ ModelOutline ModelOutline::read(const std::filesystem::path& path, const LoadOpt
       outline.layers[layer].attends |= name.ends_with("attn_output.weight");
     }
   }
-  outline.fingerprint = fingerprint_of(outline, empty.final_norm, *ops, options);
+  outline.fingerprint = fingerprint_of(outline, checkpoint.file, options);
   return outline;
 }
 

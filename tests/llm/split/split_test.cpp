@@ -108,6 +108,18 @@ TEST(Outline, PartsAreEqualInBytesWithTheEndsCounted) {
   EXPECT_ERROR(outline.equal_parts(12), "10 layers can use at most 11 ranks");
 }
 
+TEST(Outline, TellsApartModelsThatDifferInOneMatrix) {
+  const TinyFolder tiny("qwen3");
+  const std::size_t original = ModelOutline::read(tiny.folder.path(), tiny.options).fingerprint;
+  nlohmann::json tensors = cases()["qwen3"]["tensors"];
+  write_safetensors(tiny.folder / "model.safetensors", tensors);
+  EXPECT_EQ(ModelOutline::read(tiny.folder.path(), tiny.options).fingerprint, original);
+
+  tensors.at("model.layers.1.self_attn.v_proj.weight")[0] = 0.001;  // As merging an adapter would move it.
+  write_safetensors(tiny.folder / "model.safetensors", tensors);
+  EXPECT_NE(ModelOutline::read(tiny.folder.path(), tiny.options).fingerprint, original);
+}
+
 TEST(Outline, TellsAdaptersApartByTheirContentsAlone) {
   const auto fingerprint = [](const TinyFolder& tiny) {
     return ModelOutline::read(tiny.folder.path(), tiny.options).fingerprint;
