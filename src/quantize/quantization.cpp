@@ -1,6 +1,7 @@
 #include "quantize/quantization.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/error.h"
 #include "formats/tensor_file_writer.h"
@@ -28,6 +29,22 @@ void require_whisper_cpp_holds(const SourceModel& model, ElementType type) {
   }
 }
 
+// Whether the file at `path` has the tensors of `codec`, but for their rounding to F16.
+bool holds_codec(const fs::path& path, const SourceModel& codec) {
+  const auto is_rounded = [](float held, float exact) {
+    constexpr float kRelativeStep = 0x1p-10F, kSmallestStep = 0x1p-24F;
+    return std::abs(held - exact) <= kRelativeStep * std::abs(exact) + kSmallestStep;
+  };
+  const auto is_same = [&](const SourceTensor& held, const SourceTensor& exact) {
+    return held.name == exact.name && std::ranges::equal(held.values(), exact.values(), is_rounded);
+  };
+  try {
+    return std::ranges::equal(open_source_model(path).tensors, codec.tensors, is_same);
+  } catch (const Error&) {
+    return false;  // It is damaged, or no model at all.
+  }
+}
+
 class Quantizer {
  public:
   Quantizer(const SourceModel& model, const fs::path& output, const QuantizeOptions& options)
@@ -43,6 +60,7 @@ class Quantizer {
     if (model_.role == ModelRole::speech) {
       codec = open_source_model(codec_file_of(model_.path));
       require_kept({&codec->path, 1});
+      if (has_room_for_codec()) check_codec_path(*codec);
     }
     if (!options_.importance_matrix.empty()) rounding_.importance = read_importance_matrix(options_.importance_matrix);
 
@@ -56,9 +74,9 @@ class Quantizer {
     rounding_.search = options_.search;
     warn_of_losses();
 
-    // The model comes last, so that after any failure its file holds what it held. A pipe has nothing beside it.
+    // The model comes last, so that after any failure its file holds what it held.
     Quantized result;
-    if (codec && (!fs::exists(output_) || fs::is_regular_file(output_))) write_codec(*codec, result);
+    if (codec && has_room_for_codec()) write_codec(*codec, result);
     result.model = write(QuantizeStage::writing, model_, types_, output_,
                          {container_of(output_), options_.mix->file_type, rounding_, options_.measures_errors});
     result.importance = std::move(rounding_.importance);
@@ -139,9 +157,21 @@ class Quantizer {
                                     rounded_twice, model_.name));
   }
 
+  // A pipe or a device has nothing beside it.
+  bool has_room_for_codec() const { return !fs::exists(output_) || fs::is_regular_file(output_); }
+
+  fs::path codec_path() const { return output_.parent_path() / "qwen3-tts-tokenizer-f16.gguf"; }
+
+  // Other models in the folder may need the codec that is there, so it is never replaced.
+  void check_codec_path(const SourceModel& codec) const {
+    require(output_ != codec_path(), "{} is the codec's name, expected another for the model", output_.string());
+    require(!fs::exists(codec_path()) || holds_codec(codec_path(), codec),
+            "{} is not the codec of {}; remove it, or write the model to another folder", codec_path().string(),
+            model_.name);
+  }
+
   void write_codec(const SourceModel& codec, Quantized& result) {
-    result.codec_path = output_.parent_path() / "qwen3-tts-tokenizer-f16.gguf";
-    require(output_ != result.codec_path, "{} is the codec's name, expected another for the model", output_.string());
+    result.codec_path = codec_path();
     if (fs::exists(result.codec_path)) return;
     require_writable(output_);
     const Mix& mix = find_mix("F16");

@@ -11,6 +11,7 @@
 #include "quantize/speech_conversion.h"
 #include "support/files.h"
 #include "support/numbers.h"
+#include "support/recorded.h"
 #include "text/tokenizer/gguf_keys.h"
 #include "text/tokenizer/named_pre_tokenizers.h"
 #include "tts/qwen/qwen_tts.h"
@@ -243,6 +244,22 @@ TEST_F(Conversion, KeepsTrainedTokenizers) {
   }
 }
 
+TEST_F(Conversion, KeepsNormalisationAndTheFlagsOfAddedTokens) {
+  const json& record = recorded("tokenizers.json");
+  for (const char* style : {"smollm", "qwen", "bert"}) {
+    write_file_atomically(folder / "tokenizer.json", record["styles"][style]["file"].get<std::string>());
+    const Tokenizer converted = through_gguf(folder.path(), Tokenizer::from_folder(folder.path()).size());
+    for (std::size_t i = 0; i < record["texts"].size(); ++i) {
+      const std::string text = record["texts"][i];
+      EXPECT_EQ(json(converted.encode(text, {true, true})), record["styles"][style]["special"][i]) << style << text;
+    }
+  }
+
+  // GPT-2's pattern implies no normalisation, so only Myna's own key can say that there is some.
+  write_tiny_tokenizer(R"("normalizer": {"type": "NFC"},)");
+  EXPECT_THAT(through_gguf(folder.path(), 3).encode("ba\u0301"), ::testing::ElementsAre(1));
+}
+
 TEST_F(Conversion, TurnsSentencePieceMergesIntoScores) {
   write_file_atomically(folder / "tokenizer.json", R"({
     "added_tokens": [{"id": 0, "content": "<unk>", "special": true}],
@@ -326,6 +343,21 @@ TEST_F(Conversion, QwensFileIsReplacedOnlyOnceItsCodecIsWritten) {
   const Quantized written = quantize_model(source, output, {.mix = &find_mix("Q8_0")});
   EXPECT_NO_THROW(load_qwen_tts(*ops, output, Precision::int8));
   EXPECT_ERROR(quantize_model(source, written.codec_path, {}), "the codec's name");
+}
+
+TEST_F(Conversion, KeepsOnlyTheModelsOwnCodecBesideIt) {
+  const SourceModel source = open_source_model(tiny_qwen().models.at("custom_voice").path);
+  const QuantizeOptions options{.mix = &find_mix("Q8_0")};
+  const fs::path codec = quantize_model(source, folder / "first.gguf", options).codec_path;
+  EXPECT_FALSE(quantize_model(source, folder / "second.gguf", options).codec);
+
+  SourceModel tuned = open_source_model(codec_file_of(source.path));
+  tuned.tensors.back() = changed_values(tuned.tensors.back(), [](float value) { return value * 1.01F; });
+  fs::rename(convert(tuned, "F16", "tuned.gguf"), codec);
+  EXPECT_ERROR(quantize_model(source, folder / "third.gguf", options), "is not the codec of");
+  write_file_atomically(codec, "damaged");
+  EXPECT_ERROR(quantize_model(source, folder / "third.gguf", options), "is not the codec of");
+  EXPECT_FALSE(fs::exists(folder / "third.gguf"));
 }
 
 TEST_F(Conversion, KeepsTheFilesThatAModelReadsBesideIt) {
