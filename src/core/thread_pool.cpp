@@ -6,6 +6,7 @@
 
 #include "core/error.h"
 #include "core/platform/cgroup.h"
+#include "core/platform/mapping_guard.h"
 #include "core/platform/processor.h"
 
 namespace myna {
@@ -43,6 +44,7 @@ ThreadPool::ThreadPool(int threads) {
   try {
     for (int thread = 1; thread < threads; ++thread) {
       workers_.emplace_back([this, thread] {
+        MappingGuard::cover_this_thread();  // Workers read model files as they pack weights.
         while (!stopping_) {
           take_tasks(thread);
           wait_for_tasks();

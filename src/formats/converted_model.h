@@ -13,8 +13,8 @@ namespace myna {
 struct ConvertedModel {
   GgufMetadata metadata;
   std::vector<SourceTensor> tensors;
-  std::vector<std::string> warnings;                       // What the file will lack, or llama.cpp ignore.
-  std::vector<std::shared_ptr<const MappedFile>> storage;  // That the tensors are read from.
+  std::vector<std::string> warnings;  // What the file will lack, or llama.cpp ignore.
+  MappedFiles storage;                // The files that the tensors are read from.
 };
 
 // A GGUF file as it is.

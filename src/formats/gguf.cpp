@@ -179,7 +179,8 @@ void read_gguf(std::span<const std::byte> bytes, ModelFile& file) { GgufReader(b
 GgufMetadata read_gguf_metadata(const ModelFile& file) {
   require(file.string("format") == "gguf", "{} is a {} file, expected GGUF", file.name, file.string("format"));
   ModelFile unused{.name = file.name};
-  GgufMetadata metadata = GgufReader(file.storage.front()->bytes(), unused).read_metadata();
+  GgufMetadata metadata =
+      read_unchanged(file.storage, [&] { return GgufReader(file.storage.front()->bytes(), unused).read_metadata(); });
   for (const char* key : {"general.alignment", "split.no", "split.count", "split.tensors.count"}) metadata.erase(key);
   return metadata;
 }

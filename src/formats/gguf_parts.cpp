@@ -68,7 +68,7 @@ class Copier {
     for (const TensorHeader& tensor : tensors) {
       for (auto rest = file_.tensors.at(tensor.name).bytes; !rest.empty();) {
         const auto piece = rest.first(std::min(rest.size(), kCopyBytes));
-        writer.write(piece);
+        read_unchanged(file_.storage, [&] { writer.write(piece); });
         file_.release({.bytes = piece});
         rest = rest.subspan(piece.size());
         done_ += piece.size();

@@ -104,11 +104,12 @@ std::vector<float> Entry::mean_squares() const {
 }
 
 ImportanceMatrix read_importance_matrix(const std::filesystem::path& path) {
-  const MappedFile file(path);
+  const auto file = std::make_shared<const MappedFile>(path);
   const std::string name = path.string();
-  ImportanceMatrix matrix = as_text(file.bytes()).starts_with("GGUF")
-                                ? read_gguf_form(parse_model_file(file.bytes(), name))
-                                : read_dat_form(file.bytes(), name);
+  ImportanceMatrix matrix = read_unchanged({file}, [&, bytes = file->bytes()] {
+    return as_text(bytes).starts_with("GGUF") ? read_gguf_form(parse_model_file(bytes, name))
+                                              : read_dat_form(bytes, name);
+  });
   require(!matrix.entries.empty(), "{} is not an importance matrix", name);
   for (const auto& [weight, entry] : matrix.entries) {
     const auto is_usable = [](float value) { return std::isfinite(value) && value >= 0; };

@@ -58,7 +58,7 @@ const Type& metadata_value(const ModelFile& file, const std::string& key, std::s
 
 ModelFile open_single_file(const fs::path& path) {
   auto mapped = std::make_shared<const MappedFile>(path);
-  ModelFile file = parse_model_file(mapped->bytes(), path.string());
+  ModelFile file = read_unchanged({mapped}, [&] { return parse_model_file(mapped->bytes(), path.string()); });
   file.storage.push_back(std::move(mapped));
   return file;
 }

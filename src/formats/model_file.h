@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/files.h"
+#include "core/mapped_file.h"
 #include "core/stored_tensor.h"
 
 namespace myna {
@@ -38,7 +39,7 @@ struct ModelFile {
   std::string name;  // For error messages.
   std::map<std::string, StoredTensor> tensors;
   std::map<std::string, Value> metadata;
-  std::vector<std::shared_ptr<const MappedFile>> storage;
+  MappedFiles storage;  // Whoever reads tensors checks afterwards that these are unchanged.
 };
 
 // Opens a file by its first bytes: GGUF, safetensors, ONNX, or whisper.cpp's Whisper or Silero file. Any part of a

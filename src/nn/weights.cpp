@@ -38,6 +38,7 @@ struct Weights::Adapter {
 
 Weights::Weights(Ops& ops, const ModelFile& file, Precision precision, const Rename& rename)
     : ops_(&ops), file_(&file), precision_(precision), entries_(std::make_shared<std::map<std::string, Entry>>()) {
+  require_unchanged(file.storage);  // It may have been opened long ago.
   for (const auto& [stored_name, tensor] : file.tensors) {
     const std::string name = rename(stored_name);
     if (name.empty()) continue;
@@ -288,6 +289,7 @@ void Weights::release_file() const {
 }
 
 void Weights::require_all_used() const {
+  require_unchanged(file_->storage);
   for (const auto& [name, entry] : *entries_) {
     if (!entry.used) fail("{}: the tensor {} has no place in this model", file_->name, excerpt(*entry.stored_name));
   }

@@ -99,7 +99,8 @@ class Weights {
   // Tensors leave resident memory as they are packed, but reading one brings its neighbours back. This drops them all.
   void release_file() const;
 
-  // A tensor left over means that the file is of another model than its settings say.
+  // Every load ends with this. A tensor left over means that the file is of another model than its settings say, and a
+  // file that was overwritten meanwhile has given wrong weights.
   void require_all_used() const;
 
  private:

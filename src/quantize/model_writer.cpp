@@ -238,7 +238,7 @@ WrittenModel write_model(const SourceModel& model, const TensorTypes& types, con
     while (!encoder.is_done()) {
       const double fraction = static_cast<double>(done + encoder.values_done()) / static_cast<double>(written.values);
       if (options.on_progress) options.on_progress(fraction, tensor.name);
-      file.write(encoder.next_slab(pool));
+      read_unchanged(model.storage, [&] { file.write(encoder.next_slab(pool)); });
       require_fit(model, tensor, type, encoder.summary());
       model.release_pages();
     }

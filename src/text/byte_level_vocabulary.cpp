@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "core/error.h"
-#include "core/files.h"
+#include "core/mapped_file.h"
 #include "formats/byte_reader.h"
 #include "formats/excerpt.h"
 #include "formats/json_scanner.h"
@@ -26,9 +26,9 @@ class VocabularyReader : public JsonVisitor {
       : name_(path.string()), keys_(std::move(keys)) {}
 
   std::vector<std::string> read() && {
-    const MappedFile file(name_);
-    require(file.bytes().size() <= kMaxJsonBytes, "{} is larger than the limit of {} bytes", name_, kMaxJsonBytes);
-    scan_json(as_text(file.bytes()), name_, *this);
+    const auto file = std::make_shared<const MappedFile>(name_);
+    require(file->bytes().size() <= kMaxJsonBytes, "{} is larger than the limit of {} bytes", name_, kMaxJsonBytes);
+    read_unchanged({file}, [&] { scan_json(as_text(file->bytes()), name_, *this); });
     require(!tokens_.empty(), "{} holds no byte-level vocabulary", name_);
     return std::move(tokens_);
   }

@@ -6,6 +6,7 @@
 
 #include "core/error.h"
 #include "core/files.h"
+#include "core/mapped_file.h"
 #include "formats/json_file.h"
 #include "text/utf8.h"
 

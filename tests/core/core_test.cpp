@@ -12,6 +12,7 @@
 #include "core/arena.h"
 #include "core/files.h"
 #include "core/half.h"
+#include "core/mapped_file.h"
 #include "core/out_of_memory.h"
 #include "core/platform/cgroup.h"
 #include "core/platform/memory_file.h"

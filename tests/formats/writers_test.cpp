@@ -11,6 +11,7 @@
 #include "formats/tensor_file_writer.h"
 #include "support/files.h"
 #include "support/numbers.h"
+#include "support/overwriting.h"
 
 namespace myna::test {
 namespace {
@@ -131,6 +132,17 @@ TEST_F(Writers, AnAbandonedSplitLeavesNoPart) {
   const auto give_up = [](double fraction) { require(fraction < 0.9, "given up"); };
   EXPECT_ERROR(split_gguf(folder / "whole.gguf", folder / "part", {.tensors = 2}, give_up), "given up");
   EXPECT_EQ(file_count(), 1);
+}
+
+TEST_F(Writers, ASplitFailsIfItsSourceIsOverwrittenMidway) {
+  const fs::path whole = folder / "whole.gguf";
+  for (const auto overwrite : {truncate_file, rewrite_in_place}) {
+    write_random(whole, 9);
+    make_old(whole);
+    EXPECT_ERROR(split_gguf(whole, folder / "part", {.tensors = 2}, [&](double) { overwrite(whole); }),
+                 "whole.gguf was overwritten");
+    EXPECT_EQ(file_count(), 1);
+  }
 }
 
 TEST_F(Writers, ImportancesSurviveBothFormats) {

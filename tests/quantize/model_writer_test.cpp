@@ -7,7 +7,9 @@
 #include "quantize/error_tally.h"
 #include "quantize/report/page.h"
 #include "support/files.h"
+#include "support/model_writers.h"
 #include "support/numbers.h"
+#include "support/overwriting.h"
 
 namespace myna::test {
 namespace {
@@ -80,6 +82,20 @@ class ModelWriter : public ::testing::Test {
   SourceModel model = empty_model();
   WrittenModel written;
 };
+
+TEST_F(ModelWriter, WritesNothingIfTheSourceIsOverwrittenMidway) {
+  const fs::path source = folder / "source.gguf";
+  const std::vector<float> values(1 << 16, 1);
+  for (const auto overwrite : {truncate_file, rewrite_in_place}) {
+    write_file_atomically(
+        source, gguf_file({{"general.architecture", "llama"}}, {{"a.weight", stored_floats(values, {256, 256})}}));
+    make_old(source);
+    model = open_source_model(source);
+    EXPECT_ERROR(write("Q8_0", {.on_progress = [&](double, std::string_view) { overwrite(source); }}),
+                 "source.gguf was overwritten");
+    EXPECT_FALSE(exists(path));
+  }
+}
 
 TEST_F(ModelWriter, GivesTheSameBytesOnAnyNumberOfThreads) {
   const std::vector<float> values = random_floats(random, 300 * 256);

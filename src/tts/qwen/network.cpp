@@ -106,8 +106,10 @@ TextEmbedding::TextEmbedding(const QwenCheckpoint& model, const Weights& talker,
 Tensor TextEmbedding::operator()(Ops& ops, std::span<const int> tokens) const {
   const auto width = static_cast<int>(table_.columns());
   std::vector<float> rows(tokens.size() * width);
-  for (std::size_t i = 0; i < tokens.size(); ++i)
-    decode_values(table_.type, table_.row(tokens[i]), std::span(rows).subspan(i * width, width));
+  read_unchanged(storage_, [&] {
+    for (std::size_t i = 0; i < tokens.size(); ++i)
+      decode_values(table_.type, table_.row(tokens[i]), std::span(rows).subspan(i * width, width));
+  });
   for (const auto& file : storage_) file->release(table_.bytes);
   return ops.linear(ops.linear(ops.upload(rows, width), up_, {.activation = Activation::silu}), down_);
 }

@@ -30,7 +30,7 @@ class TextEmbedding {
 
  private:
   StoredTensor table_;
-  std::vector<std::shared_ptr<const MappedFile>> storage_;
+  MappedFiles storage_;
   Linear up_, down_;
 };
 

@@ -1,6 +1,7 @@
 #include "support/files.h"
 #include "recorded_models.h"
 #include "support/model_writers.h"
+#include "support/overwriting.h"
 #include "tts/qwen/codec/codec.h"
 #include "tts/qwen/gguf_export.h"
 #include "tts/qwen/qwen_tts.h"
@@ -61,6 +62,27 @@ TEST(QwenFiles, GgufFilesSpeakAsTheirFolderDoes) {
     const VoiceOptions options{.preset = kind == "custom_voice" ? "eric" : "", .language = "zh"};
     EXPECT_EQ(spoken(folder / "model.gguf", options), spoken(model.path, options)) << kind;
     EXPECT_ERROR(spoken(folder / "Tokenizer-f32.gguf", {}), "only the codec");
+  }
+}
+
+// The text embedding and the speaker encoder stay in the file after loading.
+TEST(QwenFiles, AModelWhoseFileIsOverwrittenAfterLoadingSaysSo) {
+  for (const auto overwrite : {truncate_file, rewrite_in_place}) {
+    const TemporaryFolder folder;
+    write_tiny_qwen(folder.path(), "base");
+    make_old(folder / "model.safetensors");
+    const auto model = load_qwen_tts(one_thread(), folder.path(), Precision::f32);
+    const VoiceOptions voice{.clone = std::make_shared<ClonedVoice>(model->clone(one_thread(), qwen_clip(24000), ""))};
+    const auto speak = [&] {
+      const auto synthesizer = model->sentence_synthesizer(one_thread(), voice);
+      std::vector<float> samples;
+      synthesizer->begin("Hi.", 3);
+      synthesizer->step(samples);
+    };
+    speak();
+    overwrite(folder / "model.safetensors");
+    EXPECT_ERROR(speak(), "model.safetensors was overwritten");
+    EXPECT_ERROR(model->clone(one_thread(), qwen_clip(24000), ""), "model.safetensors was overwritten");
   }
 }
 
