@@ -37,7 +37,7 @@ std::filesystem::path locate(myna_model_kind kind, const std::string& name, cons
       return resolve_model(ModelRole::speech, name.empty() ? default_speech_model(device) : name, hub);
     default:
       require_argument(!name.empty(), "expected a name, since there is no default model of this kind");
-      return resolve_model(ModelRole::language, name, hub);
+      return resolve_model(static_cast<ModelRole>(kind), name, hub);
   }
 }
 

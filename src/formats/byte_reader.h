@@ -18,6 +18,12 @@ inline std::string_view as_text(std::span<const std::byte> bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
+// A file, or the part of it that is at hand, ends too early.
+class CutOffError : public Error {
+ public:
+  using Error::Error;
+};
+
 // Reads an untrusted file from front to back, and never past its end. `what` names the part being read, for errors.
 class ByteReader {
  public:
@@ -26,8 +32,10 @@ class ByteReader {
   std::span<const std::byte> rest() const { return rest_; }
 
   std::span<const std::byte> bytes(std::uint64_t count, std::string_view what) {
-    require(count <= rest_.size(), "{} is cut off: {} needs {} bytes, but {} remain", file_name_, what, count,
-            rest_.size());
+    if (count > rest_.size()) [[unlikely]] {
+      throw CutOffError(
+          fmt::format("{} is cut off: {} needs {} bytes, but {} remain", file_name_, what, count, rest_.size()));
+    }
     const std::span<const std::byte> taken = rest_.first(count);
     rest_ = rest_.subspan(count);
     return taken;

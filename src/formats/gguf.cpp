@@ -54,13 +54,17 @@ class GgufReader {
     return metadata;
   }
 
-  void read() {
+  void read(ReadExtent extent) {
     for (auto& [key, typed] : read_metadata()) file_.metadata.emplace(key, std::move(typed.value));
     file_.metadata["format"] = std::string("gguf");
 
     std::vector<ListedTensor> tensors;
     while (tensors.size() < tensor_count_) tensors.push_back(read_listed_tensor());
-    if (!tensors.empty()) place(std::move(tensors));  // A file without tensors may end before the padding.
+    if (extent == ReadExtent::header) {
+      for (ListedTensor& listed : tensors) add_tensor(file_, listed.name, std::move(listed.tensor));
+    } else if (!tensors.empty()) {  // A file without tensors may end before the padding.
+      place(std::move(tensors));
+    }
   }
 
  private:
@@ -84,8 +88,10 @@ class GgufReader {
   std::vector<Widened<Stored>> read_list(std::string_view what) {
     const auto count = reader_.number<std::uint64_t>(what);
     constexpr std::size_t kLeastItemBytes = std::min(sizeof(Stored), sizeof(std::uint64_t));
-    require(count <= reader_.rest().size() / kLeastItemBytes, "{} is cut off: {} has {} items, but {} bytes remain",
-            file_.name, what, count, reader_.rest().size());
+    if (count > reader_.rest().size() / kLeastItemBytes) {
+      throw CutOffError(fmt::format("{} is cut off: {} has {} items, but {} bytes remain", file_.name, what, count,
+                                    reader_.rest().size()));
+    }
     list_items_ += count;
     require(list_items_ <= kMaxListItems, "{} has more than the limit of {} items in its metadata's lists", file_.name,
             kMaxListItems);
@@ -174,7 +180,9 @@ class GgufReader {
 
 }  // namespace
 
-void read_gguf(std::span<const std::byte> bytes, ModelFile& file) { GgufReader(bytes, file).read(); }
+void read_gguf(std::span<const std::byte> bytes, ModelFile& file, ReadExtent extent) {
+  GgufReader(bytes, file).read(extent);
+}
 
 GgufMetadata read_gguf_metadata(const ModelFile& file) {
   require(file.string("format") == "gguf", "{} is a {} file, expected GGUF", file.name, file.string("format"));

@@ -150,16 +150,22 @@ ModelFile open_model_file(const fs::path& path) {
 }
 
 ModelFile parse_model_file(std::span<const std::byte> bytes, std::string name) {
+  return read_any_format(bytes, std::move(name), ReadExtent::whole);
+}
+
+ModelFile read_any_format(std::span<const std::byte> bytes, std::string name, ReadExtent extent) {
   ModelFile file{.name = std::move(name)};
   const std::string_view text = as_text(bytes);
   if (kWhisperCpp.matches(text)) {
-    read_whisper_cpp(bytes, file);
+    file.metadata["format"] = std::string("whisper.cpp");
+    if (extent == ReadExtent::whole) read_whisper_cpp(bytes, file);
   } else if (kGguf.matches(text)) {
-    read_gguf(bytes, file);
+    read_gguf(bytes, file, extent);
   } else if (kSafetensors.matches(text)) {
-    read_safetensors(bytes, file);
+    read_safetensors(bytes, file, extent);
   } else if (kOnnx.matches(text)) {
-    read_onnx(bytes, file);
+    file.metadata["format"] = std::string("onnx");
+    if (extent == ReadExtent::whole) read_onnx(bytes, file);
   } else {
     fail("{} is {}, expected GGUF, safetensors, ONNX or a whisper.cpp .bin file", file.name, describe_other_file(text));
   }

@@ -140,7 +140,6 @@ void limit_expansion(const ModelFile& file, std::size_t file_bytes) {
 void read_onnx(std::span<const std::byte> bytes, ModelFile& file) {
   enum Field : std::uint8_t { kNode = 1, kInitializer = 5 };
   const Bytes graph = find_graph(bytes, file.name);
-  file.metadata["format"] = std::string("onnx");
   for (ProtobufReader reader(graph, file.name); const auto field = reader.next();) {
     if (field->number == kInitializer) read_initializer(field->bytes, file);
   }

@@ -16,9 +16,15 @@ namespace myna {
 constexpr std::size_t kMaxTensors = 500'000;
 constexpr std::size_t kMaxOnnxExpansion = 16;  // How many times its own size the tensors of an ONNX file may take.
 
-void read_gguf(std::span<const std::byte> bytes, ModelFile& file);
+// For `header`, the bytes may be only the file's first ones, and the tensors are left without bytes.
+enum class ReadExtent : std::uint8_t { header, whole };
+
+// Chooses a reader by the first bytes.
+ModelFile read_any_format(std::span<const std::byte> bytes, std::string name, ReadExtent extent);
+
+void read_gguf(std::span<const std::byte> bytes, ModelFile& file, ReadExtent extent);
 void read_onnx(std::span<const std::byte> bytes, ModelFile& file);
-void read_safetensors(std::span<const std::byte> bytes, ModelFile& file);
+void read_safetensors(std::span<const std::byte> bytes, ModelFile& file, ReadExtent extent);
 void read_whisper_cpp(std::span<const std::byte> bytes, ModelFile& file);
 
 // The files that a model.safetensors.index.json lists, all in its own folder.

@@ -97,22 +97,24 @@ std::optional<ElementType> element_type_named(std::string_view dtype) {
 
 }  // namespace
 
-void read_safetensors(std::span<const std::byte> bytes, ModelFile& file) {
+void read_safetensors(std::span<const std::byte> bytes, ModelFile& file, ReadExtent extent) {
   ByteReader reader(bytes, file.name);
   const auto header_bytes = reader.number_within<std::uint64_t>(2, kMaxHeaderBytes, "the header's length");
   const std::vector<Entry> entries = parse_header(reader.text(header_bytes, "the header"), file.name);
-  check_layout(entries, std::ssize(reader.rest()), file.name);
+  if (extent == ReadExtent::whole) check_layout(entries, std::ssize(reader.rest()), file.name);
 
   file.metadata["format"] = std::string("safetensors");
   for (const Entry& entry : entries) {
     const std::optional<ElementType> type = element_type_named(entry.dtype);
     // Checkpoints also carry counters, masks and empty buffers, which no model reads.
     if (!type || std::ranges::count(entry.shape, 0) > 0) continue;
-    StoredTensor tensor{*type, entry.shape, reader.rest().subspan(entry.begin, entry.end - entry.begin)};
-    if (const std::uint64_t needed = checked_byte_count(file, entry.name, tensor); needed != tensor.bytes.size()) {
-      fail("{} is damaged: tensor {} has {} bytes, but its shape needs {}", file.name, excerpt(entry.name),
-           tensor.bytes.size(), needed);
+    StoredTensor tensor{*type, entry.shape};
+    const std::int64_t stored = entry.end - entry.begin;
+    if (const std::uint64_t needed = checked_byte_count(file, entry.name, tensor); std::cmp_not_equal(needed, stored)) {
+      fail("{} is damaged: tensor {} has {} bytes, but its shape needs {}", file.name, excerpt(entry.name), stored,
+           needed);
     }
+    if (extent == ReadExtent::whole) tensor.bytes = reader.rest().subspan(entry.begin, stored);
     add_tensor(file, entry.name, std::move(tensor));
   }
   const auto other_floats = std::ranges::find_if(

@@ -1,1 +1,1 @@
-myna_layer(hub myna_core CURL::libcurl OpenSSL::Crypto nlohmann_json::nlohmann_json)
+myna_layer(hub myna_llm myna_tts CURL::libcurl OpenSSL::Crypto nlohmann_json::nlohmann_json)

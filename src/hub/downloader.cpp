@@ -43,6 +43,11 @@ std::optional<std::int64_t> number_after(std::string_view prefix, std::string_vi
   return number >= 0 ? std::optional(number) : std::nullopt;
 }
 
+// A server that ignores the range sends the whole file.
+std::int64_t first_byte_of(const HttpResponse& response) {
+  return number_after("bytes ", response.header("content-range")).value_or(0);
+}
+
 std::string without_quotes(std::string etag) {
   if (etag.starts_with("W/")) etag.erase(0, 2);
   std::erase(etag, '"');
@@ -104,21 +109,37 @@ Downloader::Downloader(const HubSettings& settings, const Address& address)
   if (is_sha1(address.revision)) commit_ = address.revision;
 }
 
-std::optional<fs::path> Downloader::fetch(const std::string& file) {
+bool Downloader::exists(const std::string& file) {
   std::optional<Blob> blob;
   with_retries([&] { blob = look_up(file); }, [] { return 0; });
-  if (!blob) return std::nullopt;
+  if (blob) blobs_[file] = *blob;
+  return blob.has_value();
+}
 
+fs::path Downloader::path_of(const std::string& file) const { return cache_.snapshot(commit_) / file; }
+
+bool Downloader::is_cached(const std::string& file) const {
+  return fs::exists(path_of(file)) || fs::exists(cache_.blob(blobs_.at(file).id));
+}
+
+std::string Downloader::peek(const std::string& file, std::int64_t first, std::int64_t count) {
+  std::string bytes;
+  with_retries([&] { peek_rest(file, first, count, bytes); }, [&] { return std::ssize(bytes); });
+  return bytes;
+}
+
+fs::path Downloader::fetch(const std::string& file) {
+  const Blob& blob = blobs_.at(file);
   bool has_waited = false;
-  const FileLock lock(cache_.lock(blob->id), [&] {
+  const FileLock lock(cache_.lock(blob.id), [&] {
     if (!std::exchange(has_waited, true))
       notify(fmt::format("waiting for another process that is downloading {} of {}", file, address_.repository));
     wait(kWaitStep);
   });
-  fs::path path = cache_.snapshot(commit_) / file;
-  if (file_matches(path, *blob)) return path;
-  if (!file_matches(cache_.blob(blob->id), *blob)) download(file, *blob);
-  cache_.link(commit_, file, blob->id);
+  fs::path path = path_of(file);
+  if (file_matches(path, blob)) return path;
+  if (!file_matches(cache_.blob(blob.id), blob)) download(file, blob);
+  cache_.link(commit_, file, blob.id);
   return path;
 }
 
@@ -155,11 +176,12 @@ std::string Downloader::url_of(const std::string& file) const {
 // Adds a page's files to the listing, and returns the address at which that goes on, if any.
 std::string Downloader::list_page(const std::string& url) {
   std::string body;
-  const HttpResponse response = http_.get(url, 0, [&](const HttpResponse& /*response*/, std::string_view bytes) {
-    body += bytes;
-    require(body.size() <= kMaxPageBytes, "cannot download {}: a page of its list of files is past {} bytes",
-            address_.text(), kMaxPageBytes);
-  });
+  const HttpResponse response =
+      http_.get(url, std::nullopt, [&](const HttpResponse& /*response*/, std::string_view bytes) {
+        body += bytes;
+        require(body.size() <= kMaxPageBytes, "cannot download {}: a page of its list of files is past {} bytes",
+                address_.text(), kMaxPageBytes);
+      });
   if (!response.redirect.empty()) return response.redirect;
   if (!response.is_success()) fail_with(response);
 
@@ -202,6 +224,44 @@ std::optional<Blob> Downloader::look_up(const std::string& file) {
   return Blob{.id = id, .size = *size};
 }
 
+// Each request starts at the hub again, because the address that it redirects to expires. It has a range even when it
+// is for the whole file, because the hub refuses to send its largest files otherwise.
+HttpResponse Downloader::get_file(const std::string& file, const HttpRange& range,
+                                  const HttpClient::Receiver& receive) {
+  HttpResponse response{.redirect = url_of(file)};
+  for (int hop = 0; !response.redirect.empty(); ++hop) {
+    require(hop <= kMaxRedirects, "cannot download {}: too many redirects", address_.text());
+    response = http_.get(response.redirect, range, receive);
+  }
+  return response;
+}
+
+// Appends what `bytes` still lacks of the range.
+void Downloader::peek_rest(const std::string& file, std::int64_t first, std::int64_t count, std::string& bytes) {
+  struct Enough : std::exception {};
+  const std::int64_t from = first + std::ssize(bytes);
+  std::optional<std::int64_t> unwanted;  // The bytes that the server has yet to send before `from`.
+  const auto receive = [&](const HttpResponse& response, std::string_view piece) {
+    if (!unwanted) unwanted = from - first_byte_of(response);
+    require(*unwanted >= 0, "cannot download {}: asked for {} from byte {}, received it from byte {}",
+            address_.repository, file, from, from - *unwanted);
+    const std::int64_t skipped = std::min(*unwanted, std::ssize(piece));
+    *unwanted -= skipped;
+    const std::int64_t lacking = count - std::ssize(bytes);
+    bytes += piece.substr(skipped, lacking);
+    if (std::ssize(piece) - skipped > lacking) throw Enough();
+  };
+  try {
+    const HttpResponse response = get_file(file, {from, first + count - 1}, receive);
+    if (!response.is_success()) fail_with(response);
+  } catch (const Enough&) {
+    return;  // The server has ignored the range's end, and the exception has closed the connection.
+  }
+  if (std::ssize(bytes) < count) {
+    throw NetworkError(fmt::format("{} ended after {} bytes", file, first + std::ssize(bytes)), true);
+  }
+}
+
 void Downloader::download(const std::string& file, const Blob& blob) {
   const fs::path partial = cache_.blob(blob.id + ".incomplete");
   fs::create_directories(partial.parent_path());
@@ -214,7 +274,6 @@ void Downloader::download(const std::string& file, const Blob& blob) {
   fail("cannot download {}: {} does not match its checksum {}", address_.repository, file, blob.id);
 }
 
-// Each attempt starts at the hub again, because the address that it redirects to expires.
 void Downloader::download_rest(const std::string& file, const Blob& blob, const fs::path& partial) {
   PartialFile output(partial);
   if (output.size() > blob.size) output.clear();
@@ -228,7 +287,7 @@ void Downloader::download_rest(const std::string& file, const Blob& blob, const 
   const auto receive = [&](const HttpResponse& response, std::string_view bytes) {
     if (!std::exchange(started, true)) {
       if (response.status != 206) output.clear();  // The server has ignored the range.
-      const std::int64_t first = number_after("bytes ", response.header("content-range")).value_or(0);
+      const std::int64_t first = first_byte_of(response);
       require(first == output.size(), "cannot download {}: asked for {} from byte {}, received it from byte {}",
               address_.repository, file, output.size(), first);
     }
@@ -237,11 +296,7 @@ void Downloader::download_rest(const std::string& file, const Blob& blob, const 
     output.append(bytes);
     report();
   };
-  HttpResponse response{.redirect = url_of(file)};
-  for (int hop = 0; !response.redirect.empty(); ++hop) {
-    require(hop <= kMaxRedirects, "cannot download {}: too many redirects", address_.text());
-    response = http_.get(response.redirect, output.size(), receive);
-  }
+  const HttpResponse response = get_file(file, {.first = output.size()}, receive);
   if (response.status == 416) {
     output.clear();  // The server will not resume here.
   } else if (!response.is_success()) {

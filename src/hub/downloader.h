@@ -3,6 +3,7 @@
 #include <chrono>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -20,8 +21,18 @@ class Downloader {
  public:
   Downloader(const HubSettings& settings, const Address& address);
 
-  // The file's verified copy in the snapshot; nothing if the repository has no such file.
-  std::optional<std::filesystem::path> fetch(const std::string& file);
+  // Asks the hub whether the repository has this file. The next five functions take only files that it has.
+  bool exists(const std::string& file);
+
+  std::int64_t size_of(const std::string& file) const { return blobs_.at(file).size; }
+  std::filesystem::path path_of(const std::string& file) const;  // Its place in the snapshot.
+  bool is_cached(const std::string& file) const;                 // It may still fail its checksum.
+
+  // Returns a range of the file's bytes, which are neither verified nor kept.
+  std::string peek(const std::string& file, std::int64_t first, std::int64_t count);
+
+  // Downloads the file unless the cache has a verified copy, and returns its path.
+  std::filesystem::path fetch(const std::string& file);
 
   // The names of all files in the repository.
   const std::vector<std::string>& list();
@@ -29,6 +40,9 @@ class Downloader {
   // Points the revision at the new snapshot. Until then, an older one stays in use.
   void finish() const;
 
+  void notify(const std::string& line) const;
+
+  const Address& address() const { return address_; }
   const std::string& commit() const { return commit_; }
 
  private:
@@ -37,6 +51,8 @@ class Downloader {
   std::string url_of(const std::string& file) const;
   std::optional<Blob> look_up(const std::string& file);
   std::string list_page(const std::string& url);
+  HttpResponse get_file(const std::string& file, const HttpRange& range, const HttpClient::Receiver& receive);
+  void peek_rest(const std::string& file, std::int64_t first, std::int64_t count, std::string& bytes);
   void download(const std::string& file, const Blob& blob);
   void download_rest(const std::string& file, const Blob& blob, const std::filesystem::path& partial);
   [[noreturn]] void fail_with(const HttpResponse& response) const;
@@ -44,7 +60,6 @@ class Downloader {
   // `attempt` runs again after a passing failure, for as long as `progress` grows every few times.
   void with_retries(const std::function<void()>& attempt, const std::function<std::int64_t()>& progress) const;
   void wait(std::chrono::duration<double> time) const;
-  void notify(const std::string& line) const;
 
   const HubSettings& settings_;
   Address address_;
@@ -52,6 +67,7 @@ class Downloader {
   HttpClient http_;
   std::string commit_;
   std::vector<std::string> listing_;
+  std::map<std::string, Blob> blobs_;  // By file name.
 };
 
 }  // namespace myna

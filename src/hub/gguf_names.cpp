@@ -16,11 +16,14 @@ constexpr int kMaxParts = 2000;
 
 // Q4_K_M, then others of its size, then larger ones, and last those that lose much or are not quantized.
 constexpr auto kPreferredTags = std::to_array<std::string_view>(
-    {"q4_k_m",    "q4_k",   "q4_k_s", "q4_k_l", "q4_k_xl", "iq4_xs", "iq4_nl", "q4_0", "q4_1",   "mxfp4",
-     "mxfp4_moe", "q5_k_m", "q5_k",   "q5_k_s", "q5_0",    "q5_1",   "q6_k",   "q8_0", "q3_k_l", "q3_k_m",
-     "q3_k",      "q3_k_s", "f16",    "fp16",   "bf16",    "f32",    "fp32",   "q2_k", "tq2_0",  "tq1_0"});
+    {"q4_k_m", "q4_k",  "q4_k_s",    "q4_k_l", "q4_k_xl", "q4",     "iq4_xs", "iq4_nl", "q4_0",
+     "q4_1",   "mxfp4", "mxfp4_moe", "q5_k_m", "q5_k",    "q5_k_s", "q5",     "q5_0",   "q5_1",
+     "q6_k",   "q6",    "q8_0",      "q8",     "q3_k_l",  "q3_k_m", "q3_k",   "q3_k_s", "q3",
+     "f16",    "fp16",  "bf16",      "f32",    "fp32",    "q2_k",   "q2",     "tq2_0",  "tq1_0"});
 
-// As a whole word, so that Q4_K is not in Q4_K_M, nor F16 in BF16.
+constexpr auto kDraftHeads = std::to_array<std::string_view>({"mtp", "eagle3", "dflash"});
+
+// The tag must be a whole word, so that Q4_K is not in Q4_K_M, nor F16 in BF16.
 bool has_tag(std::string_view name, std::string_view tag) {
   for (std::size_t at = name.find(tag); at != kAbsent; at = name.find(tag, at + 1)) {
     const bool starts_word = at == 0 || std::string_view("-._/").find(name[at - 1]) != kAbsent;
@@ -37,6 +40,19 @@ std::string shortest(const std::vector<std::string>& names) {
 std::string shortest_with_tag(std::vector<std::string> models, std::string_view tag) {
   std::erase_if(models, [&](const std::string& model) { return !has_tag(lower_case(model), tag); });
   return shortest(models);
+}
+
+// Whether a GGUF file, given in lower case, serves a model instead of being one. A whole model's name may also mention
+// a draft head that it includes, or the importance matrix that it was quantized with.
+bool is_accessory(std::string_view path) {
+  const std::string_view name = path.substr(path.rfind('/') + 1);
+  const auto is_draft_head = [&](std::string_view kind) {
+    return name.starts_with(fmt::format("{}-", kind)) || path.starts_with(fmt::format("{}/", kind));
+  };
+  const bool is_quantized = std::ranges::any_of(kPreferredTags, [&](auto tag) { return has_tag(path, tag); });
+  const bool is_matrix = name.starts_with("imatrix") || name.ends_with("imatrix.gguf") ||
+                         (name.find("imatrix") != kAbsent && !is_quantized);
+  return path.find("mmproj") != kAbsent || is_matrix || std::ranges::any_of(kDraftHeads, is_draft_head);
 }
 
 }  // namespace
@@ -71,19 +87,23 @@ std::vector<std::string> gguf_models_among(std::span<const std::string> files) {
   std::vector<std::string> models;
   for (const std::string& file : files) {
     const std::string name = lower_case(file);
-    const bool is_accessory = name.find("mmproj") != kAbsent || name.ends_with("imatrix.gguf");
-    if (name.ends_with(".gguf") && !is_accessory && parts_of(file).front() == file) models.push_back(file);
+    if (name.ends_with(".gguf") && !is_accessory(name) && parts_of(file).front() == file) models.push_back(file);
   }
   return models;
 }
 
 std::string choose_gguf(std::span<const std::string> files, std::string_view tag) {
   const std::vector<std::string> models = gguf_models_among(files);
-  if (!tag.empty()) return shortest_with_tag(models, lower_case(tag));
+  const std::string wanted = lower_case(tag);
+  if (!wanted.empty()) {
+    std::string model = shortest_with_tag(models, wanted);
+    if (!model.empty() || wanted.find('_') != kAbsent) return model;
+  }
   for (const std::string_view preferred : kPreferredTags) {
+    if (!wanted.empty() && !preferred.starts_with(wanted + '_')) continue;
     if (std::string model = shortest_with_tag(models, preferred); !model.empty()) return model;
   }
-  return shortest(models);
+  return wanted.empty() ? shortest(models) : "";
 }
 
 }  // namespace myna

@@ -14,10 +14,11 @@ bool is_quantization_tag(std::string_view text);
 // The names of all parts if `file` is one of a split GGUF, and otherwise just `file`.
 std::vector<std::string> parts_of(const std::string& file);
 
-// The files that are a language model or its first part: not vision projectors or importance matrices.
+// The files that are a language model or its first part: not vision projectors, draft heads or importance matrices.
 std::vector<std::string> gguf_models_among(std::span<const std::string> files);
 
-// The model that has `tag` in its name; without a tag, Q4_K_M or else the nearest to it. Empty if there is none.
+// The model that has `tag` in its name; without a tag, Q4_K_M or else the nearest to it. A bare tag such as q4 that no
+// name has stands for its family. The result is empty if there is no such model.
 std::string choose_gguf(std::span<const std::string> files, std::string_view tag);
 
 }  // namespace myna

@@ -129,14 +129,17 @@ HttpResponse HttpClient::head(const std::string& url) {
   return perform(url, [](const HttpResponse&, std::string_view) {});
 }
 
-HttpResponse HttpClient::get(const std::string& url, std::int64_t first_byte, const Receiver& receive) {
+HttpResponse HttpClient::get(const std::string& url, const std::optional<HttpRange>& range, const Receiver& receive) {
   prepare(url);
   const long stall_seconds = settings_.stall_timeout.count();
   curl_easy_setopt(curl_.get(), CURLOPT_CONNECTTIMEOUT, stall_seconds);
   curl_easy_setopt(curl_.get(), CURLOPT_LOW_SPEED_TIME, stall_seconds);
   curl_easy_setopt(curl_.get(), CURLOPT_LOW_SPEED_LIMIT, 1L);
   curl_easy_setopt(curl_.get(), CURLOPT_BUFFERSIZE, 1L << 18);
-  if (first_byte > 0) curl_easy_setopt(curl_.get(), CURLOPT_RANGE, fmt::format("{}-", first_byte).c_str());
+  if (range) {
+    const std::string last = range->last ? std::to_string(*range->last) : "";
+    curl_easy_setopt(curl_.get(), CURLOPT_RANGE, fmt::format("{}-{}", range->first, last).c_str());
+  }
   return perform(url, receive);
 }
 
@@ -159,13 +162,27 @@ void HttpClient::prepare(const std::string& url) {
   }
 }
 
+// The hub rejects an expired token even for a public model. A token in the token file may be long forgotten, so it is
+// given up if that helps. One in HF_TOKEN was set on purpose, and its rejection is an error.
 HttpResponse HttpClient::perform(const std::string& url, const Receiver& receive) {
+  const bool with_token = has_token() && origin_of(url) == origin_;
+  HttpResponse response = send(url, with_token, receive);
+  if (response.status != 401 || !with_token || !settings_.token.empty()) return response;
+  HttpResponse anonymous = send(url, /*with_token=*/false, receive);
+  if (anonymous.status == 401) return response;
+  token_.clear();
+  if (settings_.on_notice) {
+    settings_.on_notice(fmt::format("the hub rejected the token in {}, which may have expired; going on without it",
+                                    settings_.token_file.string()));
+  }
+  return anonymous;
+}
+
+HttpResponse HttpClient::send(const std::string& url, bool with_token, const Receiver& receive) {
   CURL* curl = curl_.get();
   const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers(
       curl_slist_append(nullptr, "Accept-Encoding: identity"), curl_slist_free_all);
-  if (has_token() && origin_of(url) == origin_) {
-    curl_slist_append(headers.get(), ("Authorization: Bearer " + token_).c_str());
-  }
+  if (with_token) curl_slist_append(headers.get(), ("Authorization: Bearer " + token_).c_str());
   Delivery delivery{.curl = curl, .receive = receive, .on_wait = settings_.on_wait};
   std::array<char, CURL_ERROR_SIZE> cause{};
   curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());

@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -30,6 +31,11 @@ struct HttpResponse {
   std::string redirect;  // In full. Empty if this is not a redirect.
 };
 
+struct HttpRange {
+  std::int64_t first = 0;
+  std::optional<std::int64_t> last;  // Inclusive. Without it, the range runs to the file's end.
+};
+
 // Makes one request at a time and follows no redirect. Only requests to the endpoint carry the token.
 class HttpClient {
  public:
@@ -39,14 +45,15 @@ class HttpClient {
 
   HttpResponse head(const std::string& url);
 
-  // Asks for the bytes from `first_byte` on. `receive` gets the body of a success in pieces, and may throw.
-  HttpResponse get(const std::string& url, std::int64_t first_byte, const Receiver& receive);
+  // `receive` gets the body of a success in pieces, and may throw.
+  HttpResponse get(const std::string& url, const std::optional<HttpRange>& range, const Receiver& receive);
 
   bool has_token() const { return !token_.empty(); }
 
  private:
   void prepare(const std::string& url);
   HttpResponse perform(const std::string& url, const Receiver& receive);
+  HttpResponse send(const std::string& url, bool with_token, const Receiver& receive);
 
   const HubSettings& settings_;
   std::string origin_, token_, certificates_;

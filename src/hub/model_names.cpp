@@ -14,6 +14,7 @@
 #include "hub/downloader.h"
 #include "hub/gguf_names.h"
 #include "hub/needed_files.h"
+#include "hub/preflight.h"
 #include "hub/speech_names.h"
 
 namespace myna {
@@ -144,6 +145,11 @@ std::optional<fs::path> usable_copy(const RepositoryCache& cache, const Wanted& 
   return std::nullopt;
 }
 
+// Settings, tokenizers and templates, as opposed to weights.
+bool is_small_file(std::string_view file) {
+  return file.ends_with(".json") || file.ends_with(".txt") || file.ends_with(".jinja");
+}
+
 fs::path download(const Wanted& wanted, const HubSettings& settings) {
   const Address& address = wanted.address;
   if (settings.offline) {
@@ -152,10 +158,22 @@ fs::path download(const Wanted& wanted, const HubSettings& settings) {
         /*worth_retrying=*/false);
   }
   Downloader downloader(settings, address);
-  const FileSource hub{.local_copy = [&](const std::string& file) { return downloader.fetch(file); },
-                       .names = [&] { return downloader.list(); }};
-  const NeededFiles files = gather_needed_files(wanted.kind, address, hub);
+  // Weights are only looked up at first, so that none are downloaded for a model that is incomplete or cannot run.
+  std::vector<std::string> weights;
+  const auto local_copy = [&](const std::string& file) -> std::optional<fs::path> {
+    if (!downloader.exists(file)) return std::nullopt;
+    if (is_small_file(file)) return downloader.fetch(file);
+    weights.push_back(file);
+    return downloader.path_of(file);
+  };
+  const NeededFiles files =
+      gather_needed_files(wanted.kind, address, {.local_copy = local_copy, .names = [&] { return downloader.list(); }});
   require(files.problem.empty(), "cannot download {}: {}", address.text(), files.problem);
+  // Some may belong to a layout that was tried first and given up.
+  std::erase_if(
+      weights, [&](const std::string& file) { return std::ranges::count(files.found, downloader.path_of(file)) == 0; });
+  check_before_download(downloader, weights, wanted.kind, files.kind);
+  for (const std::string& file : weights) downloader.fetch(file);
 
   const RepositoryCache cache(settings.cache, address.repository);
   for (const std::string& file : files.absent_extras) cache.mark_absent(downloader.commit(), file);

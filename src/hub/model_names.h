@@ -30,12 +30,15 @@ std::span<const ShortName> short_names();
 
 // The model's file or folder, downloaded if the cache lacks any of it. A cached model needs no request. A split
 // GGUF gives its first part, a Piper voice its .onnx file, and a speech model in two GGUF files the talker's.
+// A model that Myna cannot run in this role is refused before its weights are downloaded. LoRA adapters have the
+// language role.
 std::filesystem::path resolve_model(ModelRole kind, std::string_view name, const HubSettings& settings);
 
-// As `resolve_model`, for a model whose files have to tell its kind.
+// As `resolve_model`, for a model that is to be inspected, tokenized with or converted. Its files tell its role, and
+// one that Myna can read but not run is downloaded after a notice.
 std::filesystem::path resolve_any_model(std::string_view name, const HubSettings& settings);
 
-// Downloads a model of any kind, or brings its cached copy up to date.
+// Downloads a model as `resolve_any_model` does, or brings its cached copy up to date.
 std::filesystem::path pull_model(std::string_view name, const HubSettings& settings);
 
 struct CachedModel {

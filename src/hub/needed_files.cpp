@@ -8,6 +8,7 @@
 #include <set>
 
 #include "core/files.h"
+#include "formats/architecture_role.h"
 #include "hub/gguf_names.h"
 #include "hub/speech_names.h"
 
@@ -33,25 +34,17 @@ std::set<std::string> shards_in(const std::filesystem::path& index) {
   return shards;
 }
 
-// Nothing for a language model, whose types are many.
 std::optional<ModelRole> kind_in_config(const std::filesystem::path& config) {
   const nlohmann::json type = member_of(config, "model_type");
-  if (type == "whisper") return ModelRole::transcription;
-  if (type == "qwen3_tts") return ModelRole::speech;
-  if (type == "qwen3_tts_tokenizer_12hz") return ModelRole::codec;
-  return std::nullopt;
+  return type.is_string() ? audio_role_of(type.get<std::string>()) : std::nullopt;
 }
 
-// Only a guess, for a file that nobody has said the kind of.
+// Guesses the role of a file that was asked for without one.
 ModelRole kind_by_name(const std::string& file) {
   if (is_codec_gguf(file)) return ModelRole::codec;
   if (is_talker_gguf(file)) return ModelRole::speech;
   if (!file.ends_with(".bin")) return ModelRole::language;
   return file.find("silero") == std::string::npos ? ModelRole::transcription : ModelRole::vad;
-}
-
-std::string describe(ModelRole role) {
-  return fmt::format("{} {} model", role == ModelRole::embedding ? "an" : "a", role_name(role));
 }
 
 class Gatherer {
@@ -190,6 +183,10 @@ class Gatherer {
 };
 
 }  // namespace
+
+std::string describe(ModelRole role) {
+  return fmt::format("{} {} model", role == ModelRole::embedding ? "an" : "a", role_name(role));
+}
 
 NeededFiles gather_needed_files(std::optional<ModelRole> kind, const Address& address, const FileSource& source) {
   Gatherer gatherer(source);

@@ -16,6 +16,8 @@ constexpr bool is_text_role(ModelRole role) {
   return role == ModelRole::language || role == ModelRole::embedding || role == ModelRole::reranking;
 }
 
+std::string describe(ModelRole role);  // Such as "a speech model".
+
 // A repository's files. It may look in the cache, or download.
 struct FileSource {
   std::function<std::optional<std::filesystem::path>(const std::string& file)> local_copy;  // If there is such a file.

@@ -26,7 +26,7 @@ struct HubSettings {
   std::filesystem::path cache;
   std::string endpoint = "https://huggingface.co";
   std::string token;                 // Sent to the endpoint only.
-  std::filesystem::path token_file;  // Read if `token` is empty.
+  std::filesystem::path token_file;  // Read if `token` is empty. If the hub rejects that token, none is used.
   bool offline = false;
   std::vector<std::filesystem::path> certificate_files;  // All are trusted. Empty for the system's.
   std::string certificate_folder;
@@ -37,7 +37,7 @@ struct HubSettings {
 
   // All are optional. An exception from any cancels the download, which a later one resumes.
   std::function<void(const DownloadProgress&)> on_progress;
-  std::function<void(std::string_view)> on_notice;  // One line on why there is a wait: a retry, or another process.
+  std::function<void(std::string_view)> on_notice;  // A one-line warning, such as of a retry or a rejected token.
   std::function<void()> on_wait;  // Every 50 ms of such a wait, and at least once a second during a request.
 };
 

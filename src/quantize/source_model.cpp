@@ -7,6 +7,7 @@
 
 #include "asr/whisper/conversion.h"
 #include "core/error.h"
+#include "formats/architecture_role.h"
 #include "formats/config_folder.h"
 #include "formats/model_settings.h"
 #include "llm/models/conversion.h"
@@ -55,10 +56,7 @@ ModelRole role_of(const fs::path& path, const ModelFile& file) {
           format);
   const std::string name = format == "gguf" ? file.string("general.architecture")
                                             : ModelSettings(config_folder(path) / "config.json").text({"model_type"});
-  if (name == "whisper") return ModelRole::transcription;
-  if (name == "qwen3-tts" || name == "qwen3_tts") return ModelRole::speech;
-  if (name == "qwen3-tts-tokenizer" || name == "qwen3_tts_tokenizer_12hz") return ModelRole::codec;
-  return ModelRole::language;
+  return audio_role_of(name).value_or(ModelRole::language);
 }
 
 ConvertedModel convert(const fs::path& path, const ModelFile& file, ModelRole role,

@@ -35,11 +35,7 @@ std::size_t size_on_disk(const std::filesystem::path& path) {
 }  // namespace
 
 std::filesystem::path locate(const ServedModel& model, const HubSettings& hub) {
-  switch (model.role) {
-    case ModelRole::transcription: return resolve_model(ModelRole::transcription, model.source, hub);
-    case ModelRole::speech: return resolve_model(ModelRole::speech, model.source, hub);
-    default: return resolve_model(ModelRole::language, model.source, hub);
-  }
+  return resolve_model(model.role, model.source, hub);
 }
 
 Runtime::Runtime(RuntimeOptions options)

@@ -6,6 +6,7 @@
 
 #include "blocks/block.h"
 #include "formats/byte_reader.h"
+#include "formats/model_header.h"
 #include "formats/readers.h"
 #include "target.h"
 
@@ -46,6 +47,8 @@ void check_metadata(const ModelFile& file) {
 }  // namespace
 
 std::optional<ModelFile> checked_model_file(std::string_view input) {
+  const auto read = [&](std::int64_t first, std::int64_t count) { return std::string(input.substr(first, count)); };
+  const bool has_header = succeeds([&] { read_model_header(read, std::ssize(input), "model"); });
   ModelFile file;
   try {
     file = parse(input);
@@ -55,6 +58,7 @@ std::optional<ModelFile> checked_model_file(std::string_view input) {
     check(std::ranges::none_of(message, [](unsigned char byte) { return byte < ' '; }), "an error is one plain line");
     return std::nullopt;
   }
+  check(has_header, "the header of a file that opens can be read alone");
   check_tensors(file, input);
   check_metadata(file);
   return file;

@@ -72,7 +72,7 @@ TEST_F(Download, ResumesAfterBeingCancelled) {
   const std::int64_t kept = received.back();
   cancel = false;
   EXPECT_EQ(files_in(resolve()), files_);
-  EXPECT_THAT(ranges_asked_of_storage(), ElementsAre("", fmt::format("bytes={}-", kept)));
+  EXPECT_THAT(ranges_asked_of_storage(), ElementsAre("bytes=0-", fmt::format("bytes={}-", kept)));
   EXPECT_TRUE(std::ranges::is_sorted(received));
   EXPECT_EQ(received.back(), weights().size());
 }
@@ -134,7 +134,7 @@ TEST_F(Download, SeveralAtOnceFetchEachFileOnce) {
   std::vector<std::future<fs::path>> runs(4);
   for (auto& run : runs) run = std::async(std::launch::async, [&] { return resolve(); });
   for (auto& run : runs) EXPECT_EQ(files_in(run.get()), files_);
-  EXPECT_THAT(ranges_asked_of_storage(), ElementsAre(""));
+  EXPECT_THAT(ranges_asked_of_storage(), ElementsAre("bytes=0-"));
 }
 
 TEST_F(Download, WaitsForAnotherProgramsLockAndUsesItsBlob) {
@@ -164,6 +164,29 @@ TEST_F(Download, OnlyTheEndpointGetsTheToken) {
 
   settings_.token = "hf_secret\r\nX-Other: 1";
   EXPECT_ERROR(pull_model("tiny", settings_), "expected the Hugging Face token to be one word");
+}
+
+TEST_F(Download, GoesOnWithoutTheTokenFilesTokenIfTheHubRejectsIt) {
+  std::vector<std::string> notices;
+  settings_.on_notice = [&](std::string_view line) { notices.emplace_back(line); };
+  settings_.token_file = folder_ / "token";
+  write_file_atomically(settings_.token_file, "hf_expired");
+  hub_.set_faults(
+      [](const Request& request) { return request.authorization.empty() ? Fault{} : Fault{.status = 401}; });
+  const auto count_tokens_sent = [&] {
+    return std::ranges::count(hub_.take_requests(), "Bearer hf_expired", &Request::authorization);
+  };
+
+  EXPECT_ERROR(resolve("me/private"), "the token does not give access");
+  EXPECT_EQ(count_tokens_sent(), 1);
+  EXPECT_THAT(notices, IsEmpty());
+
+  EXPECT_EQ(files_in(resolve()), files_);
+  EXPECT_EQ(count_tokens_sent(), 1);
+  EXPECT_THAT(notices, ElementsAre(HasSubstr("rejected the token in " + settings_.token_file.string())));
+
+  settings_.token = "hf_chosen";
+  EXPECT_ERROR(pull_model("tiny", settings_), "HTTP 401");
 }
 
 TEST_F(Download, FollowsAMirrorToAnotherHubWithoutTheToken) {

@@ -1,6 +1,7 @@
 #include "hub/gguf_names.h"
 #include "hub/mock_hub.h"
 #include "hub/model_names.h"
+#include "hub/model_stubs.h"
 
 namespace myna::test {
 namespace {
@@ -10,10 +11,23 @@ using ::testing::ElementsAre;
 using ::testing::IsEmpty;
 using Names = std::vector<std::string>;
 
-// Each file holds its own name.
+std::string contents_of(const std::string& name) {
+  if (name == "config.json") return stub_config("llama");
+  if (name == "tokenizer.json") return kStubTokenizer;
+  if (name == "model.safetensors") return stub_safetensors("model.embed_tokens.weight");
+  if (name.ends_with(".gguf")) return stub_gguf("llama", name);
+  return name.ends_with(".json") ? "{}" : name;
+}
+
 Files files_named(const Names& names, Files files = {}) {
-  for (const std::string& name : names) files[name] = name;
+  for (const std::string& name : names) files[name] = contents_of(name);
   return files;
+}
+
+std::size_t size_of(const Files& files) {
+  std::size_t bytes = 0;
+  for (const auto& [name, contents] : files) bytes += contents.size();
+  return bytes;
 }
 
 Files plain_model() { return files_named({"config.json", "tokenizer.json", "model.safetensors"}); }
@@ -59,10 +73,15 @@ TEST(GgufNames, ATagIsAWholeWordInEitherCase) {
 }
 
 TEST_F(LanguageModels, EmbeddingAndRerankingModelsResolveLikeLanguageModels) {
-  hub_.publish("me/plain", plain_model());
+  const Files bert{{"config.json", stub_config("bert")},
+                   {"tokenizer.json", kStubTokenizer},
+                   {"model.safetensors", stub_safetensors("embeddings.word_embeddings.weight")}};
+  hub_.publish("me/bert", bert);
+  hub_.publish("me/bert-gguf", {{"m-Q8_0.gguf", stub_gguf("bert")}});
   for (const ModelRole role : {ModelRole::embedding, ModelRole::reranking}) {
-    EXPECT_EQ(files_in(resolve_model(role, "me/plain", settings_)), plain_model());
-    EXPECT_EQ(resolve_model(role, "me/gguf", settings_).filename(), "m-Q4_K_M.gguf");
+    fs::remove_all(settings_.cache);
+    EXPECT_EQ(files_in(resolve_model(role, "me/bert", settings_)), bert);
+    EXPECT_EQ(resolve_model(role, "me/bert-gguf", settings_).filename(), "m-Q8_0.gguf");
     EXPECT_ERROR(resolve_model(role, "openai/whisper-tiny", settings_), role_name(role));
   }
 }
@@ -75,6 +94,24 @@ TEST(GgufNames, TheDefaultIsTheNearestToQ4KM) {
     files.emplace_back(nearer);
     EXPECT_EQ(choose_gguf(files, ""), nearer);
   }
+}
+
+TEST(GgufNames, DraftHeadsAndImportanceMatricesAreNoModels) {
+  const Names accessories{"mtp-m-Q4_K_M.gguf",   "EAGLE3-m-Q4_K_M.gguf", "a/dflash-m-Q4_K_M.gguf", "MTP/m-Q4_K_M.gguf",
+                          "imatrix-Q4_K_M.gguf", "m_imatrix_wiki.gguf",  "m-F16.imatrix.gguf"};
+  EXPECT_THAT(gguf_models_among(accessories), IsEmpty());
+  const Names models{"m-MTP-Q4_K_M.gguf", "m-imatrix-Q4_K_M.gguf"};
+  EXPECT_EQ(gguf_models_among(models), models);
+}
+
+TEST(GgufNames, ABareTagIsKnownAndStandsForItsFamily) {
+  const Names bare{"m-fp16.gguf", "m-q4.gguf"};
+  EXPECT_EQ(choose_gguf(bare, ""), "m-q4.gguf");
+  EXPECT_EQ(choose_gguf(bare, "Q4"), "m-q4.gguf");
+  const Names full{"m-Q4_0.gguf", "m-Q4_K_M.gguf", "m-Q8_0.gguf"};
+  EXPECT_EQ(choose_gguf(full, "q4"), "m-Q4_K_M.gguf");
+  EXPECT_EQ(choose_gguf(full, "q8"), "m-Q8_0.gguf");
+  EXPECT_EQ(choose_gguf(full, "q5"), "");
 }
 
 TEST(GgufNames, OnlyAWellFormedNameHasParts) {
@@ -140,8 +177,8 @@ TEST_F(LanguageModels, SaysWhatARepositoryLacks) {
   EXPECT_ERROR(find_among({"config.json", "tokenizer.json", "pytorch_model.bin"}), "no model.safetensors");
   EXPECT_ERROR(find_among({"adapter_config.json", "adapter_model.bin"}), "no adapter_model.safetensors");
   EXPECT_ERROR(find_among({"../m-Q4_0.gguf"}, ":Q4_0"), "no GGUF model");
-  for (const Request& request : hub_.take_requests()) EXPECT_FALSE(request.to_storage);
   EXPECT_ERROR(find_among({"m-00001-of-00002.gguf"}), "its part m-00002-of-00002.gguf is missing");
+  for (const Request& request : hub_.take_requests()) EXPECT_FALSE(request.to_storage);
 }
 
 TEST_F(LanguageModels, SurvivesABadListing) {
@@ -162,11 +199,14 @@ TEST_F(LanguageModels, AreListedAndRemoved) {
   hub_.publish("me/lora", adapter());
   for (const char* name : {"me/plain", "me/lora", "me/gguf", "me/gguf:Q8_0", "me/gguf:mmproj-F16.gguf"}) find(name);
   settings_.offline = true;
-  EXPECT_THAT(listing(), ElementsAre("me/gguf:Q8_0/m-Q8_0-00001-of-00002.gguf 62", "me/gguf:m-Q4_K_M.gguf 13",
-                                     "me/lora 44", "me/plain 42"));
-  EXPECT_EQ(remove_model("me/gguf:q8_0", settings_), 62);
+  Names lines{fmt::format("me/gguf:Q8_0/m-Q8_0-00001-of-00002.gguf {}", size_of(split_gguf())),
+              fmt::format("me/gguf:m-Q4_K_M.gguf {}", contents_of("m-Q4_K_M.gguf").size()),
+              fmt::format("me/lora {}", size_of(adapter())), fmt::format("me/plain {}", size_of(plain_model()))};
+  EXPECT_EQ(listing(), lines);
+  EXPECT_EQ(remove_model("me/gguf:q8_0", settings_), size_of(split_gguf()));
   EXPECT_ERROR(remove_model("me/gguf:q8_0", settings_), "not in the cache");
-  EXPECT_THAT(listing(), ElementsAre("me/gguf:m-Q4_K_M.gguf 13", "me/lora 44", "me/plain 42"));
+  lines.erase(lines.begin());
+  EXPECT_EQ(listing(), lines);
 }
 
 }  // namespace

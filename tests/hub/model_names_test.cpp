@@ -179,8 +179,8 @@ TEST_F(ModelNames, CompletesAnotherProgramsCopyOrMakesDoWithIt) {
 
 TEST_F(ModelNames, MakesDoWithAnOlderCommitButNotAnotherBranch) {
   const fs::path older = resolve();
-  hub_.publish("openai/whisper-tiny", {{"README.md", "new"}});
-  resolve("openai/whisper-tiny:README.md");
+  hub_.publish("openai/whisper-tiny", {{"notes.txt", "new"}});
+  resolve("openai/whisper-tiny:notes.txt");
   hub_.publish("openai/whisper-tiny", whisper_files(2), "other");
   resolve("openai/whisper-tiny@other");
   settings_.offline = true;
@@ -191,7 +191,8 @@ TEST_F(ModelNames, ListsWhatMynaCanRun) {
   EXPECT_THAT(listing(), IsEmpty());
   hub_.publish("openai/whisper-tiny", whisper_files(2), "v2");
   hub_.publish("me/files", {{"ggml.bin", "lmgg"}, {"other.bin", "PK.."}, {"config.json", "{}"}});
-  for (const char* name : {"tiny", "openai/whisper-tiny@v2", "me/files:ggml.bin", "me/files:other.bin"}) resolve(name);
+  for (const char* name : {"tiny", "openai/whisper-tiny@v2", "me/files:ggml.bin"}) resolve(name);
+  pull_model("me/files:other.bin", settings_);
   resolve("me/files:config.json");
   fs::create_directories(settings_.cache / "datasets--me--speech");
   settings_.offline = true;

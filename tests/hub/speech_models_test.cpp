@@ -1,5 +1,6 @@
 #include "hub/mock_hub.h"
 #include "hub/model_names.h"
+#include "hub/model_stubs.h"
 
 namespace myna::test {
 namespace {
@@ -32,7 +33,8 @@ class SpeechModels : public HubTest {
 TEST_F(SpeechModels, APiperVoiceIsTwoFilesOfALargeRepository) {
   const std::string amy = "en/en_US/amy/x_low/en_US-amy-x_low.onnx",
                     tugao = "pt/pt_PT/tugão/high/pt_PT-tugão-high.onnx";
-  hub_.publish("rhasspy/piper-voices", {{amy, "a"}, {amy + ".json", "{}"}, {tugao, "t"}, {tugao + ".json", "[]"}});
+  hub_.publish("rhasspy/piper-voices",
+               {{amy, "a"}, {amy + ".json", stub_piper_config()}, {tugao, "t"}, {tugao + ".json", "[]"}});
   const fs::path path = find("en_US-amy-x_low");
   EXPECT_EQ(path.filename(), "en_US-amy-x_low.onnx");
   EXPECT_EQ(resolve_any_model("en_US-amy-x_low", settings_), path);
@@ -40,7 +42,7 @@ TEST_F(SpeechModels, APiperVoiceIsTwoFilesOfALargeRepository) {
   pull_model("pt_PT-tugão-high", settings_);
   EXPECT_THAT(listing(ModelRole::speech), ElementsAre("en_US-amy-x_low", "pt_PT-tugão-high"));
 
-  EXPECT_EQ(remove_model("en_US-amy-x_low", settings_), 3);
+  EXPECT_EQ(remove_model("en_US-amy-x_low", settings_), 1 + stub_piper_config().size());
   EXPECT_THAT(listing(ModelRole::speech), ElementsAre("pt_PT-tugão-high"));
   EXPECT_ERROR(find("en_US-nobody-low"), "no such Piper voice");
   EXPECT_ERROR(find("en_US-amy"), "a Piper voice such as");
@@ -73,10 +75,10 @@ TEST_F(SpeechModels, AQwenFolderHoldsItsCodec) {
 }
 
 TEST_F(SpeechModels, ATalkersGgufComesWithTheMostExactCodec) {
-  hub_.publish("me/port", {{"qwen-talker-0.6b-base-Q4_K_M.gguf", "4"},
-                           {"qwen-talker-0.6b-base-Q8_0.gguf", "8"},
-                           {"qwen-tokenizer-12hz-Q8_0.gguf", "c"},
-                           {"qwen-tokenizer-12hz-F32.gguf", "C"}});
+  hub_.publish("me/port", {{"qwen-talker-0.6b-base-Q4_K_M.gguf", stub_gguf("qwen3-tts", "4")},
+                           {"qwen-talker-0.6b-base-Q8_0.gguf", stub_gguf("qwen3-tts", "8")},
+                           {"qwen-tokenizer-12hz-Q8_0.gguf", stub_gguf("qwen3-tts-tokenizer", "8")},
+                           {"qwen-tokenizer-12hz-F32.gguf", stub_gguf("qwen3-tts-tokenizer", "32")}});
   const fs::path talker = find("me/port:Q8_0");
   EXPECT_THAT(files_in(talker.parent_path()),
               ElementsAre(Key(talker.filename().string()), Key("qwen-tokenizer-12hz-F32.gguf")));

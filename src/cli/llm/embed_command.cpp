@@ -8,6 +8,7 @@
 #include "cli/llm/text_files.h"
 #include "cli/speech_flags.h"
 #include "cli/terminal.h"
+#include "hub/model_names.h"
 #include "llm/embedding/embedder.h"
 
 namespace myna::cli {
@@ -64,7 +65,8 @@ int embed(const Arguments& arguments) {
   std::string model = arguments.engine.model;
   if (model.empty()) model = arguments.query ? kDefaultReranker : kDefaultEmbedder;
   const std::unique_ptr<Ops> ops = make_ops(arguments.engine);
-  const Embedder embedder(*ops, find_language_model(model), precision_of(arguments.engine));
+  const Embedder embedder(*ops, resolve_model(ModelRole::embedding, model, hub_settings()),
+                          precision_of(arguments.engine));
   require_usage(arguments.query || !embedder.is_reranker(), "{} is a reranker, which needs --query", model);
   require_usage(!arguments.query || embedder.is_reranker(), "--query needs a reranker, but {} makes vectors", model);
 

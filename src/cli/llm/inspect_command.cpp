@@ -23,12 +23,6 @@ struct Arguments {
   bool json = false;
 };
 
-std::filesystem::path find_model(const std::string& name) {
-  const auto short_name = std::ranges::find(short_names(), name, &ShortName::name);
-  return resolve_model(short_name == short_names().end() ? ModelRole::language : short_name->kind, name,
-                       hub_settings());
-}
-
 Json to_json(const ModelDescription& model) {
   Json sizes = Json::object(), types = Json::array(), tensors = Json::array();
   for (const auto& [name, value] : model.sizes) sizes[name] = value;
@@ -85,7 +79,7 @@ void print_summary(const ModelDescription& model) {
 }
 
 int inspect(const Arguments& arguments) {
-  const ModelDescription model = describe_model(find_model(arguments.model));
+  const ModelDescription model = describe_model(resolve_any_model(arguments.model, hub_settings()));
   if (arguments.json) {
     print_json(to_json(model));
   } else {

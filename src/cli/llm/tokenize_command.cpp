@@ -6,6 +6,7 @@
 #include "cli/terminal.h"
 #include "formats/config_folder.h"
 #include "formats/model_file.h"
+#include "hub/model_names.h"
 
 namespace myna::cli {
 namespace {
@@ -23,7 +24,7 @@ Tokenizer load_tokenizer(const std::filesystem::path& model) {
 
 int tokenize(const Arguments& arguments) {
   const std::string text = arguments.input.read(read_bytes);
-  const Tokenizer tokenizer = load_tokenizer(find_language_model(arguments.engine.model));
+  const Tokenizer tokenizer = load_tokenizer(resolve_any_model(arguments.engine.model, hub_settings()));
   print_result(fmt::format("[{}]\n", fmt::join(tokenizer.encode(text, arguments.options), ", ")));
   return kSuccess;
 }

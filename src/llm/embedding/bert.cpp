@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/error.h"
+#include "formats/excerpt.h"
 #include "llm/models/setting_keys.h"
 
 namespace myna {
@@ -37,6 +38,11 @@ std::string Bert::gguf_name(const std::string& stored) {
   });
   const bool is_for_training = stored.starts_with("cls.predictions.") || stored.starts_with("cls.seq_relationship.");
   return is_for_training || stored.ends_with("position_ids") ? "" : replace_parts(stored, kFromHuggingFace);
+}
+
+void Bert::require_runs(const Checkpoint& checkpoint) {
+  require(runs(checkpoint), "{} has the architecture {}, expected bert for embedding or reranking",
+          checkpoint.file.name, excerpt(checkpoint.architecture));
 }
 
 float Bert::epsilon(const ModelSettings& settings) { return static_cast<float>(settings.positive(kEpsilon, 1e-12)); }

@@ -19,6 +19,8 @@ class Bert {
  public:
   static constexpr SettingKey kEpsilon{"layer_norm_eps", "attention.layer_norm_epsilon"};
 
+  static bool runs(const Checkpoint& checkpoint) { return checkpoint.architecture == "bert"; }
+  static void require_runs(const Checkpoint& checkpoint);   // Another architecture is refused by name.
   static std::string gguf_name(const std::string& stored);  // Empty for a tensor that only training uses.
   static float epsilon(const ModelSettings& settings);
 

@@ -4,7 +4,6 @@
 #include <functional>
 
 #include "core/error.h"
-#include "formats/excerpt.h"
 #include "llm/embedding/bert.h"
 #include "llm/embedding/recipe.h"
 
@@ -48,8 +47,7 @@ struct Embedder::Model {
 
 Embedder::Embedder(Ops& ops, const std::filesystem::path& path, Precision precision) : ops_(&ops) {
   const Checkpoint checkpoint = Checkpoint::open(path);
-  require(checkpoint.architecture == "bert", "{} has the architecture {}, expected bert for embedding or reranking",
-          checkpoint.file.name, excerpt(checkpoint.architecture));
+  Bert::require_runs(checkpoint);
   model_ = std::make_shared<Model>(ops, checkpoint, precision);
 
   const Tokenizer& tokenizer = model_->tokenizer;

@@ -8,8 +8,9 @@
 
 namespace myna {
 
-Checkpoint Checkpoint::open(const std::filesystem::path& path) {
-  ModelFile file = open_model_file(path);
+Checkpoint Checkpoint::open(const std::filesystem::path& path) { return of(open_model_file(path), path); }
+
+Checkpoint Checkpoint::of(ModelFile file, const std::filesystem::path& path) {
   const std::string format = file.string("format");
   if (format == "gguf") {
     require(!file.has("adapter.type"), "{} is an adapter, expected a whole model", file.name);

@@ -13,6 +13,7 @@ namespace myna {
 // A GGUF file, or a Hugging Face folder. Of a multimodal model, the settings are those of the text part.
 struct Checkpoint {
   static Checkpoint open(const std::filesystem::path& path);
+  static Checkpoint of(ModelFile file, const std::filesystem::path& path);  // `file` may be only a header.
 
   bool is_gguf() const { return settings.is_gguf(); }
   Tokenizer read_tokenizer() const;

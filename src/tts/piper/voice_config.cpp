@@ -51,7 +51,9 @@ SymbolIds read_symbols(const json& file) {
 
 VoiceConfig parse(const json& file) {
   const std::string type = file.value("phoneme_type", "espeak");
-  require(type == "espeak", "its phoneme_type is {}, expected \"espeak\"", excerpt(type));
+  // Some of Piper's training scripts wrote the name of the Python enumerator in place of its value.
+  require(type == "espeak" || type == "PhonemeType.ESPEAK", "its phoneme_type is {}, expected \"espeak\"",
+          excerpt(type));
   VoiceConfig config{
       .sample_rate = static_cast<int>(number_within(file.at("audio").at("sample_rate"), "sample_rate", 8000, 96000)),
       .espeak_voice = file.at("espeak").at("voice").get<std::string>(),
