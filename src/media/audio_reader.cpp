@@ -1,68 +1,18 @@
 #include "media/audio_reader.h"
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
-#include <cstdint>
 #include <utility>
 
 #include "core/error.h"
-#include "media/decoder.h"
-#include "media/demuxer.h"
-#include "media/mono_mixer.h"
-#include "media/resampler.h"
-#include "media/samples.h"
+#include "media/bleed_gate.h"
+#include "media/track_reader.h"
 
 namespace myna {
 namespace {
 
-constexpr int kChunkSeconds = 1;
-constexpr int kLongestLiveChunkSeconds = 30;
-constexpr double kForeverSeconds = 1e9;
-
-SampleFormat format_of(const AVFrame& frame) {
-  return {.type = static_cast<AVSampleFormat>(frame.format),
-          .rate = frame.sample_rate,
-          .channels = frame.ch_layout.nb_channels};
-}
-
-// Turns frames of one format into the reader's channels and rate.
-class Converter {
- public:
-  Converter(const AVFrame& first, const AudioReaderOptions& options)
-      : input_(format_of(first)),
-        channels_(options.separate_channels ? input_.channels : 1),
-        to_floats_(input_, input_.rate),
-        to_rate_({.rate = input_.rate, .channels = channels_}, options.rate),
-        mixer_(first.ch_layout, input_.rate) {}
-
-  const SampleFormat& input() const { return input_; }
-
-  const Planes& convert(const AVFrame& frame) {
-    Planes& planes = to_floats_.convert(frame.extended_data, frame.nb_samples);
-    // Before any filter, which would spread one NaN over its neighbours.
-    for (std::vector<float>& plane : planes) {
-      for (float& sample : plane) sample = sound_or_silence(sample);
-    }
-    return to_rate_.convert(channels_ == 1 ? mixer_.mix(planes) : planes);
-  }
-
-  const Planes& convert_silence(std::int64_t frames) {
-    return to_rate_.convert(Planes(channels_, std::vector<float>(frames)));
-  }
-
-  const Planes& flush() { return to_rate_.flush(); }
-
- private:
-  SampleFormat input_;
-  int channels_;
-  Resampler to_floats_, to_rate_;
-  MonoMixer mixer_;
-};
-
-std::int64_t to_samples(double seconds, int rate, std::string_view what) {
-  require(seconds >= 0, "expected {} of 0 seconds or more, found {}", what, seconds);
-  return std::llround(std::min(seconds, kForeverSeconds) * rate);
-}
+namespace fs = std::filesystem;
 
 std::string display_name(const std::filesystem::path& path) {
   if (path == "-") return "standard input";
@@ -81,128 +31,190 @@ auto naming_errors(const std::string& name, const Action& action) {
   }
 }
 
+bool has_sound(const Planes& planes) {
+  constexpr float kFaintest = 0.001F;  // 60 dB below full scale. Dither and an unplugged input stay under it.
+  return std::ranges::any_of(planes, [](const std::vector<float>& plane) {
+    return std::ranges::any_of(plane, [](float sample) { return std::abs(sample) > kFaintest; });
+  });
+}
+
+std::unique_ptr<TrackReader> open_track(const fs::path& path, int track, const AudioReaderOptions& options) {
+  auto demuxer = std::make_unique<Demuxer>(path, options);
+  demuxer->choose(track);
+  return std::make_unique<TrackReader>(std::move(demuxer), options);
+}
+
+// Decodes a track up to its first sound. A track that cannot be decoded has none.
+bool track_has_sound(const fs::path& path, int track, int rate) {
+  try {
+    const auto reader = open_track(path, track, {.rate = rate});
+    for (; !reader->has_ended(); reader->pending().front().clear()) {
+      reader->fill();
+      if (has_sound(reader->pending())) return true;
+    }
+    return false;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+// Of several tracks in the wanted language, the main one comes first.
+int find_track(const std::vector<AudioTrack>& tracks, int main_track, const std::string& wanted) {
+  int number = 0;
+  if (std::from_chars(wanted.data(), wanted.data() + wanted.size(), number).ptr != wanted.data() + wanted.size()) {
+    const auto speaks = [&](const AudioTrack& track) { return is_same_language(track.language, wanted); };
+    const auto first = std::ranges::find_if(tracks, speaks);
+    number = first == tracks.end() ? 0 : first->number;
+    if (speaks(tracks.at(main_track - 1))) number = main_track;
+  }
+  require(number >= 1 && number <= std::ssize(tracks), "has no audio track \"{}\", only {}", display_name(wanted),
+          describe_tracks(tracks));
+  return number;
+}
+
 }  // namespace
 
+// Chooses the tracks, and puts their channels together.
 class AudioReader::Pipeline {
  public:
-  Pipeline(const std::filesystem::path& path, const AudioReaderOptions& options)
-      : name_(display_name(path)),
-        options_(options),
-        begin_(to_samples(options.offset, options.rate, "an offset")),
-        end_(begin_ + to_samples(options.duration.value_or(kForeverSeconds), options.rate, "a duration")),
-        demuxer_(path, options),
-        decoder_(demuxer_, options.offset),
-        frame_(decoder_.next()) {
-    if (frame_.samples != nullptr) {
-      converter_.emplace(*frame_.samples, options);
-    } else if (decoder_.first_damage() || !demuxer_.early_end().empty()) {
-      fail("none of its audio can be decoded: it is {}", decoder_.first_damage() ? "damaged" : demuxer_.early_end());
+  Pipeline(const fs::path& path, const AudioReaderOptions& options) : name_(display_name(path)), options_(options) {
+    auto demuxer = std::make_unique<Demuxer>(path, options);
+    const std::vector<AudioTrack> tracks = demuxer->tracks();
+    if (tracks.size() > 1 && options.track == kAllTracks) {
+      require(demuxer->is_file(), "all of its {} audio tracks can be read only from a file, not from a pipe",
+              tracks.size());
+      open_all(path, tracks);
+    } else if (tracks.size() > 1 && options.track.empty()) {
+      open_first_with_sound(path, std::move(demuxer), tracks);
+    } else {
+      if (!options.track.empty() && options.track != kAllTracks)
+        demuxer->choose(find_track(tracks, demuxer->track(), options.track));
+      readers_.push_back(std::make_unique<TrackReader>(std::move(demuxer), options));
     }
-    pending_.resize(options.separate_channels && converter_ ? converter_->input().channels : 1);
+    planes_.resize(readers_.size() * readers_.front()->pending().size());
+    if (options.suppress_bleed && channels() > 1) gate_.emplace(channels(), options.rate);
   }
 
   const std::string& name() const { return name_; }
-  int channels() const { return static_cast<int>(pending_.size()); }
-  void stop() { demuxer_.stop(); }
+  int channels() const { return options_.separate_channels ? static_cast<int>(planes_.size()) : 1; }
   std::vector<std::string> take_warnings() { return std::exchange(warnings_, {}); }
 
+  void stop() {
+    for (const auto& reader : readers_) reader->demuxer().stop();
+  }
+
   std::optional<double> expected_duration() const {
-    const std::optional<double> whole = demuxer_.duration();
-    if (!whole) return std::nullopt;
-    return std::clamp(*whole - options_.offset, 0.0, options_.duration.value_or(kForeverSeconds));
+    std::optional<double> longest;
+    for (const auto& reader : readers_) longest = std::max(longest, reader->expected_duration());
+    return longest;
   }
 
   AudioChunk read() {
-    while (converter_ && position_ < end_ && !chunk_is_ready()) step();
-    if (const std::optional<double> damage = decoder_.first_damage(); damage && !damage_reported_) {
-      damage_reported_ = true;
-      warn(fmt::format("damaged at {:.1f} s; what cannot be decoded is left out", *damage));
-    }
-    const std::size_t frames = pending_.front().size();
+    const Planes& planes = next_planes();
+    const std::size_t frames = planes.front().size();
     chunk_.clear();
-    for (std::vector<float>& plane : pending_) {
-      chunk_.insert(chunk_.end(), plane.begin(), plane.end());
-      plane.clear();
+    if (options_.separate_channels || planes.size() == 1) {
+      for (const std::vector<float>& plane : planes) chunk_.insert(chunk_.end(), plane.begin(), plane.end());
+    } else {
+      chunk_.resize(frames);
+      for (const std::vector<float>& plane : planes) {
+        for (std::size_t i = 0; i < frames; ++i) chunk_[i] += plane[i] / static_cast<float>(planes.size());
+      }
     }
+    if (frames == 0) check_end();
+    has_given_audio_ |= frames > 0;
+    if (!tracks_if_silent_.empty() && has_sound(planes)) tracks_if_silent_.clear();
     return {.samples = chunk_, .frames = frames};
   }
 
  private:
-  bool chunk_is_ready() const {
-    const std::int64_t frames = std::ssize(pending_.front());
-    const std::int64_t rate = options_.rate;
-    if (!options_.live) return frames >= kChunkSeconds * rate;
-    return frames >= kLongestLiveChunkSeconds * rate || (frames > 0 && !demuxer_.next_has_arrived());
+  void open_all(const fs::path& path, const std::vector<AudioTrack>& tracks) {
+    constexpr std::size_t kMostTracks = 64;
+    require(tracks.size() <= kMostTracks, "has {} audio tracks, expected at most {}", tracks.size(), kMostTracks);
+    AudioReaderOptions each = options_;
+    each.separate_channels = false;
+    for (const AudioTrack& track : tracks) readers_.push_back(open_track(path, track.number, each));
   }
 
-  // Takes in one frame, or up to a second of the silence before it.
-  void step() {
-    if (frame_.samples == nullptr) frame_ = decoder_.next();
-    if (frame_.samples == nullptr || demuxer_.stopped()) {
-      finish();
-    } else if (format_of(*frame_.samples) != converter_->input()) {
-      keep(converter_->flush());
-      converter_.emplace(*frame_.samples, options_);
-    } else if (frame_.silence_before > 0) {
-      take_silence();
-    } else {
-      keep(converter_->convert(*std::exchange(frame_.samples, nullptr)));
+  // A pipe cannot be tried first and read afterwards, so there the silence is only reported.
+  void open_first_with_sound(const fs::path& path, std::unique_ptr<Demuxer> demuxer, std::vector<AudioTrack> tracks) {
+    const int main_track = demuxer->track();
+    const bool is_file = demuxer->is_file() && !options_.live;
+    std::string reason;
+    if (is_file && !track_has_sound(path, main_track, options_.rate)) {
+      const auto sounding = std::ranges::find_if(tracks, [&](const AudioTrack& track) {
+        return track.number != main_track && track_has_sound(path, track.number, options_.rate);
+      });
+      if (sounding != tracks.end()) {
+        demuxer->choose(sounding->number);
+        reason = fmt::format(", because track {} is silent or unreadable", main_track);
+      }
+    }
+    const int number =
+        readers_.emplace_back(std::make_unique<TrackReader>(std::move(demuxer), options_))->demuxer().track();
+    std::erase_if(tracks, [&](const AudioTrack& track) { return track.number == number; });
+    const std::string own = readers_.front()->demuxer().tracks().at(number - 1).description();
+    warn(fmt::format("reading audio track {}{}; the other tracks are {}", own, reason, describe_tracks(tracks)));
+    if (!is_file) tracks_if_silent_ = tracks;
+  }
+
+  const Planes& next_planes() {
+    while (true) {
+      gather();
+      if (!gate_) return planes_;
+      if (planes_.front().empty()) return gate_->flush();
+      if (const Planes& gated = gate_->process(planes_); !gated.front().empty()) return gated;
     }
   }
 
-  void take_silence() {
-    const int second = converter_->input().rate;
-    const std::int64_t frames = std::min<std::int64_t>(frame_.silence_before, second);
-    frame_.silence_before -= frames;
-    // Leaving out a whole second keeps the resampler's phase.
-    if (frames == second && position_ + 2 * std::int64_t{options_.rate} <= begin_) {
-      position_ += options_.rate;
-    } else {
-      keep(converter_->convert_silence(frames));
+  // Takes equally many samples from each track. A track that has ended goes on as silence.
+  void gather() {
+    std::optional<std::size_t> shortest_running;
+    std::size_t longest = 0;
+    for (const auto& reader : readers_) {
+      reader->fill();
+      for (const std::string& warning : reader->take_warnings()) {
+        warn(readers_.size() == 1 ? warning : fmt::format("track {}: {}", reader->demuxer().track(), warning));
+      }
+      const std::size_t frames = reader->pending().front().size();
+      if (!reader->has_ended()) shortest_running = std::min(frames, shortest_running.value_or(frames));
+      longest = std::max(longest, frames);
     }
-  }
-
-  // Keeps the part that lies in the range. If the count of channels has changed, mono fills all of them, and otherwise
-  // surplus ones are dropped and missing ones are silent.
-  void keep(const Planes& planes) {
-    const std::int64_t frames = std::ssize(planes.front());
-    const std::int64_t first = std::clamp<std::int64_t>(begin_ - position_, 0, frames);
-    const std::int64_t last = std::clamp<std::int64_t>(end_ - position_, 0, frames);
-    position_ += frames;
-    for (std::size_t channel = 0; channel < pending_.size(); ++channel) {
-      std::vector<float>& target = pending_[channel];
-      const std::size_t source = planes.size() == 1 ? 0 : channel;
-      if (source < planes.size()) {
-        target.insert(target.end(), planes[source].begin() + first, planes[source].begin() + last);
-      } else {
-        target.resize(target.size() + last - first);
+    const std::size_t frames = shortest_running.value_or(longest);
+    auto target = planes_.begin();
+    for (const auto& reader : readers_) {
+      for (std::vector<float>& pending : reader->pending()) {
+        const auto end = pending.begin() + std::min(frames, pending.size());
+        target->assign(pending.begin(), end);
+        (target++)->resize(frames);
+        pending.erase(pending.begin(), end);
       }
     }
   }
 
-  void finish() {
-    keep(converter_->flush());
-    converter_.reset();
-    if (!demuxer_.early_end().empty()) {
-      warn(fmt::format("{} after {:.1f} s; using the audio up to there", demuxer_.early_end(), decoder_.position()));
-    }
-    // The last packet is incomplete in both cases, which is no news.
-    damage_reported_ |= demuxer_.stopped() || !demuxer_.early_end().empty();
+  // A file's stated duration may be wrong, so only its real end shows that an offset lies beyond it.
+  void check_end() {
+    if (readers_.front()->demuxer().stopped() || options_.duration == 0) return;
+    double length = 0;
+    for (const auto& reader : readers_) length = std::max(length, reader->seconds_decoded());
+    require(has_given_audio_ || options_.offset == 0 || options_.offset < length,
+            "the offset of {:g} s is past its end, at {:.2f} s", options_.offset, length);
+    if (tracks_if_silent_.empty()) return;
+    warn(fmt::format("that audio track is silent; choose one of {}",
+                     describe_tracks(std::exchange(tracks_if_silent_, {}))));
   }
 
   void warn(std::string_view text) { warnings_.push_back(fmt::format("{}: {}", name_, text)); }
 
   std::string name_;
   AudioReaderOptions options_;
-  std::int64_t begin_, end_, position_ = 0;  // Output samples from the recording's start.
-  Demuxer demuxer_;
-  Decoder decoder_;
-  DecodedFrame frame_;                  // Decoded, but not yet converted.
-  std::optional<Converter> converter_;  // Empty once the audio has ended.
-  Planes pending_;
+  std::vector<std::unique_ptr<TrackReader>> readers_;
+  std::optional<BleedGate> gate_;
+  Planes planes_;
   std::vector<float> chunk_;
+  bool has_given_audio_ = false;
+  std::vector<AudioTrack> tracks_if_silent_;  // The others of a pipe, for as long as its own track has had no sound.
   std::vector<std::string> warnings_;
-  bool damage_reported_ = false;
 };
 
 AudioReader::AudioReader(const std::filesystem::path& path, const AudioReaderOptions& options)
@@ -218,6 +230,10 @@ std::vector<std::string> AudioReader::take_warnings() { return pipeline_->take_w
 
 AudioChunk AudioReader::read() {
   return naming_errors(pipeline_->name(), [&] { return pipeline_->read(); });
+}
+
+std::vector<AudioTrack> list_audio_tracks(const fs::path& path) {
+  return naming_errors(display_name(path), [&] { return Demuxer(path, {}).tracks(); });
 }
 
 std::vector<float> read_all(AudioReader& reader) {

@@ -6,7 +6,10 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
+
+#include "media/audio_tracks.h"
 
 namespace myna {
 
@@ -17,13 +20,22 @@ struct RawPcm {
   int channels = 1;
 };
 
+inline constexpr std::string_view kAllTracks = "all";
+
 struct AudioReaderOptions {
   int rate = 16000;
-  double offset = 0;               // Seconds to skip.
-  std::optional<double> duration;  // Seconds to read. A range past the end is clamped.
+  double offset = 0;               // Seconds to skip. If no audio is left after them, `read` fails.
+  std::optional<double> duration;  // Seconds to read, or fewer if the recording ends first.
   bool separate_channels = false;  // Otherwise they are mixed to one.
   std::optional<RawPcm> raw;
   bool live = false;  // For a pipe that fills in real time: look at as little as possible before the first samples.
+
+  // An audio track's number from 1, or its language as an ISO 639 code. `kAllTracks` makes each track one channel, and
+  // needs a file. Without a choice the file's main track is read, or the first that is not silent if that one is.
+  std::string track;
+
+  // For separate channels that are one microphone each: mutes a channel where it only overhears another's speaker.
+  bool suppress_bleed = false;
 };
 
 // A stretch of audio, one channel after another.
@@ -36,7 +48,8 @@ struct AudioChunk {
 };
 
 // Decodes the sound of any audio or video file as a stream of finite samples, in flat memory. Sample n is the
-// recording at offset + n / rate seconds: gaps in the recording's timestamps come out as silence.
+// recording at offset + n / rate seconds: gaps in the recording's timestamps come out as silence. Files that were
+// joined end to end are read as one.
 //
 // The first reader in a process loads FFmpeg's libraries, which takes tens of milliseconds. Open it on another thread
 // to overlap that with other work.
@@ -67,6 +80,9 @@ class AudioReader {
   class Pipeline;
   std::unique_ptr<Pipeline> pipeline_;
 };
+
+// The audio tracks that a file announces at its start.
+std::vector<AudioTrack> list_audio_tracks(const std::filesystem::path& path);
 
 // All that is left of the reader's first channel.
 std::vector<float> read_all(AudioReader& reader);

@@ -21,7 +21,7 @@ std::string cause(std::int64_t error_number) { return std::generic_category().me
 
 }  // namespace
 
-ByteSource::ByteSource(const std::filesystem::path& path, std::size_t head_bytes) {
+ByteSource::ByteSource(const std::filesystem::path& path) {
   if (path != "-") {
     file_.reset(std::fopen(path.c_str(), "rbe"));
     if (!file_) fail("{}", cause(errno));
@@ -36,27 +36,43 @@ ByteSource::ByteSource(const std::filesystem::path& path, std::size_t head_bytes
     size_ = status.st_size - origin_;
   }
 
-  for (std::string piece(head_bytes, '\0'); head_.size() < head_bytes;) {
-    const std::int64_t count = read(std::span(piece).subspan(head_.size()));
-    if (count < 0) fail("{}", cause(-count));
-    if (count == 0) break;
-    head_ = piece.substr(0, position_);
-  }
-  require(!head_.empty(), "expected audio or video, but it is empty");
-  position_ = 0;
+  std::array<char, 1> first{};
+  const std::int64_t count = read(first);
+  if (count < 0) fail("{}", cause(-count));
+  require(count > 0, "expected audio or video, but it is empty");
+  unread({first.data(), first.size()});
 }
 
 std::int64_t ByteSource::read(std::span<char> buffer) {
   if (stopped_) return 0;
   std::int64_t count = 0;
-  if (position_ < std::ssize(head_)) {
-    count = static_cast<std::int64_t>(head_.copy(buffer.data(), buffer.size(), position_));
+  if (!put_back_.empty()) {
+    count = static_cast<std::int64_t>(put_back_.copy(buffer.data(), buffer.size()));
+    put_back_.erase(0, count);
   } else {
     count = size_ ? pread(descriptor_, buffer.data(), buffer.size(), origin_ + position_) : read_pipe(buffer);
   }
   if (count < 0) return -errno;
   position_ += count;
   return count;
+}
+
+void ByteSource::unread(std::string_view bytes) {
+  position_ -= std::ssize(bytes);
+  if (!size_) put_back_.insert(0, bytes);
+}
+
+std::string ByteSource::peek(std::size_t count) {
+  std::string bytes(count, '\0');
+  std::size_t filled = 0;
+  while (filled < count) {
+    const std::int64_t more = read(std::span(bytes).subspan(filled));
+    if (more <= 0) break;
+    filled += more;
+  }
+  bytes.resize(filled);
+  unread(bytes);
+  return bytes;
 }
 
 std::int64_t ByteSource::read_pipe(std::span<char> buffer) const {
@@ -73,7 +89,7 @@ std::int64_t ByteSource::available() const {
   if (size_) return *size_ - position_;
   int queued = 0;
   ioctl(descriptor_, FIONREAD, &queued);
-  return queued + std::max<std::int64_t>(std::ssize(head_) - position_, 0);
+  return queued + std::ssize(put_back_);
 }
 
 std::string ByteSource::tail(std::int64_t count) const {

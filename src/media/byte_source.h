@@ -14,13 +14,11 @@
 
 namespace myna {
 
-// The bytes of a file or a pipe, with a look at the first ones and a way to interrupt a wait.
+// The bytes of a file or a pipe, with a way to look ahead and a way to interrupt a wait.
 class ByteSource {
  public:
-  // "-" is standard input. Waits for the head, and refuses an input that has no bytes.
-  ByteSource(const std::filesystem::path& path, std::size_t head_bytes);
-
-  std::string_view head() const { return head_; }  // Shorter than asked only if the input is.
+  // "-" is standard input. Waits for the first byte, and refuses an input that has none.
+  explicit ByteSource(const std::filesystem::path& path);
 
   // Only a file has a size, and only a file can seek.
   std::optional<std::int64_t> size() const { return size_; }
@@ -29,6 +27,12 @@ class ByteSource {
 
   // The count of bytes read: 0 at the end or after `stop`, and a negated errno on failure.
   std::int64_t read(std::span<char> buffer);
+
+  // Puts back the last bytes that were read.
+  void unread(std::string_view bytes);
+
+  // Waits for the next `count` bytes without consuming them. There are fewer only if the input ends or fails first.
+  std::string peek(std::size_t count);
 
   // How many bytes can be read without waiting.
   std::int64_t available() const;
@@ -56,7 +60,7 @@ class ByteSource {
   std::int64_t origin_ = 0;  // Standard input may be a file of which a part has been read.
   std::optional<std::int64_t> size_;
   std::int64_t position_ = 0;
-  std::string head_;
+  std::string put_back_;  // A pipe's bytes from `position_` on that have left the pipe already.
   std::atomic<bool> stopped_ = false;
 };
 

@@ -29,6 +29,7 @@ struct Ffmpeg {
   MYNA_IMPORT(util, av_channel_layout_channel_from_index);
   MYNA_IMPORT(util, av_channel_layout_default);
   MYNA_IMPORT(util, av_dict_free);
+  MYNA_IMPORT(util, av_dict_get);
   MYNA_IMPORT(util, av_dict_set);
   MYNA_IMPORT(util, av_frame_alloc);
   MYNA_IMPORT(util, av_frame_free);
@@ -47,6 +48,7 @@ struct Ffmpeg {
 
   SharedLibrary codec{library_file_name("avcodec" MYNA_FFMPEG_SUFFIX, LIBAVCODEC_VERSION_MAJOR)};
   MYNA_IMPORT(codec, av_packet_alloc);
+  MYNA_IMPORT(codec, av_packet_clone);
   MYNA_IMPORT(codec, av_packet_free);
   MYNA_IMPORT(codec, av_packet_rescale_ts);
   MYNA_IMPORT(codec, av_packet_unref);

@@ -78,9 +78,7 @@ TEST_F(Transcribe, KeepsTheRecordingsTimesInARange) {
   EXPECT_NEAR(late["duration"], 9.29, 0.01);
   EXPECT_THAT(output_of("transcribe talk.wav --duration 4"), AllOf(Says("young man"), Not(Says("might"))));
 
-  const Outcome beyond = run("transcribe talk.wav --offset 100");
-  EXPECT_EQ(beyond.status, 0);
-  EXPECT_EQ(beyond.out, "");
+  expect_error("transcribe talk.wav --offset 100", 1, "the offset of 100 s is past its end");
 }
 
 TEST_F(Transcribe, PassesOnItsSteering) {

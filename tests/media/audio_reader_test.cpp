@@ -74,15 +74,9 @@ INSTANTIATE_TEST_SUITE_P(Reader, EveryEncoding, ::testing::ValuesIn(kEncodings),
 TEST_F(Reader, GivesPlainPcmUnchanged) { EXPECT_EQ(read(speech_file()).samples, speech()); }
 
 TEST_F(Reader, KeepsChannelsApartOnRequest) {
-  AudioReader reader(convert("call.wav", "-af 'pan=stereo|c0=c0|c1=-1*c0'"), {.separate_channels = true});
-  ASSERT_EQ(reader.channels(), 2);
-  std::vector<float> left, negated_right;
-  for (AudioChunk chunk = reader.read(); !chunk.empty(); chunk = reader.read()) {
-    std::ranges::copy(chunk.channel(0), std::back_inserter(left));
-    std::ranges::transform(chunk.channel(1), std::back_inserter(negated_right), std::negate());
-  }
-  EXPECT_EQ(left, speech());
-  EXPECT_EQ(negated_right, speech());
+  std::vector<float> negated;
+  std::ranges::transform(speech(), std::back_inserter(negated), std::negate());
+  EXPECT_EQ(read_channels(convert("call.wav", "-af 'pan=stereo|c0=c0|c1=-1*c0'")), (std::vector{speech(), negated}));
 }
 
 TEST_F(Reader, MixesBothSidesOfACall) {
@@ -116,7 +110,8 @@ TEST_F(Reader, ARangeIsThatPartOfTheWhole) {
 
 TEST_F(Reader, ClampsARange) {
   EXPECT_EQ(read(speech_file(), {.offset = 7, .duration = 1e300}).samples, slice(speech(), 7 * kRate, kRate));
-  EXPECT_THAT(read(speech_file(), {.offset = 1e300}).samples, IsEmpty());
+  EXPECT_ERROR(read(speech_file(), {.offset = 1e300}), "is past its end, at 7.10 s");
+  EXPECT_ERROR(read(speech_file(), {.offset = 7.2}), "the offset of 7.2 s is past its end");
   EXPECT_THAT(read(speech_file(), {.duration = 0}).samples, IsEmpty());
   EXPECT_NEAR(AudioReader(speech_file(), {.offset = 5, .duration = 9}).expected_duration().value_or(0), 2.1, 1e-6);
   EXPECT_ERROR(read(speech_file(), {.offset = -1}), "expected an offset of 0 seconds or more, found -1");

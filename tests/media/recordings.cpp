@@ -54,6 +54,18 @@ Reading read(const fs::path& path, const AudioReaderOptions& options) {
   return {.samples = read_all(reader), .warnings = reader.take_warnings()};
 }
 
+std::vector<std::vector<float>> read_channels(const fs::path& path, AudioReaderOptions options) {
+  options.separate_channels = true;
+  AudioReader reader(path, options);
+  std::vector<std::vector<float>> channels(reader.channels());
+  for (AudioChunk chunk = reader.read(); !chunk.empty(); chunk = reader.read()) {
+    for (int index = 0; index < reader.channels(); ++index) {
+      channels[index].insert(channels[index].end(), chunk.channel(index).begin(), chunk.channel(index).end());
+    }
+  }
+  return channels;
+}
+
 fs::path Recordings::make(const std::string& name, std::string_view arguments) const {
   fs::copy_file(speech_file(), folder_ / "speech.wav", fs::copy_options::skip_existing);
   const std::string command =

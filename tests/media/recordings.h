@@ -30,6 +30,8 @@ struct Reading {
 };
 Reading read(const std::filesystem::path& path, const AudioReaderOptions& options = {});
 
+std::vector<std::vector<float>> read_channels(const std::filesystem::path& path, AudioReaderOptions options = {});
+
 class Recordings : public ::testing::Test {
  protected:
   // Runs the ffmpeg program in the folder, where speech.wav is the speech. `arguments` are in the shell's syntax.
