@@ -7,17 +7,30 @@ Threads may share a model, and their jobs are batched. Text is `str`, samples ar
 """
 
 from myna import _native
-from myna._audio import Audio, AudioOptions
+from myna._audio import Audio
 from myna._embeddings import Embedder, Reranker
 from myna._errors import ArgumentError, AudioError, CancelledError, Error, InputWarning, ModelError
-from myna._language import ChatOptions, Delta, GenerateOptions, LanguageModel, Reply
-from myna._model import Model, ModelOptions, ProgressCallback
+from myna._language import Delta, LanguageModel, Reply
+from myna._model import Model, ProgressCallback
+from myna._options import (
+    AudioOptions,
+    ChatOptions,
+    DecodeOptions,
+    DetectOptions,
+    GenerateOptions,
+    ListenOptions,
+    ModelOptions,
+    QuantizeOptions,
+    SpeechOptions,
+    TranscribeOptions,
+    VadOptions,
+)
 from myna._quantize import quantize
-from myna._speech import Speaker, Speech, SpeechOptions
+from myna._speech import Speaker, Speech
 from myna._stream import Stream, StreamInfo
 from myna._transcript import Guess, Segment, Token, Transcript, Word
-from myna._transcription import DecodeOptions, Listener, ListenOptions, TranscribeOptions, Transcriber
-from myna._vad import DetectOptions, Span, SpeechDetector, VadOptions
+from myna._transcription import Listener, Transcriber
+from myna._vad import Span, SpeechDetector
 
 __version__ = _native.version()
 
@@ -43,6 +56,7 @@ __all__ = [
     "ModelError",
     "ModelOptions",
     "ProgressCallback",
+    "QuantizeOptions",
     "Reply",
     "Reranker",
     "Segment",

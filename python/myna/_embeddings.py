@@ -30,7 +30,7 @@ class Embedder(Model):
 
 
 class Reranker(Model):
-    _kind = ModelRole.EMBEDDING
+    _kind = ModelRole.RERANKING
 
     def score(
         self, query: str, documents: Iterable[str], *, on_progress: ProgressCallback | None = None

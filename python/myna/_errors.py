@@ -2,7 +2,6 @@
 
 import sys
 import warnings
-from collections.abc import Iterable
 
 
 class Error(RuntimeError):
@@ -30,16 +29,9 @@ class InputWarning(UserWarning):
 
 
 def refuse_zero(name: str, value: object) -> None:
-    """The C API takes 0 for "not given", so that an empty range would become the whole recording."""
+    """In C, 0 means that a value is not given. In Python that is None, so 0 is taken for a mistake."""
     if value == 0:
         raise ArgumentError(f"{name} is 0; expected more, or leave it out")
-
-
-def refuse_unknown(given: Iterable[str], known: type) -> None:
-    """`known` is a TypedDict. Methods share the C API's structs, so a field of one may mean nothing to another."""
-    for name in given:
-        if name not in known.__annotations__:
-            raise TypeError(f"there is no option {name!r}")
 
 
 def warn(text: str) -> None:

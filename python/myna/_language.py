@@ -3,39 +3,16 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias, TypedDict, Unpack
+from typing import Any, TypeAlias, Unpack
 
-from myna._errors import refuse_unknown, refuse_zero
 from myna._model import Model
 from myna._native import EventType, ModelRole
+from myna._options import ChatOptions, GenerateOptions
+from myna._settings import to_settings
 from myna._stream import Stream
 
 Messages: TypeAlias = str | Sequence[Mapping[str, Any]]
 """As in OpenAI's chat API. A string is one message from the user."""
-
-
-class GenerateOptions(TypedDict, total=False):
-    schema: Mapping[str, Any] | None  # A JSON Schema that the answer must match.
-    grammar: str | None  # Or GBNF.
-    stop: str | Sequence[str] | None  # Ends the text, and is left out of it.
-    max_tokens: int | None  # Until the context is full.
-    seed: int | None  # A random one.
-
-    # By default, what the model's files recommend.
-    temperature: float | None  # 0 takes the likeliest token.
-    top_k: int | None
-    top_p: float | None
-    min_p: float | None
-    repetition_penalty: float | None
-    presence_penalty: float | None
-    frequency_penalty: float | None
-
-
-class ChatOptions(GenerateOptions, total=False):
-    tools: Sequence[Mapping[str, Any]] | None  # As in OpenAI's chat API.
-    tool_choice: str | None  # "auto", "none", "required" or a tool's name.
-    thinking: bool | None  # As the model's template has it.
-    reasoning_budget: int | None  # In tokens. No limit.
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,17 +35,6 @@ class Reply:
 
 
 READERS = {EventType.TEXT: lambda text: Delta(text=text), EventType.REASONING: lambda text: Delta(reasoning=text)}
-
-
-def describe_generation(options: GenerateOptions) -> dict[str, Any]:
-    fields: dict[str, Any] = dict(options)
-    refuse_zero("max_tokens", fields.get("max_tokens"))
-    for name in ("schema", "tools"):
-        if fields.get(name) is not None:
-            fields[name] = json.dumps(fields[name])
-    if isinstance(fields.get("stop"), str):
-        fields["stop"] = [fields["stop"]]
-    return fields
 
 
 def gather(stream: Stream[Delta]) -> Reply:
@@ -104,7 +70,7 @@ class LanguageModel(Model):
         """As `chat`, piece by piece. At the end the stream's `info` has the message."""
         if isinstance(messages, str):
             messages = [{"role": "user", "content": messages}]
-        return Stream(self._handle.chat(json.dumps(messages), describe_generation(options)), READERS)
+        return Stream(self._handle.chat(json.dumps(messages), to_settings("myna_chat", options)), READERS)
 
     def complete(self, prompt: str, **options: Unpack[GenerateOptions]) -> Reply:
         """Continues `prompt`, to which no template is applied. `GenerateOptions` lists the keywords."""
@@ -112,5 +78,4 @@ class LanguageModel(Model):
 
     def stream_completion(self, prompt: str, **options: Unpack[GenerateOptions]) -> Stream[Delta]:
         """As `complete`, piece by piece."""
-        refuse_unknown(options, GenerateOptions)
-        return Stream(self._handle.complete(prompt, describe_generation(options)), READERS)
+        return Stream(self._handle.complete(prompt, to_settings("myna_complete", options)), READERS)

@@ -2,23 +2,15 @@
 
 import os
 from collections.abc import Callable
-from typing import ClassVar, NoReturn, Self, TypeAlias, TypedDict, Unpack
+from typing import ClassVar, NoReturn, Self, TypeAlias, Unpack
 
 from myna import _native
 from myna._audio import FilePath
+from myna._options import ModelOptions
+from myna._settings import to_settings
 
 ProgressCallback: TypeAlias = Callable[[str, float], object]
 """Takes a stage, such as "download", and how far it is, from 0 to 1. If it raises, so does the call it was given to."""
-
-
-class ModelOptions(TypedDict, total=False):
-    device: str | None  # "auto", "cpu", "cuda" or "cuda:N".
-    precision: str | None  # "int4", "int8" (the CPU's default), "f16" (a GPU's), "bf16" or "f32".
-    cache: FilePath | None  # The folder of downloads. That of huggingface_hub.
-    offline: bool | None  # Never download.
-    threads: int | None  # One a core.
-    context: int | None  # Of a language model, in tokens. Its own, or as many as fit in memory.
-    parallel: int | None  # Texts that a language model generates at once; more wait. 8.
 
 
 class Model:
@@ -34,7 +26,7 @@ class Model:
         **options: Unpack[ModelOptions],
     ) -> None:
         """`name` is a path or any name that the command line takes. The model is downloaded if need be."""
-        self._handle = _native.Model(self._kind, name, options, on_progress)
+        self._handle = _native.Model(self._kind, name, to_settings("myna_model_load", options), on_progress)
         self._info = self._handle.info()
 
     @property

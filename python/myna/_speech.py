@@ -3,27 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, Unpack
 
-from myna._audio import Audio, FilePath, describe_audio
+from myna._audio import FilePath, Source, describe_audio
 from myna._model import Model, ProgressCallback
 from myna._native import EventType, ModelRole
+from myna._options import SpeechOptions
+from myna._settings import Settings, to_settings
 from myna._stream import Stream
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
-
-
-class SpeechOptions(TypedDict, total=False):
-    voice: str | None  # One of the model's presets, or a voice saved by `myna voices`.
-    clone: Audio | None  # In place of `voice`: a few seconds of the voice to imitate.
-    clone_sample_rate: int | None  # If `clone` is an array. 16000.
-    clone_transcript: str | None  # What is said in it. Optional, but the likeness is closer with it.
-    language: str | None  # An ISO 639-1 code or an English name.
-    instruction: str | None  # Describes the voice or the delivery, for a model that follows one.
-    speed: float | None  # From 0.25 to 4. 1.
-    seed: int | None
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -37,12 +28,10 @@ class Speech:
         return len(self.samples) / self.sample_rate
 
 
-def describe_speech(options: SpeechOptions) -> dict[str, Any]:
-    fields: dict[str, Any] = dict(options)
-    if fields.get("clone") is not None:
-        fields["clone"] = describe_audio(fields["clone"], {"sample_rate": fields.get("clone_sample_rate")})
-    fields.pop("clone_sample_rate", None)
-    return fields
+def describe_speech(options: SpeechOptions) -> tuple[Settings, Source | None]:
+    """The settings, and the recording to clone."""
+    clone, rate = options.pop("clone", None), options.pop("clone_sample_rate", None)
+    return to_settings("myna_speak", options), None if clone is None else describe_audio(clone, rate)
 
 
 class Speaker(Model):
@@ -75,7 +64,7 @@ class Speaker(Model):
         def read_chunk(content: tuple[bytearray, str]) -> Speech:
             return Speech(np.frombuffer(content[0], np.float32), sample_rate, content[1])
 
-        return Stream(self._handle.speak(text, describe_speech(options)), {EventType.SAMPLES: read_chunk})
+        return Stream(self._handle.speak(text, *describe_speech(options)), {EventType.SAMPLES: read_chunk})
 
     def save(
         self,
@@ -86,4 +75,4 @@ class Speaker(Model):
         **options: Unpack[SpeechOptions],
     ) -> None:
         """`path` ends in .wav, .mp3, .opus, .aac, .flac or .pcm. After a failure it holds what it held before."""
-        self._handle.speak_to_file(text, describe_speech(options), path, on_progress)
+        self._handle.speak_to_file(text, *describe_speech(options), path, on_progress)

@@ -38,6 +38,9 @@ class Segment:
     compression_ratio: float
     no_speech_probability: float
 
+    speaker: int | None = None  # With speakers="channels", the channel's number, counted from 1.
+    ends_turn: bool = False  # With speakers="turns", whether another speaker follows.
+
 
 @dataclass(frozen=True, slots=True)
 class Guess:

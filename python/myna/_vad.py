@@ -1,25 +1,14 @@
 """Finding the speech in a recording."""
 
 from dataclasses import dataclass
-from typing import TypedDict, Unpack
+from typing import Unpack
 
-from myna._audio import Audio, AudioOptions, describe_audio
+from myna._audio import Audio, describe_audio
 from myna._model import Model
 from myna._native import EventType, ModelRole
+from myna._options import DetectOptions
+from myna._settings import to_settings
 from myna._stream import Stream
-
-
-class VadOptions(TypedDict, total=False):
-    threshold: float | None  # Speech starts at this probability. 0.5.
-    silence_threshold: float | None  # It ends below this one. 0.15 less.
-    min_speech: float | None  # 0.25.
-    min_silence: float | None  # 0.1.
-    max_speech: float | None  # No limit.
-    padding: float | None  # Added at both ends of a span. 0.03.
-
-
-class DetectOptions(AudioOptions, VadOptions, total=False):
-    pass
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +29,6 @@ class SpeechDetector(Model):
 
     def stream(self, audio: Audio, **options: Unpack[DetectOptions]) -> Stream[Span]:
         """As `detect`, span by span."""
-        fields = dict(options)
-        job = self._handle.detect_speech(describe_audio(audio, fields), fields)
+        source = describe_audio(audio, options.pop("sample_rate", None))
+        job = self._handle.detect_speech(source, to_settings("myna_detect_speech", options))
         return Stream(job, {EventType.SPAN: lambda times: Span(*times)})

@@ -26,6 +26,8 @@ nb::dict describe(const myna_segment& segment) {
   fields["average_log_probability"] = segment.average_log_probability;
   fields["compression_ratio"] = segment.compression_ratio;
   fields["no_speech_probability"] = segment.no_speech_probability;
+  fields["speaker"] = segment.speaker > 0 ? nb::cast(segment.speaker) : nb::none();
+  fields["ends_turn"] = segment.ends_turn != 0;
   return fields;
 }
 

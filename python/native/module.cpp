@@ -21,7 +21,7 @@ class Model {
   Model(ModelRole kind, nb::handle name, nb::handle options, nb::handle on_progress) {
     Arguments arguments;
     const char* path = arguments.path(name);
-    const myna_model_options* fields = arguments.model_options(options);
+    const myna_model_options* fields = arguments.options(myna_model_options_init, options);
     myna_model* model = nullptr;
     call(on_progress,
          [&](const myna_callbacks* callbacks) { return myna_model_load(kind, path, fields, callbacks, &model); });
@@ -46,38 +46,41 @@ class Model {
 
   JobHandle transcribe(nb::handle audio, nb::handle options) const {
     Arguments arguments;
-    return start(myna_transcribe, arguments.audio(audio), arguments.transcribe_options(options));
+    return start(myna_transcribe, arguments.audio(audio), arguments.options(myna_transcribe_options_init, options));
   }
 
   JobHandle listen(int sample_rate, nb::handle options) const {
-    return start(myna_listen, sample_rate, Arguments().transcribe_options(options));
+    return start(myna_listen, sample_rate, Arguments().options(myna_transcribe_options_init, options));
   }
 
   JobHandle detect_speech(nb::handle audio, nb::handle options) const {
     Arguments arguments;
-    return start(myna_detect_speech, arguments.audio(audio), arguments.vad_options(options));
+    return start(myna_detect_speech, arguments.audio(audio), arguments.options(myna_vad_options_init, options));
   }
 
-  JobHandle speak(nb::handle text, nb::handle options) const {
+  JobHandle speak(nb::handle text, nb::handle options, nb::handle clone) const {
     Arguments arguments;
-    return start(myna_speak, arguments.text(text, "text"), arguments.speech_options(options));
+    return start(myna_speak, arguments.text(text, "text"), arguments.speech_options(options, clone));
   }
 
   JobHandle chat(nb::handle messages, nb::handle options) const {
     Arguments arguments;
-    return start(myna_chat, arguments.text(messages, "messages"), arguments.generate_options(options));
+    return start(myna_chat, arguments.text(messages, "messages"),
+                 arguments.options(myna_generate_options_init, options));
   }
 
   JobHandle complete(nb::handle prompt, nb::handle options) const {
     Arguments arguments;
-    return start(myna_complete, arguments.text(prompt, "prompt"), arguments.generate_options(options));
+    return start(myna_complete, arguments.text(prompt, "prompt"),
+                 arguments.options(myna_generate_options_init, options));
   }
 
-  void speak_to_file(nb::handle text, nb::handle options, nb::handle path, nb::handle on_progress) const {
+  void speak_to_file(nb::handle text, nb::handle options, nb::handle clone, nb::handle path,
+                     nb::handle on_progress) const {
     Arguments arguments;
     const std::shared_ptr<myna_model> model = open_model();
     call(on_progress, std::bind_front(myna_speak_to_file, model.get(), arguments.text(text, "text"),
-                                      arguments.speech_options(options), arguments.path(path)));
+                                      arguments.speech_options(options, clone), arguments.path(path)));
   }
 
   nb::bytearray embed(nb::handle texts, nb::handle on_progress) const {
@@ -122,8 +125,26 @@ class Model {
 
 void quantize(nb::handle name, nb::handle path, nb::handle options, nb::handle on_progress) {
   Arguments arguments;
-  call(on_progress,
-       std::bind_front(myna_quantize, arguments.path(name), arguments.path(path), arguments.quantize_options(options)));
+  call(on_progress, std::bind_front(myna_quantize, arguments.path(name), arguments.path(path),
+                                    arguments.options(myna_quantize_options_init, options)));
+}
+
+nb::list list_options(const char* function) {
+  const myna_option* const* options = nullptr;
+  call([&] { return myna_list_options(function, &options); });
+  nb::list list;
+  for (; *options != nullptr; ++options) {
+    const myna_option& option = **options;
+    list.append(nb::make_tuple(option.name, option.type, option.is_list != 0, option.default_value, option.help));
+  }
+  return list;
+}
+
+nb::list media_extensions() {
+  nb::list list;
+  for (const char* const* extension = myna_media_extensions(); *extension != nullptr; ++extension)
+    list.append(*extension);
+  return list;
 }
 
 void define(nb::module_& module) {
@@ -135,7 +156,8 @@ void define(nb::module_& module) {
       .value("VAD", MYNA_MODEL_VAD)
       .value("SPEECH", MYNA_MODEL_SPEECH)
       .value("LANGUAGE", MYNA_MODEL_LANGUAGE)
-      .value("EMBEDDING", MYNA_MODEL_EMBEDDING);
+      .value("EMBEDDING", MYNA_MODEL_EMBEDDING)
+      .value("RERANKING", MYNA_MODEL_RERANKING);
 
   nb::enum_<EventType>(module, "EventType")
       .value("NONE", EventType{MYNA_EVENT_NONE})
@@ -165,14 +187,16 @@ void define(nb::module_& module) {
       .def("transcribe", &Model::transcribe)
       .def("listen", &Model::listen)
       .def("detect_speech", &Model::detect_speech)
-      .def("speak", &Model::speak)
+      .def("speak", &Model::speak, given, given, optional)
       .def("chat", &Model::chat)
       .def("complete", &Model::complete)
-      .def("speak_to_file", &Model::speak_to_file, given, given, given, optional)
+      .def("speak_to_file", &Model::speak_to_file, given, given, optional, given, optional)
       .def("embed", &Model::embed, given, optional)
       .def("rerank", &Model::rerank, given, given, optional);
 
   module.def("quantize", quantize, given, given, given, optional);
+  module.def("list_options", list_options);
+  module.def("media_extensions", media_extensions);
   module.def("version", myna_version);
 }
 

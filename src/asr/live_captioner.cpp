@@ -10,12 +10,7 @@ namespace {
 constexpr int kMostPhrases = 4;  // Decoded together, which only a captioner that has fallen behind needs.
 
 PackingOptions phrase_packing(const RecordingState& phrases, const LiveOptions& live) {
-  require(live.phrase_pause > 0 && live.phrase_pause <= 30, "the pause that ends a phrase is {} s, expected up to 30",
-          live.phrase_pause);
-  require(live.max_phrase >= 1 && live.max_phrase <= 30, "the longest phrase is {} s, expected 1 to 30",
-          live.max_phrase);
-  require(live.tentative_interval >= 0 && live.tentative_interval <= 30,
-          "the time between guesses is {} s, expected 0 to 30", live.tentative_interval);
+  require_in_range(live, kLiveFields);
   return {std::min(phrases.window_capacity(), to_samples(live.max_phrase)), to_samples(live.phrase_pause)};
 }
 
@@ -39,7 +34,7 @@ struct LiveCaptioner::State {
       : phrases(recognizer.open_recording(options)),
         guesses(recognizer.open_recording(for_guesses(options))),
         source(ops, vad, options.vad.value(), phrase_packing(*phrases, live)),
-        guess_interval(to_samples(live.tentative_interval)),
+        guess_interval(to_samples(live.guess_interval)),
         queue(phrases),
         batch(recognizer.open_batch(ops, kMostPhrases)) {}
 

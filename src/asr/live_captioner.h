@@ -15,11 +15,19 @@ class Ops;
 class Recognizer;
 class SileroVad;
 
+// Durations are in seconds.
 struct LiveOptions {
-  double phrase_pause = 0.5;        // Seconds of silence that end a phrase.
-  double tentative_interval = 0.7;  // Seconds of new speech between guesses at the open phrase. 0: no guesses.
-  double max_phrase = 15;           // Speech with no such pause is cut at its best break by this length.
+  double phrase_pause = 0.5;
+  double guess_interval = 0.7;
+  double max_phrase = 15;
 };
+
+inline constexpr std::tuple kLiveFields{
+    field("phrase_pause", &LiveOptions::phrase_pause, rule::Seconds{0.001, 30}, "The silence that ends a phrase"),
+    field("guess_interval", &LiveOptions::guess_interval, rule::Seconds{0, 30},
+          "New speech between guesses at the open phrase; 0 means no guesses"),
+    field("max_phrase", &LiveOptions::max_phrase, rule::Seconds{1, 30},
+          "Speech with no such pause is cut at its best break by this length")};
 
 struct LiveUpdate {
   std::vector<Segment> committed;        // Final: never repeated or changed.

@@ -11,23 +11,8 @@ namespace myna {
 namespace {
 
 void check_ranges(const TranscribeOptions& options) {
-  constexpr int kLeastAudioContext = 50;
-  constexpr float kLeastTemperatureStep = 0.05F;
-  const SearchOptions& search = options.search;
-  constexpr int kMaxWidth = TranscribeOptions::kMaxSearchWidth;
-  require(search.beam_size >= 1 && search.beam_size <= kMaxWidth, "the beam size is {}, expected 1 to {}",
-          search.beam_size, kMaxWidth);
-  require(search.best_of >= 1 && search.best_of <= kMaxWidth, "best-of is {}, expected 1 to {}", search.best_of,
-          kMaxWidth);
-  require(search.temperature >= 0 && search.temperature <= 2, "the temperature is {}, expected 0 to 2",
-          search.temperature);
-  require(search.temperature_step == 0 || search.temperature_step >= kLeastTemperatureStep,
-          "the temperature step is {}, expected 0 or at least {}", search.temperature_step, kLeastTemperatureStep);
-  require(options.audio_context == 0 ||
-              (options.audio_context >= kLeastAudioContext && options.audio_context <= TranscribeOptions::kFullContext),
-          "the audio context is {}, expected 0 or {} to {}", options.audio_context, kLeastAudioContext,
-          TranscribeOptions::kFullContext);
-  require(options.max_context >= 0, "the text context is {}, expected 0 or more", options.max_context);
+  require_in_range(options, kTranscribeFields);
+  require_in_range(options.search, kSearchFields);
 }
 
 bool knows_only_english(const RecognizerAbilities& abilities) {

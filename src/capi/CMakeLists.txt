@@ -4,6 +4,7 @@ add_library(Myna::myna ALIAS myna_capi)
 myna_precompile(myna_capi "${sources}" <nlohmann/json.hpp>)
 target_include_directories(myna_capi PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(myna_capi PRIVATE myna_runtime myna_quantize myna_media)
+target_compile_options(myna_capi PRIVATE $<$<CONFIG:Release>:-O1>) # As in the other fronts.
 set_source_files_properties(version.cpp PROPERTIES COMPILE_DEFINITIONS MYNA_VERSION="${PROJECT_VERSION}"
                                                    SKIP_PRECOMPILE_HEADERS ON)
 

@@ -26,27 +26,15 @@ std::span<T> array_of(T* first, std::size_t count, std::string_view name) {
   return {first, count};
 }
 
-inline std::string optional_text(const char* text, std::string_view name, const char* otherwise = "") {
-  require_argument(text == nullptr || is_valid_utf8(text), "expected {} in UTF-8", name);
-  return text == nullptr || *text == '\0' ? otherwise : text;
-}
-
 inline std::string required_text(const char* text, std::string_view name) {
-  return optional_text(&required(text, name), name);
+  require_argument(is_valid_utf8(&required(text, name)), "expected {} in UTF-8", name);
+  return text;
 }
 
 inline std::vector<std::string> texts_of(const char* const* texts, std::size_t count, std::string_view name) {
   std::vector<std::string> copies;
   for (const char* text : array_of(texts, count, name)) copies.push_back(required_text(text, name));
   return copies;
-}
-
-// A file's name need not be UTF-8.
-inline std::string optional_path(const char* path) { return path == nullptr ? "" : path; }
-
-inline int not_negative(int count, std::string_view name) {
-  require_argument(count >= 0, "expected {} of 0 or more, found {}", name, count);
-  return count;
 }
 
 // The caller's version of a struct, laid over the defaults. It may be shorter than ours, or longer.

@@ -7,6 +7,7 @@
 
 #include "core/out_of_memory.h"
 #include "ops/device.h"
+#include "runtime/audio_input.h"
 #include "runtime/jobs/refusal.h"
 #include "text/utf8.h"
 
@@ -27,6 +28,10 @@ Diagnosis diagnose(myna_status otherwise) noexcept {
     return {failure.status, failure.what()};
   } catch (const Refusal& refusal) {
     return {MYNA_ERROR_ARGUMENT, refusal.what()};
+  } catch (const PromptTooLong& error) {
+    return {MYNA_ERROR_ARGUMENT, error.what()};
+  } catch (const AudioError& error) {
+    return {MYNA_ERROR_AUDIO, error.what()};
   } catch (const OutOfDeviceMemory& error) {
     return {MYNA_ERROR_MEMORY, error.what()};
   } catch (const OutOfMemory& error) {

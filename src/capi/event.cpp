@@ -1,6 +1,7 @@
 #include "capi/event.h"
 
 #include <utility>
+#include "asr/output/fields.h"
 
 namespace myna::capi {
 
@@ -44,7 +45,9 @@ const myna_segment& EventView::show(const Segment& segment) {
               .temperature = segment.temperature,
               .average_log_probability = segment.average_log_probability,
               .compression_ratio = segment.compression_ratio,
-              .no_speech_probability = segment.no_speech_probability};
+              .no_speech_probability = segment.no_speech_probability,
+              .speaker = segment.channel ? speaker_number(*segment.channel) : 0,
+              .ends_turn = segment.ends_turn};
   return segment_;
 }
 

@@ -88,8 +88,8 @@ void myna_job::push(std::span<const float> /*samples*/) { myna_job::finish(); }
 
 void myna_job::finish() { throw Failure(MYNA_ERROR_ARGUMENT, "only a job of myna_listen takes samples"); }
 
-void myna_job::warn(const std::vector<std::string>& warnings) {
-  for (const std::string& warning : warnings) emit({.type = MYNA_EVENT_WARNING, .text = myna::valid_utf8(warning)});
+myna::WarningSink myna_job::warning_sink() {
+  return [this](std::string_view line) { emit({.type = MYNA_EVENT_WARNING, .text = myna::valid_utf8(line)}); };
 }
 
 // A file may be wrong about its length, but progress never goes back.

@@ -57,6 +57,7 @@ struct myna_job {
   const myna_event& next(int timeout_ms);
   void run(myna::capi::Callbacks& callbacks, const std::function<void(const myna_event&)>& on_event);
   const myna_job_info& info() const;
+  myna::WarningSink warning_sink();  // It queues each line as an event.
 
   // Any thread may call these three.
   void cancel();
@@ -67,7 +68,6 @@ struct myna_job {
   explicit myna_job(const char* stage) : stage_(stage) {}
 
   void emit(myna::capi::Event event) { events_.push_back(std::move(event)); }
-  void warn(const std::vector<std::string>& warnings);
   void set_progress(double done, double total);  // A total of 0 is unknown.
   void check() const;                            // Throws if the job is cancelled or has failed. For any thread.
 
@@ -95,25 +95,22 @@ struct myna_job {
 namespace myna::capi {
 
 // A job whose events are made from the results of a task.
-template <class Output>
+template <class AnyTask>
 class TaskJob : public myna_job {
  protected:
-  TaskJob(const char* stage, std::shared_ptr<Scheduler> scheduler, Task<Output> task)
+  using Output = typename decltype(std::declval<AnyTask&>().take({}, {}))::value_type;
+
+  TaskJob(const char* stage, std::shared_ptr<Scheduler> scheduler, AnyTask task)
       : myna_job(stage), scheduler_(std::move(scheduler)), task_(std::move(task)) {}
 
-  void wake() const { task_.wake(); }
+  AnyTask& task() { return task_; }
 
  private:
-  virtual bool supply() { return false; }  // Gives the task some more input, if there is any and it has room.
   virtual void receive(Output output) = 0;
   virtual void conclude() {}
 
   bool advance(std::chrono::milliseconds patience) final {
-    if (supply()) {
-      wake();
-      patience = {};
-    }
-    if (std::optional<Output> output = task_.take(patience)) {
+    if (std::optional<Output> output = task_.take(patience, warning_sink())) {
       receive(std::move(*output));
       return true;
     }
@@ -126,7 +123,7 @@ class TaskJob : public myna_job {
   void stop_work() final { task_.cancel(); }
 
   std::shared_ptr<Scheduler> scheduler_;
-  Task<Output> task_;
+  AnyTask task_;
 };
 
 }  // namespace myna::capi

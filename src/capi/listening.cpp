@@ -1,120 +1,94 @@
 // The jobs that hear audio: transcription, live captions and the detection of speech.
-
-#include <algorithm>
 #include <atomic>
 #include <mutex>
 #include <utility>
 
-#include "capi/audio.h"
+#include "asr/windows/window.h"
 #include "capi/job.h"
 #include "capi/model.h"
-#include "capi/transcribe_options.h"
+#include "capi/orders.h"
+#include "media/extensions.h"
+#include "media/mono_resampler.h"
+#include "media/samples.h"
 #include "runtime/jobs/captioning.h"
 #include "runtime/jobs/detection.h"
-#include "runtime/jobs/transcription.h"
 
 namespace myna::capi {
 namespace {
-
-double to_time(std::int64_t samples) { return static_cast<double>(samples) / kSpeechRate; }
 
 // Turns segments into events and, if a format was named, into a document.
 class Scribe {
  public:
   explicit Scribe(const TranscriptionOrder& order)
-      : writer_(order.format != nullptr ? order.format->make_writer({.words = order.transcribe.word_times}) : nullptr),
-        translates_(order.transcribe.translate) {}
+      : writer_(order.format != nullptr ? order.format->make_writer(order.request.output_options()) : nullptr) {}
 
   Event add(Segment segment) {
     if (writer_) writer_->add(segment);
     return {MYNA_EVENT_SEGMENT, segment.text, segment.start, segment.end, std::move(segment)};
   }
 
-  void finish(JobInfo& info, double offset) {
-    if (!writer_) return;
-    const double start = info.duration > 0 ? offset : 0;  // An offset past the end is no place in the recording.
-    writer_->finish({.language = info.language,
-                     .language_probability = static_cast<float>(info.language_probability),
-                     .translated = translates_,
-                     .start = start,
-                     .end = start + info.duration});
-    info.document = writer_->take();
+  std::string finish(const RecordingSummary& summary) {
+    if (!writer_) return {};
+    writer_->finish(summary);
+    return writer_->take();
   }
 
  private:
   std::unique_ptr<TranscriptWriter> writer_;
-  bool translates_;
 };
 
 // A job that reads a recording as its events are taken.
-template <class Output>
-class RecordingJob : public TaskJob<Output> {
+template <class AnyTask>
+class RecordingJob : public TaskJob<AnyTask> {
  protected:
-  RecordingJob(const char* stage, const myna_model& model, Task<Output> task, std::shared_ptr<AudioFeed> feed,
-               std::unique_ptr<AudioInput> audio)
-      : TaskJob<Output>(stage, model.scheduler, std::move(task)),
-        audio_(std::move(audio)),
-        supply_(std::move(feed), [this](double seconds) { return audio_->read(seconds); }) {
+  RecordingJob(const char* stage, const myna_model& model, AnyTask task)
+      : TaskJob<AnyTask>(stage, model.scheduler, std::move(task)) {
     // Work starts now, so that one thread's jobs are batched too. A stream of unknown length could keep us waiting.
-    const std::size_t chunks = audio_->duration() > 0 ? AudioSupply::kChunksAhead : 0;
-    for (std::size_t i = 0; i < chunks && supply(); ++i) this->wake();
+    const std::size_t stretches = this->task().audio().duration() > 0 ? AnyTask::kStretchesAhead : 0;
+    for (std::size_t i = 0; i < stretches; ++i) this->task().read_ahead(this->warning_sink());
+    this->info_.duration = this->task().audio().duration();
   }
-
-  double offset() const { return audio_->offset(); }
-
- private:
-  bool supply() final {
-    const bool has_added = supply_.top_up();
-    this->warn(audio_->take_warnings());
-    this->info_.duration = audio_->duration();
-    return has_added;
-  }
-
-  std::unique_ptr<AudioInput> audio_;
-  AudioSupply supply_;
 };
 
-class Transcription final : public RecordingJob<TranscriptionUpdate> {
+class Transcribing final : public RecordingJob<Transcription> {
  public:
-  Transcription(const myna_model& model, Task<TranscriptionUpdate> task, std::shared_ptr<AudioFeed> feed,
-                std::unique_ptr<AudioInput> audio, const TranscriptionOrder& order)
-      : RecordingJob("transcribe", model, std::move(task), std::move(feed), std::move(audio)), scribe_(order) {}
+  Transcribing(const myna_model& model, Transcription task, const TranscriptionOrder& order)
+      : RecordingJob("transcribe", model, std::move(task)), scribe_(order) {}
 
  private:
   void receive(TranscriptionUpdate update) override {
     info_.language = update.language;
     info_.language_probability = update.language_probability;
+    info_.duration = task().audio().duration();
     set_progress(update.progress, info_.duration);
-    warn(update.warnings);
     for (Segment& segment : update.segments) emit(scribe_.add(std::move(segment)));
   }
 
-  void conclude() override { scribe_.finish(info_, offset()); }
+  void conclude() override { info_.document = scribe_.finish(task().summary()); }
 
   Scribe scribe_;
 };
 
-class Detection final : public RecordingJob<DetectionUpdate> {
+class Detecting final : public RecordingJob<AudioTask<DetectionUpdate>> {
  public:
-  Detection(const myna_model& model, Task<DetectionUpdate> task, std::shared_ptr<AudioFeed> feed,
-            std::unique_ptr<AudioInput> audio)
-      : RecordingJob("detect", model, std::move(task), std::move(feed), std::move(audio)) {}
+  Detecting(const myna_model& model, AudioTask<DetectionUpdate> task)
+      : RecordingJob("detect", model, std::move(task)) {}
 
  private:
   void receive(DetectionUpdate update) override {
+    info_.duration = task().audio().duration();
     set_progress(update.progress, info_.duration);
-    for (const SampleSpan& span : update.spans) {
-      emit({.type = MYNA_EVENT_SPAN, .start = offset() + to_time(span.begin), .end = offset() + to_time(span.end)});
-    }
+    for (const SpeechSpan& span : update.spans) emit({.type = MYNA_EVENT_SPAN, .start = span.start, .end = span.end});
   }
 };
 
-class Captioning final : public TaskJob<CaptionUpdate> {
+class Captioning final : public TaskJob<Task<LiveUpdate>> {
  public:
-  Captioning(const myna_model& model, Task<CaptionUpdate> task, std::shared_ptr<AudioFeed> feed,
-             MonoResampler resampler, const TranscriptionOrder& order)
+  Captioning(const myna_model& model, Task<LiveUpdate> task, std::shared_ptr<SampleFeed> feed, MonoResampler resampler,
+             const TranscriptionOrder& order)
       : TaskJob(nullptr, model.scheduler, std::move(task)),
         scribe_(order),
+        translates_(order.request.options.translate),
         feed_(std::move(feed)),
         resampler_(std::move(resampler)) {}
 
@@ -124,9 +98,11 @@ class Captioning final : public TaskJob<CaptionUpdate> {
     require_argument(!is_finished_, "samples came after myna_job_finish");
     check();
     for (std::size_t i = 0; i < samples.size(); i += kLongestChunk) {
-      send(resampler_.convert(copy_samples(samples.subspan(i, std::min(kLongestChunk, samples.size() - i)))));
+      std::vector<float> chunk(std::min(kLongestChunk, samples.size() - i));
+      std::ranges::transform(samples.subspan(i, chunk.size()), chunk.begin(), sound_or_silence);
+      send(resampler_.convert(chunk));
     }
-    wake();
+    task().wake();
   }
 
   void finish() override {
@@ -135,7 +111,7 @@ class Captioning final : public TaskJob<CaptionUpdate> {
     check();
     send(resampler_.flush());
     feed_->close();
-    wake();
+    task().wake();
   }
 
  private:
@@ -145,27 +121,27 @@ class Captioning final : public TaskJob<CaptionUpdate> {
     feed_->push({samples.begin(), samples.end()});
   }
 
-  void receive(CaptionUpdate update) override {
-    info_.duration = to_time(samples_);
-    warn(update.warnings);
-    for (Segment& segment : update.captions.committed) {
+  void receive(LiveUpdate update) override {
+    info_.duration = to_seconds(samples_);
+    for (Segment& segment : update.committed) {
       info_.language = segment.language;
       emit(scribe_.add(std::move(segment)));
     }
-    if (update.captions.tentative && *update.captions.tentative != guess_) {
-      guess_ = *update.captions.tentative;
+    if (update.tentative && *update.tentative != guess_) {
+      guess_ = *update.tentative;
       emit({.type = MYNA_EVENT_GUESS, .text = guess_});
     }
   }
 
   void conclude() override {
-    info_.duration = to_time(samples_);
-    scribe_.finish(info_, 0);
+    info_.duration = to_seconds(samples_);
+    info_.document = scribe_.finish({.language = info_.language, .translated = translates_, .end = info_.duration});
   }
 
   Scribe scribe_;
+  bool translates_;
   std::string guess_;
-  std::shared_ptr<AudioFeed> feed_;
+  std::shared_ptr<SampleFeed> feed_;
   std::atomic<std::int64_t> samples_ = 0;
 
   std::mutex input_mutex_;
@@ -182,24 +158,24 @@ using namespace myna::capi;
 myna_status myna_transcribe(myna_model* model, const myna_audio* audio, const myna_transcribe_options* options,
                             myna_job** job) {
   return giving(job, [&] {
-    const auto whisper = loaded_as<LoadedWhisper>(model, "a transcription model");
-    TranscriptionOrder order = read_options(options);
-    std::unique_ptr<AudioInput> input = open_audio(audio, kSpeechRate);
-    order.transcribe.start_time = input->offset();
-    const auto feed = std::make_shared<AudioFeed>();
-    return new Transcription(*model, start_transcription(*model->scheduler, whisper, order.transcribe, feed), feed,
-                             std::move(input), order);
+    const auto loaded = loaded_as<LoadedRecognizer>(model, "a transcription model");
+    TranscriptionOrder order;
+    read_options(options, order);
+    AudioInput input = open_audio(audio, order.request.reader_options());
+    return new Transcribing(*model, {*model->scheduler, loaded, std::move(input), order.request}, order);
   });
 }
 
 myna_status myna_listen(myna_model* model, int32_t sample_rate, const myna_transcribe_options* options,
                         myna_job** job) {
   return giving(job, [&] {
-    const auto whisper = loaded_as<LoadedWhisper>(model, "a transcription model");
-    const TranscriptionOrder order = read_options(options);
-    MonoResampler resampler = make_resampler(sample_rate, kSpeechRate);
-    const auto feed = std::make_shared<AudioFeed>();
-    return new Captioning(*model, start_captioning(*model->scheduler, whisper, order.transcribe, order.live, feed),
+    const auto loaded = loaded_as<LoadedRecognizer>(model, "a transcription model");
+    TranscriptionOrder order{.is_live = true};
+    read_options(options, order);
+    MonoResampler resampler = blaming(
+        MYNA_ERROR_ARGUMENT, [&] { return MonoResampler(sample_rate == 0 ? kSpeechRate : sample_rate, kSpeechRate); });
+    const auto feed = std::make_shared<SampleFeed>();
+    return new Captioning(*model, start_captioning(*model->scheduler, loaded, order.request.options, order.live, feed),
                           feed, std::move(resampler), order);
   });
 }
@@ -208,9 +184,17 @@ myna_status myna_detect_speech(myna_model* model, const myna_audio* audio, const
                                myna_job** job) {
   return giving(job, [&] {
     const auto vad = loaded_as<LoadedVad>(model, "a VAD model");
-    const VadOptions rules = read_options(options, {});
-    std::unique_ptr<AudioInput> input = open_audio(audio, kSpeechRate);
-    const auto feed = std::make_shared<AudioFeed>();
-    return new Detection(*model, start_detection(*model->scheduler, vad, rules, feed), feed, std::move(input));
+    DetectionOrder order;
+    read_options(options, order);
+    return new Detecting(*model, start_detection(*model->scheduler, vad, open_audio(audio, order.audio), order.vad));
   });
+}
+
+const char* const* myna_media_extensions() {
+  static constexpr auto kEndedList = [] {
+    std::array<const char*, kMediaExtensions.size() + 1> list{};
+    std::ranges::copy(kMediaExtensions, list.begin());
+    return list;
+  }();
+  return kEndedList.data();
 }

@@ -13,8 +13,7 @@ struct myna_model {
   std::shared_ptr<myna::Scheduler> scheduler;  // Its jobs share it, and so may outlive this handle.
 
   myna_model_info info{};
-  std::string path, device;  // What `info` points into.
-  std::vector<const char*> languages, voices;
+  std::vector<const char*> languages, voices;  // What `info` points into, apart from the loaded model.
 };
 
 namespace myna::capi {

@@ -4,21 +4,15 @@
 
 #include "capi/arguments.h"
 #include "capi/callbacks.h"
-#include "core/thread_pool.h"
+#include "capi/orders.h"
 #include "hub/model_names.h"
 
 namespace myna::capi {
 namespace {
 
-QuantizeOptions read_options(const myna_quantize_options* given, Callbacks& callbacks) {
-  const myna_quantize_options options = read_struct(given, {}, "myna_quantize_options");
+QuantizeOptions quantize_options(const myna_quantize_options* given, Callbacks& callbacks) {
   QuantizeOptions quantize;
-  if (const std::string type = optional_text(options.type, "a type"); !type.empty()) {
-    quantize.mix = blaming(MYNA_ERROR_ARGUMENT, [&] { return &find_mix(type); });
-  }
-  quantize.pure = options.pure != 0;
-  quantize.importance_matrix = optional_path(options.importance_matrix);
-  quantize.threads = std::min(not_negative(options.threads, "a count of threads"), available_cores());
+  read_options(given, quantize);
   quantize.on_warning = [&callbacks](std::string_view line) { callbacks.warn(line); };
   quantize.on_progress = [&callbacks](QuantizeStage stage, double fraction, std::string_view /*detail*/) {
     callbacks.progress("quantize", stage == QuantizeStage::writing ? fraction : 0);
@@ -32,8 +26,6 @@ QuantizeOptions read_options(const myna_quantize_options* given, Callbacks& call
 using namespace myna;
 using namespace myna::capi;
 
-void myna_quantize_options_init(myna_quantize_options* options, size_t size) { init_struct(options, size, {}); }
-
 myna_status myna_quantize(const char* name, const char* path, const myna_quantize_options* options,
                           const myna_callbacks* callbacks) {
   return guarded([&] {
@@ -41,7 +33,7 @@ myna_status myna_quantize(const char* name, const char* path, const myna_quantiz
     const std::string source = &required(name, "a model's name");
     const std::filesystem::path output = &required(path, "a path");
     require_argument(!output.empty(), "expected a path, found an empty one");
-    const QuantizeOptions quantize = read_options(options, caller);
+    const QuantizeOptions quantize = quantize_options(options, caller);
     const SourceModel model =
         blaming(MYNA_ERROR_MODEL, [&] { return open_source_model(resolve_any_model(source, caller.hub_settings())); });
     quantize_model(model, output, quantize);

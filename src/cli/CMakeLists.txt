@@ -1,5 +1,7 @@
 myna_layer(cli myna_asr myna_llm myna_tts myna_quantize myna_media myna_hub myna_runtime myna_voice myna_server)
 target_link_libraries(myna_cli PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::libedit)
+# No time is spent in a front, and its tables of flags compile much faster like this.
+target_compile_options(myna_cli PRIVATE $<$<CONFIG:Release>:-O1>)
 target_compile_definitions(myna_cli PRIVATE MYNA_VERSION="${PROJECT_VERSION}")
 
 add_executable(myna main.cpp)

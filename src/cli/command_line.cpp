@@ -4,6 +4,7 @@
 #include <sstream>
 #include <utility>
 
+#include <map>
 #include "cli/commands.h"
 #include "cli/terminal.h"
 
@@ -12,13 +13,28 @@ namespace {
 
 using Words = std::span<const std::string>;
 
+const Flag* find_flag(const Command& command, std::string_view name) {
+  for (const FlagGroup& group : command.groups) {
+    for (const Flag& flag : group.flags) {
+      if (std::ranges::count(split(flag.names, ','), name) > 0) return &flag;
+    }
+  }
+  return nullptr;
+}
+
 void declare(CLI::App& app, const std::string& group, const Flag& flag) {
-  const auto apply = [&flag](const std::string& text) { flag.apply(split(flag.names, ',').back(), text); };
-  CLI::Option* option = flag.value.empty()
-                            ? app.add_flag_callback(
-                                  flag.names, [apply] { apply(""); }, flag.help)
-                            : app.add_option(flag.names, CLI::callback_t(), flag.help)->take_all()->each(apply);
-  option->group(group)->type_name(flag.value);
+  CLI::Option* option =
+      flag.value.empty() ? app.add_flag(flag.names)->disable_flag_override() : app.add_option(flag.names);
+  option->description(flag.help)->take_all()->group(group)->type_name(flag.value);
+}
+
+// CLI11's own callbacks run in the order of declaration, but a flag may refer to the one before it.
+void apply_flags(const CLI::App& app, const Command& command) {
+  std::map<const CLI::Option*, std::size_t> uses;
+  for (const CLI::Option* option : app.parse_order()) {
+    const std::string name = option->get_name();
+    find_flag(command, name)->apply(name, option->results().at(uses[option]++));
+  }
 }
 
 // The operands are what CLI11 leaves over, because it would split a name such as "[a,b]" into a list.
@@ -75,6 +91,7 @@ void declare(CLI::App& app, const Command& command) {
 int run_chosen(const CLI::App& app, const Command& command, const std::string& path, Words after_dashes) {
   const bool is_chosen = app.get_subcommands().empty();
   try {
+    apply_flags(app, command);
     set_operands(command, app.remaining(), is_chosen ? after_dashes : Words());
     if (!is_chosen && !app.parse_order().empty()) {
       throw UsageError(fmt::format("expected {} after \"{}\", found it before", app.parse_order().front()->get_name(),
@@ -115,12 +132,8 @@ std::vector<std::string> with_empty_values(const Command& program, Words words) 
 }  // namespace
 
 const Flag* flag_with_value(const Command& command, std::string_view name) {
-  for (const FlagGroup& group : command.groups) {
-    for (const Flag& flag : group.flags) {
-      if (!flag.value.empty() && std::ranges::count(split(flag.names, ','), name) > 0) return &flag;
-    }
-  }
-  return nullptr;
+  const Flag* flag = find_flag(command, name);
+  return flag != nullptr && !flag->value.empty() ? flag : nullptr;
 }
 
 int run_command_line(const Command& program, std::span<const std::string> arguments) {

@@ -1,19 +1,36 @@
 #include "cli/flags.h"
 
 #include <algorithm>
-#include <charconv>
-#include <optional>
-#include <ranges>
+#include <map>
+
+#include "cli/text_files.h"
 
 namespace myna::cli {
 namespace {
 
-template <class Number>
-std::optional<Number> number_within(std::string_view text, Number min, Number max) {
-  Number number{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  const bool fits = error == std::errc() && end == text.data() + text.size() && number >= min && number <= max;
-  return fits ? std::optional(number) : std::nullopt;
+std::string spelling_of(const Option& option) {
+  static const std::map<std::string_view, const char*> kOwnSpellings{{"context", "-c,--context"},
+                                                                     {"importance_matrix", "--imatrix"},
+                                                                     {"instruction", "--instruct"},
+                                                                     {"language", "-l,--language"},
+                                                                     {"language_per_stretch", "--multilingual"},
+                                                                     {"max_tokens", "-n,--max-tokens"},
+                                                                     {"phrase_pause", "--pause"},
+                                                                     {"schema", "--json-schema"},
+                                                                     {"suppress_non_speech", "--keep-non-speech"},
+                                                                     {"threads", "-t,--threads"},
+                                                                     {"use_vad", "--no-vad"},
+                                                                     {"word_times", "--word-timestamps"}};
+  if (kOwnSpellings.contains(option.name)) return kOwnSpellings.at(option.name);
+  std::string name = (option.syntax.type == OptionType::truth && option.value == "true" ? "--no-" : "--") + option.name;
+  std::ranges::replace(name, '_', '-');
+  return name;
+}
+
+void set_from_file(const Option& option, const std::string& name) {
+  const std::string text = read_text(parse_value(rule::Name(), name));
+  require(!text.empty(), "{}: expected a {}, found nothing", name, option.name);
+  blaming(name, [&] { option.set(text); });
 }
 
 }  // namespace
@@ -26,36 +43,27 @@ void Flag::apply(std::string_view spelling, const std::string& text) const {
   }
 }
 
-double parse_number(std::string_view text, double min, double max) {
-  const std::optional<double> number = number_within(text, min, max);
-  require_usage(number.has_value(), "expected a number from {} to {}, found \"{}\"", min, max, text);
-  return *number;
-}
-
-int parse_integer(std::string_view text, int min, int max) {
-  const std::optional<int> number = number_within(text, min, max);
-  require_usage(number.has_value(), "expected a whole number from {} to {}, found \"{}\"", min, max, text);
-  return *number;
-}
-
-double parse_time(std::string_view text) {
-  constexpr double kMaxSeconds = 1e8;  // Three years.
-  const std::vector<std::string> parts = split(text, ':');
-  bool valid = !parts.empty() && parts.size() <= 3;
-  double seconds = 0;
-  for (const std::string& part : parts) {
-    const std::optional<double> number = number_within<double>(part, 0, kMaxSeconds);
-    valid = valid && number.has_value();
-    seconds = seconds * 60 + number.value_or(0);
+Flag flag_for(const Option& option, std::string names) {
+  const OptionType type = option.syntax.type;
+  Flag flag{names.empty() ? spelling_of(option) : std::move(names), option.syntax.placeholder, option.help, option.set};
+  if (type == OptionType::truth && !option.value.empty()) {
+    const bool is_on = option.value == "true";
+    flag.value.clear();
+    flag.set = [set = option.set, is_on](const std::string&) { set(is_on ? "false" : "true"); };
+    if (is_on) flag.help = "Do not " + lower_case(flag.help.substr(0, 1)) + flag.help.substr(1);
+    return flag;
   }
-  require_usage(valid && seconds <= kMaxSeconds, "expected a time such as 90.5, 1:30 or 1:02:03, found \"{}\"", text);
-  return seconds;
+  if (type == OptionType::document || type == OptionType::json) {
+    flag.set = [option](const std::string& name) { set_from_file(option, name); };
+  }
+  if (option.syntax.is_list) flag.help += "; may be repeated";
+  if (!option.value.empty()) flag.help += fmt::format(" [{}]", option.value);
+  return flag;
 }
 
-std::vector<std::string> split(std::string_view text, char separator) {
-  std::vector<std::string> parts;
-  for (const auto part : std::views::split(text, separator)) parts.emplace_back(part.begin(), part.end());
-  return parts;
+FlagGroup::FlagGroup(std::string heading, std::vector<Flag> own, const Options& options)
+    : title(std::move(heading)), flags(std::move(own)) {
+  for (const Option& option : options) flags.push_back(flag_for(option));
 }
 
 }  // namespace myna::cli

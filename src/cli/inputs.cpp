@@ -3,28 +3,20 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <set>
 #include <string_view>
 #include <system_error>
-#include <thread>
 
 #include "cli/flags.h"
 #include "core/ascii.h"
 #include "core/platform/descriptors.h"
+#include "media/extensions.h"
 #include "text/utf8.h"
 
 namespace myna::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-// Only for searching folders. A file that is named is opened whatever it is called.
-constexpr auto kMediaExtensions = std::to_array<std::string_view>(
-    {".3g2", ".3gp", ".aac",  ".ac3", ".aif",  ".aifc", ".aiff", ".amr", ".ape", ".asf", ".au",   ".avi",
-     ".caf", ".dts", ".flac", ".flv", ".m2ts", ".m4a",  ".m4b",  ".m4v", ".mka", ".mkv", ".mov",  ".mp2",
-     ".mp3", ".mp4", ".mpeg", ".mpg", ".mpga", ".mts",  ".mxf",  ".oga", ".ogg", ".ogv", ".opus", ".sph",
-     ".spx", ".ts",  ".vob",  ".w64", ".wav",  ".weba", ".webm", ".wma", ".wmv", ".wv"});
 
 bool is_media(const fs::path& file) {
   return std::ranges::find(kMediaExtensions, lower_case(file.extension().string())) != kMediaExtensions.end();
@@ -62,6 +54,30 @@ void add_input(const fs::path& path, FoundInputs& found) {
   }
 }
 
+const fs::path& not_a_terminal(const fs::path& input) {
+  require(input != "-" || isatty(STDIN_FILENO) == 0, "expected audio on standard input, found a terminal");
+  return input;
+}
+
+RawPcm parse_raw(const std::string& text) {
+  const std::vector<std::string> parts = split(text, ':');
+  require_usage(!parts.empty() && parts.size() <= 3, "expected a layout such as s16le:16000:1, found \"{}\"", text);
+  RawPcm raw{.format = parts[0]};
+  if (parts.size() > 1) raw.rate = parse_value(rule::Range{1000, 768000}, parts[1]);
+  if (parts.size() > 2) raw.channels = parse_value(rule::Range{1, 64}, parts[2]);
+  return raw;
+}
+
+// A list that was written by hand or by Windows' "Copy as path" has spaces or quotes that are no part of a name.
+fs::path listed_path(const std::string& line) {
+  std::string_view name = trim(line);
+  if (name.size() > 2 && name.front() == name.back() && (name.front() == '"' || name.front() == '\'')) {
+    name = name.substr(1, name.size() - 2);
+  }
+  std::error_code absent;
+  return fs::exists(line, absent) ? line : name;
+}
+
 }  // namespace
 
 FoundInputs find_inputs(std::span<const fs::path> paths) {
@@ -79,7 +95,7 @@ std::vector<fs::path> read_path_list(const fs::path& list) {
   constexpr std::size_t kMaxBytes = 256 << 20;
   std::vector<fs::path> paths;
   for (const std::string& line : split(read_text_file(path_or_standard_input(list), kMaxBytes), '\n')) {
-    if (!trim(line).empty()) paths.emplace_back(line);
+    if (!trim(line).empty()) paths.push_back(listed_path(line));
   }
   return paths;
 }
@@ -87,15 +103,20 @@ std::vector<fs::path> read_path_list(const fs::path& list) {
 std::string display_name(const fs::path& input) { return input == "-" ? "standard input" : input.string(); }
 
 AudioReader open_audio(const fs::path& input, const AudioReaderOptions& options) {
-  require(input != "-" || isatty(STDIN_FILENO) == 0, "expected audio on standard input, found a terminal");
-  return AudioReader(input, options);
+  return AudioReader(not_a_terminal(input), options);
 }
 
-std::future<AudioReader> open_audio_early(const fs::path& input, const AudioReaderOptions& options) {
-  std::packaged_task task([input, options] { return open_audio(input, options); });
-  std::future<AudioReader> reader = task.get_future();
-  std::thread(std::move(task)).detach();
-  return reader;
+AudioInput open_recording(const fs::path& input, const AudioReaderOptions& options) {
+  return AudioInput::from_file(not_a_terminal(input), options, display_name(input));
+}
+
+Flag raw_flag(AudioReaderOptions& options) {
+  return {"--raw", "TYPE[:RATE[:CHANNELS]]", "The input is samples with no header, such as s16le:16000:1",
+          [&options](const std::string& text) { options.raw = parse_raw(text); }};
+}
+
+FlagGroup audio_flags(AudioReaderOptions& options) {
+  return {"Audio", {raw_flag(options)}, bind_options(options, kAudioReaderFields)};
 }
 
 }  // namespace myna::cli

@@ -6,7 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "media/audio_reader.h"
+#include <thread>
+#include "cli/flags.h"
+#include "runtime/audio_input.h"
 
 namespace myna::cli {
 
@@ -28,9 +30,21 @@ std::vector<std::filesystem::path> read_path_list(const std::filesystem::path& l
 
 std::string display_name(const std::filesystem::path& input);
 
+// "-" is standard input, which must not be a terminal.
 AudioReader open_audio(const std::filesystem::path& input, const AudioReaderOptions& options);
+AudioInput open_recording(const std::filesystem::path& input, const AudioReaderOptions& options);
 
-// The same on another thread, while the caller loads a model. Dropping the future does not wait for a silent pipe.
-std::future<AudioReader> open_audio_early(const std::filesystem::path& input, const AudioReaderOptions& options);
+// Calls one of those on another thread, while the caller loads a model. Dropping the future does not wait for a silent
+// pipe.
+template <class Open>
+auto open_early(Open* open, const std::filesystem::path& input, const AudioReaderOptions& options) {
+  std::packaged_task task([open, input, options] { return open(input, options); });
+  auto opened = task.get_future();
+  std::thread(std::move(task)).detach();
+  return opened;
+}
+
+Flag raw_flag(AudioReaderOptions& options);
+FlagGroup audio_flags(AudioReaderOptions& options);
 
 }  // namespace myna::cli

@@ -1,14 +1,16 @@
 #include <unistd.h>
 
-#include "asr/live_captioner.h"
+#include <thread>
 #include "asr/output/fields.h"
 #include "asr/output/writers.h"
 #include "cli/commands.h"
+#include "cli/inputs.h"
 #include "cli/live_audio.h"
+#include "cli/loading.h"
 #include "cli/signals.h"
-#include "cli/speech_flags.h"
 #include "cli/terminal.h"
 #include "media/microphone.h"
+#include "runtime/jobs/captioning.h"
 
 namespace myna::cli {
 namespace {
@@ -17,7 +19,7 @@ struct Arguments {
   LiveInputSettings input;
   bool list_microphones = false;
   bool json = false;
-  EngineSettings engine;
+  ModelSpec model{.role = ModelRole::transcription};
   TranscribeOptions transcribe;
   LiveOptions live;
 };
@@ -43,59 +45,57 @@ void show(const LiveUpdate& update, bool json) {
   }
 }
 
-// Until the source ends or is interrupted. Either way the last phrase is finished.
-void caption(LiveCaptioner& captioner, const LiveAudio::Source& source, bool json) {
-  LiveAudio audio(source);
-  const InterruptScope stop_on_interrupt(source.stop);
-  LiveAudio::Arrival last;
-  std::size_t backlog = 0;  // Samples pushed since the captioner was last idle.
-  while (true) {
-    if (!last.ended && backlog < LiveAudio::kMaxWaiting) {
-      last = audio.take();
-      for (const std::string& warning : last.warnings) print_warning(warning);
-      captioner.push(last.samples);
-      backlog += last.samples.size();
-      if (last.ended) captioner.finish();
-    }
-    const bool worked = captioner.step();
-    show(captioner.take_update(), json);
-    for (const std::string& warning : captioner.take_warnings()) print_warning(warning);
-    if (worked) continue;
-    if (last.ended) break;
-    backlog = 0;
-    audio.wait();
+// Audio that comes faster than it is captioned, as a file on standard input does, waits in its source.
+void pass_on(const LiveAudio::Source& source, SampleFeed& feed, const Task<LiveUpdate>& task,
+             const std::stop_token& abandoned) {
+  constexpr std::size_t kMostWaitingChunks = 256;
+  for (auto samples = source.read(); !abandoned.stop_requested(); samples = source.read()) {
+    for (const std::string& warning : source.take_warnings()) print_warning(warning);
+    if (samples.empty()) break;
+    feed.push({samples.begin(), samples.end()});
+    task.wake();
+    while (feed.size() > kMostWaitingChunks && !abandoned.stop_requested())
+      std::this_thread::sleep_for(std::chrono::milliseconds(20));
   }
-  clear_status();
-  if (last.error) std::rethrow_exception(last.error);
 }
 
 int listen(Arguments& arguments) {
   if (arguments.list_microphones) return list_microphones();
-  if (!arguments.json && isatty(STDERR_FILENO) == 0) arguments.live.tentative_interval = 0;  // Nobody would see them.
+  if (!arguments.json && isatty(STDERR_FILENO) == 0) arguments.live.guess_interval = 0;  // Nobody would see them.
 
   LiveInput input(arguments.input);
-  const Engine engine(arguments.engine, true);
-  LiveCaptioner captioner(*engine.ops, engine.whisper, *engine.vad, arguments.transcribe, arguments.live);
-  caption(captioner, input.open(), arguments.json);
+  const auto model = load_as<LoadedRecognizer>(arguments.model, load_context());
+  Scheduler scheduler;
+  const auto feed = std::make_shared<SampleFeed>();
+  Task<LiveUpdate> task = start_captioning(scheduler, model, arguments.transcribe, arguments.live, feed);
+
+  // Whether the source ends, fails or is interrupted, the last phrase is finished.
+  const LiveAudio::Source source = input.open();
+  const InterruptScope stop_on_interrupt(source.stop);
+  std::exception_ptr failure;
+  const std::jthread reader([&](const std::stop_token& abandoned) {
+    const std::stop_callback stop_reading(abandoned, source.stop);
+    try {
+      pass_on(source, *feed, task, abandoned);
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    feed->close();
+    task.wake();
+  });
+  while (const auto update = await_result(task, print_warning)) show(*update, arguments.json);
+  clear_status();
+  if (failure) std::rethrow_exception(failure);
   return kSuccess;
 }
 
 FlagGroup live_flags(Arguments& arguments) {
-  LiveOptions& live = arguments.live;
   return {"Listening",
-          {{"--microphone", "NAME", "Its number, or a part of its name [the default one]",
-            text_into(arguments.input.microphone)},
+          {microphone_flag(arguments.input),
            {"--list-microphones", "", "List them and stop", turn_on(arguments.list_microphones)},
            raw_flag(arguments.input.audio),
-           {"--json", "", "Print tentative and committed text as lines of JSON", turn_on(arguments.json)},
-           {"--word-timestamps", "", "Time each committed word, in JSON", turn_on(arguments.transcribe.word_times)},
-           {"--pause", "SECONDS", fmt::format("Silence that ends a phrase [{}]", live.phrase_pause),
-            number_into(live.phrase_pause, 0.1, 10)},
-           {"--vad-threshold", "P",
-            fmt::format("Speech starts at this probability [{}]", arguments.transcribe.vad->threshold),
-            number_into(arguments.transcribe.vad->threshold, 0, 1)},
-           {"--vad-model", "MODEL", "A Silero file or Hugging Face name [built in]",
-            name_into(arguments.engine.vad_model)}}};
+           {"--json", "", "Print tentative and committed text as lines of JSON", turn_on(arguments.json)}},
+          bind_options(arguments.live, kLiveFields)};
 }
 
 }  // namespace
@@ -111,8 +111,9 @@ Command listen_command() {
           .operands = Operands{.name = "STREAM",
                                .help = "A named pipe, or - [standard input if it is piped, else the microphone]",
                                .set = name_into(arguments->input.stream)},
-          .groups = {model_flags(arguments->engine), live_flags(*arguments), steering_flags(arguments->transcribe),
-                     search_flags(arguments->transcribe.search)},
+          .groups = {transcription_model_flags(arguments->model),
+                     live_flags(*arguments),
+                     {"Transcription", transcribe_options(arguments->transcribe)}},
           .run = [arguments] { return listen(*arguments); }};
 }
 

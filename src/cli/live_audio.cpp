@@ -83,8 +83,13 @@ LiveInput::LiveInput(const LiveInputSettings& settings)
     choose_input_device(input_devices(), microphone_.device);
   } else {
     require_usage(!settings.microphone, "expected a stream or --microphone, found both");
-    opening_ = open_audio_early(stream_, settings.audio);
+    opening_ = open_early(open_audio, stream_, settings.audio);
   }
+}
+
+Flag microphone_flag(LiveInputSettings& settings) {
+  return {"--microphone", "NAME", "Its number, or a part of its name [the default one]",
+          text_into(settings.microphone)};
 }
 
 LiveAudio::Source LiveInput::open() {

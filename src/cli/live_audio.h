@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "asr/options.h"
+#include "cli/flags.h"
 #include "media/audio_reader.h"
 #include "media/microphone.h"
 
@@ -58,6 +59,8 @@ struct LiveInputSettings {
   std::optional<std::string> microphone;
   AudioReaderOptions audio{.live = true};
 };
+
+Flag microphone_flag(LiveInputSettings& settings);
 
 // A stream or a microphone. Make it before loading the models, so that a mistake shows before any download.
 class LiveInput {

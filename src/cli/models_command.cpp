@@ -3,7 +3,7 @@
 
 #include "asr/output/fields.h"
 #include "cli/commands.h"
-#include "cli/engine.h"
+#include "cli/loading.h"
 #include "cli/terminal.h"
 #include "hub/model_names.h"
 

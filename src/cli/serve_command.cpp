@@ -3,19 +3,18 @@
 #include <cctype>
 #include <csignal>
 #include <cstdlib>
-#include <mutex>
 #include <set>
 
+#include <map>
+#include <tuple>
 #include "cli/commands.h"
-#include "cli/llm/language_flags.h"
 #include "cli/llm/ranks.h"
+#include "cli/loading.h"
 #include "cli/signals.h"
-#include "cli/speech_flags.h"
 #include "cli/terminal.h"
 #include "core/memory.h"
 #include "core/platform/threads.h"
 #include "server/server.h"
-#include "tts/load.h"
 
 namespace myna::cli {
 namespace {
@@ -28,7 +27,9 @@ constexpr int kMostMegabytes = 1 << 30;
 struct Arguments {
   RuntimeOptions runtime{.cache = {.idle_time = std::chrono::minutes(15)}};
   server::ServerOptions server;
-  EngineSettings engine;
+  ModelSpec shared;  // What the flags say of every model, or of every language model.
+  std::map<std::size_t, std::vector<OptionSetting>>
+      own;  // What they say of one language model alone, by its place among those.
   milliseconds drain_time{30'000};
   bool preload = false;
   bool quiet = false;
@@ -37,13 +38,14 @@ struct Arguments {
 
 Setter duration_into(milliseconds& target, double min_seconds) {
   return [&target, min_seconds](const std::string& text) {
-    target = std::chrono::round<milliseconds>(std::chrono::duration<double>(parse_number(text, min_seconds, kYear)));
+    target = std::chrono::round<milliseconds>(
+        std::chrono::duration<double>(parse_value(rule::Range{min_seconds, kYear}, text)));
   };
 }
 
 Setter megabytes_into(std::size_t& target) {
   return [&target](const std::string& text) {
-    target = static_cast<std::size_t>(parse_integer(text, 1, kMostMegabytes)) << 20;
+    target = static_cast<std::size_t>(parse_value(rule::Range{1, kMostMegabytes}, text)) << 20;
   };
 }
 
@@ -56,7 +58,7 @@ Setter list_into(std::vector<std::string>& target) {
   };
 }
 
-Setter models_into(std::vector<ServedModel>& models, ModelRole role) {
+Setter models_into(std::vector<ModelSpec>& models, ModelRole role) {
   return [&models, role](const std::string& text) {
     std::vector<std::string> items;
     list_into(items)(text);
@@ -73,14 +75,33 @@ Setter models_into(std::vector<ServedModel>& models, ModelRole role) {
 }
 
 FlagGroup served_model_flags(Arguments& arguments) {
-  RuntimeOptions& runtime = arguments.runtime;
-  const auto models = [&runtime](ModelRole role) { return models_into(runtime.models, role); };
+  const auto flag = [&arguments](const char* name, ModelRole role, std::string_view what) -> Flag {
+    return {name, "MODEL", fmt::format("{} [{}]", what, name_or_default(default_served_model(role))),
+            models_into(arguments.runtime.models, role)};
+  };
   return {"Models (each may be repeated; the first is the default, and NAME=MODEL gives one a name)",
-          {{"--asr", "MODEL", "A Whisper model [base]", models(ModelRole::transcription)},
-           {"--llm", "MODEL", fmt::format("A language model [{}]", kDefaultLanguageModel), models(ModelRole::language)},
-           {"--tts", "MODEL", "A speech model or Piper voice [as `myna speak`]", models(ModelRole::speech)},
-           {"--embedder", "MODEL", "An embedding model [all-MiniLM-L6-v2]", models(ModelRole::embedding)},
-           {"--reranker", "MODEL", "A reranker [ms-marco-MiniLM-L6-v2]", models(ModelRole::reranking)}}};
+          {flag("--asr", ModelRole::transcription, "A transcription model"),
+           flag("--llm", ModelRole::language, "A language model"),
+           flag("--tts", ModelRole::speech, "A speech model or Piper voice"),
+           flag("--embedder", ModelRole::embedding, "An embedding model"),
+           flag("--reranker", ModelRole::reranking, "A reranker")}};
+}
+
+// These suit only one model, so each goes with the --llm before it, or else with the first.
+const Options::Names kOwnOptions{"lora", "draft_model", "template"};
+
+FlagGroup own_flags(Arguments& arguments) {
+  FlagGroup group("Of the --llm before them", {}, {});
+  for (Option option : bind_options(arguments.shared, kLanguageModelFields).only(kOwnOptions)) {
+    option.set = [&arguments, name = option.name](std::string_view text) {
+      const auto named = std::ranges::count(arguments.runtime.models, ModelRole::language, &ModelSpec::role);
+      ModelSpec checked;
+      bind_options(checked, kLanguageModelFields).at(name).set(text);
+      arguments.own[std::max<std::size_t>(named, 1) - 1].push_back({name, std::string(text)});
+    };
+    group.flags.push_back(flag_for(option));
+  }
+  return group;
 }
 
 FlagGroup running_flags(Arguments& arguments) {
@@ -90,17 +111,10 @@ FlagGroup running_flags(Arguments& arguments) {
            {"--idle-timeout", "SECONDS", "Drop a model unused for this long; 0 never does [900]",
             duration_into(runtime.cache.idle_time, 0)},
            {"--memory-budget", "MB", "Drop unused models above this [80% of what is free]",
-            megabytes_into(runtime.cache.budget)},
-           {"--parallel", "N", "Requests that a model works on together [8]",
-            integer_into(runtime.scheduler.parallel, 1, 256)},
-           {"-c,--context", "N", "The most tokens in one text [the model's, or what fits in memory]",
-            integer_into(runtime.context, 2, 1 << 24)},
-           {"--beam-size", "N", "Beams of a transcription; 1 is greedy [5]",
-            integer_into(arguments.server.api.beam_size, 1, TranscribeOptions::kMaxSearchWidth)},
-           device_flag(arguments.engine),
-           gpu_layers_flag(runtime.split.gpu_layers),
-           precision_flag(arguments.engine),
-           threads_flag(arguments.engine)}};
+            megabytes_into(runtime.cache.budget)}},
+          bind_options(arguments.shared, kLanguageModelFields).without(kOwnOptions) + device_options(arguments.shared) +
+              bind_options(arguments.shared, kTranscriptionModelFields) +
+              bind_options(arguments.server.api.transcription.search, kSearchFields).only({"beam_size"})};
 }
 
 FlagGroup network_flags(Arguments& arguments) {
@@ -128,6 +142,8 @@ FlagGroup limit_flags(Arguments& arguments) {
            {"--max-connections", "N", "More get 503 [256]", integer_into(http.max_connections, 1, 65536)},
            {"--max-body", "MB", "Of JSON [16]", megabytes_into(http.max_body)},
            {"--max-upload", "MB", "Of a recording [512]", megabytes_into(http.max_upload)},
+           {"--max-total-upload", "MB", "Of all the bodies and recordings held at once; more get 503 [2048]",
+            megabytes_into(http.max_total_upload)},
            {"--max-audio", "SECONDS", "Of a recording [21600]",
             number_into(arguments.server.api.max_audio_seconds, 1, kYear)},
            {"--client-timeout", "SECONDS", "For headers, and for any wait on a client [30]",
@@ -140,7 +156,8 @@ FlagGroup limit_flags(Arguments& arguments) {
 }
 
 std::vector<FlagGroup> all_flags(Arguments& arguments) {
-  return {served_model_flags(arguments), running_flags(arguments), network_flags(arguments), limit_flags(arguments)};
+  return {served_model_flags(arguments),    own_flags(arguments),     running_flags(arguments),
+          sampling_flags(arguments.shared), network_flags(arguments), limit_flags(arguments)};
 }
 
 // --max-body is MYNA_MAX_BODY. A flag on the command line takes its variable's place.
@@ -157,36 +174,39 @@ void read_environment(const Flag& flag) {
   flag.apply(name, value);
 }
 
-// Requests download on their own threads, and a server that is stopping must not wait for gigabytes.
-HubSettings hub_until(const std::atomic<bool>& is_stopping) {
-  HubSettings hub = hub_settings();
-  hub.on_wait = [&is_stopping] { require(!is_stopping, "the server is stopping"); };
-  hub.on_progress = [show = hub.on_progress](const DownloadProgress& progress) {
-    static std::mutex terminal;
-    const std::scoped_lock lock(terminal);
-    show(progress);
-  };
-  return hub;
+// The models that the flags name come first, and then a default for each role that has none.
+std::vector<ModelSpec> served_models(const Arguments& arguments) {
+  std::vector<ModelSpec> models = arguments.runtime.models;
+  for (const ModelRole role : kServedRoles) {
+    if (std::ranges::count(models, role, &ModelSpec::role) == 0) models.push_back(default_served_model(role));
+  }
+  std::size_t place = 0;
+  for (ModelSpec& model : models) {
+    ModelSpec spec = arguments.shared;
+    std::tie(spec.role, spec.name, spec.alias) = std::tie(model.role, model.name, model.alias);
+    if (spec.role != ModelRole::language) {
+      spec.sampling.clear();
+    } else if (const auto own = arguments.own.find(place++); own != arguments.own.end()) {
+      bind_options(spec, kLanguageModelFields).apply(own->second);
+    }
+    model = std::move(spec);
+  }
+  return models;
 }
 
-// What the operator names is fetched now, so that a mistake shows at once. A default waits for its first request.
-RuntimeOptions runtime_options(const Arguments& arguments, HubSettings hub) {
+RuntimeOptions runtime_options(const Arguments& arguments, Ring* ring, const std::atomic<bool>& is_stopping) {
   RuntimeOptions options = arguments.runtime;
-  options.hub = std::move(hub);
-  options.threads = arguments.engine.threads;
-  options.device = device_of(arguments.engine);
-  options.precision = precision_of(arguments.engine);
+  options.models = served_models(arguments);
+  options.loading = load_context(ring);
+  // Requests download on their own threads, and a server that is stopping must not wait for gigabytes.
+  options.loading.hub.on_wait = [&is_stopping] { require(!is_stopping, "the server is stopping"); };
+  options.scheduler.parallel = arguments.shared.parallel;
   if (options.cache.budget == 0) options.cache.budget = free_host_memory() / 5 * 4;
-  for (const ServedModel& model : options.models) locate(model, options.hub);
 
-  const std::vector<ServedModel> defaults{{ModelRole::transcription, "base"},
-                                          {ModelRole::language, kDefaultLanguageModel},
-                                          {ModelRole::speech, std::string(default_speech_model(options.device))},
-                                          {ModelRole::embedding, "sentence-transformers/all-MiniLM-L6-v2"},
-                                          {ModelRole::reranking, "cross-encoder/ms-marco-MiniLM-L6-v2"}};
-  for (const ServedModel& model : defaults) {
-    if (std::ranges::count(options.models, model.role, &ServedModel::role) == 0) options.models.push_back(model);
-  }
+  // What the operator names is fetched now, so that a mistake shows at once. A default waits for its first request.
+  device_for(arguments.shared, options.loading);
+  for (const ModelSpec& model : arguments.runtime.models) locate(model, options.loading.hub);
+  for (const ModelSpec& model : options.models) locate_companions(model, options.loading.hub);
   return options;
 }
 
@@ -196,7 +216,7 @@ void log_request(const server::FinishedRequest& request) {
                          request.route.empty() ? "-" : request.route, request.status, request.seconds));
 }
 
-int run_server(Arguments& arguments) {
+int run_server(Arguments& arguments, Ring* ring) {
   const server::HttpOptions& http = arguments.server.http;
   require_usage(http.certificate.empty() == http.private_key.empty(), "--tls-cert and --tls-key go together");
   const bool is_local =
@@ -206,12 +226,12 @@ int run_server(Arguments& arguments) {
   std::signal(SIGPIPE, SIG_IGN);  // OpenSSL writes to sockets that may have closed.
 
   std::atomic<bool> is_stopping = false;
-  Runtime runtime(runtime_options(arguments, hub_until(is_stopping)));
-  for (const ServedModel& model : runtime.catalog().models()) {
+  Runtime runtime(runtime_options(arguments, ring, is_stopping));
+  for (const ModelSpec& model : runtime.catalog().models()) {
     if (arguments.preload && &model == &runtime.catalog().choose(model.role, "")) runtime.load(model);
   }
   // Held, so that it is never dropped.
-  const auto split_model = arguments.runtime.split.ring ? runtime.language_model() : nullptr;
+  const auto split_model = ring != nullptr ? runtime.language_model() : nullptr;
 
   SignalSafeSemaphore interrupted;
   const InterruptScope scope([&interrupted] { interrupted.release(); });
@@ -230,16 +250,11 @@ int serve(Arguments& arguments) {
       if (!arguments.given_flags.contains(flag.names)) read_environment(flag);
     }
   }
-  RuntimeOptions& runtime = arguments.runtime;
-  LanguageSettings language{
-      .engine = arguments.engine, .context = runtime.context, .gpu_layers = runtime.split.gpu_layers};
-  const auto named = std::ranges::find(runtime.models, ModelRole::language, &ServedModel::role);
-  language.engine.model = named == runtime.models.end() ? kDefaultLanguageModel : named->source;
-  return run_on_ranks(language, [&](Ring* ring) {
-    require_usage(!ring || std::ranges::count(runtime.models, ModelRole::language, &ServedModel::role) <= 1,
+  const std::vector<ModelSpec> models = served_models(arguments);
+  return run_on_ranks(*std::ranges::find(models, ModelRole::language, &ModelSpec::role), [&](Ring* ring) {
+    require_usage(!ring || std::ranges::count(models, ModelRole::language, &ModelSpec::role) == 1,
                   "under mpirun, expected at most one --llm");
-    runtime.split = split_options(language, ring);
-    return run_server(arguments);
+    return run_server(arguments, ring);
   });
 }
 

@@ -44,6 +44,7 @@ class Talk final : voice::Observer {
   void output_started(const voice::Response& response) override;
   void output_grew(const voice::Response& response, const std::string& text, std::span<const float> samples) override;
   void response_ended(const voice::Response& response) override;
+  void warned(const std::string& line) override { print_warning(line); }
   bool has_room() const override;
 
   TalkOptions options_;

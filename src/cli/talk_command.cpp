@@ -1,10 +1,11 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
-#include "cli/llm/language_flags.h"
-#include "cli/speech/speech_engine.h"
-#include "cli/speech_flags.h"
+#include "cli/inputs.h"
+#include "cli/loading.h"
+#include "cli/speech/voice_choice.h"
 #include "cli/talk.h"
+#include "runtime/loaded_models.h"
 #include "text/utf8.h"
 
 namespace myna::cli {
@@ -15,69 +16,53 @@ constexpr int kLongestReply = 1024;  // Tokens: some five minutes of speech.
 struct Arguments {
   LiveInputSettings input;
   OutputSettings output;
-  EngineSettings engine{.model = "base"};
-  LanguageSettings language;
-  SamplingChanges sampling;
-  std::string speech_model;
+  ModelSpec hearing{.role = ModelRole::transcription, .name = kInteractiveTranscriptionModel};
+  ModelSpec language{.role = ModelRole::language, .parallel = 1};  // Its device serves all three.
+  ModelSpec speech{.role = ModelRole::speech};
   VoiceSettings voice;
   voice::ConversationOptions conversation{.response = {.prompt = {.request = {.thinking = false}}}};
   TalkOptions talk;
 };
 
-// The three models, each with its pipeline.
 struct Models {
   explicit Models(const Arguments& arguments)
-      : hearing(arguments.engine, true),
-        language(arguments.language),
-        speech({.model = arguments.speech_model,
-                .device = arguments.engine.device,
-                .precision = arguments.engine.precision,
-                .threads = arguments.engine.threads}),
-        transcriber(*hearing.ops, hearing.whisper, hearing.vad.get()),
-        generator(*language.ops, language.model, language.generator_options),
-        chat(language.model.tokenizer),
-        synthesizer(*speech.ops, *speech.model) {}
+      : hearing(load_as<LoadedRecognizer>(placed_like(arguments.language, arguments.hearing), load_context())),
+        language(load_as<LoadedLanguageModel>(arguments.language, load_context())),
+        speech(load_as<LoadedSpeechModel>(placed_like(arguments.language, arguments.speech), load_context())) {}
 
-  Engine hearing;
-  LanguageEngine language;
-  SpeechEngine speech;
-  Transcriber transcriber;
-  Generator generator;
-  Chat chat;
-  Synthesizer synthesizer;
+  std::shared_ptr<LoadedRecognizer> hearing;
+  std::shared_ptr<LoadedLanguageModel> language;
+  std::shared_ptr<LoadedSpeechModel> speech;
 };
 
-voice::ConversationOptions conversation_options(const Arguments& arguments, Models& models) {
+voice::ConversationOptions conversation_options(const Arguments& arguments, const Models& models) {
   voice::ConversationOptions options = arguments.conversation;
-  options.listening.transcriber = &models.transcriber;
+  options.listening.transcriber = &*models.hearing->transcribers.live;
   options.listening.live_words = isatty(STDERR_FILENO) != 0;
 
   voice::PromptOptions& prompt = options.response.prompt;
-  prompt.generator = &models.generator;
-  prompt.chat = &models.chat;
+  prompt.generator = &*models.language->generators.live;
+  prompt.chat = &models.language->chat();
   prompt.instructions = valid_utf8(prompt.instructions);
-  prompt.request.generation.sampling = arguments.sampling.applied_to(models.language.model.sampling);
+  prompt.request.generation.sampling = models.language->model.sampling;
 
-  options.response.speaking = {.synthesizer = &models.synthesizer,
-                               .voice = models.speech.options_for(arguments.voice).voice,
-                               .sample_rate = models.synthesizer.sample_rate()};
+  options.response.speaking = {.synthesizer = &*models.speech->synthesizers.live,
+                               .voice = choose_voice(models.speech, arguments.voice).voice,
+                               .sample_rate = models.speech->model->abilities().sample_rate};
   return options;
 }
 
 int talk(Arguments& arguments) {
   require_usage(arguments.output.path != "-", "standard output holds the words, so name a file for the sound");
   check_output(arguments.output);
-  require_kept(arguments.output, arguments.voice.voice, "voice");
+  require_kept(arguments.output, arguments.voice.speech.voice.preset, "voice");
 
   LiveInput input(arguments.input);
   require_kept(arguments.output, input.is_standard_input() ? "-" : arguments.input.stream, "input");
-  arguments.language.engine.device = arguments.engine.device;
-  arguments.language.engine.threads = arguments.engine.threads;
-  arguments.language.engine.precision = arguments.engine.precision;
-  arguments.voice.clone.whisper = arguments.engine.model;
-  Models models(arguments);
+  arguments.voice.clone.recognizer.name = arguments.hearing.name;
+  const Models models(arguments);
 
-  const int rate = models.synthesizer.sample_rate();
+  const int rate = models.speech->model->abilities().sample_rate;
   const std::unique_ptr<AudioOutput> recording =
       arguments.output.path.empty() ? nullptr : open_output(arguments.output, rate);
   std::optional<Loudspeaker> loudspeaker;
@@ -86,7 +71,7 @@ int talk(Arguments& arguments) {
   options.recording = recording.get();
   if (!recording) options.loudspeaker = &loudspeaker.emplace(LoudspeakerOptions{arguments.output.loudspeaker, rate});
 
-  Talk talk(*models.hearing.ops, *models.hearing.vad, conversation_options(arguments, models), options);
+  Talk talk(*models.hearing->ops, models.hearing->vad, conversation_options(arguments, models), options);
   if (options.enter_interrupts) print_note("Enter interrupts a reply.\n");
   talk.run(input.open());
   if (recording) recording->finish();
@@ -96,8 +81,7 @@ int talk(Arguments& arguments) {
 FlagGroup listening_flags(Arguments& arguments) {
   voice::TurnOptions& turns = arguments.conversation.listening.turns;
   return {"Listening",
-          {{"--microphone", "NAME", "Its number, or a part of its name [the default one]",
-            text_into(arguments.input.microphone)},
+          {microphone_flag(arguments.input),
            {"--barge-in", "", "Speaking interrupts a reply; needs headphones, or echo cancellation in the system",
             turn_on(arguments.talk.barge_in)},
            {"--pause", "SECONDS", fmt::format("Silence that ends your turn [{}]", turns.silence),
@@ -110,16 +94,13 @@ FlagGroup listening_flags(Arguments& arguments) {
 FlagGroup conversation_flags(Arguments& arguments) {
   voice::ResponseOptions& response = arguments.conversation.response;
   response.prompt.request.generation.max_tokens = kLongestReply;
-  return {
-      "Conversation",
-      {{"-s,--system", "TEXT", "The system message [asks for short, plain answers]",
-        text_into(response.prompt.instructions)},
-       language_flag(arguments.conversation.listening.transcription),
-       {"--voice", "NAME|CLIP", "A preset, a saved voice, or a recording to clone", name_into(arguments.voice.voice)},
-       {"--speed", "X", "Of the replies, from 0.25 to 4 [1]", number_into(arguments.voice.speech.voice.speed, 0.25, 4)},
-       {"-n,--max-tokens", "N", fmt::format("The most tokens in a reply [{}]", kLongestReply),
-        integer_into(response.prompt.request.generation.max_tokens, 1, kMaxCount)},
-       {"--stats", "", "Print each reply's delay, by stage, to standard error", turn_on(arguments.talk.stats)}}};
+  return {"Conversation",
+          {{"-s,--system", "TEXT", "The system message [asks for short, plain answers]",
+            text_into(response.prompt.instructions)},
+           flag_for(bind_options(arguments.conversation.listening.transcription, kTranscribeFields).at("language")),
+           {"--stats", "", "Print each reply's delay, by stage, to standard error", turn_on(arguments.talk.stats)}},
+          bind_options(arguments.voice.speech.voice, kVoiceFields).only({"voice", "speed"}) +
+              bind_options(response.prompt.request.generation, kGenerationFields).only({"max_tokens"})};
 }
 
 FlagGroup talk_output_flags(OutputSettings& output) {
@@ -131,15 +112,11 @@ FlagGroup talk_output_flags(OutputSettings& output) {
 
 FlagGroup models_flags(Arguments& arguments) {
   return {"Models",
-          {{"--asr", "MODEL", "The Whisper model [base]", name_into(arguments.engine.model)},
-           {"--llm", "MODEL", fmt::format("The language model [{}]", kDefaultLanguageModel),
-            name_into(arguments.language.engine.model)},
-           {"--tts", "MODEL", "The speech model [that of `myna speak`]", name_into(arguments.speech_model)},
-           {"-c,--context", "N", "Tokens to remember; older turns are forgotten [the model's, or what fits in memory]",
-            integer_into(arguments.language.context, 2, kMaxCount)},
-           device_flag(arguments.engine),
-           precision_flag(arguments.engine),
-           threads_flag(arguments.engine)}};
+          {model_flag(arguments.hearing, "The transcription model", "--asr"),
+           model_flag(arguments.language, "The language model", "--llm"),
+           model_flag(arguments.speech, "The speech model", "--tts")},
+          bind_options(arguments.language, kLanguageModelFields).without({"parallel"}) +
+              device_options(arguments.language)};
 }
 
 }  // namespace
@@ -157,7 +134,7 @@ Command talk_command() {
                            .help = "A file, a named pipe, or - [standard input if it is piped, else the microphone]",
                            .set = name_into(arguments->input.stream)},
       .groups = {conversation_flags(*arguments), listening_flags(*arguments), talk_output_flags(arguments->output),
-                 models_flags(*arguments), sampling_flags(arguments->sampling)},
+                 models_flags(*arguments), sampling_flags(arguments->language)},
       .run = [arguments] { return talk(*arguments); }};
 }
 

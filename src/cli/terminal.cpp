@@ -41,14 +41,6 @@ bool write_all(int descriptor, std::string_view text) {
   return true;
 }
 
-bool can_show_status() {
-  static const bool can = [] {
-    const char* kind = std::getenv("TERM");
-    return isatty(STDERR_FILENO) == 1 && (kind == nullptr || std::string_view(kind) != "dumb");
-  }();
-  return can;
-}
-
 std::string dimmed(std::string_view text) { return fmt::format("\033[2m{}\033[0m", text); }
 
 std::string without_controls(std::string_view text) {
@@ -92,6 +84,14 @@ void print_result(std::string_view text) {
 bool output_is_terminal() {
   static const bool is_terminal = isatty(STDOUT_FILENO) == 1;
   return is_terminal;
+}
+
+bool can_show_status() {
+  static const bool can = [] {
+    const char* kind = std::getenv("TERM");
+    return isatty(STDERR_FILENO) == 1 && (kind == nullptr || std::string_view(kind) != "dumb");
+  }();
+  return can;
 }
 
 void ModelText::print(std::string_view piece) {

@@ -12,6 +12,7 @@ namespace myna::cli {
 void print_result(std::string_view text);
 
 bool output_is_terminal();
+bool can_show_status();  // Whether standard error is a terminal that can redraw a line.
 
 // Prints what a model writes, piece by piece. A terminal gets no control character but the line feed and the tab.
 class ModelText {

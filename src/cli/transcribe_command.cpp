@@ -1,16 +1,19 @@
 #include <algorithm>
 #include <set>
 
+#include <chrono>
+#include "asr/languages.h"
 #include "asr/output/fields.h"
 #include "cli/batch.h"
 #include "cli/commands.h"
 #include "cli/destinations.h"
 #include "cli/inputs.h"
-#include "cli/speech_flags.h"
+#include "cli/loading.h"
 #include "cli/terminal.h"
 #include "core/ascii.h"
 #include "core/platform/descriptors.h"
 #include "media/audio_encoder.h"
+#include "runtime/loaded_models.h"
 
 namespace myna::cli {
 namespace {
@@ -22,10 +25,8 @@ struct Arguments {
   std::set<TranscriptFormat> formats;
   fs::path output, output_dir;
   bool skip_existing = false;
-  bool use_vad = true;
-  EngineSettings engine;
-  JobOptions job;
-  OutputOptions writing;
+  ModelSpec model{.role = ModelRole::transcription};
+  TranscriptionRequest request;
 };
 
 struct Target {
@@ -33,35 +34,50 @@ struct Target {
   fs::path path;  // "-" is standard output.
 };
 
-struct Task {
+struct Plan {
   fs::path input;
   std::vector<Target> targets;
 };
 
-class TaskSink : public Sink {
+std::string whole_seconds(double seconds) {
+  const std::string time = clock_time(seconds, '.');
+  return time.substr(0, time.find('.'));
+}
+
+class PlanSink : public Sink {
  public:
-  // `position` is among several tasks, such as "(2 of 5)", and otherwise empty.
-  TaskSink(const Task& task, const std::string& position, OutputOptions options)
-      : label_(fmt::format("{} {}", display_name(task.input), position)) {
-    for (const Target& target : task.targets) {
+  // `position` is among several plans, such as "(2 of 5)", and otherwise empty.
+  PlanSink(const Plan& plan, const std::string& position, const TranscriptionRequest& request)
+      : label_(fmt::format("{} {}", display_name(plan.input), position)),
+        detects_(request.options.languages.size() != 1) {
+    OutputOptions options = request.output_options();
+    for (const Target& target : plan.targets) {
       const bool is_page = target.format == TranscriptFormat::html;
       const bool shares_stream = target.path == "-" && !position.empty();
-      options.name = is_page || shares_stream ? display_name(is_page ? task.input.filename() : task.input) : "";
+      options.name = is_page || shares_stream ? display_name(is_page ? plan.input.filename() : plan.input) : "";
       outputs_.emplace_back(format_info(target.format).make_writer(options), target.path);
       if (is_page) page_audio_.emplace();
     }
   }
 
-  void hear(const AudioChunk& /*chunk*/, std::span<const float> mono) override {
-    if (page_audio_) page_audio_->push(mono);
+  void hear(const Channels& stretch) override {
+    if (page_audio_) page_audio_->push(average_of(stretch));
   }
 
   void progress(double seconds_done, std::optional<double> fraction) override {
-    const std::string time = clock_time(seconds_done, '.');
-    show_progress(label_, fraction, time.substr(0, time.find('.')));
+    constexpr double kLeastForEstimate = 0.03;
+    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start_;
+    std::string detail = whole_seconds(seconds_done);
+    if (fraction > kLeastForEstimate && fraction < 1) {
+      detail += fmt::format(", {} left", whole_seconds(elapsed.count() * (1 / *fraction - 1)));
+    }
+    show_progress(label_, fraction, detail);
   }
 
   void add(const Segment& segment) override {
+    if (detects_ && can_show_status() && std::exchange(language_, segment.language) != segment.language) {
+      print_note(fmt::format("myna: detected {} at {}\n", language_name(language_), whole_seconds(segment.start)));
+    }
     for (Output& output : outputs_) output.add(segment);
   }
 
@@ -74,6 +90,9 @@ class TaskSink : public Sink {
 
  private:
   std::string label_;
+  bool detects_;
+  std::string language_;  // Of the last segment.
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   std::vector<Output> outputs_;
   std::optional<AudioEncoder> page_audio_;
 };
@@ -98,11 +117,7 @@ void complete(Arguments& arguments) {
     require_usage(!arguments.skip_existing, "--skip-existing needs -o or --output-dir");
   }
 
-  TranscribeOptions& transcribe = arguments.job.transcribe;
-  for (const TranscriptFormat format : arguments.formats) transcribe.word_times |= format_info(format).needs_word_times;
-  if (!arguments.use_vad) transcribe.vad.reset();
-  arguments.job.audio.separate_channels = arguments.writing.channels = arguments.job.channels_are_speakers;
-  arguments.writing.words = transcribe.word_times;
+  for (const TranscriptFormat format : arguments.formats) arguments.request.prepare_for(format_info(format));
 }
 
 fs::path target_path(const Arguments& arguments, const fs::path& stem, TranscriptFormat format) {
@@ -113,7 +128,7 @@ fs::path target_path(const Arguments& arguments, const fs::path& stem, Transcrip
   return format_of(path) ? path.replace_extension(extension) : path += extension;
 }
 
-std::vector<Task> plan_tasks(const Arguments& arguments, const std::vector<Input>& inputs) {
+std::vector<Plan> plan_outputs(const Arguments& arguments, const std::vector<Input>& inputs) {
   const TranscriptFormat first = *arguments.formats.begin();
   const bool can_share = arguments.output == "-" && (first == TranscriptFormat::txt || first == TranscriptFormat::json);
   require_usage(inputs.size() <= 1 || !arguments.output_dir.empty() || can_share,
@@ -122,18 +137,24 @@ std::vector<Task> plan_tasks(const Arguments& arguments, const std::vector<Input
   const std::vector<fs::path> stems = output_stems(inputs);
   std::vector<fs::path> read = arguments.lists;
   std::vector<fs::path> written;
-  std::vector<Task> tasks;
+  std::vector<Plan> plans;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    Task task{.input = inputs[i].path};
-    read.push_back(task.input);
+    Plan plan{.input = inputs[i].path};
+    read.push_back(plan.input);
     for (const TranscriptFormat format : arguments.formats) {
       written.push_back(target_path(arguments, stems[i], format));
-      if (!arguments.skip_existing || !fs::exists(written.back())) task.targets.push_back({format, written.back()});
+      if (!arguments.skip_existing || !fs::exists(written.back())) {
+        plan.targets.push_back({format, written.back()});
+      } else if (fs::is_regular_file(plan.input) &&
+                 fs::last_write_time(plan.input) > fs::last_write_time(written.back())) {
+        // It may have been corrected by hand, so it is not replaced.
+        print_warning(fmt::format("{} is kept, but is older than {}", written.back().string(), plan.input.string()));
+      }
     }
-    if (!task.targets.empty()) tasks.push_back(std::move(task));
+    if (!plan.targets.empty()) plans.push_back(std::move(plan));
   }
   check_destinations(read, written);
-  return tasks;
+  return plans;
 }
 
 int transcribe(Arguments& arguments) {
@@ -143,17 +164,17 @@ int transcribe(Arguments& arguments) {
   }
   const FoundInputs found = find_inputs(arguments.paths);
   for (const std::string& error : found.errors) print_error(error);
-  const std::vector<Task> tasks = plan_tasks(arguments, found.inputs);
-  if (tasks.empty()) return found.errors.empty() ? kSuccess : kFailure;
+  const std::vector<Plan> plans = plan_outputs(arguments, found.inputs);
+  if (plans.empty()) return found.errors.empty() ? kSuccess : kFailure;
 
   std::vector<fs::path> inputs;
-  std::ranges::transform(tasks, std::back_inserter(inputs), &Task::input);
-  Batch batch(std::move(inputs), arguments.job.audio);
-  Engine engine(arguments.engine, arguments.use_vad);
-  const bool several = tasks.size() + found.errors.size() > 1;
-  const bool succeeded = batch.run(engine, arguments.job, [&](std::size_t i) {
-    const std::string position = several ? fmt::format("({} of {})", i + 1, tasks.size()) : "";
-    return std::make_unique<TaskSink>(tasks[i], position, arguments.writing);
+  std::ranges::transform(plans, std::back_inserter(inputs), &Plan::input);
+  Batch batch(std::move(inputs), arguments.request.reader_options());
+  const auto model = load_as<LoadedRecognizer>(arguments.model, load_context());
+  const bool several = plans.size() + found.errors.size() > 1;
+  const bool succeeded = batch.run(model, arguments.request, [&](std::size_t i) {
+    const std::string position = several ? fmt::format("({} of {})", i + 1, plans.size()) : "";
+    return std::make_unique<PlanSink>(plans[i], position, arguments.request);
   });
   return succeeded && found.errors.empty() ? kSuccess : kFailure;
 }
@@ -169,39 +190,26 @@ FlagGroup output_flags(Arguments& arguments) {
       arguments.formats.insert(*format);
     }
   };
-  const auto set_speakers = [&job = arguments.job](const std::string& text) {
-    require_usage(text == "channels" || text == "turns", "expected channels or turns, found \"{}\"", text);
-    job.channels_are_speakers = text == "channels";
-    job.transcribe.speaker_turns = text == "turns";
-  };
-  CueLayout& cues = arguments.writing.cues;
   return {"Output",
           {{"-f,--format", "F[,F...]", names + " [the extension of -o, or txt]", add_formats},
            {"-o,--output", "PATH", "Write to this file [standard output]", name_into(arguments.output)},
            {"--output-dir", "FOLDER", "Write a file for each input and format here", name_into(arguments.output_dir)},
-           {"--skip-existing", "", "Keep the files that exist, to resume a run", turn_on(arguments.skip_existing)},
-           {"--word-timestamps", "", "Time each word. Subtitles and html always do",
-            turn_on(arguments.job.transcribe.word_times)},
-           {"--max-line-width", "N", fmt::format("Characters in a line of a subtitle [{}]", cues.max_line_width),
-            integer_into(cues.max_line_width, 1, 1000)},
-           {"--max-lines", "N", fmt::format("Lines in a subtitle [{}]", cues.max_lines),
-            integer_into(cues.max_lines, 1, 100)},
-           {"--speakers", "channels|turns", "Label each channel as a speaker, or mark a tinydiarize model's turns",
-            set_speakers}}};
+           {"--skip-existing", "", "Keep the files that exist, to resume a run", turn_on(arguments.skip_existing)}}};
 }
 
 std::vector<FlagGroup> flags(Arguments& arguments) {
-  TranscribeOptions& transcribe = arguments.job.transcribe;
-  FlagGroup audio = range_flags(arguments.job.audio);
+  TranscriptionRequest& request = arguments.request;
+  FlagGroup audio = audio_flags(request.audio);
   audio.flags.push_back(
       {"--files-from", "LIST", "Also take the paths in this file, one on each line", append_to(arguments.lists)});
-  FlagGroup search = search_flags(transcribe.search);
-  search.flags.push_back({"--audio-context", "N", "Frames of 20 ms in a window; 1500 is all [fitted to short speech]",
-                          integer_into(transcribe.audio_context, 0, TranscribeOptions::kFullContext)});
-  FlagGroup vad = vad_flags(*transcribe.vad, arguments.engine, "--vad-");
-  vad.flags.push_back({"--no-vad", "", "Transcribe all the audio, one window after another, as for singing",
-                       turn_off(arguments.use_vad)});
-  return {model_flags(arguments.engine), output_flags(arguments), audio, steering_flags(transcribe), search, vad};
+  return {transcription_model_flags(arguments.model),
+          output_flags(arguments),
+          {"Subtitles", bind_options(request.cues, kCueFields)},
+          audio,
+          {"Transcription",
+           bind_options(request.options, kTranscribeFields) + bind_options(request, kTranscriptionRequestFields)},
+          {"Search", bind_options(request.options.search, kSearchFields)},
+          {"Speech detection", bind_options(*request.options.vad, kVadFields).with_prefix("vad_")}};
 }
 
 }  // namespace

@@ -1,8 +1,9 @@
-#include "asr/vad/speech_detector.h"
 #include "cli/commands.h"
 #include "cli/inputs.h"
-#include "cli/speech_flags.h"
+#include "cli/loading.h"
 #include "cli/terminal.h"
+#include "runtime/jobs/detection.h"
+#include "runtime/loaded_models.h"
 
 namespace myna::cli {
 namespace {
@@ -10,34 +11,22 @@ namespace {
 struct Arguments {
   std::filesystem::path input;
   bool json = false;
-  EngineSettings engine{.device = "cpu"};
+  ModelSpec model{.role = ModelRole::vad};
   AudioReaderOptions audio;
   VadOptions vad;
 };
 
-void print_spans(const std::vector<SampleSpan>& spans, const Arguments& arguments) {
-  for (const SampleSpan& span : spans) {
-    const double start = arguments.audio.offset + static_cast<double>(span.begin) / kSpeechRate;
-    const double end = arguments.audio.offset + static_cast<double>(span.end) / kSpeechRate;
-    print_result(arguments.json ? fmt::format("{{\"start\":{:.3f},\"end\":{:.3f}}}\n", start, end)
-                                : fmt::format("{:.3f}\t{:.3f}\n", start, end));
-  }
-}
-
 int detect_speech(const Arguments& arguments) {
-  std::future<AudioReader> opening = open_audio_early(arguments.input, arguments.audio);
-  const std::unique_ptr<Ops> ops = make_ops(arguments.engine);
-  const std::unique_ptr<SileroVad> vad = load_vad(*ops, arguments.engine);
-  SpeechDetector detector(*ops, *vad, arguments.vad);
-
-  AudioReader reader = opening.get();
-  for (AudioChunk chunk = reader.read(); !chunk.empty(); chunk = reader.read()) {
-    detector.push(chunk.channel(0));
-    print_spans(detector.take_spans(), arguments);
+  std::future<AudioInput> opening = open_early(open_recording, arguments.input, arguments.audio);
+  const auto vad = load_as<LoadedVad>(arguments.model, load_context());
+  Scheduler scheduler;
+  AudioTask<DetectionUpdate> detection = start_detection(scheduler, vad, opening.get(), arguments.vad);
+  while (const auto update = await_result(detection, print_warning)) {
+    for (const auto [start, end] : update->spans) {
+      print_result(arguments.json ? fmt::format("{{\"start\":{:.3f},\"end\":{:.3f}}}\n", start, end)
+                                  : fmt::format("{:.3f}\t{:.3f}\n", start, end));
+    }
   }
-  detector.finish();
-  print_spans(detector.take_spans(), arguments);
-  for (const std::string& warning : reader.take_warnings()) print_warning(warning);
   return kSuccess;
 }
 
@@ -54,9 +43,10 @@ Command vad_command() {
                                .set = text_into(arguments->input)},
           .groups = {{"Options",
                       {{"--json", "", "Print each span as a line of JSON", turn_on(arguments->json)},
-                       threads_flag(arguments->engine)}},
-                     range_flags(arguments->audio),
-                     vad_flags(arguments->vad, arguments->engine, "--")},
+                       model_flag(arguments->model, "A Silero file or Hugging Face name")},
+                      device_options(arguments->model).only({"threads"})},
+                     audio_flags(arguments->audio),
+                     {"Speech detection", bind_options(arguments->vad, kVadFields)}},
           .run = [arguments] { return detect_speech(*arguments); }};
 }
 

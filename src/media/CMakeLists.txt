@@ -1,4 +1,4 @@
-myna_layer(media myna_core ${CMAKE_DL_LIBS})
+myna_layer(media myna_text ${CMAKE_DL_LIBS})
 # FFmpeg and PortAudio are loaded on first use (see ffmpeg.h and port_audio.h), so only their headers are needed here.
 target_include_directories(myna_media SYSTEM PRIVATE ${ffmpeg_INCLUDE_DIRS} ${portaudio_INCLUDE_DIRS})
 target_compile_options(myna_media PUBLIC ${portaudio_CFLAGS_OTHER})

@@ -16,7 +16,6 @@ namespace myna {
 namespace {
 
 struct FormatTraits {
-  std::string_view name;
   const char* container;
   const char* encoder;
   AVSampleFormat sample_type;
@@ -25,15 +24,17 @@ struct FormatTraits {
 
 // In the order of AudioFormat.
 constexpr auto kFormats = std::to_array<FormatTraits>({
-    {"mp3", "mp3", "libmp3lame", AV_SAMPLE_FMT_FLTP, "audio/mpeg"},
-    {"opus", "ogg", "libopus", AV_SAMPLE_FMT_FLT, "audio/ogg"},
-    {"aac", "adts", "aac", AV_SAMPLE_FMT_FLTP, "audio/aac"},
-    {"flac", "flac", "flac", AV_SAMPLE_FMT_S16, "audio/flac"},
-    {"wav", "wav", "pcm_s16le", AV_SAMPLE_FMT_S16, "audio/wav"},
-    {"pcm", "s16le", "pcm_s16le", AV_SAMPLE_FMT_S16, "audio/pcm"},
+    {"mp3", "libmp3lame", AV_SAMPLE_FMT_FLTP, "audio/mpeg"},
+    {"ogg", "libopus", AV_SAMPLE_FMT_FLT, "audio/ogg"},
+    {"adts", "aac", AV_SAMPLE_FMT_FLTP, "audio/aac"},
+    {"flac", "flac", AV_SAMPLE_FMT_S16, "audio/flac"},
+    {"wav", "pcm_s16le", AV_SAMPLE_FMT_S16, "audio/wav"},
+    {"s16le", "pcm_s16le", AV_SAMPLE_FMT_S16, "audio/pcm"},
 });
 
 FormatTraits traits_of(AudioFormat format) { return kFormats.at(static_cast<std::size_t>(format)); }
+
+std::string_view name_of(AudioFormat format) { return kAudioFormatNames.at(static_cast<std::size_t>(format)); }
 
 void check(int status) { check_status(status, "encode audio"); }
 
@@ -65,7 +66,8 @@ int bit_rate_for(int rate) {
 Owned<AVCodecContext> open_encoder(const AudioEncoderOptions& options) {
   const FormatTraits traits = traits_of(options.format);
   const AVCodec* encoder = ffmpeg().avcodec_find_encoder_by_name(traits.encoder);
-  require(encoder != nullptr, "cannot write {}: this FFmpeg was built without {}", traits.name, traits.encoder);
+  require(encoder != nullptr, "cannot write {}: this FFmpeg was built without {}", name_of(options.format),
+          traits.encoder);
   const int rate = nearest_allowed_rate(*encoder, options.output_rate != 0 ? options.output_rate : options.rate);
   Owned<AVCodecContext> codec = own(ffmpeg().avcodec_alloc_context3(encoder));
   codec->sample_fmt = traits.sample_type;
@@ -74,7 +76,7 @@ Owned<AVCodecContext> open_encoder(const AudioEncoderOptions& options) {
   codec->bit_rate = bit_rate_for(rate);
   ffmpeg().av_channel_layout_default(&codec->ch_layout, 1);
   check_status(ffmpeg().avcodec_open2(codec.get(), encoder, nullptr),
-               fmt::format("write {} at {} Hz", traits.name, rate));
+               fmt::format("write {} at {} Hz", name_of(options.format), rate));
   return codec;
 }
 
@@ -172,9 +174,9 @@ class AudioEncoder::Muxer {
 };
 
 std::optional<AudioFormat> audio_format_named(std::string_view name) {
-  const auto* found = std::ranges::find(kFormats, name, &FormatTraits::name);
-  if (found == kFormats.end()) return std::nullopt;
-  return static_cast<AudioFormat>(found - kFormats.begin());
+  const auto* found = std::ranges::find(kAudioFormatNames, name);
+  if (found == kAudioFormatNames.end()) return std::nullopt;
+  return static_cast<AudioFormat>(found - kAudioFormatNames.begin());
 }
 
 std::string_view media_type(AudioFormat format) { return traits_of(format).media_type; }

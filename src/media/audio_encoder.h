@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -12,8 +13,10 @@ namespace myna {
 // Opus is in Ogg, AAC in ADTS. The last three have 16 bits a sample, and `pcm` is little-endian with no header.
 enum class AudioFormat : std::uint8_t { mp3, opus, aac, flac, wav, pcm };
 
-std::optional<AudioFormat> audio_format_named(std::string_view name);  // As the enumerators are spelt.
-std::string_view media_type(AudioFormat format);                       // Such as "audio/mpeg".
+inline constexpr auto kAudioFormatNames = std::to_array<std::string_view>({"mp3", "opus", "aac", "flac", "wav", "pcm"});
+
+std::optional<AudioFormat> audio_format_named(std::string_view name);
+std::string_view media_type(AudioFormat format);  // Such as "audio/mpeg".
 
 struct AudioEncoderOptions {
   AudioFormat format = AudioFormat::mp3;

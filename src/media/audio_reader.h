@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include "text/options/fields.h"
 
 #include "media/audio_tracks.h"
 
@@ -37,6 +38,11 @@ struct AudioReaderOptions {
   // For separate channels that are one microphone each: mutes a channel where it only overhears another's speaker.
   bool suppress_bleed = false;
 };
+
+inline constexpr std::tuple kAudioReaderFields{
+    field("offset", &AudioReaderOptions::offset, rule::Seconds(),
+          "Start here. Times in the results still count from the recording's start"),
+    field("duration", &AudioReaderOptions::duration, rule::Seconds{0, rule::kInfinity}, "Stop after this long")};
 
 // A stretch of audio, one channel after another.
 struct AudioChunk {

@@ -52,7 +52,7 @@ class Quantizer {
         output_(output),
         options_(options),
         has_fixed_types_(options.pure || container_of(output) == Container::whisper_cpp),
-        pool_(options.threads > 0 ? options.threads : available_cores()) {}
+        pool_(options.threads > 0 ? std::min(options.threads, available_cores()) : available_cores()) {}
 
   Quantized run() {
     check();
@@ -199,6 +199,14 @@ class Quantizer {
 };
 
 }  // namespace
+
+std::optional<const Mix*> parse_mix(std::string_view name) {
+  try {
+    return &find_mix(name);
+  } catch (const Error& error) {
+    throw OptionError(error.what());  // It lists the types.
+  }
+}
 
 Container container_of(const fs::path& output) {
   return output.extension() == ".bin" ? Container::whisper_cpp : Container::gguf;

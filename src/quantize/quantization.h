@@ -6,9 +6,13 @@
 #include <optional>
 #include <string_view>
 
+#include <array>
+#include "core/thread_pool.h"
+#include "core/warning.h"
 #include "ops/device.h"
 #include "quantize/calibration/workload.h"
 #include "quantize/model_writer.h"
+#include "text/options/fields.h"
 
 namespace myna {
 
@@ -34,8 +38,23 @@ struct QuantizeOptions {
   bool measures_errors = false;
   int threads = 0;  // 0: one a core.
   QuantizeProgress on_progress = [](QuantizeStage, double, std::string_view) {};
-  std::function<void(std::string_view line)> on_warning = [](std::string_view) {};
+  WarningSink on_warning = [](std::string_view) {};
 };
+
+std::optional<const Mix*> parse_mix(std::string_view name);
+
+inline constexpr auto kScaleSearchNames = std::to_array<std::string_view>({"plain", "quick", "wide", "exact"});
+
+inline constexpr std::tuple kQuantizeFields{
+    field("type", &QuantizeOptions::mix, rule::Custom<const Mix*>{OptionType::text, "TYPE", "a type", parse_mix},
+          "As llama.cpp names it, such as Q8_0 or IQ4_XS; the default is Q4_K_M"),
+    field("pure", &QuantizeOptions::pure, rule::Switch(), "Give no matrix more bits than the rest"),
+    field("importance_matrix", &QuantizeOptions::importance_matrix, rule::Name{"FILE", OptionType::path},
+          "Weigh errors by this file of `myna imatrix` or llama.cpp"),
+    field("search", &QuantizeOptions::search, rule::Choice<ScaleSearch>{kScaleSearchNames},
+          "How hard to search for each block's scale; the default depends on the type"),
+    field("threads", &QuantizeOptions::threads, rule::Range{0, ThreadPool::kMaxThreads},
+          "The most threads to use; 0 means one for each core")};
 
 struct Quantized {
   WrittenModel model;

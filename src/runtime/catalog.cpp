@@ -32,31 +32,31 @@ std::string usual_name(const std::string& source) {
 
 }  // namespace
 
-Catalog::Catalog(std::vector<ServedModel> models) {
-  for (ServedModel& model : models) {
-    if (model.name.empty()) model.name = usual_name(model.source);
-    require(find(model.role, model.name) == nullptr, "two {} models are named \"{}\"", role_name(model.role),
-            model.name);
+Catalog::Catalog(std::vector<ModelSpec> models) {
+  for (ModelSpec& model : models) {
+    if (model.alias.empty()) model.alias = usual_name(name_or_default(model));
+    require(find(model.role, model.alias) == nullptr, "two {} models are named \"{}\"", role_name(model.role),
+            model.alias);
     models_.push_back(std::move(model));
   }
 }
 
-const ServedModel& Catalog::choose(ModelRole role, std::string_view name) const {
-  if (const ServedModel* named = find(role, name)) return *named;
+const ModelSpec& Catalog::choose(ModelRole role, std::string_view name) const {
+  if (const ModelSpec* named = find(role, name)) return *named;
   std::vector<std::string_view> served;
-  for (const ServedModel& model : models_) {
+  for (const ModelSpec& model : models_) {
     if (model.role != role) continue;
     if (means_default(name)) return model;
-    served.push_back(model.name);
+    served.push_back(model.alias);
   }
   if (served.empty()) throw UnknownName("model", fmt::format("no {} model is served", role_name(role)));
   throw UnknownName("model", fmt::format("expected a {} model among {}, found {}", role_name(role),
                                          fmt::join(served, ", "), excerpt(name)));
 }
 
-const ServedModel* Catalog::find(ModelRole role, std::string_view name) const {
+const ModelSpec* Catalog::find(ModelRole role, std::string_view name) const {
   const auto found =
-      std::ranges::find_if(models_, [&](const ServedModel& model) { return model.role == role && model.name == name; });
+      std::ranges::find_if(models_, [&](const ModelSpec& model) { return model.role == role && model.alias == name; });
   return found == models_.end() ? nullptr : &*found;
 }
 

@@ -6,16 +6,19 @@
 #include <string_view>
 #include <vector>
 
+#include <array>
 #include "core/error.h"
-#include "core/model_role.h"
+#include "runtime/model_spec.h"
 
 namespace myna {
 
-struct ServedModel {
-  ModelRole role = ModelRole::language;
-  std::string source;  // A path, or a name that the hub knows.
-  std::string name;    // What clients call it. Empty: its source, or a path's last part.
-};
+inline constexpr std::array kServedRoles{ModelRole::transcription, ModelRole::language, ModelRole::speech,
+                                         ModelRole::embedding, ModelRole::reranking};
+
+// What a server offers in a role for which its operator names no model.
+inline ModelSpec default_served_model(ModelRole role) {
+  return {.role = role, .name = role == ModelRole::transcription ? kInteractiveTranscriptionModel : ""};
+}
 
 // A client named a model or a voice that is not served.
 class UnknownName : public Error {
@@ -28,17 +31,18 @@ class UnknownName : public Error {
 // The models that the operator allows. A client's name only ever selects one of them.
 class Catalog {
  public:
-  explicit Catalog(std::vector<ServedModel> models);  // The first of each role is its default.
+  // The first of each role is its default. A model without an alias is called by its name, or by a path's last part.
+  explicit Catalog(std::vector<ModelSpec> models);
 
-  std::span<const ServedModel> models() const { return models_; }
+  std::span<const ModelSpec> models() const { return models_; }
 
   // No name, "default" and the names of OpenAI's models mean the role's default. Throws UnknownName.
-  const ServedModel& choose(ModelRole role, std::string_view name) const;
+  const ModelSpec& choose(ModelRole role, std::string_view name) const;
 
-  const ServedModel* find(ModelRole role, std::string_view name) const;  // By its own name alone. May be null.
+  const ModelSpec* find(ModelRole role, std::string_view name) const;  // By its alias alone. May be null.
 
  private:
-  std::vector<ServedModel> models_;
+  std::vector<ModelSpec> models_;
 };
 
 }  // namespace myna

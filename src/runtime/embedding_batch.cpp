@@ -8,17 +8,18 @@ namespace myna {
 bool EmbeddingBatch::step() {
   std::vector<std::shared_ptr<Order>> open;
   for (const auto& weak : orders_) {
-    if (auto order = weak.lock(); order && order->embeddings.size() < order->texts.size()) open.push_back(order);
+    if (auto order = weak.lock(); order && order->embedded < order->texts.size()) open.push_back(order);
   }
   orders_.assign(open.begin(), open.end());
 
   std::vector<std::string> texts;
   std::vector<Order*> owners;
   for (const auto& order : open) {
-    const auto left = std::span(order->texts).subspan(order->embeddings.size());
+    const auto left = std::span(order->texts).subspan(order->embedded);
     for (const std::string& text : first_texts(left, kBytesPerStep / open.size())) {
       texts.push_back(text);
       owners.push_back(order.get());
+      ++order->embedded;
     }
   }
   std::vector<Embedding> embeddings = model_.embed(texts);

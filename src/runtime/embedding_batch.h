@@ -18,7 +18,8 @@ class EmbeddingBatch final : public Batch {
 
   struct Order {
     std::vector<std::string> texts;
-    std::vector<Embedding> embeddings;  // Of the first texts, so far.
+    std::size_t embedded = 0;           // How many of the texts are done.
+    std::vector<Embedding> embeddings;  // Those that its job has not yet taken.
   };
 
   explicit EmbeddingBatch(const Embedder& model) : model_(model) {}

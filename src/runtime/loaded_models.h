@@ -6,16 +6,20 @@
 #include <string>
 #include <utility>
 
+#include <mutex>
+#include <optional>
+#include "asr/recognizer.h"
 #include "asr/transcriber.h"
 #include "asr/vad/silero.h"
-#include "asr/whisper/model.h"
 #include "llm/chat/chat.h"
-#include "llm/split/split_options.h"
 #include "runtime/embedding_batch.h"
+#include "runtime/loader.h"
 #include "runtime/scheduler.h"
+#include "tts/qwen/codec/codec.h"
 #include "tts/synthesizer.h"
 
-// Models with the pipelines that their jobs share. Any thread may read what is const; the rest is the scheduler's.
+// Models with the pipelines that their jobs share. Any thread may read what is const, and only the scheduler's thread
+// touches the rest.
 namespace myna {
 
 // A pipeline as a batch. It is made when first used, so that one which no job needs costs no memory.
@@ -45,61 +49,74 @@ struct Lanes {
   Shared<Pipeline> live, bulk;
 };
 
-// Each model has its own Ops. So it loads while the scheduler runs others, and its temporaries are freed with it.
+// Each model has its own Ops, so that it can load while the scheduler runs others, and its temporaries are freed with
+// it. The constructors are in loader.cpp.
 struct LoadedModel {
-  LoadedModel(std::string served_name, std::unique_ptr<Ops> own_ops)
-      : name(std::move(served_name)), ops(std::move(own_ops)) {}
+  LoadedModel(const ModelSpec& wanted, const LoadContext& context);
   virtual ~LoadedModel() = default;
 
-  const std::string name;
+  Precision precision() const { return precision_for(spec, device); }
+
+  const ModelSpec spec;
+  const std::string name;  // For messages and for a server's clients.
+  const Device device;
+  const std::filesystem::path path;
   const std::unique_ptr<Ops> ops;
 };
 
-// What any model is loaded from, and how.
-struct ModelSource {
-  std::string name;
-  std::filesystem::path path;
-  std::function<std::unique_ptr<Ops>()> make_ops;
-  Precision precision = Precision::int8;
-  int context = 0;
-  int streams = 1;
-  SplitOptions split;
-};
-
 struct LoadedVad : LoadedModel {
-  explicit LoadedVad(const ModelSource& source);  // With no path, the one that is built in.
+  LoadedVad(const ModelSpec& wanted, const LoadContext& context);
 
   const SileroVad model;
 };
 
-struct LoadedWhisper : LoadedModel {
-  explicit LoadedWhisper(const ModelSource& source);
+struct LoadedRecognizer : LoadedModel {
+  LoadedRecognizer(const ModelSpec& wanted, const LoadContext& context);
 
   const SileroVad vad;
-  const Whisper model;
+  const std::unique_ptr<const Recognizer> model;
   Lanes<Transcriber> transcribers;
 };
 
 struct LoadedLanguageModel : LoadedModel {
-  explicit LoadedLanguageModel(const ModelSource& source);
+  LoadedLanguageModel(const ModelSpec& wanted, const LoadContext& loading);
 
-  const LanguageModel model;
-  const Chat chat;
+  // The template is parsed at first use, so that a model whose own is broken can still continue a text.
+  const Chat& chat() const;
+
+  GeneratorOptions generator_options() const;
+
+  const std::unique_ptr<const LanguageModel> draft;  // May be null. It loads first, because it cannot be split.
+  const LanguageModel model;                         // Its `sampling` includes the spec's.
+  const int context;                                 // The most tokens in a text, unless free memory holds fewer.
   Lanes<Generator> generators;
+
+ private:
+  mutable std::mutex chat_mutex_;
+  mutable std::optional<Chat> chat_;
 };
 
 struct LoadedSpeechModel : LoadedModel {
-  explicit LoadedSpeechModel(const ModelSource& source);
+  LoadedSpeechModel(const ModelSpec& wanted, const LoadContext& context);
 
   const std::unique_ptr<const SpeechModel> model;
   Lanes<Synthesizer> synthesizers;
 };
 
+// An embedding model or a reranker.
 struct LoadedEmbedder : LoadedModel {
-  explicit LoadedEmbedder(const ModelSource& source);
+  LoadedEmbedder(const ModelSpec& wanted, const LoadContext& context);
 
   const Embedder model;
   EmbeddingBatch batch;
+};
+
+// A command needs only one half of a codec, so each half is read when it is asked for.
+struct LoadedCodec : LoadedModel {
+  using LoadedModel::LoadedModel;
+
+  CodecEncoder read_encoder() const { return load_codec_encoder(*ops, path); }
+  CodecDecoder read_decoder() const { return load_codec_decoder(*ops, path, precision()); }
 };
 
 }  // namespace myna

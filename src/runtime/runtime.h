@@ -1,16 +1,12 @@
 #pragma once
 
-#include <filesystem>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "hub/settings.h"
-#include "llm/split/split_options.h"
-#include "ops/device.h"
-#include "ops/precision.h"
 #include "runtime/catalog.h"
+#include "runtime/loader.h"
 #include "runtime/model_cache.h"
 #include "runtime/scheduler.h"
 #include "runtime/voices.h"
@@ -18,20 +14,14 @@
 namespace myna {
 
 // In loaded_models.h.
-struct LoadedModel;
-struct LoadedWhisper;
+struct LoadedRecognizer;
 struct LoadedLanguageModel;
 struct LoadedSpeechModel;
 struct LoadedEmbedder;
 
 struct RuntimeOptions {
-  std::vector<ServedModel> models;
-  HubSettings hub;
-  Device device;
-  int threads = 0;  // 0: all available cores.
-  Precision precision = Precision::int8;
-  int context = 0;     // Of a language model, in tokens. 0: its own, or as many as fit in memory.
-  SplitOptions split;  // Of a language model. Its threads and cache type follow the options above.
+  std::vector<ModelSpec> models;
+  LoadContext loading;
   ModelCacheOptions cache;
   SchedulerOptions scheduler;
 };
@@ -54,21 +44,21 @@ class Runtime {
 
   // These take a client's name, as Catalog::choose does. They wait for the model to download and load, so the
   // scheduler's thread never calls them. A model stays loaded while it is held.
-  std::shared_ptr<LoadedWhisper> whisper(std::string_view name = {});
+  std::shared_ptr<LoadedRecognizer> recognizer(std::string_view name = {});
   std::shared_ptr<LoadedLanguageModel> language_model(std::string_view name = {});
   std::shared_ptr<LoadedSpeechModel> speech_model(std::string_view name = {});
   std::shared_ptr<LoadedEmbedder> embedder(std::string_view name = {});
   std::shared_ptr<LoadedEmbedder> reranker(std::string_view name = {});
 
-  // `name` is one of the model's presets, a clone, a saved voice, or another speech model, which then speaks. No name
-  // and OpenAI's names mean the model's first voice. Throws UnknownName.
-  Voice voice(std::string_view model, std::string_view name);
+  // `wanted.preset` names one of the model's presets, a clone that `owner` has made, a saved voice, or another speech
+  // model, which then speaks. No name and OpenAI's names mean the model's first voice. Throws UnknownName.
+  Voice voice(std::string_view model, VoiceOptions wanted, int owner);
 
   // The names of the voices that `voice` accepts, without OpenAI's and without clones.
   std::vector<std::string> voice_names(const LoadedSpeechModel& model) const;
 
-  std::shared_ptr<LoadedModel> load(const ServedModel& model);
-  bool is_loaded(const ServedModel& model) const;
+  std::shared_ptr<LoadedModel> load(const ModelSpec& model);
+  bool is_loaded(const ModelSpec& model) const;
 
   const Catalog& catalog() const { return catalog_; }
   Clones& clones() { return clones_; }
@@ -77,7 +67,7 @@ class Runtime {
  private:
   template <class Loaded>
   std::shared_ptr<Loaded> load(ModelRole role, std::string_view name);
-  std::shared_ptr<LoadedModel> read(const ServedModel& model);
+  std::shared_ptr<LoadedModel> read(const ModelSpec& model);
 
   const RuntimeOptions options_;
   const Catalog catalog_;
@@ -85,8 +75,5 @@ class Runtime {
   ModelCache cache_;
   Scheduler scheduler_;  // Last, since its jobs hold models.
 };
-
-// The model's file or folder, downloaded first if need be.
-std::filesystem::path locate(const ServedModel& model, const HubSettings& hub);
 
 }  // namespace myna

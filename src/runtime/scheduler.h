@@ -12,6 +12,7 @@
 #include <thread>
 #include <vector>
 
+#include <limits>
 #include "core/error.h"
 
 namespace myna {
@@ -63,6 +64,12 @@ struct SchedulerOptions {
   int max_live_jobs = 8;
   std::chrono::milliseconds longest_stall{5000};  // Live work delays a round of bulk work by about this much at most.
 };
+
+// For a front with one caller, who may take the results of its jobs in any order. No job then waits for another's
+// place, and only the pipelines limit what runs at once.
+inline constexpr SchedulerOptions kUnlimitedJobs{.parallel = std::numeric_limits<int>::max(),
+                                                 .max_bulk_jobs = std::numeric_limits<int>::max(),
+                                                 .max_live_jobs = std::numeric_limits<int>::max()};
 
 struct SchedulerCounts {
   int running = 0;

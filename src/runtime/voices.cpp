@@ -4,10 +4,26 @@
 #include <array>
 #include <utility>
 
+#include <fmt/ranges.h>
 #include "core/error.h"
+#include "formats/excerpt.h"
+#include "runtime/catalog.h"
+#include "runtime/jobs/refusal.h"
+#include "runtime/loaded_models.h"
+#include "tts/reference_clip.h"
+#include "tts/voice_file.h"
 #include "tts/voice_store.h"
 
 namespace myna {
+namespace {
+
+constexpr double kLongestRecording = 300;  // Seconds that are searched for a clip to clone.
+
+std::string cannot_clone(const LoadedSpeechModel& model) {
+  return fmt::format("{} cannot speak in a cloned voice; {} can", model.name, kCloningModel);
+}
+
+}  // namespace
 
 std::span<const std::string_view> openai_voice_names() {
   static constexpr auto kNames =
@@ -16,29 +32,80 @@ std::span<const std::string_view> openai_voice_names() {
   return kNames;
 }
 
-std::optional<VoiceOptions> find_voice(const SpeechModel& model, std::string_view name) {
-  const SpeechAbilities& abilities = model.abilities();
-  if (std::ranges::count(abilities.presets, name) > 0) return VoiceOptions{.preset = std::string(name)};
-  if (!abilities.clones) return std::nullopt;
+std::vector<std::string> voices_of(const LoadedSpeechModel& model) {
+  const SpeechAbilities& abilities = model.model->abilities();
+  std::vector<std::string> names = abilities.presets;
+  if (abilities.clones) std::ranges::copy(VoiceStore().names(), std::back_inserter(names));
+  return names;
+}
+
+bool find_voice(const LoadedSpeechModel& model, const std::string& name, VoiceFiles files, VoiceOptions& voice) {
+  const SpeechAbilities& abilities = model.model->abilities();
+  const auto preset = std::ranges::find(abilities.presets, lower_case(name), lower_case);
+  const bool is_preset = preset != abilities.presets.end();
+  voice.preset = is_preset ? *preset : "";
+  if (is_preset || name.empty()) return true;
+  if (!abilities.clones) return false;
+
   const VoiceStore store;
-  if (std::ranges::count(store.names(), name) == 0) return std::nullopt;
-  return VoiceOptions{.clone = std::make_shared<const ClonedVoice>(store.load(name))};
+  const bool is_file = files == VoiceFiles::allowed && name.ends_with(kVoiceExtension);
+  if (!store.contains(name) && !is_file) return false;
+  voice.clone = std::make_shared<const ClonedVoice>(store.contains(name) ? store.load(name) : read_voice_file(name));
+  return true;
 }
 
-void Clones::add(Clone clone) {
-  const std::scoped_lock lock(mutex_);
-  require(clones_.size() < kCapacity, "there are already {} cloned voices, which is the limit; delete one", kCapacity);
-  clones_.push_back(std::move(clone));
+void refuse_voice(const LoadedSpeechModel& model, const std::string& name) {
+  constexpr std::size_t kMostListed = 12;
+  const bool is_clone = VoiceStore().contains(name) || name.ends_with(kVoiceExtension);
+  if (is_clone && !model.model->abilities().clones) throw UnknownName("voice", cannot_clone(model));
+
+  std::vector<std::string> names = voices_of(model);
+  if (names.size() > kMostListed) {
+    names.resize(kMostListed);
+    names.emplace_back("and more");
+  }
+  const std::string known = names.empty() ? "it has only its own" : fmt::to_string(fmt::join(names, ", "));
+  throw UnknownName("voice", fmt::format("expected a voice of {} ({}), found {}", model.name, known, excerpt(name)));
 }
 
-bool Clones::remove(std::string_view id) {
-  const std::scoped_lock lock(mutex_);
-  return std::erase_if(clones_, [id](const Clone& clone) { return clone.id == id; }) > 0;
+AudioReaderOptions voice_sample_options(const LoadedSpeechModel& model) {
+  if (!model.model->abilities().clones) throw Refusal(cannot_clone(model));
+  return {.rate = model.model->abilities().sample_rate, .duration = kLongestRecording};
 }
 
-std::vector<Clone> Clones::all() const {
+VoiceSample read_voice_sample(const LoadedSpeechModel& model, AudioInput audio, std::string_view transcript,
+                              const WarningSink& warn) {
+  const int rate = model.model->abilities().sample_rate;
+  Channels recording = audio.read(kLongestRecording, warn);
+  recording.resize(1);
+  ReferenceClip clip;
+  try {
+    clip = choose_reference_clip(recording.front(), rate);
+  } catch (const Error& error) {
+    throw AudioError(audio.name(), fmt::format("{}: {}", audio.name(), error.what()));
+  }
+  if (clip.was_cut) {
+    warn(fmt::format("{}: using only its first {} s of speech{}", audio.name(), clip.samples.size() / rate,
+                     transcript.empty() ? "" : ", and so not its transcript"));
+  }
+  return {{clip.samples.begin(), clip.samples.end()}, clip.was_cut ? "" : std::string(trim(transcript)), clip.was_cut};
+}
+
+void Clones::add(int owner, Clone clone) {
   const std::scoped_lock lock(mutex_);
-  return clones_;
+  std::vector<Clone>& own = clones_[owner];
+  require(own.size() < kCapacity, "there are already {} cloned voices, which is the limit; delete one", kCapacity);
+  own.push_back(std::move(clone));
+}
+
+bool Clones::remove(int owner, std::string_view id) {
+  const std::scoped_lock lock(mutex_);
+  return std::erase_if(clones_[owner], [id](const Clone& clone) { return clone.id == id; }) > 0;
+}
+
+std::vector<Clone> Clones::of(int owner) {
+  const std::scoped_lock lock(mutex_);
+  return clones_[owner];
 }
 
 }  // namespace myna

@@ -27,6 +27,10 @@ ApiError ApiError::from(const std::exception_ptr& failure) {
     return {503, "the server is out of memory", "out_of_memory"};
   } catch (const PromptTooLong& error) {
     return {400, error.what(), "context_length_exceeded"};
+  } catch (const AudioTooLong& error) {
+    return {413, error.what(), "audio_too_long", error.recording};
+  } catch (const AudioError& error) {
+    return {400, error.what(), "invalid_audio", error.recording};
   } catch (const BatchFailure& error) {
     return {500, error.what()};
   } catch (const Error& error) {

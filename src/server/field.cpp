@@ -56,7 +56,7 @@ const std::string& Field::name() const {
   return text();
 }
 
-const std::string& Field::one_of(Choices choices) const {
+const std::string& Field::one_of(const Choices& choices) const {
   if (value_->is_string() && std::ranges::count(choices, std::string_view(text())) > 0) return text();
   refuse(fmt::format("{}{}", choices.size() > 1 ? "one of " : "", fmt::join(choices, ", ")));
 }
@@ -90,12 +90,16 @@ bool Field::boolean() const {
   return value.get<bool>();
 }
 
-std::string Field::one_of_or_first(Choices choices) const {
+std::string Field::one_of_or_first(const Choices& choices) const {
   return *this ? one_of(choices) : std::string(*choices.begin());
 }
 
-void Field::read_into(float& setting, double min, double max) const {
-  if (*this) setting = static_cast<float>(number(min, max));
+std::string Field::spelled_as(const OptionSyntax& syntax) const {
+  if (syntax.type == OptionType::truth) return boolean() ? "true" : "false";
+  if (syntax.type != OptionType::integer && syntax.type != OptionType::number) return text();
+  if (is_in_form_ && value_->is_string()) return std::string(trim(text()));
+  expect(value_->is_number(), syntax.expected);
+  return value_->dump();
 }
 
 std::vector<std::string> Field::texts() const {
@@ -118,6 +122,10 @@ std::optional<std::uint64_t> Field::seed() const {
 void Field::refuse(std::string_view expected) const {
   throw ApiError(400, fmt::format("expected {} as {}, found {}", expected, path_, describe(*value_)),
                  *this ? "invalid_value" : "missing_required_parameter", path_);
+}
+
+void Field::refuse_because(std::string_view reason) const {
+  throw ApiError(400, fmt::format("{}: {}", path_, reason), "invalid_value", path_);
 }
 
 void Field::expect(bool condition, std::string_view expected) const {

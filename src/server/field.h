@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -9,6 +8,7 @@
 #include <vector>
 
 #include "server/json.h"
+#include "text/options/option.h"
 
 namespace myna::server {
 
@@ -18,7 +18,7 @@ struct Request;
 // ApiError that gives its path.
 class Field {
  public:
-  using Choices = std::initializer_list<std::string_view>;
+  using Choices = std::vector<std::string_view>;
 
   static constexpr std::size_t kLongestName = 256;
 
@@ -35,22 +35,24 @@ class Field {
 
   const std::string& text(std::size_t most_bytes = std::string::npos) const;
   const std::string& name() const;  // A short text that is not empty.
-  const std::string& one_of(Choices choices) const;
+  const std::string& one_of(const Choices& choices) const;
   double number(double min, double max) const;
   int integer(int min, int max) const;
   bool boolean() const;
 
   // The same for a field that may be missing.
   std::string text_or(const char* otherwise) const { return *this ? text() : otherwise; }
-  std::string one_of_or_first(Choices choices) const;
-  double number_or(double otherwise, double min, double max) const { return *this ? number(min, max) : otherwise; }
+  std::string one_of_or_first(const Choices& choices) const;
   int integer_or(int otherwise, int min, int max) const { return *this ? integer(min, max) : otherwise; }
   bool boolean_or(bool otherwise) const { return *this ? boolean() : otherwise; }
-  void read_into(float& setting, double min, double max) const;
   std::vector<std::string> texts() const;  // One text counts as a list of one.
   std::optional<std::uint64_t> seed() const;
 
+  // The value as text for an option to parse. It must have the JSON type that the option's syntax calls for.
+  std::string spelled_as(const OptionSyntax& syntax) const;
+
   [[noreturn]] void refuse(std::string_view expected) const;
+  [[noreturn]] void refuse_because(std::string_view reason) const;
   void expect(bool condition, std::string_view expected) const;
   void forbid(std::string_view reason) const;  // Throws unless it is missing or empty.
 

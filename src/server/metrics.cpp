@@ -37,9 +37,9 @@ std::string scheduler_text(const SchedulerCounts& counts) {
 
 std::string models_text(const Runtime& runtime) {
   std::string text = heading("model_loaded", "gauge", "1 for a model that is in memory.");
-  for (const ServedModel& model : runtime.catalog().models()) {
+  for (const ModelSpec& model : runtime.catalog().models()) {
     text += fmt::format("myna_model_loaded{{role=\"{}\",model=\"{}\"}} {:d}\n", role_name(model.role),
-                        label(model.name), runtime.is_loaded(model));
+                        label(model.alias), runtime.is_loaded(model));
   }
   return text;
 }

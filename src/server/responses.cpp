@@ -9,6 +9,11 @@ namespace myna::server {
 
 Response json_response(const Json& body) { return {.content_type = "application/json", .body = to_text(body)}; }
 
+Json with_warnings(Json object, const Request& request) {
+  if (!request.warnings.empty()) object["warnings"] = request.warnings;
+  return object;
+}
+
 std::int64_t unix_time() { return std::time(nullptr); }
 
 void EventStream::send_line(std::string_view data) { write(fmt::format("data: {}\n\n", data)); }

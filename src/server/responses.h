@@ -13,6 +13,9 @@ namespace myna::server {
 
 Response json_response(const Json& body);
 
+// A JSON answer or a stream's last event, with the field "warnings" if the request has met any.
+Json with_warnings(Json object, const Request& request);
+
 std::int64_t unix_time();
 
 // Server-sent events.

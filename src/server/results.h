@@ -1,7 +1,6 @@
 #pragma once
 
 #include <chrono>
-#include <functional>
 #include <optional>
 #include <utility>
 
@@ -12,23 +11,24 @@
 namespace myna::server {
 
 // A task's results, for as long as its client wants them. Waiting throws once Request::check does.
-template <class Output>
+template <class AnyTask>
 class Results {
  public:
-  // `supply` is called before each wait, and says whether it has given the job more input.
-  Results(Task<Output> task, const Request& request, std::function<bool()> supply = {})
-      : task_(std::move(task)), request_(request), supply_(std::move(supply)) {}
+  using Result = decltype(std::declval<AnyTask&>().take({}, {}));  // An optional output.
+
+  // The task's warnings become the request's.
+  Results(AnyTask task, const Request& request) : task_(std::move(task)), request_(request) {}
+
+  const AnyTask& task() const { return task_; }
 
   // Empty at the end.
-  std::optional<Output> next(EventStream* events = nullptr) {
+  Result next(EventStream* events = nullptr) {
     while (!held_ && !task_.ended()) {
       if (events != nullptr) events->keep_alive();
       poll();
     }
     return std::exchange(held_, std::nullopt);
   }
-
-  Output only() { return next().value(); }
 
   // A stream calls this before it sends its status, so that a job which fails at once gives a proper error.
   void await_first(std::chrono::milliseconds patience) {
@@ -39,14 +39,12 @@ class Results {
  private:
   void poll() {
     request_.check();
-    if (supply_ && supply_()) task_.wake();
-    held_ = task_.take(std::chrono::milliseconds(50));
+    held_ = task_.take(std::chrono::milliseconds(50), request_.warning_sink());
   }
 
-  Task<Output> task_;
+  AnyTask task_;
   const Request& request_;
-  std::function<bool()> supply_;
-  std::optional<Output> held_;
+  Result held_;
 };
 
 }  // namespace myna::server

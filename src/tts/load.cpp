@@ -6,11 +6,6 @@
 
 namespace myna {
 
-// Piper leaves most of a CPU free, while Qwen3-TTS would take all of it.
-std::string_view default_speech_model(const Device& device) {
-  return device.kind == Device::Kind::cpu ? "en_US-ljspeech-medium" : "qwen3-tts-0.6b";
-}
-
 std::unique_ptr<SpeechModel> load_speech_model(Ops& ops, const std::filesystem::path& path, Precision precision) {
   std::filesystem::path onnx = path;
   if (onnx.extension() == ".json" && onnx.stem().extension() == ".onnx") onnx.replace_extension();

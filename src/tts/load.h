@@ -2,15 +2,10 @@
 
 #include <filesystem>
 #include <memory>
-#include <string_view>
 
-#include "ops/device.h"
 #include "tts/speech_model.h"
 
 namespace myna {
-
-// The name of the model that speaks on this device when the user names none.
-std::string_view default_speech_model(const Device& device);
 
 // `path` is a Piper voice (its .onnx file, with the .onnx.json beside it), a Qwen3-TTS folder, or the talker's file of
 // a pair of GGUF files.

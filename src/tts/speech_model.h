@@ -7,7 +7,11 @@
 #include <string_view>
 #include <vector>
 
+#include <optional>
+#include <utility>
+#include "core/ascii.h"
 #include "ops/ops.h"
+#include "text/options/fields.h"
 
 // What the synthesizer needs of a network that speaks. Samples are mono, at the model's rate.
 namespace myna {
@@ -28,6 +32,20 @@ struct VoiceOptions {
   bool is_live = true;  // If nobody listens yet, a model may hold a piece back, to say it again if it goes wrong.
 };
 
+inline std::optional<std::string> parse_spoken_language(std::string_view text) {
+  return lower_case(text) == "auto" ? "" : lower_case(text);
+}
+
+inline constexpr std::tuple kVoiceFields{
+    field("voice", &VoiceOptions::preset, rule::Name(),
+          "One of the model's presets, or a voice saved by `myna voices`"),
+    field("language", &VoiceOptions::language,
+          rule::Custom<std::string>{OptionType::text, "L", "a language", parse_spoken_language},
+          "An ISO 639-1 code or an English name; by default the model chooses"),
+    field("instruction", &VoiceOptions::instruction, rule::Text{16 << 10},
+          "Describes the voice or the delivery, for a model that follows instructions"),
+    field("speed", &VoiceOptions::speed, rule::Range{0.25, 4.0}, "How many times faster than usual to speak")};
+
 struct SpeechAbilities {
   int sample_rate = 0;
   std::vector<std::string> presets;
@@ -46,6 +64,14 @@ class SentenceSynthesizer {
 
   // A short part of the work, which may append samples. False once the piece is complete.
   virtual bool step(std::vector<float>& samples) = 0;
+
+  std::vector<std::string> take_warnings() { return std::exchange(warnings_, {}); }
+
+ protected:
+  void warn(std::string line) { warnings_.push_back(std::move(line)); }
+
+ private:
+  std::vector<std::string> warnings_;
 };
 
 class SpeechModel {

@@ -13,7 +13,6 @@
 namespace myna {
 namespace {
 
-constexpr double kSlowest = 0.25, kFastest = 4;
 constexpr double kFastestOwnSpeed = 1.5;  // Past it a model slurs, since no sound can be shorter than a frame.
 constexpr int kMostUntakenSeconds = 5;
 
@@ -51,6 +50,9 @@ class Reading final : public Utterance {
   }
 
   bool done() const override { return failure_ || (is_finished_ && !has_work()); }
+
+  bool wants_text() const override { return !is_finished_ && !has_work(); }
+  std::vector<std::string> take_warnings() override { return sentences_->take_warnings(); }
 
   bool step() {
     if (failure_ || !has_work() || std::ssize(output_.samples) > kMostUntakenSeconds * rate_) return false;
@@ -118,8 +120,7 @@ int Synthesizer::sample_rate() const { return state_->model.abilities().sample_r
 
 std::shared_ptr<Utterance> Synthesizer::open(const SpeechOptions& options) {
   const double speed = options.voice.speed;
-  require(speed >= kSlowest && speed <= kFastest, "expected a speed from {} to {}, found {}", kSlowest, kFastest,
-          speed);
+  require_in_range(options.voice, kVoiceFields);
   const double own_speed = state_->model.abilities().paces_itself ? std::min(speed, kFastestOwnSpeed) : 1;
   auto reading = std::make_shared<Reading>(state_->ops, state_->model, options, own_speed);
   state_->turns.push_front(reading);  // Someone is waiting for its first sound.

@@ -17,6 +17,14 @@ struct SpeechOptions {
   bool skips_code = false;  // Leaves out what lies between the code fences of Markdown.
 };
 
+inline constexpr std::tuple kSpeechFields{
+    field("seed", &SpeechOptions::seed, rule::kSeed, "Another seed gives another reading"),
+    field("eager", &SpeechOptions::eager, rule::Switch(), "Start at the first clause, not the first sentence")};
+
+inline Options speech_options(SpeechOptions& options) {
+  return bind_options(options.voice, kVoiceFields) + bind_options(options, kSpeechFields);
+}
+
 struct SpeechOutput {
   std::vector<float> samples;
   std::string text;  // The pieces whose first samples are among these. All outputs' texts join to the pushed text.
@@ -33,6 +41,8 @@ class Utterance {
 
   virtual SpeechOutput take_output() = 0;  // What has come since the last call. Throws why, if it has failed.
   virtual bool done() const = 0;           // Finished, and every sample is made; or failed.
+  virtual bool wants_text() const = 0;     // It can make no more samples until it gets more text, or is finished.
+  virtual std::vector<std::string> take_warnings() = 0;
 };
 
 // Speaks any number of texts, in turns.

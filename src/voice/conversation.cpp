@@ -112,6 +112,7 @@ bool Conversation::collect_transcripts() {
     item->text = *text;
     item->awaits_transcript = false;
     is_prefix_cached_ = false;
+    for (const std::string& line : transcript.take_warnings()) observer_.warned(line);
     observer_.turn_transcribed(*item);
   }
   return committed_.size() < waiting;

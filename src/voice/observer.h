@@ -33,6 +33,8 @@ class Observer {
 
   virtual void item_dropped(const std::string& /*id*/) {}  // The history was full.
 
+  virtual void warned(const std::string& /*line*/) {}  // From the transcription of a turn, or the speech of a reply.
+
   virtual bool has_room() const { return true; }  // Responses hold their output back while this is false.
 };
 

@@ -24,6 +24,9 @@ class ReplyStream {
 
   // What has come since the last call. The text of a spoken reply comes with the first of its samples.
   SpeechOutput take_output();
+  std::vector<std::string> take_warnings() {
+    return utterance_ ? utterance_->take_warnings() : std::vector<std::string>();
+  }
 
   bool has_begun() const { return usage().generated_tokens > 0; }
   bool done() const { return turn_.done() && (!utterance_ || utterance_->done()); }

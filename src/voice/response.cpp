@@ -35,6 +35,7 @@ void Response::advance() {
   if (reply_->has_begun()) end_stage(Stage::first_token, delays_.first_token);
   if (!observer_.has_room()) return;
   pass_on(reply_->take_output());
+  for (const std::string& line : reply_->take_warnings()) observer_.warned(line);
   if (!reply_->done()) return;
 
   if (open_item() != nullptr) end_item(reply_->was_cut_short() ? Item::Status::incomplete : Item::Status::completed);

@@ -12,12 +12,6 @@ constexpr int kLongStretch = to_samples(10);     // Closed at the next pause.
 constexpr int kLongestStretch = to_samples(25);  // Closed at a quiet moment.
 constexpr int kGuessInterval = to_samples(0.8);
 
-std::string text_of(Recording& recording) {
-  std::string text;
-  for (const Segment& segment : recording.take_segments()) text += segment.text;
-  return text;
-}
-
 }  // namespace
 
 TurnTranscript::TurnTranscript(Transcriber& transcriber, TranscribeOptions options)
@@ -48,11 +42,11 @@ void TurnTranscript::guess() {
 
 void TurnTranscript::collect() {
   for (; !closed_.empty() && closed_.front()->done(); closed_.pop_front()) {
-    closed_text_ += text_of(*closed_.front());
+    closed_text_ += take_text(*closed_.front());
     has_news_ = true;
   }
   if (!look_ || !look_->done()) return;
-  earlier_text_ = std::exchange(open_text_, text_of(*std::exchange(look_, nullptr)));
+  earlier_text_ = std::exchange(open_text_, take_text(*std::exchange(look_, nullptr)));
   has_news_ = true;
 }
 
@@ -75,6 +69,13 @@ std::shared_ptr<Recording> TurnTranscript::transcribe(std::span<const float> sam
   recording->push(samples);
   recording->finish();
   return recording;
+}
+
+std::string TurnTranscript::take_text(Recording& recording) {
+  for (std::string& line : recording.take_warnings()) warnings_.insert(std::move(line));
+  std::string text;
+  for (const Segment& segment : recording.take_segments()) text += segment.text;
+  return text;
 }
 
 void TurnTranscript::close_stretch(int length) {

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include <set>
+#include <utility>
 #include "asr/transcriber.h"
 #include "voice/settled_words.h"
 
@@ -32,10 +34,14 @@ class TurnTranscript {
   // Words that seem settled, each given once. The final text may still differ from them.
   std::string take_new_words();
 
+  std::set<std::string> take_warnings() { return std::exchange(warnings_, {}); }
+
  private:
   std::shared_ptr<Recording> transcribe(std::span<const float> samples, const TranscribeOptions& options) const;
   void close_stretch(int length);
   void look(const TranscribeOptions& options);
+
+  std::string take_text(Recording& recording);
 
   Transcriber* transcriber_;
   TranscribeOptions options_;
@@ -51,6 +57,7 @@ class TurnTranscript {
   std::string open_text_, earlier_text_;  // By the last look, and the one before.
   bool has_news_ = false;
   SettledWords settled_;
+  std::set<std::string> warnings_;  // Each look at the turn gives the same ones again.
 };
 
 }  // namespace myna::voice

@@ -200,3 +200,9 @@ def test_the_pieces_of_tokens_spell_the_text(server):
     tokens = server.request("POST", "/tokenize", {"content": text, "with_pieces": True}).json()["tokens"]
     pieces = [token["piece"] for token in tokens]
     assert b"".join(piece.encode() if isinstance(piece, str) else bytes(piece) for piece in pieces) == text.encode()
+
+
+def test_a_text_that_a_limit_cuts_out_of_its_schema_says_so(server):
+    body = {"prompt": "A pet: ", "max_tokens": 1, "json_schema": {"const": "a long name for a myna"}}
+    [warning] = server.request("POST", "/v1/completions", body).json()["warnings"]
+    assert "may not satisfy the schema" in warning

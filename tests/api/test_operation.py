@@ -112,16 +112,16 @@ def test_others_are_served_while_many_texts_compile_a_large_grammar(start_server
     large.close()
 
 
-def test_huge_prompts_do_not_take_their_memory_all_at_once(start_server):
+def test_huge_texts_to_tokenize_do_not_take_their_memory_all_at_once(start_server):
     server = start_server()
 
-    def peak_after(count, prompt, status):
-        for waiting in [server.send("POST", "/v1/completions", SHORT | {"prompt": prompt}) for _ in range(count)]:
-            assert receive(waiting).status == status
+    def peak_after(count, text):
+        for waiting in [server.send("POST", "/tokenize", {"content": text}) for _ in range(count)]:
+            assert receive(waiting).status == 200
         return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.process.pid}/status").read_text())[1])
 
-    idle = peak_after(1, "a", 200)
-    one, four = (peak_after(count, "a" * 4_000_000, 400) for count in (1, 4))
+    idle = peak_after(1, "a")
+    one, four = (peak_after(count, "a" * 4_000_000) for count in (1, 4))
     if one == idle:
         pytest.skip("the peak of loading the model hides that of a prompt, as under ThreadSanitizer")
     assert four - idle < 2.5 * (one - idle)

@@ -1,10 +1,11 @@
 import base64
+import contextlib
 import json
 import subprocess
 
 import openai
 import pytest
-from harness import AUSTEN, VOICE, plain, wav
+from harness import AUSTEN, VOICE, plain, pulled_model, wav
 
 TEXT = "Good morning, my name is Anna."
 
@@ -74,3 +75,27 @@ def test_piper_cannot_clone(client):
         client.audio.voices.create(name="Reader", consent="given", audio_sample=AUSTEN)
     with pytest.raises(openai.NotFoundError):
         client.audio.voices.delete("voice_unknown")
+
+
+def test_speech_warns_in_a_header_and_in_its_last_event(server):
+    calm = {"input": "Good morning.", "instructions": "Be calm."}
+    [warning] = json.loads(server.request("POST", "/v1/audio/speech", calm).headers["Myna-Warnings"])
+    assert "cannot follow instructions" in warning
+    events = server.request("POST", "/v1/audio/speech", calm | {"stream_format": "sse"}).body.decode()
+    assert json.loads(events.split("data: ")[-1])["warnings"] == [warning]
+    assert "pronounced" in server.request("POST", "/v1/audio/speech", {"input": "..."}).headers["Myna-Warnings"]
+
+
+def test_a_warning_that_comes_after_the_headers_is_a_trailer(start_server, tmp_path):
+    [network] = pulled_model("rhasspy/piper-voices").rglob(f"{VOICE}.onnx")
+    config = json.loads(network.with_suffix(".onnx.json").read_text())
+    del config["phoneme_id_map"]["θ"]
+    (tmp_path / "lisp.onnx").symlink_to(network)
+    (tmp_path / "lisp.onnx.json").write_text(json.dumps(config))
+    server = start_server("--tts", tmp_path / "lisp.onnx")
+    body = {"input": "Good morning, Anna, and welcome back. " * 6 + "Thank you.", "response_format": "pcm"}
+    with contextlib.closing(server.send("POST", "/v1/audio/speech", body, {"Connection": "close"})) as connection:
+        raw = connection.sock.makefile("rb").read()
+    name, _, value = raw.rpartition(b"\r\n0\r\n")[2].partition(b": ")
+    assert name == b"Myna-Warnings"
+    assert json.loads(value) == ["this voice has no sound for the phoneme θ, which is left out"]

@@ -130,8 +130,8 @@ def test_whisper_servers_route(server):
         ({"temperature": 3}, "temperature"),
         ({"stream": "perhaps"}, "stream"),
         ({"timestamp_granularities[]": "letter"}, "timestamp_granularities"),
-        ({"language": "Klingon"}, None),
-        ({"language": "Klingon", "stream": "true"}, None),
+        ({"language": "Klingon"}, "language"),
+        ({"language": "Klingon", "stream": "true"}, "language"),
     ],
 )
 def test_a_bad_field_is_named(server, fields, param):

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <future>
 #include <limits>
+#include <span>
 #include <thread>
 
 #include "capi/handles.h"
@@ -149,8 +150,6 @@ TEST_F(Listening, TimesCountFromTheRecordingsStart) {
   audio.duration = 75;
   EXPECT_THAT(detect(audio).times,
               ElementsAre(DoubleNear(80 + plain.times[0], 0.2), DoubleNear(80 + plain.times[1], 0.2)));
-  audio.offset = 1e300;
-  EXPECT_THAT(detect(audio).times, IsEmpty());
 }
 
 TEST_F(Listening, WarnsOfACutRecording) {
@@ -193,6 +192,8 @@ TEST_F(Listening, RefusesBadInputAndGoesOn) {
   EXPECT_THAT(attempt({}), FailsWith(MYNA_ERROR_ARGUMENT, "found 0"));
   EXPECT_THAT(attempt({.path = "a", .bytes = "b"}), FailsWith(MYNA_ERROR_ARGUMENT, "found 2"));
   EXPECT_THAT(attempt({.path = "a", .offset = std::nan("")}), FailsWith(MYNA_ERROR_ARGUMENT, "offset"));
+  EXPECT_THAT(attempt({.samples = samples.data(), .sample_count = samples.size(), .offset = 1e8}),
+              FailsWith(MYNA_ERROR_ARGUMENT, "past the end"));
   EXPECT_THAT(attempt({.samples = samples.data(), .sample_rate = -1}), FailsWith(MYNA_ERROR_ARGUMENT, "sample rate"));
   EXPECT_THAT(attempt({.path = "no\nsuch.wav"}), FailsWith(MYNA_ERROR_AUDIO, "such.wav: No such file"));
   EXPECT_THAT(attempt({.path = ""}), FailsWith(MYNA_ERROR_ARGUMENT, "empty"));
@@ -207,11 +208,55 @@ TEST_F(Listening, RefusesBadInputAndGoesOn) {
   EXPECT_THAT(myna_transcribe(vad().get(), &file, nullptr, &none), FailsWith(MYNA_ERROR_ARGUMENT, "another kind"));
 
   options.beam_size = 17;
-  const Job failing = start(myna_transcribe, model, &file, &options);
-  for (int i = 0; i < 2; ++i) EXPECT_THAT(myna_job_run(failing.get(), nullptr), FailsWith(MYNA_ERROR_ARGUMENT, "beam"));
-  EXPECT_THAT(myna_job_finish(failing.get()), FailsWith(MYNA_ERROR_ARGUMENT, "myna_listen"));
+  EXPECT_THAT(attempt(file, &options),
+              FailsWith(MYNA_ERROR_ARGUMENT, "beam_size: expected a whole number from 1 to 16"));
   options.beam_size = 1;
+  options.language = "yue";  // Only large-v3 has it.
+  const Job failing = start(myna_transcribe, model, &file, &options);
+  for (int i = 0; i < 2; ++i) EXPECT_THAT(myna_job_run(failing.get(), nullptr), FailsWith(MYNA_ERROR_ARGUMENT, "yue"));
+  EXPECT_THAT(myna_job_finish(failing.get()), FailsWith(MYNA_ERROR_ARGUMENT, "myna_listen"));
+  options.language = "en";
   EXPECT_THAT(run(start(myna_transcribe, model, &file, &options)).text, HasSubstr(kWords));
+}
+
+TEST_F(Listening, SettingsFollowTheFieldsAndAreChecked) {
+  const Model model = vad();
+  myna_vad_options rules = defaults(myna_vad_options_init);
+  rules.min_speech = 100;
+  myna_setting setting{"min_speech", "0:00.25"};
+  rules.settings = &setting;
+  rules.setting_count = 1;
+  EXPECT_EQ(run(start(myna_detect_speech, model, &file, &rules)).times, detect(file).times);
+
+  myna_job* job = nullptr;
+  for (const auto& [wrong, reason] : {std::pair{myna_setting{"beam_size", "1"}, "no option \"beam_size\""},
+                                      {{"padding", "wide"}, "padding: expected a time"},
+                                      {{"padding", "\xE9"}, "UTF-8"},
+                                      {{"padding", nullptr}, "NULL"},
+                                      {{nullptr, "1"}, "NULL"}}) {
+    setting = wrong;
+    EXPECT_THAT(myna_detect_speech(model.get(), &file, &rules, &job), FailsWith(MYNA_ERROR_ARGUMENT, reason));
+  }
+}
+
+TEST(Options, StartAsTheHeaderSays) {
+  const myna_transcribe_options options = defaults(myna_transcribe_options_init);
+  EXPECT_THAT(std::tuple(options.use_vad, options.max_context, options.suppress_non_speech, options.beam_size,
+                         options.temperature_step, options.max_compression_ratio, options.guess_interval),
+              FieldsAre(1, 223, 1, 5, 0.2, 2.4, 0.7));
+  const myna_vad_options vad = defaults(myna_vad_options_init);
+  EXPECT_THAT(std::tuple(vad.threshold, vad.silence_threshold, vad.min_speech, vad.max_speech),
+              FieldsAre(0.5, Lt(0), IsNan(), INFINITY));
+  const myna_generate_options text = defaults(myna_generate_options_init);
+  EXPECT_THAT(std::tuple(text.thinking, text.max_tokens, text.top_k, text.top_p, text.seed),
+              FieldsAre(Lt(0), 0, Lt(0), IsNan(), Lt(0)));
+
+  const myna_option* const* listed = nullptr;
+  succeed(myna_list_options("myna_listen", &listed));
+  while (*listed != nullptr && (*listed)->name != std::string_view("beam_size")) ++listed;
+  ASSERT_NE(*listed, nullptr);
+  EXPECT_THAT(**listed, FieldsAre(sizeof(myna_option), _, _, HasSubstr("1 to 16"), StrEq("5"), MYNA_OPTION_INTEGER, 0));
+  EXPECT_THAT(myna_list_options("myna_fly", &listed), FailsWith(MYNA_ERROR_ARGUMENT, "myna_fly"));
 }
 
 TEST_F(Listening, InitializedVadOptionsAreATranscriptionsOwn) {

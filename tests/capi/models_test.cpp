@@ -28,7 +28,7 @@ myna_status try_loading(myna_model_kind kind, const char* name, const myna_model
 
 TEST(Loading, SaysWhatIsAtFault) {
   EXPECT_THAT(try_loading(0, "tiny"), FailsWith(MYNA_ERROR_ARGUMENT, "kind"));
-  EXPECT_THAT(try_loading(MYNA_MODEL_LANGUAGE, nullptr), FailsWith(MYNA_ERROR_ARGUMENT, "no default"));
+  EXPECT_EQ(try_loading(MYNA_MODEL_RERANKING, nullptr), MYNA_OK);
   EXPECT_THAT(try_loading(MYNA_MODEL_VAD, speech_path("cards/001.wav").c_str()),
               FailsWith(MYNA_ERROR_MODEL, "001.wav"));
   for (const auto field : {&myna_model_options::device, &myna_model_options::precision}) {
@@ -40,7 +40,7 @@ TEST(Loading, SaysWhatIsAtFault) {
   for (const auto field : {&myna_model_options::threads, &myna_model_options::context, &myna_model_options::parallel}) {
     myna_model_options options = offline();
     options.*field = -1;
-    EXPECT_THAT(try_loading(MYNA_MODEL_VAD, nullptr, options), FailsWith(MYNA_ERROR_ARGUMENT, "found -1"));
+    EXPECT_THAT(try_loading(MYNA_MODEL_VAD, nullptr, options), FailsWith(MYNA_ERROR_ARGUMENT, "found \"-1\""));
   }
   const TemporaryFolder empty;
   myna_model_options options = offline();
@@ -104,7 +104,8 @@ TEST(Speech, StreamsWhatItWritesToAFile) {
   succeed(myna_speak_to_file(model.get(), text, nullptr, path.c_str(), nullptr));
   EXPECT_EQ(std::filesystem::file_size(path), 2 * heard.samples.size());
 
-  EXPECT_THAT(myna_speak_to_file(model.get(), text, nullptr, "a.txt", nullptr), FailsWith(MYNA_ERROR_ARGUMENT, ".wav"));
+  EXPECT_THAT(myna_speak_to_file(model.get(), text, nullptr, "a.txt", nullptr),
+              FailsWith(MYNA_ERROR_ARGUMENT, "wav or pcm"));
   myna_job* none = nullptr;
   EXPECT_THAT(myna_speak(model.get(), "caf\xE9", nullptr, &none), FailsWith(MYNA_ERROR_ARGUMENT, "UTF-8"));
   myna_speech_options options = defaults(myna_speech_options_init);
@@ -187,7 +188,7 @@ TEST(Embeddings, PlaceRelatedTextsCloseAndWarnOfACut) {
   };
   EXPECT_NEAR(likeness(0), 1, 1e-3);
   EXPECT_GT(likeness(2), likeness(1) + 0.3);
-  EXPECT_THAT(witness.warnings, ElementsAre(HasSubstr("index 1")));
+  EXPECT_THAT(witness.warnings, ElementsAre(HasSubstr("text 2 of 3")));
   EXPECT_THAT(witness.fractions, ElementsAre(2.0 / 3, 1));
 
   std::array<float, 3> scores{};

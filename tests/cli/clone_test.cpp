@@ -19,7 +19,9 @@ class QwenCommands : public Shell {
 };
 
 TEST_F(QwenCommands, ASavedVoiceSoundsAsItsClipDoes) {
-  output_of(R"(myna voices save "Zoë 2" man.wav -m base --asr tiny
+  // A model with random weights may run on, which brings a warning.
+  output_of(R"(exec 2>warnings
+               myna voices save "Zoë 2" man.wav -m base --asr tiny
                myna speak Hi -m base --voice "Zoë 2" -o saved.wav
                myna speak Hi -m base --voice man.wav --asr tiny -o clip.wav
                myna speak Hi -m base --voice might.wav --vector-only -o other.wav)");
@@ -37,8 +39,12 @@ TEST_F(QwenCommands, ASavedVoiceSoundsAsItsClipDoes) {
 
 TEST_F(QwenCommands, OnlyAFileWaitsForARunawayToBeSaidAgain) {
   write_tiny_qwen(path_of("endless"), "custom_voice", {{"codec_head", 0}});
-  output_of(R"(myna speak no -m endless -o held.pcm
-               myna speak no -m endless --format pcm -o - > live.pcm)");
+  const Outcome outcome = run(R"(myna speak no -m endless -o held.pcm
+                                 myna speak no -m endless --format pcm -o - > live.pcm)");
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(lines_of(outcome.err),
+              testing::AllOf(testing::SizeIs(2),
+                             testing::Each(HasSubstr("warning: the model did not come to a proper end of \"no.\""))));
   EXPECT_EQ(file("held.pcm").size(), file("live.pcm").size());
   EXPECT_FALSE(file("held.pcm") == file("live.pcm"));
 }

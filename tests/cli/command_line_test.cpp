@@ -2,7 +2,6 @@
 #include <set>
 
 #include "cli/destinations.h"
-#include "cli/flags.h"
 #include "hub/settings.h"
 #include "shell.h"
 
@@ -78,13 +77,6 @@ TEST_F(CommandLine, SaysThatItChoseAGpu) {
   EXPECT_THAT(output_of(on_emulator("whisper-cli -m tiny man.wav -d 10 -np -oj -of - -ng -dev 1")),
               testing::Not(HasSubstr("CUDA")));
   expect_error(on_emulator("whisper-cli -m tiny man.wav -dev 1"), 3, "this machine has 1 GPU");
-}
-
-TEST(Flags, ReadTimes) {
-  EXPECT_EQ(cli::parse_time("90.5"), 90.5);
-  EXPECT_EQ(cli::parse_time("1:30.5"), 90.5);
-  EXPECT_EQ(cli::parse_time("1:02:03"), 3723);
-  for (const char* bad : {"", ":", "1:", "1:2:3:4", "1m", "inf", "1e30"}) EXPECT_ERROR(cli::parse_time(bad), "a time");
 }
 
 std::vector<std::filesystem::path> stems_of(const std::vector<std::filesystem::path>& paths) {

@@ -70,7 +70,8 @@ TEST_F(Complete, ObeysASchemaOrSaysWhyNot) {
   save("pet.json", R"({"type": "object", "properties": {"z": {"const": 1}, "a": {"enum": ["myna"]}},
                        "required": ["z", "a"], "additionalProperties": false})");
   EXPECT_THAT(output_of("complete -p 'A pet: ' --json-schema pet.json"), Says("z 1 a myna"));
-  EXPECT_THAT(run("complete -p 'A pet: ' --json-schema pet.json -n 2").err, HasSubstr("--max-tokens ended the text"));
+  EXPECT_THAT(run("complete -p 'A pet: ' --json-schema pet.json -n 2").err,
+              HasSubstr("the limit on tokens ended the text"));
 }
 
 TEST_F(Complete, SendsATerminalNoControlCharacters) {
@@ -84,14 +85,13 @@ TEST_F(Language, NamesWhatIsWrong) {
   expect_error("complete", 2, "expected either -p TEXT or -f FILE");
   expect_error("complete -p a --top-p 2", 2, "--top-p: expected a number from 0 to 1");
   expect_error("complete -p a --json-schema ''", 2, "expected a name");
-  expect_error("echo Hi | chat --tool-choice none", 2, "leave out --tools");
   expect_error("complete -p a --logit-bias 5", 2, "expected ID=BIAS");
   expect_error("complete -p a --logprobs 1", 2, "--logprobs needs --json");
-  expect_error("complete -p a --json-schema a --grammar b", 2, "conflict");
+  expect_error("echo {} > a; complete -p a --json-schema a --grammar a", 1, "a schema or a grammar, found both");
   expect_error("complete -p a --lora ./missing.gguf:0.5", 1, "missing.gguf");
   expect_error("echo '{' > s.json; complete -p a --json-schema s.json", 1, "s.json");
   expect_error("touch g.gbnf; complete -p a --grammar g.gbnf", 1, "g.gbnf: expected a grammar");
-  expect_error("echo 'root ::= b' > g.gbnf; complete -p a --grammar g.gbnf", 1, "g.gbnf: ");
+  expect_error("echo 'root ::= b' > g.gbnf; complete -p a --grammar g.gbnf", 1, "line 1");
   expect_error("complete -p 'one two three four five' --context 4", 1, "5 tokens");
   expect_error("echo Hi | chat --tool-choice required", 1, "there are no tools");
   expect_error("myna embed --query a b -m sentence-transformers/all-MiniLM-L6-v2", 2, "--query needs a reranker");
@@ -143,7 +143,7 @@ TEST_F(Chat, EditsLinesAndSurvivesCtrlCAtATerminal) {
   terminal.type("\x10");  // Ctrl-P recalls the last line.
   terminal.read_through("Sing, café");
   terminal.type("\x15\"\"\"" + std::string(1000, '7') + "\"\"\"\r");
-  EXPECT_THAT(terminal.read_through("context of 1000\r\n> "), HasSubstr("myna: the prompt has"));
+  EXPECT_THAT(terminal.read_through("context length is 1000\r\n> "), HasSubstr("myna: the prompt has"));
 
   terminal.type("Again\r");
   terminal.read_through("tweet");
@@ -165,7 +165,7 @@ TEST_F(Embed, PutsLikeTextsTogether) {
   };
   EXPECT_NEAR(likeness(0), 1, 1e-4);
   EXPECT_GT(likeness(2), likeness(3) + 0.1);
-  EXPECT_THAT(run("myna embed a \"$(seq 600)\"").err, MatchesRegex("myna: warning: text 2 was cut[^\n]*\n"));
+  EXPECT_THAT(run("myna embed a \"$(seq 600)\"").err, MatchesRegex("myna: warning: text 2 of 2 was cut[^\n]*\n"));
 }
 
 TEST_F(Embed, ScoresDocumentsAgainstAQuery) {

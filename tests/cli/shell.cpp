@@ -6,8 +6,8 @@
 #include <cctype>
 #include <cstdlib>
 
-#include "cli/flags.h"
 #include "core/files.h"
+#include "text/lists.h"
 #include "text/utf8.h"
 
 namespace myna::test {
@@ -88,7 +88,7 @@ std::string words_of(std::string_view text) {
 
 std::vector<std::string> lines_of(std::string_view text) {
   if (text.ends_with('\n')) text.remove_suffix(1);
-  return cli::split(text, '\n');
+  return split(text, '\n');
 }
 
 }  // namespace myna::test

@@ -48,7 +48,7 @@ TEST_F(Speak, AFileHasItsTypeRateAndLength) {
 TEST_F(Speak, AFailureNamesItsCauseAndKeepsTheOldFile) {
   output_of("echo old > a.wav");
   expect_error("myna speak -o a.wav", 2, "either TEXT or -f FILE");
-  expect_error("myna speak Hi -o a.xyz", 2, "wav, mp3, flac");
+  expect_error("myna speak Hi -o a.xyz", 2, "flac, wav or pcm");
   expect_error("myna speak Hi --speed 9 -o a.wav", 2, "--speed");
   expect_error("myna speak -f a.wav -o ./a.wav", 2, "would replace the text");
   expect_error("myna speak Hi --voice man.wav -o man.wav", 2, "would replace the voice");

@@ -183,5 +183,18 @@ TEST_F(Transcribe, ShowsProgressOnATerminalAndClearsIt) {
   EXPECT_THAT(file("out.txt"), MatchesRegex("He was[-a-z .]*\n"));
 }
 
+TEST_F(Transcribe, TakesAListWithQuotesAndStraySpaces) {
+  output_of(R"(cp man.wav 'a b.wav'; cp might.wav ' c.wav'; printf '"a b.wav" \r\n c.wav\n\tman.wav \n' > list
+               transcribe --files-from list --output-dir out)");
+  EXPECT_THAT(files_in("out"), ElementsAre(" c.txt", "a b.txt", "man.txt"));
+}
+
+TEST_F(Transcribe, SaysThatAnOutputWhichItKeepsIsStale) {
+  const Outcome outcome =
+      run("echo mine > man.txt; touch -d 2001-01-01 man.txt; transcribe man.wav -o man.txt --skip-existing");
+  EXPECT_EQ(file("man.txt"), "mine\n");
+  EXPECT_EQ(outcome.err, "myna: warning: man.txt is kept, but is older than man.wav\n");
+}
+
 }  // namespace
 }  // namespace myna::test

@@ -99,25 +99,26 @@ TEST_F(WhisperCli, FailsWithWhisperCppsStatuses) {
 }
 
 TEST(WhisperCliFlags, HaveWhisperCppsDefaults) {
-  const TranscribeOptions options = parse_arguments({}).job.transcribe;
+  const TranscribeOptions options = parse_arguments({}).request.options;
   EXPECT_THAT(options.languages, ElementsAre("en"));
   EXPECT_EQ(options.search.beam_size, 5);
-  EXPECT_TRUE(options.vad);
+  EXPECT_TRUE(parse_arguments({}).request.use_vad);
   EXPECT_FALSE(options.suppress_non_speech);
 }
 
 TEST(WhisperCliFlags, MapToMynasOptions) {
-  const auto arguments = parse_arguments(cli::split(
+  const auto arguments = parse_arguments(split(
       "-l DE -tr -t 2 -p 3 -bs -1 -bo 2 -tp 0.1 -nf -tpi 0.4 -mc 0 -ac 512 -et 2.5 -lpt -0.5 -nth 0.25 -sns -tdrz "
       "--prompt -x --carry-initial-prompt --vad -vm v.bin -vt 0.75 -vspd 300 -vsd 400 -vmsd 20 -vp 50 -vo 0.2",
       ' '));
-  const TranscribeOptions& options = arguments.job.transcribe;
+  const TranscribeOptions& options = arguments.request.options;
   const SearchOptions& search = options.search;
   const VadOptions& vad = options.vad.value();
-  EXPECT_EQ(std::tuple(arguments.engine.threads, arguments.engine.vad_model), std::tuple(6, "v.bin"));
+  EXPECT_EQ(std::tuple(arguments.model.threads, arguments.model.vad_model), std::tuple(6, "v.bin"));
   EXPECT_EQ(std::tuple(options.languages.at(0), options.prompt, options.max_context, options.audio_context),
             std::tuple("de", "-x", 0, 512));
-  EXPECT_TRUE(options.translate && options.suppress_non_speech && options.speaker_turns && options.carry_prompt);
+  EXPECT_TRUE(options.translate && options.suppress_non_speech && arguments.request.speakers == Speakers::turns &&
+              options.carry_prompt);
   EXPECT_EQ(std::tuple(search.beam_size, search.best_of, search.temperature, search.temperature_step),
             std::tuple(1, 2, 0.1F, 0));
   EXPECT_EQ(std::tuple(search.min_entropy, search.min_log_probability, search.no_speech_threshold),

@@ -12,7 +12,7 @@ function(myna_fuzzers layer)
 endfunction()
 
 myna_fuzzers(formats gguf safetensors whisper_cpp onnx)
-myna_fuzzers(text jinja grammar tool_calls)
+myna_fuzzers(text jinja grammar options tool_calls)
 
 add_executable(write_seeds write_seeds.cpp)
 target_link_libraries(write_seeds PRIVATE myna_fuzz_support)
@@ -23,5 +23,6 @@ if(MYNA_FUZZERS)
   # No target reaches these, and they are a third of the build.
   get_target_property(sources myna_text SOURCES)
   list(FILTER sources EXCLUDE REGEX "^(sampling/|tokenizer/|byte_|spoken_|word_)")
+  list(APPEND sources sampling/sampling_options.cpp)
   set_target_properties(myna_text PROPERTIES SOURCES "${sources}")
 endif()

@@ -78,6 +78,7 @@ Seeds model_seeds() {
     seeds["whisper_cpp"].push_back(whisper_cpp_layout(header, {}).sections.front().lead +
                                    whisper_cpp_records(one_block));
   }
+  seeds["options"] = {"temperature§0.5§logit_bias§12=-inf§dry_breaker§:§seed§1:30,5"};
   return seeds;
 }
 

@@ -54,7 +54,7 @@ def test_a_schema_and_a_stop_string_hold(language_model):
 
 
 def test_no_tokens_does_not_mean_no_limit(language_model):
-    with pytest.raises(myna.ArgumentError, match="max_tokens is 0"):
+    with pytest.raises(myna.ArgumentError, match="max_tokens: expected a whole number of 1 or more"):
         language_model.complete("1, 2,", max_tokens=0)
 
 

@@ -4,7 +4,6 @@ import io
 import json
 import os
 import random
-import re
 import shutil
 from pathlib import Path
 
@@ -42,9 +41,6 @@ def test_a_folder_is_searched_as_the_command_line_does(tmp_path):
     found = find_recordings([tmp_path, tmp_path / "notes.txt", tmp_path / ("x" * 300)], pytest.fail)
     names = [str(path.relative_to(tmp_path)) for path in found]
     assert names == ["a.mp3", "b.WAV", "deep/er/c.mkv", "notes.txt", "x" * 300]
-
-    source = (Path(__file__).parents[2] / "src/cli/inputs.cpp").read_text()
-    assert set(re.findall(r'"(\.\w+)"', source)) == _inputs.MEDIA_EXTENSIONS
 
 
 def test_a_manifest_may_have_a_bom_crlf_and_any_bytes(monkeypatch):

@@ -219,6 +219,20 @@ TEST_F(Conversion, KeepsTheRecommendedSampling) {
   EXPECT_EQ(std::tuple(sampling.temperature, sampling.top_k, sampling.top_p), std::tuple(0.25F, 7, 0.5F));
 }
 
+TEST_F(Conversion, KeepsWhatAModelLeavesUnsaidAboutSampling) {
+  write_folder_case(folder.path(), from_transformers()["cases"]["llama"], "new");
+  write_tiny_tokenizer();
+  const auto sampling_of = [&](const std::filesystem::path& path) {
+    const SamplingOptions sampling = load_language_model(*ops, path).sampling;
+    return std::tuple(sampling.temperature, sampling.top_k, sampling.top_p, sampling.min_p);
+  };
+  for (const char* config :
+       {"{}", R"({"temperature": 1})", R"({"top_p": 1})", R"({"top_k": 40, "temperature": 0.8})"}) {
+    write_file_atomically(folder / "generation_config.json", config);
+    EXPECT_EQ(sampling_of(convert(open_source_model(folder.path()), "F16")), sampling_of(folder.path())) << config;
+  }
+}
+
 TEST(PreTokenizerNames, AreFoundFromThePatterns) {
   for (const char* name :
        {"default", "gpt-2", "smollm", "falcon", "llama-bpe", "dbrx", "minicpm5", "qwen2", "qwen35", "seed-coder",

@@ -31,7 +31,7 @@ struct Counter : Producer<int> {
 
   bool step() override {
     if (!may_work()) return false;
-    output()->push(next++);
+    yield(next++);
     return true;
   }
   bool done() const override { return next == count; }
@@ -56,9 +56,26 @@ Task<int> count(Scheduler& scheduler, Priority priority, Args&&... args) {
 
 std::vector<int> take_all(Task<int>& task) {
   std::vector<int> numbers;
-  while (const auto number = task.take(kPatience)) numbers.push_back(*number);
+  while (const auto number = task.take(kPatience, {})) numbers.push_back(*number);
   EXPECT_TRUE(task.ended());
   return numbers;
+}
+
+TEST(Task, GivesWarningsInOrderWithItsResults) {
+  struct Worrier : Counter {
+    using Counter::Counter;
+    bool step() override {
+      warn(std::to_string(next));
+      return Counter::step();
+    }
+  };
+  Scheduler scheduler;
+  Task<int> task(scheduler, std::make_unique<Worrier>(2));
+  std::string heard;
+  while (const auto number = await_result(task, [&](std::string_view line) { heard += fmt::format("?{}", line); })) {
+    heard += fmt::format("!{}", *number);
+  }
+  EXPECT_EQ(heard, "?0!0?1!1");
 }
 
 void wait_until(const std::function<bool()>& condition) {
@@ -77,7 +94,7 @@ TEST(Scheduler, SleepsUntilATicketWakesIt) {
   Scheduler scheduler;
   Task<int> task = count(scheduler, Priority::bulk, 2, [&] { return ++polls > 0 && has_input; });
   wait_until([&] { return polls > 0; });
-  EXPECT_EQ(task.take(50ms), std::nullopt);
+  EXPECT_EQ(task.take(50ms, {}), std::nullopt);
   EXPECT_LE(polls, 2);
   has_input = true;
   task.wake();
@@ -172,9 +189,9 @@ TEST(Scheduler, SurvivesAJobOrABatchThatThrows) {
   });
   Task<int> rider = count(scheduler, Priority::bulk, 5, never, &broken);
   Task<int> healthy = count(scheduler, Priority::bulk, 5);
-  EXPECT_EQ(job.take(kPatience), 0);
-  EXPECT_THAT([&] { job.take(kPatience); }, ThrowsMessage<Error>(HasSubstr("bad job")));
-  EXPECT_THAT([&] { rider.take(kPatience); }, ThrowsMessage<BatchFailure>(HasSubstr("bad batch")));
+  EXPECT_EQ(job.take(kPatience, {}), 0);
+  EXPECT_THAT([&] { job.take(kPatience, {}); }, ThrowsMessage<Error>(HasSubstr("bad job")));
+  EXPECT_THAT([&] { rider.take(kPatience, {}); }, ThrowsMessage<BatchFailure>(HasSubstr("bad batch")));
   EXPECT_EQ(take_all(healthy).size(), 5);
 }
 
@@ -192,15 +209,15 @@ TEST(Scheduler, AFullDeviceFailsOnlyTheJobsThatWereRunning) {
   wait_until([&] { return scheduler.counts().running == 2; });
   fills_up = true;
   first.wake();
-  EXPECT_THROW(first.take(kPatience), OutOfDeviceMemory);
-  EXPECT_THROW(second.take(kPatience), OutOfDeviceMemory);
+  EXPECT_THROW(first.take(kPatience, {}), OutOfDeviceMemory);
+  EXPECT_THROW(second.take(kPatience, {}), OutOfDeviceMemory);
   EXPECT_EQ(take_all(waiting).size(), 3);
 
   Task<int> opening = count(scheduler, Priority::bulk, 1, [] {
     open_or_refuse([] { throw OutOfDeviceMemory("full"); });
     return true;
   });
-  EXPECT_THROW(opening.take(kPatience), OutOfDeviceMemory);
+  EXPECT_THROW(opening.take(kPatience, {}), OutOfDeviceMemory);
 }
 
 TEST(Scheduler, DestroysAJobOnItsOwnThread) {
@@ -213,7 +230,7 @@ TEST(Scheduler, DestroysAJobOnItsOwnThread) {
       stepper = std::this_thread::get_id();
       return true;
     });
-    task.take(kPatience);
+    task.take(kPatience, {});
   }
   EXPECT_EQ(destroyer, stepper);
   EXPECT_NE(destroyer, std::this_thread::get_id());

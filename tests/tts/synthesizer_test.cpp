@@ -162,7 +162,8 @@ TEST_F(Synthesis, AnyModelFollowsTheSpeed) {
       EXPECT_NEAR(utterance->take_output().samples.size(), 6400 / speed, 8);
     }
   }
-  for (const double speed : {0.2, 4.1, std::nan("")}) EXPECT_ERROR(open("", {.voice = {.speed = speed}}), "a speed");
+  for (const double speed : {0.2, 4.1, std::nan("")})
+    EXPECT_ERROR(open("", {.voice = {.speed = speed}}), "speed: expected a number from 0.25 to 4");
 }
 
 TEST_F(Synthesis, RestsUntilItsOutputIsTakenAndStopsWhenDropped) {

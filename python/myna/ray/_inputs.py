@@ -8,16 +8,12 @@ from pathlib import Path
 from typing import BinaryIO
 from urllib.parse import unquote_to_bytes
 
-from myna import Error
+from myna import Error, _native
 
 MAX_MANIFEST_BYTES = 256 << 20
 
 # Only for searching folders. A file that is named is opened whatever it is called.
-MEDIA_EXTENSIONS = frozenset(
-    """.3g2 .3gp .aac .ac3 .aif .aifc .aiff .amr .ape .asf .au .avi .caf .dts .flac .flv .m2ts .m4a .m4b .m4v .mka .mkv
-    .mov .mp2 .mp3 .mp4 .mpeg .mpg .mpga .mts .mxf .oga .ogg .ogv .opus .sph .spx .ts .vob .w64 .wav .weba .webm .wma
-    .wmv .wv""".split()  # noqa: SIM905
-)
+MEDIA_EXTENSIONS = frozenset(_native.media_extensions())
 
 
 def path_to_text(path: Path) -> str:

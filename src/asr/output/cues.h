@@ -8,6 +8,7 @@
 
 #include "asr/output/pieces.h"
 #include "asr/transcript.h"
+#include "text/options/fields.h"
 
 namespace myna {
 
@@ -23,6 +24,10 @@ struct CueLayout {
   double cue_hold = 0.5;      // How long a cue stays after its last word. A shorter blank between cues is closed.
   bool bind_articles = true;  // Whether an article stays on the line of the word after it.
 };
+
+inline constexpr std::tuple kCueFields{
+    field("max_line_width", &CueLayout::max_line_width, rule::Range{1, 1000}, "Characters in a line of a subtitle"),
+    field("max_lines", &CueLayout::max_lines, rule::Range{1, 100}, "Lines in a subtitle")};
 
 // One subtitle.
 struct Cue {

@@ -19,10 +19,10 @@ constexpr int kSeekUnitsPerSecond = 100;  // Whisper gives a window's place in s
 double rounded_time(double seconds) { return static_cast<double>(milliseconds(seconds)) / 1000; }
 double rounded_score(double score) { return std::round(score * 1e4) / 1e4; }
 
-Json words_json(const Segment& segment) {
+Json words_json(const Segment& segment, bool spaced = false) {
   Json words = Json::array();
   for (const Word& word : segment.words) {
-    words.push_back({{"word", trimmed_line(word.text)},
+    words.push_back({{"word", spaced ? one_line(word.text) : trimmed_line(word.text)},
                      {"start", rounded_time(word.start)},
                      {"end", rounded_time(word.end)},
                      {"probability", rounded_score(word.probability)}});
@@ -60,7 +60,7 @@ class JsonWriter : public TranscriptWriter {
   void add(const Segment& segment) override {
     Json json = segment_json(segment, count_++);
     if (options_.words) {
-      json["words"] = words_json(segment);
+      json["words"] = words_json(segment, options_.spaced_words);
       for (const Json& word : json["words"]) append_item(words_, word);
     }
     append_item(segments_, json);

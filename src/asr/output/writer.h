@@ -16,9 +16,10 @@ namespace myna {
 enum class TranscriptFormat : std::uint8_t { txt, json, srt, vtt, tsv, csv, lrc, html, ass, ttml };
 
 struct OutputOptions {
-  std::string name;       // Of the recording, if it is to be shown: a heading, a title, or JSON's "file".
-  bool channels = false;  // Whether segments have a channel.
-  bool words = false;     // Whether JSON lists the words.
+  std::string name;           // Of the recording, if it is to be shown: a heading, a title, or JSON's "file".
+  bool channels = false;      // Whether segments have a channel.
+  bool words = false;         // Whether JSON lists the words.
+  bool spaced_words = false;  // Whether those keep the space before them, as whisper-server's do.
   CueLayout cues;
 };
 

@@ -19,10 +19,7 @@ SpanFinder::SpanFinder(const VadOptions& options)
       min_speech_(options.min_speech * kSpeechRate),
       min_silence_(options.min_silence * kSpeechRate),
       max_speech_((options.max_speech - 2 * options.padding) * kSpeechRate - kFrame) {
-  require(speech_threshold_ >= 0 && speech_threshold_ <= 1 && silence_threshold_ >= 0 && silence_threshold_ <= 1,
-          "VAD thresholds must be from 0 to 1, found {} and {}", speech_threshold_, silence_threshold_);
-  require(min_speech_ >= 0 && min_silence_ >= 0 && options.padding >= 0 && options.padding <= 3600,
-          "VAD durations must not be negative, nor the padding over an hour");
+  require_in_range(options, kVadFields);
   require(max_speech_ > 0, "the longest speech, {} s, must be longer than a frame and its padding", options.max_speech);
 }
 

@@ -38,7 +38,7 @@ WhisperBatch::WhisperBatch(Ops& ops, const Whisper& model, int most_windows)
     : ops_(ops),
       model_(model),
       max_windows_(windows_that_fit(ops, model, most_windows)),
-      max_texts_(std::max(max_windows_ * kUsualSearchWidth, TranscribeOptions::kMaxSearchWidth)),
+      max_texts_(std::max(max_windows_ * kUsualSearchWidth, SearchOptions::kMaxWidth)),
       caches_{std::make_shared<KvCache>(ops, model.audio_cache_shape(max_windows_)),
               std::make_shared<KvCache>(ops, model.text_cache_shape(max_texts_))} {}
 

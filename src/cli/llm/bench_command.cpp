@@ -5,15 +5,16 @@
 #include <random>
 
 #include "cli/commands.h"
-#include "cli/llm/language_flags.h"
 #include "cli/llm/ranks.h"
+#include "cli/loading.h"
 #include "cli/terminal.h"
+#include "runtime/loaded_models.h"
 
 namespace myna::cli {
 namespace {
 
 struct Arguments {
-  LanguageSettings language{.speculate = false};
+  ModelSpec model{.speculation = false};
   int prompt_tokens = 512;
   int generated_tokens = 128;
   int streams = 1;
@@ -76,15 +77,15 @@ class Stopwatch {
 };
 
 int measure(const Arguments& arguments, Ring* ring) {
-  const LanguageEngine engine(arguments.language, ring);
-  GeneratorOptions options = engine.generator_options;
+  const auto loaded = load_as<LoadedLanguageModel>(arguments.model, load_context(ring));
+  GeneratorOptions options = loaded->generator_options();
   options.streams = arguments.streams;
   options.reuse_prefixes = false;
-  Generator generator(*engine.ops, engine.model, options);
+  Generator generator(*loaded->ops, loaded->model, options);
 
   const Workload prompt{.prompt_tokens = arguments.prompt_tokens};
   const Workload generation{.streams = arguments.streams, .generated_tokens = arguments.generated_tokens};
-  Stopwatch stopwatch(generator, engine.model.tokenizer.size());
+  Stopwatch stopwatch(generator, loaded->model.tokenizer.size());
   show_status("Warming up");
   stopwatch.tokens_per_second(prompt);
   stopwatch.tokens_per_second({.streams = arguments.streams});
@@ -106,9 +107,9 @@ int measure(const Arguments& arguments, Ring* ring) {
 }
 
 int bench(Arguments arguments) {
-  int& context = arguments.language.context;
+  int& context = arguments.model.context;
   if (context == 0) context = std::max(arguments.prompt_tokens, arguments.generated_tokens) + 1;
-  return run_on_ranks(arguments.language, [&](Ring* ring) { return measure(arguments, ring); });
+  return run_on_ranks(arguments.model, [&](Ring* ring) { return measure(arguments, ring); });
 }
 
 }  // namespace
@@ -128,7 +129,7 @@ Command bench_command() {
                         integer_into(arguments->streams, 1, 256)},
                        {"--rounds", "N", "Give the median of this many [3]", integer_into(arguments->rounds, 1, 1000)},
                        {"--json", "", "Print the result as JSON", turn_on(arguments->json)}}},
-                     language_model_flags(arguments->language)},
+                     language_model_flags(arguments->model, {"speculation", "draft_model", "template"})},
           .run = [arguments] { return bench(*arguments); }};
 }
 

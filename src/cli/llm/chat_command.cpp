@@ -1,12 +1,12 @@
 #include "cli/commands.h"
-#include "cli/llm/language_flags.h"
 #include "cli/llm/line_reader.h"
 #include "cli/llm/ranks.h"
 #include "cli/llm/reports.h"
-#include "cli/llm/text_files.h"
+#include "cli/loading.h"
 #include "cli/signals.h"
 #include "cli/terminal.h"
-#include "llm/chat/chat.h"
+#include "runtime/jobs/generation.h"
+#include "runtime/loaded_models.h"
 #include "text/utf8.h"
 
 namespace myna::cli {
@@ -16,13 +16,9 @@ using Json = nlohmann::ordered_json;
 
 struct Arguments {
   std::optional<std::string> system;
-  std::filesystem::path tools, chat_template;
-  ToolChoice tool_choice;
-  std::optional<bool> thinking;
-  std::optional<int> reasoning_budget;
-  LanguageSettings language;
-  AnswerSettings answer;
-  SamplingChanges sampling;
+  bool stats = false;
+  ModelSpec model;
+  ChatRequest request;
 };
 
 class ReplyPrinter {
@@ -49,12 +45,8 @@ class ReplyPrinter {
 
 class Conversation {
  public:
-  Conversation(const LanguageEngine& engine, Chat chat, ChatRequest opening, bool stats)
-      : generator_(*engine.ops, engine.model, engine.generator_options),
-        chat_(std::move(chat)),
-        request_(std::move(opening)),
-        opening_(request_.messages),
-        stats_(stats) {}
+  Conversation(std::shared_ptr<LoadedLanguageModel> model, ChatRequest opening, bool stats)
+      : model_(std::move(model)), request_(std::move(opening)), opening_(request_.messages), stats_(stats) {}
 
   void run() {
     if (reader_.is_interactive()) print_note("Ctrl-C stops an answer, /clear starts afresh, and Ctrl-D leaves.\n");
@@ -99,89 +91,55 @@ class Conversation {
 
   // If a call were demanded after its result too, the calls would never end.
   static ChatRequest free_to_answer(ChatRequest request) {
-    request.tool_choice = {};
+    request.tool_choice = {.none = request.tool_choice.none};
     return request;
   }
 
   // Prints a reply, adds it to the history, and returns its calls.
   Json answer(const ChatRequest& request) {
-    CtrlC ctrl_c;
-    ChatTurn turn(generator_, chat_.prepare(request));
+    constexpr std::chrono::milliseconds kPatience{50};  // Then Ctrl-C is looked for again.
+    const CtrlC ctrl_c;
+    const WarningSink warn_once = std::exchange(warn_of_template_, [](std::string_view) {});
+    Task<GenerationUpdate> task = start_generation(scheduler_, model_, {prepare_chat(*model_, request, warn_once)});
+    GenerationUpdate whole;
     ReplyPrinter printer;
-    while (!turn.done() && !ctrl_c.was_pressed()) {
-      generator_.step();
-      printer.print(turn.take_delta().reply);
+    std::vector<std::string> warnings;  // They would break into a line of the reply.
+    while (!task.ended() && !ctrl_c.was_pressed()) {
+      auto update = task.take(kPatience, [&](std::string_view line) { warnings.emplace_back(line); });
+      if (!update) continue;
+      printer.print(update->delta.reply);
+      whole.append(std::move(*update));
     }
     printer.finish();
-    if (!turn.done()) print_note("[stopped]\n");
-    warn_if_cut_short(turn.generation().finish_reason(), !request.grammar.empty() || !request.tools.empty());
-    if (stats_) print_stats(turn.generation().usage());
+    if (whole.finish_reason.empty()) {
+      print_note("[stopped]\n");
+      whole.delta.reply.tool_calls.clear();
+    }
+    std::ranges::for_each(warnings, print_warning);
+    if (stats_) print_stats(whole.usage);
 
-    Json message = turn.message();
-    if (!turn.done()) message.erase("tool_calls");
+    const Json message = assistant_message(whole.delta.reply);
     request_.messages.push_back(message);
     return message.value("tool_calls", Json::array());
   }
 
-  Generator generator_;
-  Chat chat_;
+  std::shared_ptr<LoadedLanguageModel> model_;
+  Scheduler scheduler_;
+  WarningSink warn_of_template_ = print_warning;
   ChatRequest request_;
   Json opening_;
   bool stats_;
   LineReader reader_;
 };
 
-ChatRequest opening_request(const Arguments& arguments) {
-  ChatRequest request{.tool_choice = arguments.tool_choice,
-                      .grammar = read_answer_grammar(arguments.answer),
-                      .thinking = arguments.thinking,
-                      .reasoning_budget = arguments.reasoning_budget,
-                      .generation = {.max_tokens = arguments.answer.max_tokens, .stop = arguments.answer.stop}};
-  if (arguments.system) request.messages.push_back({{"role", "system"}, {"content", valid_utf8(*arguments.system)}});
-  if (!arguments.tools.empty()) request.tools = read_json(arguments.tools);
-  return request;
-}
-
 int chat(const Arguments& arguments, Ring* ring) {
-  ChatRequest request = opening_request(arguments);
-  const std::string jinja = arguments.chat_template.empty() ? "" : read_text(arguments.chat_template);
-  require(arguments.chat_template.empty() || !jinja.empty(), "the template file is empty");
-  const LanguageEngine engine(arguments.language, ring);
-  const Tokenizer& tokenizer = engine.model.tokenizer;
-  check_answer_grammar(arguments.answer, request.grammar, tokenizer);
-  if (jinja.empty() && tokenizer.chat_template(false).empty()) {
-    print_warning("the model has no chat template, so ChatML is assumed; `myna complete` may suit it better");
-  }
-  request.generation.sampling = arguments.sampling.applied_to(engine.model.sampling);
-  Conversation(engine, Chat(tokenizer, jinja), std::move(request), arguments.answer.stats).run();
+  const auto model = load_as<LoadedLanguageModel>(arguments.model, load_context(ring));
+  ChatRequest request = arguments.request;
+  request.generation.sampling = model->model.sampling;
+  if (arguments.system) request.messages.push_back({{"role", "system"}, {"content", valid_utf8(*arguments.system)}});
+  answer_grammar(request, model->model.tokenizer);  // A bad one is refused before anyone has typed a message.
+  Conversation(model, std::move(request), arguments.stats).run();
   return kSuccess;
-}
-
-ToolChoice parse_tool_choice(const std::string& text) {
-  require_usage(!text.empty(), "expected auto, required or a tool's name, found nothing");
-  if (text == "auto") return {};
-  require_usage(text != "none", "to allow no calls, leave out --tools");
-  return {.required = true, .name = text == "required" ? "" : text};
-}
-
-bool parse_on_or_off(const std::string& text) {
-  require_usage(text == "on" || text == "off", "expected on or off, found \"{}\"", text);
-  return text == "on";
-}
-
-FlagGroup conversation_flags(Arguments& arguments) {
-  return {
-      "Conversation",
-      {{"-s,--system", "TEXT", "The system message", text_into(arguments.system)},
-       {"--tools", "FILE", "A JSON array of tools, as OpenAI's API takes them; you supply their results",
-        name_into(arguments.tools)},
-       {"--tool-choice", "CHOICE", "auto, required, or the tool that each message must lead to [auto]",
-        [&arguments](const std::string& text) { arguments.tool_choice = parse_tool_choice(text); }},
-       {"--thinking", "on|off", "Whether a model that can reason does so [as its template has it]",
-        [&arguments](const std::string& text) { arguments.thinking = parse_on_or_off(text); }},
-       {"--reasoning-budget", "N", "End the reasoning after this many tokens",
-        [&arguments](const std::string& text) { arguments.reasoning_budget = parse_integer(text, 0, kMaxCount); }},
-       {"--template", "FILE", "A Jinja chat template, in place of the model's", name_into(arguments.chat_template)}}};
 }
 
 }  // namespace
@@ -195,11 +153,14 @@ Command chat_command() {
               "Examples:\n"
               "  myna chat -m HuggingFaceTB/SmolLM2-135M-Instruct\n"
               "  echo 'Name three birds.' | myna chat -m model.gguf --system 'Be brief.'",
-          .groups = {conversation_flags(*arguments), language_model_flags(arguments->language),
-                     answer_flags(arguments->answer), sampling_flags(arguments->sampling),
-                     speculation_flags(arguments->language)},
+          .groups = {{"Conversation",
+                      {{"-s,--system", "TEXT", "The system message", text_into(arguments->system)}},
+                      bind_options(arguments->request, kChatFields)},
+                     language_model_flags(arguments->model),
+                     {"Answer", {stats_flag(arguments->stats)}, answer_options(arguments->request)},
+                     sampling_flags(arguments->model)},
           .run = [arguments] {
-            return run_on_ranks(arguments->language, [&](Ring* ring) { return chat(*arguments, ring); });
+            return run_on_ranks(arguments->model, [&](Ring* ring) { return chat(*arguments, ring); });
           }};
 }
 

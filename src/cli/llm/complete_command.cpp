@@ -1,12 +1,13 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/commands.h"
-#include "cli/llm/language_flags.h"
 #include "cli/llm/ranks.h"
 #include "cli/llm/reports.h"
-#include "cli/llm/text_files.h"
+#include "cli/loading.h"
 #include "cli/terminal.h"
-#include "llm/chat/prompt.h"
+#include "cli/text_files.h"
+#include "runtime/jobs/generation.h"
+#include "runtime/loaded_models.h"
 
 namespace myna::cli {
 namespace {
@@ -16,10 +17,9 @@ using Json = nlohmann::ordered_json;
 struct Arguments {
   TextSource prompt;
   bool json = false;
-  int top_log_probabilities = -1;
-  LanguageSettings language;
-  AnswerSettings answer;
-  SamplingChanges sampling;
+  bool stats = false;
+  ModelSpec model;
+  ChatRequest request;
 };
 
 const char* name_of(FinishReason reason) {
@@ -51,47 +51,34 @@ Json tokens_json(std::span<const GeneratedToken> tokens, const Tokenizer& tokeni
   return list;
 }
 
-void stream_text(Generator& generator, Generation& generation) {
-  ModelText text;
-  while (!generation.done()) {
-    generator.step();
-    text.print(generation.take_output().text);
-  }
-  if (output_is_terminal()) text.end_line();
-}
-
-void print_as_json(Generator& generator, Generation& generation, const Tokenizer& tokenizer, bool with_tokens) {
-  while (!generation.done()) generator.step();
-  const GenerationOutput output = generation.take_output();
-  Json result{{"text", output.text},
-              {"finish_reason", name_of(generation.finish_reason())},
-              {"usage", usage_json(generation.usage())}};
-  if (with_tokens) result["tokens"] = tokens_json(output.tokens, tokenizer);
-  print_json(result);
-}
-
 int complete(const Arguments& arguments, Ring* ring) {
-  const bool with_tokens = arguments.top_log_probabilities >= 0;
+  ChatRequest request = arguments.request;
+  const bool with_tokens = request.generation.top_log_probabilities >= 0;
   require_usage(arguments.json || !with_tokens, "--logprobs needs --json");
   const std::string prompt = arguments.prompt.read(read_text);
-  const std::string grammar = read_answer_grammar(arguments.answer);
+  const auto model = load_as<LoadedLanguageModel>(arguments.model, load_context(ring));
+  request.generation.sampling = model->model.sampling;
 
-  const LanguageEngine engine(arguments.language, ring);
-  check_answer_grammar(arguments.answer, grammar, engine.model.tokenizer);
-  Generator generator(*engine.ops, engine.model, engine.generator_options);
-  const std::shared_ptr<Generation> generation = generator.start(
-      encode_prompt(engine.model.tokenizer, prompt), {.sampling = arguments.sampling.applied_to(engine.model.sampling),
-                                                      .constraint = {.grammar = grammar},
-                                                      .max_tokens = arguments.answer.max_tokens,
-                                                      .stop = arguments.answer.stop,
-                                                      .top_log_probabilities = arguments.top_log_probabilities});
-  if (arguments.json) {
-    print_as_json(generator, *generation, engine.model.tokenizer, with_tokens);
-  } else {
-    stream_text(generator, *generation);
+  Scheduler scheduler;
+  Task<GenerationUpdate> task = start_generation(scheduler, model, {prepare_completion(*model, prompt, request)});
+  GenerationUpdate whole;
+  ModelText text;
+  std::vector<std::string> warnings;  // They would break into a line of the text.
+  while (auto update = await_result(task, [&](std::string_view line) { warnings.emplace_back(line); })) {
+    if (!arguments.json) text.print(update->delta.reply.content);
+    whole.append(std::move(*update));
   }
-  warn_if_cut_short(generation->finish_reason(), !grammar.empty());
-  if (arguments.answer.stats) print_stats(generation->usage());
+  if (output_is_terminal()) text.end_line();
+
+  if (arguments.json) {
+    Json result{{"text", whole.delta.reply.content},
+                {"finish_reason", name_of(whole.cause)},
+                {"usage", usage_json(whole.usage)}};
+    if (with_tokens) result["tokens"] = tokens_json(whole.delta.tokens, model->model.tokenizer);
+    print_json(result);
+  }
+  std::ranges::for_each(warnings, print_warning);
+  if (arguments.stats) print_stats(whole.usage);
   return kSuccess;
 }
 
@@ -105,18 +92,17 @@ Command complete_command() {
               "Examples:\n"
               "  myna complete -m openai-community/gpt2 -p 'Once upon a time' -n 50\n"
               "  myna complete -m model.gguf -f prompt.txt --json-schema person.json --temperature 0",
-          .groups = {text_source_flags(arguments->prompt),
+          .groups = {arguments->prompt.flags(),
                      {"Output",
                       {{"--json", "", "Print the text, why it ended and the token counts as JSON",
                         turn_on(arguments->json)},
                        {"--logprobs", "N", "Add each token's log probability, and the N likeliest in its place",
-                        integer_into(arguments->top_log_probabilities, 0, 100)}}},
-                     language_model_flags(arguments->language),
-                     answer_flags(arguments->answer),
-                     sampling_flags(arguments->sampling),
-                     speculation_flags(arguments->language)},
+                        integer_into(arguments->request.generation.top_log_probabilities, 0, 100)}}},
+                     language_model_flags(arguments->model, {"template"}),
+                     {"Answer", {stats_flag(arguments->stats)}, answer_options(arguments->request)},
+                     sampling_flags(arguments->model)},
           .run = [arguments] {
-            return run_on_ranks(arguments->language, [&](Ring* ring) { return complete(*arguments, ring); });
+            return run_on_ranks(arguments->model, [&](Ring* ring) { return complete(*arguments, ring); });
           }};
 }
 

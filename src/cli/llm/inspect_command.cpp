@@ -6,8 +6,8 @@
 
 #include "asr/output/fields.h"
 #include "cli/commands.h"
-#include "cli/engine.h"
 #include "cli/llm/reports.h"
+#include "cli/loading.h"
 #include "cli/terminal.h"
 #include "hub/model_names.h"
 #include "llm/models/description.h"

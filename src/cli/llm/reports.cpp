@@ -32,13 +32,8 @@ void print_stats(const GenerationUsage& usage) {
   print_note(line + '\n');
 }
 
-void warn_if_cut_short(FinishReason reason, bool is_constrained) {
-  if (reason == FinishReason::context_full) {
-    print_warning("the text was cut short because the context is full");
-  } else if (is_constrained && (reason == FinishReason::max_tokens || reason == FinishReason::stop_string)) {
-    print_warning(fmt::format("{} ended the text, so it may not satisfy the schema, grammar or tools",
-                              reason == FinishReason::max_tokens ? "--max-tokens" : "--stop"));
-  }
+Flag stats_flag(bool& shows_stats) {
+  return {"--stats", "", "Print token counts and speeds to standard error", turn_on(shows_stats)};
 }
 
 }  // namespace myna::cli

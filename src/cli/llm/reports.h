@@ -2,6 +2,7 @@
 
 #include <nlohmann/json_fwd.hpp>
 
+#include "cli/flags.h"
 #include "llm/generation/generator.h"
 
 namespace myna::cli {
@@ -11,7 +12,6 @@ void print_json(const nlohmann::ordered_json& value);
 
 void print_stats(const GenerationUsage& usage);
 
-// Silent if the text ended by itself, or at a limit that the user set and that breaks no grammar.
-void warn_if_cut_short(FinishReason reason, bool is_constrained);
+Flag stats_flag(bool& shows_stats);
 
 }  // namespace myna::cli

@@ -1,8 +1,10 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/commands.h"
-#include "cli/llm/text_files.h"
+#include "cli/inputs.h"
 #include "cli/terminal.h"
+#include "cli/text_files.h"
+#include "formats/json_scanner.h"
 #include "text/jinja/template.h"
 
 namespace myna::cli {
@@ -13,6 +15,14 @@ using Json = nlohmann::ordered_json;
 struct Arguments {
   std::filesystem::path source, input;
 };
+
+// Keys keep their order.
+Json read_json(const std::filesystem::path& file) {
+  const std::string text = read_text(file);
+  JsonVisitor checks_only;
+  scan_json(text, display_name(file), checks_only);
+  return Json::parse(text);
+}
 
 int render(const Arguments& arguments) {
   const std::string source = read_text(arguments.source);

@@ -2,8 +2,9 @@
 #include <fmt/ranges.h>
 
 #include "cli/commands.h"
-#include "cli/llm/text_files.h"
+#include "cli/loading.h"
 #include "cli/terminal.h"
+#include "cli/text_files.h"
 #include "formats/config_folder.h"
 #include "formats/model_file.h"
 #include "hub/model_names.h"
@@ -12,7 +13,7 @@ namespace myna::cli {
 namespace {
 
 struct Arguments {
-  EngineSettings engine{.model = kDefaultLanguageModel};
+  ModelSpec model;
   TextSource input;
   EncodeOptions options;
 };
@@ -24,7 +25,7 @@ Tokenizer load_tokenizer(const std::filesystem::path& model) {
 
 int tokenize(const Arguments& arguments) {
   const std::string text = arguments.input.read(read_bytes);
-  const Tokenizer tokenizer = load_tokenizer(resolve_any_model(arguments.engine.model, hub_settings()));
+  const Tokenizer tokenizer = load_tokenizer(resolve_any_model(name_or_default(arguments.model), hub_settings()));
   print_result(fmt::format("[{}]\n", fmt::join(tokenizer.encode(text, arguments.options), ", ")));
   return kSuccess;
 }
@@ -36,9 +37,9 @@ Command tokenize_command() {
   return {.name = "tokenize",
           .summary = "Print the token ids of a text's exact bytes, as a JSON array",
           .examples = "Example:\n  myna tokenize -m model.gguf -f prompt.txt --parse-special",
-          .groups = {text_source_flags(arguments->input),
+          .groups = {arguments->input.flags(),
                      {"Options",
-                      {language_model_flag(arguments->engine),
+                      {model_flag(arguments->model, "A GGUF file, folder or Hugging Face name"),
                        {"--add-special", "", "Add the model's own markers, such as BOS, or [CLS] and [SEP]",
                         turn_on(arguments->options.add_special)},
                        {"--parse-special", "", "Read spellings such as <|im_end|> as those tokens",

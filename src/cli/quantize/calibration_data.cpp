@@ -1,8 +1,8 @@
 #include "cli/quantize/calibration_data.h"
 
 #include "cli/inputs.h"
-#include "cli/llm/text_files.h"
 #include "cli/terminal.h"
+#include "cli/text_files.h"
 
 namespace myna::cli {
 namespace {

@@ -3,19 +3,12 @@
 #include <algorithm>
 #include <array>
 
-#include "cli/llm/language_flags.h"
+#include "cli/loading.h"
 #include "cli/quantize/calibration_data.h"
 #include "cli/quantize/sizes.h"
 
 namespace myna::cli {
 namespace {
-
-ScaleSearch parse_search(const std::string& text) {
-  static constexpr auto kNames = std::to_array<std::string_view>({"plain", "quick", "wide", "exact"});
-  const auto* found = std::ranges::find(kNames, text);
-  require_usage(found != kNames.end(), "expected plain, quick, wide or exact, found '{}'", text);
-  return static_cast<ScaleSearch>(found - kNames.begin());
-}
 
 std::int64_t bytes_at(double bits, const SourceModel& model) {
   double values = 0;
@@ -27,7 +20,7 @@ std::int64_t bytes_at(double bits, const SourceModel& model) {
 
 Flag chunks_flag(WorkloadOptions& options) {
   return {"--chunks", "N", "Run at most N chunks of text or 30 s windows of audio, evenly spaced [128]",
-          integer_into(options.max_samples, 1, kMaxCount)};
+          integer_into(options.max_samples, 1)};
 }
 
 FlagGroup calibration_flags(CalibrationSettings& settings, QuantizeOptions& options) {
@@ -37,8 +30,6 @@ FlagGroup calibration_flags(CalibrationSettings& settings, QuantizeOptions& opti
            chunks_flag(options.calibration.workload),
            {"--no-feedback", "", "Use only importances, which is faster and loses more",
             turn_off(options.calibration.feedback)},
-           {"--search", "KIND", "For each block's scale: plain, quick, wide or exact [by type]",
-            [&options](const std::string& text) { options.search = parse_search(text); }},
            {"--target-size", "SIZE", "Choose each tensor's type so that the file is at most this large, as in 4.5GB",
             [&options](const std::string& text) { options.target_bytes = parse_size(text); }},
            {"--bits", "N", "The same, in bits of the file for each weight", number_into(settings.bits, 1, 32)}}};

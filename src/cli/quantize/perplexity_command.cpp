@@ -1,16 +1,16 @@
 #include <fmt/format.h>
 
 #include "cli/commands.h"
-#include "cli/llm/text_files.h"
-#include "cli/speech_flags.h"
+#include "cli/loading.h"
 #include "cli/terminal.h"
+#include "cli/text_files.h"
 #include "quantize/evaluation/perplexity.h"
 
 namespace myna::cli {
 namespace {
 
 struct Arguments {
-  EngineSettings engine{.precision = Precision::f16};
+  ModelSpec spec{.precision = Precision::f16};  // Of each model, but for its name.
   std::vector<std::string> models;
   std::string reference;
   std::filesystem::path text;
@@ -50,11 +50,13 @@ int score(Arguments arguments) {
   require_usage(!arguments.models.empty(), "expected a model, as -m MODEL");
   require_usage(!arguments.text.empty(), "expected a text, as -f FILE");
   const std::string text = read_text(arguments.text);
-  const std::unique_ptr<Ops> ops = make_ops(arguments.engine);
+  const Device device = device_for(arguments.spec, load_context());
+  const std::unique_ptr<Ops> ops = make_ops(device, arguments.spec.threads);
   const auto load = [&](const std::string& name, Precision precision) {
-    return load_language_model(*ops, find_language_model(name), {precision, arguments.options.chunk_tokens});
+    const ModelSpec spec{.name = name, .precision = precision, .context = arguments.options.chunk_tokens};
+    return load_whole_language_model(*ops, device, spec, hub_settings());
   };
-  const Precision precision = precision_of(arguments.engine);
+  const Precision precision = precision_for(arguments.spec, device);
   std::vector<LanguageModel> models;
   models.reserve(arguments.models.size());
   for (const std::string& name : arguments.models) models.push_back(load(name, precision));
@@ -76,7 +78,8 @@ int score(Arguments arguments) {
 
 Command perplexity_command() {
   const auto arguments = std::make_shared<Arguments>();
-  Flag precision = precision_flag(arguments->engine);
+  const Options device = device_options(arguments->spec);
+  Flag precision = flag_for(device.at("precision"));
   precision.help = "As in other commands; f32 also leaves the activations of quantized models unrounded [f16]";
   return {
       .name = "perplexity",
@@ -90,11 +93,10 @@ Command perplexity_command() {
                    {"-c,--context", "N", "Tokens in a chunk, of which the second half is scored [512]",
                     integer_into(arguments->options.chunk_tokens, 4, 1 << 20)},
                    {"--chunks", "N", "Score only the first N chunks [all]",
-                    integer_into(arguments->options.max_chunks, 1, kMaxCount)},
+                    integer_into(arguments->options.max_chunks, 1)},
                    {"--json", "", "Print a line of JSON for each model", turn_on(arguments->json)},
-                   device_flag(arguments->engine),
-                   precision,
-                   threads_flag(arguments->engine)}}},
+                   precision},
+                  device.without({"precision"})}},
       .run = [arguments] { return score(*arguments); }};
 }
 

@@ -7,12 +7,11 @@
 #include <memory>
 
 #include "cli/commands.h"
-#include "cli/llm/language_flags.h"
+#include "cli/loading.h"
 #include "cli/quantize/calibration_flags.h"
 #include "cli/quantize/file_progress.h"
 #include "cli/quantize/overwriting.h"
 #include "cli/quantize/report_flags.h"
-#include "cli/speech_flags.h"
 #include "cli/terminal.h"
 #include "hub/model_names.h"
 
@@ -22,10 +21,9 @@ namespace {
 namespace fs = std::filesystem;
 
 struct Arguments {
-  EngineSettings engine;
+  ModelSpec model;
   QuantizeOptions options;
   fs::path output;
-  std::vector<NamedAdapter> adapters;
   ReportSettings report;
   CalibrationSettings calibration;
 };
@@ -73,22 +71,19 @@ Quantized quantize_with_progress(const SourceModel& model, const fs::path& outpu
 
 int quantize(const Arguments& arguments) {
   require_usage(!arguments.output.empty(), "expected the new file's name, as -o FILE");
-  const fs::path path = resolve_any_model(arguments.engine.model, hub_settings());
-  std::vector<AdapterFile> adapters;
-  adapters.reserve(arguments.adapters.size());
-  for (const auto& [name, scale] : arguments.adapters) adapters.push_back({find_language_model(name), scale});
+  const fs::path path = resolve_any_model(arguments.model.name, hub_settings());
+  const std::vector<AdapterFile> adapters = locate_adapters(arguments.model, hub_settings());
   protect_inputs(arguments, path, adapters);
   const SourceModel model = open_source_model(path, adapters);
   check_report(arguments.report, model, arguments.output);
 
   QuantizeOptions options = arguments.options;
   options.measures_errors = !arguments.report.page.empty();
-  options.threads = arguments.engine.threads;
   options.on_warning = print_warning;
   apply_calibration(arguments.calibration, model, arguments.output, options);
   if (options.calibration.read_data) {
-    options.calibration.device = device_of(arguments.engine);
-    options.calibration.workload.precision = precision_of(arguments.engine);
+    options.calibration.device = device_for(arguments.model, load_context());
+    options.calibration.workload.precision = precision_for(arguments.model, options.calibration.device);
   }
 
   const Quantized quantized = quantize_with_progress(model, arguments.output, options);
@@ -98,20 +93,21 @@ int quantize(const Arguments& arguments) {
   } else if (!quantized.codec_path.empty()) {
     print_note(fmt::format("{}: kept as it is\n", quantized.codec_path.string()));
   }
-  write_report(arguments.report, arguments.engine, model, arguments.output, quantized);
+  write_report(arguments.report, {.device = arguments.model.device, .threads = options.threads}, model,
+               arguments.output, quantized);
   return kSuccess;
 }
 
-Flag type_flag(const Mix*& mix) {
+FlagGroup rounding_flags(Arguments& arguments) {
+  const Options options = bind_options(arguments.options, kQuantizeFields);
   std::vector<std::string_view> names;
   for (const Mix& known : all_mixes()) names.push_back(known.name);
-  return {"--type", "TYPE", fmt::format("{} [Q4_K_M]", fmt::join(names, ", ")), [&mix](const std::string& name) {
-            try {
-              mix = &find_mix(name);
-            } catch (const Error& error) {
-              throw UsageError(error.what());
-            }
-          }};
+  return {"Options",
+          {{"-o,--output", "FILE", "GGUF, or whisper.cpp's format if it ends in .bin", name_into(arguments.output)},
+           {"--type", "TYPE", fmt::format("{} [{}]", fmt::join(names, ", "), arguments.options.mix->name),
+            options.at("type").set}},
+          options.without({"type"}) + bind_options(arguments.model, kLanguageModelFields).only({"lora"}) +
+              device_options(arguments.model).only({"device"})};
 }
 
 }  // namespace
@@ -128,18 +124,8 @@ Command quantize_command() {
           .operands = Operands{.name = "MODEL",
                                .help = "A Hugging Face name or folder, a GGUF file or a whisper.cpp file",
                                .required = true,
-                               .set = name_into(arguments->engine.model)},
-          .groups = {{"Options",
-                      {{"-o,--output", "FILE", "GGUF, or whisper.cpp's format if it ends in .bin",
-                        name_into(arguments->output)},
-                       type_flag(arguments->options.mix),
-                       {"--pure", "", "Give no matrix more bits than the rest", turn_on(arguments->options.pure)},
-                       {"--imatrix", "FILE", "Weigh errors by an importance matrix",
-                        name_into(arguments->options.importance_matrix)},
-                       lora_flag(arguments->adapters, "Merge a LoRA adapter; may be repeated"),
-                       device_flag(arguments->engine),
-                       threads_flag(arguments->engine)}},
-                     calibration_flags(arguments->calibration, arguments->options),
+                               .set = name_into(arguments->model.name)},
+          .groups = {rounding_flags(*arguments), calibration_flags(arguments->calibration, arguments->options),
                      report_flags(arguments->report)},
           .run = [arguments] { return quantize(*arguments); }};
 }

@@ -1,7 +1,7 @@
 #include "cli/quantize/report_flags.h"
 
-#include "cli/llm/text_files.h"
 #include "cli/terminal.h"
+#include "cli/text_files.h"
 #include "core/files.h"
 #include "quantize/overwriting.h"
 #include "quantize/report/size_points.h"
@@ -31,14 +31,15 @@ void check_report(const ReportSettings& settings, const SourceModel& model, cons
   if (has_text) require_scorable(model, settings.text);
 }
 
-void write_report(const ReportSettings& settings, const EngineSettings& engine, const SourceModel& model,
+void write_report(const ReportSettings& settings, const ModelSpec& spec, const SourceModel& model,
                   const fs::path& output, const Quantized& quantized) {
   if (settings.page.empty()) return;
   Report report{.title = output.filename().string(), .written = quantized.model};
   if (!settings.text_file.empty()) {
     const auto show = [](double fraction, std::string_view task) { show_progress(task, fraction, ""); };
-    report.points = measure_size_points(model, output, quantized.importance, settings.text,
-                                        {.device = device_of(engine), .threads = engine.threads, .on_progress = show});
+    report.points =
+        measure_size_points(model, output, quantized.importance, settings.text,
+                            {.device = device_for(spec, load_context()), .threads = spec.threads, .on_progress = show});
     clear_status();
   }
   write_file_atomically(settings.page, report_page(report));

@@ -3,8 +3,8 @@
 #include <filesystem>
 #include <string>
 
-#include "cli/engine.h"
 #include "cli/flags.h"
+#include "cli/loading.h"
 #include "quantize/quantization.h"
 
 namespace myna::cli {
@@ -20,7 +20,7 @@ FlagGroup report_flags(ReportSettings& settings);
 // Refuses, before the long work, a report that could not be made after it.
 void check_report(const ReportSettings& settings, const SourceModel& model, const std::filesystem::path& output);
 
-void write_report(const ReportSettings& settings, const EngineSettings& engine, const SourceModel& model,
+void write_report(const ReportSettings& settings, const ModelSpec& spec, const SourceModel& model,
                   const std::filesystem::path& output, const Quantized& quantized);
 
 }  // namespace myna::cli

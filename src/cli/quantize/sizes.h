@@ -18,7 +18,7 @@ inline std::int64_t parse_size(std::string_view text) {
   if (unit != std::string::npos) number.pop_back();
   const double factor = unit == std::string::npos ? 1 : std::pow(1000, unit + 1);
   try {
-    return std::llround(factor * parse_number(trim(number), 1 / factor, 1e15 / factor));
+    return std::llround(factor * parse_value(rule::Range{1 / factor, 1e15 / factor}, trim(number)));
   } catch (const UsageError&) {
     throw UsageError(fmt::format("expected a size such as 500M or 1.5GB, found '{}'", text));
   }

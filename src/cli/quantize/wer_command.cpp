@@ -7,12 +7,13 @@
 #include "asr/output/fields.h"
 #include "cli/batch.h"
 #include "cli/commands.h"
-#include "cli/speech_flags.h"
+#include "cli/loading.h"
 #include "cli/terminal.h"
 #include "core/error.h"
 #include "formats/excerpt.h"
 #include "quantize/clip_manifest.h"
 #include "quantize/error_tally.h"
+#include "runtime/loaded_models.h"
 
 namespace myna::cli {
 namespace {
@@ -23,8 +24,8 @@ struct Arguments {
   fs::path manifest;
   bool shows_clips = false;
   bool json = false;
-  EngineSettings engine;
-  JobOptions job;
+  ModelSpec model{.role = ModelRole::transcription};
+  TranscriptionRequest request;
 };
 
 void print_json(const nlohmann::ordered_json& line) {
@@ -103,7 +104,7 @@ void settle_languages(const Arguments& arguments, std::vector<Clip>& clips) {
   for (Clip& clip : clips) {
     if (const std::optional<std::string_view> code = language_code_of(clip.language)) {
       clip.language = *code;
-    } else if (!clip.language.empty() && arguments.job.transcribe.languages.empty()) {
+    } else if (!clip.language.empty() && arguments.request.options.languages.empty()) {
       fail("{}: Whisper does not know the language {}; correct it, or give --language", arguments.manifest.string(),
            excerpt(clip.language));
     }
@@ -117,16 +118,16 @@ int score_clips(const Arguments& arguments) {
   std::map<std::string, std::vector<Clip>> by_language;
   for (const Clip& clip : clips) by_language[clip.language].push_back(clip);
 
-  Engine engine(arguments.engine, /*with_vad=*/true);
+  const auto model = load_as<LoadedRecognizer>(arguments.model, load_context());
   Scores scores(arguments, clips.size());
   bool succeeded = true;
   for (const auto& group : by_language) {
-    JobOptions options = arguments.job;
-    if (options.transcribe.languages.empty() && !group.first.empty()) options.transcribe.languages = {group.first};
+    TranscriptionRequest request = arguments.request;
+    if (request.options.languages.empty() && !group.first.empty()) request.options.languages = {group.first};
     std::vector<fs::path> inputs;
     inputs.reserve(group.second.size());
     for (const Clip& clip : group.second) inputs.push_back(fs::absolute(clip.audio));  // So that none is "-".
-    succeeded &= Batch(std::move(inputs), options.audio).run(engine, options, [&](std::size_t index) {
+    succeeded &= Batch(std::move(inputs), request.audio).run(model, request, [&](std::size_t index) {
       return std::make_unique<ClipSink>(group.second[index], scores);
     });
   }
@@ -140,18 +141,17 @@ Command wer_command() {
   const auto arguments = std::make_shared<Arguments>();
   return {
       .name = "wer",
-      .summary = "Measure a Whisper model's word error rate",
+      .summary = "Measure a transcription model's word error rate",
       .examples = "Example:\n  myna wer clips.tsv -m ggml-base-q5_0.bin --clips",
       .operands = Operands{.name = "MANIFEST",
                            .help = "Files and their transcripts, as TSV, CSV or JSON lines",
                            .required = true,
                            .set = name_into(arguments->manifest)},
-      .groups = {model_flags(arguments->engine),
+      .groups = {transcription_model_flags(arguments->model),
                  {"Output",
                   {{"--clips", "", "Also print each clip's errors and what was heard", turn_on(arguments->shows_clips)},
                    {"--json", "", "Print lines of JSON", turn_on(arguments->json)}}},
-                 steering_flags(arguments->job.transcribe),
-                 search_flags(arguments->job.transcribe.search)},
+                 {"Transcription", transcribe_options(arguments->request.options)}},
       .run = [arguments] { return score_clips(*arguments); }};
 }
 

@@ -14,8 +14,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kFormatNames = "wav, mp3, flac, opus, aac or pcm";
-
 // Standard output, a pipe or a device.
 bool is_stream(const fs::path& path) {
   std::error_code absent;
@@ -27,7 +25,8 @@ AudioFormat format_of(const OutputSettings& settings) {
   const std::string extension = lower_case(settings.path.extension().string());
   if (extension.empty()) return AudioFormat::wav;
   const std::optional<AudioFormat> format = audio_format_of(settings.path);
-  require_usage(format.has_value(), "expected an output of type {}, found \"{}\"", kFormatNames, extension);
+  require_usage(format.has_value(), "expected an output of type {}, found \"{}\"", alternatives(kAudioFormatNames),
+                extension);
   return *format;
 }
 
@@ -77,13 +76,10 @@ class PlayedOutput final : public AudioOutput {
 }  // namespace
 
 FlagGroup output_flags(OutputSettings& settings) {
-  const auto set_format = [&settings](const std::string& text) {
-    settings.format = audio_format_named(lower_case(text));
-    require_usage(settings.format.has_value(), "expected {}, found \"{}\"", kFormatNames, text);
-  };
   return {"Output",
           {{"-o,--output", "FILE", "Write a file, or - for standard output [play it]", name_into(settings.path)},
-           {"--format", "TYPE", fmt::format("{} [by the extension, or wav]", kFormatNames), set_format},
+           {"--format", "TYPE", fmt::format("{} [by the extension, or wav]", alternatives(kAudioFormatNames)),
+            parse_into(settings.format, rule::Choice<AudioFormat>{kAudioFormatNames})},
            {"--rate", "HZ", "The sample rate to write [the model's]", integer_into(settings.rate, 8000, 192000)},
            {"--loudspeaker", "NAME", "Where to play: an index, or a part of a name", text_into(settings.loudspeaker)}}};
 }

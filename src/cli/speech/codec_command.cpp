@@ -2,53 +2,43 @@
 
 #include "cli/commands.h"
 #include "cli/inputs.h"
-#include "cli/llm/text_files.h"
+#include "cli/loading.h"
 #include "cli/speech/audio_output.h"
-#include "cli/speech/speech_engine.h"
-#include "cli/speech_flags.h"
 #include "cli/terminal.h"
+#include "cli/text_files.h"
 #include "core/files.h"
-#include "hub/model_names.h"
+#include "runtime/loaded_models.h"
 #include "tts/code_file.h"
-#include "tts/qwen/codec/codec.h"
 
 namespace myna::cli {
 namespace {
 
 struct Arguments {
   std::filesystem::path input;
-  EngineSettings engine{.model = "qwen3-tts-codec"};
+  ModelSpec model{.role = ModelRole::codec};
   AudioReaderOptions audio{.rate = kCodecRate};
   OutputSettings output;
   int chunk_frames = 25;
 };
 
-std::filesystem::path find_codec(const Arguments& arguments) {
-  return resolve_model(ModelRole::codec, arguments.engine.model, hub_settings());
-}
-
-std::vector<float> read_at_most(AudioReader& reader, std::size_t most_samples, const std::string& name) {
-  std::vector<float> samples;
-  for (AudioChunk chunk = reader.read(); !chunk.empty(); chunk = reader.read()) {
-    samples.insert(samples.end(), chunk.samples.begin(), chunk.samples.end());
-    require(samples.size() <= most_samples, "{}: expected at most {} s; choose a part with --offset and --duration",
-            name, most_samples / kCodecRate);
-  }
-  for (const std::string& warning : reader.take_warnings()) print_warning(warning);
-  require(!samples.empty(), "{}: expected audio to encode, found no samples", name);
-  return samples;
+std::vector<float> read_at_most(AudioInput& audio, std::size_t most_samples) {
+  Channels all = audio.read(static_cast<double>(most_samples + 1) / kCodecRate, print_warning);
+  require(!all.empty(), "{}: expected audio to encode, found no samples", audio.name());
+  require(all.front().size() <= most_samples, "{}: expected at most {} s; choose a part with --offset and --duration",
+          audio.name(), most_samples / kCodecRate);
+  return std::move(all.front());
 }
 
 int encode(const Arguments& arguments) {
   const std::filesystem::path& target = arguments.output.path;
   require_usage(!target.empty() && (target != "-" || !output_is_terminal()), "expected -o FILE for the codes");
   require_kept(arguments.output, arguments.input, "input");
-  AudioReader reader = open_audio(arguments.input, arguments.audio);
-  const std::unique_ptr<Ops> ops = make_ops(arguments.engine);
-  const CodecEncoder encoder = load_codec_encoder(*ops, find_codec(arguments));
-  const std::vector<float> samples = read_at_most(
-      reader, std::size_t{CodecEncoder::kMaxFrames} * encoder.frame_samples(), display_name(arguments.input));
-  const std::string bytes = codes_to_npy(encoder.encode(*ops, samples), encoder.config().codebooks);
+  AudioInput audio = open_recording(arguments.input, arguments.audio);
+  const auto codec = load_as<LoadedCodec>(arguments.model, load_context());
+  const CodecEncoder encoder = codec->read_encoder();
+  const std::vector<float> samples =
+      read_at_most(audio, std::size_t{CodecEncoder::kMaxFrames} * encoder.frame_samples());
+  const std::string bytes = codes_to_npy(encoder.encode(*codec->ops, samples), encoder.config().codebooks);
   target == "-" ? print_result(bytes) : write_file_atomically(target, bytes);
   return kSuccess;
 }
@@ -57,20 +47,20 @@ int decode(const Arguments& arguments) {
   check_output(arguments.output);
   require_kept(arguments.output, arguments.input, "input");
   const std::string bytes = read_bytes(arguments.input);
-  const std::unique_ptr<Ops> ops = make_ops(arguments.engine);
-  const CodecDecoder decoder = load_codec_decoder(*ops, find_codec(arguments), precision_of(arguments.engine));
+  const auto codec = load_as<LoadedCodec>(arguments.model, load_context());
+  const CodecDecoder decoder = codec->read_decoder();
   const CodecDecoderConfig& config = decoder.config();
   const std::vector<int> codes = blaming(display_name(arguments.input),
                                          [&] { return codes_from_npy(bytes, config.codebooks, config.codebook_size); });
 
   const std::unique_ptr<AudioOutput> output = open_output(arguments.output, kCodecRate);
-  CodecStream stream(*ops, decoder);
+  CodecStream stream(*codec->ops, decoder);
   const std::size_t chunk =
       arguments.chunk_frames == 0 ? codes.size() : static_cast<std::size_t>(arguments.chunk_frames) * config.codebooks;
   for (std::size_t at = 0; at < codes.size(); at += chunk) {
     show_progress("Decoding", static_cast<double>(at) / static_cast<double>(codes.size()), "");
     std::vector<float> samples;
-    stream.decode(*ops, std::span(codes).subspan(at, std::min(chunk, codes.size() - at)), samples);
+    stream.decode(*codec->ops, std::span(codes).subspan(at, std::min(chunk, codes.size() - at)), samples);
     output->write(samples);
   }
   output->finish();
@@ -78,10 +68,7 @@ int decode(const Arguments& arguments) {
   return kSuccess;
 }
 
-Flag codec_flag(EngineSettings& settings) {
-  return {"-m,--model", "MODEL", fmt::format("The codec, or a Qwen3-TTS model that holds it [{}]", settings.model),
-          name_into(settings.model)};
-}
+Flag codec_flag(ModelSpec& spec) { return model_flag(spec, "The codec, or a Qwen3-TTS model that holds it"); }
 
 Command encode_command() {
   const auto arguments = std::make_shared<Arguments>();
@@ -94,10 +81,9 @@ Command encode_command() {
                                .set = text_into(arguments->input)},
           .groups = {{"Options",
                       {{"-o,--output", "FILE", "The .npy file to write", name_into(arguments->output.path)},
-                       codec_flag(arguments->engine),
-                       device_flag(arguments->engine),
-                       threads_flag(arguments->engine)}},
-                     range_flags(arguments->audio)},
+                       codec_flag(arguments->model)},
+                      device_options(arguments->model).without({"precision"})},
+                     audio_flags(arguments->audio)},
           .run = [arguments] { return encode(*arguments); }};
 }
 
@@ -111,12 +97,10 @@ Command decode_command() {
                                .required = true,
                                .set = text_into(arguments->input)},
           .groups = {{"Options",
-                      {codec_flag(arguments->engine),
+                      {codec_flag(arguments->model),
                        {"--chunk-frames", "N", "Frames decoded at a time, or 0 for all. The sound is the same [25]",
-                        integer_into(arguments->chunk_frames, 0, 1'000'000'000)},
-                       device_flag(arguments->engine),
-                       precision_flag(arguments->engine, /*with_int4=*/true),
-                       threads_flag(arguments->engine)}},
+                        integer_into(arguments->chunk_frames, 0, 1'000'000'000)}},
+                      device_options(arguments->model)},
                      output_flags(arguments->output)},
           .run = [arguments] { return decode(*arguments); }};
 }

@@ -1,8 +1,11 @@
 #include "cli/commands.h"
+#include "cli/loading.h"
 #include "cli/speech/audio_output.h"
-#include "cli/speech/speech_engine.h"
 #include "cli/speech/text_input.h"
+#include "cli/speech/voice_choice.h"
 #include "cli/terminal.h"
+#include "runtime/jobs/speech.h"
+#include "runtime/loaded_models.h"
 
 namespace myna::cli {
 namespace {
@@ -10,7 +13,7 @@ namespace {
 struct Arguments {
   std::optional<std::string> text;
   std::filesystem::path file;
-  EngineSettings engine;
+  ModelSpec model{.role = ModelRole::speech};
   VoiceSettings voice;
   OutputSettings output;
 };
@@ -30,28 +33,32 @@ void show_reading(std::size_t bytes, std::optional<std::size_t> total, std::size
 int speak(const Arguments& arguments) {
   check_output(arguments.output);
   require_kept(arguments.output, arguments.text == "-" ? "-" : arguments.file, "text");
-  require_kept(arguments.output, arguments.voice.voice, "voice");
+  require_kept(arguments.output, arguments.voice.speech.voice.preset, "voice");
   TextInput source = open_text(arguments);
-  const SpeechEngine engine(arguments.engine);
-  Synthesizer synthesizer(*engine.ops, *engine.model);
-  const std::unique_ptr<AudioOutput> output = open_output(arguments.output, synthesizer.sample_rate());
-  SpeechOptions options = engine.options_for(arguments.voice);
+  const auto model = load_as<LoadedSpeechModel>(arguments.model, load_context());
+  const int rate = model->model->abilities().sample_rate;
+  const std::unique_ptr<AudioOutput> output = open_output(arguments.output, rate);
+  SpeechOptions options = choose_voice(model, arguments.voice);
   options.voice.is_live = is_live(arguments.output);
-  const std::shared_ptr<Utterance> utterance = synthesizer.open(options);
 
+  Scheduler scheduler;
+  const auto feed = std::make_shared<TextChannel>();
+  Task<SpeechUpdate> task = start_speech(scheduler, model, options, feed);
   std::size_t bytes = 0, samples = 0;
-  while (!utterance->done()) {
-    const bool is_idle = !synthesizer.step();
-    const SpeechOutput made = utterance->take_output();
-    if (!made.samples.empty()) output->write(made.samples);
-    bytes += made.text.size();
-    samples += made.samples.size();
-    if (samples > 0) show_reading(bytes, source.size(), samples / synthesizer.sample_rate());
-    if (!is_idle) continue;
+  const auto warn = [](std::string_view line) {
+    require(line != kNothingToPronounce, "expected text to speak, found nothing that can be pronounced");
+    print_warning(line);
+  };
+  while (const auto made = await_result(task, warn)) {
+    if (!made->samples.empty()) output->write(made->samples);
+    bytes += made->text.size();
+    samples += made->samples.size();
+    if (samples > 0) show_reading(bytes, source.size(), samples / rate);
+    if (!made->wants_text) continue;
     const std::optional<std::string> text = source.read();
-    text ? utterance->push(*text) : utterance->finish();
+    text ? feed->push(*text) : feed->close();
+    task.wake();
   }
-  require(samples > 0, "expected text to speak, found nothing that can be pronounced");
   output->finish();
   clear_status();
   return kSuccess;
@@ -74,10 +81,8 @@ Command speak_command() {
           .operands = Operands{.name = "TEXT", .help = "What to say", .many = true, .set = add_words},
           .groups = {{"Text",
                       {{"-f,--file", "FILE", "Read the text from here, or - for standard input as it arrives",
-                        name_into(arguments->file)},
-                       {"--eager", "", "Start at the first clause, not the first sentence",
-                        turn_on(arguments->voice.speech.eager)}}},
-                     speech_model_flags(arguments->engine),
+                        name_into(arguments->file)}}},
+                     speech_model_flags(arguments->model),
                      voice_flags(arguments->voice),
                      clone_flags(arguments->voice.clone),
                      output_flags(arguments->output)},

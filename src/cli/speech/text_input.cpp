@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "cli/inputs.h"
-#include "cli/llm/text_files.h"
+#include "cli/text_files.h"
 #include "core/error.h"
 #include "text/utf8.h"
 

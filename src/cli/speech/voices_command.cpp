@@ -1,9 +1,13 @@
 #include "asr/output/fields.h"
 #include "cli/commands.h"
-#include "cli/llm/text_files.h"
+#include "cli/loading.h"
 #include "cli/speech/check_passage.h"
-#include "cli/speech/speech_engine.h"
+#include "cli/speech/voice_choice.h"
 #include "cli/terminal.h"
+#include "cli/text_files.h"
+#include "runtime/jobs/speech.h"
+#include "runtime/jobs/transcription.h"
+#include "runtime/loaded_models.h"
 #include "text/word_errors.h"
 #include "tts/piece_splitter.h"
 #include "tts/voice_file.h"
@@ -12,13 +16,11 @@
 namespace myna::cli {
 namespace {
 
-constexpr std::string_view kCloningModel = "qwen3-tts-0.6b-base";
-
-int list_voices(const EngineSettings& settings) {
+int list_voices(const ModelSpec& spec) {
   std::string lines;
-  if (!settings.model.empty()) {
-    const SpeechEngine engine(settings);
-    for (const std::string& preset : engine.model->abilities().presets) lines += one_line(preset) + "\tpreset\n";
+  if (!spec.name.empty()) {
+    const auto model = load_as<LoadedSpeechModel>(spec, load_context());
+    for (const std::string& preset : model->model->abilities().presets) lines += one_line(preset) + "\tpreset\n";
   }
   for (const std::string& name : VoiceStore().names()) lines += name + "\tsaved\n";
   print_result(lines);
@@ -27,17 +29,19 @@ int list_voices(const EngineSettings& settings) {
 }
 
 Command list_command() {
-  const auto engine = std::make_shared<EngineSettings>();
+  const auto spec = std::make_shared<ModelSpec>(ModelSpec{.role = ModelRole::speech});
   return {.name = "list",
           .summary = "List the saved voices, and with -m a model's presets",
-          .groups = {speech_model_flags(*engine, "none")},
-          .run = [engine] { return list_voices(*engine); }};
+          .groups = {{"Model",
+                      {{"-m,--model", "MODEL", "A Piper voice or Qwen3-TTS, by name or path", name_into(spec->name)}},
+                      device_options(*spec)}},
+          .run = [spec] { return list_voices(*spec); }};
 }
 
 struct SaveArguments {
   std::vector<std::string> operands;
   bool replaces = false;
-  EngineSettings engine;
+  ModelSpec model{.role = ModelRole::speech, .name = kCloningModel};
   CloneSettings clone;
 };
 
@@ -51,15 +55,15 @@ int save_voice(const SaveArguments& arguments) {
   const bool is_cloned = clip.extension() == kVoiceExtension;
   require_usage(!is_cloned || !arguments.clone.needs_clip(),
                 "--transcript and --vector-only need a clip, not a voice file");
-  store.save(name, is_cloned ? read_voice_file(clip) : SpeechEngine(arguments.engine).clone(clip, arguments.clone));
+  store.save(name, is_cloned ? read_voice_file(clip)
+                             : clone_voice(load_as<LoadedSpeechModel>(arguments.model, load_context()), clip,
+                                           arguments.clone));
   print_result(path.string() + '\n');
   return kSuccess;
 }
 
 Command save_command() {
   const auto arguments = std::make_shared<SaveArguments>();
-  FlagGroup model = speech_model_flags(arguments->engine, kCloningModel);
-  arguments->engine.model = kCloningModel;
   return {.name = "save",
           .summary = "Clone a voice from a recording, keep it under a name, and print where",
           .examples = "Example:\n  myna voices save me me.wav",
@@ -69,7 +73,7 @@ Command save_command() {
                                .many = true,
                                .set = append_to(arguments->operands)},
           .groups = {{"Options", {{"--force", "", "Replace a voice of that name", turn_on(arguments->replaces)}}},
-                     std::move(model),
+                     speech_model_flags(arguments->model),
                      clone_flags(arguments->clone)},
           .run = [arguments] { return save_voice(*arguments); }};
 }
@@ -89,7 +93,7 @@ Command remove_command() {
 struct CheckArguments {
   std::filesystem::path file;
   std::optional<double> most_errors;  // Per cent.
-  EngineSettings engine;
+  ModelSpec model{.role = ModelRole::speech};
   VoiceSettings voice;
 };
 
@@ -105,12 +109,10 @@ std::vector<std::string> sentences_of(std::string_view text) {
   return sentences;
 }
 
-std::vector<float> say(Synthesizer& synthesizer, const SpeechOptions& options, std::string_view text) {
-  const std::shared_ptr<Utterance> utterance = synthesizer.open(options);
-  utterance->push(text);
-  utterance->finish();
+std::vector<float> say(Task<SpeechUpdate> task) {
   std::vector<float> samples;
-  while (synthesizer.step()) std::ranges::copy(utterance->take_output().samples, std::back_inserter(samples));
+  while (const auto made = await_result(task, print_warning))
+    std::ranges::copy(made->samples, std::back_inserter(samples));
   return samples;
 }
 
@@ -118,16 +120,20 @@ std::vector<float> say(Synthesizer& synthesizer, const SpeechOptions& options, s
 int check_voice(const CheckArguments& arguments) {
   const bool is_built_in = arguments.file.empty();
   const auto sentences = sentences_of(is_built_in ? std::string(kCheckPassage) : read_text(arguments.file));
-  const SpeechEngine engine(arguments.engine);
-  SpeechOptions options = engine.options_for(arguments.voice);
+  const auto model = load_as<LoadedSpeechModel>(arguments.model, load_context());
+  SpeechOptions options = choose_voice(model, arguments.voice);
   options.voice.is_live = false;
-  Synthesizer synthesizer(*engine.ops, *engine.model);
-  const ClipTranscriber whisper(engine, arguments.voice.clone.whisper, is_built_in ? "en" : options.voice.language);
+  const auto recognizer = load_as<LoadedRecognizer>(recognizer_beside(*model, arguments.voice.clone), load_context());
+  TranscribeOptions hearing;
+  if (is_built_in || !options.voice.language.empty()) hearing.languages = {is_built_in ? "en" : options.voice.language};
+  Scheduler scheduler;
 
   WordErrors total;
   for (std::size_t i = 0; i < sentences.size(); ++i) {
     show_progress("Checking", static_cast<double>(i) / static_cast<double>(sentences.size()), "");
-    const std::string heard = whisper.hear(say(synthesizer, options, sentences[i]), synthesizer.sample_rate());
+    const std::vector<float> samples = say(start_speech(scheduler, model, options, sentences[i]));
+    AudioInput speech = AudioInput::from_samples(samples, 1, model->model->abilities().sample_rate, {});
+    const std::string heard = transcribe_to_text(scheduler, recognizer, std::move(speech), hearing, print_warning);
     const WordErrors errors = count_word_errors(sentences[i], heard);
     if (errors.errors() > 0) print_result(fmt::format("said:  {}\nheard: {}\n\n", sentences[i], one_line(heard)));
     total += errors;
@@ -148,7 +154,7 @@ Command check_command() {
           .groups = {{"Options",
                       {{"-f,--file", "FILE", "The passage [20 English sentences]", name_into(arguments->file)},
                        {"--max-wer", "PERCENT", "Fail above this rate", number_into(arguments->most_errors, 0, 100)}}},
-                     speech_model_flags(arguments->engine),
+                     speech_model_flags(arguments->model),
                      voice_flags(arguments->voice),
                      clone_flags(arguments->voice.clone)},
           .run = [arguments] { return check_voice(*arguments); }};

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "cli/engine.h"
-#include "cli/job.h"
+#include "runtime/jobs/transcription.h"
+#include "runtime/model_spec.h"
 
 // Myna under the name and command line of whisper.cpp's `whisper-cli`.
 namespace myna::cli::whisper_cli {
@@ -18,9 +18,10 @@ struct Arguments {
   std::vector<std::filesystem::path> inputs;
   std::vector<std::string> output_stems;  // Of the first inputs. The others' is their own path.
   std::set<Format> formats;
-  EngineSettings engine;
-  int gpu = -1;  // -1: none was named.
-  JobOptions job;
+  ModelSpec model{.role = ModelRole::transcription};
+  int gpu = -1;                                                             // -1: none was named.
+  TranscriptionRequest request{.options = {.suppress_non_speech = false}};  // That is whisper.cpp's default.
+  bool language_only = false;
   std::string language = "en";
   std::string grammar;  // A file's name, or the rules themselves.
   std::string grammar_rule = "root";

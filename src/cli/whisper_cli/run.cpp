@@ -6,10 +6,12 @@
 #include "cli/batch.h"
 #include "cli/commands.h"
 #include "cli/destinations.h"
-#include "cli/speech_flags.h"
+#include "cli/loading.h"
 #include "cli/terminal.h"
+#include "cli/text_files.h"
 #include "cli/whisper_cli/segments.h"
 #include "cli/whisper_cli/writers.h"
+#include "runtime/loaded_models.h"
 #include "text/grammar/grammar.h"
 #include "text/utf8.h"
 
@@ -34,21 +36,22 @@ fs::path output_path(const std::string& stem, Format format) {
 // The messages on standard error are those that scripts search whisper.cpp's for.
 class FileSink : public Sink {
  public:
-  FileSink(const Arguments& arguments, const Engine& engine, std::string stem)
+  FileSink(const Arguments& arguments, const LoadedRecognizer& loaded, std::string stem)
       : arguments_(&arguments), stem_(std::move(stem)) {
     if (stem_ != "-") outputs_.emplace_back(make_console_writer(arguments), "-");
     for (const Format format : arguments.formats) {
       if (stem_ == "-" && !outputs_.empty()) {
         print_warning(fmt::format("standard output takes one format, so {} is left out", extension(format)));
       } else {
-        outputs_.emplace_back(make_file_writer(format, arguments, engine), output_path(stem_, format));
+        outputs_.emplace_back(make_file_writer(format, arguments, loaded), output_path(stem_, format));
       }
     }
     // whisper.cpp prints nothing for standard input with no format, which no script can want.
     if (outputs_.empty()) outputs_.emplace_back(make_console_writer(arguments), "-");
   }
 
-  void hear(const AudioChunk& chunk, std::span<const float> /*mono*/) override { levels_.hear(chunk); }
+  void hear(const Channels& stretch) override { levels_.hear(stretch); }
+  bool wants_only_language() const override { return arguments_->language_only; }
 
   void progress(double /*seconds_done*/, std::optional<double> fraction) override {
     const int percent = static_cast<int>(100 * std::min(fraction.value_or(0), 1.0));
@@ -60,7 +63,7 @@ class FileSink : public Sink {
   void add(const Segment& segment) override {
     const int limit = arguments_->max_length;
     for (Segment& part : limit > 0 ? split_segment(segment, limit, arguments_->split_on_word) : std::vector{segment}) {
-      const double offset = arguments_->job.audio.offset;
+      const double offset = arguments_->request.audio.offset;
       part.channel = levels_.louder_channel(part.start - offset, part.end - offset);
       for (Output& output : outputs_) output.add(part);
     }
@@ -109,22 +112,22 @@ bool plan_files(Arguments& arguments) {
   return missing == 0;
 }
 
-void choose_model(EngineSettings& settings) {
+void choose_model(ModelSpec& spec) {
   constexpr const char* kDefault = "models/ggml-base.en.bin";
-  if (settings.model.empty()) settings.model = is_there(kDefault) ? kDefault : "base.en";
+  if (spec.name.empty()) spec.name = is_there(kDefault) ? kDefault : "base.en";
 }
 
 // whisper.cpp takes the CPU when there is no GPU, whichever is named.
 void choose_gpu(Arguments& arguments) {
-  if (arguments.gpu >= 0 && arguments.engine.device.empty() && choose_device("auto").kind == Device::Kind::cuda)
-    arguments.engine.device = fmt::format("cuda:{}", arguments.gpu);
+  if (arguments.gpu >= 0 && arguments.model.device.empty() && choose_device("auto").kind == Device::Kind::cuda)
+    arguments.model.device = fmt::format("cuda:{}", arguments.gpu);
 }
 
-void suit_to_model(Arguments& arguments, const WhisperConfig& config) {
-  TranscribeOptions& options = arguments.job.transcribe;
-  if (config.multilingual() || (arguments.language == "en" && !options.translate)) return;
+void suit_to_model(Arguments& arguments, const RecognizerAbilities& abilities) {
+  TranscribeOptions& options = arguments.request.options;
+  if (abilities.languages.size() > 1 || (arguments.language == "en" && !options.translate)) return;
   print_warning("the model is not multilingual, so the language and translation options are ignored");
-  if (!arguments.job.language_only) arguments.language = "en";
+  if (!arguments.language_only) arguments.language = "en";
   options.languages = {"en"};
   options.translate = false;
 }
@@ -142,21 +145,26 @@ bool succeeds(const std::function<void()>& work) {
 
 int run(Arguments arguments) {
   const bool all_found = plan_files(arguments);
-  choose_model(arguments.engine);
+  choose_model(arguments.model);
   choose_gpu(arguments);
   const auto read_grammar = [&] {
-    arguments.job.transcribe.grammar = is_there(arguments.grammar)
-                                           ? load_grammar(arguments.grammar, arguments.grammar_rule)
-                                           : std::make_shared<const Grammar>(arguments.grammar, arguments.grammar_rule);
+    const bool is_file = is_there(arguments.grammar);
+    const std::string gbnf = is_file ? read_text(arguments.grammar) : arguments.grammar;
+    arguments.request.options.grammar = blaming(is_file ? arguments.grammar : "--grammar", [&] {
+      return std::make_shared<const Grammar>(gbnf, arguments.grammar_rule);
+    });
   };
   if (!arguments.grammar.empty() && !succeeds(read_grammar)) return kBadGrammar;
 
-  Batch batch(arguments.inputs, arguments.job.audio);
-  std::optional<Engine> engine;
-  if (!succeeds([&] { engine.emplace(arguments.engine, arguments.job.transcribe.vad.has_value()); })) return kBadModel;
-  suit_to_model(arguments, engine->whisper.config);
-  const bool succeeded = batch.run(*engine, arguments.job, [&](std::size_t i) {
-    return std::make_unique<FileSink>(arguments, *engine, arguments.output_stems[i]);
+  Batch batch(arguments.inputs, arguments.request.audio);
+  LoadContext context = load_context();
+  if (arguments.no_prints) context.on_device = LoadContext().on_device;
+  std::shared_ptr<LoadedRecognizer> loaded;
+  if (!succeeds([&] { loaded = load_as<LoadedRecognizer>(arguments.model, context); })) return kBadModel;
+  suit_to_model(arguments, loaded->model->abilities());
+
+  const bool succeeded = batch.run(loaded, arguments.request, [&](std::size_t i) {
+    return std::make_unique<FileSink>(arguments, *loaded, arguments.output_stems[i]);
   });
   return succeeded && all_found ? kSuccess : kFailure;
 }

@@ -47,14 +47,14 @@ std::vector<Segment> split_segment(const Segment& segment, int max_length, bool 
   return parts;
 }
 
-void StereoLevels::hear(const AudioChunk& chunk) {
-  if (chunk.samples.size() < 2 * chunk.frames) return;
-  levels_.resize((frames_ + chunk.frames) / kFramesPerLevel + 1);
+void StereoLevels::hear(const Channels& stretch) {
+  if (stretch.size() < 2) return;
+  levels_.resize((frames_ + stretch.front().size()) / kFramesPerLevel + 1);
   for (int channel = 0; channel < 2; ++channel) {
     std::size_t frame = frames_;
-    for (const float sample : chunk.channel(channel)) levels_[frame++ / kFramesPerLevel][channel] += std::abs(sample);
+    for (const float sample : stretch[channel]) levels_[frame++ / kFramesPerLevel][channel] += std::abs(sample);
   }
-  frames_ += chunk.frames;
+  frames_ += stretch.front().size();
 }
 
 std::optional<int> StereoLevels::louder_channel(double start, double end) const {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "asr/transcript.h"
-#include "media/audio_reader.h"
+#include "runtime/audio_input.h"
 
 // What whisper.cpp does to segments after decoding them.
 namespace myna::cli::whisper_cli {
@@ -20,7 +20,7 @@ std::vector<Segment> split_segment(const Segment& segment, int max_length, bool 
 // How loud each of two channels has been, to tell who spoke.
 class StereoLevels {
  public:
-  void hear(const AudioChunk& chunk);
+  void hear(const Channels& stretch);
 
   // In seconds from the first sample heard. None if it is close, or if there are not two channels.
   std::optional<int> louder_channel(double start, double end) const;

@@ -9,7 +9,9 @@
 #include <nlohmann/json.hpp>
 
 #include "asr/output/fields.h"
+#include "asr/whisper/model.h"
 #include "cli/whisper_cli/segments.h"
+#include "runtime/loaded_models.h"
 #include "text/utf8.h"
 
 namespace myna::cli::whisper_cli {
@@ -84,15 +86,19 @@ Json times_json(double start, double end) {
 }
 
 // Scripts leave out the tokens whose text starts with "[_".
-std::string token_text(const TimedToken& token, const WhisperConfig& config) {
-  if (!token.special) return token.bytes;
+std::string token_text(const TimedToken& token, const Recognizer& model) {
+  const auto* whisper = dynamic_cast<const Whisper*>(&model);
+  if (!token.special || whisper == nullptr) return token.bytes;
+  const WhisperConfig& config = whisper->config;
   const int timestamp = token.id - (config.vocabulary_size - config.audio_context - 1);  // They end the vocabulary.
   if (timestamp >= 0) return timestamp == 0 ? "[_BEG_]" : fmt::format("[_TT_{}]", timestamp);
   return token.bytes == "<|endoftext|>" ? "[_EOT_]" : "[_SOLM_]";
 }
 
-Json model_json(const Whisper& model) {
-  const WhisperConfig& config = model.config;
+Json model_json(const Recognizer& model) {
+  const auto* whisper = dynamic_cast<const Whisper*>(&model);
+  if (whisper == nullptr) return {{"type", "unknown"}, {"multilingual", model.abilities().languages.size() > 1}};
+  const WhisperConfig& config = whisper->config;
   const std::map<int, std::string> sizes{{4, "tiny"}, {6, "base"}, {12, "small"}, {24, "medium"}, {32, "large"}};
   const auto stack = [&](int context, int layers) {
     return Json{{"ctx", context}, {"state", config.width}, {"head", config.heads}, {"layer", layers}};
@@ -104,12 +110,12 @@ Json model_json(const Whisper& model) {
           {"audio", stack(config.audio_context, config.encoder_layers)},
           {"text", stack(config.text_context, config.decoder_layers)},
           {"mels", config.mel_bands},
-          {"ftype", model.precision == Precision::int8 ? kQ8Type : kF16Type}};
+          {"ftype", whisper->precision == Precision::int8 ? kQ8Type : kF16Type}};
 }
 
 class JsonWriter : public TranscriptWriter {
  public:
-  JsonWriter(const Arguments& arguments, const Engine& engine) : arguments_(&arguments), engine_(&engine) {}
+  JsonWriter(const Arguments& arguments, const LoadedRecognizer& loaded) : arguments_(&arguments), loaded_(&loaded) {}
 
   void add(const Segment& segment) override {
     Json json = times_json(segment.start, segment.end);
@@ -118,7 +124,7 @@ class JsonWriter : public TranscriptWriter {
       for (const TimedToken& token : whole_characters(segment.tokens)) json["tokens"].push_back(token_json(token));
     }
     if (arguments_->diarize) json["speaker"] = speaker_id(segment);
-    if (arguments_->job.transcribe.speaker_turns) json["speaker_turn_next"] = segment.ends_turn;
+    if (arguments_->request.speakers == Speakers::turns) json["speaker_turn_next"] = segment.ends_turn;
 
     // Kept as text, which takes far less memory than a tree.
     if (!segments_.empty()) segments_ += ',';
@@ -126,10 +132,10 @@ class JsonWriter : public TranscriptWriter {
   }
 
   void finish(const RecordingSummary& summary) override {
-    const Json head{{"systeminfo", fmt::format("Myna {} : {}", MYNA_VERSION, engine_->ops->name())},
-                    {"model", model_json(engine_->whisper)},
+    const Json head{{"systeminfo", fmt::format("Myna {} : {}", MYNA_VERSION, loaded_->ops->name())},
+                    {"model", model_json(*loaded_->model)},
                     {"params",
-                     {{"model", valid_utf8(arguments_->engine.model)},
+                     {{"model", valid_utf8(arguments_->model.name)},
                       {"language", arguments_->language},
                       {"translate", summary.translated}}},
                     {"result", {{"language", summary.language.empty() ? "en" : summary.language}}}};
@@ -139,7 +145,7 @@ class JsonWriter : public TranscriptWriter {
 
  private:
   Json token_json(const TimedToken& token) const {
-    Json json{{"text", token_text(token, engine_->whisper.config)}};
+    Json json{{"text", token_text(token, *loaded_->model)}};
     json.update(times_json(token.start, token.end));
     json["id"] = token.id;
     json["p"] = std::round(token.probability * 1e6) / 1e6;
@@ -148,7 +154,7 @@ class JsonWriter : public TranscriptWriter {
   }
 
   const Arguments* arguments_;
-  const Engine* engine_;
+  const LoadedRecognizer* loaded_;
   std::string segments_;
 };
 
@@ -162,7 +168,8 @@ std::unique_ptr<TranscriptWriter> make_console_writer(const Arguments& arguments
   return std::make_unique<EntryWriter>(arguments, "", console_entry);
 }
 
-std::unique_ptr<TranscriptWriter> make_file_writer(Format format, const Arguments& arguments, const Engine& engine) {
+std::unique_ptr<TranscriptWriter> make_file_writer(Format format, const Arguments& arguments,
+                                                   const LoadedRecognizer& loaded) {
   const std::string columns = arguments.diarize ? "start,end,speaker,text\n" : "start,end,text\n";
   switch (format) {
     case Format::txt: return std::make_unique<EntryWriter>(arguments, "", txt_entry);
@@ -172,7 +179,7 @@ std::unique_ptr<TranscriptWriter> make_file_writer(Format format, const Argument
     case Format::lrc: return std::make_unique<EntryWriter>(arguments, "[by:whisper.cpp]\n", lrc_entry);
     case Format::json: break;
   }
-  return std::make_unique<JsonWriter>(arguments, engine);
+  return std::make_unique<JsonWriter>(arguments, loaded);
 }
 
 }  // namespace myna::cli::whisper_cli

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/error.h"
+#include "formats/client_json.h"
 #include "llm/chat/prompt.h"
 #include "llm/chat/reply_grammar.h"
 #include "text/grammar/grammar.h"
@@ -24,17 +25,7 @@ void check(const ChatRequest& request) {
           request.tools.type_name());
   require(!request.tools.empty() || !demands_call(request.tool_choice),
           "a tool call is required, but there are no tools");
-  require(request.schema.is_null() || request.grammar.empty(), "expected a schema or a grammar, found both");
-  require(request.reasoning_budget.value_or(0) >= 0, "expected a reasoning budget of 0 or more tokens, found {}",
-          request.reasoning_budget.value_or(0));
-}
-
-std::string answer_grammar(const ChatRequest& request, const Tokenizer& tokenizer) {
-  if (!request.schema.is_null()) return json_schema_to_gbnf(request.schema);
-  if (request.grammar.empty()) return {};
-  // Before it joins other rules, so that errors give the author's own lines and names.
-  const Grammar checked(request.grammar, "root", tokenizer.pieces());
-  return request.grammar;
+  require_in_range(request, kChatFields);
 }
 
 ReasoningOptions reasoning_options(const ChatRequest& request, const ReplyFormat& format, const Tokenizer& tokenizer) {
@@ -54,6 +45,25 @@ bool has_markers(const ReplyFormat& format) {
 
 }  // namespace
 
+std::optional<Json> parse_json_option(std::string_view text) {
+  return std::optional<Json>(std::in_place, parse_client_json(text));
+}
+
+std::optional<ToolChoice> parse_tool_choice(std::string_view text) {
+  if (text.empty()) return std::nullopt;
+  if (text == "auto" || text == "none") return ToolChoice{.none = text == "none"};
+  return ToolChoice{.required = true, .name = text == "required" ? "" : std::string(text)};
+}
+
+std::string answer_grammar(const ChatRequest& request, const Tokenizer& tokenizer) {
+  require(request.schema.is_null() || request.grammar.empty(), "expected a schema or a grammar, found both");
+  if (!request.schema.is_null()) return json_schema_to_gbnf(request.schema);
+  if (request.grammar.empty()) return {};
+  // It is parsed before it joins other rules, so that errors give the author's own lines and names.
+  const Grammar checked(request.grammar, "root", tokenizer.pieces());
+  return request.grammar;
+}
+
 Chat::Chat(Tokenizer tokenizer, std::string_view jinja)
     : tokenizer_(std::move(tokenizer)),
       plain_template_(parse_template(jinja.empty() ? tokenizer_.chat_template(false) : jinja, tokenizer_)),
@@ -61,16 +71,16 @@ Chat::Chat(Tokenizer tokenizer, std::string_view jinja)
                          ? plain_template_
                          : parse_template(tokenizer_.chat_template(true), tokenizer_)) {}
 
-ChatPrompt Chat::prepare(const ChatRequest& request) const {
+ChatPrompt Chat::prepare(const ChatRequest& request, int context) const {
   check(request);
   const Json no_tools;
-  const Json& tools = request.tools.empty() ? no_tools : request.tools;
+  const Json& tools = request.tools.empty() || request.tool_choice.none ? no_tools : request.tools;
   const ChatTemplate& chat_template = tools.is_null() ? plain_template_ : tool_template_;
   const jinja::Rendering rendering = chat_template.render(
       request.messages, tools,
       {.enable_thinking = request.thinking, .variables = request.variables.is_null() ? nullptr : &request.variables});
 
-  ChatPrompt prompt{.tokens = encode_prompt(tokenizer_, rendering.text, rendering.user_ranges),
+  ChatPrompt prompt{.tokens = encode_prompt(tokenizer_, rendering.text, context, rendering.user_ranges),
                     .options = request.generation,
                     .format = chat_template.reply_format(rendering.text, tools)};
   prompt.options.constraint = reply_grammar(prompt.format, request.tool_choice, answer_grammar(request, tokenizer_));
@@ -91,15 +101,15 @@ ChatDelta ChatTurn::take_delta() {
   ChatDelta delta{.reply = parser_.push(output.text), .tokens = std::move(output.tokens)};
   done_ = generation_->done();
   if (done_) delta.reply += parser_.finish();
-  reply_ += delta.reply;
+  has_calls_ |= !delta.reply.tool_calls.empty();
   return delta;
 }
 
-Json ChatTurn::message() const {
-  const bool only_calls = reply_.content.empty() && !reply_.tool_calls.empty();
-  Json message{{"role", "assistant"}, {"content", only_calls ? Json() : Json(reply_.content)}};
-  if (!reply_.reasoning.empty()) message["reasoning_content"] = reply_.reasoning;
-  for (const auto& [id, name, arguments] : reply_.tool_calls) {
+Json assistant_message(const Reply& reply) {
+  const bool only_calls = reply.content.empty() && !reply.tool_calls.empty();
+  Json message{{"role", "assistant"}, {"content", only_calls ? Json() : Json(reply.content)}};
+  if (!reply.reasoning.empty()) message["reasoning_content"] = reply.reasoning;
+  for (const auto& [id, name, arguments] : reply.tool_calls) {
     message["tool_calls"].push_back(
         {{"id", id}, {"type", "function"}, {"function", {{"name", name}, {"arguments", arguments}}}});
   }
@@ -109,7 +119,7 @@ Json ChatTurn::message() const {
 std::string_view ChatTurn::finish_reason() const {
   const FinishReason reason = generation_->finish_reason();
   if (reason == FinishReason::max_tokens || reason == FinishReason::context_full) return "length";
-  return reply_.tool_calls.empty() ? "stop" : "tool_calls";
+  return has_calls_ ? "tool_calls" : "stop";
 }
 
 }  // namespace myna

@@ -13,7 +13,7 @@
 
 namespace myna {
 
-// Messages and tools are as in OpenAI's chat API. For its tool_choice "none", give no tools.
+// Messages and tools are as in OpenAI's chat API. A plain completion uses only the schema, grammar and generation.
 struct ChatRequest {
   nlohmann::ordered_json messages = nlohmann::ordered_json::array();
   nlohmann::ordered_json tools;  // An array, or null.
@@ -30,6 +30,30 @@ struct ChatRequest {
   GenerationOptions generation;  // Its `constraint` and `spell_control_tokens` follow from the above.
 };
 
+std::optional<nlohmann::ordered_json> parse_json_option(std::string_view text);
+std::optional<ToolChoice> parse_tool_choice(std::string_view text);
+
+inline constexpr rule::Custom<nlohmann::ordered_json> kJsonRule{OptionType::json, "FILE", "JSON", parse_json_option};
+
+inline constexpr std::tuple kAnswerFields{
+    field("schema", &ChatRequest::schema, kJsonRule, "Allow only JSON that is valid under this JSON Schema"),
+    field("grammar", &ChatRequest::grammar, rule::Text{1 << 20, OptionType::document},
+          "Allow only the sentences of this GBNF grammar")};
+
+inline constexpr std::tuple kChatFields{
+    field("tools", &ChatRequest::tools, kJsonRule, "An array of tools, as OpenAI's API takes them"),
+    field("tool_choice", &ChatRequest::tool_choice,
+          rule::Custom<ToolChoice>{OptionType::text, "CHOICE", "auto, none, required or a tool's name",
+                                   parse_tool_choice},
+          "auto (the default), none, required, or the name of the tool to call"),
+    field("thinking", &ChatRequest::thinking, rule::Switch(),
+          "Whether a model that can reason does so; by default, as its template has it"),
+    field("reasoning_budget", &ChatRequest::reasoning_budget, rule::Range{0, rule::kUnlimited},
+          "End the reasoning after this many tokens")};
+
+// The GBNF of the request's schema or grammar, or nothing if it has neither. Throws if that cannot be enforced.
+std::string answer_grammar(const ChatRequest& request, const Tokenizer& tokenizer);
+
 // A request, as a Generator takes it.
 struct ChatPrompt {
   std::vector<int> tokens;
@@ -43,8 +67,8 @@ class Chat {
   // `jinja` takes the place of the model's own template. With neither, the format is ChatML.
   explicit Chat(Tokenizer tokenizer, std::string_view jinja = {});
 
-  // Throws if the request asks for anything that cannot be enforced.
-  ChatPrompt prepare(const ChatRequest& request) const;
+  // Throws if the request asks for anything that cannot be enforced, or leaves no room in `context`.
+  ChatPrompt prepare(const ChatRequest& request, int context = rule::kUnlimited) const;
 
  private:
   Tokenizer tokenizer_;
@@ -57,6 +81,9 @@ struct ChatDelta {
   std::vector<GeneratedToken> tokens;
 };
 
+// A reply as a message to append to the history.
+nlohmann::ordered_json assistant_message(const Reply& reply);
+
 // The assistant's turn, while its Generator is stepped. Dropping it cancels the generation.
 class ChatTurn {
  public:
@@ -66,9 +93,6 @@ class ChatTurn {
   ChatDelta take_delta();              // Since the last call. Throws why, if the generation has failed.
   bool done() const { return done_; }  // The last delta has been taken.
 
-  // The deltas so far, as a message to append to the history.
-  nlohmann::ordered_json message() const;
-
   // Once done: "stop", "length" or "tool_calls", as OpenAI's API has it.
   std::string_view finish_reason() const;
   const Generation& generation() const { return *generation_; }
@@ -76,7 +100,7 @@ class ChatTurn {
  private:
   std::shared_ptr<Generation> generation_;
   ReplyParser parser_;
-  Reply reply_;
+  bool has_calls_ = false;
   bool done_ = false;
 };
 

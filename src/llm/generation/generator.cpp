@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "core/error.h"
+#include "llm/chat/prompt.h"
 #include "llm/generation/prefix_cache.h"
 #include "llm/generation/speculator.h"
 #include "llm/generation/text_stream.h"
@@ -35,6 +36,7 @@ struct Slot : TextStream {
   int unread() const { return static_cast<int>(tokens().size()) - (state ? state->length() : 0); }
   bool is_generating() const { return state && usage().generated_tokens > 0 && unread() <= kMostDraft + 1; }
 
+  int owner = 0;
   std::optional<SequenceState> state;  // None until it begins, and while its pages are lent to an older text.
   std::vector<int> checkpoints;        // Lengths at which a recurrent state is worth saving.
   Speculator::State speculation;
@@ -99,13 +101,13 @@ class Generator::Scheduler {
 
   std::shared_ptr<Generation> start(std::vector<int> prompt, const GenerationOptions& options) {
     require(!prompt.empty(), "the prompt is empty");
-    require(std::ssize(prompt) < context(), "the prompt has {} tokens, which leaves no room in a context of {}",
-            prompt.size(), context());
+    require_room(prompt.size(), context());
     const int known = known_tokens();
     for (const int token : prompt)
       require(token >= 0 && token < known, "the prompt has the token {}, expected 0 to {}", token, known - 1);
     const ConstraintVocabulary* vocabulary = is_constrained(options.constraint) ? &constraint_vocabulary() : nullptr;
     auto slot = std::make_shared<Slot>(model_.tokenizer, vocabulary, std::move(prompt), options, context());
+    slot->owner = options.owner;
     slots_.push_back(slot);
     return slot;
   }
@@ -195,7 +197,7 @@ class Generator::Scheduler {
     }
   }
 
-  // Then a prompt's chunks must not depend on its company.
+  // On a GPU, rounding depends on a pass's size, so prefill is cut into the same chunks whatever else is in the batch.
   bool rounds_by_chunk() const { return capacity_.independent_rows < kPromptRows; }
 
   int prompt_rows_of_step(bool others_wait) const {
@@ -206,8 +208,9 @@ class Generator::Scheduler {
   // False if it should wait for a prompt that starts alike, whose work it can then share.
   bool begin(Slot& slot) {
     const std::span<const int> reusable = slot.tokens().first(slot.tokens().size() - 1);  // The last must give logits.
-    PrefixCache::Match match = cache_.find(reusable);
+    PrefixCache::Match match = cache_.find(slot.owner, reusable);
     for (const Slot* other : planned_) {
+      if (other->owner != slot.owner) continue;
       const int gain = common_prefix(other->tokens(), reusable) - match.shared;
       if (options_.reuse_prefixes && !other->is_generating() && gain >= kPrefixWorthSharing) return false;
     }
@@ -240,7 +243,8 @@ class Generator::Scheduler {
     SequenceState& state = slot.state.value();
     slot.draft.clear();
     if (count == 1)
-      speculator_.draft(slot.speculation, slot.tokens(), std::min(most_guesses, slot.tokens_left() - 1), slot.draft);
+      speculator_.draft(slot.speculation, slot.owner, slot.tokens(), std::min(most_guesses, slot.tokens_left() - 1),
+                        slot.draft);
     const auto guesses = static_cast<int>(slot.draft.size());
     if (batch_.rows() + count + guesses > capacity_.independent_rows) run();  // So that rows keep their bits.
     if (!make_room(slot, count + guesses)) return false;
@@ -280,9 +284,9 @@ class Generator::Scheduler {
       state.recurrent = before;
     }
     if (ends_prompt || slot.done() || std::ranges::count(slot.checkpoints, state.length()) > 0)
-      cache_.save(slot.tokens(), state);
+      cache_.save(slot.owner, slot.tokens(), state);
     if (!slot.done()) return;
-    speculator_.finish(slot.speculation, slot.tokens());
+    speculator_.finish(slot.speculation, slot.owner, slot.tokens());
     slot.state.reset();
   }
 

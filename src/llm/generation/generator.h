@@ -20,7 +20,16 @@ struct GenerationOptions {
   bool ignore_end = false;            // End tokens end nothing, as a benchmark needs.
   bool spell_control_tokens = false;  // For a parser of replies. The token that ends the text is never spelled.
   int top_log_probabilities = -1;     // Alternatives to report with each token's log probability. -1: report neither.
+
+  // Texts share cached prefixes only with texts of the same owner, such as an API key. Otherwise the count of cached
+  // tokens, or the time to the first token, would tell one owner what another has sent.
+  int owner = 0;
 };
+
+inline constexpr std::tuple kGenerationFields{
+    field("max_tokens", &GenerationOptions::max_tokens, rule::Range{1, rule::kUnlimited},
+          "The most tokens to generate; by default, until the context is full"),
+    field("stop", &GenerationOptions::stop, rule::Each{rule::Text{1024}, 64}, "End before this text")};
 
 struct GeneratedToken {
   int id = 0;

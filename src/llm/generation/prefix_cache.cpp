@@ -16,10 +16,11 @@ int common_prefix(std::span<const int> a, std::span<const int> b) {
 PrefixCache::PrefixCache(Ops& ops, const CacheShape& shape, bool enabled)
     : pool_(std::make_shared<KvCache>(ops, shape)), enabled_(enabled) {}
 
-PrefixCache::Match PrefixCache::find(std::span<const int> tokens) {
+PrefixCache::Match PrefixCache::find(int owner, std::span<const int> tokens) {
   Match match{.state = {KvSequence(pool_)}};
   auto best = entries_.end();
   for (auto entry = entries_.begin(); entry != entries_.end(); ++entry) {
+    if (entry->owner != owner) continue;
     const int shared = common_prefix(entry->tokens, tokens);
     match.shared = std::max(match.shared, shared);
     const bool usable = !entry->state.recurrent || shared == entry->state.length();
@@ -32,14 +33,15 @@ PrefixCache::Match PrefixCache::find(std::span<const int> tokens) {
   return match;
 }
 
-void PrefixCache::save(std::span<const int> tokens, const SequenceState& state) {
+void PrefixCache::save(int owner, std::span<const int> tokens, const SequenceState& state) {
   if (!enabled_ || state.length() == 0) return;
   tokens = tokens.first(state.length());
   entries_.remove_if([&](const Entry& entry) {
     const int length = entry.state.length();
-    return common_prefix(entry.tokens, tokens) == length && (!state.recurrent || length == state.length());
+    return entry.owner == owner && common_prefix(entry.tokens, tokens) == length &&
+           (!state.recurrent || length == state.length());
   });
-  entries_.push_front({{tokens.begin(), tokens.end()}, state});
+  entries_.push_front({owner, {tokens.begin(), tokens.end()}, state});
   if (entries_.size() > kMostEntries) entries_.pop_back();
 }
 

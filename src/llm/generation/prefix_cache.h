@@ -21,14 +21,16 @@ class PrefixCache {
 
   PrefixCache(Ops& ops, const CacheShape& shape, bool enabled);
 
-  Match find(std::span<const int> tokens);
-  void save(std::span<const int> tokens, const SequenceState& state);  // `state` is of a prefix of `tokens`.
+  // An owner, as in GenerationOptions, finds only what it has saved itself.
+  Match find(int owner, std::span<const int> tokens);
+  void save(int owner, std::span<const int> tokens, const SequenceState& state);  // `state` is of a prefix of `tokens`.
 
   // Forgets texts until `state` can grow by that many tokens. False if that is not enough.
   bool make_room(const SequenceState& state, int tokens);
 
  private:
   struct Entry {
+    int owner;
     std::vector<int> tokens;
     SequenceState state;
   };

@@ -35,7 +35,7 @@ Speculator::Speculator(Ops& ops, const LanguageModel& model, const GeneratorOpti
                  options.reuse_prefixes);
 }
 
-void Speculator::draft(State& state, std::span<const int> tokens, int most, std::vector<int>& guesses) {
+void Speculator::draft(State& state, int owner, std::span<const int> tokens, int most, std::vector<int>& guesses) {
   most = std::min({most, options_.max_draft, state.length});
   if (most <= 0) return;
   if (options_.ngram_drafts) {
@@ -45,11 +45,12 @@ void Speculator::draft(State& state, std::span<const int> tokens, int most, std:
       guesses.assign(found.begin(), found.end());
     }
   }
-  if (guesses.empty() && cache_) draft_by_model(state, tokens, most, guesses);
+  if (guesses.empty() && cache_) draft_by_model(state, owner, tokens, most, guesses);
 }
 
-void Speculator::draft_by_model(State& state, std::span<const int> tokens, int most, std::vector<int>& guesses) {
-  if (!state.draft_model) state.draft_model = cache_.value().find(tokens.first(tokens.size() - 1)).state;
+void Speculator::draft_by_model(State& state, int owner, std::span<const int> tokens, int most,
+                                std::vector<int>& guesses) {
+  if (!state.draft_model) state.draft_model = cache_.value().find(owner, tokens.first(tokens.size() - 1)).state;
   const std::span<const int> unread = tokens.subspan(state.draft_model->length());
   if (unread.empty()) return;
   std::optional<int> next =
@@ -89,8 +90,8 @@ void Speculator::learn(State& state, int drafted, int accepted) const {
   state.length = std::min(state.length, options_.max_draft);
 }
 
-void Speculator::finish(State& state, std::span<const int> tokens) {
-  if (cache_ && state.draft_model) cache_->save(tokens, *state.draft_model);
+void Speculator::finish(State& state, int owner, std::span<const int> tokens) {
+  if (cache_ && state.draft_model) cache_->save(owner, tokens, *state.draft_model);
   state = {};
 }
 

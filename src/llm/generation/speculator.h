@@ -23,12 +23,12 @@ class Speculator {
 
   Speculator(Ops& ops, const LanguageModel& model, const GeneratorOptions& options, int pool_tokens);
 
-  void draft(State& state, std::span<const int> tokens, int most, std::vector<int>& guesses);
+  void draft(State& state, int owner, std::span<const int> tokens, int most, std::vector<int>& guesses);
   void learn(State& state, int drafted, int accepted) const;
-  void finish(State& state, std::span<const int> tokens);
+  void finish(State& state, int owner, std::span<const int> tokens);
 
  private:
-  void draft_by_model(State& state, std::span<const int> tokens, int most, std::vector<int>& guesses);
+  void draft_by_model(State& state, int owner, std::span<const int> tokens, int most, std::vector<int>& guesses);
   std::optional<int> predict(SequenceState& state, std::span<const int> tokens);
 
   Ops& ops_;

@@ -3,6 +3,7 @@
 #include <array>
 #include <utility>
 
+#include <tuple>
 #include "core/error.h"
 
 namespace myna {
@@ -20,8 +21,16 @@ constexpr auto kNumbers = std::to_array<std::pair<SettingKey, float SamplingOpti
 constexpr SettingKey kTopK{"top_k", "top_k"};
 constexpr SettingKey kPenaltyWindow{.gguf = "penalty_last_n"};
 
+constexpr SettingKey kTopP{"top_p", "top_p"};
+
+SamplingOptions llama_cpp_defaults() { return {.top_k = 40, .top_p = 0.95F, .min_p = 0.05F, .temperature = 0.8F}; }
+
+bool names_truncation(const ModelSettings& settings) {
+  return settings.has(kTopK) || settings.has(kTopP) || settings.has({"min_p", "min_p"}) || settings.has({"typical_p"});
+}
+
 SamplingOptions read_options(const ModelSettings& settings) {
-  SamplingOptions options;
+  SamplingOptions options = names_truncation(settings) ? SamplingOptions() : llama_cpp_defaults();
   for (const auto& [key, field] : kNumbers) options.*field = static_cast<float>(settings.number(key, options.*field));
   if (!settings.flag({"do_sample"}, true)) options.temperature = 0;
 
@@ -45,17 +54,22 @@ SamplingOptions read_options(const ModelSettings& settings) {
 SamplingOptions read_sampling_defaults(const Checkpoint& checkpoint) {
   if (checkpoint.is_gguf()) return read_options(ModelSettings(checkpoint.file, "general.sampling"));
   const std::filesystem::path path = checkpoint.folder / "generation_config.json";
-  return std::filesystem::exists(path) ? read_options(ModelSettings(path)) : SamplingOptions{};
+  return std::filesystem::exists(path) ? read_options(ModelSettings(path)) : llama_cpp_defaults();
 }
 
 GgufMetadata sampling_gguf_keys(const Checkpoint& checkpoint, int context) {
-  const SamplingOptions options = read_sampling_defaults(checkpoint), usual;
+  const SamplingOptions options = read_sampling_defaults(checkpoint), usual = llama_cpp_defaults();
+  // A reader fills the gaps of a file that names one truncation rule differently, so such a file states them all.
+  const bool has_own_truncation =
+      std::tie(options.top_k, options.top_p, options.min_p) != std::tie(usual.top_k, usual.top_p, usual.min_p);
+  const SamplingOptions neutral;
   const auto name = [](SettingKey key) { return fmt::format("general.sampling.{}", key.gguf); };
   GgufMetadata metadata;
   for (const auto& [key, field] : kNumbers) {
-    if (!key.gguf.empty() && options.*field != usual.*field) metadata[name(key)] = GgufValue::number(options.*field);
+    const bool is_implied = options.*field == usual.*field && (!has_own_truncation || options.*field == neutral.*field);
+    if (!key.gguf.empty() && !is_implied) metadata[name(key)] = GgufValue::number(options.*field);
   }
-  if (options.top_k != usual.top_k) metadata[name(kTopK)] = {GgufType::i32, std::int64_t{options.top_k}};
+  if (has_own_truncation) metadata[name(kTopK)] = {GgufType::i32, std::int64_t{options.top_k}};
   if (options.repetition_penalty != usual.repetition_penalty)  // It covers the whole text. llama.cpp reads -1 as none.
     metadata[name(kPenaltyWindow)] = {GgufType::i32, std::int64_t{context}};
   return metadata;

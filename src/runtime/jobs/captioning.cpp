@@ -10,21 +10,21 @@ namespace {
 
 constexpr std::size_t kMostBacklog = 60 * kSpeechRate;
 
-class CaptioningJob final : public Producer<CaptionUpdate> {
+class CaptioningJob final : public Producer<LiveUpdate> {
  public:
-  CaptioningJob(std::shared_ptr<LoadedWhisper> whisper, TranscribeOptions options, const LiveOptions& live,
-                std::shared_ptr<AudioFeed> audio)
-      : whisper_(std::move(whisper)), options_(std::move(options)), live_(live), audio_(std::move(audio)) {}
+  CaptioningJob(std::shared_ptr<LoadedRecognizer> model, TranscribeOptions options, const LiveOptions& live,
+                std::shared_ptr<SampleFeed> audio)
+      : model_(std::move(model)), options_(std::move(options)), live_(live), audio_(std::move(audio)) {}
 
   bool step() override {
     if (!captioner_) {
-      open_or_refuse([&] { captioner_.emplace(*whisper_->ops, whisper_->model, whisper_->vad, options_, live_); });
+      open_or_refuse([&] { captioner_.emplace(*model_->ops, *model_->model, model_->vad, options_, live_); });
     }
     feed();
     const bool worked = captioner_->step();
-    CaptionUpdate update{captioner_->take_update(), captioner_->take_warnings()};
-    if (!update.captions.committed.empty() || update.captions.tentative || !update.warnings.empty()) {
-      output()->push(std::move(update));
+    warn(captioner_->take_warnings());
+    if (LiveUpdate update = captioner_->take_update(); !update.committed.empty() || update.tentative) {
+      yield(std::move(update));
     }
     if (worked) return true;
     is_done_ = is_finished_;
@@ -45,10 +45,10 @@ class CaptioningJob final : public Producer<CaptionUpdate> {
     if (audio_->ended() && !std::exchange(is_finished_, true)) captioner_->finish();
   }
 
-  std::shared_ptr<LoadedWhisper> whisper_;
+  std::shared_ptr<LoadedRecognizer> model_;
   TranscribeOptions options_;
   LiveOptions live_;
-  std::shared_ptr<AudioFeed> audio_;
+  std::shared_ptr<SampleFeed> audio_;
   std::optional<LiveCaptioner> captioner_;
   std::size_t backlog_ = 0;  // Samples pushed since the captioner was last idle.
   bool is_finished_ = false;
@@ -57,10 +57,10 @@ class CaptioningJob final : public Producer<CaptionUpdate> {
 
 }  // namespace
 
-Task<CaptionUpdate> start_captioning(Scheduler& scheduler, std::shared_ptr<LoadedWhisper> whisper,
-                                     TranscribeOptions options, const LiveOptions& live,
-                                     std::shared_ptr<AudioFeed> audio) {
-  return {scheduler, std::make_unique<CaptioningJob>(std::move(whisper), std::move(options), live, std::move(audio)),
+Task<LiveUpdate> start_captioning(Scheduler& scheduler, std::shared_ptr<LoadedRecognizer> model,
+                                  TranscribeOptions options, const LiveOptions& live,
+                                  std::shared_ptr<SampleFeed> audio) {
+  return {scheduler, std::make_unique<CaptioningJob>(std::move(model), std::move(options), live, std::move(audio)),
           Priority::live};
 }
 

@@ -1,24 +1,20 @@
 #pragma once
 
 #include <memory>
-#include <string>
 #include <vector>
 
 #include "asr/live_captioner.h"
-#include "runtime/audio_feed.h"
 #include "runtime/loaded_models.h"
 #include "runtime/task.h"
 
 namespace myna {
 
-struct CaptionUpdate {
-  LiveUpdate captions;
-  std::vector<std::string> warnings;
-};
+// Chunks of live sound: mono, at kSpeechRate. Closing it ends the stream.
+using SampleFeed = Channel<std::vector<float>>;
 
 // A live job. Wake the task after adding to `audio`.
-Task<CaptionUpdate> start_captioning(Scheduler& scheduler, std::shared_ptr<LoadedWhisper> whisper,
-                                     TranscribeOptions options, const LiveOptions& live,
-                                     std::shared_ptr<AudioFeed> audio);
+Task<LiveUpdate> start_captioning(Scheduler& scheduler, std::shared_ptr<LoadedRecognizer> model,
+                                  TranscribeOptions options, const LiveOptions& live,
+                                  std::shared_ptr<SampleFeed> audio);
 
 }  // namespace myna

@@ -3,20 +3,25 @@
 #include <memory>
 #include <vector>
 
-#include "asr/vad/span_finder.h"
-#include "runtime/audio_feed.h"
-#include "runtime/loaded_models.h"
-#include "runtime/task.h"
+#include "asr/options.h"
+#include "runtime/audio_task.h"
 
 namespace myna {
 
-struct DetectionUpdate {
-  std::vector<SampleSpan> spans;
-  double progress = 0;  // Seconds that are heard.
+struct LoadedVad;
+
+// In seconds from the recording's start.
+struct SpeechSpan {
+  double start = 0;
+  double end = 0;
 };
 
-// Wake the task after adding to `audio`. An update follows each chunk.
-Task<DetectionUpdate> start_detection(Scheduler& scheduler, std::shared_ptr<LoadedVad> vad, const VadOptions& options,
-                                      std::shared_ptr<AudioFeed> audio);
+struct DetectionUpdate {
+  std::vector<SpeechSpan> spans;
+  double progress = 0;  // Seconds of audio that have been searched.
+};
+
+AudioTask<DetectionUpdate> start_detection(Scheduler& scheduler, std::shared_ptr<LoadedVad> vad, AudioInput audio,
+                                           const VadOptions& options);
 
 }  // namespace myna

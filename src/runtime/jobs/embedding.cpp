@@ -1,69 +1,92 @@
 #include "runtime/jobs/embedding.h"
 
-#include <algorithm>
 #include <utility>
 
+#include "runtime/jobs/refusal.h"
 #include "runtime/loaded_models.h"
 
 namespace myna {
 namespace {
 
-class EmbeddingJob final : public Producer<std::vector<Embedding>> {
+// Result is Embedding or Relevance.
+template <class Result>
+class TextsJob : public Producer<std::vector<Result>> {
+ public:
+  bool done() const final { return delivered_ == count_; }
+
+ protected:
+  explicit TextsJob(std::size_t count) : count_(count) {}
+
+  std::size_t delivered() const { return delivered_; }
+
+  void deliver(std::vector<Result> results) {
+    for (const Result& result : results) {
+      ++delivered_;
+      if (!result.truncated) continue;
+      this->warn(fmt::format("text {} of {} was cut to the model's {} tokens", delivered_, count_, result.tokens));
+    }
+    if (!results.empty()) this->yield(std::move(results));
+  }
+
+ private:
+  std::size_t count_, delivered_ = 0;
+};
+
+class EmbeddingJob final : public TextsJob<Embedding> {
  public:
   EmbeddingJob(std::shared_ptr<LoadedEmbedder> model, std::vector<std::string> texts)
-      : model_(std::move(model)), order_(std::make_shared<EmbeddingBatch::Order>()) {
+      : TextsJob(texts.size()), model_(std::move(model)), order_(std::make_shared<EmbeddingBatch::Order>()) {
     order_->texts = std::move(texts);
   }
 
   bool step() override {
     if (!std::exchange(is_ordered_, true)) model_->batch.add(order_);
-    is_done_ = order_->embeddings.size() == order_->texts.size();
-    if (is_done_) output()->push(std::move(order_->embeddings));
+    deliver(std::exchange(order_->embeddings, {}));
     return false;  // The work is the batch's.
   }
 
-  bool done() const override { return is_done_; }
   Batch* batch() override { return &model_->batch; }
 
  private:
   std::shared_ptr<LoadedEmbedder> model_;
   std::shared_ptr<EmbeddingBatch::Order> order_;
   bool is_ordered_ = false;
-  bool is_done_ = false;
 };
 
 // One query's documents fill a step by themselves, so it shares no batch.
-class RerankingJob final : public Producer<std::vector<Relevance>> {
+class RerankingJob final : public TextsJob<Relevance> {
  public:
   RerankingJob(std::shared_ptr<LoadedEmbedder> model, std::string query, std::vector<std::string> documents)
-      : model_(std::move(model)), query_(std::move(query)), documents_(std::move(documents)) {}
+      : TextsJob(documents.size()),
+        model_(std::move(model)),
+        query_(std::move(query)),
+        documents_(std::move(documents)) {}
 
   bool step() override {
-    const auto next =
-        first_texts(std::span(documents_).subspan(scores_.size()), EmbeddingBatch::kBytesPerStep, query_.size());
-    std::ranges::copy(model_->model.rerank(query_, next), std::back_inserter(scores_));
-    if (done()) output()->push(scores_);
+    const auto left = std::span(documents_).subspan(delivered());
+    deliver(model_->model.rerank(query_, first_texts(left, EmbeddingBatch::kBytesPerStep, query_.size())));
     return true;
   }
-
-  bool done() const override { return scores_.size() == documents_.size(); }
 
  private:
   std::shared_ptr<LoadedEmbedder> model_;
   std::string query_;
   std::vector<std::string> documents_;
-  std::vector<Relevance> scores_;
 };
 
 }  // namespace
 
 Task<std::vector<Embedding>> start_embedding(Scheduler& scheduler, std::shared_ptr<LoadedEmbedder> model,
                                              std::vector<std::string> texts) {
+  if (model->model.is_reranker()) throw Refusal(fmt::format("{} is a reranker, which needs a query", model->name));
   return {scheduler, std::make_unique<EmbeddingJob>(std::move(model), std::move(texts))};
 }
 
 Task<std::vector<Relevance>> start_reranking(Scheduler& scheduler, std::shared_ptr<LoadedEmbedder> model,
                                              std::string query, std::vector<std::string> documents) {
+  if (!model->model.is_reranker()) {
+    throw Refusal(fmt::format("expected a reranker for a query, but {} makes vectors", model->name));
+  }
   return {scheduler, std::make_unique<RerankingJob>(std::move(model), std::move(query), std::move(documents))};
 }
 

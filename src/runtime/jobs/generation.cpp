@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "runtime/jobs/refusal.h"
 #include "runtime/loaded_models.h"
 
 namespace myna {
@@ -26,10 +27,11 @@ class GenerationJob final : public Producer<GenerationUpdate> {
       if (delta.reply.empty() && delta.tokens.empty() && !turn.done()) continue;
       GenerationUpdate update{.index = index, .delta = std::move(delta), .usage = turn.generation().usage()};
       if (turn.done()) {
+        update.cause = turn.generation().finish_reason();
         update.finish_reason = turn.finish_reason();
-        update.message = turn.message();
+        warn_if_cut_short(update.cause, prompts_[index].options);
       }
-      output()->push(std::move(update));
+      yield(std::move(update));
     }
     return false;  // The work is the batch's.
   }
@@ -43,11 +45,20 @@ class GenerationJob final : public Producer<GenerationUpdate> {
   // One a step, since each compiles its grammar. Nothing is sent until all have begun, as any may be refused.
   void begin_text() {
     Generator& generator = *model_->generators.bulk;
-    const ChatPrompt& prompt = prompts_[turns_.size()];
-    require_room(prompt, generator.context());
-    open_or_refuse([&] { turns_.emplace_back(generator, prompt); });
+    open_or_refuse([&] { turns_.emplace_back(generator, prompts_[turns_.size()]); });
     if (turns_.size() < prompts_.size()) return;
-    for (int index = 0; index < std::ssize(turns_); ++index) output()->push({.index = index});
+    for (int index = 0; index < std::ssize(turns_); ++index) yield({.index = index});
+  }
+
+  // A limit that the caller has set needs no warning, unless it breaks a grammar.
+  void warn_if_cut_short(FinishReason cause, const GenerationOptions& options) {
+    const bool met_limit = cause == FinishReason::max_tokens || cause == FinishReason::stop_string;
+    if (cause == FinishReason::context_full) {
+      warn("the text was cut short because the context is full");
+    } else if (met_limit && !options.constraint.grammar.empty()) {
+      warn(fmt::format("{} ended the text, so it may not satisfy the schema, grammar or tools",
+                       cause == FinishReason::max_tokens ? "the limit on tokens" : "a stop string"));
+    }
   }
 
   std::shared_ptr<LoadedLanguageModel> model_;
@@ -57,10 +68,33 @@ class GenerationJob final : public Producer<GenerationUpdate> {
 
 }  // namespace
 
-void require_room(const ChatPrompt& prompt, int context) {
-  if (std::ssize(prompt.tokens) < context) return;
-  throw PromptTooLong(
-      fmt::format("the prompt has {} tokens, but the maximum context length is {}", prompt.tokens.size(), context));
+Options answer_options(ChatRequest& request) {
+  return bind_options(request.generation, kGenerationFields) + bind_options(request, kAnswerFields);
+}
+
+ChatPrompt prepare_chat(const LoadedLanguageModel& model, const ChatRequest& request, const WarningSink& warn) {
+  if (model.spec.chat_template.empty() && model.model.tokenizer.chat_template(false).empty()) {
+    warn("the model has no chat template, so ChatML is assumed; a plain completion may suit it better");
+  }
+  return model.chat().prepare(request, model.context);
+}
+
+ChatPrompt prepare_completion(const LoadedLanguageModel& model, std::string_view text, const ChatRequest& request) {
+  return prepare_completion(model, encode_prompt(model.model.tokenizer, text, model.context), request);
+}
+
+ChatPrompt prepare_completion(const LoadedLanguageModel& model, std::vector<int> tokens, const ChatRequest& request) {
+  require_room(tokens.size(), model.context);
+  ChatPrompt prompt{.tokens = std::move(tokens), .options = request.generation};
+  prompt.options.constraint.grammar = answer_grammar(request, model.model.tokenizer);
+  return prompt;
+}
+
+void GenerationUpdate::append(GenerationUpdate later) {
+  delta.reply += later.delta.reply;
+  std::ranges::move(later.delta.tokens, std::back_inserter(delta.tokens));
+  later.delta = std::move(delta);
+  *this = std::move(later);
 }
 
 Task<GenerationUpdate> start_generation(Scheduler& scheduler, std::shared_ptr<LoadedLanguageModel> model,

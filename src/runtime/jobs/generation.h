@@ -5,28 +5,35 @@
 #include <vector>
 
 #include "llm/chat/chat.h"
-#include "runtime/jobs/refusal.h"
-#include "runtime/runtime.h"
+#include "llm/chat/prompt.h"
 #include "runtime/task.h"
 
 namespace myna {
 
-class PromptTooLong : public Refusal {
- public:
-  using Refusal::Refusal;
-};
+struct LoadedLanguageModel;
 
-void require_room(const ChatPrompt& prompt, int context);  // Throws PromptTooLong.
+// The length, the stop strings, and the schema or grammar. A chat adds kChatFields. The sampling's defaults are a
+// model's own, so a front binds kSamplingFields once it has set them.
+Options answer_options(ChatRequest& request);
+
+// These tokenize on the caller's thread, and throw if the request cannot be met.
+ChatPrompt prepare_chat(const LoadedLanguageModel& model, const ChatRequest& request, const WarningSink& warn);
+ChatPrompt prepare_completion(const LoadedLanguageModel& model, std::string_view text, const ChatRequest& request);
+ChatPrompt prepare_completion(const LoadedLanguageModel& model, std::vector<int> tokens, const ChatRequest& request);
 
 struct GenerationUpdate {
-  int index = 0;                   // Of the prompt.
-  ChatDelta delta;                 // With tokens only if their log probabilities were asked for.
-  std::string_view finish_reason;  // Empty but in a text's last update. Then as ChatTurn has it.
+  void append(GenerationUpdate later);  // Makes this the whole text so far.
+
+  int index = 0;    // Of the prompt.
+  ChatDelta delta;  // It has tokens only if their log probabilities were asked for.
   GenerationUsage usage;
-  nlohmann::ordered_json message;  // In the last update: the whole reply, to append to the history.
+
+  // Only a text's last update has these: why it ended in Myna's terms, and in OpenAI's.
+  FinishReason cause = FinishReason::unfinished;
+  std::string_view finish_reason;
 };
 
-// A text for each prompt. The first update of each is empty, and says that the prompts were accepted.
+// Generates a text for each prompt. The first update of each is empty, and says that the prompts were accepted.
 Task<GenerationUpdate> start_generation(Scheduler& scheduler, std::shared_ptr<LoadedLanguageModel> model,
                                         std::vector<ChatPrompt> prompts);
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/error.h"
+#include "llm/chat/prompt.h"
 #include "ops/device.h"
 
 namespace myna {
@@ -11,12 +12,14 @@ class Refusal : public Error {
   using Error::Error;
 };
 
-// `open` gives a job's options to its pipeline.
+// `open` gives a job's options to its pipeline. Errors that fronts report in a way of their own pass through.
 template <class Open>
 void open_or_refuse(const Open& open) {
   try {
     open();
   } catch (const OutOfDeviceMemory&) {
+    throw;
+  } catch (const PromptTooLong&) {
     throw;
   } catch (const Error& error) {
     throw Refusal(error.what());

@@ -1,7 +1,9 @@
 #include "runtime/jobs/transcription.h"
 
+#include <algorithm>
 #include <utility>
 
+#include "asr/output/channel_merger.h"
 #include "runtime/jobs/refusal.h"
 #include "runtime/loaded_models.h"
 
@@ -10,57 +12,136 @@ namespace {
 
 constexpr std::int64_t kWindowSamples = std::int64_t{30} * kSpeechRate;
 
+// Each speaker's channel is a recording of its own to the transcriber.
 class TranscriptionJob final : public Producer<TranscriptionUpdate> {
  public:
-  TranscriptionJob(std::shared_ptr<LoadedWhisper> whisper, TranscribeOptions options, std::shared_ptr<AudioFeed> audio)
-      : whisper_(std::move(whisper)), options_(std::move(options)), audio_(std::move(audio)) {}
+  TranscriptionJob(std::shared_ptr<LoadedRecognizer> model, const TranscriptionRequest& request,
+                   const AudioInput& audio, std::shared_ptr<AudioFeed> feed)
+      : model_(std::move(model)),
+        options_(request.options),
+        has_channels_(request.speakers == Speakers::channels),
+        may_overtake_(request.may_overtake),
+        feed_(std::move(feed)),
+        recordings_(has_channels_ ? audio.channels() : 1),
+        merger_(static_cast<int>(recordings_.size())) {
+    options_.start_time = audio.offset();
+    options_.speaker_turns = request.speakers == Speakers::turns;
+    if (!request.use_vad) options_.vad.reset();
+    if (has_channels_ && audio.channels() == 1) warn(audio.name() + " has one channel, so it has one speaker");
+  }
 
   bool step() override {
-    if (!recording_) open_or_refuse([&] { recording_ = whisper_->transcribers.bulk->open(options_); });
+    for (std::shared_ptr<Recording>& recording : recordings_) {
+      if (!recording) open_or_refuse([&] { recording = model_->transcribers.bulk->open(options_); });
+    }
     const bool has_fed = feed();
-    std::vector<Segment> segments = recording_->take_segments();
-    const bool has_new_language = std::exchange(language_, recording_->language()) != recording_->language();
-    if (!has_fed && !has_new_language && segments.empty() && !done()) return false;
-
-    output()->push({std::move(segments), recording_->progress(), language_, recording_->language_probability(),
-                    recording_->take_warnings()});
+    TranscriptionUpdate update = collect();
+    const bool has_moved = std::exchange(progress_, update.progress) != update.progress;
+    const bool has_new_language = std::exchange(language_, update.language) != update.language;
+    if (!has_fed && !has_moved && !has_new_language && update.segments.empty() && !done()) return false;
+    yield(std::move(update));
     return true;
   }
 
-  bool done() const override { return recording_ && recording_->done(); }
-  Batch* batch() override { return &whisper_->transcribers.bulk; }
+  bool done() const override { return recordings_.back() && std::ranges::all_of(recordings_, &Recording::done); }
+  Batch* batch() override { return &model_->transcribers.bulk; }
 
  private:
-  // The first window goes in even if the batch is full, so that a short clip does not wait for an hour's recording.
+  // At most a window's worth, so that a step stays short. Returns whether it took anything from the feed.
   bool feed() {
-    const std::int64_t before = samples_;
-    while (samples_ - before < kWindowSamples &&
-           (samples_ <= kWindowSamples || whisper_->transcribers.bulk->wants_audio())) {
-      const auto chunk = audio_->take();
-      if (!chunk) break;
-      recording_->push(*chunk);
-      samples_ += std::ssize(*chunk);
+    const std::int64_t before = frames_;
+    while (frames_ - before < kWindowSamples &&
+           ((may_overtake_ && frames_ <= kWindowSamples) || model_->transcribers.bulk->wants_audio())) {
+      std::optional<Channels> stretch = feed_->take();
+      if (!stretch) break;
+      if (stretch->size() > recordings_.size()) stretch = Channels{average_of(*stretch)};
+      for (std::size_t i = 0; i < recordings_.size(); ++i) recordings_[i]->push((*stretch)[i]);
+      frames_ += std::ssize(stretch->front());
     }
-    if (is_finished_ || !audio_->ended()) return samples_ > before;
-    recording_->finish();
+    if (is_finished_ || !feed_->ended()) return frames_ > before;
+    for (const auto& recording : recordings_) recording->finish();
     is_finished_ = true;
     return true;
   }
 
-  std::shared_ptr<LoadedWhisper> whisper_;
+  TranscriptionUpdate collect() {
+    double progress = rule::kInfinity;
+    for (int channel = 0; channel < std::ssize(recordings_); ++channel) {
+      Recording& recording = *recordings_[channel];
+      warn(recording.take_warnings());
+      std::vector<Segment> segments = recording.take_segments();
+      for (Segment& segment : segments) segment.channel = has_channels_ ? std::optional(channel) : std::nullopt;
+      const double settled = recording.done() ? rule::kInfinity : options_.start_time + recording.settled();
+      merger_.add(channel, std::move(segments), settled);
+      progress = std::min(progress, recording.progress());
+    }
+    const Recording& surest = **std::ranges::max_element(recordings_, {}, &Recording::language_probability);
+    return {merger_.take(), progress, surest.language(), surest.language_probability()};
+  }
+
+  std::shared_ptr<LoadedRecognizer> model_;
   TranscribeOptions options_;
-  std::shared_ptr<AudioFeed> audio_;
-  std::shared_ptr<Recording> recording_;
-  std::string language_;  // As last sent.
-  std::int64_t samples_ = 0;
+  bool has_channels_, may_overtake_;
+  std::shared_ptr<AudioFeed> feed_;
+  std::vector<std::shared_ptr<Recording>> recordings_;
+  ChannelMerger merger_;
+  std::int64_t frames_ = 0;  // Pushed to each recording.
   bool is_finished_ = false;
+
+  // As they were last sent.
+  double progress_ = 0;
+  std::string language_;
 };
 
 }  // namespace
 
-Task<TranscriptionUpdate> start_transcription(Scheduler& scheduler, std::shared_ptr<LoadedWhisper> whisper,
-                                              TranscribeOptions options, std::shared_ptr<AudioFeed> audio) {
-  return {scheduler, std::make_unique<TranscriptionJob>(std::move(whisper), std::move(options), std::move(audio))};
+AudioReaderOptions TranscriptionRequest::reader_options() const {
+  AudioReaderOptions reader = audio;
+  reader.separate_channels |= speakers == Speakers::channels;
+  return reader;
+}
+
+OutputOptions TranscriptionRequest::output_options() const {
+  return {.channels = speakers == Speakers::channels, .words = options.word_times, .cues = cues};
+}
+
+Options transcription_options(TranscriptionRequest& request) {
+  return bind_options(request.audio, kAudioReaderFields) + bind_options(request, kTranscriptionRequestFields) +
+         transcribe_options(request.options) + bind_options(request.cues, kCueFields);
+}
+
+Transcription::Transcription(Scheduler& scheduler, std::shared_ptr<LoadedRecognizer> model, AudioInput audio,
+                             const TranscriptionRequest& request)
+    : AudioTask(scheduler, std::move(audio),
+                [&](const AudioInput& input, const std::shared_ptr<AudioFeed>& feed) {
+                  return std::make_unique<TranscriptionJob>(std::move(model), request, input, feed);
+                }),
+      summary_{.translated = request.options.translate} {}
+
+std::optional<TranscriptionUpdate> Transcription::take(std::chrono::milliseconds patience, const WarningSink& warn) {
+  std::optional<TranscriptionUpdate> update = AudioTask::take(patience, warn);
+  if (update) {
+    summary_.language = update->language;
+    summary_.language_probability = update->language_probability;
+  }
+  return update;
+}
+
+RecordingSummary Transcription::summary() const {
+  RecordingSummary summary = summary_;
+  summary.start = audio().seconds_read() > 0 ? audio().offset() : 0;  // An offset past the end is no place in it.
+  summary.end = summary.start + audio().seconds_read();
+  return summary;
+}
+
+std::string transcribe_to_text(Scheduler& scheduler, std::shared_ptr<LoadedRecognizer> model, AudioInput audio,
+                               const TranscribeOptions& options, const WarningSink& warn) {
+  Transcription transcription(scheduler, std::move(model), std::move(audio), {.options = options});
+  std::string text;
+  while (const auto update = await_result(transcription, warn)) {
+    for (const Segment& segment : update->segments) text += segment.text;
+  }
+  return std::string(trim(text));
 }
 
 }  // namespace myna

@@ -1,27 +1,74 @@
 #pragma once
 
+#include <array>
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "asr/options.h"
+#include "asr/output/writer.h"
 #include "asr/transcript.h"
-#include "runtime/audio_feed.h"
-#include "runtime/runtime.h"
-#include "runtime/task.h"
+#include "runtime/audio_task.h"
 
 namespace myna {
 
-struct TranscriptionUpdate {
-  std::vector<Segment> segments;
-  double progress = 0;   // Seconds that are transcribed.
-  std::string language;  // Empty until it is known.
-  float language_probability = 0;
-  std::vector<std::string> warnings;
+struct LoadedRecognizer;
+
+enum class Speakers : std::uint8_t { none, channels, turns };
+
+// All that a caller can ask of a recording's transcription.
+struct TranscriptionRequest {
+  AudioReaderOptions reader_options() const;  // To open the recording with.
+
+  // Asks for whatever the format needs, such as word times. Call it for every format before making any writer.
+  void prepare_for(const FormatInfo& format) { options.word_times |= format.needs_word_times; }
+  OutputOptions output_options() const;
+
+  AudioReaderOptions audio;
+  TranscribeOptions options;
+  bool use_vad = true;
+  Speakers speakers = Speakers::none;
+  CueLayout cues;
+
+  // The first window goes into the batch even when that is full, so that one client's short clip does not wait for
+  // another's hour. A caller with many files of its own turns this off, or all of them would be in memory at once.
+  bool may_overtake = true;
 };
 
-// Wake the task after adding to `audio`. An update follows whenever some has been taken.
-Task<TranscriptionUpdate> start_transcription(Scheduler& scheduler, std::shared_ptr<LoadedWhisper> whisper,
-                                              TranscribeOptions options, std::shared_ptr<AudioFeed> audio);
+inline constexpr auto kSpeakersNames = std::to_array<std::string_view>({"none", "channels", "turns"});
+
+inline constexpr std::tuple kTranscriptionRequestFields{
+    field("speakers", &TranscriptionRequest::speakers, rule::Choice<Speakers>{kSpeakersNames},
+          "Label each channel as a speaker, or mark a tinydiarize model's turns"),
+    field("use_vad", &TranscriptionRequest::use_vad, rule::Switch(),
+          "Skip silence with the VAD; without it, windows follow each other over all the audio")};
+
+Options transcription_options(TranscriptionRequest& request);
+
+struct TranscriptionUpdate {
+  std::vector<Segment> segments;  // Those that have become final, in order of their starts.
+  double progress = 0;            // Seconds of audio that are transcribed.
+  std::string language;           // Empty until it is known.
+  float language_probability = 0;
+};
+
+class Transcription : public AudioTask<TranscriptionUpdate> {
+ public:
+  // `audio` was opened with the request's reader options.
+  Transcription(Scheduler& scheduler, std::shared_ptr<LoadedRecognizer> model, AudioInput audio,
+                const TranscriptionRequest& request);
+
+  std::optional<TranscriptionUpdate> take(std::chrono::milliseconds patience, const WarningSink& warn);
+
+  RecordingSummary summary() const;  // For a writer. It is complete once the task has ended.
+
+ private:
+  RecordingSummary summary_;
+};
+
+// Waits for the whole text of a short recording.
+std::string transcribe_to_text(Scheduler& scheduler, std::shared_ptr<LoadedRecognizer> model, AudioInput audio,
+                               const TranscribeOptions& options, const WarningSink& warn);
 
 }  // namespace myna

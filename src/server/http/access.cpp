@@ -56,12 +56,13 @@ void AccessPolicy::check_origin(std::string_view origin, std::string_view host) 
 
 bool AccessPolicy::lists_origin(std::string_view origin) const { return !origin.empty() && lists(origins, origin); }
 
-void AccessPolicy::check_key(std::string_view authorization, std::string_view subprotocols) const {
+int AccessPolicy::check_key(std::string_view authorization, std::string_view subprotocols) const {
   const std::string_view offered = offered_key(authorization, subprotocols);
   const auto matches = [offered](const std::string& key) {
     return key.size() == offered.size() && CRYPTO_memcmp(key.data(), offered.data(), key.size()) == 0;
   };
-  if (keys.empty() || std::ranges::any_of(keys, matches)) return;
+  const auto found = std::ranges::find_if(keys, matches);
+  if (keys.empty() || found != keys.end()) return static_cast<int>(found - keys.begin());
   throw ApiError(401,
                  offered.empty() ? "expected an API key, as \"Authorization: Bearer KEY\"" : "the API key is wrong",
                  "invalid_api_key");

@@ -15,8 +15,8 @@ struct AccessPolicy {
   void check_origin(std::string_view origin, std::string_view host) const;
   bool lists_origin(std::string_view origin) const;
 
-  // A browser cannot give a WebSocket headers, so it offers its key as a subprotocol.
-  void check_key(std::string_view authorization, std::string_view subprotocols) const;
+  // A browser cannot give a WebSocket headers, so it offers its key as a subprotocol. Returns the key's index.
+  int check_key(std::string_view authorization, std::string_view subprotocols) const;
 
   std::vector<std::string> keys;     // With none, no key is needed.
   std::vector<std::string> origins;  // Such as "https://example.org". "*" allows all, as it does among the hosts.

@@ -2,8 +2,11 @@
 
 #include <memory>
 
+#include <algorithm>
+#include <utility>
 #include "core/scratch_file.h"
 #include "formats/excerpt.h"
+#include "server/json.h"
 
 namespace myna::server {
 namespace {
@@ -54,6 +57,20 @@ void check_size(const HttpOptions& options, const Route& route, const RequestHea
   }
 }
 
+// Small requests count for nothing, so that a few large uploads cannot shut out every other client. The limit is never
+// less than one request may send.
+void UploadShare::grow_to(std::size_t bytes) {
+  constexpr std::size_t kFreeBytes = 1 << 20;
+  if (bytes <= kFreeBytes + counted_) return;
+  const std::size_t limit = std::max(options_.max_total_upload, options_.max_upload + options_.max_body);
+  const std::size_t more = bytes - kFreeBytes - counted_;
+  counted_ += more;
+  if ((total_ += more) <= limit) return;
+  total_ -= std::exchange(counted_, 0);  // At once, so that the uploads beside this one are not refused too.
+  throw ApiError(503, fmt::format("the server already holds its limit of {} MB of uploads", limit >> 20),
+                 "too_many_uploads");
+}
+
 void BodyReader::begin_part(const std::string& name) {
   is_in_upload_ = !name.empty() && name == route_.upload_field;
   if (is_in_upload_) {
@@ -66,6 +83,7 @@ void BodyReader::begin_part(const std::string& name) {
 }
 
 void BodyReader::append(std::string_view bytes) {
+  share_.grow_to(bytes_in_file_ + bytes_in_memory_ + bytes.size());
   if (is_in_upload_) {
     require_within(bytes_in_file_ += bytes.size(), options_.max_upload, "upload");
     request_.upload->append(bytes);
@@ -73,6 +91,20 @@ void BodyReader::append(std::string_view bytes) {
     require_within(bytes_in_memory_ += bytes.size(), options_.max_body, "body");
     (request_.form.empty() ? request_.body : request_.form.back().content) += bytes;
   }
+}
+
+std::string warnings_header(std::span<const std::string> warnings) {
+  constexpr std::size_t kMostBytes = 3000;  // nginx gives all of an answer's headers 4 kB.
+  constexpr std::size_t kMostBytesOfOne = 400;
+  Json listed = Json::array();
+  std::string header;
+  for (const std::string& warning : warnings) {
+    listed.push_back(warning.substr(0, kMostBytesOfOne));
+    std::string longer = listed.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
+    if (longer.size() > kMostBytes) break;
+    header = std::move(longer);
+  }
+  return header;
 }
 
 Response error_response(const ApiError& error) {

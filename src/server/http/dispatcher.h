@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include <atomic>
+#include <span>
 #include "server/api_error.h"
 #include "server/http/http_server.h"
 
@@ -29,11 +31,27 @@ struct Destination {
 Destination find_destination(const Routes& routes, const RequestHead& head);
 void check_size(const HttpOptions& options, const Route& route, const RequestHead& head);
 
+// One request's share of the bytes that all requests together may hold, in memory and in temporary files.
+class UploadShare {
+ public:
+  UploadShare(std::atomic<std::size_t>& total, const HttpOptions& options) : total_(total), options_(options) {}
+  UploadShare(const UploadShare&) = delete;
+  UploadShare& operator=(const UploadShare&) = delete;
+  ~UploadShare() { total_ -= counted_; }
+
+  void grow_to(std::size_t bytes);  // Throws an ApiError if the server holds too much already.
+
+ private:
+  std::atomic<std::size_t>& total_;
+  const HttpOptions& options_;
+  std::size_t counted_ = 0;
+};
+
 // Takes a body as it arrives, within the limits.
 class BodyReader {
  public:
-  BodyReader(const HttpOptions& options, const Route& route, Request& request)
-      : options_(options), route_(route), request_(request) {}
+  BodyReader(const HttpOptions& options, const Route& route, Request& request, UploadShare& share)
+      : options_(options), route_(route), request_(request), share_(share) {}
 
   void begin_part(const std::string& name);
   void append(std::string_view bytes);
@@ -42,11 +60,17 @@ class BodyReader {
   const HttpOptions& options_;
   const Route& route_;
   Request& request_;
+  UploadShare& share_;
   std::size_t bytes_in_memory_ = 0;
   std::size_t bytes_in_file_ = 0;
   bool is_in_upload_ = false;
 };
 
 Response error_response(const ApiError& error);
+
+inline constexpr const char* kWarningsHeader = "Myna-Warnings";
+
+// A JSON array of strings, in ASCII. It leaves out the warnings that would make it too long for a proxy.
+std::string warnings_header(std::span<const std::string> warnings);
 
 }  // namespace myna::server

@@ -21,6 +21,7 @@ constexpr auto kTimeToStop = std::chrono::seconds(10);
 // One request on its way. The library's callbacks have no other way to share state than through their thread.
 struct Exchange {
   Connection& connection;
+  UploadShare share;
   bool is_over_limit = false;
   bool is_late = false;  // Its headers came after draining began.
   Clock::time_point start = Clock::now();
@@ -43,13 +44,19 @@ RequestHead head_of(const httplib::Request& in) {
           .is_upgrade = httplib::detail::is_websocket_upgrade(in)};
 }
 
+// Warnings that come after the headers have gone follow the body, as a trailer.
 bool send_stream(const std::function<void(const Write&)>& stream, httplib::DataSink& sink) {
+  const std::vector<std::string>& warnings = current->request.warnings;
+  const std::size_t in_header = warnings.size();
   try {
     stream([&sink](std::string_view bytes) {
       // An empty chunk would end the body.
       if (!bytes.empty() && !sink.write(bytes.data(), bytes.size())) throw ApiError::client_left();
     });
-    sink.done();
+    httplib::Headers trailer;
+    if (warnings.size() > in_header)
+      trailer.emplace(kWarningsHeader, warnings_header(std::span(warnings).subspan(in_header)));
+    sink.done_with_trailer(trailer);
     return true;
   } catch (...) {
     current->status = ApiError::from(std::current_exception()).status;
@@ -60,6 +67,9 @@ bool send_stream(const std::function<void(const Write&)>& stream, httplib::DataS
 void respond(Response response, httplib::Response& out) {
   out.status = response.status;
   for (const auto& [name, value] : response.headers) out.set_header(name, value);
+  if (const auto& warnings = current->request.warnings; !warnings.empty()) {
+    out.set_header(kWarningsHeader, warnings_header(warnings));
+  }
   if (!out.has_header("X-Content-Type-Options")) out.set_header("X-Content-Type-Options", "nosniff");
   if (!response.stream) return out.set_content(std::move(response.body), response.content_type);
   out.set_chunked_content_provider(response.content_type,
@@ -187,7 +197,7 @@ class HttpServer::Listener final : public httplib::Server {
     if (!connection.wait_for_bytes()) return false;
     connection.limit_reading(options_.client_timeout, Clock::now() + options_.client_timeout);
 
-    Exchange exchange{.connection = connection, .is_over_limit = is_over_limit};
+    Exchange exchange{.connection = connection, .share = {uploaded_bytes_, options_}, .is_over_limit = is_over_limit};
     current = &exchange;
     ConnectionStream stream(connection);
     bool is_closed = false;
@@ -225,11 +235,13 @@ class HttpServer::Listener final : public httplib::Server {
 
     current->destination = find_destination(routes_, head);
     const Route* route = current->destination.route;
-    if (route == nullptr || route->needs_key) options_.access.check_key(head.authorization, head.subprotocols);
+    const bool needs_key = route == nullptr || route->needs_key;
+    const int owner = needs_key ? options_.access.check_key(head.authorization, head.subprotocols) : 0;
     current->request = {.path = in.path,
                         .rest = current->destination.rest,
                         .query = {in.params.begin(), in.params.end()},
                         .open_connections = traffic_.connections(),
+                        .owner = owner,
                         .check = [this, exchange = current] { check(*exchange); }};
     if (route == nullptr) return Handled::Unhandled;
     check_size(options_, *route, head);
@@ -244,6 +256,7 @@ class HttpServer::Listener final : public httplib::Server {
   static void allow_origin(const httplib::Request& in, httplib::Response& out) {
     out.set_header("Access-Control-Allow-Origin", in.get_header_value("Origin"));
     out.set_header("Vary", "Origin");
+    out.set_header("Access-Control-Expose-Headers", kWarningsHeader);
     if (in.method != "OPTIONS") return;
     out.set_header("Access-Control-Allow-Methods", "GET, POST, DELETE");
     out.set_header("Access-Control-Allow-Headers", in.get_header_value("Access-Control-Request-Headers"));
@@ -258,7 +271,7 @@ class HttpServer::Listener final : public httplib::Server {
 
   void post(const httplib::Request& in, httplib::Response& out, const httplib::ContentReader& content) const try {
     const Route& route = *current->destination.route;
-    BodyReader body(options_, route, current->request);
+    BodyReader body(options_, route, current->request, current->share);
     const auto append = [&body](const char* bytes, std::size_t count) {
       body.append({bytes, count});
       return true;
@@ -295,6 +308,7 @@ class HttpServer::Listener final : public httplib::Server {
   std::shared_ptr<SSL_CTX> tls_;
   std::string url_;
   Traffic traffic_;
+  std::atomic<std::size_t> uploaded_bytes_ = 0;
   std::atomic<bool> is_draining_ = false;
   bool has_stopped_ = false;
   std::jthread thread_;  // It ends when all connections have.

@@ -23,7 +23,8 @@ struct HttpOptions {
   int max_connections = 256;
   std::size_t max_body = std::size_t{16} << 20;  // Of JSON, or of a form without its file.
   std::size_t max_upload = std::size_t{512} << 20;
-  std::chrono::milliseconds client_timeout{30'000};  // For a request's headers, and for any wait on the client.
+  std::size_t max_total_upload = std::size_t{2048} << 20;  // Of all the bodies and uploads that are held at once.
+  std::chrono::milliseconds client_timeout{30'000};        // For a request's headers, and for any wait on the client.
   std::chrono::milliseconds request_timeout{3'600'000};
 };
 

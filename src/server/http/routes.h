@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/scratch_file.h"
+#include "core/warning.h"
 
 // What a route sees of HTTP. Each connection has a thread, so a handler may wait.
 namespace myna::server {
@@ -20,6 +21,9 @@ struct FormPart {
 };
 
 struct Request {
+  // Adds to `warnings`. Past a limit it adds only one more, which says so.
+  WarningSink warning_sink() const;
+
   std::string path;
   std::string rest;  // What the * of its route stands for.
   std::map<std::string, std::string, std::less<>> query;
@@ -27,6 +31,12 @@ struct Request {
   std::vector<FormPart> form;           // Of multipart/form-data.
   std::shared_ptr<ScratchFile> upload;  // The part that the route takes as a file. May be null.
   int open_connections = 0;             // Of the whole server.
+
+  // Tells API keys apart, so that what one client leaves in the server is out of another's reach.
+  int owner = 0;
+
+  // What the work has gone on in spite of. Every answer carries these in a header, and JSON in a field too.
+  mutable std::vector<std::string> warnings;
 
   // Throws if the client has left, the request's time is up or the server is stopping.
   std::function<void()> check;

@@ -40,8 +40,8 @@ Json read_metadata(const Field& metadata) {
 
 }  // namespace
 
-ClientEvents::ClientEvents(Runtime& runtime, LiveCall& call, Outbox& outbox, Json session)
-    : runtime_(runtime), call_(call), outbox_(outbox) {
+ClientEvents::ClientEvents(Runtime& runtime, int owner, LiveCall& call, Outbox& outbox, Json session)
+    : runtime_(runtime), owner_(owner), call_(call), outbox_(outbox) {
   adopt(std::move(session), "session.created");
 }
 
@@ -74,7 +74,7 @@ void ClientEvents::dispatch(const Field& event) {
 }
 
 void ClientEvents::adopt(Json session, std::string_view announcement) {
-  const Plan plan(runtime_, std::move(session));
+  const Plan plan(runtime_, owner_, std::move(session));
   call_.run([&](Call& call) {
     call.configure(plan);
     outbox_.send(announcement, {{"session", shown_session(plan.session())}});
@@ -157,7 +157,7 @@ void ClientEvents::create_response(const Field& event) {
   const Field wanted = event["response"];
   const bool is_aside = wanted["conversation"].one_of_or_first({"auto", "none"}) == "none";
   const Json metadata = read_metadata(wanted["metadata"]);
-  const Plan plan(runtime_, with_response_settings(session_, wanted));
+  const Plan plan(runtime_, owner_, with_response_settings(session_, wanted));
 
   call_.run([&](Call& call) {
     if (!is_aside && call.conversation().is_responding()) {

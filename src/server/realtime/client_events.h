@@ -11,7 +11,7 @@ namespace myna::server::realtime {
 class ClientEvents {
  public:
   // Loads the session's models, and greets the client.
-  ClientEvents(Runtime& runtime, LiveCall& call, Outbox& outbox, Json session);
+  ClientEvents(Runtime& runtime, int owner, LiveCall& call, Outbox& outbox, Json session);
 
   void handle(std::string_view message);  // Throws only if the call is over.
 
@@ -31,6 +31,7 @@ class ClientEvents {
   void cancel_response(const Field& event);
 
   Runtime& runtime_;
+  int owner_;
   LiveCall& call_;
   Outbox& outbox_;
   Json session_;

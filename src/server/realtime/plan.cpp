@@ -3,7 +3,7 @@
 #include "runtime/loaded_models.h"
 #include "server/realtime/session.h"
 #include "server/realtime/wire_audio.h"
-#include "server/transcription_hints.h"
+#include "server/request_options.h"
 
 namespace myna::server::realtime {
 namespace {
@@ -20,6 +20,12 @@ voice::TurnOptions turn_options(const Json& detection) {
   return {.threshold = detection["threshold"].get<float>(),
           .lead_in = seconds_in(detection["prefix_padding_ms"]),
           .silence = seconds_in(detection["silence_duration_ms"])};
+}
+
+TranscribeOptions read_hints(const Field& fields) {
+  TranscribeOptions options;
+  read_options(fields, bind_options(options, kTranscribeFields), kHintSpellings);
+  return options;
 }
 
 void set_tools(ChatRequest& request, const Json& session) {
@@ -50,24 +56,25 @@ voice::Forgetting forgetting_of(const Json& truncation) {
 
 }  // namespace
 
-Plan::Plan(Runtime& runtime, Json session) : session_(std::move(session)) {
+Plan::Plan(Runtime& runtime, int owner, Json session) : owner_(owner), session_(std::move(session)) {
   const Field audio = Field(session_)["audio"];
-  whisper_ = runtime.whisper(audio["input"]["transcription"]["model"].text_or(""));
+  recognizer_ = runtime.recognizer(audio["input"]["transcription"]["model"].text_or(""));
   if (only_transcribes(session_)) return;
   language_model_ = runtime.language_model(session_["model"].get<std::string>());
-  if (session_["output_modalities"][0] == "audio") voice_ = runtime.voice("", audio["output"]["voice"].text());
+  if (session_["output_modalities"][0] == "audio")
+    voice_ = runtime.voice("", {.preset = audio["output"]["voice"].text()}, owner);
 }
 
 bool Plan::reports_transcripts() const {
   return only_transcribes(session_) || !session_["audio"]["input"]["transcription"].is_null();
 }
 
-std::vector<std::shared_ptr<LoadedModel>> Plan::models() const { return {whisper_, language_model_, voice_.model}; }
+std::vector<std::shared_ptr<LoadedModel>> Plan::models() const { return {recognizer_, language_model_, voice_.model}; }
 
 voice::ConversationOptions Plan::conversation_options() const {
   const Json& input = session_["audio"]["input"];
   const Json& detection = input["turn_detection"];
-  voice::ConversationOptions options{.listening = {.transcriber = &*whisper_->transcribers.live,
+  voice::ConversationOptions options{.listening = {.transcriber = &*recognizer_->transcribers.live,
                                                    .transcription = read_hints(Field(input["transcription"])),
                                                    .live_words = reports_transcripts(),
                                                    .turns = turn_options(detection),
@@ -86,7 +93,8 @@ voice::ResponseOptions Plan::response_options() const {
   const Json& output = session_["audio"]["output"];
 
   ChatRequest request{.generation = {.sampling = language_model_->model.sampling,
-                                     .max_tokens = most_tokens == "inf" ? kMostOutputTokens : most_tokens.get<int>()}};
+                                     .max_tokens = most_tokens == "inf" ? kMostOutputTokens : most_tokens.get<int>(),
+                                     .owner = owner_}};
   set_tools(request, session_);
   set_reasoning(request, Field(session_)["reasoning"]["effort"].json());
 
@@ -96,7 +104,7 @@ voice::ResponseOptions Plan::response_options() const {
   speaking.voice.speed = output["speed"];
 
   return {.prompt = {.generator = &*language_model_->generators.live,
-                     .chat = &language_model_->chat,
+                     .chat = &language_model_->chat(),
                      .instructions = session_["instructions"],
                      .request = std::move(request),
                      .forgetting = forgetting_of(session_["truncation"])},

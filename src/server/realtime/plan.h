@@ -12,11 +12,11 @@ namespace myna::server::realtime {
 // A session's settings, with the models that they name.
 class Plan {
  public:
-  Plan(Runtime& runtime, Json session);  // Waits for the models to load, so not on the scheduler's thread.
+  Plan(Runtime& runtime, int owner, Json session);  // Waits for the models to load, so not on the scheduler's thread.
 
   const Json& session() const { return session_; }
   bool reports_transcripts() const;
-  LoadedWhisper& whisper() const { return *whisper_; }
+  LoadedRecognizer& recognizer() const { return *recognizer_; }
   std::vector<std::shared_ptr<LoadedModel>> models() const;
 
   // Only on the scheduler's thread. A response's note holds the fields that its events repeat.
@@ -24,8 +24,9 @@ class Plan {
   voice::ResponseOptions response_options() const;
 
  private:
+  int owner_;  // As in Request.
   Json session_;
-  std::shared_ptr<LoadedWhisper> whisper_;
+  std::shared_ptr<LoadedRecognizer> recognizer_;
   std::shared_ptr<LoadedLanguageModel> language_model_;  // Null if it only transcribes.
   Voice voice_;                                          // With no model if replies are written.
 };

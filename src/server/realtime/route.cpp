@@ -16,9 +16,9 @@ Json first_session(const Request& request, const Catalog& catalog) {
     return found == request.query.end() ? std::string() : found->second;
   };
   if (query("intent") == "transcription") {
-    return new_transcription_session(catalog.choose(ModelRole::transcription, query("model")).name);
+    return new_transcription_session(catalog.choose(ModelRole::transcription, query("model")).alias);
   }
-  return new_session(catalog.choose(ModelRole::language, query("model")).name);
+  return new_session(catalog.choose(ModelRole::language, query("model")).alias);
 }
 
 // It drains the outbox even once the client has left, since a full one would hold up the reader.
@@ -35,7 +35,7 @@ void converse(const Request& request, WebSocket& socket, Runtime& runtime) {
   const std::jthread writer([&] { write_events(*outbox, socket, [&] { call->wake(); }); });
   try {
     call.emplace(runtime.scheduler(), outbox);
-    ClientEvents events(runtime, *call, *outbox, first_session(request, runtime.catalog()));
+    ClientEvents events(runtime, request.owner, *call, *outbox, first_session(request, runtime.catalog()));
     while (const std::optional<std::string> message = socket.receive()) events.handle(*message);
   } catch (...) {
     outbox->send_error(std::current_exception());

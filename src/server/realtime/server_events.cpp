@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include <algorithm>
+#include <utility>
 #include "server/api_error.h"
 #include "server/base64.h"
 #include "server/realtime/items.h"
@@ -103,10 +105,10 @@ void ServerEvents::turn_committed(const Item& turn) {
 void ServerEvents::turn_transcribed(const Item& turn) {
   if (!reports_transcripts_) return;
   outbox_.send("conversation.item.input_audio_transcription.completed",
-               {{"item_id", turn.id},
-                {"content_index", 0},
-                {"transcript", turn.text},
-                {"usage", {{"type", "duration"}, {"seconds", turn.seconds}}}});
+               with_warnings({{"item_id", turn.id},
+                              {"content_index", 0},
+                              {"transcript", turn.text},
+                              {"usage", {{"type", "duration"}, {"seconds", turn.seconds}}}}));
 }
 
 void ServerEvents::response_started(const Response& response) {
@@ -156,10 +158,20 @@ void ServerEvents::output_ended(const Response& response) {
 
 void ServerEvents::response_ended(const Response& response) {
   if (response.failure() && ApiError::from(response.failure()).status >= 500) outbox_.send_error(response.failure());
-  outbox_.send("response.done", {{"response", response_json(response)}});
+  outbox_.send("response.done", with_warnings({{"response", response_json(response)}}));
 }
 
 void ServerEvents::item_dropped(const std::string& id) { outbox_.send("conversation.item.deleted", {{"item_id", id}}); }
+
+void ServerEvents::warned(const std::string& line) {
+  if (std::ranges::count(warnings_, line) == 0) warnings_.push_back(line);
+}
+
+// The protocol has no event for a warning, and clients end a call on an error.
+Json ServerEvents::with_warnings(Json event) {
+  if (!warnings_.empty()) event["warnings"] = std::exchange(warnings_, {});
+  return event;
+}
 
 void ServerEvents::send_item(std::string_view type, const Item& item) {
   outbox_.send(type, {{"previous_item_id", previous_id(*history_, item.id)}, {"item", item_json(item)}});

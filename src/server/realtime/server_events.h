@@ -29,6 +29,7 @@ class ServerEvents final : public voice::Observer {
   void response_ended(const voice::Response& response) override;
 
   void item_dropped(const std::string& id) override;
+  void warned(const std::string& line) override;
   bool has_room() const override { return outbox_.has_room(); }
 
  private:
@@ -37,7 +38,10 @@ class ServerEvents final : public voice::Observer {
   void send_part(std::string_view type, const voice::Response& response, const Json& fields = Json::object());
   Json response_json(const voice::Response& response) const;
 
+  Json with_warnings(Json event);
+
   Outbox& outbox_;
+  std::vector<std::string> warnings_;  // They wait for the next completed transcription or response.
   const voice::History* history_ = nullptr;
   bool reports_transcripts_ = false;
   std::string conversation_id_ = random_id("conv_");

@@ -141,6 +141,7 @@ Json updated_session(Json session, const Field& change) {
 }
 
 Json with_response_settings(Json session, const Field& change) {
+  change["prompt"].forbid("there are no stored prompts here; send instructions");
   if (const Field field = change["instructions"]) session["instructions"] = field.text(kLongestText);
   if (const Field field = change["tools"]) session["tools"] = read_tools(field);
   if (const Field field = change["tool_choice"]) session["tool_choice"] = read_tool_choice(field);

@@ -11,7 +11,7 @@ namespace myna::server {
 
 struct ApiOptions {
   double max_audio_seconds = 6 * 3600;
-  int beam_size = SearchOptions().beam_size;
+  TranscribeOptions transcription;               // What a request starts from.
   std::chrono::milliseconds keep_alive{10'000};  // The longest silence in a stream of events.
 };
 
@@ -21,6 +21,9 @@ struct Api {
   Metrics& metrics;
   ApiOptions options;
 };
+
+// The recording in the form's part `part`. Its format is told from its bytes alone.
+AudioInput open_upload(const Request& request, const std::string& part, const AudioReaderOptions& options);
 
 Response transcribe(const Api& api, const Request& request);
 Response translate(const Api& api, const Request& request);

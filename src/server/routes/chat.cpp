@@ -3,25 +3,27 @@
 #include <utility>
 
 #include "runtime/loaded_models.h"
+#include "server/request_options.h"
 #include "server/routes/generation.h"
 
 namespace myna::server {
 namespace {
 
-void read_tools(const Field& fields, ChatRequest& chat) {
+// The tools are JSON already, and some clients send another vendor's object as `thinking`.
+void read_conversation(const Field& fields, ChatRequest& chat) {
   fields["functions"].forbid("use tools");
-  chat.tool_choice.parallel = fields["parallel_tool_calls"].boolean_or(true);
-  if (fields["tool_choice"].json().is_object()) {
-    chat.tool_choice.name = fields["tool_choice"]["function"]["name"].text();
-  } else {
-    const std::string choice = fields["tool_choice"].one_of_or_first({"auto", "none", "required"});
-    if (choice == "none") return;
-    chat.tool_choice.required = choice == "required";
-  }
+  read_options(
+      fields, bind_options(chat, kChatFields),
+      std::to_array<Spelling>(
+          {{"tools"}, {"tool_choice"}, {"thinking"}, {"reasoning_budget", "reasoning_budget", {.means = ""}}}));
   chat.tools = fields["tools"].json();
-}
+  if (const Field choice = fields["tool_choice"]; choice.json().is_object()) {
+    chat.tool_choice.name = choice["function"]["name"].text();
+  } else {
+    chat.tool_choice = parse_tool_choice(choice.one_of_or_first({"auto", "none", "required"})).value();
+  }
+  chat.tool_choice.parallel = fields["parallel_tool_calls"].boolean_or(true);
 
-void read_reasoning(const Field& fields, ChatRequest& chat) {
   const Field variables = fields["chat_template_kwargs"];
   if (const Field thinking = variables["enable_thinking"]) chat.thinking = thinking.boolean();
   chat.variables = variables.json();
@@ -29,28 +31,19 @@ void read_reasoning(const Field& fields, ChatRequest& chat) {
     chat.thinking = effort.text() != "none";
     if (*chat.thinking) chat.variables["reasoning_effort"] = effort.text();
   }
-  const int budget = fields["reasoning_budget"].integer_or(-1, -1, std::numeric_limits<int>::max());
-  if (budget >= 0) chat.reasoning_budget = budget;
 }
 
-ChatRequest chat_request(const Field& fields, const LanguageModel& model) {
+ChatRequest chat_request(const Request& request, const Field& fields, const LanguageModel& model) {
   for (const std::string& modality : fields["modalities"].texts()) {
     if (modality != "text") fields["modalities"].refuse("text alone");
   }
-  ChatRequest chat{.messages = fields["messages"].json(),
-                   .schema = answer_schema(fields),
-                   .grammar = fields["grammar"].text_or(""),
-                   .generation = generation_options(fields, model, /*default_max_tokens=*/-1)};
-  read_tools(fields, chat);
-  read_reasoning(fields, chat);
+  ChatRequest chat{.messages = fields["messages"].json()};
+  read_answer(request, fields, model, chat);
+  read_conversation(fields, chat);
   if (fields["logprobs"].boolean_or(false)) {
     chat.generation.top_log_probabilities = fields["top_logprobs"].integer_or(0, 0, kMaxAlternatives);
   }
   return chat;
-}
-
-Json call_json(const ToolCall& call) {
-  return {{"id", call.id}, {"type", "function"}, {"function", {{"name", call.name}, {"arguments", call.arguments}}}};
 }
 
 class ChatWriter final : public ChoiceWriter {
@@ -68,19 +61,15 @@ class ChatWriter final : public ChoiceWriter {
     Json delta = is_first ? Json{{"role", "assistant"}, {"content", ""}} : Json::object();
     if (!reply.reasoning.empty()) delta["reasoning_content"] = reply.reasoning;
     if (!reply.content.empty()) delta["content"] = reply.content;
-    for (const ToolCall& call : reply.tool_calls) {
-      delta["tool_calls"].emplace_back(call_json(call))["index"] = calls_sent->second++;
+    if (!reply.tool_calls.empty()) {
+      delta["tool_calls"] = assistant_message(reply)["tool_calls"];
+      for (Json& call : delta["tool_calls"]) call["index"] = calls_sent->second++;
     }
     return {{"delta", delta}, {"logprobs", log_probabilities(update.delta.tokens)}};
   }
 
   Json whole(const GenerationUpdate& update) override {
-    const Reply& reply = update.delta.reply;
-    const bool only_calls = reply.content.empty() && !reply.tool_calls.empty();
-    Json message{{"role", "assistant"}, {"content", only_calls ? Json() : Json(reply.content)}};
-    if (!reply.reasoning.empty()) message["reasoning_content"] = reply.reasoning;
-    for (const ToolCall& call : reply.tool_calls) message["tool_calls"].push_back(call_json(call));
-    return {{"message", message}, {"logprobs", log_probabilities(update.delta.tokens)}};
+    return {{"message", assistant_message(update.delta.reply)}, {"logprobs", log_probabilities(update.delta.tokens)}};
   }
 
  private:
@@ -115,7 +104,8 @@ Response chat(const Api& api, const Request& request) {
   messages.expect(messages.json().is_array() && !messages.json().empty(), "an array of at least one message");
   const auto model = api.runtime.language_model(fields["model"].text_or(""));
   auto turn = turn_to_tokenize(request);
-  const std::vector<ChatPrompt> prompts{model->chat.prepare(chat_request(fields, model->model))};
+  const std::vector<ChatPrompt> prompts{
+      prepare_chat(*model, chat_request(request, fields, model->model), request.warning_sink())};
   turn = {};
   return respond_with_choices(api, request, fields, model, prompts,
                               std::make_shared<ChatWriter>(model->model.tokenizer));

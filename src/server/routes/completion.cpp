@@ -2,11 +2,9 @@
 #include <map>
 #include <utility>
 
-#include "llm/chat/prompt.h"
 #include "runtime/loaded_models.h"
 #include "server/responses.h"
 #include "server/routes/generation.h"
-#include "text/schema/json_schema.h"
 #include "text/utf8.h"
 
 namespace myna::server {
@@ -15,44 +13,37 @@ namespace {
 constexpr int kDefaultMaxTokens = 16;  // As OpenAI's.
 constexpr std::size_t kMaxListedTokens = 1 << 20;
 
-struct Prompt {
-  std::vector<int> tokens;
-  std::string text;
-};
-
-Prompt read_prompt(const Field& fields, const Json& given, const Tokenizer& tokenizer) {
-  if (given.is_string()) return {encode_prompt(tokenizer, given.get<std::string>()), given.get<std::string>()};
-  const auto is_token = [&](const Json& id) { return id.is_number_unsigned() && id.get<double>() < tokenizer.size(); };
+// `given` is a text or a list of token ids.
+ChatPrompt read_prompt(const Field& fields, const Json& given, const LoadedLanguageModel& model,
+                       const ChatRequest& answer) {
+  if (given.is_string()) return prepare_completion(model, given.get_ref<const std::string&>(), answer);
+  const int size = model.model.tokenizer.size();
+  const auto is_token = [size](const Json& id) { return id.is_number_unsigned() && id.get<double>() < size; };
   if (!given.is_array() || given.empty() || !std::ranges::all_of(given, is_token)) {
-    fields["prompt"].refuse(fmt::format("a string or token ids below {}, or an array of those,", tokenizer.size()));
+    fields["prompt"].refuse(fmt::format("a string or token ids below {}, or an array of those,", size));
   }
-  const auto tokens = given.get<std::vector<int>>();
-  return {tokens, tokenizer.decode(tokens)};
+  return prepare_completion(model, given.get<std::vector<int>>(), answer);
 }
 
-std::vector<Prompt> read_prompts(const Field& fields, const Tokenizer& tokenizer) {
+std::span<const Json> given_prompts(const Field& fields) {
   const Json& given = fields["prompt"].json();
-  if (!given.is_array() || given.empty() || given.front().is_number()) return {read_prompt(fields, given, tokenizer)};
+  if (!given.is_array() || given.empty() || given.front().is_number()) return {&given, 1};
   if (given.size() > kMaxChoices) fields["prompt"].refuse(fmt::format("at most {} prompts", kMaxChoices));
-  std::vector<Prompt> prompts;
-  for (const Json& each : given) prompts.push_back(read_prompt(fields, each, tokenizer));
-  return prompts;
+  return given.get_ref<const Json::array_t&>();
 }
 
-GenerationOptions completion_options(const Field& fields, const LanguageModel& model) {
+ChatRequest completion_request(const Request& request, const Field& fields, const LanguageModel& model) {
   fields["suffix"].forbid("a text can only be continued");
   if (fields["best_of"].integer_or(1, 1, kMaxChoices) > choices_per_prompt(fields)) fields["best_of"].forbid("use n");
-  GenerationOptions options = generation_options(fields, model, kDefaultMaxTokens);
-  options.top_log_probabilities = fields["logprobs"].integer_or(-1, 0, kMaxAlternatives);
-  const Json schema = answer_schema(fields);
-  require(schema.is_null() || !fields["grammar"], "expected a schema or a grammar, found both");
-  options.constraint.grammar = schema.is_null() ? fields["grammar"].text_or("") : json_schema_to_gbnf(schema);
-  return options;
+  ChatRequest answer{.generation = {.max_tokens = kDefaultMaxTokens}};
+  read_answer(request, fields, model, answer);
+  answer.generation.top_log_probabilities = fields["logprobs"].integer_or(-1, 0, kMaxAlternatives);
+  return answer;
 }
 
 class CompletionWriter final : public ChoiceWriter {
  public:
-  CompletionWriter(Tokenizer tokenizer, std::vector<Prompt> prompts, int choices_per_prompt, bool echoes)
+  CompletionWriter(Tokenizer tokenizer, std::vector<std::string> prompts, int choices_per_prompt, bool echoes)
       : tokenizer_(std::move(tokenizer)),
         prompts_(std::move(prompts)),
         choices_per_prompt_(choices_per_prompt),
@@ -62,7 +53,7 @@ class CompletionWriter final : public ChoiceWriter {
   const char* object(bool /*is_streamed*/) const override { return "text_completion"; }
 
   Json piece(const GenerationUpdate& update) override {
-    const std::string& prompt = prompts_[update.index / choices_per_prompt_].text;
+    const std::string& prompt = prompts_[update.index / choices_per_prompt_];
     const auto [offset, is_first] = offsets_.try_emplace(update.index);
     if (is_first) offset->second = count_characters(prompt);
     return {{"text", (is_first && echoes_ ? prompt : "") + update.delta.reply.content},
@@ -89,7 +80,7 @@ class CompletionWriter final : public ChoiceWriter {
   }
 
   Tokenizer tokenizer_;
-  std::vector<Prompt> prompts_;
+  std::vector<std::string> prompts_;
   int choices_per_prompt_;
   bool echoes_;
   std::map<int, std::size_t> offsets_;  // In characters, by choice.
@@ -104,17 +95,21 @@ Response complete(const Api& api, const Request& request) {
   if (echoes) fields["logprobs"].forbid("those of an echoed prompt are not computed");
   const auto model = api.runtime.language_model(fields["model"].text_or(""));
   const Tokenizer& tokenizer = model->model.tokenizer;
-  const GenerationOptions options = completion_options(fields, model->model);
-  auto turn = turn_to_tokenize(request);
-  std::vector<Prompt> prompts = read_prompts(fields, tokenizer);
-  turn = {};
+  ChatRequest answer = completion_request(request, fields, model->model);
+  answer.grammar = answer_grammar(answer, tokenizer);  // A schema is compiled once, not for each prompt.
+  answer.schema = nullptr;
 
-  std::vector<ChatPrompt> plain;
-  plain.reserve(prompts.size());
-  for (const Prompt& prompt : prompts) plain.push_back({.tokens = prompt.tokens, .options = options});
+  auto turn = turn_to_tokenize(request);
+  std::vector<ChatPrompt> prompts;
+  std::vector<std::string> texts;
+  for (const Json& given : given_prompts(fields)) {
+    prompts.push_back(read_prompt(fields, given, *model, answer));
+    texts.push_back(given.is_string() ? given.get<std::string>() : tokenizer.decode(prompts.back().tokens));
+  }
+  turn = {};
   return respond_with_choices(
-      api, request, fields, model, plain,
-      std::make_shared<CompletionWriter>(tokenizer, std::move(prompts), choices_per_prompt(fields), echoes));
+      api, request, fields, model, prompts,
+      std::make_shared<CompletionWriter>(tokenizer, std::move(texts), choices_per_prompt(fields), echoes));
 }
 
 // As llama-server's.
@@ -126,6 +121,8 @@ Response tokenize(const Api& api, const Request& request) {
                               .parse_special = fields["parse_special"].boolean_or(true)};
   const Tokenizer tokenizer = api.runtime.language_model(fields["model"].text_or(""))->model.tokenizer;
   const auto turn = turn_to_tokenize(request);
+  require(!tokenizer.is_far_longer(text, kMaxListedTokens), "expected at most {} tokens, found far more",
+          kMaxListedTokens);
   const std::vector<int> ids = tokenizer.encode(text, options);
   require(ids.size() <= kMaxListedTokens, "expected at most {} tokens, found {}", kMaxListedTokens, ids.size());
   if (!fields["with_pieces"].boolean_or(false)) return json_response({{"tokens", ids}});

@@ -33,6 +33,14 @@ std::string as_base64(std::span<const float> values) {
   return to_base64({reinterpret_cast<const char*>(values.data()), values.size_bytes()});
 }
 
+template <class Result>
+std::vector<Result> gather(Task<std::vector<Result>> task, const Request& request) {
+  std::vector<Result> all;
+  Results results(std::move(task), request);
+  while (auto some = results.next()) std::ranges::move(*some, std::back_inserter(all));
+  return all;
+}
+
 Json count_tokens(Metrics& metrics, const auto& results) {
   int tokens = 0;
   for (const auto& result : results) tokens += result.tokens;
@@ -65,7 +73,7 @@ Response embed(const Api& api, const Request& request) {
   const int dimensions = fields["dimensions"].integer_or(width, 1, width);
 
   std::vector<Embedding> embeddings =
-      Results(start_embedding(api.runtime.scheduler(), model, std::move(texts)), request).only();
+      gather(start_embedding(api.runtime.scheduler(), model, std::move(texts)), request);
   Json data = Json::array();
   for (Embedding& embedding : embeddings) {
     shorten(embedding.values, dimensions);
@@ -74,10 +82,11 @@ Response embed(const Api& api, const Request& request) {
                     {"embedding", is_base64 ? Json(as_base64(embedding.values)) : Json(embedding.values)}});
     if (embedding.truncated) data.back()["truncated"] = true;
   }
-  return json_response({{"object", "list"},
-                        {"model", model->name},
-                        {"usage", count_tokens(api.metrics, embeddings)},
-                        {"data", std::move(data)}});
+  return json_response(with_warnings({{"object", "list"},
+                                      {"model", model->name},
+                                      {"usage", count_tokens(api.metrics, embeddings)},
+                                      {"data", std::move(data)}},
+                                     request));
 }
 
 // As Cohere's and Jina's.
@@ -92,7 +101,7 @@ Response rerank(const Api& api, const Request& request) {
   const auto model = api.runtime.reranker(fields["model"].text_or(""));
 
   const std::vector<Relevance> scores =
-      Results(start_reranking(api.runtime.scheduler(), model, query, documents), request).only();
+      gather(start_reranking(api.runtime.scheduler(), model, query, documents), request);
   std::vector<std::size_t> order(scores.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&scores](std::size_t index) { return std::pair(-scores[index].score, index); });
@@ -105,10 +114,11 @@ Response rerank(const Api& api, const Request& request) {
     if (with_documents) results.back()["document"] = {{"text", documents[index]}};
     if (scores[index].truncated) results.back()["truncated"] = true;
   }
-  return json_response({{"object", "list"},
-                        {"model", model->name},
-                        {"usage", count_tokens(api.metrics, scores)},
-                        {"results", std::move(results)}});
+  return json_response(with_warnings({{"object", "list"},
+                                      {"model", model->name},
+                                      {"usage", count_tokens(api.metrics, scores)},
+                                      {"results", std::move(results)}},
+                                     request));
 }
 
 }  // namespace myna::server

@@ -7,15 +7,11 @@
 
 #include "core/random_id.h"
 #include "runtime/loaded_models.h"
+#include "server/request_options.h"
 #include "server/results.h"
 
 namespace myna::server {
 namespace {
-
-constexpr int kUnlimited = std::numeric_limits<int>::max();
-constexpr std::size_t kMaxStops = 64;
-constexpr std::size_t kMaxStopBytes = 1024;
-constexpr std::size_t kMaxGrammarBytes = 1 << 20;  // Its parser's limit, checked before each text gets a copy.
 
 std::vector<LogitBias> logit_bias(const Field& fields, int vocabulary_size) {
   constexpr double kBan = -100;  // As OpenAI has it.
@@ -29,30 +25,21 @@ std::vector<LogitBias> logit_bias(const Field& fields, int vocabulary_size) {
     if (parsed.ptr != key.data() + key.size() || token < 0 || token >= vocabulary_size) {
       biases.refuse(fmt::format("keys that are token ids below {}", vocabulary_size));
     }
-    const double bias = biases[key.c_str()].number_or(0, kBan, -kBan);
+    const double bias = biases[key.c_str()] ? biases[key.c_str()].number(kBan, -kBan) : 0;
     list.push_back({token, bias == kBan ? -std::numeric_limits<float>::infinity() : static_cast<float>(bias)});
   }
   return list;
 }
 
-SamplingOptions sampling_options(const Field& fields, const LanguageModel& model) {
-  SamplingOptions sampling = model.sampling;
-  fields["temperature"].read_into(sampling.temperature, 0, 2);
-  fields["top_p"].read_into(sampling.top_p, 0, 1);
-  fields["min_p"].read_into(sampling.min_p, 0, 1);
-  fields["typical_p"].read_into(sampling.typical_p, 0, 1);
-  fields["presence_penalty"].read_into(sampling.presence_penalty, -2, 2);
-  fields["frequency_penalty"].read_into(sampling.frequency_penalty, -2, 2);
-  fields["repeat_penalty"].read_into(sampling.repetition_penalty, 0, 100);
-  fields["repetition_penalty"].read_into(sampling.repetition_penalty, 0, 100);
-  sampling.top_k = std::max(0, fields["top_k"].integer_or(sampling.top_k, -1, kUnlimited));
-  if (sampling.presence_penalty != 0 || sampling.frequency_penalty != 0) {
-    sampling.penalty_window = SamplingOptions::kWholeText;  // OpenAI's penalties count all the output.
-  }
-  sampling.logit_bias = logit_bias(fields, model.tokenizer.size());
-  sampling.seed = fields["seed"].seed();
-  sampling.validate();
-  return sampling;
+// The schema that `response_format` or `json_schema` asks for, or null.
+Json answer_schema(const Field& fields) {
+  const Field format = fields["response_format"];
+  const std::string type = format["type"].one_of_or_first({"text", "json_object", "json_schema"});
+  if (type == "text") return fields["json_schema"].json();
+  if (format["schema"]) return format["schema"].json();  // As llama-server takes it.
+  const Field named = format["json_schema"];
+  named.expect(named || type == "json_object", "an object");
+  return named["schema"] ? named["schema"].json() : Json{{"type", "object"}};
 }
 
 // A prompt counts once, however many texts it has.
@@ -109,16 +96,12 @@ struct Choices {
     std::vector<GenerationUpdate> texts(count);
     while (auto update = results.next()) {
       tally.add(*update);
-      GenerationUpdate& text = texts[update->index];
-      text.index = update->index;
-      text.finish_reason = update->finish_reason;
-      text.delta.reply += update->delta.reply;
-      std::ranges::move(update->delta.tokens, std::back_inserter(text.delta.tokens));
+      texts[update->index].append(std::move(*update));
     }
     for (const GenerationUpdate& text : texts) envelope["choices"].push_back(choice(text, writer->whole(text)));
     envelope["usage"] = tally.usage();
     envelope["timings"] = tally.timings();
-    return json_response(envelope);
+    return json_response(with_warnings(std::move(envelope), request));
   }
 
   void stream(bool with_usage, EventStream& events) {
@@ -128,22 +111,24 @@ struct Choices {
       Json chunk = envelope;
       chunk["choices"].push_back(choice(*update, writer->piece(*update)));
       if (with_usage) chunk["usage"] = nullptr;
-      if (!update->finish_reason.empty() && ++finished == count && !with_usage) chunk["timings"] = tally.timings();
-      events.send(chunk);
+      const bool is_last = !update->finish_reason.empty() && ++finished == count && !with_usage;
+      if (is_last) chunk["timings"] = tally.timings();
+      events.send(is_last ? with_warnings(std::move(chunk), request) : chunk);
     }
     if (with_usage) {
       envelope["usage"] = tally.usage();
       envelope["timings"] = tally.timings();
-      events.send(envelope);
+      events.send(with_warnings(envelope, request));
     }
     events.send_line("[DONE]");
   }
 
+  const Request& request;
   std::size_t count;
   Json envelope;
   std::shared_ptr<ChoiceWriter> writer;
   Tally tally;
-  Results<GenerationUpdate> results;
+  Results<Task<GenerationUpdate>> results;
 };
 
 }  // namespace
@@ -157,30 +142,28 @@ std::unique_lock<std::mutex> turn_to_tokenize(const Request& request) {
   return turn;
 }
 
-GenerationOptions generation_options(const Field& fields, const LanguageModel& model, int default_max_tokens) {
-  const Field limit = fields[fields["max_completion_tokens"] ? "max_completion_tokens" : "max_tokens"];
-  GenerationOptions options{.sampling = sampling_options(fields, model),
-                            .max_tokens = limit.integer_or(default_max_tokens, -1, kUnlimited),
-                            .stop = fields["stop"].texts(),
-                            .ignore_end = fields["ignore_eos"].boolean_or(false)};
-  limit.expect(options.max_tokens != 0, "at least 1, or -1 for no limit");
-  if (options.max_tokens < 0) options.max_tokens = kUnlimited;
-  std::erase(options.stop, "");
-  const auto is_long = [](const std::string& stop) { return stop.size() > kMaxStopBytes; };
-  if (options.stop.size() > kMaxStops || std::ranges::any_of(options.stop, is_long)) {
-    fields["stop"].refuse(fmt::format("at most {} strings of at most {} bytes", kMaxStops, kMaxStopBytes));
-  }
-  return options;
-}
+void read_answer(const Request& request, const Field& fields, const LanguageModel& model, ChatRequest& answer) {
+  constexpr const char* kNoLimit = "2147483647";
+  constexpr auto kSpellings = std::to_array<Spelling>({{"repeat_penalty", "repetition_penalty"},
+                                                       {"repetition_penalty", "repetition_penalty"},
+                                                       {"top_k", "top_k", {.means = "0"}},
+                                                       {"max_tokens", "max_tokens", {.means = kNoLimit}},
+                                                       {"max_completion_tokens", "max_tokens", {.means = kNoLimit}},
+                                                       {"logit_bias"},
+                                                       {"seed"},
+                                                       {"schema"}});
+  SamplingOptions& sampling = answer.generation.sampling = model.sampling;
+  read_options(fields, answer_options(answer) + bind_options(sampling, kSamplingFields), kSpellings);
+  std::ranges::copy(logit_bias(fields, model.tokenizer.size()), std::back_inserter(sampling.logit_bias));
+  if (fields["seed"]) sampling.seed = fields["seed"].seed();
 
-Json answer_schema(const Field& fields) {
-  const Field format = fields["response_format"];
-  const std::string type = format["type"].one_of_or_first({"text", "json_object", "json_schema"});
-  if (type == "text") return fields["json_schema"].json();
-  if (format["schema"]) return format["schema"].json();  // As llama-server takes it.
-  const Field named = format["json_schema"];
-  named.expect(named || type == "json_object", "an object");
-  return named["schema"] ? named["schema"].json() : Json{{"type", "object"}};
+  // OpenAI's penalties count the whole text.
+  const bool has_penalty = sampling.presence_penalty != 0 || sampling.frequency_penalty != 0;
+  if (has_penalty && !fields["penalty_window"]) sampling.penalty_window = SamplingOptions::kWholeText;
+
+  answer.schema = answer_schema(fields);
+  answer.generation.ignore_end = fields["ignore_eos"].boolean_or(false);
+  answer.generation.owner = request.owner;
 }
 
 int choices_per_prompt(const Field& fields) { return fields["n"].integer_or(1, 1, kMaxChoices); }
@@ -192,18 +175,17 @@ Response respond_with_choices(const Api& api, const Request& request, const Fiel
   const bool with_usage = fields["stream_options"]["include_usage"].boolean_or(false);
   const int per_prompt = choices_per_prompt(fields);
   const std::size_t count = prompts.size() * per_prompt;
-  if (const Field grammar = fields["grammar"]) grammar.text(kMaxGrammarBytes);
   require(count <= kMaxChoices, "expected at most {} texts in one request, found {}", kMaxChoices, count);
   std::vector<ChatPrompt> texts;
   for (const ChatPrompt& prompt : prompts) {
-    require_room(prompt, model->model.network.context_length);  // Before a huge one is copied.
     for (int i = 0; i < per_prompt; ++i) {
       if (auto& seed = texts.emplace_back(prompt).options.sampling.seed) *seed += i;
     }
   }
 
   const auto choices = std::make_shared<Choices>(
-      Choices{.count = count,
+      Choices{.request = request,
+              .count = count,
               .envelope = {{"id", random_id(writer->id_prefix())},
                            {"object", writer->object(is_streamed)},
                            {"created", unix_time()},

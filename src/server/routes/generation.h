@@ -18,11 +18,9 @@ inline constexpr int kMaxAlternatives = 20;
 // Tokenizing takes dozens of times a text's size, so large requests do it one at a time, while they hold this.
 [[nodiscard]] std::unique_lock<std::mutex> turn_to_tokenize(const Request& request);
 
-// Sampling, stop strings and length. What the request leaves out is as the model recommends.
-GenerationOptions generation_options(const Field& fields, const LanguageModel& model, int default_max_tokens);
-
-// The schema that `response_format` or `json_schema` asks for, or null.
-Json answer_schema(const Field& fields);
+// Sets the sampling, the length, the stop strings, and the schema or grammar. What the request leaves out of the
+// sampling is as the model recommends.
+void read_answer(const Request& request, const Field& fields, const LanguageModel& model, ChatRequest& answer);
 
 // How a route words its choices.
 class ChoiceWriter {

@@ -7,9 +7,9 @@
 namespace myna::server {
 namespace {
 
-Json model_json(const Runtime& runtime, const ServedModel& model) {
+Json model_json(const Runtime& runtime, const ModelSpec& model) {
   static const std::int64_t kFirstListed = unix_time();
-  return {{"id", model.name},
+  return {{"id", model.alias},
           {"object", "model"},
           {"created", kFirstListed},
           {"owned_by", "myna"},
@@ -24,7 +24,7 @@ Json model_json(const Runtime& runtime, const ServedModel& model) {
 Response list_models(const Api& api, const Request& /*request*/) {
   Json data = Json::array();
   for (const bool converses : {true, false}) {
-    for (const ServedModel& model : api.runtime.catalog().models()) {
+    for (const ModelSpec& model : api.runtime.catalog().models()) {
       if ((model.role == ModelRole::language) == converses) data.push_back(model_json(api.runtime, model));
     }
   }
@@ -33,7 +33,7 @@ Response list_models(const Api& api, const Request& /*request*/) {
 
 Response describe_model(const Api& api, const Request& request) {
   const auto models = api.runtime.catalog().models();
-  const auto model = std::ranges::find(models, request.rest, &ServedModel::name);
+  const auto model = std::ranges::find(models, request.rest, &ModelSpec::alias);
   if (model == models.end()) throw UnknownName("model", fmt::format("no model is named {}", excerpt(request.rest)));
   return json_response(model_json(api.runtime, *model));
 }
@@ -41,8 +41,8 @@ Response describe_model(const Api& api, const Request& request) {
 // For Open WebUI.
 Response list_speech_models(const Api& api, const Request& /*request*/) {
   Json models = Json::array();
-  for (const ServedModel& model : api.runtime.catalog().models()) {
-    if (model.role == ModelRole::speech) models.push_back({{"id", model.name}});
+  for (const ModelSpec& model : api.runtime.catalog().models()) {
+    if (model.role == ModelRole::speech) models.push_back({{"id", model.alias}});
   }
   return json_response({{"models", models}});
 }

@@ -9,12 +9,10 @@
 #include "runtime/voices.h"
 #include "server/api_error.h"
 #include "server/base64.h"
-#include "server/field.h"
+#include "server/request_options.h"
 #include "server/results.h"
 #include "server/routes/api.h"
-#include "server/routes/uploaded_audio.h"
 #include "text/utf8.h"
-#include "tts/reference_clip.h"
 
 namespace myna::server {
 namespace {
@@ -35,17 +33,25 @@ std::string required_short_text(const Field& field, std::size_t max_characters) 
   return text;
 }
 
-Voice chosen_voice(Runtime& runtime, const Field& fields) {
+struct Reading {
+  std::shared_ptr<LoadedSpeechModel> model;
+  SpeechOptions options;
+};
+
+Reading read_reading(Runtime& runtime, const Request& request, const Field& fields) {
+  constexpr auto kSpellings = std::to_array<Spelling>({{"instructions", "instruction"}, {"voice"}, {"seed"}});
+  SpeechOptions options{.seed = fields["seed"].seed().value_or(0)};
+  read_options(fields, speech_options(options), kSpellings);
   const Field asked = fields["voice"];
-  const std::string name = asked.json().is_object() ? asked["id"].text() : asked.text_or("");
-  const double speed = fields["speed"].number_or(1, 0.25, 4);
-  const std::string instruction = short_text(fields["instructions"], kMaxCharacters);
-  Voice voice = runtime.voice(fields["model"].text_or(""), name);
-  voice.options.speed = speed;
-  voice.options.language = fields["language"].text_or("");
-  // Clients send these to any model.
-  if (voice.model->model->abilities().follows_instructions) voice.options.instruction = instruction;
-  return voice;
+  options.voice.preset = asked.json().is_object() ? asked["id"].text() : asked.text_or("");
+
+  Voice voice = runtime.voice(fields["model"].text_or(""), options.voice, request.owner);
+  // OpenAI's clients send instructions to any model, so they are no error here.
+  if (!voice.model->model->abilities().follows_instructions && !std::exchange(voice.options.instruction, "").empty()) {
+    request.warning_sink()(fmt::format("{} cannot follow instructions, so they were ignored", voice.model->name));
+  }
+  options.voice = voice.options;
+  return {voice.model, options};
 }
 
 // Encodes on the request's thread what the scheduler's speaks.
@@ -62,17 +68,17 @@ struct EncodedSpeech {
   Metrics& metrics;
   int rate;
   AudioEncoder encoder;
-  Results<SpeechOutput> results;
+  Results<Task<SpeechUpdate>> results;
 };
 
-void send_events(EncodedSpeech& speech, std::size_t characters, EventStream& events) {
+void send_events(EncodedSpeech& speech, const Request& request, std::size_t characters, EventStream& events) {
   const auto send_delta = [&events](std::string_view bytes) {
     if (!bytes.empty()) events.send({{"type", "speech.audio.delta"}, {"audio", to_base64(bytes)}});
   };
   speech.pour(send_delta, &events);
   // Not every voice has tokens, so the input is counted in characters.
   const Json usage{{"input_tokens", characters}, {"output_tokens", 0}, {"total_tokens", characters}};
-  events.send({{"type", "speech.audio.done"}, {"usage", usage}});
+  events.send(with_warnings({{"type", "speech.audio.done"}, {"usage", usage}}, request));
 }
 
 }  // namespace
@@ -81,24 +87,25 @@ Response speak(const Api& api, const Request& request) {
   const Json body = parse_object(request.body);
   const Field fields(body);
   const std::string text = required_short_text(fields["input"], kMaxCharacters);
+  const Field named = fields["response_format"];
   const AudioFormat format =
-      audio_format_named(fields["response_format"].one_of_or_first({"mp3", "opus", "aac", "flac", "wav", "pcm"}))
-          .value();
+      named ? audio_format_named(named.one_of({kAudioFormatNames.begin(), kAudioFormatNames.end()})).value()
+            : AudioFormat::mp3;
   const bool as_events = fields["stream_format"].one_of_or_first({"audio", "sse"}) == "sse";
-  const Voice voice = chosen_voice(api.runtime, fields);
-  const SpeechOptions options{.voice = voice.options, .seed = fields["seed"].seed().value_or(0)};
+  const Reading reading = read_reading(api.runtime, request, fields);
 
-  const int rate = voice.model->model->abilities().sample_rate;
+  const int rate = reading.model->model->abilities().sample_rate;
   const auto speech = std::make_shared<EncodedSpeech>(
       EncodedSpeech{api.metrics,
                     rate,
                     AudioEncoder({.format = format, .rate = rate, .output_rate = kOpenAiRate, .streamed = true}),
-                    {start_speech(api.runtime.scheduler(), voice.model, options, text), request}});
+                    {start_speech(api.runtime.scheduler(), reading.model, reading.options, text), request}});
   speech->results.await_first(api.options.keep_alive);
   if (as_events) {
-    return event_response(api.options.keep_alive, [speech, characters = count_characters(text)](EventStream& events) {
-      send_events(*speech, characters, events);
-    });
+    return event_response(api.options.keep_alive,
+                          [speech, &request, characters = count_characters(text)](EventStream& events) {
+                            send_events(*speech, request, characters, events);
+                          });
   }
   return {.content_type = std::string(media_type(format)),
           .stream = [speech](const Write& write) { speech->pour(write); }};
@@ -109,7 +116,8 @@ Response list_voices(const Api& api, const Request& request) {
   const auto model = api.runtime.speech_model(asked == request.query.end() ? "" : asked->second);
   Json voices = Json::array();
   for (const std::string& name : api.runtime.voice_names(*model)) voices.push_back({{"id", name}, {"name", name}});
-  for (const Clone& clone : api.runtime.clones().all()) voices.push_back({{"id", clone.id}, {"name", clone.name}});
+  for (const Clone& clone : api.runtime.clones().of(request.owner))
+    voices.push_back({{"id", clone.id}, {"name", clone.name}});
   return json_response({{"voices", voices}, {"can_clone", model->model->abilities().clones}});
 }
 
@@ -120,23 +128,22 @@ Response clone_voice(const Api& api, const Request& request) {
   const std::string name = required_short_text(fields["name"], kMaxNameCharacters);
   const std::string transcript = short_text(fields["transcript"], kMaxCharacters);
   const auto model = api.runtime.speech_model(fields["model"].text_or(""));
-  const SpeechAbilities& abilities = model->model->abilities();
-  if (!abilities.clones) throw ApiError(400, model->name + " cannot clone a voice", "unsupported_value", "model");
+  if (!model->model->abilities().clones) {
+    throw ApiError(400, model->name + " cannot clone a voice", "unsupported_value", "model");
+  }
 
-  UploadedAudio audio(request, "audio_sample", {.rate = abilities.sample_rate}, kLongestVoiceRecording);
-  const std::vector<float> recording = audio.read(kLongestVoiceRecording + 1);
-  const ReferenceClip clip = choose_reference_clip(recording, abilities.sample_rate);
-  Results results(start_cloning(api.runtime.scheduler(), model, {clip.samples.begin(), clip.samples.end()},
-                                clip.was_cut ? "" : transcript),
-                  request);
+  AudioInput audio = open_upload(request, "audio_sample", voice_sample_options(*model));
+  VoiceSample sample = read_voice_sample(*model, std::move(audio), transcript, request.warning_sink());
+  Results results(start_cloning(api.runtime.scheduler(), model, std::move(sample)), request);
   const std::string id = random_id("voice_");
-  api.runtime.clones().add({id, name, model->name, std::make_shared<const ClonedVoice>(results.only())});
-  return json_response(
-      {{"id", id}, {"object", "audio.voice"}, {"name", name}, {"type", type}, {"created_at", unix_time()}});
+  api.runtime.clones().add(request.owner,
+                           {id, name, model->name, std::make_shared<const ClonedVoice>(results.next().value())});
+  return json_response(with_warnings(
+      {{"id", id}, {"object", "audio.voice"}, {"name", name}, {"type", type}, {"created_at", unix_time()}}, request));
 }
 
 Response delete_voice(const Api& api, const Request& request) {
-  if (!api.runtime.clones().remove(request.rest)) {
+  if (!api.runtime.clones().remove(request.owner, request.rest)) {
     throw ApiError(404, fmt::format("no cloned voice has the id {}", excerpt(request.rest)), "voice_not_found");
   }
   return json_response({{"id", request.rest}, {"object", "audio.voice.deleted"}, {"deleted", true}});

@@ -3,95 +3,54 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
-#include "asr/languages.h"
-#include "asr/output/writer.h"
 #include "server/responses.h"
-#include "text/utf8.h"
 
 namespace myna::server {
 namespace {
 
-constexpr int kFramesPerSecond = 100;  // The unit of "seek".
+// Speakers are told apart only by their channels, so the speech of a mono recording is all speaker A's.
+Json diarized_segments(const Json& verbose) {
+  Json segments = Json::array();
+  for (const Json& segment : verbose) {
+    const int speaker = segment.value("speaker", 1) - 1;
+    segments.push_back(
+        {{"type", "transcript.text.segment"},
+         {"id", "seg_" + std::to_string(segments.size())},
+         {"start", segment["start"]},
+         {"end", segment["end"]},
+         {"text", segment["text"]},
+         {"speaker", speaker < 26 ? std::string(1, static_cast<char>('A' + speaker)) : std::to_string(speaker + 1)}});
+  }
+  return segments;
+}
 
-double rounded(double seconds) { return std::round(seconds * 1000) / 1000; }
-
-std::string text_of(const Transcript& transcript, const TranscriptLayout& layout) {
-  if (!layout.as_whisper_server) return joined_text(transcript.segments);
+std::string text_by_lines(std::span<const Segment> segments) {
   std::string lines;
-  for (const Segment& segment : transcript.segments) lines += segment.text + '\n';
+  for (const Segment& segment : segments) lines += segment.text + '\n';
   return lines;
 }
 
-void add_words(const Segment& segment, bool keeps_spaces, Json& list) {
-  for (const Word& word : segment.words) {
-    list.push_back({{"word", keeps_spaces ? std::string_view(word.text) : trim(word.text)},
-                    {"start", rounded(word.start)},
-                    {"end", rounded(word.end)},
-                    {"probability", word.probability}});
-  }
-}
-
-Json segment_json(const Segment& segment, std::size_t id) {
-  std::vector<int> tokens;
-  for (const TimedToken& token : segment.tokens) {
-    if (!token.special) tokens.push_back(token.id);
-  }
-  return {{"id", id},
-          {"seek", std::lround(segment.window_start * kFramesPerSecond)},
-          {"start", rounded(segment.start)},
-          {"end", rounded(segment.end)},
-          {"text", segment.text},
-          {"tokens", tokens},
-          {"temperature", rounded(segment.temperature)},
-          {"avg_logprob", segment.average_log_probability},
-          {"compression_ratio", segment.compression_ratio},
-          {"no_speech_prob", segment.no_speech_probability}};
-}
-
-void add_details(const Transcript& transcript, const TranscriptLayout& layout, Json& body) {
-  Json segments = Json::array();
-  Json words = Json::array();
-  for (const Segment& segment : transcript.segments) {
-    segments.push_back(segment_json(segment, segments.size()));
-    add_words(segment, layout.as_whisper_server, layout.as_whisper_server ? segments.back()["words"] : words);
-  }
-  body["task"] = transcript.translated ? "translate" : "transcribe";
-  body["language"] = transcript.translated ? "english" : language_name(transcript.language);
-  body["duration"] = rounded(transcript.duration);
-  body["segments"] = std::move(segments);
-  if (layout.words && !layout.as_whisper_server) body["words"] = std::move(words);
-}
-
-// Whisper does not tell voices apart, so all speech is one speaker's.
-void add_speakers(const Transcript& transcript, Json& body) {
-  Json segments = Json::array();
-  for (const Segment& segment : transcript.segments) {
-    segments.push_back({{"type", "transcript.text.segment"},
-                        {"id", "seg_" + std::to_string(segments.size())},
-                        {"start", rounded(segment.start)},
-                        {"end", rounded(segment.end)},
-                        {"text", segment.text},
-                        {"speaker", "A"}});
-  }
-  body["task"] = "transcribe";
-  body["duration"] = rounded(transcript.duration);
-  body["segments"] = std::move(segments);
-}
-
-std::string subtitles(const Transcript& transcript, TranscriptFormat format) {
-  const auto writer = format_info(format).make_writer({});
-  for (const Segment& segment : transcript.segments) writer->add(segment);
-  writer->finish({.language = transcript.language, .end = transcript.duration});
-  return writer->take();
+Response text_response(std::string text, std::string_view format) {
+  const char* type = format == "srt" ? "application/x-subrip" : format == "vtt" ? "text/vtt" : "text/plain";
+  if (!text.empty() && !text.ends_with('\n')) text += '\n';
+  return {.content_type = fmt::format("{}; charset=utf-8", type), .body = std::move(text)};
 }
 
 }  // namespace
 
-std::string joined_text(std::span<const Segment> segments) {
-  std::string text;
-  for (const Segment& segment : segments) text += segment.text;
-  return std::string(trim(text));
+const FormatInfo& TranscriptLayout::source_format() const {
+  return format_info(find_format(format).value_or(TranscriptFormat::json));
+}
+
+// The HTML page is left out, since it would need the recording as MP3.
+std::vector<std::string_view> response_formats() {
+  std::vector<std::string_view> names{"json", "text", "verbose_json", "diarized_json"};
+  for (const FormatInfo& info : transcript_formats()) {
+    if (info.format != TranscriptFormat::json && info.format != TranscriptFormat::html) names.push_back(info.name);
+  }
+  return names;
 }
 
 Json token_log_probabilities(std::span<const Segment> segments) {
@@ -107,28 +66,35 @@ Json token_log_probabilities(std::span<const Segment> segments) {
   return list;
 }
 
-Response transcript_response(const Transcript& transcript, const TranscriptLayout& layout,
-                             const std::vector<std::string>& warnings) {
-  if (layout.format == "srt") {
-    return {.content_type = "application/x-subrip; charset=utf-8",
-            .body = subtitles(transcript, TranscriptFormat::srt)};
-  }
-  if (layout.format == "vtt") {
-    return {.content_type = "text/vtt; charset=utf-8", .body = subtitles(transcript, TranscriptFormat::vtt)};
-  }
-  std::string text = text_of(transcript, layout);
-  if (layout.format == "text") {
-    if (!text.empty() && !text.ends_with('\n')) text += '\n';
-    return {.content_type = "text/plain; charset=utf-8", .body = std::move(text)};
-  }
+Response transcript_response(const Request& request, std::span<const Segment> segments, const RecordingSummary& summary,
+                             const TranscriptLayout& layout, OutputOptions writing) {
+  // OpenAI's text has no room for speakers' labels, which Myna's has.
+  const bool needs_labels = layout.format == "text" && writing.channels;
+  const FormatInfo& source = needs_labels ? format_info(TranscriptFormat::txt) : layout.source_format();
+  writing.spaced_words = layout.as_whisper_server;
+  const std::unique_ptr<TranscriptWriter> writer = source.make_writer(writing);
+  for (const Segment& segment : segments) writer->add(segment);
+  writer->finish(summary);
+  if (source.format != TranscriptFormat::json) return text_response(writer->take(), layout.format);
 
-  Json body{{"text", std::move(text)}};
-  if (layout.format == "verbose_json") add_details(transcript, layout, body);
-  if (layout.format == "diarized_json") add_speakers(transcript, body);
-  if (layout.log_probabilities) body["logprobs"] = token_log_probabilities(transcript.segments);
-  if (!layout.as_whisper_server) body["usage"] = {{"type", "duration"}, {"seconds", rounded(transcript.duration)}};
-  if (!warnings.empty()) body["warnings"] = warnings;
-  return json_response(body);
+  Json body = Json::parse(writer->take());
+  const Json usage{{"type", "duration"}, {"seconds", std::round(1000 * (summary.end - summary.start)) / 1000}};
+  if (layout.as_whisper_server) body["text"] = text_by_lines(segments);
+  if (layout.format == "text") return text_response(body["text"], layout.format);
+  if (layout.format == "json") body = {{"text", body["text"]}};
+  if (layout.format == "diarized_json") {
+    body = {{"text", body["text"]},
+            {"task", "transcribe"},
+            {"duration", body["duration"]},
+            {"segments", diarized_segments(body["segments"])}};
+  }
+  if (layout.log_probabilities) body["logprobs"] = token_log_probabilities(segments);
+  if (layout.as_whisper_server) {
+    body.erase("words");  // They are inside their segments alone.
+  } else {
+    body["usage"] = usage;
+  }
+  return json_response(with_warnings(std::move(body), request));
 }
 
 }  // namespace myna::server

@@ -4,24 +4,27 @@
 #include <string>
 #include <vector>
 
-#include "asr/transcript.h"
+#include "asr/output/writer.h"
 #include "server/http/routes.h"
 #include "server/json.h"
 
 namespace myna::server {
 
 struct TranscriptLayout {
-  std::string format = "json";  // json, text, srt, vtt, verbose_json or diarized_json.
-  bool words = false;
+  // The writer whose document the answer is made from.
+  const FormatInfo& source_format() const;
+
+  std::string format = "json";  // OpenAI's json, text, verbose_json or diarized_json, or one of Myna's own writers.
   bool log_probabilities = false;
-  bool as_whisper_server = false;  // A line for each segment, and words inside their segments.
+  bool as_whisper_server = false;  // The text has a line for each segment, and words keep their leading spaces.
 };
 
-// Only JSON has room for the warnings.
-Response transcript_response(const Transcript& transcript, const TranscriptLayout& layout,
-                             const std::vector<std::string>& warnings);
+// The values that `response_format` may have. The first is the default.
+std::vector<std::string_view> response_formats();
 
-std::string joined_text(std::span<const Segment> segments);
+Response transcript_response(const Request& request, std::span<const Segment> segments, const RecordingSummary& summary,
+                             const TranscriptLayout& layout, OutputOptions writing);
+
 Json token_log_probabilities(std::span<const Segment> segments);
 
 }  // namespace myna::server

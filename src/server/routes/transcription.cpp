@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "server/field.h"
+#include "server/api_error.h"
+#include "server/request_options.h"
 #include "server/results.h"
 #include "server/routes/api.h"
 #include "server/routes/transcript_formats.h"
-#include "server/routes/uploaded_audio.h"
-#include "server/transcription_hints.h"
 #include "server/web_timeline.h"
 
 namespace myna::server {
@@ -16,55 +15,40 @@ namespace {
 
 struct Order {
   std::string model;
-  TranscribeOptions options;
-  AudioReaderOptions audio;
+  TranscriptionRequest request;
   TranscriptLayout layout;
   bool with_timeline = false;
 };
 
-// Decodes an upload on the request's thread, a little ahead of the job that transcribes it.
-class Transcription {
+// An upload on its way to text. It is decoded on the request's thread.
+class Upload {
  public:
-  Transcription(const Api& api, const Request& request, const Order& order)
+  Upload(const Api& api, const Request& request, const Order& order)
       : metrics_(api.metrics),
-        audio_(request, "file", order.audio, api.options.max_audio_seconds),
-        transcript_{.translated = order.options.translate},
         timeline_(order.with_timeline ? std::make_unique<WebTimeline>() : nullptr),
-        results_(start_transcription(api.runtime.scheduler(), api.runtime.whisper(order.model), order.options, feed_),
-                 request, [this] { return supply(); }) {}
+        results_(start(api, request, order), request) {}
 
-  Results<TranscriptionUpdate>& results() { return results_; }
-  const Transcript& transcript() const { return transcript_; }
+  Results<Transcription>& results() { return results_; }
+  const std::vector<Segment>& segments() const { return segments_; }
 
-  const std::vector<std::string>& warnings() const { return warnings_; }
-
-  // The segments that have become final, which may be none. Empty at the end.
+  // The segments that have become final, which may be none. It gives nothing at the end.
   std::optional<std::vector<Segment>> next(EventStream* events = nullptr) {
     std::optional<TranscriptionUpdate> update = results_.next(events);
-    if (!update) {
-      transcript_.duration = audio_.seconds_read();
-      metrics_.transcribed_seconds += transcript_.duration;
-      std::ranges::copy(audio_.warnings(), std::back_inserter(warnings_));
-    }
     if (timeline_ && events != nullptr) draw(update, *events);
-    if (!update) return std::nullopt;
-    transcript_.language = update->language;
-    std::ranges::copy(update->segments, std::back_inserter(transcript_.segments));
-    std::ranges::copy(update->warnings, std::back_inserter(warnings_));
+    if (!update) {
+      metrics_.transcribed_seconds += results_.task().audio().seconds_read();
+      return std::nullopt;
+    }
+    std::ranges::copy(update->segments, std::back_inserter(segments_));
     return std::move(update->segments);
   }
 
  private:
-  bool supply() {
-    std::size_t added = 0;
-    while (added < AudioSupply::kChunksAhead && supply_.top_up()) ++added;
-    return added > 0;
-  }
-
-  std::vector<float> read(double seconds) {
-    std::vector<float> samples = audio_.read(seconds);
-    if (timeline_) timeline_->hear(samples);
-    return samples;
+  Transcription start(const Api& api, const Request& request, const Order& order) {
+    AudioInput audio = open_upload(request, "file", order.request.reader_options());
+    audio.limit_length(api.options.max_audio_seconds);
+    if (timeline_) audio.on_read = [this](const Channels& stretch) { timeline_->hear(average_of(stretch)); };
+    return {api.runtime.scheduler(), api.runtime.recognizer(order.model), std::move(audio), order.request};
   }
 
   void draw(const std::optional<TranscriptionUpdate>& update, EventStream& events) {
@@ -73,34 +57,29 @@ class Transcription {
     } else {
       timeline_->finish();
     }
-    if (const auto event = timeline_->take_event(update ? update->progress : transcript_.duration)) {
-      events.send_line(*event);
-    }
+    const double progress = update ? update->progress : results_.task().audio().seconds_read();
+    if (const auto event = timeline_->take_event(progress)) events.send_line(*event);
   }
 
   Metrics& metrics_;
-  UploadedAudio audio_;
-  Transcript transcript_;
-  std::vector<std::string> warnings_;
+  std::vector<Segment> segments_;
   std::unique_ptr<WebTimeline> timeline_;  // May be null.
-  std::shared_ptr<AudioFeed> feed_ = std::make_shared<AudioFeed>();
-  AudioSupply supply_{feed_, [this](double seconds) { return read(seconds); }};
-  Results<TranscriptionUpdate> results_;
+  Results<Transcription> results_;
 };
 
 bool lists(const std::vector<std::string>& names, std::string_view name) { return std::ranges::count(names, name) > 0; }
 
-// What all three routes take.
-TranscribeOptions common_options(const Field& fields, int beam_size) {
-  TranscribeOptions options = read_hints(fields);
-  fields["temperature"].read_into(options.search.temperature, 0, 1);
-  // To whisper-server, -1 means greedy search.
-  options.search.beam_size =
-      std::max(1, fields["beam_size"].integer_or(beam_size, -1, TranscribeOptions::kMaxSearchWidth));
-  return options;
+// What all three routes take. Each option is the field of its own name, unless `spellings` says otherwise.
+Order read_order(const Field& fields, const TranscribeOptions& defaults, std::vector<Spelling> spellings) {
+  Order order{.request = {.options = defaults}};
+  spellings.insert(spellings.end(), kHintSpellings.begin(), kHintSpellings.end());
+  spellings.push_back({"beam_size", "beam_size", {.up_to = 0, .means = "1"}});  // whisper-server's "greedy".
+  spellings.push_back({"seed", "seed", {.means = ""}});
+  read_options(fields, transcription_options(order.request), spellings);
+  if (const Field format = fields["response_format"]) order.layout.format = format.one_of(response_formats());
+  order.request.prepare_for(order.layout.source_format());
+  return order;
 }
-
-bool is_subtitles(const TranscriptLayout& layout) { return layout.format == "srt" || layout.format == "vtt"; }
 
 Order openai_order(const Api& api, const Field& fields, bool translates) {
   const std::vector<std::string> granularities = fields["timestamp_granularities"].texts();
@@ -108,27 +87,26 @@ Order openai_order(const Api& api, const Field& fields, bool translates) {
     if (name != "word" && name != "segment") fields["timestamp_granularities"].refuse("word, segment or both");
   }
   const std::vector<std::string> included = fields["include"].texts();
-  Order order{.model = fields["model"].text_or(""),
-              .options = common_options(fields, api.options.beam_size),
-              .layout = {.format = fields["response_format"].one_of_or_first(
-                             {"json", "text", "srt", "vtt", "verbose_json", "diarized_json"}),
-                         .words = lists(granularities, "word"),
-                         .log_probabilities = lists(included, "logprobs")},
-              .with_timeline = lists(included, "timeline")};
-  order.options.translate = translates;
-  order.options.word_times = order.layout.words || order.with_timeline || is_subtitles(order.layout);
+
+  Order order = read_order(fields, api.options.transcription, {});
+  order.model = fields["model"].text_or("");
+  order.layout.log_probabilities = lists(included, "logprobs");
+  order.with_timeline = lists(included, "timeline");
+  order.request.options.translate |= translates;
+  order.request.options.word_times |= lists(granularities, "word") || order.with_timeline;
   return order;
 }
 
 Response respond_at_once(const Api& api, const Request& request, const Order& order) {
-  Transcription transcription(api, request, order);
-  while (transcription.next()) continue;
-  return transcript_response(transcription.transcript(), order.layout, transcription.warnings());
+  Upload upload(api, request, order);
+  while (upload.next()) continue;
+  return transcript_response(request, upload.segments(), upload.results().task().summary(), order.layout,
+                             order.request.output_options());
 }
 
-void send_events(Transcription& transcription, bool with_log_probabilities, EventStream& events) {
+void send_events(Upload& upload, const Request& request, bool with_log_probabilities, EventStream& events) {
   std::string text;
-  while (const auto segments = transcription.next(&events)) {
+  while (const auto segments = upload.next(&events)) {
     for (const Segment& segment : *segments) {
       const std::string delta = segment.text.substr(text.empty() && segment.text.starts_with(' ') ? 1 : 0);
       Json event{{"type", "transcript.text.delta"}, {"delta", delta}};
@@ -138,9 +116,8 @@ void send_events(Transcription& transcription, bool with_log_probabilities, Even
     }
   }
   Json done{{"type", "transcript.text.done"}, {"text", text}};
-  if (with_log_probabilities) done["logprobs"] = token_log_probabilities(transcription.transcript().segments);
-  if (!transcription.warnings().empty()) done["warnings"] = transcription.warnings();
-  events.send(done);
+  if (with_log_probabilities) done["logprobs"] = token_log_probabilities(upload.segments());
+  events.send(with_warnings(std::move(done), request));
 }
 
 Response respond_as_openai(const Api& api, const Request& request, bool translates) {
@@ -149,44 +126,39 @@ Response respond_as_openai(const Api& api, const Request& request, bool translat
   const Order order = openai_order(api, fields, translates);
   if (!fields["stream"].boolean_or(false)) return respond_at_once(api, request, order);
 
-  const auto transcription = std::make_shared<Transcription>(api, request, order);
-  transcription->results().await_first(api.options.keep_alive);
-  return event_response(api.options.keep_alive, [transcription, layout = order.layout](EventStream& events) {
-    send_events(*transcription, layout.log_probabilities, events);
+  const auto upload = std::make_shared<Upload>(api, request, order);
+  upload->results().await_first(api.options.keep_alive);
+  return event_response(api.options.keep_alive, [upload, &request, layout = order.layout](EventStream& events) {
+    send_events(*upload, request, layout.log_probabilities, events);
   });
 }
 
-void read_whisper_server_search(const Field& fields, SearchOptions& search) {
-  fields["temperature_inc"].read_into(search.temperature_step, 0, 1);
-  fields["entropy_thold"].read_into(search.min_entropy, 0, 100);
-  fields["logprob_thold"].read_into(search.min_log_probability, -100, 0);
-  fields["no_speech_thold"].read_into(search.no_speech_threshold, 0, 1);
-  search.best_of = fields["best_of"].integer_or(search.best_of, 1, TranscribeOptions::kMaxSearchWidth);
-}
-
 }  // namespace
+
+AudioInput open_upload(const Request& request, const std::string& part, const AudioReaderOptions& options) {
+  if (request.upload) return AudioInput::from_file(request.upload->path(), options, part);
+  throw ApiError(400, fmt::format("expected a recording as the form's part {}", part), "missing_required_parameter",
+                 part);
+}
 
 Response transcribe(const Api& api, const Request& request) { return respond_as_openai(api, request, false); }
 
 Response translate(const Api& api, const Request& request) { return respond_as_openai(api, request, true); }
 
 Response whisper_server_inference(const Api& api, const Request& request) {
-  constexpr double kMostMilliseconds = 1e9;
   const Json form = parse_form(request);
-  const Field fields = Field::of_form(form);
-  Order order{
-      .options = common_options(fields, /*beam_size=*/1),
-      .audio = {.offset = fields["offset_t"].number_or(0, 0, kMostMilliseconds) / 1000},
-      .layout = {.format = fields["response_format"].one_of_or_first({"json", "text", "srt", "vtt", "verbose_json"}),
-                 .as_whisper_server = true}};
-  if (const double duration = fields["duration"].number_or(0, 0, kMostMilliseconds); duration > 0) {
-    order.audio.duration = duration / 1000;
-  }
-  read_whisper_server_search(fields, order.options.search);
-  order.options.start_time = order.audio.offset;
-  order.options.translate = fields["translate"].boolean_or(false);
-  order.options.audio_context = fields["audio_ctx"].integer_or(0, 0, TranscribeOptions::kFullContext);
-  order.options.word_times = order.layout.format == "verbose_json" || is_subtitles(order.layout);
+  const TranscribeOptions greedy{.search = {.beam_size = 1}};  // As whisper-server searches.
+  Order order = read_order(Field::of_form(form), greedy,
+                           {{"temperature_inc", "temperature_step"},
+                            {"entropy_thold", "min_entropy"},
+                            {"logprob_thold", "min_log_probability"},
+                            {"no_speech_thold", "no_speech_threshold"},
+                            {"audio_ctx", "audio_context"},
+                            {"max_context", "max_context", {.means = ""}},
+                            {.field = "offset_t", .option = "offset", .is_in_milliseconds = true},
+                            {"duration", "duration", {.up_to = 0, .means = ""}, /*is_in_milliseconds=*/true}});
+  order.layout.as_whisper_server = true;
+  order.request.options.word_times |= order.layout.format == "verbose_json";
   return respond_at_once(api, request, order);
 }
 

@@ -27,6 +27,7 @@ struct ToolChoice {
   bool required = false;  // The reply must be a call.
   std::string name = {};  // If not empty, the reply must be a call of this tool.
   bool parallel = true;   // Several calls may follow each other.
+  bool none = false;      // The model is not told of the tools, and calls none.
 };
 
 // Keeps tool calls well formed, and their arguments within the tools' schemas. It never applies to the reasoning.

@@ -126,6 +126,20 @@ std::vector<int> Tokenizer::encode(std::string_view text, EncodeOptions options,
   return options.add_special ? fill(state_->spec.single_layout, ids, {}).ids : ids;
 }
 
+// Cutting a text into blocks changes its count of tokens a little, which the factor of two more than allows for.
+bool Tokenizer::is_far_longer(std::string_view text, std::size_t tokens) const {
+  constexpr std::size_t kBlockBytes = 32 << 10;
+  constexpr std::size_t kUsualBytesPerToken = 6;  // Prose has about four, so a text that fits is rarely read twice.
+  if (text.size() <= kBlockBytes + kUsualBytesPerToken * tokens) return false;
+  for (std::size_t counted = 0; !text.empty();) {
+    const std::string_view block = text.substr(0, kBlockBytes);
+    counted += encode(block, {.parse_special = true}).size();
+    if (counted > 2 * tokens) return true;
+    text.remove_prefix(block.size());
+  }
+  return false;
+}
+
 EncodedPair Tokenizer::encode_pair(std::string_view first, std::string_view second, int max_tokens) const {
   const std::span<const Slot> layout = state_->spec.pair_layout;
   const std::ptrdiff_t own_tokens = std::ssize(fill(layout, {}, {}).ids);

@@ -45,6 +45,10 @@ class Tokenizer {
   std::vector<int> encode(std::string_view text, EncodeOptions options = {},
                           std::span<const ByteRange> literal = {}) const;
 
+  // Whether `text` has well over `tokens` tokens. It tokenizes only enough of the text to tell, so call it before
+  // `encode` on a text that may be huge. After a false answer, `encode` costs no more than a few times `tokens`.
+  bool is_far_longer(std::string_view text, std::size_t tokens) const;
+
   // A reranker's input, such as [CLS] first [SEP] second [SEP]. The longer text loses its end until all fits.
   EncodedPair encode_pair(std::string_view first, std::string_view second, int max_tokens) const;
 

@@ -103,7 +103,8 @@ std::vector<std::u32string> phrases_of(const std::string& espeak_voice, std::str
   return phrases;
 }
 
-std::vector<int> phoneme_ids(const SymbolIds& symbols, std::u32string_view phonemes) {
+std::vector<int> phoneme_ids(const SymbolIds& symbols, std::u32string_view phonemes,
+                             const std::function<void(char32_t)>& on_missing) {
   std::vector<int> ids;
   const auto add = [&](std::u32string_view symbol) {
     const std::vector<int>& own = symbols.find(symbol)->second;
@@ -115,7 +116,10 @@ std::vector<int> phoneme_ids(const SymbolIds& symbols, std::u32string_view phone
     std::u32string_view longest = phonemes.substr(0, kMaxSymbolSize);
     while (longest.size() > 1 && !symbols.contains(longest)) longest.remove_suffix(1);
     phonemes.remove_prefix(longest.size());
-    if (!symbols.contains(longest)) continue;
+    if (!symbols.contains(longest)) {
+      on_missing(longest.front());
+      continue;
+    }
     add(longest);
     add(U"_");
   }

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include <functional>
 #include "tts/piper/voice_config.h"
 
 namespace myna::piper {
@@ -16,7 +17,9 @@ constexpr std::size_t kMaxPhrasePhonemes = 320;
 // spaces and punctuation. A sentence with nothing to pronounce gives none.
 std::vector<std::u32string> phrases_of(const std::string& espeak_voice, std::string_view text);
 
-// Leaves out what the voice has no symbol for.
-std::vector<int> phoneme_ids(const SymbolIds& symbols, std::u32string_view phonemes);
+// A phoneme that the voice has no symbol for is left out, and given to `on_missing`.
+std::vector<int> phoneme_ids(
+    const SymbolIds& symbols, std::u32string_view phonemes,
+    const std::function<void(char32_t)>& on_missing = [](char32_t) {});
 
 }  // namespace myna::piper

@@ -6,9 +6,11 @@
 #include <random>
 #include <utility>
 
+#include <set>
 #include "core/ascii.h"
 #include "core/error.h"
 #include "formats/excerpt.h"
+#include "text/characters.h"
 #include "text/utf8.h"
 #include "tts/piper/espeak.h"
 #include "tts/piper/phonemes.h"
@@ -62,7 +64,11 @@ class PiperSynthesizer : public SentenceSynthesizer {
       const auto noise = [this](std::span<float> values) {
         for (float& value : values) value = normal_(random_);
       };
-      job_.emplace(ops_, network_, phoneme_ids(config_.symbols, phrases_[next_]), delivery_, noise);
+      const auto on_missing = [this](char32_t phoneme) {
+        if (!characters::is_alphanumeric(phoneme) || !reported_.insert(phoneme).second) return;
+        warn(fmt::format("this voice has no sound for the phoneme {}, which is left out", to_utf8(phoneme)));
+      };
+      job_.emplace(ops_, network_, phoneme_ids(config_.symbols, phrases_[next_], on_missing), delivery_, noise);
       return true;
     }
     const std::size_t earlier = samples.size();
@@ -85,6 +91,7 @@ class PiperSynthesizer : public SentenceSynthesizer {
   std::mt19937_64 random_;
   std::normal_distribution<float> normal_;
   Amplifier amplify_;
+  std::set<char32_t> reported_;  // Each missing phoneme gets one warning.
 };
 
 class PiperModel : public SpeechModel {
@@ -112,7 +119,7 @@ class PiperModel : public SpeechModel {
   std::unique_ptr<SentenceSynthesizer> sentence_synthesizer(Ops& ops, const VoiceOptions& options) const override {
     require(!options.clone, kCannotClone);
     require(options.instruction.empty(), "a Piper voice follows no instructions; that needs Qwen3-TTS");
-    require(options.speed >= 0.25 && options.speed <= 4, "the speed is {}, expected 0.25 to 4", options.speed);
+    require_in_range(options, kVoiceFields);
     require_language(options.language);
     return std::make_unique<PiperSynthesizer>(ops, config_, network_, speaker_id(options.preset), options.speed);
   }

@@ -101,6 +101,8 @@ void QwenSynthesizer::end_try(Status status) {
     require(ended || most_voiced_frames_ >= bounds_.least, "the model fell silent in each of {} tries at {}",
             kMostTries, excerpt(text_));
   }
+  if (speaking_ || (ended && will_do)) return;
+  warn(fmt::format("the model did not come to a proper end of {}, so some of it may be missing", excerpt(text_)));
 }
 
 // With neither a preset nor a clone, each prompt would get a new voice. So later pieces go on from the first ones.

@@ -84,10 +84,10 @@ TEST(Prompt, StartsWithOneBosIfTheModelWantsIt) {
                       {"tokenizer.ggml.add_bos_token", add_bos},
                       {"tokenizer.ggml.add_eos_token", 1}}});
   };
-  EXPECT_THAT(encode_prompt(make(1), "a"), ElementsAre(0, 2));
-  EXPECT_THAT(encode_prompt(make(1), "<s>a"), ElementsAre(0, 2));
-  EXPECT_THAT(encode_prompt(make(0), "a"), ElementsAre(2));
-  EXPECT_THAT(encode_prompt(make(0), ""), ElementsAre(0));
+  EXPECT_THAT(encode_prompt(make(1), "a", 9), ElementsAre(0, 2));
+  EXPECT_THAT(encode_prompt(make(1), "<s>a", 9), ElementsAre(0, 2));
+  EXPECT_THAT(encode_prompt(make(0), "a", 9), ElementsAre(2));
+  EXPECT_THAT(encode_prompt(make(0), "", 9), ElementsAre(0));
 }
 
 TEST(Chat, KeepsSpecialTokensInMessagesAsText) {
@@ -167,20 +167,30 @@ TEST(ChatTurn, GivesAMessageThatRendersAsItWasWritten) {
     EXPECT_EQ(streamed.reasoning, "Ask.");
     ASSERT_EQ(streamed.tool_calls.size(), 1);
     EXPECT_EQ(turn.finish_reason(), "tool_calls");
-    EXPECT_EQ(turn.message()["content"], nullptr);
-    EXPECT_EQ(turn.message()["tool_calls"][0]["function"]["arguments"], streamed.tool_calls[0].arguments);
-    request.messages[1] = turn.message();
+    EXPECT_EQ(assistant_message(streamed)["content"], nullptr);
+    EXPECT_EQ(assistant_message(streamed)["tool_calls"][0]["function"]["arguments"], streamed.tool_calls[0].arguments);
+    request.messages[1] = assistant_message(streamed);
   }
   request.messages.push_back({{"role", "tool"}, {"content", "Sunny"}});
   EXPECT_THAT(text_of(prepare(request)), HasSubstr("<think>Ask.</think>" + kCall + "<|im_end|>"));
 }
 
+TEST(Prompt, IsRefusedEarlyOnlyIfItCannotFit) {
+  const Tokenizer tokenizer = Tokenizer::from_folder(pulled_model("HuggingFaceTB/SmolLM2-135M-Instruct"));
+  const std::string spaces(400'000, ' ');  // Dozens of them make one token.
+  const int tokens = static_cast<int>(tokenizer.encode(spaces).size());
+  EXPECT_EQ(std::ssize(encode_prompt(tokenizer, spaces, tokens + 1)), tokens);
+  EXPECT_ERROR(encode_prompt(tokenizer, spaces, tokens), fmt::format("has {} tokens", tokens));
+  EXPECT_ERROR(encode_prompt(tokenizer, spaces, tokens / 3), "400000 bytes, far more than fit");
+}
+
 TEST(ChatTurn, LosesNothingOfACallThatIsCutShort) {
   const ReplyFormat format = prepare({.tools = Json::parse(kWeatherTools), .thinking = false}).format;
   ChatTurn turn(std::make_shared<ScriptedGeneration>(kCall.substr(0, 20), FinishReason::max_tokens, 0), format);
-  while (!turn.done()) turn.take_delta();
+  Reply streamed;
+  while (!turn.done()) streamed += turn.take_delta().reply;
   EXPECT_EQ(turn.finish_reason(), "length");
-  EXPECT_EQ(turn.message(), Json({{"role", "assistant"}, {"content", kCall.substr(0, 20)}}));
+  EXPECT_EQ(assistant_message(streamed), Json({{"role", "assistant"}, {"content", kCall.substr(0, 20)}}));
 }
 
 }  // namespace

@@ -99,6 +99,20 @@ TEST_P(Scheduling, TheNextTurnGoesOnFromTheLast) {
   }
 }
 
+TEST_P(Scheduling, OwnersShareNoPrefix) {
+  Generator generator(*ops, model);
+  const Tokens prompt = random_tokens(100);
+  GenerationOptions other = greedy;
+  other.owner = 1;
+  const auto first = generator.start(prompt, greedy);
+  const auto beside = generator.start(prompt, other);
+  while (generator.step()) continue;
+  EXPECT_EQ(beside->usage().cached_tokens, 0);
+  EXPECT_GT(run(generator, prompt, other)->usage().cached_tokens, 90);
+  other.owner = 2;
+  EXPECT_EQ(run(generator, prompt, other)->usage().cached_tokens, 0);
+}
+
 TEST_P(Scheduling, RightAndWrongGuessesChangeNothing) {
   GenerationOptions looping = sampled;  // Few tokens, so that runs of them recur.
   for (const int token : {5, 6}) looping.sampling.logit_bias.push_back({token, 100});
@@ -127,7 +141,7 @@ TEST_P(Scheduling, TextsTakeTurnsWhenPagesRunOut) {
 
 TEST_P(Scheduling, TheContextIsALimit) {
   Generator generator(*ops, model, {.context = 32, .streams = 1});
-  EXPECT_ERROR(generator.start(random_tokens(40), greedy), "40 tokens, which leaves no room in a context of 32");
+  EXPECT_ERROR(generator.start(random_tokens(40), greedy), "40 tokens, but the maximum context length is 32");
   EXPECT_ERROR(generator.start({-1}, greedy), "the token -1");
   for (int round = 0; round < 3; ++round) {
     const auto generation = run(generator, random_tokens(21), greedy);

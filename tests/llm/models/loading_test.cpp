@@ -160,6 +160,17 @@ TEST_F(Loading, ReadsSamplingDefaultsFromGguf) {
   EXPECT_ERROR(load_with_tokenizer(gguf_case("qwen3", keys)), "model.gguf: ");
 }
 
+TEST_F(Loading, GivesLlamaCppsSamplingToAModelThatDropsNoTokens) {
+  json keys = tokenizer_keys(96, 0);
+  const auto sampling = [&] {
+    const SamplingOptions loaded = load_with_tokenizer(gguf_case("qwen3", keys)).sampling;
+    return std::tuple(loaded.temperature, loaded.top_k, loaded.top_p, loaded.min_p);
+  };
+  EXPECT_THAT(sampling(), FieldsAre(0.8F, 40, 0.95F, 0.05F));
+  keys["general.sampling.temp"] = 0.5;
+  EXPECT_THAT(sampling(), FieldsAre(0.5F, 40, 0.95F, 0.05F));
+}
+
 TEST_F(Loading, ReadsSamplingDefaultsFromAFolder) {
   write_folder_case(folder.path(), folder_case("qwen3"), "old");
   write_file_atomically(folder / "tokenizer.json", recorded("embedders.json")["tokenizer"].get<std::string>());

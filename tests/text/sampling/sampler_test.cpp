@@ -195,7 +195,7 @@ TEST(Sampler, RefusesBadRowsAndOptions) {
   EXPECT_ERROR(sampler.sample(std::vector{1.F, INFINITY}), "infinite");
   EXPECT_ERROR(sampler.sample(std::vector{1.F, 2.F}, std::vector{4U}), "no token is left");
   EXPECT_ERROR(sampler.sample({}), "no token is left");
-  EXPECT_ERROR(Sampler({.top_p = 2}, pieces), "top_p is 2");
+  EXPECT_ERROR(Sampler({.top_p = 2}, pieces), "top_p: expected a number from 0 to 1, found 2");
   EXPECT_ERROR(Sampler({.temperature = NAN}, pieces), "temperature");
   EXPECT_ERROR(Sampler({.logit_bias = {{3, 1}}}, pieces), "token 3");
 }

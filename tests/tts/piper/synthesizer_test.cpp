@@ -148,7 +148,7 @@ TEST_F(PiperSynthesizer, RefusesWhatItCannotDo) {
   EXPECT_ERROR(model->sentence_synthesizer(*ops_, {.preset = "zoe"}), "no speaker \"zoe\"");
   EXPECT_ERROR(model->sentence_synthesizer(*ops_, {.language = "de"}), "speaks \"english\"");
   EXPECT_ERROR(model->sentence_synthesizer(*ops_, {.instruction = "Whisper"}), "no instructions");
-  EXPECT_ERROR(model->sentence_synthesizer(*ops_, {.speed = 0}), "speed is 0");
+  EXPECT_ERROR(model->sentence_synthesizer(*ops_, {.speed = 0}), "speed: expected a number from 0.25 to 4, found 0");
   EXPECT_ERROR(model->clone(*ops_, {}, ""), "cannot clone");
 }
 

@@ -1,0 +1,274 @@
+"""The keywords of each method. scripts/python_options.py writes this file from the library's tables."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypedDict
+
+from myna._audio import Audio, FilePath
+
+
+class ModelOptions(TypedDict, total=False):
+    # cpu, cuda, cuda:N, or auto for a GPU if one works; the default is $MYNA_DEVICE, or auto.
+    device: str | None
+    # Of unquantized weights; f32 is exact. The default is int8, but f16 on a GPU and for embeddings.
+    precision: str | None
+    # The most threads to use; 0 means one for each core. The default is 0.
+    threads: int | None
+    # A Silero VAD model, in place of the one built in.
+    vad_model: FilePath | None
+    # Tokens of prompt and output together; 0 means the model's limit, or as many as fit in memory. The default is 0.
+    context: int | None
+    # Requests that a model works on at once; more wait. The default is 8.
+    parallel: int | None
+    # Of the KV cache; the default is f16, or f32 if the precision is.
+    cache_type: str | None
+    # Layers to put on the GPU, with the rest on the CPU; by default, as many as fit.
+    gpu_layers: int | None
+    # Guess tokens ahead, which changes the speed but never the text. The default is True.
+    speculation: bool | None
+    # A LoRA adapter, as a GGUF file or a PEFT folder, with any scale after a colon.
+    lora: FilePath | Sequence[FilePath] | None
+    # A smaller model with the same vocabulary, which guesses ahead.
+    draft_model: FilePath | None
+    # A Jinja chat template, in place of the model's own.
+    template: str | None
+    # The folder that downloads go to; the default is huggingface_hub's.
+    cache: FilePath | None
+    # Never download. The default is False.
+    offline: bool | None
+    # 0 always takes the likeliest token.
+    temperature: float | None
+    # Makes the text repeatable; by default it is random.
+    seed: int | None
+    # Keep this many likeliest tokens; 0 keeps all.
+    top_k: int | None
+    # Keep the likeliest tokens that add up to this probability.
+    top_p: float | None
+    # Keep tokens at least this many times as likely as the best.
+    min_p: float | None
+    # Keep the most typical tokens that add up to this probability.
+    typical_p: float | None
+    # Divides the logits of recent tokens, those of the prompt included; 1 is none.
+    repetition_penalty: float | None
+    # Subtracted once from the logit of a token in the recent output.
+    presence_penalty: float | None
+    # Subtracted from a token's logit for each time that it is in the recent output.
+    frequency_penalty: float | None
+    # Tokens that count as recent; -1 for all.
+    penalty_window: int | None
+    # DRY's penalty for extending a repeat; 0 is none.
+    dry_multiplier: float | None
+    # The penalty's growth with each token of the repeat.
+    dry_base: float | None
+    # Repeats of up to this many tokens are free.
+    dry_allowed_length: int | None
+    # Tokens to search for repeats; -1 for all.
+    dry_window: int | None
+    # No repeat reaches across this text.
+    dry_breaker: str | Sequence[str] | None
+    # How often XTC drops the likeliest tokens.
+    xtc_probability: float | None
+    # Of the tokens that are at least this likely, XTC keeps only the least likely.
+    xtc_threshold: float | None
+    # Added to a token's logit, from -100 to 100; -inf bans the token.
+    logit_bias: str | Sequence[str] | Mapping[int, float] | None
+
+
+class AudioOptions(TypedDict, total=False):
+    # The rate of an array of samples. The default is 16000.
+    sample_rate: int | None
+    # Start here. Times in the results still count from the recording's start. The default is 0.
+    offset: float | None
+    # Stop after this long.
+    duration: float | None
+
+
+class VadOptions(TypedDict, total=False):
+    # Speech starts at this probability. The default is 0.5.
+    threshold: float | None
+    # Speech ends below this probability; by default, 0.15 less than the threshold.
+    silence_threshold: float | None
+    # Drop shorter speech. The default is 0.25.
+    min_speech: float | None
+    # Bridge shorter silence. The default is 0.1.
+    min_silence: float | None
+    # Split longer speech.
+    max_speech: float | None
+    # Keep this much on both sides of speech. The default is 0.03.
+    padding: float | None
+
+
+class DetectOptions(AudioOptions, VadOptions, total=False):
+    pass
+
+
+class DecodeOptions(TypedDict, total=False):
+    # The options that start with vad_, as a dict and without that prefix.
+    vad: VadOptions | None
+    # A code or English name, or a shortlist to detect from; by default it is detected.
+    language: str | Sequence[str] | None
+    # Detect the language anew for each stretch of speech. The default is False.
+    language_per_stretch: bool | None
+    # Translate into English. The default is False.
+    translate: bool | None
+    # Text taken to precede the speech, which sets spelling and style.
+    prompt: str | None
+    # Without the VAD, keep the prompt before every window, as it always is with the VAD. The default is False.
+    carry_prompt: bool | None
+    # Names and terms to favour throughout.
+    hotwords: str | Sequence[str] | None
+    # Without the VAD, the tokens of previous text that a window sees. The default is 223.
+    max_context: int | None
+    # Each stretch of speech must be a sentence of this GBNF grammar.
+    grammar: str | None
+    # Leave out notes such as [Music]. The default is True.
+    suppress_non_speech: bool | None
+    # Time each word, as subtitles always do. The default is False.
+    word_times: bool | None
+    # Encoder frames of 20 ms in a window; 1500 is all, and 0 fits the window to short speech. The default is 0.
+    audio_context: int | None
+    # Hypotheses to keep in the beam search; 1 is greedy. The default is 5.
+    beam_size: int | None
+    # Samples to draw at a temperature above 0. The default is 5.
+    best_of: int | None
+    # Of the first attempt at a window. The default is 0.
+    temperature: float | None
+    # Added for each retry of a window that looks wrong, up to 1; 0 means no retries. The default is 0.2.
+    temperature_step: float | None
+    # Retry a window whose text compresses more than this, as a loop does. The default is 2.4.
+    max_compression_ratio: float | None
+    # Retry a window whose tokens' mean log probability is below this. The default is -1.
+    min_log_probability: float | None
+    # Retry a window whose last 32 tokens have less entropy, in nats, as whisper.cpp does. The default is 0.
+    min_entropy: float | None
+    # Above this probability of no speech, a doubtful window is silence. The default is 0.6.
+    no_speech_threshold: float | None
+    # For the samples drawn at a temperature above 0. The default is 0.
+    seed: int | None
+    # Speech starts at this probability. The default is 0.5.
+    vad_threshold: float | None
+    # Speech ends below this probability; by default, 0.15 less than the threshold.
+    vad_silence_threshold: float | None
+    # Drop shorter speech. The default is 0.1.
+    vad_min_speech: float | None
+    # Bridge shorter silence. The default is 0.1.
+    vad_min_silence: float | None
+    # Split longer speech.
+    vad_max_speech: float | None
+    # Keep this much on both sides of speech. The default is 0.3.
+    vad_padding: float | None
+    # Characters in a line of a subtitle. The default is 42.
+    max_line_width: int | None
+    # Lines in a subtitle. The default is 2.
+    max_lines: int | None
+    # Of the result's document, such as txt, json, srt or vtt.
+    format: str | None
+
+
+class TranscribeOptions(AudioOptions, DecodeOptions, total=False):
+    # Label each channel as a speaker, or mark a tinydiarize model's turns. The default is none.
+    speakers: str | None
+    # Skip silence with the VAD; without it, windows follow each other over all the audio. The default is True.
+    use_vad: bool | None
+
+
+class ListenOptions(DecodeOptions, total=False):
+    # The silence that ends a phrase. The default is 0.5.
+    phrase_pause: float | None
+    # New speech between guesses at the open phrase; 0 means no guesses. The default is 0.7.
+    guess_interval: float | None
+    # Speech with no such pause is cut at its best break by this length. The default is 15.
+    max_phrase: float | None
+
+
+class SpeechOptions(TypedDict, total=False):
+    # A few seconds of a voice to imitate, in place of `voice`.
+    clone: Audio | None
+    # The rate of `clone`, if it is an array. The default is 16000.
+    clone_sample_rate: int | None
+    # One of the model's presets, or a voice saved by `myna voices`.
+    voice: str | None
+    # An ISO 639-1 code or an English name; by default the model chooses.
+    language: str | None
+    # Describes the voice or the delivery, for a model that follows instructions.
+    instruction: str | None
+    # How many times faster than usual to speak. The default is 1.
+    speed: float | None
+    # Another seed gives another reading. The default is 0.
+    seed: int | None
+    # Start at the first clause, not the first sentence. The default is False.
+    eager: bool | None
+    # What is said in the recording to clone, which makes the likeness closer.
+    clone_transcript: str | None
+
+
+class GenerateOptions(TypedDict, total=False):
+    # The most tokens to generate; by default, until the context is full.
+    max_tokens: int | None
+    # End before this text.
+    stop: str | Sequence[str] | None
+    # Allow only JSON that is valid under this JSON Schema.
+    schema: Mapping[str, Any] | Sequence[Any] | None
+    # Allow only the sentences of this GBNF grammar.
+    grammar: str | None
+    # 0 always takes the likeliest token.
+    temperature: float | None
+    # Makes the text repeatable; by default it is random.
+    seed: int | None
+    # Keep this many likeliest tokens; 0 keeps all.
+    top_k: int | None
+    # Keep the likeliest tokens that add up to this probability.
+    top_p: float | None
+    # Keep tokens at least this many times as likely as the best.
+    min_p: float | None
+    # Keep the most typical tokens that add up to this probability.
+    typical_p: float | None
+    # Divides the logits of recent tokens, those of the prompt included; 1 is none.
+    repetition_penalty: float | None
+    # Subtracted once from the logit of a token in the recent output.
+    presence_penalty: float | None
+    # Subtracted from a token's logit for each time that it is in the recent output.
+    frequency_penalty: float | None
+    # Tokens that count as recent; -1 for all.
+    penalty_window: int | None
+    # DRY's penalty for extending a repeat; 0 is none.
+    dry_multiplier: float | None
+    # The penalty's growth with each token of the repeat.
+    dry_base: float | None
+    # Repeats of up to this many tokens are free.
+    dry_allowed_length: int | None
+    # Tokens to search for repeats; -1 for all.
+    dry_window: int | None
+    # No repeat reaches across this text.
+    dry_breaker: str | Sequence[str] | None
+    # How often XTC drops the likeliest tokens.
+    xtc_probability: float | None
+    # Of the tokens that are at least this likely, XTC keeps only the least likely.
+    xtc_threshold: float | None
+    # Added to a token's logit, from -100 to 100; -inf bans the token.
+    logit_bias: str | Sequence[str] | Mapping[int, float] | None
+
+
+class ChatOptions(GenerateOptions, total=False):
+    # An array of tools, as OpenAI's API takes them.
+    tools: Mapping[str, Any] | Sequence[Any] | None
+    # auto (the default), none, required, or the name of the tool to call.
+    tool_choice: str | None
+    # Whether a model that can reason does so; by default, as its template has it.
+    thinking: bool | None
+    # End the reasoning after this many tokens.
+    reasoning_budget: int | None
+
+
+class QuantizeOptions(TypedDict, total=False):
+    # As llama.cpp names it, such as Q8_0 or IQ4_XS; the default is Q4_K_M.
+    type: str | None
+    # Give no matrix more bits than the rest. The default is False.
+    pure: bool | None
+    # Weigh errors by this file of `myna imatrix` or llama.cpp.
+    importance_matrix: FilePath | None
+    # How hard to search for each block's scale; the default depends on the type.
+    search: str | None
+    # The most threads to use; 0 means one for each core. The default is 0.
+    threads: int | None

@@ -1,0 +1,178 @@
+#include "runtime/audio_input.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/platform/memory_file.h"
+#include "media/mono_resampler.h"
+#include "media/samples.h"
+
+namespace myna {
+
+class AudioInput::Source {
+ public:
+  virtual ~Source() = default;
+
+  virtual int channels() const = 0;
+  virtual double expected_duration() const = 0;
+
+  // Appends a little to each channel, and returns false if nothing was left.
+  virtual bool append(Channels& channels, const WarningSink& warn) = 0;
+};
+
+namespace {
+
+void append_to(std::vector<float>& channel, std::span<const float> samples) {
+  channel.insert(channel.end(), samples.begin(), samples.end());
+}
+
+class FileSource final : public AudioInput::Source {
+ public:
+  FileSource(std::string path, std::string name, const AudioReaderOptions& options)
+      : path_(std::move(path)),
+        name_(std::move(name)),
+        reader_(renaming([&] { return AudioReader(path_, options); })) {}
+
+  int channels() const override { return reader_.channels(); }
+  double expected_duration() const override { return reader_.expected_duration().value_or(0); }
+
+  bool append(Channels& channels, const WarningSink& warn) override {
+    const AudioChunk chunk = renaming([&] { return reader_.read(); });
+    for (const std::string& line : reader_.take_warnings()) warn(renamed(line));
+    for (int i = 0; i < std::ssize(channels); ++i) append_to(channels[i], chunk.channel(i));
+    return !chunk.empty();
+  }
+
+ private:
+  // The reader's messages start with its path.
+  std::string renamed(const std::string& message) const {
+    return message.starts_with(path_) ? name_ + message.substr(path_.size()) : message;
+  }
+
+  template <class Action>
+  std::invoke_result_t<Action> renaming(const Action& action) const {
+    try {
+      return action();
+    } catch (const Error& error) {
+      throw AudioError(name_, renamed(error.what()));
+    }
+  }
+
+  std::string path_, name_;
+  AudioReader reader_;
+};
+
+class SampleSource final : public AudioInput::Source {
+ public:
+  SampleSource(std::span<const float> samples, int channels, int rate, const AudioReaderOptions& options)
+      : rate_(rate), given_(options.separate_channels ? channels : 1) {
+    while (resamplers_.size() < given_.size()) resamplers_.emplace_back(rate, options.rate);
+    const auto count = [&](double seconds) {
+      const std::size_t frames = samples.size() / channels;
+      return channels * std::llround(std::min(seconds * rate, static_cast<double>(frames)));
+    };
+    const double length = static_cast<double>(samples.size()) / channels / rate;
+    require(options.offset == 0 || options.offset < length,
+            "the offset of {:g} s is past the end of the samples, at {:.2f} s", options.offset, length);
+    samples = samples.subspan(count(options.offset));
+    samples = samples.first(count(options.duration.value_or(INFINITY)));
+
+    const float share = options.separate_channels ? 1 : 1 / static_cast<float>(channels);
+    for (std::vector<float>& channel : given_) channel.resize(samples.size() / channels);
+    for (int channel = 0; channel < channels; ++channel) {
+      std::vector<float>& target = given_[options.separate_channels ? channel : 0];
+      for (std::size_t i = 0; i < target.size(); ++i)
+        target[i] += share * sound_or_silence(samples[i * channels + channel]);
+    }
+  }
+
+  int channels() const override { return static_cast<int>(given_.size()); }
+  double expected_duration() const override { return static_cast<double>(given_.front().size()) / rate_; }
+
+  bool append(Channels& channels, const WarningSink& /*warn*/) override {
+    const std::size_t count = std::min<std::size_t>(given_.front().size() - frames_done_, rate_);
+    for (std::size_t i = 0; i < channels.size(); ++i) {
+      const std::span<const float> second = std::span(given_[i]).subspan(frames_done_, count);
+      append_to(channels[i], count > 0 ? resamplers_[i].convert(second) : resamplers_[i].flush());
+    }
+    frames_done_ += count;
+    return count > 0;
+  }
+
+ private:
+  int rate_;
+  Channels given_;
+  std::vector<MonoResampler> resamplers_;
+  std::size_t frames_done_ = 0;
+};
+
+}  // namespace
+
+std::vector<float> average_of(const Channels& channels) {
+  std::vector<float> mono(channels.front().size());
+  const auto count = static_cast<float>(channels.size());
+  for (const std::vector<float>& channel : channels) {
+    std::ranges::transform(mono, channel, mono.begin(), [count](float sum, float next) { return sum + next / count; });
+  }
+  return mono;
+}
+
+AudioInput AudioInput::from_file(const std::filesystem::path& path, const AudioReaderOptions& options,
+                                 const std::string& name) {
+  const std::string called = name.empty() ? path.string() : name;
+  return {std::make_unique<FileSource>(path, called, options), called, options};
+}
+
+// The file in memory lasts for as long as the reader has it open.
+AudioInput AudioInput::from_bytes(std::string_view bytes, const AudioReaderOptions& options) {
+  const MemoryFile file(bytes);
+  return from_file(file.path(), options, "the recording");
+}
+
+AudioInput AudioInput::from_samples(std::span<const float> samples, std::int64_t channels, std::int64_t rate,
+                                    const AudioReaderOptions& options) {
+  constexpr int kMostChannels = 64;
+  require(channels >= 1 && channels <= kMostChannels && samples.size() % channels == 0,
+          "expected whole frames of 1 to {} channels, found {} samples of {}", kMostChannels, samples.size(), channels);
+  require(std::in_range<int>(rate), "expected a sample rate, found {}", rate);
+  return {std::make_unique<SampleSource>(samples, static_cast<int>(channels), static_cast<int>(rate), options),
+          "the recording", options};
+}
+
+AudioInput::AudioInput(std::unique_ptr<Source> source, std::string name, const AudioReaderOptions& options)
+    : source_(std::move(source)),
+      name_(std::move(name)),
+      channels_(source_->channels()),
+      rate_(options.rate),
+      offset_(options.offset),
+      expected_duration_(source_->expected_duration()) {}
+
+AudioInput::AudioInput(AudioInput&&) noexcept = default;
+AudioInput& AudioInput::operator=(AudioInput&&) noexcept = default;
+AudioInput::~AudioInput() = default;
+
+void AudioInput::limit_length(double seconds) {
+  constexpr double kHeaderTolerance = 1;  // Some formats only estimate their length.
+  max_seconds_ = seconds;
+  require_within_limit(expected_duration_ - kHeaderTolerance);
+}
+
+void AudioInput::require_within_limit(double seconds) const {
+  if (seconds > max_seconds_)
+    throw AudioTooLong(name_, fmt::format("{} is longer than the limit of {} s", name_, max_seconds_));
+}
+
+Channels AudioInput::read(double seconds, const WarningSink& warn) {
+  Channels stretch(channels_);
+  while (source_ && static_cast<double>(stretch.front().size()) < seconds * rate_) {
+    if (!source_->append(stretch, warn)) source_.reset();
+  }
+  if (stretch.front().empty()) return {};
+  frames_read_ += stretch.front().size();
+  require_within_limit(seconds_read());
+  if (on_read) on_read(stretch);
+  return stretch;
+}
+
+}  // namespace myna

@@ -1,0 +1,160 @@
+#include "runtime/loader.h"
+
+#include <utility>
+
+#include "asr/load.h"
+#include "formats/model_file.h"
+#include "hub/model_names.h"
+#include "llm/split/placement.h"
+#include "runtime/jobs/refusal.h"
+#include "runtime/loaded_models.h"
+#include "tts/load.h"
+
+namespace myna {
+namespace {
+
+SileroVad load_vad(Ops& ops, const std::filesystem::path& path) {
+  return {ops, path.empty() ? default_vad_file() : open_model_file(path)};
+}
+
+LoadOptions load_options(const ModelSpec& spec, const Device& device, const HubSettings& hub) {
+  return {.precision = precision_for(spec, device), .context = spec.context, .adapters = locate_adapters(spec, hub)};
+}
+
+SplitOptions split_options(const ModelSpec& spec, const LoadContext& context) {
+  return {.gpu_layers = spec.gpu_layers,
+          .threads = spec.threads,
+          .cache_type = cache_type_for(spec),
+          .ring = context.ring,
+          .on_notice = context.on_split};
+}
+
+// A draft only has to be quick, so it takes the device's own precision whatever the main model's is.
+std::unique_ptr<const LanguageModel> load_draft(const LoadedModel& main, const HubSettings& hub) {
+  if (main.spec.draft_model.empty()) return nullptr;
+  const ModelSpec draft{.name = main.spec.draft_model, .context = main.spec.context};
+  return std::make_unique<const LanguageModel>(load_whole_language_model(*main.ops, main.device, draft, hub));
+}
+
+LanguageModel load_first_part(const LoadedModel& loaded, const LoadContext& context) {
+  LoadOptions options = load_options(loaded.spec, loaded.device, context.hub);
+  options.part = first_part(*loaded.ops, loaded.path, options, split_options(loaded.spec, context));
+  LanguageModel model = load_language_model(*loaded.ops, loaded.path, options);
+  bind_options(model.sampling, kSamplingFields).apply(sampling_for(loaded.spec));
+  return model;
+}
+
+// A server has one setting for all its models, so a model with a shorter context keeps its own.
+int usable_context(const ModelSpec& spec, const LanguageModel& model, const HubSettings& hub) {
+  const int limit = model.network.context_length;
+  if (spec.context > limit && hub.on_notice) {
+    hub.on_notice(fmt::format("{} has a context of only {} tokens", name_or_default(spec), limit));
+  }
+  return spec.context == 0 ? limit : std::min(spec.context, limit);
+}
+
+}  // namespace
+
+Device device_for(const ModelSpec& spec, const LoadContext& context) {
+  const std::string name = device_name_for(spec);
+  Device device;
+  open_or_refuse([&] { device = choose_device(name); });
+  if (name == "auto" && device.description != "cpu") context.on_device("running on " + device.description);
+  return device;
+}
+
+std::filesystem::path locate(const ModelSpec& spec, const HubSettings& hub) {
+  const std::string name = name_or_default(spec);
+  return name.empty() ? std::filesystem::path() : resolve_model(spec.role, name, hub);
+}
+
+std::vector<AdapterFile> locate_adapters(const ModelSpec& spec, const HubSettings& hub) {
+  std::vector<AdapterFile> files;
+  files.reserve(spec.adapters.size());
+  for (const auto& [name, scale] : spec.adapters) files.push_back({locate({.name = name}, hub), scale});
+  return files;
+}
+
+void locate_companions(const ModelSpec& spec, const HubSettings& hub) {
+  locate_adapters(spec, hub);
+  locate({.role = ModelRole::vad, .name = spec.vad_model}, hub);
+  if (!spec.draft_model.empty()) locate({.name = spec.draft_model}, hub);
+}
+
+LanguageModel load_whole_language_model(Ops& ops, const Device& device, const ModelSpec& spec, const HubSettings& hub) {
+  return load_language_model(ops, locate(spec, hub), load_options(spec, device, hub));
+}
+
+void run_later_layers(const ModelSpec& spec, const LoadContext& context) {
+  const Device device = device_for(spec, context);
+  run_later_part(make_ops(device, spec.threads), locate(spec, context.hub), load_options(spec, device, context.hub),
+                 split_options(spec, context));
+}
+
+LoadedModel::LoadedModel(const ModelSpec& wanted, const LoadContext& context)
+    : spec(wanted),
+      name(spec.alias.empty() ? name_or_default(spec) : spec.alias),
+      device(device_for(spec, context)),
+      path(locate(spec, context.hub)),
+      ops(make_ops(device, spec.threads)) {}
+
+LoadedVad::LoadedVad(const ModelSpec& wanted, const LoadContext& context)
+    : LoadedModel(wanted, context), model(load_vad(*ops, path)) {}
+
+LoadedRecognizer::LoadedRecognizer(const ModelSpec& wanted, const LoadContext& context)
+    : LoadedModel(wanted, context),
+      vad(load_vad(*ops, locate({.role = ModelRole::vad, .name = spec.vad_model}, context.hub))),
+      model(load_recognizer(*ops, path, precision())),
+      transcribers([this] { return std::make_unique<Transcriber>(*ops, *model, &vad); }) {}
+
+LoadedLanguageModel::LoadedLanguageModel(const ModelSpec& wanted, const LoadContext& loading)
+    : LoadedModel(wanted, loading),
+      draft(load_draft(*this, loading.hub)),
+      model(load_first_part(*this, loading)),
+      context(usable_context(spec, model, loading.hub)),
+      generators([this] { return std::make_unique<Generator>(*ops, model, generator_options()); }) {
+  if (!spec.chat_template.empty()) open_or_refuse([this] { chat(); });
+}
+
+const Chat& LoadedLanguageModel::chat() const {
+  const std::scoped_lock lock(chat_mutex_);
+  return chat_ ? *chat_ : chat_.emplace(model.tokenizer, spec.chat_template);
+}
+
+GeneratorOptions LoadedLanguageModel::generator_options() const {
+  return {.context = spec.context == 0 ? 0 : context,
+          .streams = spec.parallel,
+          .cache_type = cache_type_for(spec),
+          .ngram_drafts = spec.speculation,
+          .draft_model = draft.get()};
+}
+
+LoadedSpeechModel::LoadedSpeechModel(const ModelSpec& wanted, const LoadContext& context)
+    : LoadedModel(wanted, context),
+      model(load_speech_model(*ops, path, precision())),
+      synthesizers([this] { return std::make_unique<Synthesizer>(*ops, *model); }) {}
+
+LoadedEmbedder::LoadedEmbedder(const ModelSpec& wanted, const LoadContext& context)
+    : LoadedModel(wanted, context), model(*ops, path, precision()), batch(model) {}
+
+std::shared_ptr<LoadedModel> load_model(const ModelSpec& spec, const LoadContext& context) {
+  open_or_refuse([&] {
+    const bool is_plain =
+        spec.adapters.empty() && spec.draft_model.empty() && spec.chat_template.empty() && spec.sampling.empty();
+    require(is_plain || spec.role == ModelRole::language,
+            "only a language model takes an adapter, a draft model, a template or sampling options");
+    require(spec.draft_model.empty() || spec.speculation, "a draft model needs speculation, which is off");
+  });
+  switch (spec.role) {
+    case ModelRole::transcription: return std::make_shared<LoadedRecognizer>(spec, context);
+    case ModelRole::vad: return std::make_shared<LoadedVad>(spec, context);
+    case ModelRole::speech: return std::make_shared<LoadedSpeechModel>(spec, context);
+    case ModelRole::language: return std::make_shared<LoadedLanguageModel>(spec, context);
+    case ModelRole::embedding:
+    case ModelRole::reranking: return std::make_shared<LoadedEmbedder>(spec, context);
+    case ModelRole::codec: break;
+  }
+  return std::make_shared<LoadedCodec>(spec, context);
+}
+
+}  // namespace myna

@@ -1,0 +1,123 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/model_role.h"
+#include "core/thread_pool.h"
+#include "ops/device.h"
+#include "text/options/fields.h"
+
+namespace myna {
+
+struct NamedAdapter {
+  std::string name;
+  float scale = 1;
+};
+
+// All that decides what gets loaded. Every front fills one of these and gives it to the loader in loaded_models.h.
+struct ModelSpec {
+  ModelRole role = ModelRole::language;
+  std::string name;   // A path, or a name that the hub knows. Empty for the role's default.
+  std::string alias;  // What a server's clients call the model.
+
+  std::string device;                  // Empty for the default that `device_for` describes.
+  std::optional<Precision> precision;  // Empty for the default that `precision_for` describes.
+  int threads = 0;
+
+  // Of a transcription model.
+  std::string vad_model;
+
+  // Of a language model.
+  int context = 0;
+  int parallel = 8;
+  std::optional<CacheType> cache_type;
+  std::optional<int> gpu_layers;
+  bool speculation = true;
+  std::vector<NamedAdapter> adapters;
+  std::string draft_model;
+  std::string chat_template;
+  std::vector<OptionSetting> sampling;  // Changes to what the model's files recommend.
+};
+
+// `spec`, with the device, precision and threads of `other`, for models that work together.
+inline ModelSpec placed_like(const ModelSpec& other, ModelSpec spec) {
+  spec.device = other.device;
+  spec.precision = other.precision;
+  spec.threads = other.threads;
+  return spec;
+}
+
+// ---- The defaults of each role ----
+
+// The VAD's default is built in, and has no name.
+std::string_view default_model(ModelRole role);
+
+// A conversation or a server must answer at once, so it transcribes with a smaller model than a file's job does.
+inline constexpr const char* kInteractiveTranscriptionModel = "base";
+
+// The default among the speech models that can clone a voice.
+inline constexpr const char* kCloningModel = "qwen3-tts-0.6b-base";
+
+inline std::string name_or_default(const ModelSpec& spec) {
+  return spec.name.empty() ? std::string(default_model(spec.role)) : spec.name;
+}
+
+// The spec's device, or else that of MYNA_DEVICE, or else "auto". A VAD on its own is quickest on the CPU.
+std::string device_name_for(const ModelSpec& spec);
+
+// The spec's precision, or else int8 on a CPU and f16 on a GPU. Embedders and rerankers take f16 everywhere, because
+// int8 moves some of their vectors by a tenth of their length.
+Precision precision_for(const ModelSpec& spec, const Device& device);
+
+// The spec's type of KV cache, or else f16, or f32 if the weights are.
+CacheType cache_type_for(const ModelSpec& spec);
+
+// What to change in the sampling that the model's files recommend: its makers' advice, if Myna knows more of that than
+// the files do, and then the spec's own settings.
+std::vector<OptionSetting> sampling_for(const ModelSpec& spec);
+
+// ---- Options ----
+
+std::optional<std::string> parse_device_name(std::string_view text);
+std::optional<NamedAdapter> parse_adapter(std::string_view text);
+
+inline constexpr auto kPrecisionNames = std::to_array<std::string_view>({"f32", "f16", "bf16", "int8", "int4"});
+inline constexpr auto kCacheTypeNames = std::to_array<std::string_view>({"f32", "f16", "int8"});
+
+inline constexpr std::tuple kDeviceFields{
+    field("device", &ModelSpec::device,
+          rule::Custom<std::string>{OptionType::text, "DEVICE", "auto, cpu, cuda or cuda:N", parse_device_name},
+          "cpu, cuda, cuda:N, or auto for a GPU if one works; the default is $MYNA_DEVICE, or auto"),
+    field("precision", &ModelSpec::precision, rule::Choice<Precision>{kPrecisionNames},
+          "Of unquantized weights; f32 is exact. The default is int8, but f16 on a GPU and for embeddings"),
+    field("threads", &ModelSpec::threads, rule::Range{0, ThreadPool::kMaxThreads},
+          "The most threads to use; 0 means one for each core")};
+
+inline constexpr std::tuple kTranscriptionModelFields{
+    field("vad_model", &ModelSpec::vad_model, rule::kModelName, "A Silero VAD model, in place of the one built in")};
+
+inline constexpr std::tuple kLanguageModelFields{
+    field("context", &ModelSpec::context, rule::Range{2, rule::kUnlimited, /*or_zero=*/true},
+          "Tokens of prompt and output together; 0 means the model's limit, or as many as fit in memory"),
+    field("parallel", &ModelSpec::parallel, rule::Range{1, 256}, "Requests that a model works on at once; more wait"),
+    field("cache_type", &ModelSpec::cache_type, rule::Choice<CacheType>{kCacheTypeNames},
+          "Of the KV cache; the default is f16, or f32 if the precision is"),
+    field("gpu_layers", &ModelSpec::gpu_layers, rule::Range{0, rule::kUnlimited},
+          "Layers to put on the GPU, with the rest on the CPU; by default, as many as fit"),
+    field("speculation", &ModelSpec::speculation, rule::Switch(),
+          "Guess tokens ahead, which changes the speed but never the text"),
+    field("lora", &ModelSpec::adapters,
+          rule::Each{rule::Custom<NamedAdapter>{OptionType::path, "FILE[:SCALE]", "an adapter", parse_adapter}},
+          "A LoRA adapter, as a GGUF file or a PEFT folder, with any scale after a colon"),
+    field("draft_model", &ModelSpec::draft_model, rule::kModelName,
+          "A smaller model with the same vocabulary, which guesses ahead"),
+    field("template", &ModelSpec::chat_template, rule::Text{1 << 20, OptionType::document},
+          "A Jinja chat template, in place of the model's own")};
+
+Options sampling_options(ModelSpec& spec);
+
+}  // namespace myna

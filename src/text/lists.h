@@ -1,0 +1,14 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace myna {
+
+std::vector<std::string> split(std::string_view text, char separator);  // An empty text has no parts.
+
+std::string alternatives(std::span<const std::string_view> names);  // "a, b or c"
+
+}  // namespace myna

@@ -1,0 +1,57 @@
+"""One client can neither see what another has left in the server, nor use up the server's room."""
+
+import contextlib
+
+import pytest
+from harness import CARDS, form, wait_until
+
+SECRET = "The code for the garden gate at the back of the house is 4821, so keep it safe."
+
+
+def post(server, key, path, body):
+    return server.request("POST", path, body, {"Authorization": f"Bearer {key}"})
+
+
+@pytest.mark.parametrize(
+    ("path", "body"),
+    [
+        ("/v1/completions", {"prompt": SECRET}),
+        ("/v1/chat/completions", {"messages": [{"role": "user", "content": SECRET}]}),
+    ],
+)
+def test_a_key_finds_only_its_own_prompts_in_the_cache(start_server, path, body):
+    server = start_server("--api-key", "first,second")
+
+    def cached(key):
+        usage = post(server, key, path, body | {"max_tokens": 1}).json()["usage"]
+        return usage["prompt_tokens_details"]["cached_tokens"]
+
+    assert (cached("first"), cached("second")) == (0, 0)
+    assert cached("first") == cached("second") > 15
+
+
+def test_uploads_together_have_a_limit_that_spares_small_requests(start_server):
+    server = start_server("--max-upload", 4, "--max-body", 1, "--max-total-upload", 5)
+    body, headers = form(file=CARDS.read_bytes() + bytes(3_800_000))
+
+    def is_refused_beside_another():
+        # The other sends all but its last bytes, and so holds its share. It may lose the race, so this is repeated.
+        with contextlib.closing(
+            server.send("POST", "/inference", body[:-20], headers | {"Content-Length": str(len(body))})
+        ):
+            reply = server.request("POST", "/inference", body, headers)
+            assert server.upload("/inference", CARDS.read_bytes()).status == 200
+        return reply.status == 503 and reply.error()["code"] == "too_many_uploads"
+
+    wait_until(is_refused_beside_another)
+    wait_until(lambda: server.request("POST", "/inference", body, headers).status == 200)
+
+
+def test_a_huge_prompt_is_refused_before_it_is_tokenized(server):
+    for path, body in (
+        ("/v1/completions", {"prompt": "word " * 3_000_000}),
+        ("/v1/chat/completions", {"messages": [{"role": "user", "content": "word " * 3_000_000}]}),
+    ):
+        error = server.request("POST", path, body).error()
+        assert error["code"] == "context_length_exceeded"
+        assert "bytes, far more than fit" in error["message"]  # Its tokens were never counted.
