@@ -81,11 +81,11 @@ class AudioReader::Pipeline {
     auto demuxer = std::make_unique<Demuxer>(path, options);
     const std::vector<AudioTrack> tracks = demuxer->tracks();
     if (tracks.size() > 1 && options.track == kAllTracks) {
-      require(demuxer->is_file(), "all of its {} audio tracks can be read only from a file, not from a pipe",
-              tracks.size());
-      open_all(path, tracks);
+      const std::optional<fs::path> file = demuxer->path();
+      if (!file) fail("all of its {} audio tracks can be read only from a file, not from a pipe", tracks.size());
+      open_all(*file, tracks);
     } else if (tracks.size() > 1 && options.track.empty()) {
-      open_first_with_sound(path, std::move(demuxer), tracks);
+      open_first_with_sound(std::move(demuxer), tracks);
     } else {
       if (!options.track.empty() && options.track != kAllTracks)
         demuxer->choose(find_track(tracks, demuxer->track(), options.track));
@@ -137,13 +137,13 @@ class AudioReader::Pipeline {
   }
 
   // A pipe cannot be tried first and read afterwards, so there the silence is only reported.
-  void open_first_with_sound(const fs::path& path, std::unique_ptr<Demuxer> demuxer, std::vector<AudioTrack> tracks) {
+  void open_first_with_sound(std::unique_ptr<Demuxer> demuxer, std::vector<AudioTrack> tracks) {
     const int main_track = demuxer->track();
-    const bool is_file = demuxer->is_file() && !options_.live;
+    const std::optional<fs::path> file = demuxer->path();
     std::string reason;
-    if (is_file && !track_has_sound(path, main_track, options_.rate)) {
+    if (file && !track_has_sound(*file, main_track, options_.rate)) {
       const auto sounding = std::ranges::find_if(tracks, [&](const AudioTrack& track) {
-        return track.number != main_track && track_has_sound(path, track.number, options_.rate);
+        return track.number != main_track && track_has_sound(*file, track.number, options_.rate);
       });
       if (sounding != tracks.end()) {
         demuxer->choose(sounding->number);
@@ -152,10 +152,11 @@ class AudioReader::Pipeline {
     }
     const int number =
         readers_.emplace_back(std::make_unique<TrackReader>(std::move(demuxer), options_))->demuxer().track();
+    // A broadcast may have moved on to a stream that was not listed.
+    const std::string own = number <= std::ssize(tracks) ? tracks[number - 1].description() : std::to_string(number);
     std::erase_if(tracks, [&](const AudioTrack& track) { return track.number == number; });
-    const std::string own = readers_.front()->demuxer().tracks().at(number - 1).description();
     warn(fmt::format("reading audio track {}{}; the other tracks are {}", own, reason, describe_tracks(tracks)));
-    if (!is_file) tracks_if_silent_ = tracks;
+    if (!file) tracks_if_silent_ = std::move(tracks);
   }
 
   const Planes& next_planes() {

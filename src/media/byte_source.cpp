@@ -21,7 +21,7 @@ std::string cause(std::int64_t error_number) { return std::generic_category().me
 
 }  // namespace
 
-ByteSource::ByteSource(const std::filesystem::path& path) {
+ByteSource::ByteSource(const std::filesystem::path& path) : path_(path) {
   if (path != "-") {
     file_.reset(std::fopen(path.c_str(), "rbe"));
     if (!file_) fail("{}", cause(errno));
@@ -98,6 +98,11 @@ std::string ByteSource::tail(std::int64_t count) const {
   const ssize_t found = pread(descriptor_, bytes.data(), bytes.size(), origin_ + end - std::ssize(bytes));
   bytes.resize(std::max<ssize_t>(found, 0));
   return bytes;
+}
+
+std::optional<std::filesystem::path> ByteSource::path() const {
+  if (!size_) return std::nullopt;
+  return copy_ ? copy_->path() : path_;
 }
 
 void ByteSource::spool() {

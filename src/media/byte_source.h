@@ -43,6 +43,9 @@ class ByteSource {
   // Turns a pipe that has not been read from into a nameless temporary file.
   void spool();
 
+  // A path by which the same bytes can be opened again while this object exists. A pipe has none unless it is spooled.
+  std::optional<std::filesystem::path> path() const;
+
   void stop() { stopped_ = true; }
   bool stopped() const { return stopped_; }
 
@@ -54,6 +57,7 @@ class ByteSource {
 
   std::int64_t read_pipe(std::span<char> buffer) const;
 
+  std::filesystem::path path_;
   File file_;                        // Empty for standard input.
   std::optional<ScratchFile> copy_;  // Of a pipe, once it is spooled.
   int descriptor_ = 0;

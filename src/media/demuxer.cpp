@@ -188,11 +188,6 @@ std::vector<AudioTrack> Demuxer::tracks() const {
   return tracks;
 }
 
-int Demuxer::track() const {
-  const std::vector<AVStream*> streams = audio_streams();
-  return static_cast<int>(std::ranges::find(streams, link_.stream) - streams.begin()) + 1;
-}
-
 void Demuxer::choose(int track) {
   chosen_track_ = track;
   use(audio_streams().at(track - 1));
@@ -201,6 +196,8 @@ void Demuxer::choose(int track) {
 }
 
 void Demuxer::use(AVStream* stream) {
+  const std::vector<AVStream*> streams = audio_streams();
+  track_ = static_cast<int>(std::ranges::find(streams, stream) - streams.begin()) + 1;
   link_.stream = stream;
   link_.codec = stream->codecpar->codec_id;
   link_.packet_end = -1;

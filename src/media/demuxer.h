@@ -24,10 +24,10 @@ class Demuxer {
   Demuxer(const Demuxer&) = delete;
   Demuxer& operator=(const Demuxer&) = delete;
 
-  bool is_file() const { return source_.size().has_value(); }  // Unlike a pipe, it can be opened again.
+  std::optional<std::filesystem::path> path() const { return source_.path(); }  // As in ByteSource.
   std::vector<AudioTrack> tracks() const;
-  int track() const;       // The number of the track being read. It starts as the one that a player would choose.
-  void choose(int track);  // This comes before the first packet.
+  int track() const { return track_; }  // The track being read. At first it is the one that a player would choose.
+  void choose(int track);               // This comes before the first packet.
 
   const AVStream& stream() const { return *link_.stream; }
   std::optional<double> seconds(std::int64_t timestamp) const;
@@ -99,6 +99,7 @@ class Demuxer {
   Owned<AVIOContext> bytes_;
   Owned<AVPacket> packet_;
   Link link_;
+  int track_ = 1;
   std::optional<int> chosen_track_;
   std::optional<double> duration_;
   int broken_links_ = 0;

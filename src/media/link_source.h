@@ -35,6 +35,7 @@ class LinkSource {
   std::int64_t read(std::span<char> buffer);
   std::int64_t available() const { return bytes_.available(); }
   void spool() { bytes_.spool(); }
+  std::optional<std::filesystem::path> path() const { return bytes_.path(); }
   void stop() { bytes_.stop(); }
   bool stopped() const { return bytes_.stopped(); }
 

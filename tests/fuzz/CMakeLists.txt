@@ -14,6 +14,12 @@ endfunction()
 myna_fuzzers(formats gguf safetensors whisper_cpp onnx)
 myna_fuzzers(text jinja grammar options tool_calls)
 
+# These sources of the media layer need no FFmpeg, so the fuzzer builds without the layer.
+myna_fuzzers(core links)
+foreach(name byte_source link_source signatures)
+  target_sources(links_fuzzer PRIVATE ${PROJECT_SOURCE_DIR}/src/media/${name}.cpp)
+endforeach()
+
 add_executable(write_seeds write_seeds.cpp)
 target_link_libraries(write_seeds PRIVATE myna_fuzz_support)
 

@@ -108,6 +108,11 @@ Seeds all_seeds() {
     const std::size_t which = seeds["tool_calls"].size() % fuzz::kCallTemplates.size();
     seeds["tool_calls"].push_back(fmt::format(R"({}§§{{"properties":{{"a":{}}}}})", which, schema));
   }
+  using namespace std::string_literals;
+  for (std::string link : {"RIFF\0\0\0\0WAVEdata\0\1\0\0"s, "OggS\0\2"s, "fLaC\0\0\0\x22"s, "ID3\4\0\0\0\0\0\1"s}) {
+    link.resize(1200, 'x');
+    seeds["links"].push_back(link + link);
+  }
   return seeds;
 }
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 #include <random>
 
 #include "media/recordings.h"
@@ -98,10 +99,11 @@ TEST_F(Containers, TagsAreNeitherAudioNorDamage) {
   const std::string ape = "APETAGEX" + std::string(5000, 'x');
   const std::string id3 = std::string(4096, 'x').insert(0, "ID3\4\0\0\0\0\x20\0", 10);
   const std::size_t length = read(folder_ / "a.mp3").samples.size();
-  for (const std::string& bytes : {id3 + id3 + mp3, mp3 + id3, mp3 + ape + mp3}) {
+  const std::map<std::string, int> copies_in{{id3 + id3 + mp3, 1}, {mp3 + id3, 1}, {mp3 + ape + mp3, 2}};
+  for (const auto& [bytes, copies] : copies_in) {
     const Reading reading = read(write("tagged.mp3", bytes));
     EXPECT_THAT(reading.warnings, IsEmpty());
-    EXPECT_NEAR(reading.samples.size(), bytes.size() / mp3.size() * length, kRate / 4.0);
+    EXPECT_NEAR(reading.samples.size(), copies * length, kRate / 4.0);
   }
 }
 

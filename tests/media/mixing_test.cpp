@@ -118,7 +118,8 @@ TEST_F(Mixing, ABurstBeyondOneLeavesTheRestAlone) {
 }
 
 TEST_F(Mixing, BleedIsMutedAndEachSpeakersOwnSoundIsUnchanged) {
-  const Samples first = speech(), second = delayed(other_voice(), 8);
+  const Samples& first = speech();
+  const Samples second = delayed(other_voice(), 8);
   for (const float bleed : {0.02F, 0.06F, 0.2F}) {
     const Channels heard{sum(sum(first, across_the_room(second, bleed)), noise(14, 1e-4F)),
                          sum(sum(second, across_the_room(first, bleed)), noise(14, 1e-4F))};

@@ -48,6 +48,11 @@ TEST_F(Tracks, OnAPipeASilentOneIsReported) {
               ElementsAre(HasSubstr("reading audio track 1"), HasSubstr("is silent; choose one of 2")));
 }
 
+TEST_F(Tracks, APipedMp4IsTriedLikeAFile) {
+  const PipedInput input(bytes_of(make("two.m4a", "-f lavfi -t 3 -i anullsrc -i speech.wav -map 0 -map 1")));
+  EXPECT_LT(error_db(read("-").samples, speech()), -20);
+}
+
 TEST_F(Tracks, OneIsChosenByNumberOrLanguage) {
   const fs::path path = three_tracks(3);
   for (const char* track : {"2", "ger", "DEU", "de", "de-AT"}) {

@@ -84,7 +84,7 @@ void MappingGuard::handle_fault(int signal, siginfo_t* details, void* context) {
   if (details->si_code == BUS_ADRERR) {
     const std::scoped_lock lock(guards_lock);
     for (MappingGuard* guard = first_guard; guard != nullptr && !is_absorbed; guard = guard->next_) {
-      is_absorbed = guard->absorb_fault_at(details->si_addr);
+      is_absorbed = guard->absorb_fault_at(static_cast<const std::byte*>(details->si_addr));
     }
   }
   if (!is_absorbed) pass_to_host(signal, details, context);
@@ -92,8 +92,8 @@ void MappingGuard::handle_fault(int signal, siginfo_t* details, void* context) {
 }
 
 // The zeros take no memory, since all their pages are the system's one page of zeros.
-bool MappingGuard::absorb_fault_at(const void* address) {
-  const std::less<const void*> is_before;
+bool MappingGuard::absorb_fault_at(const std::byte* address) {
+  const std::less is_before;
   if (is_before(address, mapping_.data()) || !is_before(address, mapping_.data() + mapping_.size())) return false;
   has_faulted_ = true;
   return mmap(const_cast<std::byte*>(mapping_.data()), mapping_.size(), PROT_READ,

@@ -27,7 +27,7 @@ class MappingGuard {
 
  private:
   static void handle_fault(int signal, siginfo_t* details, void* context);
-  bool absorb_fault_at(const void* address);
+  bool absorb_fault_at(const std::byte* address);
 
   std::span<const std::byte> mapping_;
   std::atomic<bool> has_faulted_ = false;
