@@ -23,6 +23,7 @@ class RepositoryCache {
 
   static std::vector<std::string> repositories_in(const std::filesystem::path& cache);
 
+  const std::filesystem::path& folder() const { return folder_; }
   std::filesystem::path blob(const std::string& id) const { return folder_ / "blobs" / id; }
   std::filesystem::path lock(const std::string& id) const { return locks_ / (id + ".lock"); }
   std::filesystem::path snapshot(const std::string& commit) const { return folder_ / "snapshots" / commit; }

@@ -15,6 +15,7 @@
 #include "hub/gguf_names.h"
 #include "hub/needed_files.h"
 #include "hub/preflight.h"
+#include "hub/shared_blobs.h"
 #include "hub/speech_names.h"
 
 namespace myna {
@@ -320,8 +321,9 @@ std::uintmax_t remove_model(std::string_view name, const HubSettings& settings) 
   const RepositoryCache cache(settings.cache, address.repository);
   return explaining_file_errors([&] {
     const std::uintmax_t before = cache.bytes();
+    const auto shared = shared_blobs_of(cache.folder());
     require(remove_from(cache, address), "{} is not in the cache {}", address.text(), settings.cache.string());
-    return before - std::min(before, cache.bytes());
+    return before - std::min(before, cache.bytes()) + remove_unused_shared_blobs(settings.cache, shared);
   });
 }
 

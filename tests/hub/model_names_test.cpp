@@ -200,6 +200,21 @@ TEST_F(ModelNames, ListsWhatMynaCanRun) {
                                      "openai/whisper-tiny@v2 [] 300035"));
 }
 
+TEST_F(ModelNames, RemovesASharedBlobWithItsLastRepository) {
+  const fs::path shared = settings_.cache / "blobs/ab/abcd";
+  fs::create_directories(shared.parent_path());
+  for (const std::string repository : {"me/first", "me/second"}) {
+    hub_.publish(repository, {{"a.bin", "lmgg"}});
+    const fs::path blob = fs::canonical(resolve(repository + ":a.bin"));
+    fs::rename(blob, shared);
+    fs::create_symlink("../../blobs/ab/abcd", blob);
+  }
+  EXPECT_EQ(remove_model("me/first", settings_), 0);
+  EXPECT_TRUE(fs::exists(shared));
+  EXPECT_EQ(remove_model("me/second:a.bin", settings_), 4);
+  EXPECT_FALSE(fs::exists(shared));
+}
+
 TEST_F(ModelNames, RemovesOnlyWhatNothingElseUses) {
   hub_.publish("openai/whisper-tiny", whisper_files(2), "v2");
   hub_.publish("me/files", {{"a.bin", "lmgg"}, {"b.bin", "lmgg"}});
