@@ -1,7 +1,7 @@
 # myna_require_version(NAME FOUND) stops configuring if the version FOUND is older than NAME's in oldest-versions.txt.
 function(myna_require_version name found)
   file(STRINGS ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/oldest-versions.txt row REGEX "^${name} ")
-  string(REGEX MATCH " ([0-9.]+) " row "${row}")
+  string(REGEX MATCH " ([0-9.]+)" row "${row}")
   if(found VERSION_LESS CMAKE_MATCH_1)
     message(FATAL_ERROR "Myna needs ${name} ${CMAKE_MATCH_1} or newer, but found ${found}. See docs/building.md.")
   endif()
