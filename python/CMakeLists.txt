@@ -2,13 +2,13 @@
 if(NOT SKBUILD)
   set(Python_EXECUTABLE ${PROJECT_SOURCE_DIR}/.cache/test/bin/python CACHE FILEPATH "A Python that has nanobind")
 endif()
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
                 OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
 set(package ${CMAKE_CURRENT_BINARY_DIR}/myna)
-nanobind_add_module(myna_python NB_SUPPRESS_WARNINGS native/arguments.cpp native/calls.cpp native/job.cpp
+nanobind_add_module(myna_python STABLE_ABI NB_SUPPRESS_WARNINGS native/arguments.cpp native/calls.cpp native/job.cpp
                     native/module.cpp)
 target_link_libraries(myna_python PRIVATE myna_capi)
 target_include_directories(myna_python PRIVATE ${PROJECT_SOURCE_DIR}/src) # For the inline functions of core/platform.
@@ -36,4 +36,13 @@ if(SKBUILD)
   # Under its soname alone: a wheel holds no links.
   install(PROGRAMS $<TARGET_FILE:myna_capi> DESTINATION myna/lib RENAME $<TARGET_SONAME_FILE_NAME:myna_capi>
           COMPONENT python)
+  # scripts/wheel builds an FFmpeg for the wheel to carry. auditwheel cannot find it, since it is loaded on first use.
+  if(MYNA_FFMPEG_SUFFIX)
+    set_target_properties(myna myna_capi PROPERTIES INSTALL_RPATH $ORIGIN)
+    foreach(library IN LISTS ffmpeg_libraries)
+      string(REGEX MATCH "^[0-9]+" major ${ffmpeg_${library}_VERSION})
+      file(REAL_PATH ${ffmpeg_${library}_LIBDIR}/${library}.so file)
+      install(PROGRAMS ${file} DESTINATION myna/lib RENAME ${library}.so.${major} COMPONENT python)
+    endforeach()
+  endif()
 endif()

@@ -10,7 +10,7 @@ namespace myna::python {
 
 const char* Arguments::text(nb::handle value, const char* name) {
   if (!nb::isinstance<nb::str>(value))
-    nb::raise_type_error("%s must be a string, not %s", name, Py_TYPE(value.ptr())->tp_name);
+    nb::raise_type_error("%s must be a string, not %s", name, nb::inst_name(value).c_str());
   Py_ssize_t size = 0;
   const char* utf8 = PyUnicode_AsUTF8AndSize(keep(nb::borrow(value)).ptr(), &size);
   if (!utf8) throw nb::python_error();

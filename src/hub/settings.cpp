@@ -1,5 +1,7 @@
 #include "hub/settings.h"
 
+#include <curl/curl.h>
+
 #include <algorithm>
 #include <cstdlib>
 
@@ -14,6 +16,19 @@ std::chrono::seconds seconds_variable(const char* name, std::chrono::seconds oth
   const std::chrono::seconds value(std::strtoll(variable({name}).value_or("").c_str(), nullptr, 10));
   // A huge number is a common way to say "never", and libcurl refuses it.
   return value.count() > 0 ? std::min<std::chrono::seconds>(value, std::chrono::days(1)) : otherwise;
+}
+
+// The libcurl that a wheel carries looks for the system's certificates where its own distribution keeps them. If they
+// are not there, this gives the file of the distribution that is running: Debian's, Fedora's, openSUSE's or another's.
+std::vector<fs::path> certificates_unknown_to_libcurl() {
+  std::error_code absent;
+  const char* built_in = curl_version_info(CURLVERSION_NOW)->cainfo;
+  if (built_in == nullptr || fs::exists(built_in, absent)) return {};
+  for (const char* file : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
+                           "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
+    if (fs::exists(file, absent)) return {file};
+  }
+  return {};
 }
 
 }  // namespace
@@ -35,6 +50,7 @@ HubSettings HubSettings::from_environment() {
   for (const char* name : {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"}) {
     if (const auto file = variable({name})) settings.certificate_files.emplace_back(*file);
   }
+  if (settings.certificate_files.empty()) settings.certificate_files = certificates_unknown_to_libcurl();
   settings.certificate_folder = variable({"SSL_CERT_DIR"}).value_or("");
   return settings;
 }
