@@ -162,6 +162,18 @@ class DecodeOptions(TypedDict, total=False):
     max_line_width: int | None
     # Lines in a subtitle. The default is 2.
     max_lines: int | None
+    # Show a subtitle at least this long. The default is 0.834.
+    min_cue_duration: float | None
+    # Show a subtitle at most this long. The default is 7.
+    max_cue_duration: float | None
+    # The most characters a second in a subtitle; 0 is no limit. The default is 20.
+    reading_speed: float | None
+    # Leave this much time between two subtitles. The default is 0.084.
+    cue_gap: float | None
+    # Keep a subtitle this long after its last word. The default is 0.5.
+    cue_hold: float | None
+    # Keep an article on the line of the next word. The default is True.
+    bind_articles: bool | None
     # Of the result's document, such as txt, json, srt or vtt.
     format: str | None
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include <chrono>
@@ -97,8 +98,24 @@ class PlanSink : public Sink {
   std::optional<AudioEncoder> page_audio_;
 };
 
-std::optional<TranscriptFormat> format_of(const fs::path& file) {
-  return file.has_extension() ? find_format(lower_case(file.extension().string()).substr(1)) : std::nullopt;
+std::string extension_of(const fs::path& file) {
+  return file.has_extension() ? lower_case(file.extension().string()).substr(1) : "";
+}
+
+std::optional<TranscriptFormat> format_of(const fs::path& file) { return find_format(extension_of(file)); }
+
+// Any other name, such as "notes" or "talk.log", gets plain text.
+TranscriptFormat implied_format(const fs::path& output) {
+  // Programs that open these expect subtitles or a document, and would refuse plain text or show nothing.
+  static constexpr auto kUnwritten = std::to_array<std::string_view>(
+      {"cap",     "dfxp", "imsc", "itt",   "mcc", "sami",  "sbv",    "scc",  "smi", "ssa",
+       "stl",     "sub",  "sup",  "usf",   "xml", "ctm",   "eaf",    "rttm", "stm", "textgrid",
+       "webvtt",  "doc",  "docx", "epub",  "htm", "jsonl", "ndjson", "ods",  "odt", "pages",
+       "parquet", "pdf",  "rtf",  "xhtml", "xls", "xlsx",  "yaml",   "yml"});
+  require_usage(std::ranges::count(kUnwritten, extension_of(output)) == 0,
+                "Myna does not write .{} files; choose another extension, or name the format with --format",
+                extension_of(output));
+  return format_of(output).value_or(TranscriptFormat::txt);
 }
 
 // Fills in what one flag implies for another.
@@ -111,7 +128,7 @@ void complete(Arguments& arguments) {
   if (arguments.output_dir.empty() && (arguments.output.empty() || arguments.output == kStandardOutputPath)) {
     arguments.output = "-";
   }
-  if (arguments.formats.empty()) arguments.formats = {format_of(arguments.output).value_or(TranscriptFormat::txt)};
+  if (arguments.formats.empty()) arguments.formats = {implied_format(arguments.output)};
   if (arguments.output == "-") {
     require_usage(arguments.formats.size() == 1, "several formats need -o or --output-dir");
     require_usage(!arguments.skip_existing, "--skip-existing needs -o or --output-dir");

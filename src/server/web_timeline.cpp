@@ -26,6 +26,7 @@ nlohmann::json timed_words(const Segment& segment) {
 WebTimeline::WebTimeline() : srt_(make_srt_writer({})), vtt_(make_vtt_writer({})), txt_(make_txt_writer({})) {}
 
 void WebTimeline::hear(std::span<const float> samples) {
+  summary_.end += static_cast<double>(samples.size()) / kSpeechRate;
   for (const float sample : samples) {
     peak_ = std::max(peak_, std::abs(sample));
     if (++peak_samples_ == kSamplesPerLevel) end_level();
@@ -39,7 +40,7 @@ void WebTimeline::add(const Segment& segment) {
 
 void WebTimeline::finish() {
   if (peak_samples_ > 0) end_level();
-  for (TranscriptWriter* writer : {srt_.get(), vtt_.get(), txt_.get()}) writer->finish({});
+  for (TranscriptWriter* writer : {srt_.get(), vtt_.get(), txt_.get()}) writer->finish(summary_);
 }
 
 std::optional<std::string> WebTimeline::take_event(double progress) {

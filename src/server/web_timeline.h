@@ -28,8 +28,9 @@ class WebTimeline {
  private:
   void end_level();
 
-  std::vector<int> levels_;  // The peak of each 20 ms, from 0 to 255.
-  float peak_ = 0;           // Of the level that is not complete.
+  RecordingSummary summary_;  // Its end keeps the last subtitle within the recording.
+  std::vector<int> levels_;   // The peak of each 20 ms, from 0 to 255.
+  float peak_ = 0;            // Of the level that is not complete.
   std::size_t peak_samples_ = 0;
   std::vector<Segment> segments_;
   std::unique_ptr<TranscriptWriter> srt_, vtt_, txt_;

@@ -60,6 +60,17 @@ TEST_F(Transcribe, TakesTheFormatFromTheOutputsName) {
   output_of("transcribe man.wav -o man.vtt --max-line-width 12 --max-lines 1");
   EXPECT_THAT(file("man.vtt"), StartsWith("WEBVTT\n"));
   EXPECT_THAT(lines_of(output_of("grep -v -e '-->' man.vtt")), Each(SizeIs(Le(12))));
+
+  output_of("transcribe man.wav -o man.ASS --cue-hold 0 --no-bind-articles; transcribe man.wav -o man.log");
+  EXPECT_THAT(output_of("ffmpeg -v error -f ass -i man.ASS -f srt -"), AllOf(HasSubstr(" --> "), Says("young man")));
+  EXPECT_THAT(file("man.log"), StartsWith("He was"));
+}
+
+TEST_F(Transcribe, RefusesTheExtensionOfAFormatThatItDoesNotWrite) {
+  for (const std::string extension : {"sbv", "SSA", "docx", "pdf"})
+    expect_error("transcribe man.wav -o man." + extension, 2, "does not write");
+  output_of("transcribe man.wav -o man.dfxp --format ttml");
+  EXPECT_THAT(file("man.dfxp"), StartsWith("<?xml"));
 }
 
 TEST_F(Transcribe, TimesWordsInJsonOnRequest) {

@@ -8,6 +8,7 @@ import struct
 import subprocess
 import wave
 from pathlib import Path
+from xml.etree import ElementTree
 
 import myna
 import numpy as np
@@ -99,6 +100,23 @@ def test_a_transcription_is_the_same(command, server, c_api, whisper, tmp_path, 
             assert ("Speaker 2: " in printed) == bool(options)
     speakers = {segment.speaker: plain(segment.text) for segment in whisper.transcribe(frames, **options).segments}
     assert speakers.keys() == ({1, 2} if options else {None})
+
+
+@pytest.mark.parametrize("name", ["ass", "ttml"])
+def test_subtitles_follow_the_same_rules(command, server, c_api, whisper, name):
+    options = {"max_line_width": 16, "max_lines": 1, "cue_gap": 0.25, "reading_speed": 5, "min_cue_duration": 0}
+    printed = command("transcribe", "-m", "tiny", CARDS, "--format", name, *flags(options)).stdout
+    assert server.upload(TRANSCRIPTIONS, CARDS.read_bytes(), response_format=name, **options).body.decode() == printed
+    assert c_api("transcribe", "tiny", CARDS, {}, options | {"format": name}).stdout == printed
+    assert whisper.transcribe(CARDS, format=name, **options).document == printed
+
+    if name == "ttml":
+        cues = [(p.get("begin"), p.get("end"), p.text) for p in ElementTree.fromstring(printed).iterfind(".//{*}p")]
+    else:
+        cues = re.findall(r"^Dialogue: 0,(.+?),(.+?),Default,,0,0,0,,(.*)$", printed, re.MULTILINE)
+    assert plain(" ".join(text for *_, text in cues)) == plain(whisper.transcribe(CARDS).text)
+    seconds = [float(time.rpartition(":")[2]) for cue in cues for time in cue[:2]]
+    assert seconds[2] - seconds[1] == pytest.approx(0.25)
 
 
 def test_a_chat_is_the_same(command, start_server, c_api, language_model, tmp_path):

@@ -17,17 +17,25 @@ struct CueLayout {
   int max_lines = 2;
 
   // Durations are in seconds. A value of 0 turns a rule off, except for the longest duration.
-  double min_cue_duration = 5.0 / 6;
+  double min_cue_duration = 0.834;  // Five sixths of a second.
   double max_cue_duration = 7;
   double reading_speed = 20;  // The most characters a second, spaces included.
-  double cue_gap = 2.0 / 24;  // The least time between two cues: two frames of film.
+  double cue_gap = 0.084;     // The least time between two cues: two frames at 24 a second.
   double cue_hold = 0.5;      // How long a cue stays after its last word. A shorter blank between cues is closed.
   bool bind_articles = true;  // Whether an article stays on the line of the word after it.
 };
 
 inline constexpr std::tuple kCueFields{
     field("max_line_width", &CueLayout::max_line_width, rule::Range{1, 1000}, "Characters in a line of a subtitle"),
-    field("max_lines", &CueLayout::max_lines, rule::Range{1, 100}, "Lines in a subtitle")};
+    field("max_lines", &CueLayout::max_lines, rule::Range{1, 100}, "Lines in a subtitle"),
+    field("min_cue_duration", &CueLayout::min_cue_duration, rule::Seconds{0, 60}, "Show a subtitle at least this long"),
+    field("max_cue_duration", &CueLayout::max_cue_duration, rule::Seconds{0.1, 3600},
+          "Show a subtitle at most this long"),
+    field("reading_speed", &CueLayout::reading_speed, rule::Range{1.0, 1000.0, /*or_zero=*/true},
+          "The most characters a second in a subtitle; 0 is no limit"),
+    field("cue_gap", &CueLayout::cue_gap, rule::Seconds{0, 10}, "Leave this much time between two subtitles"),
+    field("cue_hold", &CueLayout::cue_hold, rule::Seconds{0, 60}, "Keep a subtitle this long after its last word"),
+    field("bind_articles", &CueLayout::bind_articles, rule::Switch(), "Keep an article on the line of the next word")};
 
 // One subtitle.
 struct Cue {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <map>
 #include <utility>
 
 #include "server/responses.h"
@@ -33,7 +34,9 @@ std::string text_by_lines(std::span<const Segment> segments) {
 }
 
 Response text_response(std::string text, std::string_view format) {
-  const char* type = format == "srt" ? "application/x-subrip" : format == "vtt" ? "text/vtt" : "text/plain";
+  static const std::map<std::string_view, std::string_view> types{
+      {"srt", "application/x-subrip"}, {"vtt", "text/vtt"}, {"ass", "text/x-ssa"}, {"ttml", "application/ttml+xml"}};
+  const std::string_view type = types.contains(format) ? types.at(format) : "text/plain";
   if (!text.empty() && !text.ends_with('\n')) text += '\n';
   return {.content_type = fmt::format("{}; charset=utf-8", type), .body = std::move(text)};
 }
