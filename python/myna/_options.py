@@ -82,6 +82,8 @@ class AudioOptions(TypedDict, total=False):
     offset: float | None
     # Stop after this long.
     duration: float | None
+    # The audio track to read: its number from 1, its language, or all.
+    track: str | None
 
 
 class VadOptions(TypedDict, total=False):

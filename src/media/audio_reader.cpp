@@ -89,7 +89,7 @@ class AudioReader::Pipeline {
     } else {
       if (!options.track.empty() && options.track != kAllTracks)
         demuxer->choose(find_track(tracks, demuxer->track(), options.track));
-      readers_.push_back(std::make_unique<TrackReader>(std::move(demuxer), options));
+      readers_.push_back(std::make_unique<TrackReader>(std::move(demuxer), options_of_a_track()));
     }
     planes_.resize(readers_.size() * readers_.front()->pending().size());
     if (options.suppress_bleed && channels() > 1) gate_.emplace(channels(), options.rate);
@@ -128,12 +128,16 @@ class AudioReader::Pipeline {
   }
 
  private:
+  AudioReaderOptions options_of_a_track() const {
+    AudioReaderOptions options = options_;
+    options.separate_channels &= options.track != kAllTracks;  // The tracks are then the channels.
+    return options;
+  }
+
   void open_all(const fs::path& path, const std::vector<AudioTrack>& tracks) {
     constexpr std::size_t kMostTracks = 64;
     require(tracks.size() <= kMostTracks, "has {} audio tracks, expected at most {}", tracks.size(), kMostTracks);
-    AudioReaderOptions each = options_;
-    each.separate_channels = false;
-    for (const AudioTrack& track : tracks) readers_.push_back(open_track(path, track.number, each));
+    for (const AudioTrack& track : tracks) readers_.push_back(open_track(path, track.number, options_of_a_track()));
   }
 
   // A pipe cannot be tried first and read afterwards, so there the silence is only reported.

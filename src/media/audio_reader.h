@@ -8,9 +8,9 @@
 #include <string>
 #include <string_view>
 #include <vector>
-#include "text/options/fields.h"
 
 #include "media/audio_tracks.h"
+#include "text/options/fields.h"
 
 namespace myna {
 
@@ -42,7 +42,9 @@ struct AudioReaderOptions {
 inline constexpr std::tuple kAudioReaderFields{
     field("offset", &AudioReaderOptions::offset, rule::Seconds(),
           "Start here. Times in the results still count from the recording's start"),
-    field("duration", &AudioReaderOptions::duration, rule::Seconds{0, rule::kInfinity}, "Stop after this long")};
+    field("duration", &AudioReaderOptions::duration, rule::Seconds{0, rule::kInfinity}, "Stop after this long"),
+    field("track", &AudioReaderOptions::track, rule::Name{"TRACK"},
+          "The audio track to read: its number from 1, its language, or all")};
 
 // A stretch of audio, one channel after another.
 struct AudioChunk {

@@ -6,7 +6,6 @@
 
 #include "core/platform/memory_file.h"
 #include "media/mono_resampler.h"
-#include "media/samples.h"
 
 namespace myna {
 
@@ -63,47 +62,34 @@ class FileSource final : public AudioInput::Source {
   AudioReader reader_;
 };
 
+// One channel that is within range needs none of the reader's repairs, and at the wanted rate not even FFmpeg.
 class SampleSource final : public AudioInput::Source {
  public:
-  SampleSource(std::span<const float> samples, int channels, int rate, const AudioReaderOptions& options)
-      : rate_(rate), given_(options.separate_channels ? channels : 1) {
-    while (resamplers_.size() < given_.size()) resamplers_.emplace_back(rate, options.rate);
+  SampleSource(std::span<const float> samples, int rate, const AudioReaderOptions& options)
+      : rate_(rate), resampler_(rate, options.rate) {
     const auto count = [&](double seconds) {
-      const std::size_t frames = samples.size() / channels;
-      return channels * std::llround(std::min(seconds * rate, static_cast<double>(frames)));
+      return std::llround(std::min(seconds * rate, static_cast<double>(samples.size())));
     };
-    const double length = static_cast<double>(samples.size()) / channels / rate;
-    require(options.offset == 0 || options.offset < length,
-            "the offset of {:g} s is past the end of the samples, at {:.2f} s", options.offset, length);
     samples = samples.subspan(count(options.offset));
     samples = samples.first(count(options.duration.value_or(INFINITY)));
-
-    const float share = options.separate_channels ? 1 : 1 / static_cast<float>(channels);
-    for (std::vector<float>& channel : given_) channel.resize(samples.size() / channels);
-    for (int channel = 0; channel < channels; ++channel) {
-      std::vector<float>& target = given_[options.separate_channels ? channel : 0];
-      for (std::size_t i = 0; i < target.size(); ++i)
-        target[i] += share * sound_or_silence(samples[i * channels + channel]);
-    }
+    given_.assign(samples.begin(), samples.end());
   }
 
-  int channels() const override { return static_cast<int>(given_.size()); }
-  double expected_duration() const override { return static_cast<double>(given_.front().size()) / rate_; }
+  int channels() const override { return 1; }
+  double expected_duration() const override { return static_cast<double>(given_.size()) / rate_; }
 
   bool append(Channels& channels, const WarningSink& /*warn*/) override {
-    const std::size_t count = std::min<std::size_t>(given_.front().size() - frames_done_, rate_);
-    for (std::size_t i = 0; i < channels.size(); ++i) {
-      const std::span<const float> second = std::span(given_[i]).subspan(frames_done_, count);
-      append_to(channels[i], count > 0 ? resamplers_[i].convert(second) : resamplers_[i].flush());
-    }
+    const std::size_t count = std::min<std::size_t>(given_.size() - frames_done_, rate_);
+    const std::span<const float> second = std::span(given_).subspan(frames_done_, count);
+    append_to(channels.front(), count > 0 ? resampler_.convert(second) : resampler_.flush());
     frames_done_ += count;
     return count > 0;
   }
 
  private:
   int rate_;
-  Channels given_;
-  std::vector<MonoResampler> resamplers_;
+  MonoResampler resampler_;
+  std::vector<float> given_;
   std::size_t frames_done_ = 0;
 };
 
@@ -135,9 +121,18 @@ AudioInput AudioInput::from_samples(std::span<const float> samples, std::int64_t
   constexpr int kMostChannels = 64;
   require(channels >= 1 && channels <= kMostChannels && samples.size() % channels == 0,
           "expected whole frames of 1 to {} channels, found {} samples of {}", kMostChannels, samples.size(), channels);
-  require(std::in_range<int>(rate), "expected a sample rate, found {}", rate);
-  return {std::make_unique<SampleSource>(samples, static_cast<int>(channels), static_cast<int>(rate), options),
-          "the recording", options};
+  require(rate > 0 && std::in_range<int>(rate), "expected a sample rate, found {}", rate);
+  const double length = static_cast<double>(samples.size()) / static_cast<double>(channels * rate);
+  require(options.offset == 0 || options.offset < length,
+          "the offset of {:g} s is past the end of the samples, at {:.2f} s", options.offset, length);
+
+  const bool is_in_range = std::ranges::all_of(samples, [](float sample) { return std::abs(sample) <= 1; });
+  if (samples.empty() || (channels == 1 && is_in_range && options.track.empty())) {
+    return {std::make_unique<SampleSource>(samples, static_cast<int>(rate), options), "the recording", options};
+  }
+  AudioReaderOptions raw = options;
+  raw.raw = RawPcm{.format = "f32le", .rate = static_cast<int>(rate), .channels = static_cast<int>(channels)};
+  return from_bytes({reinterpret_cast<const char*>(samples.data()), samples.size_bytes()}, raw);
 }
 
 AudioInput::AudioInput(std::unique_ptr<Source> source, std::string name, const AudioReaderOptions& options)

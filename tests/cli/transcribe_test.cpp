@@ -112,6 +112,24 @@ TEST_F(Transcribe, LabelsChannelsAsSpeakersInOrderOfTime) {
       ElementsAre(StartsWith("Speaker 2: He was"), StartsWith("Speaker 1: He might"), StartsWith("Speaker 2: He was")));
 }
 
+TEST_F(Transcribe, WritesAnOverheardVoiceOnce) {
+  output_of(R"(make_talk; ffmpeg -i talk.wav -af 'pan=stereo|c0=0.1*c0|c1=c0' room.wav)");
+  EXPECT_THAT(lines_of(output_of("transcribe room.wav --speakers channels")),
+              ElementsAre(StartsWith("Speaker 2: He was"), StartsWith("Speaker 2: He might")));
+}
+
+TEST_F(Transcribe, ChoosesAmongTracks) {
+  output_of(R"(make_talk; ffmpeg -f lavfi -t 3 -i anullsrc -i man.wav -i talk.wav -map 0 -map 1 -map 2 -c:a flac \
+      -filter:a:2 'volume=0:enable=lt(t\,5)' -metadata:s:2 language=eng film.mkv)");
+  const Outcome unasked = run("transcribe film.mkv");
+  EXPECT_THAT(unasked.out, Says("young man"));
+  EXPECT_THAT(unasked.err, HasSubstr("track 1 is silent or unreadable; the other tracks are 1, 3 (eng)"));
+  EXPECT_THAT(output_of("transcribe film.mkv --track en"), AllOf(Says("might"), Not(Says("young man"))));
+  EXPECT_THAT(lines_of(output_of("transcribe film.mkv --track all")),
+              ElementsAre(StartsWith("Speaker 2: He was"), StartsWith("Speaker 3: He might")));
+  expect_error("transcribe film.mkv --track 4", 1, "has no audio track \"4\", only 1, 2, 3 (eng)");
+}
+
 TEST_F(Transcribe, HearsTheSameWordsInEveryContainer) {
   output_of(R"(mkdir in
       ffmpeg -f lavfi -i color=s=64x64:d=3 -i man.wav -map 0 -map 1 in/video.mp4 -map 1 in/aac.m4a \

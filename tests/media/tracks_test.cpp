@@ -74,7 +74,8 @@ TEST_F(Tracks, AllAreChannelsOfTheLongestOnesLength) {
   EXPECT_THAT(read_channels(path, {.track = "all"}), ElementsAre(Each(0), speech(), tone));
   for (std::size_t i = 0; i < mean.size(); ++i) mean[i] = (mean[i] + tone[i]) / 3;
   EXPECT_LT(error_db(read(path, {.track = "all"}).samples, mean), -120);
-  EXPECT_EQ(read(speech_file(), {.track = "all"}).samples, speech());
+  EXPECT_THAT(read_channels(convert("one.wav", "-af 'pan=stereo|c0=c0|c1=c0'"), {.track = "all"}),
+              ElementsAre(speech()));
   const PipedInput input(bytes_of(path));
   EXPECT_ERROR(read("-", {.track = "all"}), "only from a file");
 }

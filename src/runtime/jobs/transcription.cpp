@@ -19,7 +19,7 @@ class TranscriptionJob final : public Producer<TranscriptionUpdate> {
                    const AudioInput& audio, std::shared_ptr<AudioFeed> feed)
       : model_(std::move(model)),
         options_(request.options),
-        has_channels_(request.speakers == Speakers::channels),
+        has_channels_(request.channels_are_speakers()),
         may_overtake_(request.may_overtake),
         feed_(std::move(feed)),
         recordings_(has_channels_ ? audio.channels() : 1),
@@ -97,12 +97,12 @@ class TranscriptionJob final : public Producer<TranscriptionUpdate> {
 
 AudioReaderOptions TranscriptionRequest::reader_options() const {
   AudioReaderOptions reader = audio;
-  reader.separate_channels |= speakers == Speakers::channels;
+  if (channels_are_speakers()) reader.separate_channels = reader.suppress_bleed = true;
   return reader;
 }
 
 OutputOptions TranscriptionRequest::output_options() const {
-  return {.channels = speakers == Speakers::channels, .words = options.word_times, .cues = cues};
+  return {.channels = channels_are_speakers(), .words = options.word_times, .cues = cues};
 }
 
 Options transcription_options(TranscriptionRequest& request) {

@@ -21,6 +21,9 @@ enum class Speakers : std::uint8_t { none, channels, turns };
 struct TranscriptionRequest {
   AudioReaderOptions reader_options() const;  // To open the recording with.
 
+  // Whether each channel is transcribed apart, as one speaker. Reading all tracks implies it, since each is a channel.
+  bool channels_are_speakers() const { return speakers == Speakers::channels || audio.track == kAllTracks; }
+
   // Asks for whatever the format needs, such as word times. Call it for every format before making any writer.
   void prepare_for(const FormatInfo& format) { options.word_times |= format.needs_word_times; }
   OutputOptions output_options() const;
