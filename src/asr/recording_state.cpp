@@ -25,7 +25,8 @@ void check_abilities(const RecognizerAbilities& abilities, const TranscribeOptio
   require(trim(options.hotwords).empty() || abilities.hotwords, "this model takes no hotwords");
   require(!options.grammar || abilities.grammar, "this model cannot follow a grammar");
   require(!options.speaker_turns || abilities.speaker_turns,
-          "this model does not mark speaker turns; that needs a tinydiarize model, such as small.en-tdrz");
+          "this model does not mark speaker turns; that needs a tinydiarize model, such as small.en-tdrz, with 'tdrz' "
+          "in its name");
 }
 
 // The codes among which the recogniser may choose. None allows all of its languages.

@@ -34,12 +34,13 @@ int windows_that_fit(const Ops& ops, const Whisper& model, std::size_t most) {
 
 }  // namespace
 
+// The audio cache has a spare window, in which stretches are encoded to detect their language.
 WhisperBatch::WhisperBatch(Ops& ops, const Whisper& model, int most_windows)
     : ops_(ops),
       model_(model),
       max_windows_(windows_that_fit(ops, model, most_windows)),
       max_texts_(std::max(max_windows_ * kUsualSearchWidth, SearchOptions::kMaxWidth)),
-      caches_{std::make_shared<KvCache>(ops, model.audio_cache_shape(max_windows_)),
+      caches_{std::make_shared<KvCache>(ops, model.audio_cache_shape(max_windows_ + 1)),
               std::make_shared<KvCache>(ops, model.text_cache_shape(max_texts_))} {}
 
 // One window's rows are too few to fill a GPU, so it waits until a quarter of the places are free.

@@ -4,6 +4,7 @@
 
 #include "asr/options.h"
 #include "asr/whisper/alignment_heads.h"
+#include "core/ascii.h"
 #include "core/error.h"
 #include "formats/config_folder.h"
 #include "formats/excerpt.h"
@@ -22,7 +23,8 @@ struct Setting {
   int least, most;
 };
 
-constexpr int kGgufVersion = 1;  // Of the keys that Myna has chosen.
+constexpr int kGgufVersion = 1;                              // Of the keys that Myna has chosen.
+constexpr const char* kSpeakerTurnsField = "speaker_turns";  // Only a tinydiarize model has this key.
 constexpr int kEnglish = WhisperConfig::kEnglishVocabulary;
 constexpr int kFullContext = TranscribeOptions::kFullContext;
 constexpr std::array kSettings{
@@ -91,6 +93,8 @@ WhisperConfig read_gguf_config(const ModelFile& file) {
   for (const Setting& setting : kSettings)
     apply(setting, file.name, setting.in_bin, file.integer(whisper_gguf_key(setting.in_bin)), config);
 
+  config.marks_speaker_turns = file.has(whisper_gguf_key(kSpeakerTurnsField));
+
   // Each is its layer times the number of heads, plus its head.
   const std::vector<std::int64_t>& places = file.integers(whisper_gguf_key("alignment_heads"));
   const int all = config.decoder_layers * config.heads;
@@ -121,6 +125,10 @@ WhisperCheckpoint::WhisperCheckpoint(const std::filesystem::path& path) : file(o
           config.width);
   if (config.alignment_heads.empty())
     config.alignment_heads = alignment_heads_by_size(config, path.filename().string());
+
+  // A tinydiarize model has the header and the shapes of an ordinary one, so only its name tells.
+  const std::string name = lower_case((folder.empty() ? path.filename() : path).string());
+  config.marks_speaker_turns |= name.find("tdrz") != std::string::npos || name.find("tinydiarize") != std::string::npos;
 }
 
 std::vector<std::string> WhisperCheckpoint::read_tokens() const {
@@ -145,6 +153,7 @@ GgufMetadata WhisperCheckpoint::gguf_metadata() const {
                         {kWhisperTokensKey, GgufValue::texts(std::move(tokens))}};
   for (const Setting& setting : kSettings)
     metadata[whisper_gguf_key(setting.in_bin)] = GgufValue::count(config.*setting.field);
+  if (config.marks_speaker_turns) metadata[whisper_gguf_key(kSpeakerTurnsField)] = GgufValue::count(1);
   return metadata;
 }
 

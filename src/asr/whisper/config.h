@@ -22,6 +22,7 @@ struct WhisperConfig {
   int audio_context = 0;                       // Encoder frames.
   int text_context = 0;                        // Tokens.
   std::vector<AttentionHead> alignment_heads;  // Cross-attention heads that follow the speech in time.
+  bool marks_speaker_turns = false;            // It is a tinydiarize model.
 
   bool multilingual() const { return vocabulary_size > kEnglishVocabulary; }
   int head_size() const { return width / heads; }

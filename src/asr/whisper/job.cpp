@@ -6,7 +6,6 @@
 #include "asr/whisper/decoding/text_checks.h"
 #include "asr/whisper/language_tokens.h"
 #include "asr/whisper/timing/alignment.h"
-#include "asr/whisper/timing/segment_maker.h"
 
 namespace myna {
 namespace {
@@ -14,16 +13,10 @@ namespace {
 constexpr int kMaxDepth = 5;  // Of jobs that come from other jobs.
 constexpr int kLeastAdvance = to_samples(1);
 constexpr float kForgettingTemperature = 0.5F;
-constexpr int kFrameSamples = WhisperConfig::kFrameSamples;
 
-// A short context is safe only with some silence after the speech, and nearly a whole window saves too little.
-int fitted_frames(const Whisper& model, int samples) {
-  constexpr int kLeast = 384;
-  constexpr int kMargin = 128;
-  constexpr int kMost = 1100;
-  const int frames = std::max(kLeast, divide_up(samples, kFrameSamples) + kMargin);
-  return frames > kMost ? model.config.audio_context : round_up(frames, 64);
-}
+// What lies between two words is often a false start or a mutter, which the model was right to leave out.
+constexpr float kMutteredNoSpeech = 0.3F;
+constexpr float kMutteredLogProbability = -0.6F;
 
 bool is_inaudible(const Window& window) {
   return std::ranges::all_of(window.samples, [](float sample) { return std::abs(sample) < 1e-4F; });
@@ -31,8 +24,19 @@ bool is_inaudible(const Window& window) {
 
 }  // namespace
 
-WhisperJob::WhisperJob(std::shared_ptr<WhisperRecordingState> recording, Window window, Role role, int depth)
-    : WindowJob(std::move(window)), recording_(std::move(recording)), role_(role), depth_(depth) {}
+WhisperJob::WhisperJob(std::shared_ptr<WhisperRecordingState> recording, Window window, Role role, int depth,
+                       std::optional<int> language)
+    : WindowJob(std::move(window)),
+      recording_(std::move(recording)),
+      role_(role),
+      depth_(depth),
+      language_(language ? language : recording_->given_language()) {}
+
+// Encoding is about half of the work. A search has come as far as its latest time token.
+double WhisperJob::progress() const {
+  if (!search_) return done() ? 1 : 0;
+  return 0.5 + 0.5 * std::min(1.0, static_cast<double>(search_->samples_covered()) / window().length());
+}
 
 std::optional<Whisper::Clip> WhisperJob::prepare(const WhisperCaches& caches) {
   if (is_inaudible(window())) {
@@ -46,14 +50,45 @@ std::optional<Whisper::Clip> WhisperJob::prepare(const WhisperCaches& caches) {
 
 int WhisperJob::first_frames() const {
   const int fixed = recording_->options().audio_context;
-  return fixed > 0 ? fixed : fitted_frames(recording_->model(), window().length());
+  return fixed > 0 ? fixed : recording_->model().fitted_frames(window().length());
 }
 
 void WhisperJob::start(Ops& ops) {
   mark_started();
-  language_ = recording_->detect_language(ops, audio_, to_seconds(window().speech_within({0, window().length()})),
-                                          caches_.texts);
-  search(recording_->options().search.temperature);
+  if (language_ || !split_by_language(ops)) search(recording_->options().search.temperature);
+}
+
+// Whisper writes a whole window in one language, and translates or garbles the rest. So this either settles the
+// window's language, or hands its parts to jobs of their own.
+bool WhisperJob::split_by_language(Ops& ops) {
+  const LanguageDetector& detector = recording_->language_detector();
+  const LanguageScores whole = score_language(ops);
+  const std::vector<LanguageDetector::Part> parts = can_split()
+                                                        ? detector.find_parts(ops, window(), audio_, whole, caches_)
+                                                        : std::vector{LanguageDetector::Part{{}, whole}};
+  if (parts.size() == 1) {
+    decide_language(parts.front().scores);
+    return false;
+  }
+  Outcome jobs;
+  for (const LanguageDetector::Part& part : parts)
+    jobs.emplace_back(job_for(window().slice(part.range), role_, std::nullopt));
+  conclude(std::move(jobs));
+  return true;
+}
+
+LanguageScores WhisperJob::score_language(Ops& ops) const {
+  const std::array all{Range{0, window().length()}};
+  return recording_->language_detector().score(ops, window(), audio_, all, caches_.texts).front();
+}
+
+void WhisperJob::decide_language(const LanguageScores& scores) {
+  withdraw_language();
+  language_ = decision_.emplace(recording_->decide_language(scores)).language;
+}
+
+void WhisperJob::withdraw_language() {
+  if (const auto decision = std::exchange(decision_, std::nullopt)) recording_->withdraw_language(*decision);
 }
 
 void WhisperJob::search(float temperature) {
@@ -61,13 +96,14 @@ void WhisperJob::search(float temperature) {
                           (!has_vad() && temperature < 1 && recording_->options().search.temperature_step > 0);
   const bool with_context =
       with_context_ && (has_vad() || temperature <= kForgettingTemperature || recording_->has_hints());
-  search_.emplace(*recording_,
-                  SearchPlan{.opening = recording_->opening(language_, with_context, recording_->rules().has_times()),
-                             .window_samples = window().length(),
-                             .temperature = temperature,
-                             .seed = recording_->options().search.seed + extent().begin + failed_.size(),
-                             .loops_from = has_remedy ? 0 : too_many_tokens(window())},
-                  caches_.texts);
+  search_.emplace(
+      *recording_,
+      SearchPlan{.opening = recording_->opening(language_.value(), with_context, recording_->rules().has_times()),
+                 .window_samples = window().length(),
+                 .temperature = temperature,
+                 .seed = recording_->options().search.seed + extent().begin + failed_.size(),
+                 .loops_from = has_remedy ? 0 : too_many_tokens(window())},
+      caches_.texts);
 }
 
 void WhisperJob::ask(Ops& ops, DecodingStep& step) {
@@ -87,10 +123,15 @@ void WhisperJob::advance(Ops& ops, const DecodingStep& step) {
 // The remedies, from the one that costs the text least.
 bool WhisperJob::try_again(Ops& ops, Attempt& attempt) {
   const auto& [decoded, review] = attempt;
+  // Music can leave dozens of short sounds in a window, and each has had its second chance by now.
+  if (depth_ > 0 && (review.all_invented() || review.silent) &&
+      decoded.no_speech_probability > recording_->options().search.no_speech_threshold)
+    return false;
   if (is_shortened() && review.suspect) {
     audio_.truncate(0);
     recording_->model().encode(ops, window().samples, recording_->model().config.audio_context, audio_);
-    start(ops);
+    if (decision_) decide_language(score_language(ops));
+    search(recording_->options().search.temperature);
     return true;
   }
   if (with_context_ && recording_->has_hints() && has_vad() && (review.lacks_text() || review.looping)) {
@@ -101,13 +142,13 @@ bool WhisperJob::try_again(Ops& ops, Attempt& attempt) {
   // Whisper cannot count repetitions, real or imagined, but a short stretch of speech has few.
   if (can_split() && (review.repeats() || review.loses_speech)) {
     Outcome parts;
-    for (Window& part : window().split()) parts.emplace_back(job_for(std::move(part), Role::part));
+    for (Window& part : window().split()) parts.emplace_back(job_for(std::move(part), Role::part, language_));
     conclude(std::move(parts));
     return true;
   }
   const bool really_repeated = has_vad() && decoded.ended && !review.crowded && !review.improbable;
-  return review.fails_limits() && !review.silent && !really_repeated && !recording_->options().grammar &&
-         try_hotter(attempt);
+  return review.fails_limits() && !review.silent && !review.all_invented() && !really_repeated &&
+         !recording_->options().grammar && try_hotter(attempt);
 }
 
 // When no higher temperature is left, `attempt` becomes the best of them all.
@@ -143,9 +184,13 @@ bool WhisperJob::check_hints(Attempt& attempt) {
 void WhisperJob::accept(Ops& ops, const Attempt& attempt) {
   const Decoded& decoded = attempt.decoded;
   const Review& review = attempt.review;
-  const bool doubtful = role_ == Role::missed && (review.fails_limits() || review.crowded);
+  const bool muttered =
+      decoded.no_speech_probability > kMutteredNoSpeech && decoded.average_log_probability() < kMutteredLogProbability;
+  const bool doubtful = (role_ == Role::missed || role_ == Role::skipped) &&
+                        (review.fails_limits() || review.crowded || (role_ == Role::skipped && muttered));
   const bool ungrammatical = recording_->options().grammar && !decoded.ended;
   if (ungrammatical) recording_->warn("some speech is left out, because no sentence of the grammar came of it");
+  if (review.silent || review.all_invented()) withdraw_language();  // Music must not decide the language.
   if (review.silent || doubtful || ungrammatical || review.runs.empty()) return conclude({});
 
   const Run& last = review.runs.back();
@@ -154,61 +199,79 @@ void WhisperJob::accept(Ops& ops, const Attempt& attempt) {
     // A text that ends with a lone time token has covered the window.
     if (last.last < std::ssize(decoded.tokens) || !decoded.ended)
       set_consumed(std::min(consumed(), std::max(last.time.end, kLeastAdvance)));
-    recording_->remember(std::span(decoded.tokens).first(last.last));
+    if (!review.all_invented()) recording_->remember(std::span(decoded.tokens).first(last.last));
     if (decoded.temperature > kForgettingTemperature) recording_->forget();
   }
 
+  std::vector<Range> missed = review.missed;
+  std::vector<Segment> segments = make_segments(ops, attempt, missed);
+  if (role_ == Role::guess || depth_ >= kMaxDepth || (depth_ > 0 && review.all_invented())) missed.clear();
+
+  // Speech that was passed over may be in another language, so its job detects that anew.
   Outcome outcome;
-  auto missed = review.missed.begin();
-  const auto add_missed_before = [&](int position) {
-    for (; missed != review.missed.end() && missed->begin < position; ++missed) {
-      if (role_ != Role::guess && depth_ < kMaxDepth)
-        outcome.emplace_back(job_for(window().slice(*missed), decoded.ended ? Role::missed : Role::part));
-    }
-  };
-  auto segments = make_segments(ops, attempt);
-  for (std::size_t i = 0; i < segments.size(); ++i) {
-    add_missed_before(review.runs[i].time.begin - to_samples(0.2));
-    outcome.insert(outcome.end(), std::make_move_iterator(segments[i].begin()),
-                   std::make_move_iterator(segments[i].end()));
+  auto next = segments.begin();
+  for (const Range& range : missed) {
+    const SampleSpan place = window().place_phrase(range);
+    for (; next != segments.end() && next->start + next->end < to_seconds(place.begin + place.end); ++next)
+      outcome.emplace_back(std::move(*next));
+    const bool between_runs = std::ranges::count(review.missed, range.begin, &Range::begin) > 0;
+    const Role role = !between_runs ? Role::skipped : decoded.ended ? Role::missed : Role::part;
+    outcome.emplace_back(job_for(window().slice(range), role, std::nullopt));
   }
-  add_missed_before(window().length());
+  outcome.insert(outcome.end(), std::make_move_iterator(next), std::make_move_iterator(segments.end()));
   conclude(std::move(outcome));
 }
 
-std::vector<std::vector<Segment>> WhisperJob::make_segments(Ops& ops, const Attempt& attempt) {
-  const Decoded& decoded = attempt.decoded;
-  const std::span<const Run> runs = attempt.review.runs;
+std::vector<AlignedRun> WhisperJob::align(Ops& ops, const Attempt& attempt) const {
+  const auto& [decoded, review] = attempt;
   const Vocabulary& vocabulary = recording_->model().vocabulary;
-  const SegmentMaker maker{vocabulary,
+  std::vector<int> text;
+  for (const Run& run : review.runs) {
+    std::copy_if(&decoded.tokens[run.first], decoded.tokens.data() + run.last, std::back_inserter(text),
+                 [&vocabulary](int token) { return vocabulary.is_text(token); });
+  }
+  const int frames = std::min(audio_.length(), divide_up(consumed(), WhisperConfig::kFrameSamples));
+  const std::vector<int> token_frames =
+      align_tokens(ops, recording_->model(),
+                   {recording_->opening(language_.value(), false, false), text, audio_, frames}, caches_.texts);
+  std::vector<AlignedRun> aligned;
+  for (std::size_t first = 0; const Run& run : review.runs)
+    first +=
+        aligned.emplace_back(vocabulary, window(), decoded, run, std::span(token_frames).subspan(first)).places.size();
+  return aligned;
+}
+
+// Adds the speech that the alignment shows to have been passed over to `missed`, which stays in order.
+std::vector<Segment> WhisperJob::make_segments(Ops& ops, const Attempt& attempt, std::vector<Range>& missed) const {
+  const auto& [decoded, review] = attempt;
+  const std::span<const Run> runs = review.runs;
+  const SegmentMaker maker{recording_->model().vocabulary,
                            window(),
                            decoded,
-                           {.language = std::string(whisper_languages()[language_]),
+                           {.language = std::string(whisper_languages()[language_.value()]),
                             .window_start = to_seconds(extent().begin),
                             .temperature = decoded.temperature,
                             .average_log_probability = decoded.average_log_probability(),
-                            .compression_ratio = attempt.review.compression_ratio,
+                            .compression_ratio = review.compression_ratio,
                             .no_speech_probability = decoded.no_speech_probability}};
-  bool spans_a_pause = false;
-  for (std::size_t i = 1; i < window().speech.size(); ++i) spans_a_pause |= window().pause_before(i) >= kPartingPause;
+  bool needs_words = recording_->options().word_times || std::ranges::any_of(runs, &Run::thin);
+  for (std::size_t i = 1; i < window().speech.size(); ++i) needs_words |= window().pause_before(i) >= kPartingPause;
+  std::vector<AlignedRun> aligned;
+  if (needs_words && role_ != Role::guess && !review.all_invented()) aligned = align(ops, attempt);
 
-  std::vector<std::vector<Segment>> segments;
-  if (role_ == Role::guess || !(recording_->options().word_times || spans_a_pause)) {
-    for (const Run& run : runs) segments.push_back({maker.whole(run)});
-    return segments;
+  std::vector<Range> words;
+  for (const AlignedRun& run : aligned) words.insert(words.end(), run.ranges.begin(), run.ranges.end());
+  std::vector<Segment> segments;
+  for (std::size_t i = 0; i < runs.size(); ++i) {
+    if (runs[i].invented) continue;
+    if (aligned.empty()) {
+      segments.push_back(maker.whole(runs[i]));
+      continue;
+    }
+    if (runs[i].thin) std::ranges::copy(speech_between_words(window(), runs[i], words), std::back_inserter(missed));
+    std::ranges::move(maker.by_words(runs[i], aligned[i], missed), std::back_inserter(segments));
   }
-  std::vector<int> text;
-  std::vector<std::size_t> firsts;
-  for (const Run& run : runs) {
-    firsts.push_back(text.size());
-    std::copy_if(&decoded.tokens[run.first], decoded.tokens.data() + run.last, std::back_inserter(text),
-                 [&](int token) { return vocabulary.is_text(token); });
-  }
-  const int frames = std::min(audio_.length(), divide_up(consumed(), kFrameSamples));
-  const std::vector<int> token_frames = align_tokens(
-      ops, recording_->model(), {recording_->opening(language_, false, false), text, audio_, frames}, caches_.texts);
-  for (std::size_t i = 0; i < runs.size(); ++i)
-    segments.push_back(maker.by_words(runs[i], std::span(token_frames).subspan(firsts[i])));
+  std::ranges::sort(missed, {}, &Range::begin);
   return segments;
 }
 
@@ -218,8 +281,8 @@ void WhisperJob::conclude(Outcome outcome) {
   finish(std::move(outcome));
 }
 
-std::shared_ptr<WhisperJob> WhisperJob::job_for(Window part, Role role) const {
-  return std::make_shared<WhisperJob>(recording_, std::move(part), role, depth_ + 1);
+std::shared_ptr<WhisperJob> WhisperJob::job_for(Window part, Role role, std::optional<int> language) const {
+  return std::make_shared<WhisperJob>(recording_, std::move(part), role, depth_ + 1, language);
 }
 
 bool WhisperJob::can_split() const {

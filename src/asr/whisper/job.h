@@ -7,25 +7,26 @@
 
 #include "asr/whisper/decoding/review.h"
 #include "asr/whisper/decoding/search.h"
+#include "asr/whisper/timing/segment_maker.h"
 #include "asr/windows/window_job.h"
 
 namespace myna {
-
-struct WhisperCaches {
-  std::shared_ptr<KvCache> audio, texts;
-};
 
 // Whisper's transcription of one window. It searches, reviews the text, and tries again if that looks wrong.
 class WhisperJob final : public WindowJob {
  public:
   enum class Role : std::uint8_t {
-    first,   // The window as it was cut from the recording.
-    part,    // Of a window whose text went wrong.
-    missed,  // Speech that a window's text passed over. It may be no speech at all, so doubtful text is dropped.
-    guess,   // Unfinished speech, which gets one quick attempt.
+    first,    // The window as it was cut from the recording.
+    part,     // Of a window whose text went wrong.
+    missed,   // Speech that a window's text passed over. It may be no speech at all, so doubtful text is dropped.
+    skipped,  // The same between two words of a run. Its text must be surer still.
+    guess,    // Unfinished speech, which gets one quick attempt.
   };
 
-  WhisperJob(std::shared_ptr<WhisperRecordingState> recording, Window window, Role role, int depth = 0);
+  WhisperJob(std::shared_ptr<WhisperRecordingState> recording, Window window, Role role, int depth = 0,
+             std::optional<int> language = std::nullopt);
+
+  double progress() const override;
 
   int width() const { return recording_->search_width(); }
 
@@ -44,15 +45,20 @@ class WhisperJob final : public WindowJob {
     Review review;
   };
 
+  bool split_by_language(Ops& ops);
+  LanguageScores score_language(Ops& ops) const;
+  void decide_language(const LanguageScores& scores);
+  void withdraw_language();
   void search(float temperature);
   bool try_again(Ops& ops, Attempt& attempt);
   bool try_hotter(Attempt& attempt);
   bool check_hints(Attempt& attempt);
   void accept(Ops& ops, const Attempt& attempt);
-  std::vector<std::vector<Segment>> make_segments(Ops& ops, const Attempt& attempt);
+  std::vector<AlignedRun> align(Ops& ops, const Attempt& attempt) const;
+  std::vector<Segment> make_segments(Ops& ops, const Attempt& attempt, std::vector<Range>& missed) const;
   void conclude(Outcome outcome);
 
-  std::shared_ptr<WhisperJob> job_for(Window part, Role role) const;
+  std::shared_ptr<WhisperJob> job_for(Window part, Role role, std::optional<int> language) const;
   bool has_vad() const { return recording_->options().vad.has_value(); }
   bool can_split() const;
   bool is_shortened() const;
@@ -63,7 +69,8 @@ class WhisperJob final : public WindowJob {
 
   WhisperCaches caches_;
   KvSequence audio_;
-  int language_ = 0;
+  std::optional<int> language_;                         // None until it is detected.
+  std::optional<LanguageDetector::Decision> decision_;  // If this job detected it.
   bool with_context_ = true;
   std::optional<Search> search_;
   std::vector<Attempt> failed_;    // At lower temperatures.

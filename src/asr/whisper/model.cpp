@@ -20,7 +20,7 @@ RecognizerAbilities abilities_of(const WhisperConfig& config) {
           .prompt = true,
           .hotwords = true,
           .grammar = true,
-          .speaker_turns = true,
+          .speaker_turns = config.marks_speaker_turns,
           .longest_window = to_seconds(std::int64_t{config.audio_context} * WhisperConfig::kFrameSamples)};
 }
 
@@ -60,6 +60,15 @@ CacheShape Whisper::audio_cache_shape(int windows) const {
 CacheShape Whisper::text_cache_shape(int texts) const {
   return {precision == Precision::f32 ? CacheType::f32 : CacheType::f16, config.decoder_layers, config.heads,
           config.head_size(), texts * divide_up(config.text_context, kPageTokens)};
+}
+
+// A short context is safe only with some silence after the speech, and nearly a whole window saves too little.
+int Whisper::fitted_frames(int samples) const {
+  constexpr int kLeast = 384;
+  constexpr int kMargin = 128;
+  constexpr int kMost = 1100;
+  const int frames = std::max(kLeast, divide_up(samples, WhisperConfig::kFrameSamples) + kMargin);
+  return frames > kMost ? config.audio_context : round_up(frames, 64);
 }
 
 void Whisper::encode(Ops& ops, std::span<const Clip> clips, int frames) const {

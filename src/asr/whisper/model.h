@@ -15,6 +15,11 @@ namespace myna {
 
 struct WhisperCheckpoint;
 
+// The KV caches of cross-attention and of self-attention.
+struct WhisperCaches {
+  std::shared_ptr<KvCache> audio, texts;
+};
+
 // OpenAI's encoder-decoder model, and its fine-tuned and distilled descendants.
 struct Whisper final : Recognizer {
   // `path` is a Hugging Face folder, whisper.cpp's .bin or a GGUF file.
@@ -27,6 +32,9 @@ struct Whisper final : Recognizer {
   // The shapes of KV caches with room for that many sequences of the greatest length.
   CacheShape audio_cache_shape(int windows) const;
   CacheShape text_cache_shape(int texts) const;
+
+  // The encoder frames for this many samples: a shortened context if that is safe and saves enough.
+  int fitted_frames(int samples) const;
 
   struct Clip {
     std::span<const float> samples;

@@ -1,7 +1,6 @@
 #include "asr/whisper/recording_state.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "asr/whisper/job.h"
 #include "asr/whisper/language_tokens.h"
@@ -11,10 +10,6 @@
 namespace myna {
 namespace {
 
-// A word or two cannot settle a language. Evidence is seconds of speech times their probability.
-constexpr float kLikelyLanguage = 0.5F;
-constexpr double kSettlingSeconds = 6;
-
 void append_last(std::vector<int>& to, std::span<const int> tokens, std::ptrdiff_t count) {
   to.insert(to.end(), tokens.end() - std::clamp<std::ptrdiff_t>(count, 0, std::ssize(tokens)), tokens.end());
 }
@@ -22,13 +17,12 @@ void append_last(std::vector<int>& to, std::span<const int> tokens, std::ptrdiff
 }  // namespace
 
 WhisperRecordingState::WhisperRecordingState(const Whisper& model, TranscribeOptions given)
-    : RecordingState(model.abilities(), std::move(given)), model_(model), rules_(model.vocabulary, options()) {
+    : RecordingState(model.abilities(), std::move(given)),
+      model_(model),
+      rules_(model.vocabulary, options()),
+      language_detector_(model, options().languages, options().language_per_stretch) {
   if (options().translate && model.config.multilingual() && model.config.decoder_layers < model.config.encoder_layers)
     warn("turbo and distilled models were not trained to translate");
-  settled_ = !language().empty();
-  language_mask_.assign(divide_up(model.vocabulary.translate, 32), options().languages.empty() ? ~0U : 0U);
-  for (const std::string& code : options().languages)
-    set_allowed(language_mask_, model.vocabulary.first_language + whisper_language_index(code), true);
   hotwords_ =
       encode_hint("the list of hotwords", options().hotwords, context_room() / (options().prompt.empty() ? 1 : 2));
   prompt_ = encode_hint("the prompt", options().prompt, context_room() - static_cast<int>(hotwords_.size()));
@@ -60,34 +54,27 @@ int WhisperRecordingState::search_width() const {
   return std::max(options().search.beam_size, options().search.best_of);
 }
 
-int WhisperRecordingState::detect_language(Ops& ops, const KvSequence& audio, double seconds,
-                                           const std::shared_ptr<KvCache>& texts) {
-  if (settled_) return main_language();
-  const Vocabulary& vocabulary = model_.vocabulary;
-  const ScratchScope scratch(ops);
-  KvSequence text(texts);
-  DecoderBatch batch;
-  batch.add_text(ops, std::array{vocabulary.start}, text);
-  batch.add_audio(audio);
-  const Tensor logits = model_.decoder.logits(ops, model_.decoder(ops, batch));
-  const std::array query{LogitQuery{.begin = vocabulary.first_language, .end = vocabulary.translate, .mask = 0}};
-  std::vector<LogitSummary> summary;
-  ops.download_table(ops.summarize(logits, ops.upload_table(query), ops.upload_table(language_mask_)), summary);
-
-  const Candidate best = summary.front().top.front();
-  const int index = std::max(0, best.token - vocabulary.first_language);
-  const float probability = std::exp(best.logit - summary.front().log_total);
-  const double evidence = probability * seconds;
-  if (evidence > language_evidence_) {
-    set_language(std::string(whisper_languages()[index]), probability);
-    language_evidence_ = evidence;
-  }
-  settled_ = !options().language_per_stretch && language_probability() >= kLikelyLanguage &&
-             language_evidence_ >= kSettlingSeconds;
-  return probability >= kLikelyLanguage && evidence >= 1 ? index : main_language();
+std::optional<int> WhisperRecordingState::given_language() const {
+  return options().languages.size() == 1 ? std::optional(whisper_language_index(options().languages.front()))
+                                         : std::nullopt;
 }
 
-int WhisperRecordingState::main_language() const { return language().empty() ? 0 : whisper_language_index(language()); }
+LanguageDetector::Decision WhisperRecordingState::decide_language(const LanguageScores& scores) {
+  const LanguageDetector::Decision decision = language_detector_.decide(scores);
+  update_language();
+  return decision;
+}
+
+void WhisperRecordingState::withdraw_language(const LanguageDetector::Decision& decision) {
+  language_detector_.withdraw(decision);
+  update_language();
+}
+
+void WhisperRecordingState::update_language() {
+  const auto& [language, seconds, evidence] = language_detector_.main();
+  if (seconds == 0) return set_language("", 0);
+  set_language(std::string(whisper_languages()[language]), static_cast<float>(evidence / seconds));
+}
 
 std::vector<int> WhisperRecordingState::opening(int language, bool with_context, bool with_times) const {
   const Vocabulary& vocabulary = model_.vocabulary;

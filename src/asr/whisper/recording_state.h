@@ -1,13 +1,14 @@
 #pragma once
 
-#include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "asr/recording_state.h"
 #include "asr/whisper/decoding/token_rules.h"
+#include "asr/whisper/language_detector.h"
 #include "asr/whisper/model.h"
 
 namespace myna {
@@ -24,8 +25,13 @@ class WhisperRecordingState final : public RecordingState {
   TokenRules& rules() { return rules_; }
   int search_width() const;  // The most hypotheses that a window needs at once.
 
-  // A window's language, as an index. It listens to `audio` only while the recording's language is in doubt.
-  int detect_language(Ops& ops, const KvSequence& audio, double seconds, const std::shared_ptr<KvCache>& texts);
+  // The language that was given, as an index among the language tokens. Otherwise each window's is detected.
+  std::optional<int> given_language() const;
+  const LanguageDetector& language_detector() const { return language_detector_; }
+
+  // These also update the recording's main language.
+  LanguageDetector::Decision decide_language(const LanguageScores& scores);
+  void withdraw_language(const LanguageDetector::Decision& decision);
 
   // The tokens that decoding starts from: earlier text if `with_context`, and then the task.
   std::vector<int> opening(int language, bool with_context, bool with_times) const;
@@ -37,16 +43,13 @@ class WhisperRecordingState final : public RecordingState {
   void forget() { history_.clear(); }
 
  private:
-  int main_language() const;
+  void update_language();
   std::vector<int> encode_hint(std::string_view what, const std::string& text, int room);
   int context_room() const { return model_.config.text_context / 2 - 1; }
 
   const Whisper& model_;
   TokenRules rules_;
-
-  std::vector<std::uint32_t> language_mask_;
-  double language_evidence_ = 0;
-  bool settled_ = false;
+  LanguageDetector language_detector_;
 
   std::vector<int> hotwords_, prompt_, history_;
 };

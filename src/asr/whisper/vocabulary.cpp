@@ -52,4 +52,10 @@ std::vector<int> Vocabulary::non_speech_tokens() const {
   return found;
 }
 
+std::vector<int> Vocabulary::sound_note_tokens() const {
+  std::vector<int> found;
+  for (const std::string_view opener : {"(", "[", "*", " (", " [", " *"}) found.push_back(encode(opener).front());
+  return found;
+}
+
 }  // namespace myna

@@ -48,6 +48,9 @@ class Vocabulary : public SpecialTokens {
   // Those that open speaker labels, sound descriptions and music notes.
   std::vector<int> non_speech_tokens() const;
 
+  // Those of them that open a description of a sound, such as "(music)" or "[BLANK_AUDIO]".
+  std::vector<int> sound_note_tokens() const;
+
  private:
   std::vector<std::string> tokens_;
   BytePairEncoder encoder_;

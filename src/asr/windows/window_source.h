@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "asr/vad/silero.h"
+#include "asr/vad/voice_tracker.h"
 #include "asr/windows/speech_packer.h"
 #include "asr/windows/window_queue.h"
 
@@ -30,10 +30,10 @@ class WindowSource {
 class SpeechWindows final : public WindowSource {
  public:
   SpeechWindows(Ops& ops, const SileroVad& vad, const VadOptions& options, const PackingOptions& packing)
-      : ops_(ops), vad_(vad), state_(ops), packer_(options, packing) {}
+      : voice_(ops, vad, options.threshold), packer_(options, packing) {}
 
-  void push(std::span<const float> samples) override { packer_.push(samples, vad_(ops_, state_, samples)); }
-  void finish() override { packer_.finish(vad_.finish(ops_, state_)); }
+  void push(std::span<const float> samples) override { packer_.push(samples, voice_.push(samples)); }
+  void finish() override { packer_.finish(voice_.finish()); }
   void fill(WindowQueue& queue) override;
   bool has_backlog() const override { return false; }
   std::int64_t settled() const override { return packer_.settled(); }
@@ -43,9 +43,7 @@ class SpeechWindows final : public WindowSource {
   std::optional<Window> unfinished_window() const { return packer_.unfinished_window(); }
 
  private:
-  Ops& ops_;
-  const SileroVad& vad_;
-  SileroVad::State state_;
+  VoiceTracker voice_;
   SpeechPacker packer_;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <string>
 #include <vector>
@@ -19,6 +20,8 @@ struct Review {
   bool repeats() const { return looping || repeats_a_phrase(text, 3); }
   bool lacks_text() const { return sparse || runs.empty(); }
 
+  bool all_invented() const { return !runs.empty() && std::ranges::all_of(runs, &Run::invented); }
+
   std::string text;
   float compression_ratio = 0;
   std::vector<Run> runs;  // Without a last one that was cut short and can be decoded again.
@@ -37,6 +40,10 @@ struct Review {
   bool loses_speech = false;  // Text is lacking or cut off with no time to go on from, and the model heard speech.
   bool crowded = false;       // There is more text than anyone could have said.
 };
+
+// The speech within a run that none of its window's words covers, if there is enough for a phrase. Whisper writes a
+// sentence that is said twice only once, with times that span both. `words` are in order.
+std::vector<Range> speech_between_words(const Window& window, const Run& run, std::span<const Range> words);
 
 // More tokens than the fastest speech of this length gives.
 int too_many_tokens(const Window& window);

@@ -70,6 +70,9 @@ void Search::ask_next_token(DecodingStep& step, const Hypothesis& hypothesis, in
   };
   step.ask(query(allowed.text), allowed.mask);
   step.ask(query(allowed.times));
+  if (!hypothesis.rules.awaits_text()) return;
+  const std::span<const std::uint32_t> notes = recording_.rules().sound_notes();
+  step.ask({.row = row, .end = 32 * static_cast<int>(notes.size())}, notes);
 }
 
 void Search::advance(const DecodingStep& step) {
@@ -83,8 +86,12 @@ void Search::advance(const DecodingStep& step) {
   }
   extensions_.clear();
   for (int parent = 0; parent < std::ssize(live_); ++parent) {
-    for (int draw = 0; draw < draws(); ++draw, query += 2)
-      add_extensions(parent, step.answer(query), step.answer(query + 1));
+    for (int draw = 0; draw < draws(); ++draw) {
+      const LogitSummary& text = step.answer(query++);
+      const LogitSummary& times = step.answer(query++);
+      const float notes = live_[parent].rules.awaits_text() ? step.answer(query++).log_total : LogitSummary().log_total;
+      add_extensions(parent, text, times, notes);
+    }
   }
   started_ = true;
   if (!extensions_.empty()) extend();
@@ -98,15 +105,15 @@ void Search::advance(const DecodingStep& step) {
   }
 }
 
-void Search::add_extensions(int parent, const LogitSummary& text, const LogitSummary& times) {
+void Search::add_extensions(int parent, const LogitSummary& text, const LogitSummary& times, float note_log_total) {
   // A time is taken whenever all times together are likelier than any one piece of text.
   const bool time_is_due = times.log_total > text.top.front().logit;
   const float log_total = time_is_due ? times.log_total : log_add(text.log_total, times.log_total);
   const auto add = [&](Candidate candidate) {
     const float log_probability = candidate.logit - log_total;
     if (candidate.token >= 0)
-      extensions_.push_back(
-          {parent, candidate.token, log_probability, live_[parent].text.log_probability + log_probability});
+      extensions_.push_back({parent, candidate.token, log_probability,
+                             live_[parent].text.log_probability + log_probability, note_log_total - text.log_total});
   };
   if (sampling()) {
     const float time_share =
@@ -133,6 +140,7 @@ void Search::extend() {
     } else {
       child.text.tokens.push_back(extension.token);
       child.text.log_probabilities.push_back(extension.log_probability);
+      child.text.note_log_odds.push_back(extension.note_log_odds);
       child.rules = recording_.rules().advance(std::move(child.rules), extension.token);
       next.push_back(std::move(child));
     }
@@ -147,6 +155,13 @@ bool Search::is_looping() const {
     return compression_ratio(recording_.model().vocabulary.decode(hypothesis.text.tokens)) >
            recording_.options().search.max_compression_ratio;
   });
+}
+
+int Search::samples_covered() const {
+  constexpr int kTokenSamples = kSpeechRate / 5;  // Of fast speech. It keeps the estimate moving within a long run.
+  if (live_.empty()) return plan_.window_samples;
+  const TokenRules::State& state = live_.front().rules;
+  return std::max(state.count * kTokenSamples, recording_.model().vocabulary.time_in_samples(state.last_time));
 }
 
 // A loop grows ever more probable, so a text that was cut short never beats one that ended.

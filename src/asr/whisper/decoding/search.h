@@ -14,7 +14,9 @@ namespace myna {
 struct Decoded {
   std::vector<int> tokens;  // Without the end token.
   std::vector<float> log_probabilities;
-  float log_probability = 0;  // Their sum, and the end token's.
+  // For a token that opens a run's text, the log odds of a note such as "(music)" against any text that was allowed.
+  std::vector<float> note_log_odds;
+  float log_probability = 0;  // The sum of log_probabilities, and the end token's.
   bool ended = false;         // The model chose to stop, and was not cut short.
   float no_speech_probability = 0;
   float temperature = 0;
@@ -41,6 +43,7 @@ class Search {
 
   bool done() const { return live_.empty(); }
   Decoded best() const;
+  int samples_covered() const;  // An estimate of how far into the window the leading hypothesis has come.
 
  private:
   struct Hypothesis {
@@ -54,10 +57,11 @@ class Search {
     int token;
     float log_probability;  // Of the token alone.
     float total;
+    float note_log_odds;
   };
 
   void ask_next_token(DecodingStep& step, const Hypothesis& hypothesis, int row);
-  void add_extensions(int parent, const LogitSummary& text, const LogitSummary& times);
+  void add_extensions(int parent, const LogitSummary& text, const LogitSummary& times, float note_log_total);
   void extend();
   bool is_looping() const;
   bool sampling() const { return plan_.temperature > 0; }

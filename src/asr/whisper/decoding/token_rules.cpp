@@ -25,6 +25,9 @@ TokenRules::TokenRules(const Vocabulary& vocabulary, const TranscribeOptions& op
     return;
   }
   for (int token = vocabulary.start; token < vocabulary.first_time; ++token) set_allowed(mask_, token, false);
+  const std::vector<int> notes = vocabulary.sound_note_tokens();
+  sound_notes_.resize(std::ranges::max(notes) / 32 + 1);
+  for (const int token : notes) set_allowed(sound_notes_, token, true);
   set_allowed(mask_, vocabulary.speaker_turn, options.speaker_turns);
   if (options.suppress_non_speech) {
     for (const int token : vocabulary.non_speech_tokens()) set_allowed(mask_, token, false);

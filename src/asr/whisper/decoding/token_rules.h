@@ -31,6 +31,8 @@ class TokenRules {
     bool open = false;   // A run has started and not ended.
     bool empty = false;  // It has no text yet.
     GrammarMatcher::State grammar;
+
+    bool awaits_text() const { return open && empty; }
   };
 
   struct Allowed {
@@ -45,6 +47,9 @@ class TokenRules {
   State start() const;
   State advance(State state, int token);
 
+  // The tokens with which Whisper would describe a sound. It is a mask, as long as it needs to be.
+  std::span<const std::uint32_t> sound_notes() const { return sound_notes_; }
+
   // The mask is valid until the next call.
   Allowed allowed(const State& state, int window_samples);
 
@@ -52,7 +57,7 @@ class TokenRules {
   Allowed allowed_by_grammar(const State& state);
 
   const Vocabulary& vocabulary_;
-  std::vector<std::uint32_t> mask_;
+  std::vector<std::uint32_t> mask_, sound_notes_;
   std::unique_ptr<TokenTrie> trie_;
   std::unique_ptr<GrammarMatcher> matcher_;
   std::vector<int> spaced_openers_;  // Tokens that would start a sentence but for a leading space.

@@ -15,8 +15,8 @@ std::vector<Run> find_runs(const Vocabulary& vocabulary, std::span<const int> to
     while (last < count && !vocabulary.is_time(tokens[last])) ++last;
     const bool closed = last < count;
     const Range range{vocabulary.is_time(tokens[first]) ? time(first) : 0, closed ? time(last++) : window_samples};
-    if (!trim(vocabulary.decode(tokens.subspan(first, last - first))).empty())
-      runs.push_back({first, last, range, closed});
+    std::string text = vocabulary.decode(tokens.subspan(first, last - first));
+    if (!trim(text).empty()) runs.push_back({first, last, range, closed, std::move(text)});
     first = last;
   }
   return runs;

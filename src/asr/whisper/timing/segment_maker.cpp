@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
-#include "asr/timing/word_splitter.h"
+#include "asr/timing/speaking_time.h"
 #include "text/utf8.h"
 
 namespace myna {
@@ -12,13 +13,9 @@ namespace {
 // The alignment heads move on to a token a little before it is spoken.
 constexpr int kAttentionLead = to_samples(0.03);
 
-// A pause that the VAD did not mark falls to a word: to the one after it if that opens a run, else to the one before.
-SampleSpan without_pause(SampleSpan place, bool opens_run) {
-  constexpr int kLongestWord = to_samples(2);
-  constexpr int kLongWord = to_samples(0.6);
-  if (place.length() <= kLongestWord) return place;
-  return opens_run ? SampleSpan{place.end - kLongWord, place.end} : SampleSpan{place.begin, place.begin + kLongWord};
-}
+// They move on as soon as the token before has been said, so any pause, filler or noise between two words falls to the
+// second. A word is therefore the end of its range, and lasts at most this much longer than its text suggests.
+constexpr int kMostDrawl = to_samples(0.2);
 
 // Gives the segment decoded tokens [first, last), and their text.
 void fill(const SegmentMaker& maker, int first, int last, Segment& segment) {
@@ -37,6 +34,36 @@ void fill(const SegmentMaker& maker, int first, int last, Segment& segment) {
 
 }  // namespace
 
+AlignedRun::AlignedRun(const Vocabulary& vocabulary, const Window& window, const Decoded& decoded, const Run& run,
+                       std::span<const int> token_frames) {
+  std::vector<std::string> spellings;
+  for (int i = run.first; i < run.last; ++i) {
+    if (!vocabulary.is_text(decoded.tokens[i])) continue;
+    places.push_back(i);
+    spellings.push_back(vocabulary.spelling(decoded.tokens[i]));
+  }
+  for (const int frame : token_frames.first(places.size() + 1))
+    token_starts.push_back(frame * WhisperConfig::kFrameSamples + kAttentionLead);
+  words = split_words(spellings);
+  for (const WordTokens& word : words) {
+    std::string text;
+    for (int token = word.spoken_begin; token < word.spoken_end; ++token) text += spellings[token];
+    const int end = token_starts[word.spoken_end];
+    ranges.push_back({std::max(token_starts[word.spoken_begin], end - speaking_time(text) - kMostDrawl), end});
+  }
+
+  // Now and then a noise takes all of the first word's attention. The word is then improbable and alone before a
+  // pause, with no comma to mark a hesitation. It is given the first part of the second word's range instead.
+  constexpr int kStrandingPause = to_samples(1);
+  if (words.size() < 2 || words[0].spoken_end != words[0].end) return;
+  const bool improbable = std::exp(decoded.log_probabilities[places[words[0].spoken_begin]]) < 0.5F;
+  if (!improbable || window.place_word(ranges[1]).begin - window.place_word(ranges[0]).end < kStrandingPause) return;
+  const int begin =
+      ranges[1].end - static_cast<int>(window.place_word(ranges[1]).length());  // Where its speech starts.
+  ranges[0] = {begin, std::midpoint(begin, ranges[1].end)};
+  ranges[1].begin = ranges[0].end;
+}
+
 Segment SegmentMaker::whole(const Run& run) const {
   Segment segment = blank;
   const SampleSpan place = window.place_phrase(run.time);
@@ -46,23 +73,22 @@ Segment SegmentMaker::whole(const Run& run) const {
   return segment;
 }
 
-std::vector<Segment> SegmentMaker::by_words(const Run& run, std::span<const int> token_frames) const {
-  std::vector<int> places;  // Of the text tokens among all those decoded.
-  std::vector<std::string> spellings;
-  for (int i = run.first; i < run.last; ++i) {
-    if (!vocabulary.is_text(decoded.tokens[i])) continue;
-    places.push_back(i);
-    spellings.push_back(vocabulary.spelling(decoded.tokens[i]));
-  }
-  const auto sample = [&](int token) { return token_frames[token] * WhisperConfig::kFrameSamples + kAttentionLead; };
-
+std::vector<Segment> SegmentMaker::by_words(const Run& run, const AlignedRun& aligned,
+                                            std::span<const Range> missed) const {
+  const std::vector<int>& places = aligned.places;
   std::vector<Segment> segments;
   int filled = run.first;
-  for (const WordTokens& tokens : split_words(spellings)) {
-    const SampleSpan place =
-        without_pause(window.place_word({sample(tokens.spoken_begin), sample(tokens.spoken_end)}), tokens.begin == 0);
+  for (std::size_t i = 0; i < aligned.words.size(); ++i) {
+    const WordTokens& tokens = aligned.words[i];
+    const Range range = aligned.ranges[i];
+    const SampleSpan place = window.place_word(range);
     Word word{.start = to_seconds(place.begin), .end = to_seconds(place.end)};
-    if (segments.empty() || word.start - segments.back().end >= to_seconds(kPartingPause)) {
+    const auto lies_before_word = [&](Range gap) {
+      const int middle = gap.begin + gap.length() / 2;
+      return aligned.ranges[i - 1].end <= middle && middle < range.end;
+    };
+    if (i == 0 || word.start - segments.back().end >= to_seconds(kPartingPause) ||
+        std::ranges::any_of(missed, lies_before_word)) {
       segments.push_back(blank);
       segments.back().start = word.start;
     }
@@ -75,10 +101,10 @@ std::vector<Segment> SegmentMaker::by_words(const Run& run, std::span<const int>
     word.text = segment.text.substr(text_before);
 
     // The word's tokens share its time in the proportions that the alignment gave them.
-    const double length = std::max(1, sample(tokens.spoken_end) - sample(tokens.spoken_begin));
+    const double length = std::max(1, range.length());
     const auto time = [&](int token) {
       return std::lerp(word.start, word.end,
-                       std::clamp((sample(token) - sample(tokens.spoken_begin)) / length, 0.0, 1.0));
+                       std::clamp((aligned.token_starts[token] - range.begin) / length, 0.0, 1.0));
     };
     const std::span<TimedToken> added = std::span(segment.tokens).last(last - filled);
     int token = tokens.begin;

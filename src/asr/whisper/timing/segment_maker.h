@@ -3,19 +3,32 @@
 #include <span>
 #include <vector>
 
+#include "asr/timing/word_splitter.h"
 #include "asr/transcript.h"
 #include "asr/whisper/decoding/search.h"
 #include "asr/whisper/timing/runs.h"
 
 namespace myna {
 
+// A run's words, as the alignment placed them in the window.
+struct AlignedRun {
+  // `token_frames` are where each of the run's text tokens starts, and then where the last one ends.
+  AlignedRun(const Vocabulary& vocabulary, const Window& window, const Decoded& decoded, const Run& run,
+             std::span<const int> token_frames);
+
+  std::vector<int> places;        // Of the text tokens among all those decoded.
+  std::vector<int> token_starts;  // In samples, and then the last token's end.
+  std::vector<WordTokens> words;
+  std::vector<Range> ranges;  // Of the words.
+};
+
 // Turns a window's runs into segments that are timed in the recording.
 struct SegmentMaker {
   // By the run's time tokens.
   Segment whole(const Run& run) const;
 
-  // By its words, given where each text token starts and the last ends. More than one if it spans a parting pause.
-  std::vector<Segment> by_words(const Run& run, std::span<const int> token_frames) const;
+  // By its words. A new segment starts after a parting pause, and after speech that was `missed`.
+  std::vector<Segment> by_words(const Run& run, const AlignedRun& aligned, std::span<const Range> missed) const;
 
   const Vocabulary& vocabulary;
   const Window& window;
