@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from difflib import SequenceMatcher
 
 import jiwer
 from speech import Word
@@ -22,10 +21,22 @@ def word_error_rate(references: Sequence[str], hypotheses: Sequence[str]) -> flo
 
 
 def start_errors(reference: Sequence[Word], heard: Sequence[Word]) -> list[float]:
-    """In seconds, for each word that was heard right."""
+    """In seconds, for each word that was heard right.
 
-    def spellings(words: Sequence[Word]) -> list[str]:
-        return [re.sub(r"\W", "", word.text.lower()) for word in words]
+    The words are paired so that the most are right. People repeat themselves, so there are often several ways to do
+    that, and then the one that is nearest in time is taken.
+    """
 
-    matches = SequenceMatcher(None, spellings(reference), spellings(heard), autojunk=False).get_matching_blocks()
-    return [abs(reference[run.a + i].start - heard[run.b + i].start) for run in matches for i in range(run.size)]
+    def spelling(word: Word) -> str:
+        return re.sub(r"\W", "", word.text.lower())
+
+    # The errors of the best pairing of the reference so far with each prefix of what was heard.
+    best: list[tuple[float, ...]] = [()] * (len(heard) + 1)
+    for said in reference:
+        above, best = best, [()]
+        for index, word in enumerate(heard):
+            ways = [best[index], above[index + 1]]
+            if spelling(word) == spelling(said):
+                ways.append((*above[index], abs(word.start - said.start)))
+            best.append(max(ways, key=lambda errors: (len(errors), -sum(errors))))
+    return list(best[-1])

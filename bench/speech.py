@@ -32,14 +32,31 @@ def read_table(path: Path) -> list[dict[str, str]]:
         return list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
 
 
+def word_in(row: dict[str, str]) -> Word:
+    return Word(row["word"], float(row["start"]), float(row["end"]))
+
+
 def english_clips(folder: Path) -> list[Clip]:
     times = read_table(folder / "words.tsv")
 
     def words_of(file: str) -> tuple[Word, ...]:
-        return tuple(Word(row["word"], float(row["start"]), float(row["end"])) for row in times if row["file"] == file)
+        return tuple(word_in(row) for row in times if row["file"] == file)
 
     rows = [row for row in read_table(folder / "manifest.tsv") if row["language"] == "en"]
     return [Clip(folder / row["file"], row["transcript"], words_of(row["file"])) for row in rows]
+
+
+def listed_clips(folder: Path) -> list[Clip]:
+    return [Clip(folder / row["file"], row["transcript"]) for row in read_table(folder / "manifest.tsv")]
+
+
+def meetings(folder: Path) -> list[Clip]:
+    """Each NAME.flac has its words, of all speakers in the order of their starts, in NAME.words.tsv."""
+    clips = []
+    for path in sorted(folder.glob("*.flac")):
+        words = tuple(word_in(row) for row in read_table(path.with_suffix(".words.tsv")))
+        clips.append(Clip(path, " ".join(word.text for word in words), words))
+    return clips
 
 
 def decode(path: Path, rate: int = SAMPLE_RATE) -> bytes:
