@@ -14,7 +14,11 @@ double to_mels(double hertz) {
 }
 double to_hertz(double mels) { return mels < 15 ? mels * 1000 / 15 : 1000 * std::pow(6.4, (mels - 15) / 27); }
 
-int bin_count(const MelShape& shape) { return shape.window / 2 + 1; }
+int bin_count(const MelShape& shape) { return shape.fft_size / 2 + 1; }
+
+double hann_weight(const MelShape& shape, int index) {
+  return (1 - std::cos(2 * std::numbers::pi * index / (shape.symmetric ? shape.window - 1 : shape.window))) / 2;
+}
 
 Linear exact_layer(Ops& ops, std::span<const float> values, int inputs) {
   const StoredTensor matrix = stored_floats(values, {std::ssize(values) / inputs, inputs});
@@ -23,17 +27,19 @@ Linear exact_layer(Ops& ops, std::span<const float> values, int inputs) {
 
 // A windowed cosine for each bin, then a windowed sine for each.
 std::vector<float> fourier_basis(const MelShape& shape) {
-  std::vector<double> cosines(shape.window);
-  std::vector<double> sines(shape.window);
-  for (int i = 0; i < shape.window; ++i) {
-    cosines[i] = std::cos(2 * std::numbers::pi * i / shape.window);
-    sines[i] = std::sin(2 * std::numbers::pi * i / shape.window);
+  std::vector<double> cosines(shape.fft_size);
+  std::vector<double> sines(shape.fft_size);
+  for (int i = 0; i < shape.fft_size; ++i) {
+    cosines[i] = std::cos(2 * std::numbers::pi * i / shape.fft_size);
+    sines[i] = std::sin(2 * std::numbers::pi * i / shape.fft_size);
   }
+  std::vector<double> window(shape.window);
+  for (int i = 0; i < shape.window; ++i) window[i] = hann_weight(shape, i);
   std::vector<float> basis;
   for (const auto* wave : {&cosines, &sines}) {
     for (int bin = 0; bin < bin_count(shape); ++bin) {
       for (int i = 0; i < shape.window; ++i) {
-        basis.push_back(static_cast<float>((1 - cosines[i]) / 2 * (*wave)[bin * i % shape.window]));
+        basis.push_back(static_cast<float>(window[i] * (*wave)[bin * i % shape.fft_size]));
       }
     }
   }
@@ -41,6 +47,12 @@ std::vector<float> fourier_basis(const MelShape& shape) {
 }
 
 }  // namespace
+
+std::vector<float> hann_window(const MelShape& shape) {
+  std::vector<float> window(shape.window);
+  for (int i = 0; i < shape.window; ++i) window[i] = static_cast<float>(hann_weight(shape, i));
+  return window;
+}
 
 std::vector<float> mel_filters(const MelShape& shape) {
   const double step = to_mels(shape.rate / 2.0) / (shape.bands + 1);
@@ -50,7 +62,7 @@ std::vector<float> mel_filters(const MelShape& shape) {
     const double peak = to_hertz((band + 1) * step);
     const double high = to_hertz((band + 2) * step);
     for (int bin = 0; bin < bin_count(shape); ++bin) {
-      const double hertz = static_cast<double>(bin) * shape.rate / shape.window;
+      const double hertz = static_cast<double>(bin) * shape.rate / shape.fft_size;
       const double height = std::min((hertz - low) / (peak - low), (high - hertz) / (high - peak));
       filters.push_back(static_cast<float>(std::max(0.0, height) * 2 / (high - low)));
     }

@@ -9,12 +9,16 @@ namespace myna {
 
 struct MelShape {
   int rate = 0;
-  int window = 0;  // Samples under the periodic Hann window, and in the transform.
+  int window = 0;  // Samples under the Hann window.
   int hop = 0;
-  int bands = 0;  // Slaney's scale and normalisation, from 0 Hz to half the rate: librosa's defaults.
+  int bands = 0;           // Slaney's scale and normalisation, from 0 Hz to half the rate: librosa's defaults.
+  int fft_size = window;   // Zeros pad a frame to this length.
+  bool symmetric = false;  // Whether the window ends in a zero, as it starts. Otherwise it is periodic.
 };
 
-// [bands, window / 2 + 1]: triangles of unit area.
+std::vector<float> hann_window(const MelShape& shape);
+
+// [bands, fft_size / 2 + 1]: triangles of unit area.
 std::vector<float> mel_filters(const MelShape& shape);
 
 // The power in each mel band. The transform is a convolution, so it runs on any device.

@@ -42,15 +42,15 @@ struct ModelFile {
   MappedFiles storage;  // Whoever reads tensors checks afterwards that these are unchanged.
 };
 
-// Opens a file by its first bytes: GGUF, safetensors, ONNX, or whisper.cpp's Whisper or Silero file. Any part of a
-// split GGUF stands for the whole. A folder stands for its model.safetensors, or for the shards that its
+// Opens a file by its first bytes: GGUF, safetensors, ONNX, or whisper.cpp's Whisper, Parakeet or Silero file. Any part
+// of a split GGUF stands for the whole. A folder stands for its model.safetensors, or for the shards that its
 // model.safetensors.index.json lists. Of safetensors and ONNX, only the F32, F16 and BF16 tensors that hold any values
 // are kept.
 //
-// The metadata's "format" is "gguf", "safetensors", "onnx", "whisper.cpp" or "whisper.cpp silero". A "gguf" file also
-// has all its own keys. A "whisper.cpp" file has its header's fields ("n_vocab", "n_audio_ctx", ... "n_mels") and
-// "tokens", the vocabulary's raw bytes. An "onnx" file has "WEIGHT.strides" and "WEIGHT.dilations" for each convolution
-// where they are not 1.
+// The metadata's "format" is "gguf", "safetensors", "onnx" or "whisper.cpp", which " parakeet" or " silero" may follow.
+// A "gguf" file also has all its own keys. A "whisper.cpp" file has its header's fields ("n_vocab", ... "n_mels") and
+// "tokens", the vocabulary's raw bytes; Parakeet's are under "parakeet.". An "onnx" file has "WEIGHT.strides" and
+// "WEIGHT.dilations" for each convolution where they are not 1.
 ModelFile open_model_file(const std::filesystem::path& path);
 
 // The same for bytes that outlive the result.

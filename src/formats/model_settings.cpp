@@ -147,6 +147,13 @@ std::vector<double> ModelSettings::numbers(SettingKey key, int size) const {
   return values;
 }
 
+std::vector<std::int64_t> ModelSettings::integers(SettingKey key, int most) const {
+  const auto* values = find<std::vector<std::int64_t>>(key);
+  if (!values || values->empty() || std::ssize(*values) > most)
+    refuse(key, fmt::format("a list of 1 to {} whole numbers", most));
+  return *values;
+}
+
 std::vector<std::string> ModelSettings::texts(SettingKey key, int size) const {
   const auto* values = find<std::vector<std::string>>(key);
   if (!values || std::ssize(*values) != size) refuse(key, fmt::format("a list of {} strings", size));

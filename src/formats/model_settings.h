@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <map>
 #include <optional>
@@ -50,6 +51,7 @@ class ModelSettings {
   bool flag(SettingKey key, bool fallback = false) const;
   std::string text(SettingKey key, std::optional<std::string> fallback = {}) const;
   std::vector<double> numbers(SettingKey key, int size) const;
+  std::vector<std::int64_t> integers(SettingKey key, int most) const;  // From 1 to `most` of them.
   std::vector<std::string> texts(SettingKey key, int size) const;
 
   // For what would change the result and is not implemented. The key must be absent or have its harmless value.

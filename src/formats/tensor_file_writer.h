@@ -37,10 +37,15 @@ struct FileLayout {
 FileLayout gguf_layout(const GgufMetadata& metadata, std::span<const TensorHeader> tensors);
 
 struct WhisperCppHeader {
-  std::vector<int> sizes;          // In the order of kWhisperCppSizes.
+  std::vector<int> sizes;          // In the order of kWhisperCppSizes or kParakeetSizes.
   int file_type = 0;               // whisper.cpp's number for the type of all matrices.
   std::vector<float> mel_filters;  // [n_mels, bins]
   std::vector<std::string> tokens;
+
+  // Only a Parakeet file has these.
+  std::vector<int> later_sizes;  // In the order of kParakeetLaterSizes.
+  std::vector<float> window;
+  std::vector<std::int64_t> durations;
 };
 
 // An error for a type that whisper.cpp has no number for.

@@ -1,6 +1,8 @@
 // whisper.cpp's files are a header and then tensor records up to the end, with no index and no alignment.
 
 #include <algorithm>
+#include <array>
+#include <cstring>
 #include <optional>
 #include <ranges>
 #include <utility>
@@ -59,20 +61,61 @@ std::vector<std::string> read_tokens(ByteReader& reader) {
   return tokens;
 }
 
-// Returns the version of the file's block layouts.
+// Returns the version of the file's block layouts. The rest of ftype names the commonest tensor type, but each record
+// gives its own.
+int read_file_type(ByteReader& reader) { return reader.number_within(0, kMaxSize, "ftype") / 1000; }
+
+void skip_mel_filters(ByteReader& reader) {
+  const std::uint64_t filters = reader.number_within(0, kMaxSize, "the number of mel filters");
+  const std::uint64_t bins = reader.number_within(0, kMaxSize, "the length of a mel filter");
+  reader.bytes(filters * bins * sizeof(float), "the mel filter bank");
+}
+
+// This and the next return the version of the file's block layouts.
 int read_whisper_header(ByteReader& reader, ModelFile& file) {
   file.metadata["format"] = std::string("whisper.cpp");
   for (const char* field : kWhisperCppSizes) {
     file.metadata[field] = std::int64_t{reader.number_within(1, kMaxSize, field)};
   }
-  // The rest of ftype names the commonest tensor type, but each record gives its own.
-  const int block_version = reader.number_within(0, kMaxSize, "ftype") / 1000;
-
-  const std::uint64_t filters = reader.number_within(0, kMaxSize, "the number of mel filters");
-  const std::uint64_t bins = reader.number_within(0, kMaxSize, "the length of a mel filter");
-  reader.bytes(filters * bins * sizeof(float), "the mel filter bank");
+  const int block_version = read_file_type(reader);
+  skip_mel_filters(reader);
   file.metadata["tokens"] = read_tokens(reader);
   return block_version;
+}
+
+int read_parakeet_header(ByteReader& reader, ModelFile& file) {
+  constexpr int kMaxDurations = 1024;
+  file.metadata["format"] = std::string(kWhisperCppParakeet);
+  const auto read_sizes = [&](std::span<const char* const> fields) {
+    for (const char* field : fields)
+      file.metadata[parakeet_key(field)] = std::int64_t{reader.number_within(1, kMaxSize, field)};
+  };
+  read_sizes(kParakeetSizes);
+  const int block_version = read_file_type(reader);
+  read_sizes(kParakeetLaterSizes);
+  skip_mel_filters(reader);
+  reader.bytes(reader.number_within(0, kMaxSize, "the length of the window") * sizeof(float), "the window");
+
+  const std::int64_t count = file.integer(parakeet_key("n_tdt_durations"));
+  require(count <= kMaxDurations, "{} is damaged: it has {} durations, expected at most {}", file.name, count,
+          kMaxDurations);
+  std::vector<std::int64_t> durations(count);
+  for (std::int64_t& frames : durations) frames = reader.number<std::uint32_t>("a duration");
+  file.metadata[parakeet_key("durations")] = std::move(durations);
+  file.metadata[parakeet_key("tokens")] = read_tokens(reader);
+  return block_version;
+}
+
+// Both kinds of file have the same magic number. A Parakeet file's sizes are followed by the shape of its mel filters,
+// which repeats n_mels and follows from n_fft. At that place a Whisper file already has the filters' floats.
+bool starts_parakeet_header(std::span<const std::byte> bytes) {
+  constexpr std::size_t kFftSize = kParakeetSizes.size() + 1;
+  constexpr std::size_t kFilterShape = kFftSize + kParakeetLaterSizes.size();
+  std::array<int, kFilterShape + 2> fields{};
+  if (bytes.size() < sizeof fields) return false;
+  std::memcpy(fields.data(), bytes.data(), sizeof fields);
+  return fields[kFilterShape] == fields[kParakeetSizes.size() - 1] &&
+         fields[kFilterShape + 1] == fields[kFftSize] / 2 + 1;
 }
 
 // The tensors' shapes repeat all that this header says of the network.
@@ -92,6 +135,8 @@ void read_whisper_cpp(std::span<const std::byte> bytes, ModelFile& file) {
   int block_version = kWhisperCppBlockVersion;
   if (as_text(reader.rest()).starts_with(kSileroMark)) {
     read_silero_header(reader, file);
+  } else if (starts_parakeet_header(reader.rest())) {
+    block_version = read_parakeet_header(reader, file);
   } else {
     block_version = read_whisper_header(reader, file);
   }

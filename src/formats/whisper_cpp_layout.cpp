@@ -28,10 +28,16 @@ FileLayout whisper_cpp_layout(const WhisperCppHeader& header, std::span<const Te
   ByteWriter start{"lmgg"};
   for (const int size : header.sizes) start.number<int>(size);
   start.number<int>(header.file_type);
+  for (const int size : header.later_sizes) start.number<int>(size);
   const int mel_bands = header.sizes.back();
   start.number<int>(mel_bands);
   start.number<int>(static_cast<int>(header.mel_filters.size()) / mel_bands);
   start.floats(header.mel_filters);
+  if (!header.later_sizes.empty()) {
+    start.number<int>(static_cast<int>(header.window.size()));
+    start.floats(header.window);
+    for (const std::int64_t frames : header.durations) start.number<std::uint32_t>(static_cast<std::uint32_t>(frames));
+  }
   start.number<int>(static_cast<int>(header.tokens.size()));
   for (const std::string& token : header.tokens) start.text<int>(token);
 

@@ -45,6 +45,7 @@ constexpr auto kShortNames = std::to_array<ShortName>({
     {"distil-large-v3", ModelRole::transcription, "distil-whisper/distil-large-v3"},
     {"distil-large-v3.5", ModelRole::transcription, "distil-whisper/distil-large-v3.5"},
     {"small.en-tdrz", ModelRole::transcription, "akashmjn/tinydiarize-whisper.cpp:ggml-small.en-tdrz.bin"},
+    {"parakeet", ModelRole::transcription, "nvidia/parakeet-tdt-0.6b-v3"},
     {"silero-v5.1.2", ModelRole::vad, "ggml-org/whisper-vad:ggml-silero-v5.1.2.bin"},
     {"silero-v6.2.0", ModelRole::vad, "ggml-org/whisper-vad:ggml-silero-v6.2.0.bin"},
     {"qwen3-tts-0.6b", ModelRole::speech, "Qwen/Qwen3-TTS-12Hz-0.6B-CustomVoice"},

@@ -64,12 +64,12 @@ class Gatherer {
     if (found && kind.value_or(*found) != found) {
       return fmt::format("it is {}, expected {}", describe(*found), describe(*kind));
     }
-    if (found == ModelRole::transcription) return whisper_folder();
+    if (found == ModelRole::transcription) return recognizer_folder();
     if (found == ModelRole::speech) return speech_folder();
     if (found == ModelRole::codec) return codec_folder("");
     if (!kind || is_text_role(*kind)) return language_model(kind, has_config);
     if (may_be_gguf) return choose_among_ggufs(kind, "");
-    return has_config ? "its config.json is not that of a Whisper model in the transformers format"
+    return has_config ? "its config.json is not that of a Whisper or Parakeet TDT model in the transformers format"
                       : "it has no config.json; name a single file as OWNER/REPO:FILE";
   }
 
@@ -122,9 +122,10 @@ class Gatherer {
     return has(folder + "model.safetensors") ? "" : fmt::format("it has no {}model.safetensors", folder);
   }
 
-  std::string whisper_folder() {
+  std::string recognizer_folder() {
     files.kind = ModelRole::transcription;
-    want("generation_config.json");
+    const bool is_whisper = member_of(files.found.back(), "model_type") == "whisper";
+    want(is_whisper ? "generation_config.json" : "processor_config.json");
     if (!has("vocab.json") && !has("tokenizer.json")) return "it has neither vocab.json nor tokenizer.json";
     return weights();
   }

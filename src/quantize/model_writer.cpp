@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 
+#include "asr/parakeet/conversion.h"
 #include "asr/whisper/conversion.h"
 #include "blocks/block.h"
 #include "core/error.h"
@@ -121,9 +122,10 @@ ElementType only_matrix_type(const SourceModel& model, const TensorTypes& types)
 FileLayout layout_of(const SourceModel& model, const TensorTypes& types, const WriteOptions& options) {
   const std::vector<TensorHeader> headers = headers_of(model, types);
   if (options.container == Container::gguf) return gguf_layout(labelled(model.metadata, options), headers);
-  require(model.role == ModelRole::transcription, "{} is not a Whisper model, so it cannot be a whisper.cpp file",
-          model.name);
-  return whisper_cpp_layout(whisper_cpp_header(model.metadata, only_matrix_type(model, types)), headers);
+  require(model.role == ModelRole::transcription,
+          "{} is not a Whisper or Parakeet model, so it cannot be a whisper.cpp file", model.name);
+  const auto header_of = model.is_parakeet ? parakeet_cpp_header : whisper_cpp_header;
+  return whisper_cpp_layout(header_of(model.metadata, only_matrix_type(model, types)), headers);
 }
 
 // One tensor's way into its type, a slab of rows at a time.

@@ -18,8 +18,8 @@ namespace fs = std::filesystem;
 
 // Writing would refuse these too, but only after calibration.
 void require_whisper_cpp_holds(const SourceModel& model, ElementType type) {
-  require(model.role == ModelRole::transcription, "{} is not a Whisper model, expected the new file to end in .gguf",
-          model.name);
+  require(model.role == ModelRole::transcription,
+          "{} is not a Whisper or Parakeet model, expected the new file to end in .gguf", model.name);
   whisper_cpp_file_type(type);
   for (const SourceTensor& tensor : model.tensors) {
     require(

@@ -5,6 +5,8 @@
 #include <charconv>
 #include <tuple>
 
+#include "asr/parakeet/checkpoint.h"
+#include "asr/parakeet/conversion.h"
 #include "asr/whisper/conversion.h"
 #include "core/error.h"
 #include "formats/architecture_role.h"
@@ -51,7 +53,7 @@ ElementType unrounded_type(const SourceTensor& tensor, ModelRole role) {
 
 ModelRole role_of(const fs::path& path, const ModelFile& file) {
   const std::string& format = file.string("format");
-  if (format == "whisper.cpp") return ModelRole::transcription;
+  if (format == "whisper.cpp" || holds_parakeet(path, file)) return ModelRole::transcription;
   require(format == "gguf" || format == "safetensors", "{} is a {} file, which Myna does not convert", file.name,
           format);
   const std::string name = format == "gguf" ? file.string("general.architecture")
@@ -63,9 +65,23 @@ ConvertedModel convert(const fs::path& path, const ModelFile& file, ModelRole ro
                        std::span<const AdapterFile> adapters) {
   if (role == ModelRole::language) return convert_language_model(path, adapters);
   require(adapters.empty(), "{} is not a language model, so no adapter can be merged into it", file.name);
-  if (role == ModelRole::transcription) return convert_whisper(path);
+  if (role == ModelRole::transcription)
+    return holds_parakeet(path, file) ? convert_parakeet(path) : convert_whisper(path);
   if (file.string("format") == "gguf") return gguf_contents(file);
   return role == ModelRole::speech ? convert_speech_model(path) : convert_codec(path);
+}
+
+void mark_roundable(const ModelFile& file, SourceModel& model) {
+  const ModelRole role = model.role;
+  const bool keeps_types =
+      file.string("format") == "gguf" && role != ModelRole::transcription;  // whisper.cpp is strict.
+  for (SourceTensor& tensor : model.tensors) {
+    tensor.is_roundable = is_roundable(tensor, role);
+    const ElementType type = unrounded_type(tensor, role);
+    if (tensor.is_roundable || tensor.type == type || keeps_types) continue;
+    tensor.type = type;
+    tensor.unchanged = {};
+  }
 }
 
 // A model's stacks run in the reverse of the alphabet: encoder before decoder, and talker before code_pred.
@@ -98,15 +114,8 @@ SourceModel open_source_model(const fs::path& path, std::span<const AdapterFile>
   SourceModel model{convert(path, file, role, adapters), file.name, role, path, {adapters.begin(), adapters.end()}};
   require(!model.tensors.empty(), "{} holds no tensors", model.name);
 
-  const bool keeps_types =
-      file.string("format") == "gguf" && role != ModelRole::transcription;  // whisper.cpp is strict.
-  for (SourceTensor& tensor : model.tensors) {
-    tensor.is_roundable = is_roundable(tensor, role);
-    const ElementType type = unrounded_type(tensor, role);
-    if (tensor.is_roundable || tensor.type == type || keeps_types) continue;
-    tensor.type = type;
-    tensor.unchanged = {};
-  }
+  model.is_parakeet = holds_parakeet(path, file);
+  if (!model.is_parakeet) mark_roundable(file, model);  // Parakeet's conversion has done so.
   std::ranges::sort(model.tensors, runs_before);
   model.release_pages();
   return model;

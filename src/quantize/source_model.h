@@ -30,6 +30,7 @@ struct SourceModel : ConvertedModel {
   ModelRole role = ModelRole::language;
   std::filesystem::path path;  // It was opened from these two.
   std::vector<AdapterFile> adapters;
+  bool is_parakeet = false;  // Any other model whose role is transcription is a Whisper.
 };
 
 // `path` is a GGUF file, a whisper.cpp file or a Hugging Face folder. `adapters` are merged into a language model.

@@ -22,14 +22,16 @@ constexpr std::uint64_t kMaxTokens = 1 << 20;
 // Collects the object of tokens and ids that `keys` lead to.
 class VocabularyReader : public JsonVisitor {
  public:
-  VocabularyReader(const std::filesystem::path& path, std::vector<std::string_view> keys)
-      : name_(path.string()), keys_(std::move(keys)) {}
+  VocabularyReader(const std::filesystem::path& path, std::vector<std::string_view> keys,
+                   Spelling spelling = Spelling::byte_level)
+      : name_(path.string()), keys_(std::move(keys)), spelling_(spelling) {}
 
   std::vector<std::string> read() && {
     const auto file = std::make_shared<const MappedFile>(name_);
     require(file->bytes().size() <= kMaxJsonBytes, "{} is larger than the limit of {} bytes", name_, kMaxJsonBytes);
     read_unchanged({file}, [&] { scan_json(as_text(file->bytes()), name_, *this); });
-    require(!tokens_.empty(), "{} holds no byte-level vocabulary", name_);
+    require(!tokens_.empty(), "{} holds no {} vocabulary", name_,
+            spelling_ == Spelling::byte_level ? "byte-level" : "BPE");
     return std::move(tokens_);
   }
 
@@ -37,7 +39,7 @@ class VocabularyReader : public JsonVisitor {
     keys_matched_ = std::min(keys_matched_, depth - 1);
     if (keys_matched_ != depth - 1) return;
     if (keys_matched_ == std::ssize(keys_)) {
-      token_ = piece_of(text, Spelling::byte_level);
+      token_ = piece_of(text, spelling_);
     } else if (text == keys_[keys_matched_]) {
       ++keys_matched_;
     }
@@ -59,6 +61,7 @@ class VocabularyReader : public JsonVisitor {
  private:
   std::string name_;
   std::vector<std::string_view> keys_;
+  Spelling spelling_;
   int keys_matched_ = 0;
   std::optional<std::string> token_;  // Whose id comes next.
   std::vector<std::string> tokens_;
@@ -71,6 +74,10 @@ std::vector<std::string> read_byte_level_vocabulary(const std::filesystem::path&
   if (exists(folder / "vocab.json", ignored)) return VocabularyReader(folder / "vocab.json", {}).read();
   require(exists(folder / "tokenizer.json", ignored), "{} has neither vocab.json nor tokenizer.json", folder.string());
   return VocabularyReader(folder / "tokenizer.json", {"model", "vocab"}).read();
+}
+
+std::vector<std::string> read_sentence_piece_vocabulary(const std::filesystem::path& folder) {
+  return VocabularyReader(folder / "tokenizer.json", {"model", "vocab"}, Spelling::sentence_piece).read();
 }
 
 }  // namespace myna

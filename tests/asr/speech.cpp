@@ -82,22 +82,26 @@ void expect_sound_times(std::span<const Segment> segments, double duration) {
   EXPECT_TRUE(std::ranges::is_sorted(times)) << testing::PrintToString(times);
 }
 
+void run_to_the_end(Transcriber& transcriber, Recording& recording, std::span<const float> samples) {
+  for (std::span<const float> rest = samples; !recording.done();) {
+    if (rest.empty()) recording.finish();
+    if (!rest.empty() && transcriber.wants_audio()) {
+      const std::size_t count = std::min<std::size_t>(rest.size(), 7001);
+      recording.push(rest.first(count));
+      rest = rest.subspan(count);
+    } else if (!transcriber.step() && !recording.done()) {
+      fail("the transcriber has stalled");
+    }
+  }
+}
+
 Listener::Listener(Precision precision, const std::filesystem::path& model)
     : ops(make_test_ops()), whisper(*ops, model, precision), vad(*ops, default_vad_file()) {}
 
 std::vector<Segment> Listener::transcribe(const Samples& samples, const TranscribeOptions& options) {
   Transcriber transcriber(*ops, whisper, &vad);
   const auto recording = transcriber.open(options);
-  for (std::span<const float> rest = samples; !recording->done();) {
-    if (rest.empty()) recording->finish();
-    if (!rest.empty() && transcriber.wants_audio()) {
-      const std::size_t count = std::min<std::size_t>(rest.size(), 7001);
-      recording->push(rest.first(count));
-      rest = rest.subspan(count);
-    } else if (!transcriber.step() && !recording->done()) {
-      fail("the transcriber has stalled");
-    }
-  }
+  run_to_the_end(transcriber, *recording, samples);
   warnings = recording->take_warnings();
   language = recording->language();
   std::vector<Segment> segments = recording->take_segments();

@@ -31,6 +31,9 @@ int occurrences(const std::string& text, std::string_view part);
 // Fails the test unless all times are in order, nested, and within the recording.
 void expect_sound_times(std::span<const Segment> segments, double duration);
 
+// Pushes the samples in odd pieces, and steps until the recording is done.
+void run_to_the_end(Transcriber& transcriber, Recording& recording, std::span<const float> samples);
+
 struct Listener {
   explicit Listener(Precision precision = default_precision(test_device()),
                     const std::filesystem::path& model = whisper_tiny());

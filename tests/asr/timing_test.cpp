@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "asr/compression_ratio.h"
 #include "asr/timing/word_splitter.h"
 #include "asr/whisper/decoding/text_checks.h"
 #include "asr/whisper/timing/alignment.h"

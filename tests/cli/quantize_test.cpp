@@ -73,7 +73,7 @@ TEST_F(Quantize, ExplainsWhatItCannotDo) {
   expect_error("myna quantize man.wav -o out.gguf", 1, "unknown format");
   expect_error("myna quantize tiny --type Q4_K_M -o out.bin", 1, "Q4_K does not fit rows of 384");
   expect_error("myna quantize tiny --type IQ4_NL --calibrate absent.wav -o out.bin", 1, "cannot hold IQ4_NL");
-  expect_error("myna quantize $smol --type Q8_0 -o out.bin", 1, "is not a Whisper model");
+  expect_error("myna quantize $smol --type Q8_0 -o out.bin", 1, "is not a Whisper or Parakeet model");
   expect_error("myna quantize tiny -o missing/out.gguf", 1, "cannot write missing/out.gguf");
   expect_error("myna quantize tiny --imatrix man.wav -o out.gguf", 1, "not an importance matrix");
   expect_error("echo Hello | myna quantize $smol --report r.html --report-text - -o out.gguf", 1, "at least a chunk");

@@ -175,6 +175,29 @@ TEST(WhisperCpp, NamesWhatIsWrong) {
   EXPECT_ERROR(parse(whisper_cpp_file({.n_text_layer = 2'000'000'000}, {}, {})), "n_text_layer is 2000000000");
 }
 
+TEST(WhisperCpp, ReadsParakeetFilesAndNamesWhatIsWrong) {
+  const auto header_with = [](int durations) {
+    std::string header = "lmgg";
+    append_raw(header, std::array{2, 5000, 64, 4, 3, 1, 2007});         // The sizes up to n_mels, and ftype.
+    append_raw(header, std::array{2, 8, 16, 9, 32, 2, durations, 10});  // The sizes from n_fft on.
+    append_raw(header, std::array{1, 2, 0, 0, 1, 0});  // A filter of two bins, and a window of one sample.
+    append_raw(header, std::array{0, 4, 2, 0, 1});     // Two durations, and two tokens.
+    return header + "a";
+  };
+  const std::string header = header_with(2);
+  const std::string contents = header + whisper_cpp_records(float_tensors());
+  const ModelFile file = parse(contents);
+  expect_tensors(file, float_tensors());
+  EXPECT_EQ(file.string("format"), "whisper.cpp parakeet");
+  EXPECT_EQ(file.integer("parakeet.n_audio_layer"), 3);
+  EXPECT_EQ(file.integer("parakeet.n_pred_dim"), 32);
+  EXPECT_THAT(file.integers("parakeet.durations"), ElementsAre(0, 4));
+  EXPECT_THAT(file.strings("parakeet.tokens"), ElementsAre("", "a"));
+  EXPECT_ERROR(parse(header_with(0)), "n_tdt_durations is 0");
+  EXPECT_ERROR(parse(header_with(2000)), "2000 durations");
+  for (std::size_t size = 72; size < header.size(); ++size) EXPECT_ERROR(parse(header.substr(0, size)), "is cut off");
+}
+
 TEST(WhisperCpp, ReadsSileroFiles) {
   const std::string contents = whisper_cpp_silero_file(float_tensors());
   EXPECT_EQ(parse(contents).string("format"), "whisper.cpp silero");

@@ -69,6 +69,14 @@ Seeds model_seeds() {
   seeds["safetensors"] = {safetensors, safetensors.substr(8).insert(safetensors.find('<') - 8, "\n"),
                           R"({"n":{"dtype":"F64","shape":[1],"data_offsets":[0,8]}})"s + "\n12345678"};
   seeds["whisper_cpp"] = {whisper_cpp_silero_file(float_tensors())};
+  const myna::WhisperCppHeader parakeet{.sizes = std::vector(6, 1),
+                                        .mel_filters = {0.5F},
+                                        .tokens = {"a", ""},
+                                        .later_sizes = std::vector(8, 1),
+                                        .window = {1},
+                                        .durations = {4}};
+  seeds["whisper_cpp"].push_back(whisper_cpp_layout(parakeet, {}).sections.front().lead +
+                                 whisper_cpp_records(float_tensors()));
   for (int id = 0; id < 64; ++id) {
     const std::optional<ElementType> type = element_type_from_id(id);
     if (!type) continue;

@@ -113,6 +113,17 @@ TEST_F(ModelNames, FetchesOnlyWhatIsNeeded) {
   EXPECT_EQ(files_in(resolve("me/whole")), files_);
 }
 
+TEST_F(ModelNames, FetchesParakeetByItsShortName) {
+  const Files needed = {{"config.json", R"({"model_type": "parakeet_tdt"})"},
+                        {"processor_config.json", "{}"},
+                        {"tokenizer.json", "{}"},
+                        {"model.safetensors", "weights"}};
+  Files all = needed;
+  for (const char* name : {"generation_config.json", "parakeet-tdt-0.6b-v3.nemo"}) all[name] = name;
+  hub_.publish("nvidia/parakeet-tdt-0.6b-v3", all);
+  EXPECT_EQ(files_in(resolve("parakeet")), needed);
+}
+
 TEST_F(ModelNames, ACachedModelNeedsNoRequest) {
   const Files sparse = {
       {"config.json", files_["config.json"]},
@@ -142,8 +153,8 @@ TEST_F(ModelNames, SaysWhatARepositoryLacks) {
   const std::string index = "model.safetensors.index.json";
   EXPECT_ERROR(resolve_changed("config.json", {}), "it has no config.json");
   EXPECT_ERROR(resolve_changed("vocab.json", {}), "neither vocab.json nor tokenizer.json");
-  EXPECT_ERROR(resolve_changed("", {{"config.json", R"({"model_type": "llama"})"}}), "not that of a Whisper model");
-  EXPECT_ERROR(resolve_changed("", {{"config.json", std::string(100'000, '[')}}), "not that of a Whisper model");
+  EXPECT_ERROR(resolve_changed("", {{"config.json", R"({"model_type": "llama"})"}}), "not that of a Whisper or");
+  EXPECT_ERROR(resolve_changed("", {{"config.json", std::string(100'000, '[')}}), "not that of a Whisper or");
   EXPECT_ERROR(resolve_changed("model.safetensors", {}), "it has no model.safetensors");
   EXPECT_ERROR(resolve_changed("model.safetensors", {{index, R"({"weight_map": {"a": "1"}})"}}), "shard 1 is missing");
   EXPECT_ERROR(resolve_changed("model.safetensors", {{index, R"({"weight_map": {"a": "../x"}})"}}), "does not list");

@@ -18,10 +18,6 @@ constexpr float kForgettingTemperature = 0.5F;
 constexpr float kMutteredNoSpeech = 0.3F;
 constexpr float kMutteredLogProbability = -0.6F;
 
-bool is_inaudible(const Window& window) {
-  return std::ranges::all_of(window.samples, [](float sample) { return std::abs(sample) < 1e-4F; });
-}
-
 }  // namespace
 
 WhisperJob::WhisperJob(std::shared_ptr<WhisperRecordingState> recording, Window window, Role role, int depth,
@@ -39,7 +35,7 @@ double WhisperJob::progress() const {
 }
 
 std::optional<Whisper::Clip> WhisperJob::prepare(const WhisperCaches& caches) {
-  if (is_inaudible(window())) {
+  if (window().is_inaudible()) {
     conclude({});
     return std::nullopt;
   }

@@ -1,5 +1,6 @@
 #include "asr/windows/window.h"
 
+#include <cmath>
 #include <limits>
 #include <numeric>
 #include <ranges>
@@ -12,6 +13,10 @@ std::int64_t place_within(const Speech& speech, int position) {
 }
 
 }  // namespace
+
+bool Window::is_inaudible() const {
+  return std::ranges::all_of(samples, [](float sample) { return std::abs(sample) < 1e-4F; });
+}
 
 int Window::speech_within(Range range) const {
   int total = 0;

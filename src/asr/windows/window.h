@@ -34,6 +34,7 @@ struct Window {
   int length() const { return static_cast<int>(samples.size()); }
   SampleSpan extent() const { return {speech.front().offset, speech.back().offset + length()}; }  // In the recording.
 
+  bool is_inaudible() const;
   int speech_within(Range range) const;
   std::int64_t pause_before(std::size_t index) const;  // In the recording, between two spans of speech.
 

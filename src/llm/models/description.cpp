@@ -36,13 +36,15 @@ const Type* find(const Metadata& metadata, const std::string& key) {
 
 std::string architecture_of(const std::string& format, const Metadata& metadata) {
   if (format == "whisper.cpp") return "whisper";
+  if (format == "whisper.cpp parakeet") return "parakeet";
   if (format == "whisper.cpp silero") return "silero";
   const auto* name = find<std::string>(metadata, format == "gguf" ? "general.architecture" : "model_type");
   return name ? *name : "";
 }
 
 const std::int64_t* find_size(const ModelDescription& model, const SizeKeys& size) {
-  for (const std::string& prefix : {model.architecture + ".", std::string("text_config."), std::string()}) {
+  for (const std::string& prefix :
+       {model.architecture + ".", std::string("text_config."), std::string("encoder_config."), std::string()}) {
     for (const std::string_view key : size.keys) {
       if (const auto* value = find<std::int64_t>(model.metadata, prefix + std::string(key))) return value;
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "asr/compression_ratio.h"
 #include "asr/timing/speaking_time.h"
 #include "text/utf8.h"
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <tuple>
 
+#include "asr/compression_ratio.h"
 #include "asr/whisper/decoding/text_checks.h"
 #include "core/error.h"
 

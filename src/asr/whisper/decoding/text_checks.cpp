@@ -1,7 +1,6 @@
 #include "asr/whisper/decoding/text_checks.h"
 
 #include <utf8proc.h>
-#include <zlib.h>
 
 #include <algorithm>
 #include <cmath>
@@ -56,13 +55,6 @@ bool contains_roughly(std::u32string_view text, std::u32string_view part) {
 }
 
 }  // namespace
-
-float compression_ratio(std::string_view text) {
-  uLongf size = compressBound(text.size());
-  std::vector<Bytef> compressed(size);
-  compress(compressed.data(), &size, reinterpret_cast<const Bytef*>(text.data()), text.size());
-  return static_cast<float>(text.size()) / static_cast<float>(size);
-}
 
 float closing_entropy(std::span<const int> tokens) {
   constexpr std::size_t kCount = 32;

@@ -7,9 +7,6 @@
 // Measures that show when decoding has gone wrong.
 namespace myna {
 
-// Bytes before zlib over bytes after. Prose stays under about 2, and loops go far above.
-float compression_ratio(std::string_view text);
-
 // Of the last 32 tokens, in nats. Infinite if there are not so many.
 float closing_entropy(std::span<const int> tokens);
 
