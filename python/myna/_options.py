@@ -25,7 +25,7 @@ class ModelOptions(TypedDict, total=False):
     cache_type: str | None
     # Layers to put on the GPU, with the rest on the CPU; by default, as many as fit.
     gpu_layers: int | None
-    # Guess tokens ahead, which changes the speed but never the text. The default is True.
+    # Guess tokens ahead; the text is the same either way. The default is True.
     speculation: bool | None
     # A LoRA adapter, as a GGUF file or a PEFT folder, with any scale after a colon.
     lora: FilePath | Sequence[FilePath] | None
@@ -78,7 +78,8 @@ class ModelOptions(TypedDict, total=False):
 class AudioOptions(TypedDict, total=False):
     # The rate of an array of samples. The default is 16000.
     sample_rate: int | None
-    # Start here. Times in the results still count from the recording's start. The default is 0.
+    # Start here, in seconds or as [H:]M:S. Times in the results still count from the recording's start. The default is
+    # 0.
     offset: float | None
     # Stop after this long.
     duration: float | None
@@ -124,7 +125,7 @@ class DecodeOptions(TypedDict, total=False):
     max_context: int | None
     # Each stretch of speech must be a sentence of this GBNF grammar.
     grammar: str | None
-    # Leave out notes such as [Music]. The default is True.
+    # Suppress notes such as [Music]. The default is True.
     suppress_non_speech: bool | None
     # Time each word, as subtitles always do. The default is False.
     word_times: bool | None
@@ -183,7 +184,7 @@ class DecodeOptions(TypedDict, total=False):
 class TranscribeOptions(AudioOptions, DecodeOptions, total=False):
     # Label each channel as a speaker, or mark a tinydiarize model's turns. The default is none.
     speakers: str | None
-    # Skip silence with the VAD; without it, windows follow each other over all the audio. The default is True.
+    # Use the VAD to skip silence and to cut the audio at pauses. The default is True.
     use_vad: bool | None
 
 
@@ -201,13 +202,13 @@ class SpeechOptions(TypedDict, total=False):
     clone: Audio | None
     # The rate of `clone`, if it is an array. The default is 16000.
     clone_sample_rate: int | None
-    # One of the model's presets, or a voice saved by `myna voices`.
+    # One of the model's presets, a voice saved by `myna voices`, or on the command line a recording to clone.
     voice: str | None
     # An ISO 639-1 code or an English name; by default the model chooses.
     language: str | None
     # Describes the voice or the delivery, for a model that follows instructions.
     instruction: str | None
-    # How many times faster than usual to speak. The default is 1.
+    # How many times faster than usual to speak, from 0.25 to 4. The default is 1.
     speed: float | None
     # Another seed gives another reading. The default is 0.
     seed: int | None
@@ -218,7 +219,7 @@ class SpeechOptions(TypedDict, total=False):
 
 
 class GenerateOptions(TypedDict, total=False):
-    # The most tokens to generate; by default, until the context is full.
+    # The most tokens to generate, if the context has room.
     max_tokens: int | None
     # End before this text.
     stop: str | Sequence[str] | None

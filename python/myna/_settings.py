@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple, SupportsFloat, SupportsIndex, SupportsInt, TypeAlias
 
 from myna import _native
-from myna._errors import ArgumentError, refuse_zero
+from myna._errors import ArgumentError
 
 Settings: TypeAlias = list[tuple[str, bytes]]
 
@@ -55,7 +55,7 @@ def spell(option: Option, value: object) -> bytes:
         case OptionType.PATH if isinstance(value, str | bytes | os.PathLike):
             return os.fsencode(value)
         case OptionType.TRUTH if isinstance(value, SupportsInt):
-            return b"true" if value else b"false"
+            return b"%d" % min(int(value), 1)
         case OptionType.INTEGER if isinstance(value, SupportsIndex):
             return b"%d" % operator.index(value)
         case OptionType.NUMBER if isinstance(value, SupportsFloat):
@@ -92,7 +92,6 @@ def flattened(keywords: Mapping[str, object], known: Mapping[str, Option]) -> It
 
 def to_settings(function: str, keywords: Mapping[str, object]) -> Settings:
     """`function` is the name of the C function that they are for. None or an empty string keeps a default."""
-    refuse_zero("duration", keywords.get("duration"))
     settings = [
         (option.name, spell(option, item))
         for option, value in flattened(keywords, options_of(function))

@@ -116,7 +116,7 @@ inline constexpr std::tuple kTranscribeFields{
           rule::Custom<std::shared_ptr<const Grammar>>{OptionType::document, "FILE", "a grammar", parse_grammar},
           "Each stretch of speech must be a sentence of this GBNF grammar"),
     field("suppress_non_speech", &TranscribeOptions::suppress_non_speech, rule::Switch(),
-          "Leave out notes such as [Music]"),
+          "Suppress notes such as [Music]"),
     field("word_times", &TranscribeOptions::word_times, rule::Switch(), "Time each word, as subtitles always do"),
     field("audio_context", &TranscribeOptions::audio_context,
           rule::Range{50, TranscribeOptions::kFullContext, /*or_zero=*/true},

@@ -1,6 +1,7 @@
 #include "capi/event.h"
 
 #include <utility>
+
 #include "asr/output/fields.h"
 
 namespace myna::capi {

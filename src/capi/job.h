@@ -86,7 +86,7 @@ struct myna_job {
   mutable myna_job_info info_view_{};
   bool has_ended_ = false;
 
-  std::atomic<int> visits_ = 0;  // No lock, for a signal handler's sake.
+  std::atomic<int> visits_ = 0;  // It is an atomic because a signal handler may cancel, and must not take a lock.
   std::atomic<bool> is_cancelled_ = false;
   mutable std::mutex failure_mutex_;
   std::exception_ptr failure_;
@@ -98,7 +98,7 @@ namespace myna::capi {
 template <class AnyTask>
 class TaskJob : public myna_job {
  protected:
-  using Output = typename decltype(std::declval<AnyTask&>().take({}, {}))::value_type;
+  using Output = decltype(std::declval<AnyTask&>().take({}, {}))::value_type;
 
   TaskJob(const char* stage, std::shared_ptr<Scheduler> scheduler, AnyTask task)
       : myna_job(stage), scheduler_(std::move(scheduler)), task_(std::move(task)) {}

@@ -155,7 +155,7 @@ Generate default_generate_options() {
 void apply_vad(const Vad* given, const Options& options, const std::string& prefix) {
   const Vad vad = read_struct(given, default_vad_options(), "myna_vad_options");
   apply_fields(vad, kVadStruct, options, prefix);
-  apply_settings(vad, options, prefix);
+  apply_settings(vad, kVadStruct, options, prefix);
 }
 
 // The options of a function, in the form that C reads.
@@ -203,8 +203,10 @@ const myna_option* const* list_options(std::string_view function) {
 void read_options(const Model* given, ModelOrder& order) {
   const Model fields = read_struct(given, default_model_options(), "myna_model_options");
   const Options options = options_of(order);
+  const bool is_offline_anyway = order.hub.offline;  // No option lifts HF_HUB_OFFLINE.
   apply_fields(fields, kModelStruct, options);
-  apply_settings(fields, options);
+  apply_settings(fields, kModelStruct, options);
+  order.hub.offline |= is_offline_anyway;
 }
 
 void read_options(const Transcribe* given, TranscriptionOrder& order) {
@@ -212,7 +214,7 @@ void read_options(const Transcribe* given, TranscriptionOrder& order) {
   const Options options = options_of(order);
   apply_fields(fields, kTranscribeStruct, options_of_struct(order));
   apply_vad(fields.vad, options, "vad_");
-  apply_settings(fields, options);
+  apply_settings(fields, kTranscribeStruct, options);
   if (order.format != nullptr) order.request.prepare_for(*order.format);
 }
 
@@ -222,7 +224,7 @@ void read_options(const Speech* given, SpeechOrder& order) {
   const Speech fields = read_struct(given, default_speech_options(), "myna_speech_options");
   const Options options = options_of(order);
   apply_fields(fields, kSpeechStruct, options);
-  apply_settings(fields, options);
+  apply_settings(fields, kSpeechStruct, options);
   order.clone = fields.clone;
 }
 
@@ -232,14 +234,16 @@ void read_options(const Generate* given, GenerationOrder& order) {
   apply_fields(fields, kGenerateStruct, options);
   if (order.is_chat) apply_fields(fields, kChatStruct, options);
   for (const char* stop : array_of(fields.stop, fields.stop_count, "stop strings")) set_option(options, "stop", stop);
-  apply_settings(fields, options);
+  std::vector all_fields(std::begin(kGenerateStruct), std::end(kGenerateStruct));
+  all_fields.insert(all_fields.end(), std::begin(kChatStruct), std::end(kChatStruct));
+  apply_settings(fields, all_fields, options);
 }
 
 void read_options(const Quantize* given, QuantizeOptions& order) {
   const Quantize fields = read_struct(given, default_quantize_options(), "myna_quantize_options");
   const Options options = options_of(order);
   apply_fields(fields, kQuantizeStruct, options);
-  apply_settings(fields, options);
+  apply_settings(fields, kQuantizeStruct, options);
 }
 
 AudioInput open_audio(const myna_audio* given, AudioReaderOptions options) {

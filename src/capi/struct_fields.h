@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <span>
@@ -34,10 +35,18 @@ inline void set_option(const Options& options, const std::string& name, const ch
   });
 }
 
+// A setting takes the values that the field of its name takes, so -1 or NaN keeps the default where the field's does.
 template <class Struct>
-void apply_settings(const Struct& given, const Options& options, const std::string& prefix = {}) {
+void apply_settings(const Struct& given, std::type_identity_t<std::span<const StructField<Struct>>> fields,
+                    const Options& options, const std::string& prefix = {}) {
   for (const myna_setting& setting : array_of(given.settings, given.setting_count, "settings")) {
-    set_option(options, prefix + required_text(setting.name, "a setting's name"), setting.value);
+    const std::string name = required_text(setting.name, "a setting's name");
+    const std::string_view value = &required(setting.value, name);
+    const bool keeps_default = std::ranges::any_of(fields, [&](const StructField<Struct>& row) {
+      return row.option == name &&
+             ((row.unset == Unset::negative && value.starts_with('-')) || (row.unset == Unset::nan && value == "nan"));
+    });
+    if (!keeps_default) set_option(options, prefix + name, setting.value);
   }
 }
 

@@ -1,10 +1,10 @@
 // Parses a command line with CLI11.
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <map>
 #include <sstream>
 #include <utility>
 
-#include <map>
 #include "cli/commands.h"
 #include "cli/terminal.h"
 

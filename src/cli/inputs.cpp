@@ -54,7 +54,7 @@ void add_input(const fs::path& path, FoundInputs& found) {
   }
 }
 
-const fs::path& not_a_terminal(const fs::path& input) {
+fs::path not_a_terminal(const fs::path& input) {
   require(input != "-" || isatty(STDIN_FILENO) == 0, "expected audio on standard input, found a terminal");
   return input;
 }

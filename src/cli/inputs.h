@@ -4,9 +4,9 @@
 #include <future>
 #include <span>
 #include <string>
+#include <thread>
 #include <vector>
 
-#include <thread>
 #include "cli/flags.h"
 #include "runtime/audio_input.h"
 

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include <thread>
+
 #include "asr/output/fields.h"
 #include "asr/output/writers.h"
 #include "cli/commands.h"
@@ -102,19 +103,20 @@ FlagGroup live_flags(Arguments& arguments) {
 
 Command listen_command() {
   const auto arguments = std::make_shared<Arguments>();
-  return {.name = "listen",
-          .summary = "Caption the microphone or a stream as it arrives",
-          .examples =
-              "Examples:\n"
-              "  myna listen -m base -l en\n"
-              "  arecord -f S16_LE -r 16000 -t raw | myna listen --raw s16le:16000 --json",
-          .operands = Operands{.name = "STREAM",
-                               .help = "A named pipe, or - [standard input if it is piped, else the microphone]",
-                               .set = name_into(arguments->input.stream)},
-          .groups = {transcription_model_flags(arguments->model),
-                     live_flags(*arguments),
-                     {"Transcription", transcribe_options(arguments->transcribe)}},
-          .run = [arguments] { return listen(*arguments); }};
+  return {
+      .name = "listen",
+      .summary = "Caption the microphone or a stream as it arrives",
+      .examples =
+          "Examples:\n"
+          "  myna listen -m base -l en\n"
+          "  arecord -f S16_LE -r 16000 -t raw | myna listen --raw s16le:16000 --json",
+      .operands = Operands{.name = "STREAM",
+                           .help = "A named pipe, or - [standard input if it is piped, else the microphone]",
+                           .set = name_into(arguments->input.stream)},
+      .groups = {transcription_model_flags(arguments->model),
+                 live_flags(*arguments),
+                 {"Transcription", transcribe_options(arguments->transcribe).without({"carry_prompt", "max_context"})}},
+      .run = [arguments] { return listen(*arguments); }};
 }
 
 }  // namespace myna::cli

@@ -34,7 +34,9 @@ HubSettings hub_settings() {
   return settings;
 }
 
-LoadContext load_context(Ring* ring) { return {hub_settings(), show_device, show_note, ring}; }
+LoadContext load_context(Ring* ring) {
+  return {.hub = hub_settings(), .on_device = show_device, .on_split = show_note, .ring = ring};
+}
 
 Flag model_flag(ModelSpec& spec, std::string_view what, std::string names) {
   const std::string usual = name_or_default(spec);

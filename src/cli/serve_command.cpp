@@ -3,10 +3,10 @@
 #include <cctype>
 #include <csignal>
 #include <cstdlib>
-#include <set>
-
 #include <map>
+#include <set>
 #include <tuple>
+
 #include "cli/commands.h"
 #include "cli/llm/ranks.h"
 #include "cli/loading.h"
@@ -91,7 +91,7 @@ FlagGroup served_model_flags(Arguments& arguments) {
 const Options::Names kOwnOptions{"lora", "draft_model", "template"};
 
 FlagGroup own_flags(Arguments& arguments) {
-  FlagGroup group("Of the --llm before them", {}, {});
+  FlagGroup group("One language model (each applies to the --llm before it, or else to the first)", {}, {});
   for (Option option : bind_options(arguments.shared, kLanguageModelFields).only(kOwnOptions)) {
     option.set = [&arguments, name = option.name](std::string_view text) {
       const auto named = std::ranges::count(arguments.runtime.models, ModelRole::language, &ModelSpec::role);
@@ -204,6 +204,7 @@ RuntimeOptions runtime_options(const Arguments& arguments, Ring* ring, const std
   if (options.cache.budget == 0) options.cache.budget = free_host_memory() / 5 * 4;
 
   // What the operator names is fetched now, so that a mistake shows at once. A default waits for its first request.
+  std::ranges::for_each(options.models, check_spec);
   device_for(arguments.shared, options.loading);
   for (const ModelSpec& model : arguments.runtime.models) locate(model, options.loading.hub);
   for (const ModelSpec& model : options.models) locate_companions(model, options.loading.hub);

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <set>
 
-#include <chrono>
 #include "asr/languages.h"
 #include "asr/output/fields.h"
 #include "cli/batch.h"

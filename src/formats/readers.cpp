@@ -1,8 +1,9 @@
 #include "formats/readers.h"
 
+#include <fmt/ranges.h>
+
 #include <utility>
 
-#include <fmt/ranges.h>
 #include "core/error.h"
 #include "formats/excerpt.h"
 

@@ -41,8 +41,8 @@ struct AudioReaderOptions {
 
 inline constexpr std::tuple kAudioReaderFields{
     field("offset", &AudioReaderOptions::offset, rule::Seconds(),
-          "Start here. Times in the results still count from the recording's start"),
-    field("duration", &AudioReaderOptions::duration, rule::Seconds{0, rule::kInfinity}, "Stop after this long"),
+          "Start here, in seconds or as [H:]M:S. Times in the results still count from the recording's start"),
+    field("duration", &AudioReaderOptions::duration, rule::Seconds{0.001, rule::kInfinity}, "Stop after this long"),
     field("track", &AudioReaderOptions::track, rule::Name{"TRACK"},
           "The audio track to read: its number from 1, its language, or all")};
 

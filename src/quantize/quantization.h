@@ -1,12 +1,12 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <optional>
 #include <string_view>
 
-#include <array>
 #include "core/thread_pool.h"
 #include "core/warning.h"
 #include "ops/device.h"

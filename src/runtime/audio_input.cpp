@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <future>
 #include <utility>
 
 #include "core/platform/memory_file.h"
@@ -18,6 +19,8 @@ class AudioInput::Source {
 
   // Appends a little to each channel, and returns false if nothing was left.
   virtual bool append(Channels& channels, const WarningSink& warn) = 0;
+  // Waits at most this long until `append` would return at once, and says whether it would.
+  virtual bool await(std::chrono::milliseconds /*patience*/) { return true; }
 };
 
 namespace {
@@ -26,7 +29,7 @@ void append_to(std::vector<float>& channel, std::span<const float> samples) {
   channel.insert(channel.end(), samples.begin(), samples.end());
 }
 
-class FileSource final : public AudioInput::Source {
+class FileSource : public AudioInput::Source {
  public:
   FileSource(std::string path, std::string name, const AudioReaderOptions& options)
       : path_(std::move(path)),
@@ -42,6 +45,9 @@ class FileSource final : public AudioInput::Source {
     for (int i = 0; i < std::ssize(channels); ++i) append_to(channels[i], chunk.channel(i));
     return !chunk.empty();
   }
+
+ protected:
+  void stop() { reader_.stop(); }
 
  private:
   // The reader's messages start with its path.
@@ -60,6 +66,48 @@ class FileSource final : public AudioInput::Source {
 
   std::string path_, name_;
   AudioReader reader_;
+};
+
+// A pipe may fall quiet for any time, so it is decoded on another thread, a second ahead.
+class PipeSource final : public FileSource {
+ public:
+  PipeSource(std::string path, std::string name, const AudioReaderOptions& options)
+      : FileSource(std::move(path), std::move(name), options), rate_(options.rate) {}
+  ~PipeSource() override { stop(); }
+
+  bool await(std::chrono::milliseconds patience) override {
+    return next().wait_for(patience) == std::future_status::ready;
+  }
+
+  bool append(Channels& channels, const WarningSink& warn) override {
+    const Second second = next().get();
+    for (const std::string& line : second.warnings) warn(line);
+    for (std::size_t i = 0; i < channels.size(); ++i) append_to(channels[i], second.samples[i]);
+    return !second.is_last;
+  }
+
+ private:
+  struct Second {
+    Channels samples;
+    std::vector<std::string> warnings;
+    bool is_last = false;
+  };
+
+  std::future<Second>& next() {
+    if (!next_.valid()) next_ = std::async(std::launch::async, &PipeSource::decode_second, this);
+    return next_;
+  }
+
+  Second decode_second() {
+    Second second{Channels(channels())};
+    const WarningSink keep = [&](std::string_view line) { second.warnings.emplace_back(line); };
+    while (!second.is_last && std::ssize(second.samples.front()) < rate_)
+      second.is_last = !FileSource::append(second.samples, keep);
+    return second;
+  }
+
+  int rate_;
+  std::future<Second> next_;
 };
 
 // One channel that is within range needs none of the reader's repairs, and at the wanted rate not even FFmpeg.
@@ -107,6 +155,8 @@ std::vector<float> average_of(const Channels& channels) {
 AudioInput AudioInput::from_file(const std::filesystem::path& path, const AudioReaderOptions& options,
                                  const std::string& name) {
   const std::string called = name.empty() ? path.string() : name;
+  if (std::error_code ignored; path == "-" || !std::filesystem::is_regular_file(path, ignored))
+    return {std::make_unique<PipeSource>(path, called, options), called, options};
   return {std::make_unique<FileSource>(path, called, options), called, options};
 }
 
@@ -158,9 +208,12 @@ void AudioInput::require_within_limit(double seconds) const {
     throw AudioTooLong(name_, fmt::format("{} is longer than the limit of {} s", name_, max_seconds_));
 }
 
-Channels AudioInput::read(double seconds, const WarningSink& warn) {
+bool AudioInput::await(std::chrono::milliseconds patience) { return !source_ || source_->await(patience); }
+
+Channels AudioInput::read(double seconds, const WarningSink& warn, Wait wait) {
   Channels stretch(channels_);
-  while (source_ && static_cast<double>(stretch.front().size()) < seconds * rate_) {
+  while (source_ && static_cast<double>(stretch.front().size()) < seconds * rate_ &&
+         (wait == Wait::yes || source_->await({}))) {
     if (!source_->append(stretch, warn)) source_.reset();
   }
   if (stretch.front().empty()) return {};

@@ -1,16 +1,17 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <limits>
 #include <memory>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
-#include <cstdint>
-#include <utility>
 #include "core/error.h"
 #include "core/warning.h"
 #include "media/audio_reader.h"
@@ -56,8 +57,12 @@ class AudioInput {
   // A longer recording throws AudioTooLong: now if its header says so, and otherwise from `read`.
   void limit_length(double seconds);
 
-  // About this many seconds. It has no channels at the end, and only then.
-  Channels read(double seconds, const WarningSink& warn);
+  // About this many seconds, or with Wait::no as many of them as a pipe has delivered. If there are none, the result
+  // has no channels.
+  enum class Wait : std::uint8_t { no, yes };
+  Channels read(double seconds, const WarningSink& warn, Wait wait = Wait::yes);
+  // Waits at most this long for a pipe to deliver more or to end, and says whether it has. A file is always ready.
+  bool await(std::chrono::milliseconds patience);
 
   const std::string& name() const { return name_; }
   int channels() const { return channels_; }

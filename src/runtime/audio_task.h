@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <memory>
@@ -26,19 +27,26 @@ class AudioTask {
 
   static constexpr std::size_t kStretchesAhead = 12;
 
-  // Decodes one more stretch. Returns false if the job has enough waiting, or all is read.
+  // Decodes one more stretch. Returns false if the job has enough waiting, a pipe is quiet, or all is read.
   bool read_ahead(const WarningSink& warn) {
     constexpr double kStretchSeconds = 5;
-    if (audio_.has_ended() || feed_->size() >= kStretchesAhead) return false;
-    if (Channels stretch = audio_.read(kStretchSeconds, warn); !stretch.empty()) feed_->push(std::move(stretch));
+    if (!wants_audio() || !audio_.await({})) return false;
+    Channels stretch = audio_.read(kStretchSeconds, warn, AudioInput::Wait::no);
+    if (!stretch.empty()) feed_->push(std::move(stretch));
     if (audio_.has_ended()) feed_->close();
     task_.wake();
     return true;
   }
 
-  // As Task::take, but it returns at once if there was audio to decode.
+  // As Task::take, but it may return early with nothing, to be called again for more decoding.
   std::optional<Output> take(std::chrono::milliseconds patience, const WarningSink& warn) {
-    return task_.take(read_ahead(warn) ? std::chrono::milliseconds() : patience, warn);
+    // While a pipe is quiet, the job may still have results, so the wait alternates between the two.
+    constexpr std::chrono::milliseconds kLongestWaitForPipe{20};
+    if (read_ahead(warn)) return task_.take({}, warn);
+    if (!wants_audio()) return task_.take(patience, warn);
+    std::optional<Output> result = task_.take({}, warn);
+    if (!result) audio_.await(std::min(patience, kLongestWaitForPipe));
+    return result;
   }
 
   bool ended() const { return task_.ended(); }
@@ -48,6 +56,8 @@ class AudioTask {
   bool has_taken_all_audio() const { return feed_->ended(); }
 
  private:
+  bool wants_audio() const { return !audio_.has_ended() && feed_->size() < kStretchesAhead; }
+
   AudioInput audio_;
   std::shared_ptr<AudioFeed> feed_ = std::make_shared<AudioFeed>();
   Task<Output> task_;

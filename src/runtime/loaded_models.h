@@ -3,11 +3,11 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <mutex>
+#include <optional>
 #include <string>
 #include <utility>
 
-#include <mutex>
-#include <optional>
 #include "asr/recognizer.h"
 #include "asr/transcriber.h"
 #include "asr/vad/silero.h"
@@ -52,7 +52,7 @@ struct Lanes {
 // Each model has its own Ops, so that it can load while the scheduler runs others, and its temporaries are freed with
 // it. The constructors are in loader.cpp.
 struct LoadedModel {
-  LoadedModel(const ModelSpec& wanted, const LoadContext& context);
+  LoadedModel(ModelSpec wanted, const LoadContext& context);
   virtual ~LoadedModel() = default;
 
   Precision precision() const { return precision_for(spec, device); }

@@ -3,11 +3,14 @@
 #include <utility>
 
 #include "asr/load.h"
+#include "formats/excerpt.h"
 #include "formats/model_file.h"
 #include "hub/model_names.h"
+#include "llm/generation/speculator.h"
 #include "llm/split/placement.h"
 #include "runtime/jobs/refusal.h"
 #include "runtime/loaded_models.h"
+#include "text/chat/chat_template.h"
 #include "tts/load.h"
 
 namespace myna {
@@ -91,12 +94,14 @@ void run_later_layers(const ModelSpec& spec, const LoadContext& context) {
                  split_options(spec, context));
 }
 
-LoadedModel::LoadedModel(const ModelSpec& wanted, const LoadContext& context)
-    : spec(wanted),
+LoadedModel::LoadedModel(ModelSpec wanted, const LoadContext& context)
+    : spec(std::move(wanted)),
       name(spec.alias.empty() ? name_or_default(spec) : spec.alias),
       device(device_for(spec, context)),
       path(locate(spec, context.hub)),
-      ops(make_ops(device, spec.threads)) {}
+      ops(make_ops(device, spec.threads)) {
+  context.before_reading(path);
+}
 
 LoadedVad::LoadedVad(const ModelSpec& wanted, const LoadContext& context)
     : LoadedModel(wanted, context), model(load_vad(*ops, path)) {}
@@ -113,7 +118,7 @@ LoadedLanguageModel::LoadedLanguageModel(const ModelSpec& wanted, const LoadCont
       model(load_first_part(*this, loading)),
       context(usable_context(spec, model, loading.hub)),
       generators([this] { return std::make_unique<Generator>(*ops, model, generator_options()); }) {
-  if (!spec.chat_template.empty()) open_or_refuse([this] { chat(); });
+  if (draft) open_or_refuse([this] { count_shared_tokens(model, *draft); });
 }
 
 const Chat& LoadedLanguageModel::chat() const {
@@ -137,14 +142,24 @@ LoadedSpeechModel::LoadedSpeechModel(const ModelSpec& wanted, const LoadContext&
 LoadedEmbedder::LoadedEmbedder(const ModelSpec& wanted, const LoadContext& context)
     : LoadedModel(wanted, context), model(*ops, path, precision()), batch(model) {}
 
-std::shared_ptr<LoadedModel> load_model(const ModelSpec& spec, const LoadContext& context) {
+void check_spec(const ModelSpec& spec) {
   open_or_refuse([&] {
     const bool is_plain =
         spec.adapters.empty() && spec.draft_model.empty() && spec.chat_template.empty() && spec.sampling.empty();
     require(is_plain || spec.role == ModelRole::language,
             "only a language model takes an adapter, a draft model, a template or sampling options");
-    require(spec.draft_model.empty() || spec.speculation, "a draft model needs speculation, which is off");
+    require(spec.draft_model.empty() || spec.speculation, "a draft model needs speculation, which is turned off");
+    if (spec.chat_template.empty()) return;
+    // A file's name is a valid template too, which would drop every message.
+    require(spec.chat_template.find("messages") != std::string::npos,
+            "expected the text of a chat template, found {}, which never reads `messages`",
+            excerpt(spec.chat_template));
+    const ChatTemplate parsed(spec.chat_template, "", "");
   });
+}
+
+std::shared_ptr<LoadedModel> load_model(const ModelSpec& spec, const LoadContext& context) {
+  check_spec(spec);
   switch (spec.role) {
     case ModelRole::transcription: return std::make_shared<LoadedRecognizer>(spec, context);
     case ModelRole::vad: return std::make_shared<LoadedVad>(spec, context);

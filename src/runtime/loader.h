@@ -22,6 +22,8 @@ struct LoadContext {
   std::function<void(std::string_view)> on_device = [](std::string_view) {};
   std::function<void(std::string_view)> on_split = [](std::string_view) {};
 
+  // Gets the model's file or folder once it is on the disk, so that a cache can make room for it.
+  std::function<void(const std::filesystem::path&)> before_reading = [](const std::filesystem::path&) {};
   Ring* ring = nullptr;  // If given, its ranks share a language model's layers. It outlives the model.
 };
 
@@ -35,6 +37,9 @@ std::shared_ptr<Loaded> load_as(const ModelSpec& spec, const LoadContext& contex
 }
 
 // ---- The steps of a load, for the tools that read or measure a model instead of running its jobs ----
+
+// Throws a Refusal if the spec's options contradict each other, or its template does not parse.
+void check_spec(const ModelSpec& spec);
 
 Device device_for(const ModelSpec& spec, const LoadContext& context);
 

@@ -57,7 +57,14 @@ void ModelCache::make_room(std::size_t bytes) {
 bool ModelCache::has(const std::string& name) const {
   const std::scoped_lock lock(mutex_);
   const auto entry = entries_.find(name);
-  return entry != entries_.end() && entry->second->model.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+  return entry != entries_.end() && entry->second->is_loaded();
+}
+
+void ModelCache::forget(const std::string& name, const Model& model) {
+  const std::scoped_lock lock(mutex_);
+  const auto entry = entries_.find(name);
+  if (entry != entries_.end() && entry->second->is_loaded() && entry->second->model.get() == model)
+    entries_.erase(entry);
 }
 
 void ModelCache::release(Entry& entry) {

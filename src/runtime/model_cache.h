@@ -37,12 +37,17 @@ class ModelCache {
   // Drops unused models, the longest unused first, until `bytes` more fit in the budget.
   void make_room(std::size_t bytes);
 
+  // The next `get` loads the model anew, unless `model` has been replaced already. Those who hold it keep it.
+  void forget(const std::string& name, const Model& model);
+
   bool has(const std::string& name) const;
 
  private:
   using Clock = std::chrono::steady_clock;
 
   struct Entry {
+    bool is_loaded() const { return model.wait_for(std::chrono::seconds(0)) == std::future_status::ready; }
+
     std::shared_future<Model> model;
     int holders = 0;
     Clock::time_point last_used;

@@ -18,13 +18,13 @@ struct NamedAdapter {
   float scale = 1;
 };
 
-// All that decides what gets loaded. Every front fills one of these and gives it to the loader in loaded_models.h.
+// All that decides what gets loaded. Every front fills one of these and gives it to the loader in loader.h.
 struct ModelSpec {
   ModelRole role = ModelRole::language;
   std::string name;   // A path, or a name that the hub knows. Empty for the role's default.
   std::string alias;  // What a server's clients call the model.
 
-  std::string device;                  // Empty for the default that `device_for` describes.
+  std::string device;                  // Empty for the default that `device_name_for` describes.
   std::optional<Precision> precision;  // Empty for the default that `precision_for` describes.
   int threads = 0;
 
@@ -109,7 +109,7 @@ inline constexpr std::tuple kLanguageModelFields{
     field("gpu_layers", &ModelSpec::gpu_layers, rule::Range{0, rule::kUnlimited},
           "Layers to put on the GPU, with the rest on the CPU; by default, as many as fit"),
     field("speculation", &ModelSpec::speculation, rule::Switch(),
-          "Guess tokens ahead, which changes the speed but never the text"),
+          "Guess tokens ahead; the text is the same either way"),
     field("lora", &ModelSpec::adapters,
           rule::Each{rule::Custom<NamedAdapter>{OptionType::path, "FILE[:SCALE]", "an adapter", parse_adapter}},
           "A LoRA adapter, as a GGUF file or a PEFT folder, with any scale after a colon"),

@@ -41,7 +41,15 @@ std::shared_ptr<LoadedLanguageModel> Runtime::language_model(std::string_view na
 }
 
 std::shared_ptr<LoadedSpeechModel> Runtime::speech_model(std::string_view name) {
-  return load<LoadedSpeechModel>(ModelRole::speech, name);
+  const ModelSpec& spec = catalog_.choose(ModelRole::speech, name);
+  auto loaded = std::static_pointer_cast<LoadedSpeechModel>(load(spec));
+  try {
+    require_unchanged(loaded->model->files_in_use());
+    return loaded;
+  } catch (const Error&) {
+    cache_.forget(cache_key(spec), loaded);
+    return std::static_pointer_cast<LoadedSpeechModel>(load(spec));
+  }
 }
 
 std::shared_ptr<LoadedEmbedder> Runtime::embedder(std::string_view name) {
@@ -91,8 +99,9 @@ std::shared_ptr<LoadedModel> Runtime::load(const ModelSpec& model) {
 bool Runtime::is_loaded(const ModelSpec& model) const { return cache_.has(cache_key(model)); }
 
 std::shared_ptr<LoadedModel> Runtime::read(const ModelSpec& model) {
-  cache_.make_room(size_on_disk(locate(model, options_.loading.hub)));
-  std::shared_ptr<LoadedModel> loaded = load_model(model, options_.loading);
+  LoadContext context = options_.loading;
+  context.before_reading = [this](const std::filesystem::path& path) { cache_.make_room(size_on_disk(path)); };
+  std::shared_ptr<LoadedModel> loaded = load_model(model, context);
   const auto* embedder = dynamic_cast<const LoadedEmbedder*>(loaded.get());
   require(embedder == nullptr || embedder->model.is_reranker() == (model.role == ModelRole::reranking),
           "it is not a model for {}", role_name(model.role));

@@ -6,13 +6,13 @@
 #include <cstdint>
 #include <exception>
 #include <functional>
+#include <limits>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <thread>
 #include <vector>
 
-#include <limits>
 #include "core/error.h"
 
 namespace myna {

@@ -1,10 +1,11 @@
 #include "runtime/voices.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 #include <utility>
 
-#include <fmt/ranges.h>
 #include "core/error.h"
 #include "formats/excerpt.h"
 #include "runtime/catalog.h"

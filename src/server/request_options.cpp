@@ -7,8 +7,8 @@
 namespace myna::server {
 namespace {
 
-void read_field(const Field& field, Option option, const Spelling::Sentinel& sentinel) {
-  if (!field || field.json() == "") return;
+void read_field(const Field& field, const Option& option, const Spelling::Sentinel& sentinel) {
+  if (!field || (field.json().is_string() && field.text().empty())) return;
   const bool is_listed = option.syntax.is_list && field.json().is_array();
   if (is_listed) option.set("");  // So that an empty list replaces the default too.
   for (const Field& item : is_listed ? field.elements(field.json().size()) : std::vector{field}) {

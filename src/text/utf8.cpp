@@ -118,17 +118,21 @@ std::string_view trim(std::string_view text) {
   return kept;
 }
 
-std::string read_text_file(const std::filesystem::path& path, std::size_t max_bytes) {
+std::string without_bom_or_crlf(std::string_view bytes) {
   constexpr std::string_view kByteOrderMark = "\uFEFF";
-  const std::string bytes = read_file(path, max_bytes);
-  // UTF-16 without a byte order mark can pass for UTF-8 that is full of zeros.
-  require(is_valid_utf8(bytes) && bytes.find('\0') == std::string::npos, "{} is not UTF-8 text; save it as UTF-8",
-          path.string());
   std::string text;
   for (std::size_t at = bytes.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0; at < bytes.size(); ++at) {
     if (bytes.compare(at, 2, "\r\n") != 0) text += bytes[at];
   }
   return text;
+}
+
+std::string read_text_file(const std::filesystem::path& path, std::size_t max_bytes) {
+  const std::string bytes = read_file(path, max_bytes);
+  // UTF-16 without a byte order mark can pass for UTF-8 that is full of zeros.
+  require(is_valid_utf8(bytes) && bytes.find('\0') == std::string::npos, "{} is not UTF-8 text; save it as UTF-8",
+          path.string());
+  return without_bom_or_crlf(bytes);
 }
 
 }  // namespace myna

@@ -25,6 +25,8 @@ std::size_t complete_prefix_length(std::string_view bytes);
 // Without Unicode white space at either end.
 std::string_view trim(std::string_view text);
 
+std::string without_bom_or_crlf(std::string_view bytes);
+
 // Drops a byte order mark and turns CRLF into LF. A file that is not UTF-8, or is past `max_bytes`, is an error.
 std::string read_text_file(const std::filesystem::path& path, std::size_t max_bytes);
 

@@ -2,14 +2,15 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
-#include <optional>
-#include <utility>
 #include "core/ascii.h"
+#include "core/mapped_file.h"
 #include "ops/ops.h"
 #include "text/options/fields.h"
 
@@ -38,13 +39,14 @@ inline std::optional<std::string> parse_spoken_language(std::string_view text) {
 
 inline constexpr std::tuple kVoiceFields{
     field("voice", &VoiceOptions::preset, rule::Name(),
-          "One of the model's presets, or a voice saved by `myna voices`"),
+          "One of the model's presets, a voice saved by `myna voices`, or on the command line a recording to clone"),
     field("language", &VoiceOptions::language,
           rule::Custom<std::string>{OptionType::text, "L", "a language", parse_spoken_language},
           "An ISO 639-1 code or an English name; by default the model chooses"),
     field("instruction", &VoiceOptions::instruction, rule::Text{16 << 10},
           "Describes the voice or the delivery, for a model that follows instructions"),
-    field("speed", &VoiceOptions::speed, rule::Range{0.25, 4.0}, "How many times faster than usual to speak")};
+    field("speed", &VoiceOptions::speed, rule::Range{0.25, 4.0},
+          "How many times faster than usual to speak, from 0.25 to 4")};
 
 struct SpeechAbilities {
   int sample_rate = 0;
@@ -83,6 +85,8 @@ class SpeechModel {
   // Throws if the options do not suit the model. `ops` and the model outlive the result.
   virtual std::unique_ptr<SentenceSynthesizer> sentence_synthesizer(Ops& ops, const VoiceOptions& options) const = 0;
 
+  // The files that it goes on reading after the load. If one is overwritten, the model must be loaded again.
+  virtual MappedFiles files_in_use() const { return {}; }
   // With an empty transcript, by the speaker vector alone. Throws if the model cannot clone.
   virtual ClonedVoice clone(Ops& ops, std::span<const float> samples, std::string transcript) const = 0;
 };

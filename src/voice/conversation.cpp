@@ -228,7 +228,8 @@ void Conversation::cache_prefix() {
   is_prefix_cached_ = true;
   try {
     const PromptOptions& options = options_.response.prompt;
-    prefix_ = options.generator->start(fit_prompt(options, history_.items()).tokens, {.max_tokens = 1});
+    prefix_ = options.generator->start(fit_prompt(options, history_.items()).tokens,
+                                       {.max_tokens = 1, .owner = options.request.generation.owner});
   } catch (const Error&) {
     prefix_.reset();  // As for a draft.
   }

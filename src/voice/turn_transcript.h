@@ -3,12 +3,12 @@
 #include <deque>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
-#include <set>
-#include <utility>
 #include "asr/transcriber.h"
 #include "voice/settled_words.h"
 

@@ -2,8 +2,10 @@
 
 import contextlib
 
+import openai
 import pytest
 from harness import CARDS, form, wait_until
+from realtime_call import Call, user_message
 
 SECRET = "The code for the garden gate at the back of the house is 4821, so keep it safe."
 
@@ -28,6 +30,25 @@ def test_a_key_finds_only_its_own_prompts_in_the_cache(start_server, path, body)
 
     assert (cached("first"), cached("second")) == (0, 0)
     assert cached("first") == cached("second") > 15
+
+
+def test_a_conversation_prefills_its_history_for_its_own_key(start_server):
+    server = start_server("--api-key", "first,second")
+
+    def connect(key):
+        return openai.OpenAI(base_url=f"http://{server.address}/v1", api_key=key).realtime.connect(model="gpt-realtime")
+
+    def cached(call):
+        reply = call.respond(instructions=SECRET, output_modalities=["text"], max_output_tokens=1, conversation="none")
+        return reply["usage"]["input_token_details"]["cached_tokens"]
+
+    with connect("second") as owners, connect("first") as others:
+        owner, other = Call(owners), Call(others)
+        owner.update(instructions=SECRET)
+        owner.add(user_message("Hi"))
+        owner.respond(output_modalities=["text"], max_output_tokens=1)
+        other.add(user_message("Hi"))
+        assert cached(other) < 10 < cached(owner)
 
 
 def test_uploads_together_have_a_limit_that_spares_small_requests(start_server):

@@ -8,6 +8,7 @@ import select
 import socket
 import ssl
 import subprocess
+import tarfile
 from pathlib import Path
 
 import openai
@@ -78,6 +79,46 @@ def test_a_broken_model_fails_only_its_own_requests(start_server, tmp_path):
     assert (reply.status, reply.error()["code"]) == (503, "model_unavailable")
     assert "cannot load broken.gguf" in server.log.read_text()
     assert server.request("POST", "/v1/embeddings", {"input": "a"}).status == 200
+
+
+@pytest.fixture
+def tiny_models(tmp_path):
+    with tarfile.open(Path(__file__).parents[1] / "data/released/files.tar.xz") as archive:
+        archive.extractall(tmp_path)
+    return tmp_path
+
+
+def test_a_model_that_is_overwritten_in_use_is_loaded_again(start_server, tiny_models):
+    [talker] = tiny_models.rglob("talker.gguf")
+    server = start_server("--tts", talker)
+
+    def status():
+        return server.request("POST", "/v1/audio/speech", {"input": "Hi.", "response_format": "pcm"}).status
+
+    contents = talker.read_bytes()
+    assert status() == 200
+    talker.write_bytes(contents[:100])
+    assert status() == 503
+    talker.write_bytes(contents)
+    assert status() == 200
+
+
+def test_a_request_starts_from_the_operators_sampling_and_may_replace_it(server, start_server):
+    def text(host, **fields):
+        body = {"prompt": "cat cat cat cat cat dog cat cat cat cat", "max_tokens": 8, "temperature": 0} | fields
+        return host.request("POST", "/v1/completions", body).json()["choices"][0]["text"]
+
+    [dog] = server.request("POST", "/tokenize", {"content": " dog"}).json()["tokens"]
+    tuned = start_server("--frequency-penalty", 2, "--penalty-window", 1, "--logit-bias", f"{dog}=50")
+    assert text(tuned) == " dog" * 8
+    assert text(tuned, logit_bias={}) == text(server, frequency_penalty=2, penalty_window=1)
+    assert text(tuned, logit_bias={}) != text(server, frequency_penalty=2)
+
+
+def test_a_draft_model_with_another_vocabulary_fails_the_load(start_server, tiny_models):
+    server = start_server("--draft-model", next(tiny_models.rglob("language.gguf")))
+    reply = server.request("POST", "/v1/completions", SHORT)
+    assert (reply.status, "vocabulary" in reply.error()["message"]) == (503, True)
 
 
 def test_a_full_queue_answers_429_and_clients_that_leave_free_it(start_server):
@@ -317,11 +358,15 @@ def test_sigterm_cuts_a_request_that_outlasts_the_drain(start_server):
 
 
 def test_what_cannot_start_says_why(server, tmp_path):
+    (tmp_path / "broken.jinja").write_text("{% if messages %}")
     for flags, environment, status, reason in (
         (["--port", server.address.split(":")[1]], {}, 1, "in use"),
         (["--llm", tmp_path / "missing.gguf"], {}, 1, "missing.gguf"),
         (["--tls-cert", tmp_path / "none", "--tls-key", tmp_path / "none"], {}, 1, "certificate"),
         (["--tls-cert", tmp_path / "none"], {}, 2, "go together"),
+        (["--template", tmp_path / "broken.jinja"], {}, 1, "template"),
+        (["--template", AUSTEN.parent / "fileids"], {}, 1, "never reads `messages`"),
+        (["--draft-model", CHAT_MODEL, "--no-speculation"], {}, 1, "needs speculation"),
         ([], {"MYNA_API_KEY": ""}, 2, "MYNA_API_KEY"),
         ([], {"MYNA_MAX_BODY": "much"}, 2, "MYNA_MAX_BODY"),
     ):

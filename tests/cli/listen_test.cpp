@@ -65,6 +65,12 @@ TEST_F(Vad, PrintsTheSpansOfSpeech) {
               ElementsAre(MatchesRegex("0\\.[0-9]{3}\t[23]\\.[0-9]{3}"), MatchesRegex("6\\.[0-9]{3}\t9\\.[0-9]{3}")));
   EXPECT_THAT(lines_of(output_of("myna vad talk.wav --min-silence 5")), SizeIs(1));
   EXPECT_NEAR(Json::parse(output_of("myna vad - --json --offset 4 --min-silence 0.5 < talk.wav"))["start"], 6.2, 0.3);
+  // The pipe stays open until most spans are out, so they must not wait for its end.
+  EXPECT_THAT(lines_of(output_of(R"(: > spans
+    { ffmpeg -stream_loop 3 -i talk.wav -af apad=pad_dur=5 -f s16le -
+      until (($(wc -l < spans) >= 4)); do sleep 0.05; done; } | myna vad - --raw s16le --min-silence 0.5 > spans
+    cat spans)")),
+              SizeIs(testing::Ge(5)));
   expect_error("myna vad absent.wav", 1, "absent.wav");
 }
 

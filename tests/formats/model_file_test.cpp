@@ -1,12 +1,13 @@
 #include "formats/model_file.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <random>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include <fmt/ranges.h>
 #include "support/files.h"
 #include "support/model_writers.h"
 

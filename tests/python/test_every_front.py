@@ -181,6 +181,7 @@ def test_a_warning_reaches_every_front(command, server, c_api, whisper, tmp_path
         whisper.transcribe(cut)
     [line] = [str(warning.message) for warning in caught]
     assert command("transcribe", "-m", "tiny", cut).stderr == f"myna: warning: {line}\n"
+    assert json.loads(command("transcribe", "-m", "tiny", cut, "-f", "json").stdout)["warnings"] == [line]
     assert c_api("transcribe", "tiny", cut, {}, {}).stderr == f"{line}\n"
     for name in ("text", "srt", "vtt", "json"):
         reply = server.upload(TRANSCRIPTIONS, cut.read_bytes(), response_format=name)

@@ -53,6 +53,12 @@ def test_a_schema_and_a_stop_string_hold(language_model):
     assert (reply.text, reply.finish_reason) == (" 5, 6", "stop")
 
 
+def test_the_values_that_myna_h_gives_as_defaults_keep_the_defaults(language_model):
+    unset = {"seed": -1, "top_k": -1, "thinking": -1, "reasoning_budget": -1, "top_p": float("nan")}
+    replies = [language_model.chat(QUESTION, temperature=0, max_tokens=3, **extra).text for extra in ({}, unset)]
+    assert replies[0] == replies[1]
+
+
 def test_no_tokens_does_not_mean_no_limit(language_model):
     with pytest.raises(myna.ArgumentError, match="max_tokens: expected a whole number of 1 or more"):
         language_model.complete("1, 2,", max_tokens=0)

@@ -167,5 +167,17 @@ def test_a_forked_child_is_told_to_load_its_own():
     assert output == "a model does not survive fork(); load it in the process that uses it True\n0 True\n"
 
 
+def test_no_keyword_lifts_the_offline_variable():
+    output = run("""
+        os.environ.update(HF_HUB_OFFLINE="1", HF_ENDPOINT="unusable://")
+        with tempfile.TemporaryDirectory() as cache:
+            try:
+                myna.Transcriber("tiny", cache=cache, offline=False)
+            except myna.ModelError as error:
+                print(error)
+    """)
+    assert "offline" in output.lower()
+
+
 def test_files_need_no_numpy():
     assert run("import sys; myna.SpeechDetector().detect(CARDS); print('numpy' in sys.modules)") == "False\n"

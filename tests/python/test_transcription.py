@@ -52,6 +52,7 @@ def test_every_form_of_a_recording_sounds_alike(whisper, cards, tmp_path):
         cards,
         floats,
         np.stack([floats, floats], 1),
+        np.stack([floats, -floats], 1),  # One channel is wired in reverse.
         floats.repeat(2)[::2],
     ]
     expected = whisper.transcribe(str(CARDS), **QUICK).segments
@@ -91,7 +92,7 @@ def test_a_cut_file_warns(whisper):
         (np.zeros(9, np.int32), {}, TypeError, "int32"),
         (np.zeros((2, 16000)), {}, ValueError, r"\[2, 16000\]"),
         (CARDS, {"sample_rate": 8000}, ValueError, "sample_rate"),
-        (CARDS, {"duration": 0}, ValueError, "duration is 0"),
+        (CARDS, {"duration": 0}, ValueError, "duration: expected a time above zero"),
         (CARDS, {"vad": False}, TypeError, "vad must be a dict"),
         (CARDS, {"beam": 1}, TypeError, "no option 'beam'"),
         (CARDS, {"vad": {"pad": 1}}, TypeError, "no option 'pad'"),

@@ -77,6 +77,18 @@ TEST_F(ModelCacheTest, ALongLoadStallsOnlyThoseWhoWantThatModel) {
   may_finish.count_down();
 }
 
+TEST_F(ModelCacheTest, LoadsAForgottenModelOnceMoreWhileItsHoldersKeepTheOld) {
+  ModelCache cache({});
+  auto old = get(cache, "a");
+  cache.forget("a", old);
+  const auto fresh = get(cache, "a");
+  cache.forget("a", old);
+  EXPECT_EQ(get(cache, "a"), fresh);
+  EXPECT_EQ(alive, 2);
+  old.reset();
+  EXPECT_EQ(alive, 1);
+}
+
 TEST_F(ModelCacheTest, TriesAFailedLoadAgain) {
   ModelCache cache({});
   EXPECT_THROW(cache.get("a", []() -> ModelCache::Model { fail("no network"); }), Error);

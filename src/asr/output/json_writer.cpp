@@ -75,6 +75,7 @@ class JsonWriter : public TranscriptWriter {
     head["language"] = language.empty() ? "" : language_name(language);
     head["duration"] = rounded_time(summary.end);
     head["text"] = trim(whole_text_);
+    for (const std::string& line : summary.warnings) head["warnings"].push_back(valid_utf8(line));
 
     std::string object = head.dump();
     object.pop_back();  // The closing brace.

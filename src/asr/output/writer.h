@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "asr/output/cues.h"
 #include "asr/transcript.h"
@@ -31,6 +32,7 @@ struct RecordingSummary {
   double start = 0;  // The part that was transcribed, in seconds.
   double end = 0;
   std::string_view mp3;  // That part, for the page to play.
+  std::vector<std::string> warnings;
 };
 
 // Turns a recording's segments into a file's text, which is always valid UTF-8.

@@ -37,9 +37,13 @@ std::shared_ptr<WindowJob> WhisperRecordingState::make_job(Window window, Window
 
 std::vector<int> WhisperRecordingState::encode_hint(std::string_view what, const std::string& text, int room) {
   if (trim(text).empty()) return {};
-  std::vector<int> tokens = model_.vocabulary.encode(fmt::format(" {}", trim(text)));
+  // These bytes hold far more tokens than there is room for, and tokenizing the rest would only hold up other jobs.
+  constexpr std::size_t kLongestTail = 16384;
+  std::string_view tail = trim(text);
+  if (tail.size() > kLongestTail) tail.remove_prefix(tail.size() - kLongestTail);
+  std::vector<int> tokens = model_.vocabulary.encode(fmt::format(" {}", valid_utf8(tail)));
   if (std::ssize(tokens) > room) {
-    warn(fmt::format("{} has {} tokens; only the last {} are used", what, tokens.size(), room));
+    warn(fmt::format("{} is too long; only the last {} tokens are used", what, room));
     tokens.erase(tokens.begin(), tokens.end() - room);
   }
   return tokens;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+
 #include "cli/loading.h"
 
 namespace myna::cli {

@@ -54,7 +54,7 @@ inline constexpr std::tuple kChatFields{
 // The GBNF of the request's schema or grammar, or nothing if it has neither. Throws if that cannot be enforced.
 std::string answer_grammar(const ChatRequest& request, const Tokenizer& tokenizer);
 
-// A request, as a Generator takes it.
+// A chat request after its template is rendered and tokenized, ready for a Generator.
 struct ChatPrompt {
   std::vector<int> tokens;
   GenerationOptions options;

@@ -1,5 +1,6 @@
-#include "llm/chat/prompt.h"
 #include <utility>
+
+#include "llm/chat/prompt.h"
 
 namespace myna {
 namespace {

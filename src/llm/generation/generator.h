@@ -28,7 +28,7 @@ struct GenerationOptions {
 
 inline constexpr std::tuple kGenerationFields{
     field("max_tokens", &GenerationOptions::max_tokens, rule::Range{1, rule::kUnlimited},
-          "The most tokens to generate; by default, until the context is full"),
+          "The most tokens to generate, if the context has room"),
     field("stop", &GenerationOptions::stop, rule::Each{rule::Text{1024}, 64}, "End before this text")};
 
 struct GeneratedToken {

@@ -15,7 +15,8 @@ constexpr float kLeastConfidence = 0.4F;
 
 constexpr int kCatchUpTokens = 256;
 
-// Models of one family may differ in a few special tokens at the end.
+}  // namespace
+
 int count_shared_tokens(const LanguageModel& model, const LanguageModel& draft) {
   constexpr int kMostDifferent = 512;
   const auto pieces = model.tokenizer.pieces();
@@ -24,8 +25,6 @@ int count_shared_tokens(const LanguageModel& model, const LanguageModel& draft) 
           "the draft model needs the model's vocabulary, but they differ from token {} of {}", shared, pieces.size());
   return std::min({shared, model.network.vocabulary_size(), draft.network.vocabulary_size()});
 }
-
-}  // namespace
 
 Speculator::Speculator(Ops& ops, const LanguageModel& model, const GeneratorOptions& options, int pool_tokens)
     : ops_(ops), options_(options) {

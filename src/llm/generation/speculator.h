@@ -10,6 +10,10 @@
 
 namespace myna {
 
+// How many tokens, from the first, the two vocabularies have in common. Models of one family may differ in a few
+// special tokens at the end. If they differ in more, this throws.
+int count_shared_tokens(const LanguageModel& model, const LanguageModel& draft);
+
 // Guesses a text's next tokens, so that one pass of the model can check them all.
 class Speculator {
  public:

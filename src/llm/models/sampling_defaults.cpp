@@ -1,9 +1,9 @@
 #include "llm/models/sampling_defaults.h"
 
 #include <array>
+#include <tuple>
 #include <utility>
 
-#include <tuple>
 #include "core/error.h"
 
 namespace myna {

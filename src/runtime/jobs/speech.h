@@ -29,7 +29,7 @@ using TextChannel = Channel<std::string>;
 Task<SpeechUpdate> start_speech(Scheduler& scheduler, std::shared_ptr<LoadedSpeechModel> model, SpeechOptions options,
                                 std::shared_ptr<TextChannel> text);
 
-// It has one result.
+// The task's only result is the cloned voice.
 Task<ClonedVoice> start_cloning(Scheduler& scheduler, std::shared_ptr<LoadedSpeechModel> model, VoiceSample sample);
 
 }  // namespace myna

@@ -1,6 +1,7 @@
 #include "runtime/jobs/transcription.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "asr/output/channel_merger.h"
@@ -31,8 +32,10 @@ class TranscriptionJob final : public Producer<TranscriptionUpdate> {
   }
 
   bool step() override {
-    for (std::shared_ptr<Recording>& recording : recordings_) {
-      if (!recording) open_or_refuse([&] { recording = model_->transcribers.bulk->open(options_); });
+    // Opening tokenizes the prompt, so each channel takes a step of its own.
+    if (const auto unopened = std::ranges::find(recordings_, nullptr); unopened != recordings_.end()) {
+      open_or_refuse([&] { *unopened = model_->transcribers.bulk->open(options_); });
+      if (!recordings_.back()) return true;
     }
     const bool has_fed = feed();
     TranscriptionUpdate update = collect();
@@ -68,7 +71,9 @@ class TranscriptionJob final : public Producer<TranscriptionUpdate> {
     double progress = rule::kInfinity;
     for (int channel = 0; channel < std::ssize(recordings_); ++channel) {
       Recording& recording = *recordings_[channel];
-      warn(recording.take_warnings());
+      for (const std::string& line : recording.take_warnings()) {
+        if (warnings_.insert(line).second) warn(line);
+      }
       std::vector<Segment> segments = recording.take_segments();
       for (Segment& segment : segments) segment.channel = has_channels_ ? std::optional(channel) : std::nullopt;
       const double settled = recording.done() ? rule::kInfinity : options_.start_time + recording.settled();
@@ -85,7 +90,8 @@ class TranscriptionJob final : public Producer<TranscriptionUpdate> {
   std::shared_ptr<AudioFeed> feed_;
   std::vector<std::shared_ptr<Recording>> recordings_;
   ChannelMerger merger_;
-  std::int64_t frames_ = 0;  // Pushed to each recording.
+  std::set<std::string> warnings_;  // Each is sent once, though every channel may have it.
+  std::int64_t frames_ = 0;         // Pushed to each recording.
   bool is_finished_ = false;
 
   // As they were last sent.
@@ -118,8 +124,19 @@ Transcription::Transcription(Scheduler& scheduler, std::shared_ptr<LoadedRecogni
                 }),
       summary_{.translated = request.options.translate} {}
 
+// The summary keeps the first warnings, so that a saved transcript shows that it may be incomplete.
+WarningSink Transcription::noting(const WarningSink& warn) {
+  return [this, &warn](std::string_view line) {
+    constexpr std::size_t kMostKept = 20;
+    if (summary_.warnings.size() < kMostKept) summary_.warnings.emplace_back(line);
+    warn(line);
+  };
+}
+
+bool Transcription::read_ahead(const WarningSink& warn) { return AudioTask::read_ahead(noting(warn)); }
+
 std::optional<TranscriptionUpdate> Transcription::take(std::chrono::milliseconds patience, const WarningSink& warn) {
-  std::optional<TranscriptionUpdate> update = AudioTask::take(patience, warn);
+  std::optional<TranscriptionUpdate> update = AudioTask::take(patience, noting(warn));
   if (update) {
     summary_.language = update->language;
     summary_.language_probability = update->language_probability;
@@ -129,7 +146,7 @@ std::optional<TranscriptionUpdate> Transcription::take(std::chrono::milliseconds
 
 RecordingSummary Transcription::summary() const {
   RecordingSummary summary = summary_;
-  summary.start = audio().seconds_read() > 0 ? audio().offset() : 0;  // An offset past the end is no place in it.
+  summary.start = audio().offset();
   summary.end = summary.start + audio().seconds_read();
   return summary;
 }

@@ -45,7 +45,7 @@ inline constexpr std::tuple kTranscriptionRequestFields{
     field("speakers", &TranscriptionRequest::speakers, rule::Choice<Speakers>{kSpeakersNames},
           "Label each channel as a speaker, or mark a tinydiarize model's turns"),
     field("use_vad", &TranscriptionRequest::use_vad, rule::Switch(),
-          "Skip silence with the VAD; without it, windows follow each other over all the audio")};
+          "Use the VAD to skip silence and to cut the audio at pauses")};
 
 Options transcription_options(TranscriptionRequest& request);
 
@@ -56,17 +56,23 @@ struct TranscriptionUpdate {
   float language_probability = 0;
 };
 
-class Transcription : public AudioTask<TranscriptionUpdate> {
+class Transcription : AudioTask<TranscriptionUpdate> {
  public:
+  using AudioTask::audio, AudioTask::cancel, AudioTask::ended, AudioTask::has_taken_all_audio,
+      AudioTask::kStretchesAhead;
+
   // `audio` was opened with the request's reader options.
   Transcription(Scheduler& scheduler, std::shared_ptr<LoadedRecognizer> model, AudioInput audio,
                 const TranscriptionRequest& request);
 
+  bool read_ahead(const WarningSink& warn);
   std::optional<TranscriptionUpdate> take(std::chrono::milliseconds patience, const WarningSink& warn);
 
   RecordingSummary summary() const;  // For a writer. It is complete once the task has ended.
 
  private:
+  WarningSink noting(const WarningSink& warn);
+
   RecordingSummary summary_;
 };
 

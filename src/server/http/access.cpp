@@ -62,7 +62,8 @@ int AccessPolicy::check_key(std::string_view authorization, std::string_view sub
     return key.size() == offered.size() && CRYPTO_memcmp(key.data(), offered.data(), key.size()) == 0;
   };
   const auto found = std::ranges::find_if(keys, matches);
-  if (keys.empty() || found != keys.end()) return static_cast<int>(found - keys.begin());
+  if (keys.empty()) return 0;
+  if (found != keys.end()) return 1 + static_cast<int>(found - keys.begin());
   throw ApiError(401,
                  offered.empty() ? "expected an API key, as \"Authorization: Bearer KEY\"" : "the API key is wrong",
                  "invalid_api_key");

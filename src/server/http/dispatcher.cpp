@@ -1,9 +1,9 @@
 #include "server/http/dispatcher.h"
 
-#include <memory>
-
 #include <algorithm>
+#include <memory>
 #include <utility>
+
 #include "core/scratch_file.h"
 #include "formats/excerpt.h"
 #include "server/json.h"
@@ -65,7 +65,7 @@ void UploadShare::grow_to(std::size_t bytes) {
   const std::size_t limit = std::max(options_.max_total_upload, options_.max_upload + options_.max_body);
   const std::size_t more = bytes - kFreeBytes - counted_;
   counted_ += more;
-  if ((total_ += more) <= limit) return;
+  if (total_.fetch_add(more) + more <= limit) return;
   total_ -= std::exchange(counted_, 0);  // At once, so that the uploads beside this one are not refused too.
   throw ApiError(503, fmt::format("the server already holds its limit of {} MB of uploads", limit >> 20),
                  "too_many_uploads");

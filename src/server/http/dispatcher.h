@@ -1,11 +1,11 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
+#include <span>
 #include <string>
 #include <string_view>
 
-#include <atomic>
-#include <span>
 #include "server/api_error.h"
 #include "server/http/http_server.h"
 

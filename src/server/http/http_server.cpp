@@ -72,6 +72,7 @@ void respond(Response response, httplib::Response& out) {
   }
   if (!out.has_header("X-Content-Type-Options")) out.set_header("X-Content-Type-Options", "nosniff");
   if (!response.stream) return out.set_content(std::move(response.body), response.content_type);
+  out.set_header("Trailer", kWarningsHeader);
   out.set_chunked_content_provider(response.content_type,
                                    [stream = std::move(response.stream)](std::size_t, httplib::DataSink& sink) {
                                      return send_stream(stream, sink);

@@ -1,9 +1,9 @@
 #include "server/realtime/server_events.h"
 
-#include <cmath>
-
 #include <algorithm>
+#include <cmath>
 #include <utility>
+
 #include "server/api_error.h"
 #include "server/base64.h"
 #include "server/realtime/items.h"

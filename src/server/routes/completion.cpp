@@ -112,7 +112,7 @@ Response complete(const Api& api, const Request& request) {
       std::make_shared<CompletionWriter>(tokenizer, std::move(texts), choices_per_prompt(fields), echoes));
 }
 
-// As llama-server's.
+// The request and the answer have the fields of llama-server's /tokenize.
 Response tokenize(const Api& api, const Request& request) {
   const Json body = parse_object(request.body);
   const Field fields(body);

@@ -113,7 +113,8 @@ struct Choices {
       if (with_usage) chunk["usage"] = nullptr;
       const bool is_last = !update->finish_reason.empty() && ++finished == count && !with_usage;
       if (is_last) chunk["timings"] = tally.timings();
-      events.send(is_last ? with_warnings(std::move(chunk), request) : chunk);
+      if (is_last) chunk = with_warnings(std::move(chunk), request);
+      events.send(chunk);
     }
     if (with_usage) {
       envelope["usage"] = tally.usage();
@@ -154,11 +155,12 @@ void read_answer(const Request& request, const Field& fields, const LanguageMode
                                                        {"schema"}});
   SamplingOptions& sampling = answer.generation.sampling = model.sampling;
   read_options(fields, answer_options(answer) + bind_options(sampling, kSamplingFields), kSpellings);
-  std::ranges::copy(logit_bias(fields, model.tokenizer.size()), std::back_inserter(sampling.logit_bias));
+  if (fields["logit_bias"]) sampling.logit_bias = logit_bias(fields, model.tokenizer.size());
   if (fields["seed"]) sampling.seed = fields["seed"].seed();
 
   // OpenAI's penalties count the whole text.
-  const bool has_penalty = sampling.presence_penalty != 0 || sampling.frequency_penalty != 0;
+  const bool has_penalty = (fields["presence_penalty"] && sampling.presence_penalty != 0) ||
+                           (fields["frequency_penalty"] && sampling.frequency_penalty != 0);
   if (has_penalty && !fields["penalty_window"]) sampling.penalty_window = SamplingOptions::kWholeText;
 
   answer.schema = answer_schema(fields);

@@ -54,7 +54,8 @@ Reading read_reading(Runtime& runtime, const Request& request, const Field& fiel
   return {voice.model, options};
 }
 
-// Encodes on the request's thread what the scheduler's speaks.
+// The scheduler's thread makes the speech. This encodes it on the request's own thread, where a slow codec delays no
+// one.
 struct EncodedSpeech {
   void pour(const Write& write, EventStream* events = nullptr) {
     while (const auto speech = results.next(events)) {

@@ -46,7 +46,8 @@ class Upload {
  private:
   Transcription start(const Api& api, const Request& request, const Order& order) {
     AudioInput audio = open_upload(request, "file", order.request.reader_options());
-    audio.limit_length(api.options.max_audio_seconds);
+    const int recordings = order.request.speakers == Speakers::channels ? audio.channels() : 1;
+    audio.limit_length(api.options.max_audio_seconds / recordings);
     if (timeline_) audio.on_read = [this](const Channels& stretch) { timeline_->hear(average_of(stretch)); };
     return {api.runtime.scheduler(), api.runtime.recognizer(order.model), std::move(audio), order.request};
   }

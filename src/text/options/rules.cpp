@@ -5,11 +5,12 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <type_traits>
 
-#include <cmath>
 #include "core/ascii.h"
 #include "text/lists.h"
+#include "text/utf8.h"
 
 namespace myna::rule {
 namespace {
@@ -47,7 +48,8 @@ template struct Range<double>;
 OptionSyntax Seconds::syntax() const {
   const bool is_short = max < Seconds().max;
   return {OptionType::number, "TIME",
-          is_short ? fmt::format("a time from {} to {} seconds", min, max) : "a time such as 90.5, 1:30 or 1:02:03"};
+          is_short ? fmt::format("a time from {} to {} seconds", min, max)
+                   : fmt::format("a time{} such as 90.5, 1:30 or 1:02:03", min > 0 ? " above zero," : "")};
 }
 
 std::optional<double> Seconds::parse(std::string_view text) const {
@@ -76,7 +78,8 @@ OptionSyntax Text::syntax() const {
 }
 
 std::optional<std::string> Text::parse(std::string_view text) const {
-  return text.size() <= max_bytes ? std::optional<std::string>(text) : std::nullopt;
+  if (text.size() > max_bytes) return std::nullopt;
+  return type == OptionType::document ? without_bom_or_crlf(text) : std::string(text);
 }
 
 std::optional<std::string> Name::parse(std::string_view text) {

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include <functional>
 #include "tts/piper/voice_config.h"
 
 namespace myna::piper {

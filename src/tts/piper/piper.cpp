@@ -4,9 +4,9 @@
 #include <cmath>
 #include <optional>
 #include <random>
+#include <set>
 #include <utility>
 
-#include <set>
 #include "core/ascii.h"
 #include "core/error.h"
 #include "formats/excerpt.h"

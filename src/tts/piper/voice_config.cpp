@@ -1,9 +1,10 @@
 #include "tts/piper/voice_config.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <set>
 
-#include <fmt/ranges.h>
 #include "core/ascii.h"
 #include "core/error.h"
 #include "formats/excerpt.h"

@@ -57,6 +57,8 @@ class QwenTts : public SpeechModel {
     return std::make_unique<QwenSynthesizer>(ops, network_, vocabulary_, decoder_, options);
   }
 
+  MappedFiles files_in_use() const override { return checkpoint_.file.storage; }
+
   // Cloning is rare, so the two encoders are loaded only for as long as it takes.
   ClonedVoice clone(Ops& ops, std::span<const float> samples, std::string transcript) const override {
     require(abilities_.clones, "this model cannot clone a voice: only the Base models can");
