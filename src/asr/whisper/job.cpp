@@ -177,27 +177,37 @@ bool WhisperJob::check_hints(Attempt& attempt) {
   return true;
 }
 
+// Speech that was passed over may be no speech at all, so its text is held to the limits.
+bool WhisperJob::is_doubtful(const Attempt& attempt) const {
+  if (role_ != Role::missed && role_ != Role::skipped) return false;
+  const auto& [decoded, review] = attempt;
+  const bool muttered =
+      decoded.no_speech_probability > kMutteredNoSpeech && decoded.average_log_probability() < kMutteredLogProbability;
+  return review.fails_limits() || review.crowded || (role_ == Role::skipped && muttered);
+}
+
+// Without VAD, the next window starts where this text ends, and is prompted with it.
+void WhisperJob::prepare_next_window(const Attempt& attempt) {
+  const auto& [decoded, review] = attempt;
+  const Run& last = review.runs.back();
+  // A text that ends with a lone time token has covered the window.
+  if (last.last < std::ssize(decoded.tokens) || !decoded.ended)
+    set_consumed(std::min(consumed(), std::max(last.time.end, kLeastAdvance)));
+  if (!review.all_invented()) recording_->remember(std::span(decoded.tokens).first(last.last));
+  if (decoded.temperature > kForgettingTemperature) recording_->forget();
+}
+
 void WhisperJob::accept(Ops& ops, const Attempt& attempt) {
   const Decoded& decoded = attempt.decoded;
   const Review& review = attempt.review;
-  const bool muttered =
-      decoded.no_speech_probability > kMutteredNoSpeech && decoded.average_log_probability() < kMutteredLogProbability;
-  const bool doubtful = (role_ == Role::missed || role_ == Role::skipped) &&
-                        (review.fails_limits() || review.crowded || (role_ == Role::skipped && muttered));
   const bool ungrammatical = recording_->options().grammar && !decoded.ended;
   if (ungrammatical) recording_->warn("some speech is left out, because no sentence of the grammar came of it");
   if (review.silent || review.all_invented()) withdraw_language();  // Music must not decide the language.
-  if (review.silent || doubtful || ungrammatical || review.runs.empty()) return conclude({});
+  if (review.silent || is_doubtful(attempt) || ungrammatical || review.runs.empty()) return conclude({});
 
   const Run& last = review.runs.back();
   if (!review.missed.empty() && review.missed.back().begin > last.time.begin) set_consumed(review.missed.back().begin);
-  if (!has_vad()) {
-    // A text that ends with a lone time token has covered the window.
-    if (last.last < std::ssize(decoded.tokens) || !decoded.ended)
-      set_consumed(std::min(consumed(), std::max(last.time.end, kLeastAdvance)));
-    if (!review.all_invented()) recording_->remember(std::span(decoded.tokens).first(last.last));
-    if (decoded.temperature > kForgettingTemperature) recording_->forget();
-  }
+  if (!has_vad()) prepare_next_window(attempt);
 
   std::vector<Range> missed = review.missed;
   std::vector<Segment> segments = make_segments(ops, attempt, missed);

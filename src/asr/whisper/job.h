@@ -53,6 +53,8 @@ class WhisperJob final : public WindowJob {
   bool try_again(Ops& ops, Attempt& attempt);
   bool try_hotter(Attempt& attempt);
   bool check_hints(Attempt& attempt);
+  bool is_doubtful(const Attempt& attempt) const;
+  void prepare_next_window(const Attempt& attempt);
   void accept(Ops& ops, const Attempt& attempt);
   std::vector<AlignedRun> align(Ops& ops, const Attempt& attempt) const;
   std::vector<Segment> make_segments(Ops& ops, const Attempt& attempt, std::vector<Range>& missed) const;
