@@ -104,7 +104,7 @@ void ParakeetBatch::update_states(std::span<const TransducerStep::Text> texts) {
   if (texts.empty()) return;
   std::vector<int> order(texts.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_partition(order, [&](int index) { return texts[index].second != TransducerStep::kNoToken; });
+  std::ranges::partition(order, [&](int index) { return texts[index].second != TransducerStep::kNoToken; });
   std::vector<int> sources;
   std::vector<int> tokens;
   std::vector<int> places(texts.size());

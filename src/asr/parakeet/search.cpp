@@ -150,9 +150,7 @@ void TransducerSearch::extend(const Hypothesis& parent, std::span<const LogitSum
 
 // A merged hypothesis has the probability of all its alignments, and the times of the best.
 void TransducerSearch::keep_best(std::vector<Hypothesis> candidates) {
-  const auto sort = [](std::vector<Hypothesis>& all) {
-    std::ranges::stable_sort(all, std::greater(), &Hypothesis::score);
-  };
+  const auto sort = [](std::vector<Hypothesis>& all) { std::ranges::sort(all, std::greater(), &Hypothesis::score); };
   sort(candidates);
   beam_.clear();
   for (const Hypothesis& candidate : candidates) {

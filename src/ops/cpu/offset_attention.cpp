@@ -60,7 +60,7 @@ class Head {
   void lay_out(float* memory) {
     for (FloatPanels* panels : {&keys_, &offset_keys_, &values_}) {
       panels->data = memory;
-      memory += panels->bytes() / sizeof(float);
+      memory += round_up(panels->outputs, panels->layout.width) * panels->layout.depth;
     }
     for (Tensor* block : {&queries_, &scores_, &offset_scores_}) {
       block->data = memory;
