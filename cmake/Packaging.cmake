@@ -33,6 +33,8 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE
                                                 WORLD_READ WORLD_EXECUTE) # Whatever the builder's umask.
 set(CPACK_DEB_COMPONENT_INSTALL ON) # Each optional module is a component, and becomes the package myna-COMPONENT.
+# Without this list, CPack ignores the settings for `main` when no module is built, and with them the need for FFmpeg.
+get_cmake_property(CPACK_COMPONENTS_ALL COMPONENTS)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION sound)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
