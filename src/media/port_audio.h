@@ -79,7 +79,9 @@ struct PortAudio {
   }
   PortAudio(const PortAudio&) = delete;
   PortAudio& operator=(const PortAudio&) = delete;
-  ~PortAudio() { port_audio().Pa_Terminate(); }
+  ~PortAudio() { library->Pa_Terminate(); }
+
+  const PortAudioLibrary* library = &port_audio();
 };
 
 struct StreamCloser {
