@@ -58,10 +58,9 @@ void WhisperJob::start(Ops& ops) {
 // window's language, or hands its parts to jobs of their own.
 bool WhisperJob::split_by_language(Ops& ops) {
   const LanguageDetector& detector = recording_->language_detector();
-  const LanguageScores whole = score_language(ops);
   const std::vector<LanguageDetector::Part> parts = can_split()
-                                                        ? detector.find_parts(ops, window(), audio_, whole, caches_)
-                                                        : std::vector{LanguageDetector::Part{{}, whole}};
+                                                        ? detector.find_parts(ops, window(), audio_, caches_)
+                                                        : std::vector{LanguageDetector::Part{{}, score_language(ops)}};
   if (parts.size() == 1) {
     decide_language(parts.front().scores);
     return false;

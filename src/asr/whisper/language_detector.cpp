@@ -140,15 +140,18 @@ void LanguageDetector::withdraw(const Decision& decision) {
 }
 
 std::vector<LanguageDetector::Part> LanguageDetector::find_parts(Ops& ops, const Window& window,
-                                                                 const KvSequence& audio, const LanguageScores& whole,
+                                                                 const KvSequence& audio,
                                                                  const WhisperCaches& caches) const {
-  const int presumed = choose(whole, kNoLanguage);
   const std::vector<Range> stretches = find_stretches(window);
-  std::vector<Part> one_part{{{0, window.length()}, whole}};
-  if (stretches.size() < 2) return one_part;
+  // The whole window is scored in the same decoder pass as its stretches, since a pass costs little more for more rows.
+  std::vector<Range> ranges = stretches;
+  if (stretches.size() > 1) ranges.push_back({0, window.length()});
+  std::vector<LanguageScores> scores = score(ops, window, audio, ranges, caches.texts);
+  std::vector<Part> one_part{{ranges.back(), scores.back()}};
+  if (stretches.size() == 1) return one_part;
 
   // The encoder keeps a stretch's language in that stretch's frames well enough to tell which ones need a closer look.
-  std::vector<LanguageScores> scores = score(ops, window, audio, stretches, caches.texts);
+  const int presumed = choose(scores.back(), kNoLanguage);
   std::vector<int> heard{presumed};
   for (std::size_t i = 0; i < stretches.size(); ++i) {
     if (scores[i].probabilities[presumed] >= kDoubtfulShare) continue;

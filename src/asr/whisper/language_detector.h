@@ -44,10 +44,10 @@ class LanguageDetector {
     LanguageScores scores;
   };
 
-  // Cuts a window where its language changes. `whole` are the scores of all of `audio`, which mostly reflect its
-  // opening. Stretches that seem to differ are encoded alone, in spare pages of the audio's cache. There is at least
+  // Cuts a window where its language changes. The scores of all of `audio` mostly reflect its
+  // opening, so stretches that seem to differ are encoded alone, in spare pages of the audio's cache. There is at least
   // one part.
-  std::vector<Part> find_parts(Ops& ops, const Window& window, const KvSequence& audio, const LanguageScores& whole,
+  std::vector<Part> find_parts(Ops& ops, const Window& window, const KvSequence& audio,
                                const WhisperCaches& caches) const;
 
   // The sum of the decisions for the language that has the most evidence. It has no seconds if there are none.
