@@ -9,6 +9,7 @@
 #include "ops/device.h"
 #include "runtime/audio_input.h"
 #include "runtime/jobs/refusal.h"
+#include "text/options/option.h"
 #include "text/utf8.h"
 
 namespace myna::capi {
@@ -26,6 +27,8 @@ Diagnosis diagnose(myna_status otherwise) noexcept {
     throw;
   } catch (const Failure& failure) {
     return {failure.status, failure.what()};
+  } catch (const OptionError& error) {
+    return {MYNA_ERROR_ARGUMENT, error.what()};
   } catch (const Refusal& refusal) {
     return {MYNA_ERROR_ARGUMENT, refusal.what()};
   } catch (const PromptTooLong& error) {

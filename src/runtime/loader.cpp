@@ -143,12 +143,13 @@ LoadedEmbedder::LoadedEmbedder(const ModelSpec& wanted, const LoadContext& conte
     : LoadedModel(wanted, context), model(*ops, path, precision()), batch(model) {}
 
 void check_spec(const ModelSpec& spec) {
+  if (!spec.draft_model.empty() && !spec.speculation)
+    throw OptionError("a draft model needs speculation, which is turned off");
   open_or_refuse([&] {
     const bool is_plain =
         spec.adapters.empty() && spec.draft_model.empty() && spec.chat_template.empty() && spec.sampling.empty();
     require(is_plain || spec.role == ModelRole::language,
             "only a language model takes an adapter, a draft model, a template or sampling options");
-    require(spec.draft_model.empty() || spec.speculation, "a draft model needs speculation, which is turned off");
     if (spec.chat_template.empty()) return;
     // A file's name is a valid template too, which would drop every message.
     require(spec.chat_template.find("messages") != std::string::npos,

@@ -38,7 +38,8 @@ std::shared_ptr<Loaded> load_as(const ModelSpec& spec, const LoadContext& contex
 
 // ---- The steps of a load, for the tools that read or measure a model instead of running its jobs ----
 
-// Throws a Refusal if the spec's options contradict each other, or its template does not parse.
+// Throws an OptionError if the spec's options contradict each other, and a Refusal if they do not suit its role or its
+// template does not parse.
 void check_spec(const ModelSpec& spec);
 
 Device device_for(const ModelSpec& spec, const LoadContext& context);

@@ -366,7 +366,7 @@ def test_what_cannot_start_says_why(server, tmp_path):
         (["--tls-cert", tmp_path / "none"], {}, 2, "go together"),
         (["--template", tmp_path / "broken.jinja"], {}, 1, "template"),
         (["--template", AUSTEN.parent / "fileids"], {}, 1, "never reads `messages`"),
-        (["--draft-model", CHAT_MODEL, "--no-speculation"], {}, 1, "needs speculation"),
+        (["--draft-model", CHAT_MODEL, "--no-speculation"], {}, 2, "needs speculation"),
         ([], {"MYNA_API_KEY": ""}, 2, "MYNA_API_KEY"),
         ([], {"MYNA_MAX_BODY": "much"}, 2, "MYNA_MAX_BODY"),
     ):
