@@ -45,8 +45,9 @@ const QwenTtsConfig::Preset* find_preset(const QwenTtsConfig& config, const Voic
 std::optional<int> find_language(const QwenTtsConfig& config, std::string_view given,
                                  const QwenTtsConfig::Preset* preset) {
   std::string name = lower_case(given.empty() ? "auto" : given.substr(0, given.find_first_of("-_")));
-  if (const auto* code = std::ranges::find(kLanguageCodes, name, &Replacement::first); code != kLanguageCodes.end())
-    name = code->second;
+  for (const auto& [code, english] : kLanguageCodes) {
+    if (name == code) name = english;
+  }
   if (preset != nullptr && !preset->dialect.empty() && (name == "auto" || name == "chinese")) name = preset->dialect;
   if (name == "auto") return std::nullopt;
   require(config.languages.contains(name), "the language is {}, and Qwen3-TTS speaks {}", excerpt(given),
