@@ -171,7 +171,7 @@ def test_a_signal_to_mpirun_ends_all_ranks(arguments, sent):
         ([], ["--precision", "f16"], "rank 1: the model, its adapters, precision or context differ"),
         ([], ["-m", "./missing.gguf"], "missing.gguf"),
         (["-m", "./missing.gguf"], [], "missing.gguf"),
-        (["--context", "4"], ["--context", "4"], "leaves no room"),
+        (["--context", "4"], ["--context", "4"], "the maximum context length is 4"),
         (["--gpu-layers", "1"], ["--gpu-layers", "1"], "cannot be used under mpirun"),
     ],
 )
