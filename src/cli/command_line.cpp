@@ -22,10 +22,10 @@ const Flag* find_flag(const Command& command, std::string_view name) {
   return nullptr;
 }
 
-void declare(CLI::App& app, const std::string& group, const Flag& flag) {
+void declare(CLI::App& app, const Flag& flag) {
   CLI::Option* option =
       flag.value.empty() ? app.add_flag(flag.names)->disable_flag_override() : app.add_option(flag.names);
-  option->description(flag.help)->take_all()->group(group)->type_name(flag.value);
+  option->take_all()->type_name(flag.value);
 }
 
 // CLI11's own callbacks run in the order of declaration, but a flag may refer to the one before it.
@@ -50,39 +50,50 @@ void set_operands(const Command& command, std::vector<std::string> words, Words 
   }
 }
 
+// CLI11's own layout changes from one release to the next, so the help is written from the command's tables.
 class HelpFormatter : public CLI::Formatter {
  public:
-  explicit HelpFormatter(const Command& command) : command_(&command) {
-    column_width(34);
-    label("SUBCOMMAND", "COMMAND");
-  }
+  explicit HelpFormatter(const Command& command) : command_(&command) {}
 
-  std::string make_usage(const CLI::App* app, std::string name) const override {
-    std::string usage = CLI::Formatter::make_usage(app, name);
+  std::string make_help(const CLI::App* app, std::string name, CLI::AppFormatMode /*mode*/) const override {
+    std::string help = fmt::format("{}\n\nUsage: {} [OPTIONS]", command_->summary, name);
+    if (!command_->subcommands.empty()) help += " [COMMAND]";
     if (const std::optional<Operands>& operands = command_->operands) {
       const std::string label = operands->name + (operands->many ? "..." : "");
-      usage.pop_back();
-      usage +=
-          fmt::format(" {}\n\n  {:<32}{}\n", operands->required ? label : '[' + label + ']', label, operands->help);
+      help += fmt::format(" {}\n\n{}", operands->required ? label : '[' + label + ']', row(label, operands->help));
+    } else {
+      help += '\n';
     }
-    return '\n' + usage;
-  }
 
-  std::string make_option_opts(const CLI::Option* option) const override {
-    return option->get_type_size() == 0 ? "" : ' ' + option->get_type_name();
+    help += "\nOptions:\n" + row("-h,--help", "Print this help");
+    if (app->get_parent() == nullptr) help += row("--version", "Print the version");
+    std::string_view title = "Options";
+    for (const FlagGroup& group : command_->groups) {
+      if (group.flags.empty()) continue;
+      if (std::exchange(title, group.title) != group.title) help += fmt::format("\n{}:\n", title);
+      for (const Flag& flag : group.flags)
+        help += row(flag.value.empty() ? flag.names : fmt::format("{} {}", flag.names, flag.value), flag.help);
+    }
+    if (!command_->subcommands.empty()) help += "\nCommands:\n";
+    for (const Command& subcommand : command_->subcommands) help += row(subcommand.name, subcommand.summary);
+    return command_->examples.empty() ? help : fmt::format("{}\n{}\n", help, command_->examples);
   }
 
  private:
+  static std::string row(std::string_view label, std::string_view text) {
+    return fmt::format("  {:<30}  {}\n", label, text);
+  }
+
   const Command* command_;
 };
 
 void declare(CLI::App& app, const Command& command) {
-  app.formatter(std::make_shared<HelpFormatter>(command))->footer(command.examples)->allow_extras();
+  app.formatter(std::make_shared<HelpFormatter>(command))->allow_extras();
   for (const FlagGroup& group : command.groups) {
-    for (const Flag& flag : group.flags) declare(app, group.title, flag);
+    for (const Flag& flag : group.flags) declare(app, flag);
   }
   for (const Command& subcommand : command.subcommands) {
-    declare(*app.add_subcommand(subcommand.name, subcommand.summary)->group("Commands"), subcommand);
+    declare(*app.add_subcommand(subcommand.name), subcommand);
   }
   app.require_subcommand(0, 1);
 }
@@ -137,9 +148,9 @@ const Flag* flag_with_value(const Command& command, std::string_view name) {
 }
 
 int run_command_line(const Command& program, std::span<const std::string> arguments) {
-  CLI::App app(program.summary, program.name);
-  app.set_help_flag("-h,--help", "Print this help");
-  app.set_version_flag("--version", "myna " MYNA_VERSION)->description("Print the version");
+  CLI::App app("", program.name);
+  app.set_help_flag("-h,--help");
+  app.set_version_flag("--version", "myna " MYNA_VERSION);
   declare(app, program);
   const auto dashes = std::ranges::find(arguments, "--");
   const std::vector<std::string> words = with_empty_values(program, {arguments.begin(), dashes});

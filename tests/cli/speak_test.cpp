@@ -68,9 +68,9 @@ TEST_F(Speak, AFailureNamesItsCauseAndKeepsTheOldFile) {
 TEST_F(Speak, TheCheckCountsWordErrors) {
   EXPECT_EQ(output_of("echo 'Please open the window. I have 2 brothers.' | myna voices check -f - --asr tiny -l en"),
             "Word error rate: 0.0% (0 of 8 words)\n");
-  const Outcome garbled = run("echo 'Zxqv brrgh.' | myna voices check -f - --asr tiny -l en --max-wer 5");
+  const Outcome garbled = run("echo 'Eye sea ewe.' | myna voices check -f - --asr tiny -l en --max-wer 5");
   EXPECT_EQ(garbled.status, 1);
-  EXPECT_THAT(garbled.out, HasSubstr("said:  Zxqv brrgh.\nheard: "));
+  EXPECT_THAT(garbled.out, HasSubstr("said:  Eye sea ewe.\nheard: "));
 }
 
 }  // namespace
