@@ -184,7 +184,8 @@ struct HeadRotation {
 
 inline constexpr int kPageTokens = 16;
 
-enum class CacheType : std::uint8_t { f32, f16, int8 };
+// In k12v8, keys have 12 bits and values 8, under a scale for each token's head. A GPU holds that type as F16.
+enum class CacheType : std::uint8_t { f32, f16, int8, k12v8 };
 
 struct CacheShape {
   static constexpr int kMaxHeadSize = 256;
