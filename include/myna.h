@@ -190,7 +190,7 @@ typedef struct myna_model_options {
   /* "auto", "cpu", "cuda" or "cuda:N". The default is the variable MYNA_DEVICE or else "auto", but "cpu" for a VAD. */
   const char* device;
 
-  /* "int4", "int8", "f16", "bf16" or "f32". The default is "int8", but "f16" on a GPU and for embeddings. */
+  /* "int4", "int8", "f16", "bf16" or "f32". The default is "int8", but "f16" on a GPU; embeddings get more bits. */
   const char* precision;
 
   const char* cache; /* The folder that downloads go to. The default is huggingface_hub's. */

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <limits>
 #include <memory>
+#include <span>
 #include <string>
 
 #include "ops/operands.h"
@@ -82,6 +83,10 @@ class Backend {
   }
   virtual bool self_attention(Tensor /*qkv*/, const HeadRotation& /*rotation*/, const CacheLayer& /*cache*/,
                               const PagedBatch& /*batch*/, const AttentionOptions& /*options*/, Tensor /*out*/) {
+    return false;
+  }
+  virtual bool uncached_attention(Tensor /*queries*/, Tensor /*keys*/, Tensor /*values*/,
+                                  std::span<const int> /*lengths*/, const UncachedForm& /*form*/, Tensor /*out*/) {
     return false;
   }
   virtual bool add_uncached_attention(Tensor /*x*/, const UncachedAttention& /*layer*/,

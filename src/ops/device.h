@@ -29,6 +29,17 @@ inline Precision default_precision(const Device& device) {
   return device.kind == Device::Kind::cpu ? Precision::int8 : Precision::f16;
 }
 
+// The fastest precision whose products stay within about a thousandth of float32's. Only x86 has an instruction that
+// multiplies 16-bit integers faster than floats.
+inline Precision fine_precision(const Device& device) {
+#ifdef __x86_64__
+  constexpr Precision kOnCpu = Precision::int16;
+#else
+  constexpr Precision kOnCpu = Precision::f32;
+#endif
+  return device.kind == Device::Kind::cpu ? kOnCpu : Precision::f16;
+}
+
 // `threads` work on the CPU: on ops, or on packing weights for a GPU. 0, or more than there are cores: one a core.
 std::unique_ptr<Ops> make_ops(const Device& device, int threads);
 

@@ -317,10 +317,15 @@ void Ops::activate(Tensor x, Activation activation) { backend_->activate(x, acti
 void Ops::softmax(Tensor x) { backend_->softmax(x); }
 
 Tensor Ops::normalize(Tensor x, const Norm& norm) {
-  require_norm_fits("normalize: the norm", norm, x.columns);
   const Tensor out = temporary(x.rows, x.columns);
-  backend_->normalize(x, norm, out);
+  normalize(x, norm, out);
   return out;
+}
+
+void Ops::normalize(Tensor x, const Norm& norm, Tensor out) {
+  require_norm_fits("normalize: the norm", norm, x.columns);
+  require_shape("normalize: the destination", out, x.rows, x.columns);
+  backend_->normalize(x, norm, out);
 }
 
 Tensor Ops::power(Tensor complex, bool root) {
@@ -411,15 +416,23 @@ Tensor Ops::attention(Tensor queries, Tensor keys, Tensor values, std::span<cons
   }
   require(queries.rows == rows && keys.rows == rows, "attention: {} queries and {} keys, expected {} of each",
           queries.rows, keys.rows, rows);
-  std::vector<int> pages(page_count);
-  std::iota(pages.begin(), pages.end(), 0);
-
   const CacheShape shape{
       .type = form.type, .heads = keys.columns / form.head_size, .head_size = form.head_size, .pages = page_count};
-  const CacheLayer cache{{shape, scratch_.take(cache_bytes(shape))}};
+  const std::size_t bytes = cache_bytes(shape);
+  require_shape("attention: the keys", keys, rows, shape.width());
+  require_shape("attention: the values", values, rows, shape.width());
+  const AttentionOptions options = checked_options(queries, shape, form.options);
+  const Tensor out = temporary(rows, queries.columns);
+  if (backend_->uncached_attention(queries, keys, values, lengths, {form.head_size, form.type, options}, out))
+    return out;
+
+  std::vector<int> pages(page_count);
+  std::iota(pages.begin(), pages.end(), 0);
+  const CacheLayer cache{{shape, scratch_.take(bytes)}};
   const PagedBatch batch{upload_table(sequences), upload_table(pages)};
   write_cache(keys, values, cache, batch);
-  return attention(queries, cache, batch, form.options);
+  backend_->attention(queries, cache, batch, options, out);
+  return out;
 }
 
 void Ops::add_uncached_attention(Tensor x, const UncachedAttention& layer, std::span<const int> lengths) {

@@ -118,6 +118,7 @@ class Ops {
   void activate(Tensor x, Activation activation);
   void softmax(Tensor x);
   Tensor normalize(Tensor x, const Norm& norm);
+  void normalize(Tensor x, const Norm& norm, Tensor out);  // `out` does not overlap `x`.
 
   // A row of `complex` holds the real parts and then the imaginary parts.
   Tensor power(Tensor complex);

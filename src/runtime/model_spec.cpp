@@ -30,7 +30,7 @@ std::string device_name_for(const ModelSpec& spec) {
 
 Precision precision_for(const ModelSpec& spec, const Device& device) {
   const bool is_embedder = spec.role == ModelRole::embedding || spec.role == ModelRole::reranking;
-  return spec.precision.value_or(is_embedder ? Precision::f16 : default_precision(device));
+  return spec.precision.value_or(is_embedder ? fine_precision(device) : default_precision(device));
 }
 
 CacheType cache_type_for(const ModelSpec& spec) {

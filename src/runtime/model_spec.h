@@ -69,8 +69,8 @@ inline std::string name_or_default(const ModelSpec& spec) {
 // The spec's device, or else that of MYNA_DEVICE, or else "auto". A VAD on its own is quickest on the CPU.
 std::string device_name_for(const ModelSpec& spec);
 
-// The spec's precision, or else int8 on a CPU and f16 on a GPU. Embedders and rerankers take f16 everywhere, because
-// int8 moves some of their vectors by a tenth of their length.
+// The spec's precision, or else int8 on a CPU and f16 on a GPU. Embedders and rerankers take the device's
+// `fine_precision`, because int8 moves some of their vectors by a tenth of their length.
 Precision precision_for(const ModelSpec& spec, const Device& device);
 
 // The spec's type of KV cache, or else f16, or f32 if the weights are.
@@ -93,7 +93,7 @@ inline constexpr std::tuple kDeviceFields{
           rule::Custom<std::string>{OptionType::text, "DEVICE", "auto, cpu, cuda or cuda:N", parse_device_name},
           "cpu, cuda, cuda:N, or auto for a GPU if one works; the default is $MYNA_DEVICE, or auto"),
     field("precision", &ModelSpec::precision, rule::Choice<Precision>{kPrecisionNames},
-          "Of unquantized weights; f32 is exact. The default is int8, but f16 on a GPU and for embeddings"),
+          "Of unquantized weights; f32 is exact. The default is int8, but f16 on a GPU; embeddings get more bits"),
     field("threads", &ModelSpec::threads, rule::Range{0, ThreadPool::kMaxThreads},
           "The most threads to use; 0 means one for each core")};
 

@@ -29,8 +29,9 @@ TEST(ModelSpec, TheDefaultChatModelSamplesAsItsMakersRecommend) {
 TEST(ModelSpec, OnlyEmbeddersLeaveTheDevicesPrecision) {
   const Device cpu;
   EXPECT_EQ(precision_for({.role = ModelRole::transcription}, cpu), Precision::int8);
-  EXPECT_EQ(precision_for({.role = ModelRole::embedding}, cpu), Precision::f16);
-  EXPECT_EQ(precision_for({.role = ModelRole::reranking}, cpu), Precision::f16);
+  EXPECT_EQ(precision_for({.role = ModelRole::embedding}, cpu), fine_precision(cpu));
+  EXPECT_EQ(precision_for({.role = ModelRole::reranking}, cpu), fine_precision(cpu));
+  EXPECT_EQ(precision_for({.role = ModelRole::embedding}, {.kind = Device::Kind::cuda}), Precision::f16);
   EXPECT_EQ(precision_for({.role = ModelRole::embedding, .precision = Precision::int8}, cpu), Precision::int8);
 }
 

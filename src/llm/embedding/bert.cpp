@@ -114,7 +114,7 @@ Tensor Bert::operator()(Ops& ops, const TokenBatch& batch) const {
     ops.add_linear(x, ops.attention(q, k, v, batch.lengths, attention_), block.attention_out);
     const Tensor attended = ops.normalize(x, block.attention_norm);
     ops.add_linear(attended, ops.linear(attended, block.up, {.activation = activation_}), block.down);
-    ops.copy(ops.normalize(attended, block.mlp_norm), x);
+    ops.normalize(attended, block.mlp_norm, x);
   }
   return x;
 }
