@@ -42,6 +42,7 @@ if(MYNA_ENGINE_ONLY)
   return()
 endif()
 
+pkg_check_modules(hwloc REQUIRED hwloc>=2.4)
 find_package(CLI11 REQUIRED)
 myna_require_version(CLI11 ${CLI11_VERSION})
 find_package(CURL REQUIRED)

@@ -11,6 +11,8 @@ set_source_files_properties(version.cpp PROPERTIES COMPILE_DEFINITIONS MYNA_VERS
 # Hidden visibility alone would still export the standard library's templates.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(myna_capi PRIVATE LINKER:--version-script=${exports} LINKER:--as-needed LINKER:--no-undefined)
+# The pool's workers last as long as the process, so dlclose must leave their code in place.
+target_link_options(myna_capi PRIVATE LINKER:-z,nodelete)
 # The soname's number changes only if a program built against an older myna.h would break.
 set_target_properties(myna_capi PROPERTIES OUTPUT_NAME myna EXPORT_NAME myna VERSION ${PROJECT_VERSION} SOVERSION 0
                                            LINK_DEPENDS ${exports} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,53 +1,51 @@
 #pragma once
 
-#include <atomic>
 #include <cstdint>
-#include <thread>
-#include <vector>
 
 namespace myna {
 
-// The cores this process may use: its affinity mask, capped by its cgroup's CPU quota.
+// The logical processors that this process may use: its affinity mask, capped by its cgroup's CPU quota.
 int available_cores();
 
-// Runs the tasks of one loop at a time. Workers spin briefly between loops and then sleep.
+// The threads to run for a user who asked for `requested`. Zero means one for each physical core that is worth using.
+// The result is at most `available_cores()`, because more threads would only make each other wait.
+int usable_threads(int requested = 0);
+
+// A parallel loop, with the type of its body erased.
+struct Loop {
+  int tasks;
+  int threads;
+  std::int64_t streamed_bytes;
+  const void* body;
+  void (*call)(const void* body, int task, int thread);
+};
+
+// Runs loops on up to `size()` threads: the caller's, and those of the process's one pool of workers that are free.
+// It is only a handle. It costs nothing to make or copy, and any number of threads may use it at once. A module that
+// has its own copy of this code shares the program's workers through a handle that the program made.
 class ThreadPool {
  public:
   static constexpr int kMaxThreads = 1024;
 
-  explicit ThreadPool(int threads);
-  ThreadPool(const ThreadPool&) = delete;
-  ThreadPool& operator=(const ThreadPool&) = delete;
-  ~ThreadPool();
+  explicit ThreadPool(int threads);  // There may be more threads than cores, which tests make use of.
 
-  int size() const { return static_cast<int>(workers_.size()) + 1; }
+  int size() const { return threads_; }
 
-  // Calls body(task, thread) for every task in [0, tasks), and returns when all are done. The caller is thread 0.
-  // `body` neither throws nor starts another loop.
+  // Calls body(task, thread) for every task in [0, tasks), and returns when all are done. The caller is thread 0, and
+  // no two calls run at once with the same thread. Each thread starts on a contiguous range of tasks, which depends
+  // only on their count and on `size()`, and then helps with the others' ranges.
+  //
+  // If bodies throw, the exception of the lowest task reaches the caller, and later tasks may or may not have run.
+  // `streamed_bytes` is how much the whole loop reads from main memory. Only the simulator of many cores uses it.
   template <class Body>
-  void for_each(int tasks, const Body& body) {
-    run(tasks, &body,
-        [](const void* erased, int task, int thread) { (*static_cast<const Body*>(erased))(task, thread); });
+  void for_each(int tasks, const Body& body, std::int64_t streamed_bytes = 0) const {
+    run_({tasks, threads_, streamed_bytes, &body,
+          [](const void* erased, int task, int thread) { (*static_cast<const Body*>(erased))(task, thread); }});
   }
 
  private:
-  using Call = void (*)(const void* body, int task, int thread);
-
-  void run(int tasks, const void* body, Call call);
-  void take_tasks(int thread);
-  void wait_for_tasks();
-  void stop();
-
-  const void* body_ = nullptr;
-  Call call_ = nullptr;
-  int tasks_ = 0;
-  // A loop ends when its tasks have, so a worker that the system has paused between loops delays nobody.
-  alignas(64) std::atomic<int> unclaimed_ = 0;
-  alignas(64) std::atomic<int> unfinished_ = 0;
-  alignas(64) std::atomic<int> sleepers_ = 0;
-  std::atomic<std::uint32_t> alarm_ = 0;
-  std::atomic<bool> stopping_ = false;
-  std::vector<std::jthread> workers_;
+  int threads_;
+  void (*run_)(const Loop& loop);
 };
 
 }  // namespace myna

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <charconv>
 
 #include "core/shared_library.h"
@@ -58,10 +57,9 @@ Device choose_device(std::string_view name) {
 }
 
 std::unique_ptr<Ops> make_ops(const Device& device, int threads) {
-  // More threads than cores would only make each other wait.
-  threads = threads == 0 ? available_cores() : std::min(threads, available_cores());
+  threads = usable_threads(threads);
   if (device.kind == Device::Kind::cpu) return make_cpu_ops({.threads = threads});
-  return std::make_unique<Ops>(cuda_module().make_backend(device.index, threads));
+  return std::make_unique<Ops>(cuda_module().make_backend(device.index, ThreadPool(threads)));
 }
 
 }  // namespace myna

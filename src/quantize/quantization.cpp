@@ -52,7 +52,7 @@ class Quantizer {
         output_(output),
         options_(options),
         has_fixed_types_(options.pure || container_of(output) == Container::whisper_cpp),
-        pool_(options.threads > 0 ? std::min(options.threads, available_cores()) : available_cores()) {}
+        pool_(usable_threads(options.threads)) {}
 
   Quantized run() {
     check();

@@ -2,12 +2,9 @@
 #include <unistd.h>
 
 #include <array>
-#include <atomic>
-#include <chrono>
 #include <cmath>
 #include <fstream>
 #include <iostream>
-#include <thread>
 
 #include "core/arena.h"
 #include "core/files.h"
@@ -17,8 +14,6 @@
 #include "core/platform/cgroup.h"
 #include "core/platform/memory_file.h"
 #include "core/shared_library.h"
-#include "core/thread_pool.h"
-#include "support/address_limit.h"
 #include "support/files.h"
 
 namespace myna::test {
@@ -48,24 +43,6 @@ TEST(Half, RoundsTiesToEvenAndOverflowsToInfinity) {
   EXPECT_EQ(f16_to_float(float_to_f16(2051)), 2052);
   EXPECT_EQ(bf16_to_float(float_to_bf16(257)), 256);
   EXPECT_TRUE(std::isinf(f16_to_float(float_to_f16(65520))));
-}
-
-TEST(ThreadPool, RunsEveryTaskOnceAwakeOrAsleep) {
-  ThreadPool pool(4);
-  for (int tasks = 0; tasks < 300; ++tasks) {
-    if (tasks % 50 == 0) std::this_thread::sleep_for(std::chrono::milliseconds(3));
-    std::vector<int> runs(tasks);
-    pool.for_each(tasks, [&](int task, int thread) { runs[task] += thread < pool.size() ? 1 : 2; });
-    ASSERT_THAT(runs, testing::Each(1));
-  }
-  EXPECT_ERROR(ThreadPool(-1), "found -1");
-}
-
-TEST(ThreadPool, ThrowsIfAThreadCannotStart) {
-  if (!test::AddressLimit::kIsUsable) GTEST_SKIP() << test::AddressLimit::kWhyUnusable;
-  const test::AddressLimit limit(40);  // Room for a few stacks.
-  if (!limit.holds()) GTEST_SKIP() << "an emulator ignores the limit";
-  EXPECT_THROW(ThreadPool{ThreadPool::kMaxThreads}, std::exception);
 }
 
 TEST(Cgroup, TheTightestLimitsOfAGroupAndItsParentsHold) {

@@ -7,10 +7,22 @@
 
 namespace myna {
 
-int cores_in_affinity_mask() {
+std::vector<int> processors_in_affinity_mask() {
   cpu_set_t mask;
   const bool has_mask = sched_getaffinity(0, sizeof mask, &mask) == 0;
-  return has_mask ? CPU_COUNT(&mask) : static_cast<int>(std::thread::hardware_concurrency());
+  const int end = has_mask ? CPU_SETSIZE : static_cast<int>(std::thread::hardware_concurrency());
+  std::vector<int> processors;
+  for (int index = 0; index < end; ++index) {
+    if (!has_mask || CPU_ISSET(index, &mask)) processors.push_back(index);
+  }
+  return processors;
+}
+
+void bind_this_thread(const std::vector<int>& processors) {
+  cpu_set_t mask;
+  CPU_ZERO(&mask);
+  for (const int index : processors) CPU_SET(index, &mask);
+  sched_setaffinity(0, sizeof mask, &mask);
 }
 
 bool has_neon_dot_product() {

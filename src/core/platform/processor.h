@@ -1,9 +1,14 @@
 #pragma once
 
+#include <vector>
+
 namespace myna {
 
-// The number of cores on which this process may be scheduled.
-int cores_in_affinity_mask();
+// The logical processors on which the calling thread may be scheduled, in rising order.
+std::vector<int> processors_in_affinity_mask();
+
+// Keeps the calling thread to these processors. If the system refuses, the thread stays as it was.
+void bind_this_thread(const std::vector<int>& processors);
 
 // Whether an Arm processor has NEON's 8-bit dot product. It is false on other processors.
 bool has_neon_dot_product();

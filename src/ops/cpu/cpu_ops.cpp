@@ -28,6 +28,8 @@ class CpuBackend final : public HostBackend {
     return fmt::format("CPU ({}, {} thread{})", processor_.target.name, threads, threads == 1 ? "" : "s");
   }
 
+  DeviceTraits device() const override { return {.host_threads = processor_.threads.size()}; }
+
   std::shared_ptr<PackedMatrix> pack(const MatrixSource& source) override {
     return pack_matrix(processor_, weight_memory_, source);
   }
@@ -211,7 +213,7 @@ Target find_target(std::string_view name) {
 std::unique_ptr<Backend> make_cpu_backend(const CpuOptions& options) {
   const char* forced = std::getenv("MYNA_CPU_TARGET");
   const cpu::Target target = cpu::find_target(options.target.empty() && forced != nullptr ? forced : options.target);
-  const int threads = options.threads == 0 ? available_cores() : options.threads;
+  const int threads = options.threads == 0 ? usable_threads() : options.threads;
   return std::make_unique<cpu::CpuBackend>(target, threads);
 }
 

@@ -21,7 +21,7 @@ namespace {
 
 class CudaBackend final : public Backend {
  public:
-  CudaBackend(int device, int threads) : queue_(device), threads_(threads) {}
+  CudaBackend(int device, ThreadPool threads) : queue_(device), threads_(threads) {}
 
   std::string name() const override { return fmt::format("CUDA ({})", queue_.card().name); }
   DeviceTraits device() const override {
@@ -167,7 +167,7 @@ class CudaBackend final : public Backend {
 
 }  // namespace
 
-std::unique_ptr<Backend> make_backend(int device, int threads) {
+std::unique_ptr<Backend> make_backend(int device, ThreadPool threads) {
   return std::make_unique<CudaBackend>(device, threads);
 }
 

@@ -2,11 +2,12 @@
 
 #include <memory>
 
+#include "core/thread_pool.h"
 #include "ops/backend.h"
 
 namespace myna::cuda {
 
 // `threads` pack weights.
-std::unique_ptr<Backend> make_backend(int device, int threads);
+std::unique_ptr<Backend> make_backend(int device, ThreadPool threads);
 
 }  // namespace myna::cuda

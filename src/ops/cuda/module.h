@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "core/thread_pool.h"
 #include "ops/backend.h"
 
 namespace myna {
@@ -11,7 +12,7 @@ namespace myna {
 struct CudaModule {
   int (*count_devices)();                // 0 without a driver. Throws if the driver does not work.
   std::string (*try_device)(int index);  // Its name. Throws if it cannot run the kernels.
-  std::unique_ptr<Backend> (*make_backend)(int index, int threads);
+  std::unique_ptr<Backend> (*make_backend)(int index, ThreadPool threads);
 };
 
 }  // namespace myna

@@ -47,7 +47,7 @@ std::vector<SizePoint> measure_size_points(const SourceModel& model, const fs::p
   };
 
   std::vector<SizePoint> points{measure("This file", written)};
-  ThreadPool pool(options.threads > 0 ? options.threads : available_cores());
+  ThreadPool pool(usable_threads(options.threads));
   for (const std::string name : {"Q3_K_M", "Q4_K_M", "Q5_K_M", "Q6_K", "Q8_0"}) {
     const ScratchFile file(written.parent_path());
     const TensorTypes types = choose_types(model, find_mix(name), {.has_importance = !importance.entries.empty()});
