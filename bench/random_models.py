@@ -225,19 +225,13 @@ def add_tokenizer(writer: gguf.GGUFWriter, vocabulary: Path | None) -> None:
             writer.add_key_value(key, field.contents(), *field.types)
 
 
-def write_qwen3(path: Path, options: Options, released: Stack, kind: Type) -> None:
-    miniature = replace(MINIATURE_STACK, experts=min(released.experts, 2 * ACTIVE_EXPERTS), tied=released.tied)
-    stack = miniature if options.miniature else released
-    architecture = gguf.MODEL_ARCH.QWEN3MOE if stack.experts else gguf.MODEL_ARCH.QWEN3
-    writer = gguf.GGUFWriter(path, gguf.MODEL_ARCH_NAMES[architecture])
-    add_settings(writer, stack)
-    add_tokenizer(writer, options.vocabulary)
-    tables = ["model.embed_tokens"] if stack.tied else ["model.embed_tokens", "lm_head"]
-    shapes = [*((f"{table}.weight", (QWEN_TOKENS, stack.width)) for table in tables), *stack.shapes("model")]
-    names = gguf.get_tensor_name_map(architecture, stack.layers)
-    for original, shape in shapes:
-        name = names.get_name(original, try_suffixes=[".weight"])
-        if len(shape) == 1 or "ffn_gate_inp" in name:
+def write_gguf(writer: gguf.GGUFWriter, stack: Stack, shapes: Shapes, kind: Type) -> None:
+    """Adds the embedding and the output layer to `shapes`, which are named as in GGUF."""
+    tables = ["token_embd"] if stack.tied else ["token_embd", "output"]
+    for name, shape in [*((f"{table}.weight", (QWEN_TOKENS, stack.width)) for table in tables), *shapes]:
+        if name.endswith("ssm_a"):  # The logarithm of a decay, which must be negative or the state would grow.
+            writer.add_tensor(name, -RANDOM.uniform(0.01, 1, shape).astype(np.float32))
+        elif len(shape) == 1 or "ffn_gate_inp" in name or "ssm_conv1d" in name:
             writer.add_tensor(name, random_values(name, shape).astype(np.float32))
         elif kind == Type.F16:
             writer.add_tensor(name, random_values(name, shape))
@@ -248,6 +242,79 @@ def write_qwen3(path: Path, options: Options, released: Stack, kind: Type) -> No
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
     writer.close()
+
+
+def write_qwen3(path: Path, options: Options, released: Stack, kind: Type) -> None:
+    miniature = replace(MINIATURE_STACK, experts=min(released.experts, 2 * ACTIVE_EXPERTS), tied=released.tied)
+    stack = miniature if options.miniature else released
+    architecture = gguf.MODEL_ARCH.QWEN3MOE if stack.experts else gguf.MODEL_ARCH.QWEN3
+    writer = gguf.GGUFWriter(path, gguf.MODEL_ARCH_NAMES[architecture])
+    add_settings(writer, stack)
+    add_tokenizer(writer, options.vocabulary)
+    names = gguf.get_tensor_name_map(architecture, stack.layers)
+    shapes = ((names.get_name(name, try_suffixes=[".weight"]), shape) for name, shape in stack.shapes("model"))
+    write_gguf(writer, stack, shapes, kind)
+
+
+# Qwen3.5, with Qwen3's vocabulary in place of its own 248,320 tokens
+
+QWEN35_0_8B = Stack(layers=24, width=1024, mlp_width=3584, heads=8, key_heads=2, head_size=256, tied=True)
+ATTENTION_INTERVAL = 4  # The last of so many layers has attention, and the others are recurrent.
+DELTA_HEADS = 16
+DELTA_HEAD_SIZE = 128
+DELTA_TAPS = 4
+
+
+def qwen35_shapes(stack: Stack) -> Shapes:
+    width, values = stack.width, DELTA_HEADS * DELTA_HEAD_SIZE
+    queries, keys = stack.heads * stack.head_size, stack.key_heads * stack.head_size
+    recurrent: dict[str, tuple[int, ...]] = {
+        "attn_qkv.weight": (3 * values, width),
+        "attn_gate.weight": (values, width),
+        "ssm_conv1d.weight": (3 * values, DELTA_TAPS),
+        "ssm_alpha.weight": (DELTA_HEADS, width),
+        "ssm_beta.weight": (DELTA_HEADS, width),
+        "ssm_a": (DELTA_HEADS,),
+        "ssm_dt.bias": (DELTA_HEADS,),
+        "ssm_norm.weight": (DELTA_HEAD_SIZE,),
+        "ssm_out.weight": (width, values),
+    }
+    attention: dict[str, tuple[int, ...]] = {
+        "attn_q.weight": (2 * queries, width),  # Each head has a gate beside its query.
+        "attn_k.weight": (keys, width),
+        "attn_v.weight": (keys, width),
+        "attn_q_norm.weight": (stack.head_size,),
+        "attn_k_norm.weight": (stack.head_size,),
+        "attn_output.weight": (width, queries),
+    }
+    common: dict[str, tuple[int, ...]] = {
+        "attn_norm.weight": (width,),
+        "post_attention_norm.weight": (width,),
+        "ffn_gate.weight": (stack.mlp_width, width),
+        "ffn_up.weight": (stack.mlp_width, width),
+        "ffn_down.weight": (width, stack.mlp_width),
+    }
+    for i in range(stack.layers):
+        block = common | (recurrent if (i + 1) % ATTENTION_INTERVAL else attention)
+        yield from ((f"blk.{i}.{part}", shape) for part, shape in block.items())
+    yield "output_norm.weight", (width,)
+
+
+def write_qwen35(path: Path, options: Options) -> None:
+    miniature = replace(QWEN35_0_8B, layers=ATTENTION_INTERVAL, width=256, mlp_width=256)
+    stack = miniature if options.miniature else QWEN35_0_8B
+    writer = gguf.GGUFWriter(path, "qwen35")
+    add_settings(writer, stack)
+    writer.add_rope_dimension_count(stack.head_size // 4)
+    writer.add_rope_dimension_sections([11, 11, 10, 0])
+    writer.add_full_attention_interval(ATTENTION_INTERVAL)
+    writer.add_ssm_conv_kernel(DELTA_TAPS)
+    writer.add_ssm_state_size(DELTA_HEAD_SIZE)
+    writer.add_ssm_group_count(DELTA_HEADS)
+    writer.add_ssm_time_step_rank(DELTA_HEADS)
+    writer.add_ssm_inner_size(DELTA_HEADS * DELTA_HEAD_SIZE)
+    add_tokenizer(writer, options.vocabulary)
+    write_gguf(writer, stack, qwen35_shapes(stack), Type.Q4_K)
 
 
 # Qwen3-TTS, without the two encoders that only cloning loads
@@ -328,10 +395,12 @@ MODELS: dict[str, Callable[[Path, Options], None]] = {
     "whisper-large-v3": partial(write_whisper, decoder_layers=32),
     "qwen3-0.6b-f16.gguf": partial(write_qwen3, released=QWEN3_0_6B, kind=Type.F16),
     "qwen3-0.6b-q8_0.gguf": partial(write_qwen3, released=QWEN3_0_6B, kind=Type.Q8_0),
+    "qwen3-0.6b-q4_k_m.gguf": partial(write_qwen3, released=QWEN3_0_6B, kind=Type.Q4_K),
     "qwen3-8b-q4_k_m.gguf": partial(write_qwen3, released=QWEN3_8B, kind=Type.Q4_K),
     "qwen3-30b-a3b-4-layers-q4_k_m.gguf": partial(
         write_qwen3, released=replace(QWEN3_30B_A3B, layers=4), kind=Type.Q4_K
     ),
+    "qwen3.5-0.8b-q4_k_m.gguf": write_qwen35,
     "qwen3-tts-0.6b": write_qwen3_tts,
 }
 
