@@ -12,6 +12,11 @@ endif()
 add_executable(piper_speed piper_speed.cpp)
 target_link_libraries(piper_speed PRIVATE myna_tts)
 
+if(TARGET myna_capi)
+  add_executable(c_worker timings/c_worker.cpp)
+  target_link_libraries(c_worker PRIVATE myna_capi nlohmann_json::nlohmann_json)
+endif()
+
 if(TARGET myna_hub AND MYNA_CPU_KERNELS)
   find_package(benchmark REQUIRED)
   add_executable(myna_bench encoder.cpp kernels.cpp peaks.cpp qwen_tts.cpp)

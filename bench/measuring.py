@@ -39,14 +39,14 @@ def keep_to_processors(count: int) -> None:
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:count])
 
 
-def run(command: Sequence[object]) -> Run:
-    """Runs a command to its end, and ends the benchmark if it fails."""
+def run(command: Sequence[object], given: str = "") -> Run:
+    """Runs a command to its end with `given` as its input, and ends the benchmark if it fails."""
     words = [str(word) for word in command]
     with tempfile.NamedTemporaryFile("r") as report:
         # A child of Python would start with Python's own peak memory; a child of GNU time starts small.
         timed = ["time", "--format=%M", f"--output={report.name}", *words]
         start = time.perf_counter()
-        result = subprocess.run(timed, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
+        result = subprocess.run(timed, input=given, capture_output=True, text=True, errors="replace")
         seconds = time.perf_counter() - start
         if result.returncode != 0:
             sys.exit(f"{shlex.join(words)} exited with {result.returncode}:\n{result.stderr.strip()}")
@@ -72,7 +72,10 @@ def describe_processor() -> str:
     return f"{name[1] if name else os.uname().machine} ({', '.join(features)})"
 
 
-def print_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+def format_table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     rule = ["---"] + ["---:"] * (len(columns) - 1)
-    lines = [f"| {' | '.join(cells)} |" for cells in (columns, rule, *rows)]
-    print(f"\n### {title}\n", *lines, sep="\n", flush=True)
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in (columns, rule, *rows))
+
+
+def print_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    print(f"\n### {title}\n\n{format_table(columns, rows)}", flush=True)

@@ -14,10 +14,10 @@ from setting import Setting
 MILLISECONDS = {"ns": 1e-6, "us": 1e-3, "ms": 1.0, "s": 1e3}
 
 
-def myna_bench(setting: Setting, pattern: str) -> dict[str, dict[str, Any]]:
+def myna_bench(program: Path, pattern: str, model: str = "base") -> dict[str, dict[str, Any]]:
     """Google Benchmark's record of each benchmark whose name matches."""
     flags = [f"--benchmark_filter={pattern}", "--benchmark_format=json"]
-    output = run(["env", f"MYNA_BENCH_MODEL={setting.model}", setting.myna_bench, *flags]).output
+    output = run(["env", f"MYNA_BENCH_MODEL={model}", program, *flags]).output
     records = json.loads(output)["benchmarks"]
     for record in records:
         if record.get("error_occurred"):
@@ -26,7 +26,7 @@ def myna_bench(setting: Setting, pattern: str) -> dict[str, dict[str, Any]]:
 
 
 def myna_encoder_times(setting: Setting) -> dict[str, float]:
-    records = myna_bench(setting, "^encoder/")
+    records = myna_bench(setting.myna_bench, "^encoder/", setting.model)
     return {f"Myna, {name}": item["real_time"] * MILLISECONDS[item["time_unit"]] for name, item in records.items()}
 
 
@@ -49,7 +49,7 @@ def encoder(setting: Setting) -> None:
 
 def kernels(setting: Setting) -> None:
     """each kernel's share of the machine's measured peak"""
-    runs = [myna_bench(setting, "^(peak|kernel)/") for _ in range(setting.rounds)]
+    runs = [myna_bench(setting.myna_bench, "^(peak|kernel)/") for _ in range(setting.rounds)]
 
     def row(name: str) -> list[str]:
         records = [result[name] for result in runs]

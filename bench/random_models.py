@@ -62,10 +62,16 @@ def random_values(name: str, shape: tuple[int, ...]) -> NDArray[np.float16]:
     return cut(value_pool(math.prod(shape[1:])), math.prod(shape)).reshape(shape)
 
 
-def made_up_tokens(count: int) -> list[str]:
-    """GPT-2's spelling of each byte, and then tokens that no ordinary text has."""
+def byte_spellings() -> dict[str, int]:
+    """The character by which GPT-2 spells each byte, in the order of its vocabulary."""
     plain = [*range(33, 127), *range(161, 173), *range(174, 256)]
-    return [chr(code) for code in [*plain, *range(256, 512 - len(plain))]] + [f"#{i}" for i in range(count - 256)]
+    others = [byte for byte in range(256) if byte not in plain]
+    return {chr(byte): byte for byte in plain} | {chr(256 + i): byte for i, byte in enumerate(others)}
+
+
+def made_up_tokens(count: int) -> list[str]:
+    """A token for each byte, and then tokens that no ordinary text has."""
+    return [*byte_spellings(), *(f"#{i}" for i in range(count - 256))]
 
 
 def write_folder(folder: Path, config: Json, shapes: Shapes, tokens: int = 0) -> None:
@@ -188,10 +194,11 @@ def random_blocks(kind: Type, shape: tuple[int, ...]) -> NDArray[np.uint8]:
     return cut(block_pool(kind), math.prod(shape) // gguf.GGML_QUANT_SIZES[kind][0]).reshape(*shape[:-1], -1)
 
 
-def type_in_q4_k_m(name: str, layers: int) -> Type:
+def type_in_q4_k_m(name: str, stack: Stack) -> Type:
     """llama.cpp gives 6 bits to the output, and to two matrices of the outer layers and every third between them."""
     if "attn_v" not in name and "ffn_down" not in name:
-        return Type.Q6_K if name == "output.weight" else Type.Q4_K
+        return Type.Q6_K if name == ("token_embd.weight" if stack.tied else "output.weight") else Type.Q4_K
+    layers = stack.layers
     index, eighth = int(name.split(".")[1]), layers // 8
     return Type.Q6_K if index < eighth or index >= 7 * layers // 8 or (index - eighth) % 3 == 2 else Type.Q4_K
 
@@ -236,7 +243,7 @@ def write_gguf(writer: gguf.GGUFWriter, stack: Stack, shapes: Shapes, kind: Type
         elif kind == Type.F16:
             writer.add_tensor(name, random_values(name, shape))
         else:
-            own_kind = type_in_q4_k_m(name, stack.layers) if kind == Type.Q4_K else kind
+            own_kind = type_in_q4_k_m(name, stack) if kind == Type.Q4_K else kind
             writer.add_tensor(name, random_blocks(own_kind, shape), raw_dtype=own_kind)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()

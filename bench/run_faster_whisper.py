@@ -2,8 +2,11 @@
 
 import argparse
 import json
+import sys
+import time
 
 from faster_whisper import BatchedInferencePipeline, WhisperModel
+from faster_whisper.vad import get_vad_model
 
 
 def main() -> None:
@@ -25,11 +28,16 @@ def main() -> None:
         model = BatchedInferencePipeline(model)
         options["batch_size"] = arguments.batch_size
 
+    if arguments.vad or arguments.batch_size:
+        get_vad_model()  # The first transcription would load it, which is no part of the work.
+
+    start = time.perf_counter()
     for audio in arguments.audio:
         segments = list(model.transcribe(audio, **options)[0])
         text = "".join(segment.text for segment in segments)
         words = [{"word": w.word, "start": w.start, "end": w.end} for segment in segments for w in segment.words or []]
         print(json.dumps({"text": text, "words": words}) if arguments.word_timestamps else text)
+    print(f"work: {time.perf_counter() - start} s", file=sys.stderr)
 
 
 if __name__ == "__main__":

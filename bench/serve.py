@@ -4,15 +4,10 @@ Both get the same requests at /inference, with their models loaded and warm. Nee
 """
 
 import argparse
-import contextlib
-import http.client
 import json
-import socket
-import subprocess
-import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,8 +16,7 @@ from statistics import median
 import speech
 from measuring import BUILD, alternate, describe_processor, keep_to_processors, positive, print_table
 from scoring import word_error_rate
-
-HOST = "127.0.0.1"
+from servers import post_form, serving
 
 
 @dataclass(frozen=True)
@@ -37,33 +31,6 @@ class Race:
     texts: list[str]
 
 
-def is_healthy(port: int) -> bool:
-    with contextlib.closing(http.client.HTTPConnection(HOST, port)) as connection:
-        try:
-            connection.request("GET", "/health")
-            return connection.getresponse().status == 200
-        except ConnectionError:
-            return False
-
-
-@contextlib.contextmanager
-def serving(*command: object) -> Iterator[int]:
-    """Runs a server on a free port, which it yields."""
-    with socket.create_server((HOST, 0)) as probe:
-        port = probe.getsockname()[1]
-    words = [str(word) for word in (*command, "--host", HOST, "--port", port)]
-    with tempfile.TemporaryFile("w+") as log, subprocess.Popen(words, stdout=log, stderr=log) as process:
-        try:
-            while not is_healthy(port):
-                if process.poll() is not None:
-                    log.seek(0)
-                    sys.exit(f"{words[0]} exited with {process.returncode}:\n{log.read()}")
-                time.sleep(0.1)
-            yield port
-        finally:
-            process.terminate()
-
-
 def joined(clips: Sequence[speech.Clip]) -> bytes:
     with tempfile.NamedTemporaryFile() as file:
         speech.write_wav(Path(file.name), (speech.decode(clip.path) + speech.silence(0.5) for clip in clips))
@@ -72,12 +39,7 @@ def joined(clips: Sequence[speech.Clip]) -> bytes:
 
 def transcribe(contestant: Contestant, file: bytes) -> str:
     fields = {"language": "en", "beam_size": contestant.beams, "best_of": contestant.beams}
-    start = "--boundary\r\nContent-Disposition: form-data; name="
-    head = "".join(f'{start}"{name}"\r\n\r\n{value}\r\n' for name, value in fields.items())
-    body = f'{head}{start}"file"; filename="clip.wav"\r\n\r\n'.encode() + file + b"\r\n--boundary--\r\n"
-    with contextlib.closing(http.client.HTTPConnection(HOST, contestant.port)) as connection:
-        connection.request("POST", "/inference", body, {"Content-Type": "multipart/form-data; boundary=boundary"})
-        return str(json.load(connection.getresponse())["text"])
+    return str(json.loads(post_form(contestant.port, "/inference", fields, file))["text"])
 
 
 def race(contestant: Contestant, files: Sequence[bytes]) -> Race:

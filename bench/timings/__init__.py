@@ -1,0 +1,1 @@
+"""The parts of time_everything.py. To time another feature, add it to features.py."""
