@@ -1,6 +1,7 @@
 #include "cli/llm/ranks.h"
 
 #include <cstdlib>
+#include <thread>
 
 #include "cli/commands.h"
 #include "cli/terminal.h"
