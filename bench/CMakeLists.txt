@@ -23,3 +23,13 @@ if(TARGET myna_hub AND MYNA_CPU_KERNELS)
   target_include_directories(myna_bench PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(myna_bench PRIVATE myna_asr myna_hub myna_tts benchmark::benchmark_main)
 endif()
+
+if(TARGET myna_cli)
+  file(GLOB sources CONFIGURE_DEPENDS cores/*.cpp)
+  add_executable(myna_simulated ${sources} ${PROJECT_SOURCE_DIR}/src/cli/main.cpp)
+  target_include_directories(myna_simulated PRIVATE .)
+  target_link_libraries(myna_simulated PRIVATE myna_cli CLI11::CLI11)
+  target_compile_options(myna_simulated PRIVATE $<$<CONFIG:Release>:-O1>)
+  # The names of loops are looked up by their offsets from the start of the program.
+  target_link_options(myna_simulated PRIVATE LINKER:--wrap=main -pie)
+endif()

@@ -15,6 +15,7 @@
 
 #include "core/error.h"
 #include "core/platform/processor.h"
+#include "core/threads/workers.h"
 #include "support/address_limit.h"
 #include "support/files.h"
 
@@ -117,6 +118,22 @@ TEST(ThreadPool, DoesNotWaitForWorkersThatAnotherCallerHolds) {
   held.wait();
   EXPECT_TRUE(runs_correctly(pool, 100));
   released.count_down();
+}
+
+TEST(ThreadPool, LeavesAReservedCoreAlone) {
+  const ThreadPool pool(std::min(available_cores(), ThreadPool::kMaxThreads));
+  if (pool.size() == 1) GTEST_SKIP() << "there is only one core";
+  first_tasks(pool, pool.size());
+  {
+    const ReservedCore reserved;
+    std::vector<int> threads(10 * pool.size());
+    pool.for_each(static_cast<int>(threads.size()), [&](int task, int thread) {
+      threads[task] = thread;
+      std::this_thread::sleep_for(std::chrono::microseconds(100));
+    });
+    EXPECT_THAT(threads, Each(testing::Lt(pool.size() - 1)));
+  }
+  EXPECT_THAT(first_tasks(pool, pool.size()), Each(testing::Ge(0)));
 }
 
 TEST(ThreadPool, RunsALoopInsideAnother) {

@@ -11,7 +11,7 @@ struct SimulatedMachine {
   void (*run)(const Loop& loop);  // It takes the place of the workers.
 };
 
-// Only the recorder in bench/cores sets this, before `main` starts.
+// Only the simulator in bench/cores sets this, before the program proper starts.
 inline constinit std::optional<SimulatedMachine> simulated_machine;
 
 }  // namespace myna

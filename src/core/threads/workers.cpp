@@ -79,14 +79,22 @@ class Workers {
     return false;
   }
 
+  void reserve_cores(int change) { reserved_cores_ += change; }
+
  private:
   static constexpr int kMaxTeams = 64;
 
   class Worker;
 
+  // The ranges of the other seats are stolen. A test that asks for more threads than cores gets them all.
+  int open_seats(const Team::Posting& posting) const {
+    const int reserved = reserved_cores_.load(std::memory_order_relaxed);
+    return posting.threads > available_ ? posting.seats() : std::min(posting.seats(), available_ - reserved);
+  }
+
   // Seats that stay vacant are left to workers that are busy now, which take them when they fall idle.
   void fill_seats(Team& team, const Team::Posting& posting) noexcept {
-    while (const std::optional<int> number = team.vacant_seat(posting.seats())) {
+    while (const std::optional<int> number = team.vacant_seat(open_seats(posting))) {
       if (sleepers_ == 0 && !may_start_for(posting)) return;
       if (!team.try_take_seat(*number)) continue;
       if (try_wake({&team, *number}) || (may_start_for(posting) && try_start({&team, *number}))) continue;
@@ -119,14 +127,16 @@ class Workers {
     for (Team* team : teams_) {
       if (team == nullptr) break;
       const std::optional<Team::Posting> posting = team->posting_after(0);
-      const std::optional<int> number = posting ? team->vacant_seat(posting->seats()) : std::nullopt;
+      const std::optional<int> number = posting ? team->vacant_seat(open_seats(*posting)) : std::nullopt;
       if (number && team->has_unclaimed_tasks(*posting) && team->try_take_seat(*number)) return Seat{team, *number};
     }
     return std::nullopt;
   }
 
   const CoreChoice cores_ = CoreChoice::of_this_machine();
-  const int usual_threads_ = std::min(available_cores(), cores_.count());
+  const int available_ = available_cores();
+  const int usual_threads_ = std::min(available_, cores_.count());
+  std::atomic<int> reserved_cores_ = 0;
   std::array<std::atomic<Team*>, kMaxTeams> teams_{};
   std::array<Bed, ThreadPool::kMaxThreads> beds_;
   std::atomic<int> started_ = 0;
@@ -156,7 +166,7 @@ class Workers::Worker {
       return false;
     }
     known_number_ = posting->first_number;
-    if (seat_.number >= posting->seats()) return false;
+    if (seat_.number >= workers_.open_seats(*posting)) return false;
     keep_to(workers_.cores_.processors_for(seat_.number, posting->threads));
     seat_.team->help(*posting, seat_.number);
     return true;
@@ -179,6 +189,9 @@ class Workers::Worker {
       if (!workers_.try_wake(*found)) found->team->leave_seat(found->number);
     }
     sit_in(bed_.sleep());
+    // Waking a thread is a slow system call, so those that are awake share the waking of the rest.
+    const std::optional<Team::Posting> posting = seat_.team->posting_after(0);
+    if (posting && seat_.team->has_unclaimed_tasks(*posting)) workers_.fill_seats(*seat_.team, *posting);
   }
 
   void sit_in(Seat seat) {
@@ -217,6 +230,9 @@ constinit std::atomic<Workers*> workers = nullptr;
 [[maybe_unused]] const int fork_handler = pthread_atfork(nullptr, nullptr, [] { workers = nullptr; });
 
 }  // namespace
+
+ReservedCore::ReservedCore() { made_once(workers).reserve_cores(1); }
+ReservedCore::~ReservedCore() { workers.load()->reserve_cores(-1); }
 
 void run_on_workers(const Loop& loop) {
   if (loop.tasks > 1 && loop.threads > 1 && made_once(workers).try_run(loop)) return;
