@@ -125,6 +125,30 @@ TEST_P(Attention, MatchesAtAnyShape) {
   }
 }
 
+// An embedder's case, for which the CPU has a kernel that writes no pages.
+TEST_P(Attention, UnmaskedFloatsMatchAndIgnoreTheirBatch) {
+  for (const int size : {16, 32, 48, 64, 80, 256}) {
+    SCOPED_TRACE(size);
+    const UncachedForm form{.head_size = size, .options = {.scale = size == 32 ? 0.5F : 0}};
+    const std::array lengths{pick(2, 16), 1, pick(17, 48), 64, pick(65, 150)};
+    const int rows = std::reduce(lengths.begin(), lengths.end());
+    const int columns = 3 * size * pick(1, 3);
+    const auto attend = [&](Tensor qkv, std::span<const int> some) {
+      const auto [q, k, v] = qkv.split_columns<3>();
+      return ops->attention(q, k, v, some, form);
+    };
+    EXPECT_LT(error_of([&] { return attend(random_tensor(rows, columns), lengths); }), tolerance(form.type));
+
+    const Tensor qkv = random_tensor(rows, columns);
+    const Tensor batch = attend(qkv, lengths);
+    for (int first = 0; const int length : lengths) {
+      const Tensor alone = attend(qkv.slice_rows(first, length), {&length, 1});
+      EXPECT_LE(error(alone, batch.slice_rows(first, length)), on_gpu() ? tolerance(form.type) : 0);
+      first += length;
+    }
+  }
+}
+
 TEST_P(Attention, RotatingAndWritingGivesTheBitsOfItsParts) {
   for (int round = 0; round < 12; ++round) {
     const int size = 16 * pick(1, 8);

@@ -55,7 +55,9 @@ Bert::Bert(Ops& ops, const Checkpoint& checkpoint, Precision precision)
   settings.require_default({"is_decoder", "attention.causal"}, 0);
   const int heads = settings.count(keys::kHeads);
   require(width_ % heads == 0, "{}: a width of {} does not divide into {} heads", settings.file(), width_, heads);
-  attention_ = {.head_size = width_ / heads, .type = precision == Precision::f32 ? CacheType::f32 : CacheType::f16};
+  // A GPU's tensor cores want F16, but a CPU is fastest on the floats as they are.
+  const bool rounds_keys = ops.device().gpu && precision != Precision::f32;
+  attention_ = {.head_size = width_ / heads, .type = rounds_keys ? CacheType::f16 : CacheType::f32};
   require_head_size(settings.file(), attention_.head_size);
 
   const Weights weights(ops, checkpoint.file, precision, gguf_name);

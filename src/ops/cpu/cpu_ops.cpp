@@ -11,6 +11,7 @@
 #include "ops/cpu/paged_attention.h"
 #include "ops/cpu/product.h"
 #include "ops/cpu/relative_attention.h"
+#include "ops/cpu/unpaged_attention.h"
 #include "ops/host_backend.h"
 
 namespace myna {
@@ -153,6 +154,13 @@ class CpuBackend final : public HostBackend {
   void attention(Tensor queries, const CacheLayer& cache, const PagedBatch& batch, const AttentionOptions& options,
                  Tensor out) override {
     attention_.attend(queries, cache, batch, options, out);
+  }
+
+  bool uncached_attention(Tensor queries, Tensor keys, Tensor values, std::span<const int> lengths,
+                          const UncachedForm& form, Tensor out) override {
+    if (form.type != CacheType::f32 || form.options.mask != Mask::none || queries.columns != keys.columns) return false;
+    attend_unpaged(processor_, {queries, keys, values, lengths, form.head_size, form.options.scale, out});
+    return true;
   }
 
   void attention_scores(Tensor queries, const CacheLayer& cache, int head, Table<const int> pages,
