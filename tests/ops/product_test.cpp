@@ -122,6 +122,24 @@ TEST_P(Products, ShortsStayCloseAtAnyShape) {
   EXPECT_LT(product_error(q8_0, Precision::int16, 3, 70, 64), kShortTolerance);
 }
 
+// Winograd's product adds an input's code to that of another input's weight, which must not overflow 16 bits.
+TEST_P(Products, ShortsAllowAnOutlierAtAnyPlace) {
+  for (const int inputs : {192, 251, 384}) {
+    const auto with_outliers = [&](float outlier) {
+      std::vector<float> square = random_floats(random, inputs * inputs);
+      for (int i = 0; i < inputs; ++i) square[i * inputs + i] = outlier;
+      return square;
+    };
+    for (const float outlier : {1000.0F, -1000.0F}) {
+      const auto product = [&] {
+        const Tensor x = strided(with_outliers(outlier), inputs);
+        return ops->linear(x, layer({stored_floats(with_outliers(outlier), {inputs, inputs})}, Precision::int16));
+      };
+      EXPECT_LT(error_of(product), unless_halves(2 * kShortTolerance)) << inputs << " inputs";
+    }
+  }
+}
+
 TEST_P(Products, FourBitsStayCloseOrBecomeMore) {
   const double rounded = product_error(bf16, Precision::int4, 5, 70, 256);
   EXPECT_LT(rounded, 0.12);

@@ -23,7 +23,7 @@ inline constexpr int kByteZero = 0;
 
 enum class PanelKind : std::uint8_t {
   floats,   // Input by input, in F32, F16 or BF16.
-  shorts,   // A float scale, and then pair by pair of inputs, in 16-bit codes.
+  shorts,   // Float scales, crossed sums, and then pair by pair of inputs, in 16-bit codes.
   wide,     // Group by group: float scales, float mins if there are any, then quads of whole bytes.
   compact,  // Block by block, in about as many bits as the file used. Widened as it is read.
 };
@@ -61,6 +61,15 @@ constexpr BlockForm packed_form(ElementType type) {
 
 constexpr int wide_group_bytes(const BlockForm& form) { return (form.has_min ? 8 : 4) + form.group; }
 
+// What a row of 16-bit codes has besides them.
+struct ShortTail {
+  float scale;
+  std::int32_t crossed;  // For Winograd's product: the first `crossed_pairs` pairs of codes times as many next ones.
+};
+
+// About a third of a row's pairs, in whole vectors.
+constexpr int crossed_pairs(int inputs) { return inputs / (2 * 3 * 16) * 16; }
+
 struct PanelLayout {
   PanelKind kind = PanelKind::floats;
   ElementType type = ElementType::f32;  // Of floats, or of compact blocks.
@@ -72,7 +81,7 @@ struct PanelLayout {
   std::size_t bytes(int inputs) const {
     const std::size_t outputs = width;
     if (kind == PanelKind::floats) return outputs * inputs * (type == ElementType::f32 ? 4 : 2);
-    if (kind == PanelKind::shorts) return outputs * (sizeof(float) + inputs * sizeof(std::int16_t));
+    if (kind == PanelKind::shorts) return outputs * (sizeof(ShortTail) + inputs * sizeof(std::int16_t));
     if (kind == PanelKind::wide) return outputs * (inputs / form.group) * wide_group_bytes(form);
     return outputs * (inputs / form.length) * CompactBlock(form).bytes;
   }
@@ -90,7 +99,7 @@ struct RowGroup {
   float sum;           // Of the rounded values, which the weights' min multiplies.
 };
 
-// A row rounded to 16 bits is its codes, padded with zeros to whole vectors, and then their float scale.
+// A row rounded to 16 bits is its codes, padded with zeros to whole vectors, and then a ShortTail.
 inline constexpr int kShortPadding = 16;
 constexpr std::size_t short_codes_bytes(int count) { return round_up(count, kShortPadding) * sizeof(std::int16_t); }
 

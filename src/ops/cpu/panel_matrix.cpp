@@ -65,9 +65,12 @@ void interleave(const PreparedRows& rows, int depth, PanelWriter writer) {
 }
 
 void interleave_shorts(const PreparedRows& rows, int depth, PanelWriter writer) {
-  for (int output = 0; output < rows.count; ++output)
-    writer.put(0, output, read<float>(rows.row(output) + short_codes_bytes(depth)));
-  interleave<std::uint32_t>(rows, depth / 2, {writer.panel + writer.width * sizeof(float), writer.width});
+  for (int output = 0; output < rows.count; ++output) {
+    const auto tail = read<ShortTail>(rows.row(output) + short_codes_bytes(depth));
+    writer.put(offsetof(ShortTail, scale), output, tail.scale);
+    writer.put(offsetof(ShortTail, crossed), output, tail.crossed);
+  }
+  interleave<std::uint32_t>(rows, depth / 2, {writer.panel + writer.width * sizeof(ShortTail), writer.width});
 }
 
 void interleave_codes(const PreparedRows& rows, const PanelLayout& layout, PanelWriter writer) {

@@ -35,7 +35,7 @@ class WeightMemory {
 // The odd cache line keeps the rows of a tile out of each other's cache sets.
 inline std::size_t prepared_row_bytes(const PanelLayout& layout, int inputs) {
   const std::size_t bytes = layout.kind == PanelKind::floats   ? inputs * sizeof(float)
-                            : layout.kind == PanelKind::shorts ? short_codes_bytes(inputs) + sizeof(float)
+                            : layout.kind == PanelKind::shorts ? short_codes_bytes(inputs) + sizeof(ShortTail)
                                                                : inputs + inputs / layout.form.group * sizeof(RowGroup);
   return round_up(bytes, kCacheLine) | kCacheLine;
 }

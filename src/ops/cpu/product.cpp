@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ops/cpu/product_input.h"
+#include "ops/cpu/winograd.h"
 
 namespace myna::cpu {
 namespace {
@@ -87,7 +88,7 @@ class PanelsProduct {
     const int column = panels_.first_output + panel * layout_.width;
     const int columns = std::min(layout_.width, panels_.outputs - panel * layout_.width);
     const Epilogue& epilogue = product_.epilogue;
-    processor_.products.multiply({
+    const PanelProduct block{
         .rows = rows,
         .layout = &layout_,
         .panel = panels_.panel(panel),
@@ -95,7 +96,9 @@ class PanelsProduct {
         .epilogue = {epilogue.activation, corner(epilogue.gate, first_row, column),
                      corner(epilogue.residual, first_row, column), corner(epilogue.addend, first_row, column)},
         .out = product_.out.slice_rows(first_row, rows.count).slice_columns(column, columns),
-    });
+    };
+    if (suits_winograd(processor_.target, block)) return multiply_by_winograd(block, processor_.products);
+    processor_.products.multiply(block);
   }
 
   Processor& processor_;

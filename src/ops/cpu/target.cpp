@@ -10,7 +10,8 @@ std::vector<Target> supported_targets() {
   const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2");
   const bool avx512 = avx2 && __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
                       __builtin_cpu_supports("avx512dq");
-  if (avx512 && __builtin_cpu_supports("avx512vnni")) targets.push_back({"avx512-vnni", InstructionSet::avx512, true});
+  if (avx512 && __builtin_cpu_supports("avx512vnni"))
+    targets.push_back({"avx512-vnni", InstructionSet::avx512, true, __builtin_cpu_is("amd") != 0});
   if (avx2 && __builtin_cpu_supports("avxvnni")) targets.push_back({"avx2-vnni", InstructionSet::avx2, true});
   if (avx512) targets.push_back({"avx512", InstructionSet::avx512});
   if (avx2) targets.push_back({"avx2", InstructionSet::avx2});

@@ -11,7 +11,8 @@ enum class InstructionSet : std::uint8_t { baseline, avx2, avx512 };  // The bas
 struct Target {
   std::string_view name;
   InstructionSet set = InstructionSet::baseline;
-  bool has_dot = false;  // One instruction sums four products of bytes.
+  bool has_dot = false;           // One instruction sums four products of bytes.
+  bool has_spare_adders = false;  // AMD's cores add four vectors of integers in the time that they multiply two.
 };
 
 std::vector<Target> supported_targets();  // Fastest first.

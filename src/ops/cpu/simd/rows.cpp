@@ -54,21 +54,49 @@ void quantize(const float* from, int count, const BlockForm& form, int max_code,
     *group++ = round_to_bytes(from + i, form.group, max_code, form.zero, to + i);
 }
 
-// The codes have a Euclidean length of about 2^15, so a product of two such rows cannot overflow 32 bits.
+// The codes have a Euclidean length of about 2^15, so a product of two such rows cannot overflow 32 bits. Each is
+// below 2^14, so that Winograd's product can add two of them.
 void round_to_shorts(const float* from, int count, std::byte* to) {
   constexpr float kLength = 32000;
-  Floats squares = splat(1e-30F);
-  for (int i = 0; i < count; i += kLanes)
-    squares = hn::MulAdd(load(from + i, count - i), load(from + i, count - i), squares);
-  const float step = std::sqrt(hn::ReduceSum(kFloats, squares)) * (1 / kLength);
-  const Floats inverse = splat(1 / step);
-  const hn::Rebind<std::uint16_t, FloatTag> shorts;
-  for (int i = 0; i < count; i += kLanes) {
-    const Floats biased = hn::MulAdd(load(from + i, count - i), inverse, splat(kRoundingBias));
-    const auto words = hn::BitCast(hn::RebindToUnsigned<FloatTag>(), biased);
-    hn::StoreU(hn::TruncateTo(shorts, words), shorts, reinterpret_cast<std::uint16_t*>(to) + i);
+  constexpr float kLargestCode = 16383;
+  constexpr int kChains = 4;  // Independent sums, which hide each other's latency.
+  Floats squares[kChains];
+  Floats largest = splat(0);
+  const auto measure = [&](Floats x, int chain) HWY_ATTR {
+    squares[chain] = hn::MulAdd(x, x, squares[chain]);
+    return hn::Abs(x);
+  };
+  MYNA_UNROLL for (Floats& sum : squares) sum = splat(1e-30F);
+  int first = 0;
+  for (; first + kChains * kLanes <= count; first += kChains * kLanes) {
+    Floats sizes[kChains];
+    MYNA_UNROLL for (int c = 0; c < kChains; ++c) sizes[c] = measure(load(from + first + c * kLanes), c);
+    largest = hn::Max(largest, hn::Max(hn::Max(sizes[0], sizes[1]), hn::Max(sizes[2], sizes[3])));
   }
-  std::memcpy(to + short_codes_bytes(count), &step, sizeof step);
+  for (; first < count; first += kLanes) largest = hn::Max(largest, measure(load(from + first, count - first), 0));
+  const float square =
+      hn::ReduceSum(kFloats, hn::Add(hn::Add(squares[0], squares[1]), hn::Add(squares[2], squares[3])));
+  const float step = std::max(std::sqrt(square) * (1 / kLength), hn::ReduceMax(kFloats, largest) * (1 / kLargestCode));
+  const Floats inverse = splat(1 / step);
+  const auto codes = [&](Floats x) HWY_ATTR {
+    return hn::BitCast(hn::RebindToUnsigned<FloatTag>(), hn::MulAdd(x, inverse, splat(kRoundingBias)));
+  };
+  auto* out = reinterpret_cast<std::uint16_t*>(to);
+  const hn::Repartition<std::uint16_t, FloatTag> whole;
+  const hn::Half<decltype(whole)> half;
+  for (first = 0; first + 2 * kLanes <= count; first += 2 * kLanes) {
+    const auto both = hn::OrderedTruncate2To(whole, codes(load(from + first)), codes(load(from + first + kLanes)));
+    hn::StoreU(both, whole, out + first);
+  }
+  for (; first < count; first += kLanes)
+    hn::StoreU(hn::TruncateTo(half, codes(load(from + first, count - first))), half, out + first);
+
+  const int crossed_bytes = crossed_pairs(count) * kQuad;
+  Ints crossed = hn::Zero(kInts);
+  for (int i = 0; i < crossed_bytes; i += kVectorBytes)
+    crossed = PlainDot::add_shorts(crossed, load_quads(to + i), load_quads(to + crossed_bytes + i));
+  const ShortTail tail{step, crossed_bytes == 0 ? 0 : hn::ReduceSum(kInts, crossed)};
+  std::memcpy(to + short_codes_bytes(count), &tail, sizeof tail);
 }
 
 template <InputActivation kActivation>

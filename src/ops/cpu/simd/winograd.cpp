@@ -1,0 +1,144 @@
+#include "ops/cpu/winograd.h"
+
+#include "ops/cpu/simd/targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "ops/cpu/simd/winograd.cpp"
+#include <hwy/foreach_target.h>
+
+#include "ops/cpu/simd/vectors-inl.h"
+
+#if HWY_TARGET == HWY_AVX3
+HWY_BEFORE_NAMESPACE();
+namespace myna::cpu::HWY_NAMESPACE {
+namespace {
+
+// A lane multiplies a pair of inputs at a time, and a line holds one pair of every output of the panel.
+constexpr int kPairBytes = 2 * sizeof(std::int16_t);
+constexpr int kVectors = 4;
+constexpr int kWidth = kVectors * kLanes;
+constexpr int kPairLineBytes = kWidth * kPairBytes;
+
+// The 32 registers hold 20 sums, two lines of weights, two pairs of inputs and two temporaries.
+constexpr int kMostRows = 5;
+
+// The panel that follows is fetched meanwhile, `step` bytes for every three lines.
+struct Prefetch {
+  const std::byte* next;
+  int step;
+};
+
+// In assembly, so that the compiler keeps this order, which needs no further registers.
+HWY_INLINE Ints add_crossed(Ints sums, Ints x1, Ints x2, Ints w1, Ints w2) {
+  auto raw = sums.raw;
+  decltype(raw) first;
+  decltype(raw) second;
+  asm volatile("vpaddw %3, %4, %1\n\tvpaddw %5, %6, %2\n\tvpdpwssd %1, %2, %0"
+               : "+v"(raw), "=&v"(first), "=&v"(second)
+               : "v"(x1.raw), "v"(w2.raw), "v"(x2.raw), "v"(w1.raw));
+  return Ints{raw};
+}
+
+HWY_INLINE void load_line(const std::byte* line, Ints (&weights)[kVectors]) {
+  MYNA_UNROLL for (int v = 0; v < kVectors; ++v) weights[v] = load_quads(line + v * kVectorBytes);
+}
+
+template <int kRows>
+HWY_INLINE void add_plain(Ints (&dots)[kRows][kVectors], const std::byte* line, const std::byte* inputs,
+                          std::size_t stride) {
+  Ints weights[kVectors];
+  load_line(line, weights);
+  MYNA_UNROLL for (int r = 0; r < kRows; ++r) {
+    const Ints pair = splat_quad(inputs + r * stride);
+    MYNA_UNROLL for (int v = 0; v < kVectors; ++v) dots[r][v] = FastDot::add_shorts(dots[r][v], weights[v], pair);
+  }
+}
+
+// Writes kRows rows of `sums`, [rows][kWidth]. The first third of the pairs is crossed with the second, and the rest
+// are multiplied plainly. Three pairs then take two additions and two multiplications, which keeps all four of the
+// processor's vector units busy. The integers may wrap on the way, but they end in range.
+struct WinogradTile {
+  template <int kRows>
+  static HWY_NOINLINE void run(const PanelProduct& product, int first_row, Prefetch ahead, float* sums) {
+    const int depth = product.layout->depth;
+    const std::ptrdiff_t third = crossed_pairs(depth);
+    const std::size_t stride = product.rows.stride;
+    const std::byte* const rows = product.rows.row(first_row);
+    const std::byte* const row_tails = rows + short_codes_bytes(depth);
+    const std::byte* const scales = product.panel;
+    const std::byte* const lines = product.panel + kWidth * sizeof(ShortTail);
+
+    Ints dots[kRows][kVectors];
+    Ints crossed[kVectors];
+    load_line(product.panel + kWidth * offsetof(ShortTail, crossed), crossed);
+    MYNA_UNROLL for (int r = 0; r < kRows; ++r) {
+      const Ints start = hn::Neg(splat_quad(row_tails + r * stride + offsetof(ShortTail, crossed)));
+      MYNA_UNROLL for (int v = 0; v < kVectors; ++v) dots[r][v] = hn::Sub(start, crossed[v]);
+    }
+
+    const std::byte* inputs = rows;
+    const std::byte* line = lines;
+    for (const std::byte* end = inputs + third * kPairBytes; inputs != end; inputs += kPairBytes) {
+      prefetch_to_l2(ahead.next);
+      Ints w1[kVectors];
+      Ints w2[kVectors];
+      load_line(line, w1);
+      load_line(line + third * kPairLineBytes, w2);
+      MYNA_UNROLL for (int r = 0; r < kRows; ++r) {
+        const Ints x1 = splat_quad(inputs + r * stride);
+        const Ints x2 = splat_quad(inputs + r * stride + third * kPairBytes);
+        MYNA_UNROLL for (int v = 0; v < kVectors; ++v) dots[r][v] = add_crossed(dots[r][v], x1, x2, w1[v], w2[v]);
+      }
+      add_plain(dots, line + 2 * third * kPairLineBytes, inputs + 2 * third * kPairBytes, stride);
+      line += kPairLineBytes, ahead.next += ahead.step;
+    }
+    for (std::ptrdiff_t i = 3 * third; i < depth / 2; ++i)
+      add_plain(dots, lines + i * kPairLineBytes, rows + i * kPairBytes, stride);
+
+    MYNA_UNROLL for (int r = 0; r < kRows; ++r) {
+      const Floats row_scale = hn::BitCast(kFloats, splat_quad(row_tails + r * stride));
+      MYNA_UNROLL for (int v = 0; v < kVectors; ++v) {
+        const Floats scaled = hn::Mul(hn::ConvertTo(kFloats, dots[r][v]), row_scale);
+        store(hn::Mul(scaled, load_as_floats<float>(scales + v * kVectorBytes)), sums + r * kWidth + v * kLanes);
+      }
+    }
+  }
+};
+
+void multiply(const PanelProduct& product, const ProductKernels& kernels) {
+  const PanelLayout& layout = *product.layout;
+  const int rows = product.rows.count;
+  const int tiles = divide_up(rows, kMostRows);
+  const int third = crossed_pairs(layout.depth);
+  const auto bytes = static_cast<int>(layout.bytes(layout.depth));
+  Prefetch ahead{product.panel + bytes, divide_up(bytes, tiles * third)};
+  HWY_ALIGN float sums[kMostRows * kWidth];
+  for (int tile = 0; tile < tiles; ++tile) {
+    const int first = tile * rows / tiles;
+    const int count = (tile + 1) * rows / tiles - first;
+    for (int row = first; row < first + count; ++row)
+      prefetch_range(reinterpret_cast<const std::byte*>(product.out.row(row)), kWidth * sizeof(float));
+    run_tile<WinogradTile, kMostRows>(count, product, first, ahead, &sums[0]);
+    kernels.finish(product, first, count, sums);
+    ahead.next += ahead.step * third;
+  }
+}
+
+}  // namespace
+}  // namespace myna::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+#endif
+
+#if HWY_ONCE
+namespace myna::cpu {
+
+void multiply_by_winograd(const PanelProduct& product, const ProductKernels& kernels) {
+#ifdef __x86_64__
+  N_AVX3::multiply(product, kernels);
+#else
+  kernels.multiply(product);
+#endif
+}
+
+}  // namespace myna::cpu
+#endif
