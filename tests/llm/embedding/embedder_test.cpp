@@ -2,6 +2,7 @@
 
 #include "../models/tiny_models.h"
 #include "core/files.h"
+#include "ops/every_target.h"
 #include "support/files.h"
 #include "support/numbers.h"
 #include "support/recorded.h"
@@ -137,6 +138,64 @@ TEST_F(Embedders, ReadsWhatLlamaCppsConverterWrites) {
   EXPECT_LT(embedding_error({*ops, path, Precision::f32}, records[kTrainedEmbedder], "mean", 3), 1e-4);
   EXPECT_ERROR(Embedder(*ops, converted_path("ms-marco-MiniLM-L6-v2.gguf"), Precision::f32), "without its pooler");
 }
+
+// The default precision is held to float32's results on every instruction set. Short and odd texts err the most.
+class DefaultPrecision : public EveryTarget {
+ protected:
+  static std::vector<std::string> varied_texts() {
+    std::string passage;
+    for (int day = 1; day <= 12; ++day) passage += fmt::format("On day {} the flock flew {} km south. ", day, 17 * day);
+    return {"",
+            "?",
+            "the",
+            "Myna",
+            "2024",
+            "!!!!!!!!!!!!",
+            "The committee will publish its report at the end of next month.",
+            "Der Zug kam heute wieder zu spät.",
+            "Привет, как дела?",
+            "今日は雨が降っています。",
+            "for (int i = 0; i < n; ++i) sum += x[i] * y[i];",
+            passage};
+  }
+
+  const std::vector<std::string> texts = varied_texts();
+  const Precision precision = fine_precision(test_device());
+  const std::unique_ptr<Ops> exact_ops = make_test_ops(2);
+};
+
+TEST_P(DefaultPrecision, KeepsEveryVectorWithinAHundredth) {
+  for (const char* name : {kTrainedEmbedder, "intfloat/e5-small-v2"}) {
+    const auto path = trained_path(name);
+    SKIP_WITHOUT(path / "model.safetensors");
+    const auto exact = Embedder(*exact_ops, path, Precision::f32).embed(texts);
+    const auto results = Embedder(*ops, path, precision).embed(texts);
+    for (std::size_t i = 0; i < texts.size(); ++i)
+      EXPECT_LT(relative_error(results[i].values, exact[i].values), 0.01) << name << ": " << texts[i];
+  }
+}
+
+// Scores run from about -11 to 11.
+TEST_P(DefaultPrecision, KeepsEveryScoreClose) {
+  const auto path = trained_path(kTrainedReranker);
+  SKIP_WITHOUT(path / "model.safetensors");
+  const std::string query = "How far did the birds fly?";
+  const auto exact = Embedder(*exact_ops, path, Precision::f32).rerank(query, texts);
+  const auto results = Embedder(*ops, path, precision).rerank(query, texts);
+  for (std::size_t i = 0; i < texts.size(); ++i) EXPECT_NEAR(results[i].score, exact[i].score, 0.03) << texts[i];
+}
+
+TEST_P(DefaultPrecision, GivesATextTheSameVectorAloneAsInABatch) {
+  const auto path = trained_path(kTrainedEmbedder);
+  SKIP_WITHOUT(path / "model.safetensors");
+  const Embedder model(*ops, path, precision);
+  const auto batch = model.embed(texts);
+  const double tolerance = on_gpu() ? 0.01 : 0;  // A GPU rounds a large batch's products in another way.
+  for (std::size_t i = 0; i < texts.size(); ++i)
+    EXPECT_LE(relative_error(model.embed({&texts[i], 1})[0].values, batch[i].values), tolerance) << texts[i];
+}
+
+TEST_ON_EVERY_TARGET(DefaultPrecision);
 
 }  // namespace
 }  // namespace myna::test
