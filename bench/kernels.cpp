@@ -7,7 +7,7 @@
 #include "peaks.h"
 #include "support/random_weights.h"
 
-// The shapes are those of Whisper base.
+// The shapes are those of Whisper base, but for the attention of a language model.
 namespace myna::bench {
 namespace {
 
@@ -114,6 +114,30 @@ void layer_norm(benchmark::State& state) {
   report(state, Limit::memory, 2.0 * sizeof(float) * kFrames * kWidth);
 }
 
+// Qwen3-0.6B's attention after 4,096 tokens, for a decoding step or for a prompt's chunk.
+void long_attention(benchmark::State& state, CacheType type, int rows) {
+  constexpr int kTokens = 4096;
+  Fixture fixture;
+  Ops& ops = *fixture.ops;
+  const CacheShape shape{type, 28, 8, 128, kTokens / kPageTokens};
+  const auto cache = std::make_shared<KvCache>(ops, shape);
+  KvSequence text(cache);
+  text.extend(ops, kTokens);
+  const Tensor keys = fixture.random_tensor(kTokens, shape.width());
+  PagedBatchBuilder whole;
+  whole.add(text, kTokens);
+  for (int layer = 0; layer < shape.layers; ++layer)
+    ops.write_cache(keys, keys, cache->layer(layer), whole.upload(ops));
+
+  PagedBatchBuilder batch;
+  batch.add(text, rows);
+  const Tensor queries = fixture.random_tensor(rows, 2 * shape.width());
+  int next = 0;
+  fixture.time(state, [&] { ops.attention(queries, cache->layer(next++ % shape.layers), batch.upload(ops)); });
+  if (rows == 1) return report(state, Limit::memory, static_cast<double>(ops.cache_bytes(shape)) / shape.layers);
+  report(state, Limit::floats, 4.0 * rows * kTokens * queries.columns);
+}
+
 template <class... Arguments>
 void add(const std::string& name, Arguments... arguments) {
   benchmark::RegisterBenchmark(("kernel/" + name).c_str(), arguments...)->UseRealTime()->Unit(benchmark::kMicrosecond);
@@ -130,11 +154,14 @@ bool add_kernels() {
                                 {"q5_1", q5_1, Precision::int8},
                                 {"q4_0", q4_0, Precision::int8},
                                 {"q4_k", q4_k, Precision::int8},
+                                {"iq4_xs", iq4_xs, Precision::int8},
                                 {"q6_k", q6_k, Precision::int8}}) {
     add(fmt::format("product_1500x512x2048/{}", form.name), many_rows, form, kWidth, 4 * kWidth);
     add(fmt::format("product_1_row/{}", form.name), few_rows, form, 1);
   }
   add("product_1500x2048x512/int8", many_rows, int8, 4 * kWidth, kWidth);
+  add("product_1500x12288x1024/q4_k", many_rows, WeightForm{"q4_k", q4_k, Precision::int8}, 12288, 1024);
+  add("product_8_rows/q4_k", few_rows, WeightForm{"q4_k", q4_k, Precision::int8}, 8);
   add("product_16_rows/int8", few_rows, int8, 16);
   add("convolution_gelu/int8", convolution);
   add("encoder_attention/int8", encoder_attention, CacheType::int8);
@@ -142,6 +169,10 @@ bool add_kernels() {
   add("cross_attention/int8", cross_attention, CacheType::int8, 1);
   add("cross_attention_5_beams/int8", cross_attention, CacheType::int8, 5);
   add("cross_attention/f16", cross_attention, CacheType::f16, 1);
+  for (const auto& [name, type] : {std::pair("k12v8", CacheType::k12v8), {"f16", CacheType::f16}}) {
+    add(fmt::format("long_attention_1_row/{}", name), long_attention, type, 1);
+    add(fmt::format("long_attention_240_rows/{}", name), long_attention, type, 240);
+  }
   add("layer_norm", layer_norm);
   return true;
 }

@@ -34,7 +34,9 @@ Precision precision_for(const ModelSpec& spec, const Device& device) {
 }
 
 CacheType cache_type_for(const ModelSpec& spec) {
-  return spec.cache_type.value_or(spec.precision == Precision::f32 ? CacheType::f32 : CacheType::f16);
+  if (spec.cache_type) return *spec.cache_type;
+  if (spec.precision == Precision::f32) return CacheType::f32;
+  return spec.precision == Precision::f16 || spec.precision == Precision::bf16 ? CacheType::f16 : CacheType::k12v8;
 }
 
 // The default model's GGUF files have no sampling keys. These values are those of Qwen3's model card for its default

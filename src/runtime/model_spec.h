@@ -86,7 +86,7 @@ std::optional<std::string> parse_device_name(std::string_view text);
 std::optional<NamedAdapter> parse_adapter(std::string_view text);
 
 inline constexpr auto kPrecisionNames = std::to_array<std::string_view>({"f32", "f16", "bf16", "int8", "int4"});
-inline constexpr auto kCacheTypeNames = std::to_array<std::string_view>({"f32", "f16", "int8"});
+inline constexpr auto kCacheTypeNames = std::to_array<std::string_view>({"f32", "f16", "int8", "k12v8"});
 
 inline constexpr std::tuple kDeviceFields{
     field("device", &ModelSpec::device,
@@ -105,7 +105,7 @@ inline constexpr std::tuple kLanguageModelFields{
           "Tokens of prompt and output together; 0 means the model's limit, or as many as fit in memory"),
     field("parallel", &ModelSpec::parallel, rule::Range{1, 256}, "Requests that a model works on at once; more wait"),
     field("cache_type", &ModelSpec::cache_type, rule::Choice<CacheType>{kCacheTypeNames},
-          "Of the KV cache; the default is f16, or f32 if the precision is"),
+          "Of the KV cache; the default is k12v8, or f32 or f16 if the precision is a float"),
     field("gpu_layers", &ModelSpec::gpu_layers, rule::Range{0, rule::kUnlimited},
           "Layers to put on the GPU, with the rest on the CPU; by default, as many as fit"),
     field("speculation", &ModelSpec::speculation, rule::Switch(),

@@ -7,9 +7,12 @@
 namespace myna::test {
 namespace {
 
-constexpr std::array kTypes{CacheType::f32, CacheType::f16, CacheType::int8};
+constexpr std::array kTypes{CacheType::f32, CacheType::f16, CacheType::int8, CacheType::k12v8};
 
-double tolerance(CacheType type) { return type == CacheType::f32 ? 3e-6 : type == CacheType::f16 ? 1e-3 : 0.03; }
+double tolerance(CacheType type) {
+  if (type == CacheType::k12v8) return 0.01;  // Nearly all of it is the values' rounding.
+  return type == CacheType::f32 ? 3e-6 : type == CacheType::f16 ? 1e-3 : 0.03;
+}
 
 // One sequence in the second layer of a cache, on shuffled pages.
 class CachedSequence {
@@ -107,13 +110,13 @@ class Attention : public EveryTarget {
 };
 
 TEST_P(Attention, MatchesAtAnyShape) {
-  for (int round = 0; round < 27; ++round) {
+  for (int round = 0; round < 36; ++round) {
     const UncachedForm form{
         .head_size = 16 * pick(1, round == 0 ? 16 : 6),
-        .type = kTypes[round % 3],
-        .options = {round / 3 % 3 == 0 ? Mask::none : Mask::causal, round / 3 % 3 == 2 ? pick(1, 150) : 0}};
+        .type = kTypes[round % 4],
+        .options = {round / 4 % 3 == 0 ? Mask::none : Mask::causal, round / 4 % 3 == 2 ? pick(1, 150) : 0}};
     // A GPU has one kernel for few rows and one for many.
-    const std::array lengths{pick(1, 20), round % 2 == 0 ? pick(130, 220) : pick(30, 100), 1};
+    const std::array lengths{pick(1, 20), round / 12 % 2 == round % 2 ? pick(130, 220) : pick(30, 100), 1};
     const int rows = lengths[0] + lengths[1] + lengths[2];
     const int width = form.head_size * pick(1, 2);
     const int sharing = pick(1, 2);
@@ -162,14 +165,14 @@ TEST_P(Attention, RotatingAndWritingGivesTheBitsOfItsParts) {
     if (round % 4 < 2) rotation = {rotation.angles, &query_norm, &key_norm};
     const std::vector<float> qkv = random_floats(random, rows * (query_width + 2 * width));
 
-    CachedSequence apart(*ops, kTypes[round % 3], heads, size);
+    CachedSequence apart(*ops, kTypes[round / 3], heads, size);
     Tensor x = strided(qkv, query_width + 2 * width);
     ops->rotate_heads(x.slice_columns(0, query_width), size, rotation.angles, rotation.query_norm);
     ops->rotate_heads(x.slice_columns(query_width, width), size, rotation.angles, rotation.key_norm);
     const Tensor expected = apart.append(x.slice_columns(0, query_width), x.slice_columns(query_width, width),
                                          x.slice_columns(query_width + width, width), {});
 
-    CachedSequence fused(*ops, kTypes[round % 3], heads, size);
+    CachedSequence fused(*ops, kTypes[round / 3], heads, size);
     x = strided(qkv, x.columns);
     const PagedBatch batch = fused.extend(rows);
     EXPECT_EQ(values(ops->self_attention(x, rotation, fused.layer(), batch, {})), values(expected)) << round;
@@ -179,7 +182,7 @@ TEST_P(Attention, RotatingAndWritingGivesTheBitsOfItsParts) {
 TEST_P(Attention, ADecodingStepMatchesAtAnyShape) {
   constexpr std::array kSharing{1, 2, 3, 4, 5, 7, 8, 9, 12, 17, 6};
   for (int round = 0; round < 16; ++round) {
-    const CacheType type = kTypes[round % 3];
+    const CacheType type = kTypes[(round + round / 4) % 4];
     const int size = 16 * (round + 1);
     const int heads = round % 4 == 0 ? 2 : 1;
     const int columns = (kSharing[round % kSharing.size()] + 2) * heads * size;
@@ -217,7 +220,7 @@ TEST_P(Attention, ARowKeepsItsBitsInAnyBatch) {
     const Tensor angles = random_tensor(11, size / 2);
     const Tensor qkv = random_tensor(11, (sharing + 2) * size);
     const AttentionOptions options{.mask = Mask::causal, .window = round % 2 * 129};
-    CachedSequences cache(*ops, kTypes[round % 3], 1, size, 320);
+    CachedSequences cache(*ops, kTypes[round % 4], 1, size, 320);
     for (const auto [sequence, count] : batch) write_random(cache, {sequence, kCached[sequence]});
     const auto attend = [&](int first, int count, const PagedBatch& paged) {
       const Tensor copy = strided(values(qkv.slice_rows(first, count)), qkv.columns);
@@ -286,6 +289,57 @@ TEST_P(Attention, AnInt8CacheHoldsValuesBeyondTheRangeOfF16) {
       return ops->attention(x, x, random_tensor(20, 32, magnitude), std::array{20}, {32, CacheType::int8});
     };
     EXPECT_LT(error_of(attend), tolerance(CacheType::int8)) << magnitude;
+  }
+}
+
+// Qwen's keys have a few channels that are a hundred times the others, and that the queries hardly use.
+TEST_P(Attention, TwelveBitKeysBearOutlyingChannels) {
+  const auto weights_error = [&](CacheType type, int size) {
+    return error_of([&] {
+      const Tensor keys = random_tensor(150, size);
+      const Tensor queries = random_tensor(9, size);
+      for (const int channel : {1, size - 2}) {
+        ops->scale(keys.slice_columns(channel, 1), 100);
+        ops->scale(queries.slice_columns(channel, 1), 0.01F);
+      }
+      CachedSequence cache(*ops, type, 1, size);
+      cache.write(keys, keys);
+      return ops->attention_weights(queries, cache.layer(), 0, cache.pages(), 150);
+    });
+  };
+  for (const int size : {16, 80, 128, 256}) {
+    EXPECT_LT(weights_error(CacheType::k12v8, size), 0.025) << size;
+    EXPECT_GT(weights_error(CacheType::int8, size), 0.1) << size;
+  }
+}
+
+// The first token takes most of the attention and has no value, and the others each have under a 256th of its weight.
+TEST_P(Attention, AnAttentionSinkDoesNotHideTheOtherTokens) {
+  constexpr int kSize = 64;
+  for (const float sink_value : {0.0F, 1.0F}) {
+    const auto attend = [&] {
+      std::vector<float> keys(100 * kSize, 0.0F);
+      std::vector<float> values(100 * kSize, 1.0F);
+      std::fill_n(keys.begin(), kSize, 0.85F);
+      for (int i = 0; i < kSize; ++i) values[i] = i % 2 == 0 ? sink_value : -sink_value;
+      CachedSequence cache(*ops, CacheType::k12v8, 1, kSize);
+      cache.write(ops->upload(keys, kSize), ops->upload(values, kSize));
+      const Tensor zeros = ops->upload(std::vector(kSize, 0.0F), kSize);
+      return cache.append(ops->upload(std::vector(kSize, 1.0F), kSize), zeros, zeros, {});
+    };
+    EXPECT_LT(error_of(attend), 5e-3) << sink_value;
+  }
+}
+
+// Equal channels give the integer sums their largest size.
+TEST_P(Attention, AlignedQueriesAndKeysDoNotOverflow) {
+  for (const CacheType type : {CacheType::int8, CacheType::k12v8}) {
+    for (const int size : {16, 256}) {
+      std::vector<float> keys(2 * size, 3.0F);
+      std::fill_n(keys.begin(), size, -3.0F);
+      const Tensor x = ops->upload(keys, size);
+      EXPECT_LT(error(ops->attention(x, x, x, std::array{2}, {size, type}), x), 1e-3) << size;
+    }
   }
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 
+#include "core/environment.h"
 #include "ops/cpu/cpu_ops.h"
 #include "ops/device.h"
 #include "ops/reference.h"
@@ -14,6 +15,9 @@
 #include "support/numbers.h"
 
 namespace myna::test {
+
+// The tests run again with other counts, which cut each op into other tasks.
+inline int test_threads() { return std::stoi(variable({"MYNA_TEST_THREADS"}).value_or("3")); }
 
 // Holds one back end to the reference.
 class EveryTarget : public ::testing::TestWithParam<std::string> {
@@ -58,8 +62,8 @@ class EveryTarget : public ::testing::TestWithParam<std::string> {
   static bool on_gpu() { return GetParam().starts_with("cuda"); }
   int independent_rows(int wanted) const { return std::min(wanted, ops->device().independent_rows); }
 
-  std::unique_ptr<Ops> ops =
-      on_gpu() ? make_ops(choose_device(GetParam()), 3) : make_cpu_ops({.threads = 3, .target = GetParam()});
+  std::unique_ptr<Ops> ops = on_gpu() ? make_ops(choose_device(GetParam()), 3)
+                                      : make_cpu_ops({.threads = test_threads(), .target = GetParam()});
   std::mt19937 random{7};
 
  private:

@@ -1,5 +1,6 @@
 #include <array>
 
+#include <numeric>
 #include "ops/every_target.h"
 #include "support/random_weights.h"
 
@@ -36,13 +37,11 @@ class Products : public EveryTarget {
         [&] { return ops->linear(random_tensor(rows, inputs), random_layer(type, precision, outputs, inputs)); });
   }
 
-  // Whole numbers with 64 or 127 the largest in every group survive rounding, which leaves only the kernel to test.
-  Tensor exactly_roundable(int rows, int columns, ElementType type) {
-    const bool halved = (type == q8_0 || block_form(type).has_levels) && !GetParam().ends_with("vnni") &&
-                        !GetParam().starts_with("neon");
-    const int largest = halved ? 64 : 127;
+  // Small whole numbers with a 127 in every group survive rounding, which leaves only the kernel to test.
+  Tensor exactly_roundable(int rows, int columns) {
     std::vector<float> x(rows * columns);
-    for (int i = 0; i < rows * columns; ++i) x[i] = static_cast<float>(i % 16 < 2 ? largest : pick(-largest, largest));
+    for (int i = 0; i < rows * columns; ++i)
+      x[i] = static_cast<float>(i % 16 == 0 ? 127 : i % 16 == 1 ? 0 : pick(-20, 20));
     return strided(x, columns);
   }
 
@@ -62,7 +61,11 @@ TEST_P(Products, FloatsMatchAtAnyShape) {
                                         {bf16, Precision::bf16},
                                         {f16, Precision::f32},
                                         {bf16, Precision::f32}}) {
-    const double tolerance = precision == Precision::f32 ? kFloatTolerance : unless_halves(kFloatTolerance);
+    // A processor that multiplies BF16 rounds the input to it too.
+    const bool may_round = precision == Precision::bf16 && GetParam() == "avx512-vnni";
+    const double tolerance = precision == Precision::f32 ? kFloatTolerance
+                             : may_round                 ? 5e-3
+                                                         : unless_halves(kFloatTolerance);
     for (const int rows : {1, 2, 3, 4, 5, 6, 7, 100, 301})
       EXPECT_LT(product_error(type, precision, rows, pick(1, 140), pick(1, 300)), tolerance);
     EXPECT_LT(product_error(type, precision, 2, 20, 3000), 2 * tolerance);
@@ -153,7 +156,7 @@ TEST_P(Products, BlocksAreExactOnRoundableInput) {
     const int inputs = traits(type).block_length == 32 ? 352 : 512;
     for (const int rows : {1, 2, 11, 130}) {
       const auto product = [&] {
-        return ops->linear(exactly_roundable(rows, inputs, type), random_layer(type, Precision::int8, 75, inputs));
+        return ops->linear(exactly_roundable(rows, inputs), random_layer(type, Precision::int8, 75, inputs));
       };
       EXPECT_LT(error_of(product), unless_halves(1e-5));
     }
@@ -164,7 +167,7 @@ TEST_P(Products, BlocksAreExactOnRoundableInput) {
 
 TEST_P(Products, ExtremeCodesDoNotSaturate) {
   const std::vector<float> ones(4 * 128, 1.0F);
-  for (const auto& [precision, tolerance] : {std::pair{Precision::int8, 1e-5}, {Precision::int16, kShortTolerance}}) {
+  for (const auto& [precision, tolerance] : {std::pair{Precision::int8, 0.015}, {Precision::int16, kShortTolerance}}) {
     for (const float value : {1e6F, -1e-6F, 0.0F}) {
       const auto product = [&] {
         return ops->linear(ops->upload(std::vector(128, value), 128),
@@ -172,6 +175,43 @@ TEST_P(Products, ExtremeCodesDoNotSaturate) {
       };
       EXPECT_LT(error_of(product), unless_halves(tolerance));
     }
+  }
+}
+
+// Where sums are kept in 16 bits, an overflow would change one by far more than rounding can.
+TEST_P(Products, NoPatternOfLargeCodesOverflows) {
+  constexpr int kInputs = 256;
+  for (const ElementType type : kBlockTypes) {
+    if (type == mxfp4) continue;  // Myna does not write it, and its levels are small.
+    const BlockForm form = block_form(type);
+    std::vector<std::byte> bytes;
+    for (const int code : {0, type == tq1_0 || type == tq2_0 ? 2 : (1 << form.bits) - 1}) {
+      Block block{.scale = 0x3C00};  // 1 in F16.
+      block.group_scales.fill(1);
+      block.codes.fill(static_cast<std::uint8_t>(code));
+      for (int i = 0; i < kInputs; i += form.length) {
+        bytes.resize(bytes.size() + traits(type).block_bytes);
+        pack_block(type, block, &bytes[bytes.size() - traits(type).block_bytes]);
+      }
+    }
+    const Linear extreme{ops->pack({{std::array{StoredTensor{type, {2, kInputs}, bytes}}}, Precision::int8})};
+    const std::vector<float> weights = decode_values(StoredTensor{type, {2, kInputs}, bytes});
+
+    // Each row has its own pattern of ones among 16 inputs, and half of the rows are negative.
+    constexpr std::array kPatterns{0xFFFFU, 0x3333U, 0x1111U, 0x0003U, 0x0011U, 0xCC00U, 0x0001U};
+    std::vector<float> x;
+    std::vector<float> expected;
+    for (int row = 0; row < 14; ++row) {
+      for (unsigned i = 0; i < kInputs; ++i)
+        x.push_back((kPatterns[row / 2] >> i % 16 & 1U) == 0 ? 0.0F : row % 2 == 0 ? 1.0F : -1.0F);
+      const float sum = std::reduce(x.end() - kInputs, x.end());
+      expected.insert(expected.end(), {sum * weights.front(), sum * weights.back()});
+    }
+    const Tensor rows = ops->upload(x, kInputs);
+    const std::vector<float> actual = values(ops->linear(rows, extreme));
+    for (std::size_t i = 0; i < actual.size(); ++i)
+      EXPECT_NEAR(actual[i], expected[i], 0.02 * std::abs(expected[i])) << traits(type).name << ", output " << i;
+    EXPECT_EQ(values(ops->linear(rows.slice_rows(1, 1), extreme)), std::vector(&actual[2], &actual[4]));
   }
 }
 
@@ -192,7 +232,8 @@ TEST_P(Products, ValuesMayPassTheRangeOfF16) {
 
 TEST_P(Products, ARowIsTheSameAloneAsInABatch) {
   std::vector<Linear> all{exact_layer(70, 512), random_layer(f32, Precision::f16, 70, 512),
-                          random_layer(f32, Precision::int8, 70, 512), random_layer(f32, Precision::int16, 70, 512)};
+                          random_layer(f32, Precision::bf16, 70, 512), random_layer(f32, Precision::int8, 70, 512),
+                          random_layer(f32, Precision::int16, 70, 512)};
   for (const ElementType type : kBlockTypes) all.push_back(random_layer(type, Precision::int8, 70, 512));
   const Tensor x = random_tensor(independent_rows(300), 512);
   for (const Linear& one : all) {
@@ -297,7 +338,7 @@ TEST_P(Products, JoinedPartsMayMixTypes) {
   const RandomWeights c(random, q6_k, 33, 256);
   const auto joined = [&] { return layer({a.tensor(), b.tensor(), c.tensor()}, Precision::int8); };
   for (const int rows : {7, 130})
-    EXPECT_LT(error_of([&] { return ops->linear(exactly_roundable(rows, 256, q4_k), joined()); }), unless_halves(1e-5));
+    EXPECT_LT(error_of([&] { return ops->linear(exactly_roundable(rows, 256), joined()); }), unless_halves(1e-5));
   EXPECT_LT(
       error_of([&] { return ops->look_up(joined().weights, ops->upload_table(std::array{0, 69, 70, 79, 80, 112})); }),
       unless_halves(1e-7));

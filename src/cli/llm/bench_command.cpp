@@ -17,6 +17,7 @@ struct Arguments {
   ModelSpec model{.speculation = false};
   int prompt_tokens = 512;
   int generated_tokens = 128;
+  int depth = 0;
   int streams = 1;
   int rounds = 3;
   bool json = false;
@@ -29,6 +30,7 @@ struct Workload {
   int streams = 1;
   int prompt_tokens = 1;
   int generated_tokens = 1;
+  bool times_prompts = true;  // Otherwise the clock starts when every text has its first token.
 };
 
 class Stopwatch {
@@ -41,6 +43,15 @@ class Stopwatch {
     std::vector<std::shared_ptr<Generation>> generations(workload.streams);
     for (auto& generation : generations) generation = generator_->start(random_prompt(workload.prompt_tokens), options);
 
+    const auto generated = [](const auto& generation) { return generation->usage().generated_tokens; };
+    int tokens = workload.tokens();
+    if (!workload.times_prompts) {
+      while (!std::ranges::all_of(generations, generated) && generator_->step()) continue;
+      tokens = workload.streams * workload.generated_tokens;
+      for (const auto& generation : generations) tokens -= generated(generation);
+      require(tokens > 0, "the texts ended before all prompts were read; ask for more generated tokens");
+    }
+
     const auto start = std::chrono::steady_clock::now();
     while (generator_->step()) continue;
     const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
@@ -51,7 +62,7 @@ class Stopwatch {
               "expected {} tokens, but the context had room for {}", workload.generated_tokens,
               generation->usage().generated_tokens);
     }
-    return workload.tokens() / seconds.count();
+    return tokens / seconds.count();
   }
 
   double median_tokens_per_second(std::string_view label, const Workload& workload, int rounds) {
@@ -84,7 +95,10 @@ int measure(const Arguments& arguments, Ring* ring) {
   Generator generator(*loaded->ops, loaded->model, options);
 
   const Workload prompt{.prompt_tokens = arguments.prompt_tokens};
-  const Workload generation{.streams = arguments.streams, .generated_tokens = arguments.generated_tokens};
+  const Workload generation{.streams = arguments.streams,
+                            .prompt_tokens = std::max(1, arguments.depth),
+                            .generated_tokens = arguments.generated_tokens + (arguments.depth > 0 ? 1 : 0),
+                            .times_prompts = arguments.depth == 0};
   Stopwatch stopwatch(generator, loaded->model.tokenizer.size());
   show_status("Warming up");
   stopwatch.tokens_per_second(prompt);
@@ -108,7 +122,7 @@ int measure(const Arguments& arguments, Ring* ring) {
 
 int bench(Arguments arguments) {
   int& context = arguments.model.context;
-  if (context == 0) context = std::max(arguments.prompt_tokens, arguments.generated_tokens) + 1;
+  if (context == 0) context = std::max(arguments.prompt_tokens, arguments.depth + arguments.generated_tokens) + 2;
   return run_on_ranks(arguments.model, [&](Ring* ring) { return measure(arguments, ring); });
 }
 
@@ -123,8 +137,10 @@ Command bench_command() {
           .groups = {{"Options",
                       {{"-p,--prompt-tokens", "N", "The length of the random prompt [512]",
                         integer_into(arguments->prompt_tokens, 1, kMaxTokens)},
-                       {"-n,--generated-tokens", "N", "Tokens to generate from an empty context [128]",
+                       {"-n,--generated-tokens", "N", "Tokens to generate [128]",
                         integer_into(arguments->generated_tokens, 1, kMaxTokens)},
+                       {"-d,--depth", "N", "Tokens that are in the context before generation is timed [0]",
+                        integer_into(arguments->depth, 0, kMaxTokens)},
                        {"--streams", "N", "Texts to generate at once; their speeds are summed [1]",
                         integer_into(arguments->streams, 1, 256)},
                        {"--rounds", "N", "Give the median of this many [3]", integer_into(arguments->rounds, 1, 1000)},

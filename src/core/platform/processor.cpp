@@ -33,4 +33,12 @@ bool has_neon_dot_product() {
 #endif
 }
 
+bool has_neon_byte_matrices() {
+#ifdef __aarch64__
+  return (getauxval(AT_HWCAP2) & HWCAP2_I8MM) != 0;
+#else
+  return false;
+#endif
+}
+
 }  // namespace myna

@@ -13,4 +13,7 @@ void bind_this_thread(const std::vector<int>& processors);
 // Whether an Arm processor has NEON's 8-bit dot product. It is false on other processors.
 bool has_neon_dot_product();
 
+// The same for NEON's products of 8-bit matrices, i8mm.
+bool has_neon_byte_matrices();
+
 }  // namespace myna

@@ -106,7 +106,7 @@ std::vector<ModelPart> ModelOutline::equal_parts(int count) const {
 
 int ModelOutline::layers_that_fit(std::size_t free_bytes, int tokens, CacheType cache_type) const {
   constexpr double kByteWithScales = 1.25;
-  const double value_bytes = cache_type == CacheType::f32 ? 4 : cache_type == CacheType::f16 ? 2 : kByteWithScales;
+  const double value_bytes = cache_type == CacheType::f32 ? 4 : cache_type == CacheType::int8 ? kByteWithScales : 2;
   std::size_t weights = end_bytes;
   std::size_t cache = 0;
   int count = 0;

@@ -4,7 +4,7 @@ if(MYNA_CPU_KERNELS)
   target_link_libraries(myna_ops PRIVATE highway_headers)
   if(CMAKE_BUILD_TYPE STREQUAL Tsan)
     # Watching each load of these inner loops is too slow for tests with trained models.
-    set_source_files_properties(simd/products.cpp simd/attention.cpp TARGET_DIRECTORY myna_ops
+    set_source_files_properties(simd/products.cpp simd/byte_products.cpp simd/attention.cpp TARGET_DIRECTORY myna_ops
                                 PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
   endif()
 else()

@@ -7,10 +7,12 @@
 #include <cstdlib>
 
 #include "core/error.h"
+#include "ops/cpu/expert_mixer.h"
+#include "ops/cpu/multiplier.h"
 #include "ops/cpu/offset_attention.h"
 #include "ops/cpu/paged_attention.h"
-#include "ops/cpu/product.h"
 #include "ops/cpu/relative_attention.h"
+#include "ops/cpu/row_blocks.h"
 #include "ops/cpu/unpaged_attention.h"
 #include "ops/host_backend.h"
 
@@ -20,9 +22,22 @@ namespace {
 
 const PanelMatrix& as_panels(const PackedMatrix& matrix) { return static_cast<const PanelMatrix&>(matrix); }
 
+bool can_fuse(const Projection& projection) {
+  return projection.up == nullptr || can_gate(projection.layer, *projection.up);
+}
+
+Product as_product(Tensor x, const Projection& projection, Tensor out) {
+  return {.input = x,
+          .norm = &projection.norm,
+          .layer = PanelLayer(projection.layer),
+          .up = projection.up != nullptr ? PanelLayer(*projection.up) : PanelLayer(),
+          .epilogue = {projection.activation},
+          .out = out};
+}
+
 class CpuBackend final : public HostBackend {
  public:
-  CpuBackend(const Target& target, int threads) : processor_(target, threads), attention_(processor_) {}
+  CpuBackend(const Target& target, int threads) : processor_(target, threads) {}
 
   std::string name() const override {
     const int threads = processor_.threads.size();
@@ -41,7 +56,43 @@ class CpuBackend final : public HostBackend {
 
   void convolve(const Prologue& prologue, Tensor x, const Linear& filter, const ConvShape& shape,
                 const Epilogue& epilogue, Tensor out) override {
-    multiply(processor_, {prologue, x, shape, &as_panels(*filter.weights), filter.bias.data, epilogue, out});
+    multiplier_.run({.prologue = prologue,
+                     .input = x,
+                     .shape = shape,
+                     .layer = PanelLayer(filter),
+                     .epilogue = epilogue,
+                     .out = out});
+  }
+
+  bool project(Tensor x, const Projection& projection, Tensor out) override {
+    if (!can_fuse(projection)) return false;
+    multiplier_.run(as_product(x, projection, out));
+    return true;
+  }
+
+  bool add_feed_forward(Tensor x, const Projection& projection, const Linear& down) override {
+    if (!can_fuse(projection) || !has_many_rows(processor_, x.rows)) return false;
+    multiply_by_row_blocks(processor_, as_product(x, projection, {}),
+                           {.layer = PanelLayer(down), .epilogue = {.residual = x}, .out = x});
+    return true;
+  }
+
+  void add_experts(Tensor sum, Tensor x, Tensor scores, const Experts& experts) override {
+    experts_.add(sum, x, scores, experts);
+  }
+
+  void depthwise_conv(Tensor x, const DepthwiseFilter& filter, const ConvShape& shape, Tensor out) override {
+    const int length = x.rows / shape.batch;
+    const int output_length = out.rows / shape.batch;
+    processor_.floats.reserve(processor_.threads.size(), shape.taps * sizeof(int));
+    processor_.for_each_row(out.rows, x.columns * shape.taps, [&](int row, int thread) {
+      auto* sources = processor_.floats.at<int>(thread);
+      for (int tap = 0; tap < shape.taps; ++tap) {
+        const int source = row % output_length * shape.stride + tap * shape.dilation - shape.left_padding;
+        sources[tap] = source < 0 || source >= length ? -1 : row / output_length * length + source;
+      }
+      processor_.rows.sum_taps(x, filter, sources, out.row(row));
+    });
   }
 
   void gathered_conv(Tensor x, const DepthwiseFilter& filter, Table<const int> sources, Activation activation,
@@ -94,7 +145,7 @@ class CpuBackend final : public HostBackend {
     const Tensor hidden = state.slice_rows(0, 1);
     for (int row = 0; row < gates.rows; ++row) {
       const Epilogue with_input{.residual = gates.slice_rows(row, 1)};
-      multiply(processor_, {.input = hidden, .weights = &as_panels(recurrent), .epilogue = with_input, .out = sums});
+      multiplier_.run({.input = hidden, .layer = PanelLayer(recurrent), .epilogue = with_input, .out = sums});
       processor_.recurrence.lstm_cell(sums.data, state.columns, state.row(1), hidden.data);
       copy(hidden, out.slice_rows(row, 1));
     }
@@ -107,7 +158,42 @@ class CpuBackend final : public HostBackend {
   }
 
   void add(Tensor x, Tensor addend) override {
-    for_each_row(x, [&](int row) { processor_.rows.add(x.row(row), addend.row(row), x.columns); });
+    for_each_row(x, [&](int row) { processor_.rows.add_scaled(x.row(row), addend.row(row), 1, x.columns); });
+  }
+
+  void scale(Tensor x, float factor) override {
+    for_each_row(x, [&](int row) { processor_.rows.scale(x.row(row), factor, x.columns); });
+  }
+
+  void log_power(Tensor power, const LogScale& scale, Tensor out) override {
+    processor_.hidden.reserve(1, power.rows * sizeof(float));
+    auto* peaks = processor_.hidden.at<float>(0);
+    for_each_row(power, [&](int row) { peaks[row] = processor_.rows.largest(power.row(row), power.columns); });
+    const float floor = std::max(scale.least, processor_.rows.largest(peaks, power.rows) * scale.least_share);
+    float silence = 0;
+    processor_.rows.log_power(&floor, 1, floor, scale, &silence);
+    for_each_row(out, [&](int row) {
+      if (row < power.rows) return processor_.rows.log_power(power.row(row), power.columns, floor, scale, out.row(row));
+      std::fill_n(out.row(row), out.columns, silence);
+    });
+  }
+
+  void rotary_angles(const Rotary& rotary, Table<const int> positions, Tensor out) override {
+    constexpr int kCostOfSine = 16;  // In values touched.
+    processor_.for_each_row(out.rows, kCostOfSine * out.columns, [&](int row, int /*thread*/) {
+      HostBackend::rotary_angles(rotary, {&positions[row], 1}, out.slice_rows(row, 1));
+    });
+  }
+
+  void gather_rows(Tensor x, Table<const int> rows, Tensor out) override {
+    for_each_row(out, [&](int row) { std::copy_n(x.row(rows[row]), x.columns, out.row(row)); });
+  }
+
+  void copy(Tensor from, Tensor to) override {
+    // Moving rows toward the start of their own buffer is right only in order.
+    const bool overlaps = to.data < from.row(from.rows) && from.data < to.row(to.rows);
+    if (overlaps) return HostBackend::copy(from, to);
+    for_each_row(from, [&](int row) { std::copy_n(from.row(row), from.columns, to.row(row)); });
   }
 
   void activate(Tensor x, Activation activation) override {
@@ -128,10 +214,8 @@ class CpuBackend final : public HostBackend {
 
   void rotate_heads(Tensor x, int head_size, Tensor angles, const Norm* norm) override {
     for_each_row(x, [&](int row) {
-      for (float* head = x.row(row); head < x.row(row) + x.columns; head += head_size) {
-        if (norm != nullptr) processor_.rows.normalize(head, *norm, head);
-        if (!angles.empty()) processor_.rows.rotate(head, angles.row(row), angles.columns / 2);
-      }
+      for (float* head = x.row(row); head < x.row(row) + x.columns; head += head_size)
+        rotate_head(processor_, head, norm, angles, row);
     });
   }
 
@@ -148,12 +232,19 @@ class CpuBackend final : public HostBackend {
   }
 
   void write_cache(Tensor keys, Tensor values, const CacheLayer& cache, const PagedBatch& batch) override {
-    attention_.write(keys, values, cache, batch);
+    attention_.write({.keys = keys, .values = values, .cache = cache, .batch = batch});
   }
 
   void attention(Tensor queries, const CacheLayer& cache, const PagedBatch& batch, const AttentionOptions& options,
                  Tensor out) override {
-    attention_.attend(queries, cache, batch, options, out);
+    attention_.attend({.queries = queries, .cache = cache, .batch = batch, .options = options, .out = out});
+  }
+
+  bool self_attention(Tensor qkv, const HeadRotation& rotation, const CacheLayer& cache, const PagedBatch& batch,
+                      const AttentionOptions& options, Tensor out) override {
+    const auto [keys, values] = qkv.slice_columns(out.columns, 2 * cache.shape.width()).split_columns<2>();
+    attention_.attend({qkv.slice_columns(0, out.columns), keys, values, rotation, cache, batch, options, out});
+    return true;
   }
 
   bool uncached_attention(Tensor queries, Tensor keys, Tensor values, std::span<const int> lengths,
@@ -194,7 +285,9 @@ class CpuBackend final : public HostBackend {
 
  private:
   void activate_row(Tensor x, int row, Activation activation) const {
-    processor_.products.finish({.epilogue = {activation}, .out = x.slice_rows(row, 1)}, 0, 1, x.row(row));
+    static constexpr PanelLayout kOneRow;  // Its width would only matter to a second row.
+    processor_.products.finish({.layout = &kOneRow, .epilogue = {activation}, .out = x.slice_rows(row, 1)}, 0, 1,
+                               x.row(row));
   }
 
   template <class Body>
@@ -203,7 +296,9 @@ class CpuBackend final : public HostBackend {
   }
 
   Processor processor_;
-  PagedAttention attention_;
+  Multiplier multiplier_{processor_};
+  ExpertMixer experts_{processor_, multiplier_};
+  PagedAttention attention_{processor_};
   WeightMemory weight_memory_;
   std::vector<float> step_gates_;
 };

@@ -28,6 +28,7 @@ struct PreparedRows {
 // Some rows times one panel. The tensors and the bias start at its first row and first output.
 struct PanelProduct {
   static constexpr int kMaxRows = 96;
+  static constexpr int kRowMultiple = 12;  // So many rows are whole register tiles in every kernel.
 
   PreparedRows rows;
   const PanelLayout* layout = nullptr;
@@ -37,13 +38,21 @@ struct PanelProduct {
   Tensor out;
 };
 
+// For panels of floats and of 16-bit integers.
 struct ProductKernels {
   int panel_width;
-  int tile_rows;
-  int max_code_for_bytes;  // The largest activation code whose products with 8-bit weights cannot saturate.
-
+  bool has_bf16;  // Whether it multiplies PanelKind::pairs.
   void (*multiply)(const PanelProduct& product);
-  void (*finish)(const PanelProduct& product, int first_row, int rows, const float* sums);  // The epilogue alone.
+  // The epilogue alone. The rows of `sums` are as wide as the panel.
+  void (*finish)(const PanelProduct& product, int first_row, int rows, const float* sums);
+};
+
+// For wide and compact panels.
+struct ByteKernels {
+  int panel_width;
+  int lane_inputs;
+  bool sums_in_halves;
+  void (*multiply)(const PanelProduct& product);
   void (*widen_panel)(const PanelLayout& layout, const std::byte* compact, int inputs, std::byte* wide);
 };
 
@@ -63,20 +72,37 @@ struct HeadQueries {
   std::span<const Query> queries;
 };
 
+// Attention takes keys in blocks that start at multiples of this. Each block is weighed on its own and then merged into
+// the result, in order. So threads may share out the blocks of one query, and the bits are the same.
+inline constexpr int kBlockKeys = 128;
+
+// What blocks of keys give on their own, as [block][query][kHeader + head size] floats.
+struct BlockResults {
+  static constexpr int kHeader = 32;
+
+  float* data;
+  int first_block, end_block;
+};
+
 struct AttentionKernels {
   void (*write)(const float* key, const float* value, const HeadPages& head, int page, int slot);
   void (*attend)(const HeadQueries& task);
+  void (*attend_blocks)(const HeadQueries& task, const BlockResults& results);  // It leaves the queries' `out` alone.
+  void (*merge_blocks)(const HeadQueries& task, const BlockResults& results);
   void (*score)(const HeadQueries& task);  // A query's `out` gets its scaled score for each key from 0 to `end`.
 };
 
 struct RowKernels {
   void (*to_floats)(ElementType type, const std::byte* from, int count, float* to);
   void (*from_floats)(ElementType type, const float* from, int count, std::byte* to);
-  void (*quantize)(const float* from, int count, const BlockForm& form, int max_code, std::byte* to);
+  void (*quantize)(const float* from, int count, const ByteRounding& rounding, std::byte* to);
   void (*round_to_shorts)(const float* from, int count, std::byte* to);
   void (*activate_input)(const Prologue& prologue, const float* from, int count, float* to);
 
-  void (*add)(float* x, const float* addend, int count);
+  void (*add_scaled)(float* x, const float* addend, float factor, int count);
+  void (*scale)(float* x, float factor, int count);
+  float (*largest)(const float* x, int count);  // Or zero, if that is more.
+  void (*log_power)(const float* power, int count, float floor, const LogScale& scale, float* out);
   void (*sum_taps)(Tensor x, const DepthwiseFilter& filter, const int* sources, float* out);
   void (*normalize)(const float* x, const Norm& norm, float* out);
   void (*softmax)(float* x, int count);
@@ -103,6 +129,7 @@ using LogitKernel = LogitSummary (*)(const float* logits, const LogitQuery& quer
                                      float* scratch);
 
 ProductKernels product_kernels(const Target& target);
+ByteKernels byte_kernels(const Target& target);
 AttentionKernels attention_kernels(const Target& target);
 RowKernels row_kernels(const Target& target);
 RecurrenceKernels recurrence_kernels(const Target& target);

@@ -86,7 +86,7 @@ class Head {
     const Tensor band = offset_scores_.slice_rows(0, queries.rows).slice_columns(0, first_start + length - begin);
     offset_keys_.multiply(processor_, queries, band, begin);
     for (int row = 0; row < queries.rows; ++row)
-      processor_.rows.add(scores.row(row), band.row(row) + first_start - row - begin, length);
+      processor_.rows.add_scaled(scores.row(row), band.row(row) + first_start - row - begin, 1, length);
   }
 
   const Processor& processor_;

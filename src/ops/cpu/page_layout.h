@@ -10,6 +10,7 @@
 //
 //   floats  keys [channel][token], values [token][channel]
 //   int8    keys [quad of channels][token][4], values [quad of tokens][channel][4], PageScales
+//   k12v8   keys [8 channels][3][token][2] in 16 bits (see simd/short_pages-inl.h), and then as in int8
 namespace myna::cpu {
 
 // Each token's key and value has a scale of its own.
@@ -34,6 +35,7 @@ struct HeadPages {
   static std::size_t bytes_per_page(const CacheShape& shape) {
     const std::size_t values = std::size_t{2} * kPageTokens * shape.head_size;
     if (shape.type == CacheType::int8) return values + sizeof(PageScales);
+    if (shape.type == CacheType::k12v8) return values * 5 / 4 + sizeof(PageScales);
     return values * (shape.type == CacheType::f32 ? 4 : 2);
   }
 

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include <algorithm>
 #include "blocks/block.h"
 #include "core/memory.h"
 
@@ -23,6 +24,7 @@ inline constexpr int kByteZero = 0;
 
 enum class PanelKind : std::uint8_t {
   floats,   // Input by input, in F32, F16 or BF16.
+  pairs,    // Pair by pair of inputs, in BF16, for a processor that multiplies them so.
   shorts,   // Float scales, crossed sums, and then pair by pair of inputs, in 16-bit codes.
   wide,     // Group by group: float scales, float mins if there are any, then quads of whole bytes.
   compact,  // Block by block, in about as many bits as the file used. Widened as it is read.
@@ -70,33 +72,69 @@ struct ShortTail {
 // About a third of a row's pairs, in whole vectors.
 constexpr int crossed_pairs(int inputs) { return inputs / (2 * 3 * 16) * 16; }
 
+// A row of activations that is rounded to 8 bits is a series of groups. A group is one of these, and then its runs.
+struct RowGroup {
+  float scale;
+  float sum;  // Of the rounded values, which the weights' min multiplies.
+};
+
+// How a row of activations is rounded to 8 bits for one form of weights. A run is the inputs whose products are summed
+// in one integer. It is stored as the 32 bits that this sum starts from, which cancel the weights' zero, and then its
+// codes.
+//
+// Without a dot instruction, x86 multiplies pairs of bytes into 16 bits, and widening those costs as much again. So
+// there a run is summed in two 16-bit halves, one for each pair of a quad, and is short enough for them not to
+// overflow.
+struct ByteRounding {
+  static constexpr int kStep = 4 * kQuad;  // Runs are multiples of this.
+
+  constexpr ByteRounding() = default;
+  constexpr ByteRounding(const BlockForm& weights, bool sums_in_halves)
+      : group(weights.group),
+        run(sums_in_halves ? (group == 2 * kStep && weights.bits <= 4 && !weights.has_levels ? group : kStep) : group),
+        zero(weights.zero),
+        in_halves(sums_in_halves),
+        bounded(sums_in_halves && fills_bytes(weights)) {}
+  bool operator==(const ByteRounding&) const = default;
+
+  constexpr int run_bytes() const { return sizeof(std::int32_t) + run; }
+  constexpr int group_bytes() const { return sizeof(RowGroup) + group / run * run_bytes(); }
+  constexpr std::size_t bytes(int inputs) const { return static_cast<std::size_t>(inputs / group) * group_bytes(); }
+
+  int group = 0;
+  int run = 0;
+  int zero = 0;
+  bool in_halves = false;
+  bool bounded = false;  // Against weights of 8 bits, the codes that meet in one half must also be small together.
+};
+
 struct PanelLayout {
   PanelKind kind = PanelKind::floats;
   ElementType type = ElementType::f32;  // Of floats, or of compact blocks.
   BlockForm form;                       // Of codes.
   int width = 0;                        // Outputs.
   int depth = 0;                        // Inputs, padded with zeros to whole groups.
+  ByteRounding rounding;                // Of the rows that codes multiply.
+  int lane_inputs = kQuad;              // So many consecutive codes of an output lie together in a wide panel.
+
+  bool has_bytes() const { return kind == PanelKind::wide || kind == PanelKind::compact; }
 
   // Of a panel's first `inputs` inputs.
   std::size_t bytes(int inputs) const {
     const std::size_t outputs = width;
     if (kind == PanelKind::floats) return outputs * inputs * (type == ElementType::f32 ? 4 : 2);
+    if (kind == PanelKind::pairs) return outputs * inputs * 2;
     if (kind == PanelKind::shorts) return outputs * (sizeof(ShortTail) + inputs * sizeof(std::int16_t));
     if (kind == PanelKind::wide) return outputs * (inputs / form.group) * wide_group_bytes(form);
     return outputs * (inputs / form.length) * CompactBlock(form).bytes;
   }
 
-  // Those that one step of a tile takes.
-  int line_inputs() const { return kind == PanelKind::floats ? 1 : kind == PanelKind::shorts ? 2 : kQuad; }
+  // Where an output's code for an input lies among the codes of a wide group.
+  int code_offset(int output, int input) const {
+    return (input / lane_inputs * width + output) * lane_inputs + input % lane_inputs;
+  }
 
-  PanelLayout widened() const { return {PanelKind::wide, type, form, width, depth}; }
-};
-
-// A row of activations rounded to 8 bits is `depth` codes, and then one of these for each group.
-struct RowGroup {
-  float scale;
-  std::int32_t start;  // What an integer sum starts from, to cancel the weights' zero: -zero * the sum of the codes.
-  float sum;           // Of the rounded values, which the weights' min multiplies.
+  PanelLayout widened() const { return {PanelKind::wide, type, form, width, depth, rounding, lane_inputs}; }
 };
 
 // A row rounded to 16 bits is its codes, padded with zeros to whole vectors, and then a ShortTail.

@@ -18,24 +18,39 @@ int rounding_group(int inputs) {
   return 32;
 }
 
-PanelLayout choose_layout(ElementType stored, Precision precision, int inputs, int width) {
+PanelLayout byte_layout(const ByteKernels& kernels, PanelKind kind, ElementType type, const BlockForm& form,
+                        int inputs) {
+  return {kind,
+          type,
+          form,
+          kernels.panel_width,
+          round_up(inputs, form.group),
+          {form, kernels.sums_in_halves},
+          kernels.lane_inputs};
+}
+
+PanelLayout choose_layout(const Processor& processor, ElementType stored, Precision precision, int inputs) {
+  const int width = processor.products.panel_width;
   if (precision == Precision::int16) return {.kind = PanelKind::shorts, .width = width, .depth = round_up(inputs, 2)};
-  if (is_quantized(stored) && precision != Precision::f32) {
-    return {PanelKind::compact, stored, packed_form(stored), width, inputs};
-  }
-  if (precision == Precision::int4 && inputs % traits(kFourBits).block_length == 0) {
-    return {PanelKind::compact, kFourBits, packed_form(kFourBits), width, inputs};
-  }
+  if (is_quantized(stored) && precision != Precision::f32)
+    return byte_layout(processor.bytes, PanelKind::compact, stored, packed_form(stored), inputs);
+  if (precision == Precision::int4 && inputs % traits(kFourBits).block_length == 0)
+    return byte_layout(processor.bytes, PanelKind::compact, kFourBits, packed_form(kFourBits), inputs);
   if (precision == Precision::int8 || precision == Precision::int4) {
     const int group = rounding_group(inputs);
     const BlockForm form{.length = group, .group = group, .bits = 8, .zero = kByteZero};
-    return {.kind = PanelKind::wide, .form = form, .width = width, .depth = round_up(inputs, group)};
+    return byte_layout(processor.bytes, PanelKind::wide, ElementType::f32, form, inputs);
   }
+  if (precision == Precision::bf16 && processor.products.has_bf16)
+    return {.kind = PanelKind::pairs, .type = ElementType::bf16, .width = width, .depth = round_up(inputs, 2)};
   const ElementType type = precision == Precision::f16    ? ElementType::f16
                            : precision == Precision::bf16 ? ElementType::bf16
                                                           : ElementType::f32;
   return {.kind = PanelKind::floats, .type = type, .width = width, .depth = inputs};
 }
+
+// Weights are rounded as a row would be, but in one run for each group and to the whole range of a byte.
+ByteRounding weight_rounding(const PanelLayout& layout) { return {layout.form, /*sums_in_halves=*/false}; }
 
 template <class T>
 T read(const void* from) {
@@ -75,14 +90,18 @@ void interleave_shorts(const PreparedRows& rows, int depth, PanelWriter writer) 
 
 void interleave_codes(const PreparedRows& rows, const PanelLayout& layout, PanelWriter writer) {
   constexpr std::uint32_t kToUnsigned = kByteZero * 0x01010101U;
-  const int length = layout.form.group;
-  for (int group = 0; group < layout.depth / length; ++group) {
-    const int start = group * wide_group_bytes(layout.form);
-    for (int output = 0; output < rows.count; ++output) {
-      const std::byte* row = rows.row(output);
-      writer.put(start, output, read<RowGroup>(row + layout.depth + group * sizeof(RowGroup)).scale);
-      for (int i = 0; i < length; i += kQuad) {
-        writer.put(start + sizeof(float) + i, output, read<std::uint32_t>(row + group * length + i) ^ kToUnsigned);
+  const ByteRounding rounding = weight_rounding(layout);
+  for (int first = 0; first < layout.depth; first += rounding.group) {
+    const PanelWriter group{writer.panel + layout.bytes(first), writer.width};
+    const std::size_t in_row = rounding.bytes(first);
+    for (int output = 0; output < rows.count; ++output)
+      group.put(0, output, read<RowGroup>(rows.row(output) + in_row).scale);
+    for (int i = 0; i < rounding.group; i += kQuad) {
+      const std::byte* from = rows.data + in_row + sizeof(RowGroup) + sizeof(std::int32_t) + i;
+      std::byte* to = group.panel + layout.width * sizeof(float) + layout.code_offset(0, i);
+      for (int output = 0; output < rows.count; ++output, from += rows.stride, to += layout.lane_inputs) {
+        const std::uint32_t quad = read<std::uint32_t>(from) ^ kToUnsigned;
+        std::memcpy(to, &quad, sizeof quad);
       }
     }
   }
@@ -138,9 +157,10 @@ struct StackedRows {
 // Writes a row of floats as the layout's panels are made from it.
 void convert_row(Processor& processor, const PanelLayout& layout, const float* values, std::byte* row) {
   switch (layout.kind) {
-    case PanelKind::floats: return processor.rows.from_floats(layout.type, values, layout.depth, row);
+    case PanelKind::floats:
+    case PanelKind::pairs: return processor.rows.from_floats(layout.type, values, layout.depth, row);
     case PanelKind::shorts: return processor.rows.round_to_shorts(values, layout.depth, row);
-    case PanelKind::wide: return processor.rows.quantize(values, layout.depth, layout.form, 127, row);
+    case PanelKind::wide: return processor.rows.quantize(values, layout.depth, weight_rounding(layout), row);
     case PanelKind::compact:
       return encode_values(layout.type, {values, values + layout.depth}, row, {.search = ScaleSearch::plain});
   }
@@ -153,6 +173,8 @@ void write_panel(const PanelLayout& layout, const PreparedRows& rows, PanelWrite
     interleave_codes(rows, layout, writer);
   } else if (layout.kind == PanelKind::shorts) {
     interleave_shorts(rows, layout.depth, writer);
+  } else if (layout.kind == PanelKind::pairs) {
+    interleave<std::uint32_t>(rows, layout.depth / 2, writer);
   } else if (layout.type == ElementType::f32) {
     interleave<std::uint32_t>(rows, layout.depth, writer);
   } else {
@@ -188,7 +210,7 @@ void pack_panel(Processor& processor, StackedRows source, const Panels& panels, 
 
 // Releases the source as it goes, so that a large tensor is never resident twice.
 void pack_panels(Processor& processor, StackedRows rows, const Panels& panels, const MatrixSource& source) {
-  constexpr int kPanelsBetweenReleases = 128;
+  constexpr int kPanelsBetweenReleases = 256;
   const PanelLayout& layout = panels.layout;
   processor.floats.reserve(processor.threads.size(), layout.depth * sizeof(float));
   processor.prepared.reserve(processor.threads.size(), layout.width * prepared_row_bytes(layout, layout.depth));
@@ -211,9 +233,9 @@ void read_wide_row(const PanelLayout& layout, const std::byte* panel, int output
     const std::byte* group = panel + layout.bytes(first) + output * sizeof(float);
     const auto scale = read<float>(group);
     const float min = form.has_min ? read<float>(group + line) : 0;
-    const std::byte* quads = group + (form.has_min ? 2 : 1) * line;
+    const std::byte* codes = panel + layout.bytes(first) + (form.has_min ? 2 : 1) * line;
     for (int i = 0; i < std::min(form.group, inputs - first); ++i) {
-      const auto code = static_cast<std::int8_t>(read<std::uint8_t>(quads + i / kQuad * line + i % kQuad) - form.zero);
+      const auto code = static_cast<std::int8_t>(read<std::uint8_t>(codes + layout.code_offset(output, i)) - form.zero);
       values[first + i] = scale * static_cast<float>(code) + min;
     }
   }
@@ -224,9 +246,11 @@ void read_row(Processor& processor, const Panels& panels, int index, int inputs,
   const std::byte* panel = panels.panel(index / layout.width);
   const int output = index % layout.width;
   std::byte* scratch = processor.prepared.at(thread);
-  if (layout.kind == PanelKind::floats) {
-    const std::size_t size = layout.bytes(1) / layout.width;
-    for (int i = 0; i < inputs; ++i) std::memcpy(scratch + i * size, panel + (i * layout.width + output) * size, size);
+  if (layout.kind == PanelKind::floats || layout.kind == PanelKind::pairs) {
+    const int together = layout.kind == PanelKind::pairs ? 2 : 1;
+    const std::size_t size = layout.bytes(together) / layout.width;
+    for (int i = 0; i < layout.depth / together; ++i)
+      std::memcpy(scratch + i * size, panel + (i * layout.width + output) * size, size);
     processor.rows.to_floats(layout.type, scratch, inputs, values);
   } else if (layout.kind == PanelKind::shorts) {
     const auto scale = read<float>(panel + output * sizeof(float));
@@ -235,7 +259,7 @@ void read_row(Processor& processor, const Panels& panels, int index, int inputs,
       values[i] = scale * static_cast<float>(read<std::int16_t>(pair + i % 2 * sizeof(std::int16_t)));
     }
   } else if (layout.kind == PanelKind::compact) {
-    processor.products.widen_panel(layout, panel, inputs, scratch);
+    processor.bytes.widen_panel(layout, panel, inputs, scratch);
     read_wide_row(layout.widened(), scratch, output, inputs, values);
   } else {
     read_wide_row(layout, panel, output, inputs, values);
@@ -264,7 +288,7 @@ std::shared_ptr<PackedMatrix> pack_matrix(Processor& processor, WeightMemory& me
     const ElementType type = begin->type;
     const auto end = std::find_if(begin, source.parts.end(), [type](const auto& part) { return part.type != type; });
     const StackedRows rows{{begin, end}};
-    Panels panels{.layout = choose_layout(type, source.precision, matrix->inputs, processor.products.panel_width),
+    Panels panels{.layout = choose_layout(processor, type, source.precision, matrix->inputs),
                   .first_output = matrix->outputs};
     for (const StoredTensor& part : rows.parts) panels.outputs += static_cast<int>(part.rows());
     panels.memory = memory.allocate(panels.count() * panels.layout.bytes(panels.layout.depth));

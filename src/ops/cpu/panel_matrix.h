@@ -19,6 +19,12 @@ struct Panels {
 };
 
 struct PanelMatrix : PackedMatrix {
+  std::int64_t bytes() const {
+    std::size_t sum = 0;
+    for (const Panels& part : parts) sum += part.count() * part.layout.bytes(part.layout.depth);
+    return static_cast<std::int64_t>(sum);
+  }
+
   std::vector<Panels> parts;
 };
 
@@ -34,9 +40,10 @@ class WeightMemory {
 
 // The odd cache line keeps the rows of a tile out of each other's cache sets.
 inline std::size_t prepared_row_bytes(const PanelLayout& layout, int inputs) {
-  const std::size_t bytes = layout.kind == PanelKind::floats   ? inputs * sizeof(float)
+  const std::size_t bytes = layout.has_bytes()                 ? layout.rounding.bytes(inputs)
                             : layout.kind == PanelKind::shorts ? short_codes_bytes(inputs) + sizeof(ShortTail)
-                                                               : inputs + inputs / layout.form.group * sizeof(RowGroup);
+                            : layout.kind == PanelKind::pairs  ? inputs * sizeof(std::uint16_t)
+                                                               : inputs * sizeof(float);
   return round_up(bytes, kCacheLine) | kCacheLine;
 }
 

@@ -36,7 +36,7 @@ class Slots {
 // The threads and kernels that ops run on.
 struct Processor {
   // Less work than this, in values touched, takes less time than sharing it out.
-  static constexpr std::int64_t kTaskValues = 16384;
+  static constexpr std::int64_t kTaskValues = 8192;
 
   Processor(const Target& chosen, int thread_count) : target(chosen), threads(thread_count) {}
 
@@ -51,6 +51,7 @@ struct Processor {
 
   Target target;
   ProductKernels products = product_kernels(target);
+  ByteKernels bytes = byte_kernels(target);
   AttentionKernels attention = attention_kernels(target);
   RowKernels rows = row_kernels(target);
   RecurrenceKernels recurrence = recurrence_kernels(target);
@@ -59,6 +60,7 @@ struct Processor {
   ThreadPool threads;
   Slots floats;    // For each thread, a row being gathered or decoded.
   Slots prepared;  // Rows ready for a product.
+  Slots hidden;    // What passes between the parts of one op.
 };
 
 }  // namespace myna::cpu

@@ -7,8 +7,8 @@ namespace {
 
 // Groups of 8-bit codes may span taps, and very short taps would cost more in loops than they save.
 bool can_share_taps(const Product& product, const PanelLayout& layout) {
-  return (layout.kind == PanelKind::floats || layout.kind == PanelKind::shorts) && product.shape.taps > 1 &&
-         product.shape.batch == 1 && product.input.columns % kShortPadding == 0;
+  return !layout.has_bytes() && product.shape.taps > 1 && product.shape.batch == 1 &&
+         product.input.columns % kShortPadding == 0;
 }
 
 void move_to(const float* values, int count, float* to) {
@@ -17,13 +17,17 @@ void move_to(const float* values, int count, float* to) {
 
 }  // namespace
 
-ProductInput::ProductInput(Processor& processor, const Product& product, const PanelLayout& layout)
+ProductInput::ProductInput(const Processor& processor, const Product& product, const PanelLayout& layout)
     : processor_(processor),
       product_(product),
       layout_(layout),
       shares_taps_(can_share_taps(product, layout)),
-      line_bytes_(prepared_row_bytes(layout, line_inputs())) {
-  processor.floats.reserve(processor.threads.size(), line_inputs() * sizeof(float));
+      line_bytes_(prepared_row_bytes(layout, line_inputs())) {}
+
+bool ProductInput::serves(const PanelLayout& other) const {
+  if (layout_.has_bytes())
+    return other.has_bytes() && other.depth == layout_.depth && other.rounding == layout_.rounding;
+  return other.kind == layout_.kind;
 }
 
 int ProductInput::lines(int rows) const {
@@ -36,7 +40,7 @@ PreparedRows ProductInput::rows(const std::byte* lines, int count) const {
   return {lines, shape.stride * line_bytes_, count, shape.taps, shape.dilation * line_bytes_};
 }
 
-// This and the next return `room` unless the input already holds the values. `position` counts the left padding.
+// This and the next two return `room` unless the input already holds the values. `position` counts the left padding.
 const float* ProductInput::read_row(Tensor sequence, int position, float* room) const {
   const Prologue& prologue = product_.prologue;
   const int index = position - product_.shape.left_padding;
@@ -50,8 +54,23 @@ const float* ProductInput::read_row(Tensor sequence, int position, float* room) 
   return room;
 }
 
+const float* ProductInput::read_plain_row(int row, float* room) const {
+  const int columns = product_.input.columns;
+  const float* values = product_.input.row(product_.input_rows != nullptr ? product_.input_rows[row] : row);
+  if (product_.norm != nullptr) {
+    processor_.rows.normalize(values, *product_.norm, room);
+  } else if (layout_.depth == columns) {
+    return values;
+  } else {
+    std::copy_n(values, columns, room);
+  }
+  std::fill(room + columns, room + layout_.depth, 0.0F);
+  return room;
+}
+
 const float* ProductInput::read_taps(int row, float* room) const {
   const ConvShape& shape = product_.shape;
+  if (product_.norm != nullptr || product_.input_rows != nullptr) return read_plain_row(row, room);
   const int length = product_.input.rows / shape.batch;
   const int output_length = product_.out.rows / shape.batch;
   const Tensor sequence = product_.input.slice_rows(row / output_length * length, length);
@@ -72,15 +91,15 @@ const float* ProductInput::read_taps(int row, float* room) const {
   return room;
 }
 
-void ProductInput::prepare(int first_row, int line, int thread, std::byte* lines) const {
+void ProductInput::prepare(int first_row, int line, float* room, std::byte* lines) const {
   std::byte* to = lines + line * line_bytes_;
-  float* room = layout_.kind == PanelKind::floats ? reinterpret_cast<float*>(to) : processor_.floats.at<float>(thread);
+  if (layout_.kind == PanelKind::floats) room = reinterpret_cast<float*>(to);
   const float* values = shares_taps_ ? read_row(product_.input, first_row * product_.shape.stride + line, room)
                                      : read_taps(first_row + line, room);
   if (layout_.kind == PanelKind::floats) return move_to(values, line_inputs(), room);
   if (layout_.kind == PanelKind::shorts) return processor_.rows.round_to_shorts(values, line_inputs(), to);
-  const int max_code = fills_bytes(layout_.form) ? processor_.products.max_code_for_bytes : 127;
-  processor_.rows.quantize(values, layout_.depth, layout_.form, max_code, to);
+  if (layout_.kind == PanelKind::pairs) return processor_.rows.from_floats(layout_.type, values, line_inputs(), to);
+  processor_.rows.quantize(values, layout_.depth, layout_.rounding, to);
 }
 
 }  // namespace myna::cpu

@@ -6,30 +6,34 @@
 
 namespace myna::cpu {
 
-// Turns a product's input into what panels multiply: padded, activated and rounded, in lines.
+// Turns a product's input into what panels multiply: padded, normalised or activated, and rounded, in lines.
 //
 // A line is usually all of one output row's taps, end to end. Where the kernel can read taps apart, it is one input
 // row instead, which is prepared once however many outputs need it.
 class ProductInput {
  public:
-  ProductInput(Processor& processor, const Product& product, const PanelLayout& layout);
+  ProductInput(const Processor& processor, const Product& product, const PanelLayout& layout);
 
   bool shares_taps() const { return shares_taps_; }
   int line_inputs() const { return shares_taps_ ? product_.input.columns : layout_.depth; }
   std::size_t line_bytes() const { return line_bytes_; }
 
+  // Whether panels of another layout can multiply the same lines.
+  bool serves(const PanelLayout& other) const;
+
   // For so many consecutive output rows.
   int lines(int rows) const;
   PreparedRows rows(const std::byte* lines, int count) const;
 
-  // Writes one of the `lines` for the output rows from `first_row` on.
-  void prepare(int first_row, int line, int thread, std::byte* lines) const;
+  // Writes one of the `lines` for the output rows from `first_row` on. `room` holds `line_inputs()` floats.
+  void prepare(int first_row, int line, float* room, std::byte* lines) const;
 
  private:
   const float* read_row(Tensor sequence, int position, float* room) const;
+  const float* read_plain_row(int row, float* room) const;
   const float* read_taps(int row, float* room) const;
 
-  Processor& processor_;
+  const Processor& processor_;
   const Product& product_;
   const PanelLayout& layout_;
   bool shares_taps_;

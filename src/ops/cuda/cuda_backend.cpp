@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <concepts>
 #include "core/error.h"
 #include "ops/cuda/attention/attention.h"
 #include "ops/cuda/attention/pages.h"
@@ -18,6 +19,18 @@
 
 namespace myna::cuda {
 namespace {
+
+// Tensor cores multiply F16, so that is how a GPU holds k12v8.
+CacheShape as_held(CacheShape shape) {
+  if (shape.type == CacheType::k12v8) shape.type = CacheType::f16;
+  return shape;
+}
+
+template <std::derived_from<CachePages> Pages>
+Pages as_held(Pages cache) {
+  cache.shape = as_held(cache.shape);
+  return cache;
+}
 
 class CudaBackend final : public Backend {
  public:
@@ -103,21 +116,23 @@ class CudaBackend final : public Backend {
     cuda::rotate_heads(queue_, x, head_size, angles, norm);
   }
 
-  std::size_t cache_bytes(const CacheShape& shape) const override { return shape.pages * page_bytes(shape); }
-  void copy_page(const CachePages& cache, int from, int to) override { cuda::copy_page(queue_, cache, from, to); }
+  std::size_t cache_bytes(const CacheShape& shape) const override { return shape.pages * page_bytes(as_held(shape)); }
+  void copy_page(const CachePages& cache, int from, int to) override {
+    cuda::copy_page(queue_, as_held(cache), from, to);
+  }
 
   void write_cache(Tensor keys, Tensor values, const CacheLayer& cache, const PagedBatch& batch) override {
-    cuda::write_cache(queue_, keys, values, cache, batch);
+    cuda::write_cache(queue_, keys, values, as_held(cache), batch);
   }
 
   void attention(Tensor queries, const CacheLayer& cache, const PagedBatch& batch, const AttentionOptions& options,
                  Tensor out) override {
-    cuda::attention(queue_, {queries, cache, batch, options, out});
+    cuda::attention(queue_, {queries, as_held(cache), batch, options, out});
   }
 
   void attention_scores(Tensor queries, const CacheLayer& cache, int head, Table<const int> pages,
                         Tensor out) override {
-    cuda::attention_scores(queue_, queries, cache, head, pages, out);
+    cuda::attention_scores(queue_, queries, as_held(cache), head, pages, out);
   }
 
   void relative_attention(Tensor queries, Tensor keys, Tensor values, const RelativePositions& positions,
@@ -152,7 +167,7 @@ class CudaBackend final : public Backend {
 
   bool self_attention(Tensor qkv, const HeadRotation& rotation, const CacheLayer& cache, const PagedBatch& batch,
                       const AttentionOptions& options, Tensor out) override {
-    cuda::self_attention(queue_, {qkv.slice_columns(0, out.columns), cache, batch, options, out}, rotation);
+    cuda::self_attention(queue_, {qkv.slice_columns(0, out.columns), as_held(cache), batch, options, out}, rotation);
     return true;
   }
 

@@ -6,7 +6,9 @@
 
 #include <algorithm>
 
-#include "ops/cpu/simd/pages-inl.h"
+#include "ops/cpu/simd/byte_pages-inl.h"
+#include "ops/cpu/simd/float_pages-inl.h"
+#include "ops/cpu/simd/short_pages-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace myna::cpu::HWY_NAMESPACE {
@@ -15,15 +17,47 @@ namespace {
 KeyBlock key_block(const HeadQueries& task, int first_key) {
   const int first = first_key / kPageTokens;
   const int last = (task.queries.back().end - 1) / kPageTokens;
-  KeyBlock block{.to_values = static_cast<std::ptrdiff_t>(task.head.page_bytes / 2), .size = task.head.size};
+  const auto page_bytes = static_cast<std::ptrdiff_t>(task.head.page_bytes);
+  const bool has_scales = task.head.type == CacheType::int8 || task.head.type == CacheType::k12v8;
+  KeyBlock block{.to_scales = page_bytes - std::ptrdiff_t{sizeof(PageScales)}, .size = task.head.size};
+  block.to_values = has_scales ? block.to_scales - kPageTokens * block.size : page_bytes / 2;
   for (int i = 0; i < kBlockPages; ++i) block.pages[i] = task.head.page(task.pages[std::min(first + i, last)]);
   if (first + kBlockPages <= last) block.ahead = task.head.page(task.pages[first + kBlockPages]) - block.pages[0];
   return block;
 }
 
+HWY_INLINE Floats largest_score(const float* scores, int count) {
+  Floats largest = load(scores);
+  for (int i = kLanes; i < count; i += kLanes) largest = hn::Max(largest, load(scores + i));
+  return hn::MaxOfLanes(kFloats, largest);
+}
+
+HWY_INLINE void restart(QueryState& state, int size) {
+  state.peak = kFirstPeak;
+  store(splat(0), state.total);
+  for (int i = 0; i < size; i += kLanes) store(splat(0), state.sums + i);
+}
+
+// Merges a block's peak and total into the state, and works out the factors that will merge its sums.
+HWY_INLINE void admit_block(Floats block_peak, Floats block_total, QueryState& state) {
+  const auto is_higher = hn::Gt(block_peak, splat(state.peak));
+  const Floats ratio = exp2(hn::Neg(hn::AbsDiff(block_peak, splat(state.peak))));
+  const Floats keep = hn::IfThenElse(is_higher, ratio, splat(1));
+  const Floats admit = hn::IfThenElse(is_higher, splat(1), ratio);
+  store(hn::MulAdd(block_total, admit, hn::Mul(load(state.total), keep)), state.total);
+  state.peak = std::max(state.peak, hn::GetLane(block_peak));
+  state.keep = hn::GetLane(keep);
+  state.admit = hn::GetLane(admit);
+}
+
+HWY_INLINE void write_output(const QueryState& state, int size, float* out) {
+  const Floats inverse = splat(1 / hn::ReduceSum(kFloats, load(state.total)));
+  for (int i = 0; i < size; i += kLanes) store(hn::Mul(load(state.sums + i), inverse), out + i);
+}
+
 // Brings a tile of queries up to date with one block of keys.
 template <class Pages>
-void attend_block(const KeyBlock& block, int first_key, std::span<const Query> queries, QueryState* states) {
+void attend_tile(const KeyBlock& block, int first_key, std::span<const Query> queries, QueryState* states) {
   const auto rows = static_cast<int>(queries.size());
   const int count = std::min(kBlockKeys, queries.back().end - first_key);
   if (count <= 0 || queries.front().begin >= first_key + kBlockKeys) return;
@@ -31,14 +65,17 @@ void attend_block(const KeyBlock& block, int first_key, std::span<const Query> q
 
   BlockScores scores;
   for (int key = 0; key < count; key += kTileWidth) run_tile<typename Pages::Score>(rows, block, key, states, &scores);
+  // Each row's peak comes at the end of a long chain, so all of them are found before any is used.
+  Floats peaks[kTileRows];
   for (int r = 0; r < rows; ++r) {
     float* row = scores.rows[r];
     const int begin = queries[r].begin - first_key;
     const int end = queries[r].end - first_key;
     if (begin > 0) std::fill_n(row, std::min(begin, padded), kHiddenScore);
     if (end < padded) std::fill(row + std::max(end, 0), row + padded, kHiddenScore);
-    Pages::weigh(block, padded, r, states[r], scores);
+    peaks[r] = largest_score(row, padded);
   }
+  for (int r = 0; r < rows; ++r) admit_block(peaks[r], Pages::weigh(block, padded, peaks[r], r, scores), states[r]);
   int channel = 0;
   for (; channel + kTileWidth <= block.size; channel += kTileWidth) {
     run_tile<typename Pages::template Mix<kTileVectors>>(rows, block, count, channel, &scores, states);
@@ -48,39 +85,77 @@ void attend_block(const KeyBlock& block, int first_key, std::span<const Query> q
   }
 }
 
+template <class Pages>
+void prepare_queries(const HeadQueries& task, float scale, QueryState* states) {
+  for (const Query& query : task.queries) Pages::prepare(query.values, task.head.size, scale, *states++);
+}
+
+// The block stays in the first-level cache for all the queries.
+template <class Pages>
+void attend_block(const HeadQueries& task, int first_key, QueryState* states) {
+  const auto count = static_cast<int>(task.queries.size());
+  const KeyBlock block = key_block(task, first_key);
+  for (int i = 0; i < count; i += Pages::kRows)
+    attend_tile<Pages>(block, first_key, task.queries.subspan(i, std::min(Pages::kRows, count - i)), states + i);
+}
+
 struct Attend {
   template <class Pages>
   static void run(const HeadQueries& task) {
-    const auto count = static_cast<int>(task.queries.size());
+    QueryState states[HeadQueries::kMaxQueries];
+    prepare_queries<Pages>(task, task.scale * kLog2E, states);
+    for (std::size_t i = 0; i < task.queries.size(); ++i) restart(states[i], task.head.size);
+    for (int key = task.queries.front().begin / kBlockKeys * kBlockKeys; key < task.queries.back().end;
+         key += kBlockKeys)
+      attend_block<Pages>(task, key, states);
+    for (std::size_t i = 0; i < task.queries.size(); ++i) write_output(states[i], task.head.size, task.queries[i].out);
+  }
+};
+
+// A result's header is the lanes of its total, and then its peak.
+struct AttendBlocks {
+  template <class Pages>
+  static void run(const HeadQueries& task, const BlockResults& results) {
     const int size = task.head.size;
     QueryState states[HeadQueries::kMaxQueries];
-    for (int i = 0; i < count; ++i) {
-      Pages::prepare(task.queries[i].values, size, task.scale * kLog2E, states[i]);
-      states[i].peak = kFirstPeak;
-      store(splat(0), states[i].total);
-      std::fill_n(states[i].sums, size, 0.0F);
-    }
-    // A block stays in the first-level cache for all the queries.
-    for (int key = task.queries.front().begin / kBlockKeys * kBlockKeys; key < task.queries.back().end;
-         key += kBlockKeys) {
-      const KeyBlock block = key_block(task, key);
-      for (int i = 0; i < count; i += Pages::kRows) {
-        attend_block<Pages>(block, key, task.queries.subspan(i, std::min(Pages::kRows, count - i)), states + i);
+    prepare_queries<Pages>(task, task.scale * kLog2E, states);
+    const std::span used(states, task.queries.size());
+    float* result = results.data;
+    for (int block = results.first_block; block < results.end_block; ++block) {
+      for (QueryState& state : used) restart(state, size);
+      attend_block<Pages>(task, block * kBlockKeys, states);
+      for (const QueryState& state : used) {
+        store(load(state.total), result);
+        result[kLanes] = state.peak;
+        result += BlockResults::kHeader;
+        for (int i = 0; i < size; i += kLanes, result += kLanes) store(load(state.sums + i), result);
       }
-    }
-    for (int i = 0; i < count; ++i) {
-      const Floats inverse = splat(1 / hn::ReduceSum(kFloats, load(states[i].total)));
-      for (int c = 0; c < size; c += kLanes) store(hn::Mul(load(states[i].sums + c), inverse), task.queries[i].out + c);
     }
   }
 };
+
+void merge_blocks(const HeadQueries& task, const BlockResults& results) {
+  const int size = task.head.size;
+  QueryState states[HeadQueries::kMaxQueries];
+  const std::span used(states, task.queries.size());
+  for (QueryState& state : used) restart(state, size);
+  const float* result = results.data;
+  for (int block = results.first_block; block < results.end_block; ++block) {
+    for (QueryState& state : used) {
+      admit_block(splat(result[kLanes]), load(result), state);
+      result += BlockResults::kHeader;
+      for (int i = 0; i < size; i += kLanes, result += kLanes) state.add_block(i, load(result));
+    }
+  }
+  for (std::size_t i = 0; i < used.size(); ++i) write_output(states[i], size, task.queries[i].out);
+}
 
 struct ScoreOnly {
   template <class Pages>
   static void run(const HeadQueries& task) {
     const auto count = static_cast<int>(task.queries.size());
     QueryState states[HeadQueries::kMaxQueries];
-    for (int i = 0; i < count; ++i) Pages::prepare(task.queries[i].values, task.head.size, task.scale, states[i]);
+    prepare_queries<Pages>(task, task.scale, states);
     BlockScores scores;
     for (int first = 0; first < task.queries.back().end; first += kBlockKeys) {
       const KeyBlock block = key_block(task, first);
@@ -112,6 +187,7 @@ struct ForCacheType {
   template <class Kernel, class... Arguments>
   static void run(CacheType type, const Arguments&... arguments) {
     if (type == CacheType::int8) return Kernel::template run<BytePages<Dot>>(arguments...);
+    if (type == CacheType::k12v8) return Kernel::template run<ShortPages<Dot>>(arguments...);
     if (type == CacheType::f16) return Kernel::template run<FloatPages<hwy::float16_t>>(arguments...);
     Kernel::template run<FloatPages<float>>(arguments...);
   }
@@ -120,13 +196,16 @@ struct ForCacheType {
     run<Write>(head.type, key, value, head, page, slot);
   }
   static void attend(const HeadQueries& task) { run<Attend>(task.head.type, task); }
+  static void attend_blocks(const HeadQueries& task, const BlockResults& results) {
+    run<AttendBlocks>(task.head.type, task, results);
+  }
   static void score(const HeadQueries& task) { run<ScoreOnly>(task.head.type, task); }
 
-  static constexpr AttentionKernels kKernels{write, attend, score};
+  static constexpr AttentionKernels kKernels{write, attend, attend_blocks, merge_blocks, score};
 };
 
-AttentionKernels kernels(bool has_dot) {
-  return has_dot ? ForCacheType<FastDot>::kKernels : ForCacheType<PlainDot>::kKernels;
+AttentionKernels kernels(const Target& target) {
+  return target.has_dot ? ForCacheType<FastDot>::kKernels : ForCacheType<PlainDot>::kKernels;
 }
 
 }  // namespace

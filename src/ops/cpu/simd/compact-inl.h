@@ -14,12 +14,18 @@
 HWY_BEFORE_NAMESPACE();
 namespace myna::cpu::HWY_NAMESPACE {
 
+// Panels of codes are two vectors wide on x86, so that AVX-512 has registers for a tile's float sums as well as for its
+// integer ones. NEON's vectors are too short for that to pay.
+inline constexpr int kCodeVectors = HWY_ARCH_X86 ? 2 : 4;
+inline constexpr int kCodeWidth = kCodeVectors * kLanes;
+inline constexpr int kCodeLineBytes = kQuad * kCodeWidth;  // A quad, or a float, of each output.
+
 // One block of a panel. `vector` picks kLanes of its outputs.
 template <ElementType kType>
 struct CompactReader {
   static constexpr BlockForm kForm = packed_form(kType);
   static constexpr CompactBlock kFields{kForm};
-  static constexpr int kBytes = kFields.bytes * kTileWidth;
+  static constexpr int kBytes = kFields.bytes * kCodeWidth;
 
   // Loops unroll over a unit: the fewest inputs that are both whole chunks and whole groups.
   static constexpr int kUnit = std::max(kForm.group, CompactBlock::kChunk);
@@ -36,15 +42,14 @@ struct CompactReader {
   // `quad` counts from the unit's start. Unrolled callers make it a constant.
   HWY_INLINE Ints codes(int unit, int quad, int vector) const {
     const int chunk = unit * (kUnit / CompactBlock::kChunk) + quad / kChunkQuads;
-    const std::byte* low = block + (kFields.codes + chunk * kQuad * kForm.bits) * kTileWidth + vector * kVectorBytes;
+    const std::byte* low = block + (kFields.codes + chunk * kQuad * kForm.bits) * kCodeWidth + vector * kVectorBytes;
     const Ints low_bits = plane<kFields.low_bits, 0>(low, quad % kChunkQuads);
     if constexpr (kForm.has_levels) {
-      const hn::Repartition<std::int8_t, IntTag> bytes;
-      const auto levels =
-          hn::Xor(hn::LoadDup128(bytes, kForm.levels.data()), hn::Set(bytes, static_cast<std::int8_t>(kByteZero)));
+      const auto levels = hn::Xor(hn::LoadDup128(kSignedBytes, kForm.levels.data()),
+                                  hn::Set(kSignedBytes, static_cast<std::int8_t>(kByteZero)));
       return hn::TableLookupBytes(levels, low_bits);
     } else if constexpr (kFields.high_bits > 0) {
-      const std::byte* high = low + kQuad * kFields.low_bits * kTileWidth;
+      const std::byte* high = low + kQuad * kFields.low_bits * kCodeWidth;
       return hn::Or(low_bits, plane<kFields.high_bits, kFields.low_bits>(high, quad % kChunkQuads));
     } else {
       return low_bits;
@@ -53,10 +58,10 @@ struct CompactReader {
 
   HWY_INLINE Floats factor(int of_block, int of_groups, int group, int vector) const {
     using Half = std::conditional_t<kForm.bf16_scale, hwy::bfloat16_t, hwy::float16_t>;
-    const Floats value = load_as_floats<Half>(block + of_block * kTileWidth + vector * kLanes * 2);
+    const Floats value = load_as_floats<Half>(block + of_block * kCodeWidth + vector * kLanes * 2);
     if constexpr (kForm.groups() == 1) return value;
     const auto* small =
-        reinterpret_cast<const std::int8_t*>(block + (of_groups + group) * kTileWidth + vector * kLanes);
+        reinterpret_cast<const std::int8_t*>(block + (of_groups + group) * kCodeWidth + vector * kLanes);
     const Ints multiples = hn::PromoteTo(kInts, hn::LoadU(hn::Rebind<std::int8_t, IntTag>(), small));
     return hn::Mul(value, hn::ConvertTo(kFloats, multiples));
   }
@@ -65,7 +70,7 @@ struct CompactReader {
   template <int kBits, int kPlace>
   static HWY_INLINE Ints plane(const std::byte* first, int quad) {
     constexpr int kPerByte = 8 / kBits;
-    const Ints word = load_quads(first + quad / kPerByte * kQuad * kTileWidth);
+    const Ints word = load_quads(first + quad / kPerByte * kQuad * kCodeWidth);
     if constexpr (kBits == 8) return word;
     const int shift = quad % kPerByte * kBits - kPlace;
     const Ints moved = shift >= 0 ? hn::ShiftRightSame(word, shift) : hn::ShiftLeftSame(word, -shift);
@@ -100,6 +105,7 @@ HWY_INLINE void run_for_block_type(ElementType type, const Arguments&... argumen
   }
 }
 
+template <int kLaneInputs>
 struct Widen {
   template <ElementType kType>
   static HWY_NOINLINE void run(const std::byte* compact, int inputs, std::byte* wide) {
@@ -109,13 +115,22 @@ struct Widen {
       for (int unit = 0; unit < Reader::kUnits; ++unit) {
         MYNA_UNROLL for (int half = 0; half < Reader::kUnitGroups; ++half) {
           const int group = unit * Reader::kUnitGroups + half;
-          for (int v = 0; v < kTileVectors; ++v, wide += kVectorBytes)
+          for (int v = 0; v < kCodeVectors; ++v, wide += kVectorBytes)
             store_floats_as<float>(reader.scale(group, v), wide);
-          for (int v = 0; Reader::kForm.has_min && v < kTileVectors; ++v, wide += kVectorBytes) {
+          for (int v = 0; Reader::kForm.has_min && v < kCodeVectors; ++v, wide += kVectorBytes) {
             store_floats_as<float>(reader.min(group, v), wide);
           }
-          MYNA_UNROLL for (int quad = half * Reader::kGroupQuads; quad < (half + 1) * Reader::kGroupQuads; ++quad) {
-            for (int v = 0; v < kTileVectors; ++v, wide += kVectorBytes) store_quads(reader.codes(unit, quad, v), wide);
+          constexpr int kLaneQuads = kLaneInputs / kQuad;
+          MYNA_UNROLL for (int quad = half * Reader::kGroupQuads; quad < (half + 1) * Reader::kGroupQuads;
+                           quad += kLaneQuads) {
+            for (int v = 0; v < kCodeVectors; ++v, wide += kLaneQuads * kVectorBytes) {
+              if constexpr (kLaneQuads == 1) {
+                store_quads(reader.codes(unit, quad, v), wide);
+              } else {
+                hn::StoreInterleaved2(reader.codes(unit, quad, v), reader.codes(unit, quad + 1, v), kInts,
+                                      reinterpret_cast<std::int32_t*>(wide));
+              }
+            }
           }
         }
       }

@@ -100,7 +100,7 @@ LogitSummary summarize(const float* logits, const LogitQuery& query, const std::
   return summary;
 }
 
-LogitKernel kernel(bool /*has_dot*/) { return summarize; }
+LogitKernel kernel(const Target& /*target*/) { return summarize; }
 
 }  // namespace
 }  // namespace myna::cpu::HWY_NAMESPACE

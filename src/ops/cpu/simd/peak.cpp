@@ -56,8 +56,8 @@ double read_memory(const std::byte* data, std::size_t size) {
   return static_cast<double>(size);
 }
 
-PeakKernels kernels(bool has_dot) {
-  return {multiply_floats, has_dot ? multiply_bytes<FastDot> : multiply_bytes<PlainDot>, read_memory};
+PeakKernels kernels(const Target& target) {
+  return {multiply_floats, target.has_dot ? multiply_bytes<FastDot> : multiply_bytes<PlainDot>, read_memory};
 }
 
 }  // namespace

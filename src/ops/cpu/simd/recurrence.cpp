@@ -90,7 +90,7 @@ void delta_step(const DeltaStep& step, const DeltaRule& rule, float* state) {
     delta_columns<1>(step, rule, factors, first, rule.value_size - first, state);
 }
 
-RecurrenceKernels kernels(bool /*has_dot*/) { return {lstm_cell, causal_conv, delta_step}; }
+RecurrenceKernels kernels(const Target& /*target*/) { return {lstm_cell, causal_conv, delta_step}; }
 
 }  // namespace
 }  // namespace myna::cpu::HWY_NAMESPACE

@@ -3,12 +3,14 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/cpu/simd/rows.cpp"
 #include <hwy/foreach_target.h>
+// Highway's other headers must follow that one.
+#include <hwy/contrib/math/math-inl.h>
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
 
-#include "ops/cpu/simd/vectors-inl.h"
+#include "ops/cpu/simd/rounding-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace myna::cpu::HWY_NAMESPACE {
@@ -48,10 +50,10 @@ void from_floats(ElementType type, const float* from, int count, std::byte* to) 
   narrow_row<float>(from, count, to);
 }
 
-void quantize(const float* from, int count, const BlockForm& form, int max_code, std::byte* to) {
-  auto* group = reinterpret_cast<RowGroup*>(to + count);
-  for (int i = 0; i < count; i += form.group)
-    *group++ = round_to_bytes(from + i, form.group, max_code, form.zero, to + i);
+void quantize(const float* from, int count, const ByteRounding& given, std::byte* to) {
+  const ByteRounding rounding = given;  // Stores of bytes cannot change a local copy.
+  const int group_bytes = rounding.group_bytes();
+  for (int i = 0; i < count; i += rounding.group, to += group_bytes) round_group(from + i, rounding, to);
 }
 
 // The codes have a Euclidean length of about 2^15, so a product of two such rows cannot overflow 32 bits. Each is
@@ -125,9 +127,30 @@ void activate_input(const Prologue& prologue, const float* from, int count, floa
   }
 }
 
-void add(float* x, const float* addend, int count) {
+void add_scaled(float* x, const float* addend, float factor, int count) {
   for (int i = 0; i < count; i += kLanes)
-    store(hn::Add(load(x + i, count - i), load(addend + i, count - i)), x + i, count - i);
+    store(hn::MulAdd(load(addend + i, count - i), splat(factor), load(x + i, count - i)), x + i, count - i);
+}
+
+void scale(float* x, float factor, int count) {
+  for (int i = 0; i < count; i += kLanes) store(hn::Mul(load(x + i, count - i), splat(factor)), x + i, count - i);
+}
+
+float largest(const float* x, int count) {
+  Floats most = splat(0);
+  for (int i = 0; i < count; i += kLanes) {
+    const Floats values = load(x + i, count - i);
+    most = hn::IfThenElse(hn::Gt(values, most), values, most);  // NaN is passed over on every target.
+  }
+  return hn::ReduceMax(kFloats, most);
+}
+
+void log_power(const float* power, int count, float floor, const LogScale& scale, float* out) {
+  for (int i = 0; i < count; i += kLanes) {
+    const Floats values = load(power + i, count - i);
+    const Floats level = hn::Log(kFloats, hn::IfThenElse(hn::Gt(values, splat(floor)), values, splat(floor)));
+    store(hn::MulAdd(level, splat(scale.slope), splat(scale.offset)), out + i, count - i);
+  }
 }
 
 // One output row of a depthwise convolution, from kVectors vectors of channels that start at `first`.
@@ -215,9 +238,9 @@ void rotate(float* head, const float* angles, int count) {
   }
 }
 
-RowKernels kernels(bool /*has_dot*/) {
-  return {to_floats, from_floats, quantize, round_to_shorts, activate_input, add,
-          sum_taps,  normalize,   softmax,  power,           rotate};
+RowKernels kernels(const Target& /*target*/) {
+  return {to_floats, from_floats, quantize, round_to_shorts, activate_input, add_scaled, scale,
+          largest,   log_power,   sum_taps, normalize,       softmax,        power,      rotate};
 }
 
 }  // namespace

@@ -133,7 +133,7 @@ void attend(const UnpagedHead& head) {
   multiply({scores.data, 1, scores.stride, values, inverses, head.out});
 }
 
-UnpagedHeadKernel kernel(bool /*has_dot*/) { return attend; }
+UnpagedHeadKernel kernel(const Target& /*target*/) { return attend; }
 
 }  // namespace
 }  // namespace myna::cpu::HWY_NAMESPACE

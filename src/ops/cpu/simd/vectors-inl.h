@@ -27,6 +27,9 @@ using Ints = hn::Vec<IntTag>;  // Also a quad of bytes in each lane.
 
 inline constexpr FloatTag kFloats;
 inline constexpr IntTag kInts;
+inline constexpr hn::Repartition<std::int16_t, IntTag> kShorts;
+inline constexpr hn::Repartition<std::int8_t, IntTag> kSignedBytes;
+inline constexpr hn::Repartition<std::uint8_t, IntTag> kUnsignedBytes;
 inline constexpr int kLanes = hn::MaxLanes(kFloats);
 inline constexpr int kVectorBytes = 4 * kLanes;
 
@@ -42,6 +45,11 @@ HWY_INLINE void run_tile(int rows, const Arguments&... arguments) {
     if (rows < kRows) return run_tile<Kernel, kRows - 1>(rows, arguments...);
   }
   Kernel::template run<kRows>(arguments...);
+}
+
+template <int kRows, int kVectors>
+HWY_INLINE void clear(Ints (&dots)[kRows][kVectors]) {
+  MYNA_UNROLL for (int r = 0; r < kRows; ++r) { MYNA_UNROLL for (Ints& dot : dots[r]) dot = hn::Zero(kInts); }
 }
 
 // Loads and stores. Those with a count touch only that many lanes, if it is less than all.
@@ -65,6 +73,12 @@ HWY_INLINE Ints load_quads(const std::byte* from) {
 
 HWY_INLINE void store_quads(Ints quads, std::byte* to) {
   hn::StoreU(quads, kInts, reinterpret_cast<std::int32_t*>(to));
+}
+
+HWY_INLINE Floats splat_float(const std::byte* from) {
+  float value = 0;
+  std::memcpy(&value, from, sizeof value);
+  return splat(value);
 }
 
 HWY_INLINE Ints splat_quad(const std::byte* from) {
@@ -94,6 +108,7 @@ HWY_INLINE void store_floats_as(Floats values, std::byte* to) {
   }
 }
 
+HWY_INLINE void prefetch_to_l1(const std::byte* address) { __builtin_prefetch(address, 0, 3); }
 HWY_INLINE void prefetch_to_l2(const std::byte* address) { __builtin_prefetch(address, 0, 2); }
 
 HWY_INLINE void prefetch_range(const std::byte* first, std::size_t bytes) {
@@ -109,81 +124,89 @@ HWY_INLINE void store_low_bytes(Floats biased, std::byte* to) {
   hn::StoreU(hn::TruncateTo(bytes, words), bytes, reinterpret_cast<std::uint8_t*>(to));
 }
 
-// The step that takes the largest of `count` values to `max_code`. Never zero, so that it can be inverted.
-HWY_INLINE float rounding_step(const float* values, int count, int max_code) {
-  Floats largest = splat(1e-20F);
-  for (int i = 0; i < count; i += kLanes) largest = hn::Max(largest, hn::Abs(load(values + i)));
-  return hn::ReduceMax(kFloats, largest) * (1 / static_cast<float>(max_code));
-}
-
-// Writes a signed byte for each value. `zero` is that of the codes they will multiply.
-HWY_INLINE RowGroup round_to_bytes(const float* values, int count, int max_code, int zero, std::byte* codes) {
-  const float step = rounding_step(values, count, max_code);
-  const Floats inverse = splat(1 / step);
-  Ints sums = hn::Zero(kInts);
-  for (int i = 0; i < count; i += kLanes) {
-    const Floats biased = hn::MulAdd(load(values + i), inverse, splat(kRoundingBias));
-    store_low_bytes(biased, codes + i);
-    sums = hn::Add(sums, hn::BitCast(kInts, biased));
-  }
-  const auto sum = static_cast<std::int16_t>(hn::ReduceSum(kInts, sums));  // The bias lies in the upper halves.
-  return {.scale = step, .start = -zero * sum, .sum = step * static_cast<float>(sum)};
+// Keeps the compiler from regrouping a chain of integer additions, which would spill their terms from the registers.
+HWY_INLINE Ints in_order(Ints sums) {
+  auto raw = sums.raw;
+#if HWY_ARCH_X86
+  asm volatile("" : "+v"(raw));
+#endif
+  return Ints{raw};
 }
 
 // Integer products. `add` sums each lane's four products of bytes into it, and on x86 the first bytes are unsigned.
-// `add_shorts` does the same for two signed products of 16 bits.
+// `add_shorts` does the same for two signed products of 16 bits. `extend_run` is a cheaper `add` for the sums of a
+// run (see ByteRounding), which `end_run` turns into 32 bits.
 
 struct PlainDot {
-  // x86 sums pairs of products in 16 bits, which holds 255 x 64 or 127 x 127 twice.
-  static constexpr int kMaxSigned = HWY_ARCH_X86 ? 64 : 127;  // Against a whole byte.
-  static constexpr int kMaxUnsigned = 127;
+  static constexpr bool kSumsInHalves = HWY_ARCH_X86;
+  static constexpr int kLaneInputs = kQuad;
+  static constexpr int kMaxUnsigned = 127;  // x86 sums pairs of products in 16 bits, which holds 127 x 127 twice.
   static constexpr int kRows = kTileVectors == 2 ? 4 : kTileRows;  // Its temporaries take registers from the tile.
 
-  static HWY_INLINE Ints add(Ints sums, Ints first, Ints second) {
-    const hn::Repartition<std::int8_t, IntTag> signed_bytes;
 #if HWY_ARCH_X86
-    const hn::Repartition<std::uint8_t, IntTag> bytes;
-    const hn::Repartition<std::int16_t, IntTag> shorts;
-    const auto pairs = hn::SatWidenMulPairwiseAdd(shorts, hn::BitCast(bytes, first), hn::BitCast(signed_bytes, second));
-    return hn::Add(sums, hn::WidenMulPairwiseAdd(kInts, pairs, hn::Set(shorts, 1)));
-#else
-    return hn::SumOfMulQuadAccumulate(kInts, hn::BitCast(signed_bytes, first), hn::BitCast(signed_bytes, second), sums);
-#endif
+  // The halves wrap around, and are right again once they hold the whole run.
+  static HWY_INLINE Ints extend_run(Ints sums, Ints first, Ints second) {
+    const auto pairs =
+        hn::SatWidenMulPairwiseAdd(kShorts, hn::BitCast(kUnsignedBytes, first), hn::BitCast(kSignedBytes, second));
+    return in_order(hn::BitCast(kInts, hn::Add(hn::BitCast(kShorts, sums), pairs)));
   }
 
+  static HWY_INLINE Ints end_run(Ints sums) {
+    return hn::WidenMulPairwiseAdd(kInts, hn::BitCast(kShorts, sums), hn::Set(kShorts, 1));
+  }
+
+  static HWY_INLINE Ints add(Ints sums, Ints first, Ints second) {
+    const auto pairs =
+        hn::SatWidenMulPairwiseAdd(kShorts, hn::BitCast(kUnsignedBytes, first), hn::BitCast(kSignedBytes, second));
+    return in_order(hn::Add(sums, end_run(hn::BitCast(kInts, pairs))));
+  }
+#else
+  static HWY_INLINE Ints add(Ints sums, Ints first, Ints second) {
+    return hn::SumOfMulQuadAccumulate(kInts, hn::BitCast(kSignedBytes, first), hn::BitCast(kSignedBytes, second), sums);
+  }
+
+  static HWY_INLINE Ints extend_run(Ints sums, Ints first, Ints second) { return add(sums, first, second); }
+  static HWY_INLINE Ints end_run(Ints sums) { return sums; }
+#endif
+
   static HWY_INLINE Ints add_shorts(Ints sums, Ints first, Ints second) {
-    const hn::Repartition<std::int16_t, IntTag> shorts;
-    return hn::Add(sums, hn::WidenMulPairwiseAdd(kInts, hn::BitCast(shorts, first), hn::BitCast(shorts, second)));
+    return in_order(
+        hn::Add(sums, hn::WidenMulPairwiseAdd(kInts, hn::BitCast(kShorts, first), hn::BitCast(kShorts, second))));
   }
 };
 
 #if HWY_TARGET == HWY_SSE2
 using FastDot = PlainDot;
 #else
-// In assembly, because Highway offers these only with larger instruction sets than they need.
+// In assembly, because Highway offers these only with larger instruction sets than they need. They are volatile
+// so that the compiler keeps their order, in which a tile fits the registers.
 struct FastDot {
-  static constexpr int kMaxSigned = 127;
+  static constexpr bool kSumsInHalves = false;
+  static constexpr int kLaneInputs = kQuad;
   static constexpr int kMaxUnsigned = HWY_ARCH_X86 ? 255 : 127;
   static constexpr int kRows = kTileRows;
 
   static HWY_INLINE Ints add(Ints sums, Ints first, Ints second) {
     auto raw = sums.raw;
 #if HWY_TARGET == HWY_AVX3
-    asm("vpdpbusd %2, %1, %0" : "+v"(raw) : "v"(first.raw), "v"(second.raw));
+    asm volatile("vpdpbusd %2, %1, %0" : "+v"(raw) : "v"(first.raw), "v"(second.raw));
 #elif HWY_TARGET == HWY_AVX2
-    asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(raw) : "x"(first.raw), "x"(second.raw));
+    asm volatile("%{vex%} vpdpbusd %2, %1, %0" : "+x"(raw) : "x"(first.raw), "x"(second.raw));
 #else
-    asm(".arch armv8.2-a+dotprod\n\tsdot %0.4s, %1.16b, %2.16b" : "+w"(raw) : "w"(first.raw), "w"(second.raw));
+    asm volatile(".arch armv8.2-a+dotprod\n\tsdot %0.4s, %1.16b, %2.16b" : "+w"(raw) : "w"(first.raw), "w"(second.raw));
 #endif
     return Ints{raw};
   }
 
+  static HWY_INLINE Ints extend_run(Ints sums, Ints first, Ints second) { return add(sums, first, second); }
+  static HWY_INLINE Ints end_run(Ints sums) { return sums; }
+
   static HWY_INLINE Ints add_shorts(Ints sums, Ints first, Ints second) {
     auto raw = sums.raw;
 #if HWY_TARGET == HWY_AVX3
-    asm("vpdpwssd %2, %1, %0" : "+v"(raw) : "v"(first.raw), "v"(second.raw));
+    asm volatile("vpdpwssd %2, %1, %0" : "+v"(raw) : "v"(first.raw), "v"(second.raw));
 #elif HWY_TARGET == HWY_AVX2
-    asm("%{vex%} vpdpwssd %2, %1, %0" : "+x"(raw) : "x"(first.raw), "x"(second.raw));
+    asm volatile("%{vex%} vpdpwssd %2, %1, %0" : "+x"(raw) : "x"(first.raw), "x"(second.raw));
 #else
     raw = PlainDot::add_shorts(sums, first, second).raw;
 #endif
@@ -191,29 +214,6 @@ struct FastDot {
   }
 };
 #endif
-
-enum class Unsigned : std::uint8_t { lanes, rows };  // Which operand is.
-
-// One step of a tile: adds a quad of each row times the quads of consecutive lanes.
-template <class Dot, Unsigned kUnsigned, int kRows, int kVectors>
-HWY_INLINE void add_quads(Ints (&dots)[kRows][kVectors], const Ints (&lanes)[kVectors], const std::byte* rows,
-                          std::size_t stride) {
-  MYNA_UNROLL for (int r = 0; r < kRows; ++r) {
-    const Ints row = splat_quad(rows + r * stride);
-    MYNA_UNROLL for (int v = 0; v < kVectors; ++v) {
-      dots[r][v] =
-          kUnsigned == Unsigned::lanes ? Dot::add(dots[r][v], lanes[v], row) : Dot::add(dots[r][v], row, lanes[v]);
-    }
-  }
-}
-
-template <class Dot, Unsigned kUnsigned, int kRows, int kVectors>
-HWY_INLINE void add_quads(Ints (&dots)[kRows][kVectors], const std::byte* line, const std::byte* rows,
-                          std::size_t stride) {
-  Ints lanes[kVectors];
-  MYNA_UNROLL for (int v = 0; v < kVectors; ++v) lanes[v] = load_quads(line + v * kVectorBytes);
-  add_quads<Dot, kUnsigned>(dots, lanes, rows, stride);
-}
 
 // Elementary functions
 

@@ -1,0 +1,60 @@
+#include "ops/cpu/product_tile.h"
+
+#include <algorithm>
+
+#include "ops/cpu/winograd.h"
+
+namespace myna::cpu {
+namespace {
+
+Tensor corner(Tensor x, int row, int column) {
+  return x.empty() ? x : Tensor{x.row(row) + column, x.rows - row, x.columns - column, x.stride};
+}
+
+void multiply_block(const Processor& processor, const PanelProduct& block) {
+  if (block.layout->has_bytes()) return processor.bytes.multiply(block);
+  if (suits_winograd(processor.target, block)) return multiply_by_winograd(block, processor.products);
+  processor.products.multiply(block);
+}
+
+// Multiplies all of the tile's rows by the panel that starts at `output`.
+void multiply_panel(const Processor& processor, const ProductTile& tile, const PreparedPart& part, const float* bias,
+                    const Epilogue& epilogue, int output) {
+  const Panels& panels = *part.panels;
+  const PanelLayout& layout = panels.layout;
+  const int column = panels.first_output + output;
+  const Tensor out = tile.product.out.slice_columns(column, std::min(layout.width, panels.outputs - output));
+  const int block = block_rows(part.rows.count, PanelProduct::kMaxRows);
+  for (int first = 0; first < part.rows.count; first += block) {
+    const int row = tile.first_row + first;
+    const int count = std::min(block, part.rows.count - first);
+    multiply_block(processor,
+                   {.rows = part.rows.slice(first, count),
+                    .layout = &layout,
+                    .panel = panels.panel(output / layout.width),
+                    .bias = bias != nullptr ? bias + column : nullptr,
+                    .epilogue = {epilogue.activation, corner(epilogue.gate, row, column),
+                                 corner(epilogue.residual, row, column), corner(epilogue.addend, row, column)},
+                    .out = out.slice_rows(row, count)});
+  }
+}
+
+}  // namespace
+
+void multiply_tile(const Processor& processor, const ProductTile& tile) {
+  const Product& product = tile.product;
+  const int end = std::min(tile.end_column, tile.part.panels->outputs);
+  const int width = tile.part.panels->layout.width;
+  Epilogue epilogue = product.epilogue;
+  if (tile.up.panels != nullptr) epilogue.gate = product.out;
+
+  // The gate is written to the output just before it is needed, so it is still in the cache.
+  int gated = tile.first_column;
+  for (int output = tile.first_column; output < end; output += width) {
+    for (; tile.up.panels != nullptr && gated < std::min(end, output + width); gated += tile.up.panels->layout.width)
+      multiply_panel(processor, tile, tile.up, product.up.bias, {}, gated);
+    multiply_panel(processor, tile, tile.part, product.layer.bias, epilogue, output);
+  }
+}
+
+}  // namespace myna::cpu

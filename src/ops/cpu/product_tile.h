@@ -1,0 +1,32 @@
+#pragma once
+
+#include "ops/cpu/product.h"
+
+namespace myna::cpu {
+
+// One part of a product's matrix, with the rows that it multiplies.
+struct PreparedPart {
+  const Panels* panels = nullptr;
+  PreparedRows rows;
+};
+
+// Some rows and columns of a product, which one thread computes. The columns count from the part's first output. They
+// start a panel in both parts, and may reach past the last.
+struct ProductTile {
+  const Product& product;
+  PreparedPart part;
+  PreparedPart up;  // If the product has a gate.
+  int first_row;
+  int first_column, end_column;
+};
+
+void multiply_tile(const Processor& processor, const ProductTile& tile);
+
+// The size of the fewest equal blocks of at most `most` rows whose number is a multiple of `multiple`. It is rounded up
+// to whole register tiles.
+inline int block_rows(int rows, int most, int multiple = 1) {
+  const int blocks = round_up(divide_up(rows, most), multiple);
+  return round_up(divide_up(rows, blocks), PanelProduct::kRowMultiple);
+}
+
+}  // namespace myna::cpu
