@@ -56,10 +56,10 @@ void quantize(const float* from, int count, const ByteRounding& given, std::byte
   for (int i = 0; i < count; i += rounding.group, to += group_bytes) round_group(from + i, rounding, to);
 }
 
-// The codes have a Euclidean length of about 2^15, so a product of two such rows cannot overflow 32 bits. Each is
-// below 2^14, so that Winograd's product can add two of them.
+// The codes have a Euclidean length below the root of 2^31, so a product of two such rows cannot overflow 32 bits.
+// Each is below 2^14, so that Winograd's product can add two of them.
 void round_to_shorts(const float* from, int count, std::byte* to) {
-  constexpr float kLength = 32000;
+  constexpr float kLength = 46000;
   constexpr float kLargestCode = 16383;
   constexpr int kChains = 4;  // Independent sums, which hide each other's latency.
   Floats squares[kChains];
