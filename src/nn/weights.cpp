@@ -237,15 +237,16 @@ std::shared_ptr<const LowRank> Weights::low_rank(int in, const std::vector<Joine
 
 Linear Weights::conv1d(std::string_view name, const FilterShape& shape) const {
   const Weights layer = (*this)[name];
-  const std::vector<float> by_channel = layer.floats("weight", {shape.out, shape.in, shape.taps});
-  std::vector<float> by_tap(by_channel.size());
+  std::vector<float> rows = layer.floats("weight", {shape.out, shape.in, shape.taps});
   const int inputs = shape.in * shape.taps;
-  for (std::size_t row = 0; row < by_tap.size(); row += inputs) {
+  std::vector<float> by_channel(inputs);
+  for (auto row = rows.begin(); row != rows.end(); row += inputs) {
+    std::copy_n(row, inputs, by_channel.begin());
     for (int tap = 0; tap < shape.taps; ++tap) {
-      for (int i = 0; i < shape.in; ++i) by_tap[row + tap * shape.in + i] = by_channel[row + i * shape.taps + tap];
+      for (int i = 0; i < shape.in; ++i) row[tap * shape.in + i] = by_channel[i * shape.taps + tap];
     }
   }
-  return linear_of(by_tap, inputs,
+  return linear_of(rows, inputs,
                    shape.bias == Bias::present ? layer.floats("bias", {shape.out}) : std::vector<float>());
 }
 

@@ -56,6 +56,22 @@ struct ByteKernels {
   void (*widen_panel)(const PanelLayout& layout, const std::byte* compact, int inputs, std::byte* wide);
 };
 
+// How words of 4 bytes lie in a panel.
+struct WordLines {
+  int width;           // The rows whose words lie side by side in a line.
+  int lane_words;      // So many consecutive words of a row stay together.
+  std::uint32_t flip;  // These bits of each word are inverted.
+};
+
+struct PackingKernels {
+  static constexpr int kMaxWidth = 64;  // Of a panel.
+
+  // Transposes the first `words` words of each row.
+  void (*interleave_words)(PreparedRows rows, int words, WordLines lines, std::byte* to);
+  // Fills a compact panel. Each of `rows` is an output's blocks, as a file stores them.
+  void (*pack_blocks)(const PanelLayout& layout, std::span<const std::byte* const> rows, std::byte* panel);
+};
+
 struct Query {
   const float* values;
   float* out;
@@ -130,6 +146,7 @@ using LogitKernel = LogitSummary (*)(const float* logits, const LogitQuery& quer
 
 ProductKernels product_kernels(const Target& target);
 ByteKernels byte_kernels(const Target& target);
+PackingKernels packing_kernels(const Target& target);
 AttentionKernels attention_kernels(const Target& target);
 RowKernels row_kernels(const Target& target);
 RecurrenceKernels recurrence_kernels(const Target& target);

@@ -1,6 +1,7 @@
 #include "ops/cpu/panel_matrix.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "blocks/encode.h"
@@ -59,90 +60,6 @@ T read(const void* from) {
   return value;
 }
 
-// Writes the fields of one panel. Outputs past the matrix's last stay zero.
-struct PanelWriter {
-  // `offset` is in bytes for each output.
-  template <class T>
-  void put(std::size_t offset, int output, T value) const {
-    std::memcpy(panel + offset * width + output * sizeof value, &value, sizeof value);
-  }
-
-  std::byte* panel;
-  int width;
-};
-
-template <class Bits>
-void interleave(const PreparedRows& rows, int depth, PanelWriter writer) {
-  for (std::size_t offset = 0; offset < depth * sizeof(Bits); offset += sizeof(Bits)) {
-    for (int output = 0; output < rows.count; ++output)
-      writer.put(offset, output, read<Bits>(rows.row(output) + offset));
-  }
-}
-
-void interleave_shorts(const PreparedRows& rows, int depth, PanelWriter writer) {
-  for (int output = 0; output < rows.count; ++output) {
-    const auto tail = read<ShortTail>(rows.row(output) + short_codes_bytes(depth));
-    writer.put(offsetof(ShortTail, scale), output, tail.scale);
-    writer.put(offsetof(ShortTail, crossed), output, tail.crossed);
-  }
-  interleave<std::uint32_t>(rows, depth / 2, {writer.panel + writer.width * sizeof(ShortTail), writer.width});
-}
-
-void interleave_codes(const PreparedRows& rows, const PanelLayout& layout, PanelWriter writer) {
-  constexpr std::uint32_t kToUnsigned = kByteZero * 0x01010101U;
-  const ByteRounding rounding = weight_rounding(layout);
-  for (int first = 0; first < layout.depth; first += rounding.group) {
-    const PanelWriter group{writer.panel + layout.bytes(first), writer.width};
-    const std::size_t in_row = rounding.bytes(first);
-    for (int output = 0; output < rows.count; ++output)
-      group.put(0, output, read<RowGroup>(rows.row(output) + in_row).scale);
-    for (int i = 0; i < rounding.group; i += kQuad) {
-      const std::byte* from = rows.data + in_row + sizeof(RowGroup) + sizeof(std::int32_t) + i;
-      std::byte* to = group.panel + layout.width * sizeof(float) + layout.code_offset(0, i);
-      for (int output = 0; output < rows.count; ++output, from += rows.stride, to += layout.lane_inputs) {
-        const std::uint32_t quad = read<std::uint32_t>(from) ^ kToUnsigned;
-        std::memcpy(to, &quad, sizeof quad);
-      }
-    }
-  }
-}
-
-// Writes `bits` bits of each of a chunk's codes, from bit `shift` up.
-void put_plane(const std::uint8_t* codes, int bits, int shift, std::uint32_t flip, std::size_t offset, int output,
-               PanelWriter writer) {
-  const std::uint32_t mask = ((1U << bits) - 1) * 0x01010101U;
-  for (int word = 0; word < bits; ++word) {
-    std::uint32_t packed = 0;
-    for (int bit = 0; bit < 8; bit += bits, codes += kQuad)
-      packed |= ((read<std::uint32_t>(codes) >> shift) & mask) << bit;
-    writer.put(offset + word * sizeof packed, output, packed ^ flip);
-  }
-}
-
-void put_blocks(const std::byte* row, const PanelLayout& layout, int output, PanelWriter writer) {
-  const BlockForm form = layout.form;
-  const CompactBlock fields(form);
-  const std::uint32_t flip = form.bits == 8 ? (128 - kByteZero) * 0x01010101U : 0;
-  const int stored_bytes = traits(layout.type).block_bytes;
-  Block block;
-  for (int index = 0; index < layout.depth / form.length; ++index, row += stored_bytes) {
-    unpack_block(layout.type, row, block);
-    const int start = index * fields.bytes;
-    writer.put(start + fields.scale, output, block.scale);
-    if (form.has_min) writer.put(start + fields.min, output, block.min);
-    for (int group = 0; form.groups() > 1 && group < form.groups(); ++group) {
-      writer.put(start + fields.group_scales + group, output, block.group_scales[group]);
-      if (form.has_min) writer.put(start + fields.group_mins + group, output, block.group_mins[group]);
-    }
-    for (int first = 0; first < form.length; first += CompactBlock::kChunk) {
-      const int low = start + fields.codes + first * form.bits / 8;
-      put_plane(&block.codes[first], fields.low_bits, 0, flip, low, output, writer);
-      put_plane(&block.codes[first], fields.high_bits, fields.low_bits, 0, low + kQuad * fields.low_bits, output,
-                writer);
-    }
-  }
-}
-
 // Stored tensors of one type, as one list of rows.
 struct StackedRows {
   const std::byte* row(std::int64_t index) const {
@@ -166,31 +83,55 @@ void convert_row(Processor& processor, const PanelLayout& layout, const float* v
   }
 }
 
-void write_panel(const PanelLayout& layout, const PreparedRows& rows, PanelWriter writer) {
+// `row(output)` is where an output's blocks lie.
+template <class Row>
+void pack_blocks(const Processor& processor, const PanelLayout& layout, int outputs, const Row& row, std::byte* panel) {
+  std::array<const std::byte*, PackingKernels::kMaxWidth> rows{};
+  for (int output = 0; output < outputs; ++output) rows.at(output) = row(output);
+  processor.packing.pack_blocks(layout, std::span(rows).first(outputs), panel);
+}
+
+// Outputs past the matrix's last stay zero.
+void write_panel(const Processor& processor, const PanelLayout& layout, const PreparedRows& rows, std::byte* panel) {
+  // Appends `words` words of each row, from its byte `first`.
+  const auto append = [&](std::size_t first, int words, std::uint32_t flip = 0, int lane_words = 1) {
+    processor.packing.interleave_words({rows.data + first, rows.stride, rows.count}, words,
+                                       {layout.width, lane_words, flip}, panel);
+    panel += words * sizeof flip * layout.width;
+  };
   if (layout.kind == PanelKind::compact) {
-    for (int output = 0; output < rows.count; ++output) put_blocks(rows.row(output), layout, output, writer);
+    pack_blocks(processor, layout, rows.count, [&](int output) { return rows.row(output); }, panel);
   } else if (layout.kind == PanelKind::wide) {
-    interleave_codes(rows, layout, writer);
+    const ByteRounding rounding = weight_rounding(layout);
+    for (int first = 0; first < layout.depth; first += rounding.group) {
+      append(rounding.bytes(first) + offsetof(RowGroup, scale), 1);
+      const std::size_t codes = rounding.bytes(first) + sizeof(RowGroup) + sizeof(std::int32_t);
+      append(codes, rounding.group / kQuad, kByteZero * 0x01010101U, layout.lane_inputs / kQuad);
+    }
   } else if (layout.kind == PanelKind::shorts) {
-    interleave_shorts(rows, layout.depth, writer);
+    append(short_codes_bytes(layout.depth), sizeof(ShortTail) / sizeof(std::uint32_t));
+    append(0, layout.depth / 2);
   } else if (layout.kind == PanelKind::pairs) {
-    interleave<std::uint32_t>(rows, layout.depth / 2, writer);
+    append(0, layout.depth / 2);
   } else if (layout.type == ElementType::f32) {
-    interleave<std::uint32_t>(rows, layout.depth, writer);
+    append(0, layout.depth);
   } else {
-    interleave<std::uint16_t>(rows, layout.depth, writer);
+    constexpr std::size_t kHalf = sizeof(std::uint16_t);
+    for (int input = 0; input < layout.depth; ++input, panel += layout.width * kHalf) {
+      for (int output = 0; output < rows.count; ++output)
+        std::memcpy(panel + output * kHalf, rows.row(output) + input * kHalf, kHalf);
+    }
   }
 }
 
 void pack_panel(Processor& processor, StackedRows source, const Panels& panels, int index, int thread) {
   const PanelLayout& layout = panels.layout;
-  const PanelWriter writer{panels.panel(index), layout.width};
   const int first = index * layout.width;
   const int outputs = std::min(layout.width, panels.outputs - first);
   const ElementType stored = source.parts.front().type;
   if (layout.kind == PanelKind::compact && is_quantized(stored)) {
-    for (int output = 0; output < outputs; ++output) put_blocks(source.row(first + output), layout, output, writer);
-    return;
+    return pack_blocks(
+        processor, layout, outputs, [&](int output) { return source.row(first + output); }, panels.panel(index));
   }
 
   const auto inputs = static_cast<int>(source.parts.front().columns());
@@ -205,7 +146,7 @@ void pack_panel(Processor& processor, StackedRows source, const Panels& panels, 
     }
     convert_row(processor, layout, values, processor.prepared.at(thread) + output * rows.stride);
   }
-  write_panel(layout, rows, writer);
+  write_panel(processor, layout, rows, panels.panel(index));
 }
 
 // Releases the source as it goes, so that a large tensor is never resident twice.

@@ -52,6 +52,7 @@ struct Processor {
   Target target;
   ProductKernels products = product_kernels(target);
   ByteKernels bytes = byte_kernels(target);
+  PackingKernels packing = packing_kernels(target);
   AttentionKernels attention = attention_kernels(target);
   RowKernels rows = row_kernels(target);
   RecurrenceKernels recurrence = recurrence_kernels(target);

@@ -6,7 +6,10 @@ namespace myna {
 
 std::vector<float> divided_by_usage(std::vector<float> sums, std::span<const float> usage) {
   const std::size_t width = sums.size() / usage.size();
-  for (std::size_t i = 0; i < sums.size(); ++i) sums[i] /= std::max(usage[i / width], 1e-5F);
+  for (std::size_t entry = 0; entry < usage.size(); ++entry) {
+    const float count = std::max(usage[entry], 1e-5F);
+    for (float& sum : std::span(sums).subspan(entry * width, width)) sum /= count;
+  }
   return sums;
 }
 
@@ -21,7 +24,10 @@ Linear scaled_linear(const Weights& weights, std::string_view name, const Linear
   std::vector<float> rows = weights[name].floats("weight", {shape.out, shape.in});
   std::vector<float> bias;
   if (shape.bias == Bias::present) bias = weights[name].floats("bias", {shape.out});
-  for (std::size_t i = 0; i < rows.size(); ++i) rows[i] *= factors[i / shape.in];
+  for (std::size_t out = 0; out < factors.size(); ++out) {
+    const float factor = factors[out];
+    for (float& weight : std::span(rows).subspan(out * shape.in, shape.in)) weight *= factor;
+  }
   for (std::size_t i = 0; i < bias.size(); ++i) bias[i] *= factors[i];
   return weights.linear_of(rows, shape.in, bias);
 }
