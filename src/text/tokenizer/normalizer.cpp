@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/ascii.h"
 #include "text/utf8.h"
 
 namespace myna {
@@ -89,24 +90,42 @@ CodePoints in_lower_case(const CodePoints& text) {
   return result;
 }
 
-}  // namespace
-
-std::string Normalizer::operator()(std::string_view text) const {
-  if (*this == Normalizer{}) return valid_utf8(text);
-  // Every Unicode form leaves ASCII as it is.
-  const auto is_ascii = [](unsigned char byte) { return byte < 0x80; };
-  if (*this == Normalizer{.form = form} && std::ranges::all_of(text, is_ascii)) return std::string(text);
+// Takes any text through the steps, one after the other.
+std::string normalize_in_full(const Normalizer& steps, std::string_view text) {
   const std::u32string original = code_points(text);
   CodePoints letters(original.begin(), original.end());
-  if (drops_controls) std::erase_if(letters, is_control);
-  if (spaces_ideographs) letters = with_spaced_ideographs(letters);
-  if (form != UnicodeForm::any) letters = in_form(letters, form);
-  if (strips_accents) {
+  if (steps.drops_controls) std::erase_if(letters, is_control);
+  if (steps.spaces_ideographs) letters = with_spaced_ideographs(letters);
+  if (steps.form != UnicodeForm::any) letters = in_form(letters, steps.form);
+  if (steps.strips_accents) {
     letters = in_form(letters, UnicodeForm::nfd);
     std::erase_if(letters, is_accent);
   }
-  if (lowers_case) letters = in_lower_case(letters);
+  if (steps.lowers_case) letters = in_lower_case(letters);
   return to_utf8(std::u32string(letters.begin(), letters.end()));
+}
+
+// No step drops such a character, or joins it to what comes before it. So a text can be cut there.
+bool is_plain(char byte) { return (byte >= ' ' && byte <= '~') || byte == '\n' || byte == '\t' || byte == '\r'; }
+
+}  // namespace
+
+// Most characters of most texts are plain, and at most change their case. Only what lies between them is looked up.
+std::string Normalizer::operator()(std::string_view text) const {
+  constexpr std::ptrdiff_t kShortestRun = 8;  // Fewer plain characters save less than a cut costs.
+  std::string normal;
+  normal.reserve(text.size());
+  const auto* const end = text.end();
+  for (const auto* at = text.begin(); at != end;) {
+    const auto* other = std::find_if_not(at, end, is_plain);
+    if (other != at && other != end) --other;  // A mark may follow, and join it.
+    const std::string_view plain(at, other);
+    normal += lowers_case ? std::string_view(lower_case(plain)) : plain;
+    if (other == end) break;
+    at = std::search_n(other + 1, end, kShortestRun, true, [](char byte, bool) { return is_plain(byte); });
+    normal += *this == Normalizer{} ? valid_utf8({other, at}) : normalize_in_full(*this, {other, at});
+  }
+  return normal;
 }
 
 }  // namespace myna

@@ -45,6 +45,8 @@ bool is_end_marker(std::string_view spelling) {
       "<|fim_pad|>", "<fim_pad>", "<fim-pad>", "<|file_sep|>", "<|repo_name|>", "<|fim_repo|>", "<reponame>",  // Of a file.
   });
   // clang-format on
+  // A whole vocabulary is asked about, and this is quicker than a search.
+  if (!spelling.ends_with('>') && !spelling.starts_with('[')) return false;
   return std::ranges::find(kMarkers, spelling) != kMarkers.end();
 }
 

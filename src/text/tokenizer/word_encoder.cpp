@@ -16,6 +16,36 @@ std::string_view bytes_between(std::string_view word, int begin, int end) { retu
 
 int character_length(unsigned char first_byte) { return std::max(1, std::countl_one(first_byte)); }
 
+// Remembers where the tokens of a text's words lie among its ids, since most words come again. Each word has one slot,
+// which it takes from any other, so no choice of words can make a look-up slow.
+class RecentWords {
+ public:
+  explicit RecentWords(std::size_t text_bytes) : slots_(std::bit_ceil(std::min(text_bytes / 8, kMaxSlots))) {}
+
+  // Appends the word's tokens to `ids`: the same as last time, or else by calling `encode`.
+  template <class Encode>
+  void append(std::string_view word, std::vector<int>& ids, const Encode& encode) {
+    Slot& slot = slots_[std::hash<std::string_view>()(word) & (slots_.size() - 1)];
+    if (slot.word == word) {
+      for (std::size_t at = slot.begin; at < slot.end; ++at) ids.push_back(ids[at]);
+      return;
+    }
+    const std::size_t begin = ids.size();
+    encode();
+    slot = {word, begin, ids.size()};
+  }
+
+ private:
+  static constexpr std::size_t kMaxSlots = 1 << 14;
+
+  struct Slot {
+    std::string_view word;
+    std::size_t begin = 0, end = 0;
+  };
+
+  std::vector<Slot> slots_;
+};
+
 }  // namespace
 
 WordEncoder::WordEncoder(const TokenizerSpec& spec)
@@ -44,20 +74,24 @@ WordEncoder::WordEncoder(const TokenizerSpec& spec)
 }
 
 void WordEncoder::append(std::span<const std::string_view> words, std::vector<int>& ids) const {
+  if (words.empty()) return;
   SymbolMerger merger;
   std::vector<Symbol> symbols;
+  RecentWords recent(words.back().end() - words.front().begin());
   for (const std::string_view word : words) {
     if (spec_.algorithm == Algorithm::word_piece) {
-      append_word_pieces(word, ids);
+      recent.append(word, ids, [&] { append_word_pieces(word, ids); });
     } else if (const int id = spec_.prefers_whole_words ? index_.id_of(word) : kNoToken; id != kNoToken) {
       ids.push_back(id);
     } else {
       for (std::string_view rest = word; !rest.empty();) {
         const std::string_view part = rest.substr(0, independent_length(rest));
         rest.remove_prefix(part.size());
-        cut_into_symbols(part, symbols);
-        merger.merge(symbols, [&](Symbol left, Symbol right) { return merge_of(part, left, right); });
-        append_symbols(part, symbols, ids);
+        recent.append(part, ids, [&] {
+          cut_into_symbols(part, symbols);
+          merger.merge(symbols, [&](Symbol left, Symbol right) { return merge_of(part, left, right); });
+          append_symbols(part, symbols, ids);
+        });
       }
     }
   }

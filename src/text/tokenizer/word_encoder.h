@@ -20,7 +20,7 @@ class WordEncoder {
   // `spec` outlives the encoder.
   explicit WordEncoder(const TokenizerSpec& spec);
 
-  // Each word is valid UTF-8.
+  // The words are consecutive parts of one text, and each is valid UTF-8.
   void append(std::span<const std::string_view> words, std::vector<int>& ids) const;
 
   int id_of(std::string_view piece) const;

@@ -129,6 +129,23 @@ TEST(GgufTokenizer, AnyTextComesBackAndLiteralRangesAddNoCuts) {
   }
 }
 
+// There are more words than the encoder can remember, so they take each other's places.
+TEST(GgufTokenizer, AWordHasTheSameTokensAloneAsInALongText) {
+  std::mt19937 random(4);
+  for (const Metadata& metadata : {byte_level(), word_piece()}) {
+    const Tokenizer tokenizer = load(metadata);
+    std::string text;
+    std::vector<int> expected;
+    for (int count = 0; count < 3000; ++count) {
+      std::string word = " ";
+      for (auto length = 1 + random() % 8; length > 0; --length) word += "aabc"[random() % 4];
+      text += word;
+      std::ranges::copy(tokenizer.encode(word), std::back_inserter(expected));
+    }
+    EXPECT_EQ(tokenizer.encode(text), expected);
+  }
+}
+
 TEST(GgufTokenizer, DescribesItsTokens) {
   Metadata metadata = byte_level({{"eos_token_id", 0}, {"eot_token_id", 5}, {"eom_token_id", -1}});
   metadata["tokenizer.chat_template"] = std::string("plain");
