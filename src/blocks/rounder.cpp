@@ -37,6 +37,17 @@ std::uint16_t shared_f16(float value) {
   return stored < 0x1p-14F && stored < std::abs(value) ? bits + 1 : bits;
 }
 
+MYNA_VECTORIZED void round_to_f16(Lanes& lanes) {
+#pragma omp simd
+  for (int lane = 0; lane < kLanes; ++lane) lanes[lane] = nearest_f16(lanes[lane]);
+}
+
+MYNA_VECTORIZED void round_to_multiples(Lanes& lanes, float unit, const Grid grid) {
+  const float inverse = inverse_or_zero(unit);
+#pragma omp simd
+  for (int lane = 0; lane < kLanes; ++lane) lanes[lane] = unit * grid.nearest_integer(lanes[lane] * inverse);
+}
+
 MYNA_VECTORIZED void nearest_codes(std::span<const float> values, const Fit fit, const Grid grid, int zero,
                                    std::uint8_t* codes) {
   const float inverse = inverse_or_zero(fit.scale);
@@ -52,20 +63,6 @@ MYNA_VECTORIZED void nearest_codes(std::span<const float> values, const Fit fit,
         wide[i] = zero + static_cast<int>(grid.nearest_integer((run[i] - fit.offset) * inverse));
     }
     std::ranges::copy(wide, codes + first);
-  }
-}
-
-// Moves each value by the errors of those before it, as the group's coupling says.
-MYNA_VECTORIZED void feed_errors_forward(const Group& group, const Fit fit, const Grid grid, float* moved) {
-  const int size = group.size();
-  const float inverse = inverse_or_zero(fit.scale);
-  std::ranges::copy(group.values, moved);
-  for (int i = 0; i < size; ++i) {
-    const auto level = static_cast<float>(grid.level(grid.nearest_index((moved[i] - fit.offset) * inverse)));
-    const float lost = group.values[i] - (fit.scale * level + fit.offset);
-    const float* shares = group.coupling + i * size;
-#pragma omp simd
-    for (int later = i + 1; later < size; ++later) moved[later] += shares[later] * lost;
   }
 }
 
@@ -113,44 +110,44 @@ Trials Rounder::neighbours(const Fit& ideal, const Block& block) const {
   const bool is_shared = form_.groups() > 1;
   const float scale_step = is_shared ? f16_to_float(block.scale) : ideal.scale * kFinestStep;
   const float offset_step = is_shared ? f16_to_float(block.min) : ideal.scale / 16;
-  const int scales = form_.has_min ? 4 : kLanes;
   Trials trials;
+  const auto spread = [&](int scales) {
+    for (int lane = 0; lane < kLanes; ++lane)
+      trials.scales[lane] = ideal.scale + scale_step * (static_cast<float>(2 * (lane % scales) - scales) + 1) / 2;
+  };
+  if (!form_.has_min) {
+    spread(kLanes);
+    trials.offsets.fill(0);
+    return trials;
+  }
+  constexpr int kSide = 4;  // Each of so many scales is tried with each of as many offsets.
+  spread(kSide);
   for (int lane = 0; lane < kLanes; ++lane) {
-    const int row = lane / scales;
-    trials.scales[lane] = ideal.scale + scale_step * (static_cast<float>(2 * (lane % scales) - scales) + 1) / 2;
-    trials.offsets[lane] = form_.has_min ? ideal.offset + offset_step * (static_cast<float>(row) - 1.5F) : 0;
+    const int row = lane / kSide;
+    trials.offsets[lane] = ideal.offset + offset_step * (static_cast<float>(row) - 1.5F);
   }
   return trials;
 }
 
 void Rounder::make_storable(Trials& trials, const Block& block) const {
   const auto snap = [&](Lanes& lanes, float unit) {
-    if (form_.groups() == 1) {
-      for (float& value : lanes) value = f16_to_float(saturated_f16(value));
-      return;
-    }
-    const Grid grid = scales_.grid();
-    const float inverse = inverse_or_zero(unit);
-    for (float& value : lanes) value = unit * grid.nearest_integer(value * inverse);
+    (form_.groups() == 1 ? round_to_f16(lanes) : round_to_multiples(lanes, unit, scales_.grid()));
   };
   snap(trials.scales, f16_to_float(block.scale));
   if (form_.has_min) snap(trials.offsets, -f16_to_float(block.min));
 }
 
 // Storing a fit coarsely, or feeding errors forward, changes which is best. So storable ones are tried as they are.
-Fit Rounder::choose_stored_fit(const Group& group, const Fit& ideal, const Block& block) const {
-  BestFit best;
-  const auto offer = [&](Trials&& trials) {
-    make_storable(trials, block);
-    trials.measure(group, values_.grid());
-    best.offer(trials);
-  };
-  offer(neighbours(ideal, block));
-  if (search_ >= ScaleSearch::wide) {
+Fit Rounder::choose_stored_fit(const Group& group, const Fit& ideal, const Block& block, std::span<float> moved) const {
+  std::array<Trials, kMaxBatches> all;
+  const auto batches = std::span(all).first(search_ >= ScaleSearch::wide ? 1 + values_.batches() : 1);
+  batches[0] = neighbours(ideal, block);
+  if (batches.size() > 1) {
     const Fitter::Extent extent = values_.extent(group.values);
-    for (int batch = 0; batch < values_.batches(); ++batch) offer(values_.starts(batch, extent));
+    for (int batch = 0; batch < values_.batches(); ++batch) batches[1 + batch] = values_.starts(batch, extent);
   }
-  return best.fit;
+  for (Trials& trials : batches) make_storable(trials, block);
+  return best_as_rounded(group, values_.grid(), batches, moved);
 }
 
 // Returns the fit as a decoder will see it.
@@ -189,8 +186,7 @@ void Rounder::choose_shared_scales(const Group& whole, Block& block) const {
 }
 
 void Rounder::round_group(const Group& group, int index, Block& block, std::span<float> rounded) const {
-  const Fit fit = store(choose_stored_fit(group, values_.fit(group), block), index, block);
-  feed_errors_forward(group, fit, values_.grid(), rounded.data());
+  const Fit fit = store(choose_stored_fit(group, values_.fit(group), block, rounded), index, block);
   set_codes({.values = rounded}, fit, index, block);
   for (int i = 0; i < form_.group; ++i) {
     const int code = block.codes[index * form_.group + i];

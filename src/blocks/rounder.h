@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <cstdint>
 #include <span>
@@ -18,6 +19,14 @@ inline float within_range(float value) { return std::min(std::max(value, -kLarge
 // A factor of a value's weight, given its row's variance. It does not follow from the error of the layer's output, but
 // models lose less when their large weights are kept well.
 inline float emphasis(float value, float variance) { return std::sqrt(1 + value * value * (1 / (variance + kTiny))); }
+
+// The nearest finite F16, in a form that vectorises. The shift leaves a float's sum with only the bits that an F16 has.
+inline float nearest_f16(float value) {
+  const float magnitude = std::min(std::abs(value), 65504.0F);
+  const auto power = std::bit_cast<float>(std::bit_cast<std::uint32_t>(magnitude) & 0x7F800000U);
+  const float shift = std::max(power, 0x1p-14F) * 0x1p13F;
+  return std::copysign(magnitude + shift - shift, value);
+}
 
 // Turns values into one type's blocks. It never changes, so threads may share it.
 class Rounder {
@@ -38,7 +47,7 @@ class Rounder {
 
   Group group_of(const Group& whole, int index) const;
   Fits fit_groups(const Group& whole, Block& block) const;
-  Fit choose_stored_fit(const Group& group, const Fit& ideal, const Block& block) const;
+  Fit choose_stored_fit(const Group& group, const Fit& ideal, const Block& block, std::span<float> moved = {}) const;
   Trials neighbours(const Fit& ideal, const Block& block) const;
   void make_storable(Trials& trials, const Block& block) const;
   Fit store(const Fit& fit, int index, Block& block) const;

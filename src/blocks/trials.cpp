@@ -6,9 +6,21 @@
 namespace myna::blocks {
 namespace {
 
+// A group's values as each fit of a batch meets them, once the errors of the earlier ones have moved them.
+using MovedValues = std::array<Lanes, Block::kMaxLength>;
+
 template <bool kIq4>
 float nearest(const Grid& grid, float value) {
   return kIq4 ? Grid::nearest_iq4(value) : grid.nearest_integer(value);
+}
+
+template <int kBatches, class Body>
+void for_each_lane(const Body& body) {
+#pragma GCC unroll 8
+  for (int batch = 0; batch < kBatches; ++batch) {
+#pragma omp simd
+    for (int lane = 0; lane < kLanes; ++lane) body(batch, lane);
+  }
 }
 
 Lanes inverses_of(const Lanes& scales) {
@@ -18,34 +30,37 @@ Lanes inverses_of(const Lanes& scales) {
   return inverses;
 }
 
-template <bool kIq4>
-void measure_lanes(const Group& group, const Grid grid, Trials& trials) {
+// With a coupling, each value waits for the rounding of the one before it. Several batches at once fill that wait.
+template <bool kIq4, int kBatches>
+void measure_lanes(const Group& group, const Grid grid, Trials* batches, MovedValues* kept) {
+  using Wide = std::array<Lanes, kBatches>;
   const int size = group.size();
-  const Lanes inverses = inverses_of(trials.scales);
-  alignas(64) std::array<Lanes, Block::kMaxLength> moved;
-  for (int i = 0; i < size; ++i) moved[i].fill(group.values[i]);
-
-  Lanes errors{};
+  alignas(64) Wide scales, offsets, inverses, errors{};
+  for (int batch = 0; batch < kBatches; ++batch) {
+    scales[batch] = batches[batch].scales;
+    offsets[batch] = batches[batch].offsets;
+    inverses[batch] = inverses_of(scales[batch]);
+  }
+  alignas(64) std::array<Wide, Block::kMaxLength> lost;
   for (int i = 0; i < size; ++i) {
     const float value = group.values[i];
     const float weight = group.weights[i];
-    Lanes lost;
-#pragma omp simd
-    for (int lane = 0; lane < kLanes; ++lane) {
-      const float level = nearest<kIq4>(grid, (moved[i][lane] - trials.offsets[lane]) * inverses[lane]);
-      const float rounded = trials.scales[lane] * level + trials.offsets[lane];
-      const float miss = moved[i][lane] - rounded;
-      errors[lane] += weight * miss * miss;
-      lost[lane] = value - rounded;
+    alignas(64) Wide moved;
+    for_each_lane<kBatches>([&](int batch, int lane) { moved[batch][lane] = value; });
+    for (int earlier = 0; earlier < (group.coupling == nullptr ? 0 : i); ++earlier) {
+      const float share = group.coupling[earlier * size + i];
+      for_each_lane<kBatches>([&](int batch, int lane) { moved[batch][lane] += share * lost[earlier][batch][lane]; });
     }
-    if (group.coupling == nullptr) continue;
-    for (int later = i + 1; later < size; ++later) {
-      const float share = group.coupling[i * size + later];
-#pragma omp simd
-      for (int lane = 0; lane < kLanes; ++lane) moved[later][lane] += share * lost[lane];
-    }
+    for_each_lane<kBatches>([&](int batch, int lane) {
+      const float level = nearest<kIq4>(grid, (moved[batch][lane] - offsets[batch][lane]) * inverses[batch][lane]);
+      const float rounded = scales[batch][lane] * level + offsets[batch][lane];
+      const float miss = moved[batch][lane] - rounded;
+      errors[batch][lane] += weight * miss * miss;
+      lost[i][batch][lane] = value - rounded;
+      kept[batch][i][lane] = moved[batch][lane];
+    });
   }
-  trials.errors = errors;
+  for (int batch = 0; batch < kBatches; ++batch) batches[batch].errors = errors[batch];
 }
 
 // Weighted sums over a group, of the levels q and of the misses r, both in units of the scale. Working from the misses
@@ -115,8 +130,17 @@ void refit_scales_and_offsets(const Sums& sums, float highest_offset, Trials& tr
   }
 }
 
-MYNA_VECTORIZED void measure_trials(const Group& group, const Grid& grid, Trials& trials) {
-  (grid.is_iq4 ? measure_lanes<true>(group, grid, trials) : measure_lanes<false>(group, grid, trials));
+MYNA_VECTORIZED void measure_batches(const Group& group, const Grid& grid, std::span<Trials> batches,
+                                     MovedValues* moved) {
+  if (batches.size() == kMaxBatches) {
+    if (grid.is_iq4) return measure_lanes<true, kMaxBatches>(group, grid, batches.data(), moved);
+    return measure_lanes<false, kMaxBatches>(group, grid, batches.data(), moved);
+  }
+  for (Trials& batch : batches) {
+    (grid.is_iq4 ? measure_lanes<true, 1>(group, grid, &batch, moved)
+                 : measure_lanes<false, 1>(group, grid, &batch, moved));
+    ++moved;
+  }
 }
 
 MYNA_VECTORIZED void refine_trials(const Group& group, const Grid& grid, Offset offset, Trials& trials) {
@@ -143,14 +167,24 @@ MYNA_VECTORIZED int least_lane(const Lanes& errors) {
 
 }  // namespace
 
-void BestFit::offer(const Trials& trials) {
-  const int lane = least_lane(trials.errors);
-  if (!(trials.errors[lane] < error)) return;
-  fit = {trials.scales[lane], trials.offsets[lane]};
-  error = trials.errors[lane];
+bool BestFit::offer(const Trials& trials) {
+  const int least = least_lane(trials.errors);
+  if (!(trials.errors[least] < error)) return false;
+  *this = {{trials.scales[least], trials.offsets[least]}, trials.errors[least], least};
+  return true;
 }
 
-void Trials::measure(const Group& group, const Grid& grid) { measure_trials(group, grid, *this); }
+Fit best_as_rounded(const Group& group, const Grid& grid, std::span<Trials> batches, std::span<float> moved) {
+  alignas(64) std::array<MovedValues, kMaxBatches> all_moved;
+  measure_batches(group, grid, batches, all_moved.data());
+  BestFit best;
+  std::size_t winner = 0;
+  for (std::size_t batch = 0; batch < batches.size(); ++batch) {
+    if (best.offer(batches[batch])) winner = batch;
+  }
+  for (std::size_t i = 0; i < moved.size(); ++i) moved[i] = all_moved[winner][i][best.lane];
+  return best.fit;
+}
 
 void Trials::refine(const Group& group, const Grid& grid, Offset offset) { refine_trials(group, grid, offset, *this); }
 

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "blocks/block.h"
+#include "blocks/rounder.h"
 #include "blocks/sweep.h"
 #include "core/half.h"
 #include "support/files.h"
@@ -95,6 +96,54 @@ TEST(ExactScale, BeatsAFineScanOfWholeBlocks) {
 TEST(ExactScale, MayPutTheExtremeOnTheShorterSide) {
   const Floats values{1, -0.9F, 0.4F, -0.2F}, weights{1, 8, 8, 8};
   EXPECT_NEAR(blocks::exact_scale({values, weights}, {-4, 3}), 0.224859, 1e-6);
+}
+
+TEST(Trials, NearestF16AgreesWithTheConversionAroundEveryValue) {
+  constexpr std::uint16_t kLargest = 0x7BFF;
+  for (std::uint16_t bits = 0; bits < kLargest; ++bits) {
+    const float tie = (f16_to_float(bits) + f16_to_float(bits + 1)) / 2;
+    for (const float value : {f16_to_float(bits), std::nextafter(tie, 0.0F), tie, -tie, std::nextafter(tie, HUGE_VALF)})
+      ASSERT_EQ(blocks::nearest_f16(value), f16_to_float(float_to_f16(value))) << value;
+  }
+  EXPECT_EQ(blocks::nearest_f16(-1e30F), -65504);
+}
+
+// Rounds one value after the other, and returns the error. `moved` gets the values as each was when its turn came.
+double error_with_feedback(const blocks::Group& group, const Grid& grid, blocks::Fit fit, Floats& moved) {
+  moved.assign(group.values.begin(), group.values.end());
+  double error = 0;
+  for (int i = 0; i < group.size(); ++i) {
+    const int level = grid.level(grid.nearest_index((moved[i] - fit.offset) / fit.scale));
+    const float rounded = fit.scale * static_cast<float>(level) + fit.offset;
+    error += group.weights[i] * std::pow(moved[i] - rounded, 2);
+    for (int later = i + 1; later < group.size(); ++later)
+      moved[later] += group.coupling[i * group.size() + later] * (group.values[i] - rounded);
+  }
+  return error;
+}
+
+TEST(Trials, TheBestAsRoundedHasTheLeastErrorWithFeedback) {
+  std::mt19937 random(8);
+  for (int trial = 0; trial < 60; ++trial) {
+    const int size = trial % 2 == 0 ? 16 : 32;
+    const Grid grid = trial % 3 == 0 ? Grid::iq4() : Grid{-8, 7};
+    const Floats values = random_floats(random, size), weights = uneven_weights(random, size);
+    const Floats coupling = random_floats(random, size * size, 0.1F);
+    const blocks::Group group{values, weights, coupling.data()};
+    std::vector<blocks::Trials> batches(1 + trial % blocks::kMaxBatches);
+    double least = HUGE_VAL;
+    Floats expected, moved(size);
+    for (blocks::Trials& batch : batches) {
+      for (int lane = 0; lane < blocks::kLanes; ++lane) {
+        batch.scales[lane] = std::uniform_real_distribution<float>(1, 4)(random) / static_cast<float>(grid.highest);
+        batch.offsets[lane] = std::uniform_real_distribution<float>(-0.1F, 0.1F)(random);
+        least = std::min(least, error_with_feedback(group, grid, {batch.scales[lane], batch.offsets[lane]}, expected));
+      }
+    }
+    const blocks::Fit best = blocks::best_as_rounded(group, grid, batches, moved);
+    EXPECT_NEAR(error_with_feedback(group, grid, best, expected), least, 1e-4 * least);
+    EXPECT_THAT(moved, testing::Pointwise(testing::FloatNear(1e-5F), expected));
+  }
 }
 
 TEST(Encoding, PackingUndoesUnpacking) {

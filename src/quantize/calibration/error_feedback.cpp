@@ -9,15 +9,53 @@
 namespace myna {
 namespace {
 
+using blocks::kLanes;
+using blocks::Lanes;
 using blocks::within_range;
 
 constexpr int kPanelTurns = 128;
 constexpr int kTileValues = 1 << 21;
 
+// The coupling among `count` turns. It has zeros on and below its diagonal, so that loops can run over whole rows.
 std::vector<float> square_of(const FeedbackPlan& plan, int first, int count) {
   std::vector<float> square(count * count);
-  for (int j = 0; j < count; ++j) std::copy_n(plan.coupling_at(first + j, first), count, &square[j * count]);
+  for (int j = 0; j + 1 < count; ++j)
+    std::copy_n(plan.coupling_at(first + j, first + j + 1), count - j - 1, &square[j * count + j + 1]);
   return square;
+}
+
+// Turns a group's pushes from earlier groups into those that are left once its own earlier turns have made up for
+// theirs. `coupling` is the group's square.
+MYNA_VECTORIZED void settle_pushes(float* pushes, const float* coupling, int size) {
+  for (int first = 0; first < size; first += kLanes) {
+    Lanes run;
+    std::copy_n(pushes + first, kLanes, run.begin());
+    for (int j = 0; j < first + kLanes; ++j) {
+      const float push = j < first ? pushes[j] : run[j - first];
+#pragma omp simd
+      for (int lane = 0; lane < kLanes; ++lane) run[lane] -= push * coupling[j * size + first + lane];
+    }
+    std::ranges::copy(run, pushes + first);
+  }
+}
+
+// Adds each error times its row of `coupling` to the pushes. The rows lie `stride` apart.
+MYNA_VECTORIZED void pass_on(std::span<const float> errors, const float* coupling, int stride,
+                             std::span<float> pushes) {
+  for (std::size_t first = 0; first < pushes.size(); first += kLanes) {
+    Lanes run;
+    std::copy_n(&pushes[first], kLanes, run.begin());
+    for (std::size_t j = 0; j < errors.size(); ++j) {
+#pragma omp simd
+      for (int lane = 0; lane < kLanes; ++lane) run[lane] += errors[j] * coupling[j * stride + first + lane];
+    }
+    std::ranges::copy(run, &pushes[first]);
+  }
+}
+
+MYNA_VECTORIZED void emphasize(std::span<const float> values, float variance, const float* weights, float* out) {
+#pragma omp simd
+  for (std::size_t i = 0; i < values.size(); ++i) out[i] = weights[i] * blocks::emphasis(values[i], variance);
 }
 
 // A run of turns. Errors reach it from earlier panels by one large product, and pass within it row by row.
@@ -71,8 +109,10 @@ class MatrixRounder {
       });
       ops_.copy(ops_.upload(pushes, panel.count), errors.slice_columns(panel.first, panel.count));
     }
-    for (std::size_t i = 0; i < blocks_.size(); ++i)
-      pack_block(type_, blocks_[i], bytes + i * traits(type_).block_bytes);
+    pool_.for_each(rows, [&](int row, int /*thread*/) {
+      for (int first = 0; first < columns_; first += form_.length)
+        pack_block(type_, block_at(row, first), bytes + byte_count(type_, row * columns_ + first));
+    });
   }
 
  private:
@@ -100,12 +140,11 @@ class MatrixRounder {
     float* own = pushes + at;
 
     // The values that would cancel all earlier errors, were there no need to round them.
-    std::array<float, Block::kMaxLength> wanted, weights, rounded;
-    for (int j = 0; j < size; ++j) {
-      wanted[j] = within_range(values[columns[j]] + own[j]);
-      weights[j] = plan_.weights[panel.first + at + j] * blocks::emphasis(values[columns[j]], variances_[row]);
-      add_scaled(own + j + 1, coupling + j * size + j + 1, -own[j], size - j - 1);
-    }
+    std::array<float, Block::kMaxLength> original, wanted, weights, rounded;
+    for (int j = 0; j < size; ++j) original[j] = values[columns[j]];
+    settle_pushes(own, coupling, size);
+    for (int j = 0; j < size; ++j) wanted[j] = within_range(original[j] + own[j]);
+    emphasize(std::span(original).first(size), variances_[row], &plan_.weights[panel.first + at], weights.data());
 
     Block& block = block_at(row, columns[0]);
     const int index = columns[0] % form_.length / size;
@@ -114,11 +153,13 @@ class MatrixRounder {
 
     std::array<std::uint8_t, Block::kMaxLength> codes_by_turn;
     std::copy_n(&block.codes[index * size], size, codes_by_turn.begin());
+    const int block_start = columns[0] / form_.length * form_.length;
     for (int j = 0; j < size; ++j) {
-      block.codes[columns[j] % form_.length] = codes_by_turn[j];
-      own[j] = values[columns[j]] - rounded[j];
-      add_scaled(own + size, &panel.within[(at + j) * panel.count + at] + size, own[j], panel.count - at - size);
+      block.codes[columns[j] - block_start] = codes_by_turn[j];
+      own[j] = original[j] - rounded[j];
     }
+    pass_on({own, own + size}, &panel.within[at * panel.count + at] + size, panel.count,
+            {own + size, pushes + panel.count});
   }
 
   Ops& ops_;

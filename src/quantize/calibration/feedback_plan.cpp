@@ -4,6 +4,9 @@
 #include <cmath>
 #include <numeric>
 
+#include "blocks/grid.h"
+#include "core/transposed.h"
+
 namespace myna {
 namespace {
 
@@ -39,18 +42,22 @@ std::vector<float> damping_of(const Covariance& covariance) {
   return powers;
 }
 
-// Cholesky's method on the columns from `first` on, [rows, count], from which all earlier columns have been taken.
-// No pivot is truly below its damping, so a lower one is a rounding error.
-void factor_panel(std::vector<float>& panel, int count, std::span<const float> damping) {
-  std::vector<float> by_column(count * count);  // The top square, transposed.
-  for (int row = 0; row < std::ssize(panel) / count; ++row) {
-    float* values = &panel[row * count];
-    const int end = std::min(row + 1, count);
-    for (int k = 0; k < end; ++k) {
-      values[k] = k == row ? std::sqrt(std::max(values[k], damping[k])) : values[k] / by_column[k * count + k];
-      if (row < count) by_column[k * count + row] = values[k];
-      add_scaled(values + k + 1, &by_column[k * count + k] + 1, -values[k], end - k - 1);
+// Cholesky's method on the columns from `first` on, from which all earlier columns have been taken. `columns` is
+// [count, rows], so that the long loops run down a column. No pivot is truly below its damping, so a lower one is a
+// rounding error.
+MYNA_VECTORIZED void factor_panel(std::span<float> columns, int count, std::span<const float> damping) {
+  const std::size_t rows = columns.size() / count;
+  for (int k = 0; k < count; ++k) {
+    float* column = &columns[k * rows];
+    for (int j = 0; j < k; ++j) {
+      const float* earlier = &columns[j * rows];
+      const float share = earlier[k];
+#pragma omp simd
+      for (std::size_t row = k; row < rows; ++row) column[row] -= earlier[row] * share;
     }
+    const float pivot = column[k] = std::sqrt(std::max(column[k], damping[k]));
+#pragma omp simd
+    for (std::size_t row = k + 1; row < rows; ++row) column[row] /= pivot;
   }
 }
 
@@ -67,9 +74,9 @@ void factor(Ops& ops, std::vector<float>& matrix, int size, std::span<const floa
       ops.add_linear(below.slice_columns(first, count), below.slice_columns(0, first),
                      pack_rows(ops, done, first, Precision::f32));
     }
-    std::vector<float> panel = ops.download(below.slice_columns(first, count));
+    std::vector<float> panel = transposed(ops.download(below.slice_columns(first, count)), below.rows);
     factor_panel(panel, count, damping.subspan(first));
-    ops.copy(ops.upload(panel, count), below.slice_columns(first, count));
+    ops.copy(ops.upload(transposed(panel, count), count), below.slice_columns(first, count));
   }
   ops.download(all, matrix);
 }

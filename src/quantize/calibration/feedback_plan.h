@@ -24,8 +24,4 @@ struct FeedbackPlan {
   std::vector<float> coupling;  // M, [size, size]. Only what lies above the diagonal counts.
 };
 
-inline void add_scaled(float* to, const float* from, float factor, int count) {
-  for (int i = 0; i < count; ++i) to[i] += factor * from[i];
-}
-
 }  // namespace myna
