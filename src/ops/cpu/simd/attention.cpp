@@ -85,6 +85,14 @@ void attend_tile(const KeyBlock& block, int first_key, std::span<const Query> qu
   }
 }
 
+// Each block prefetches the next as it is read. The first is fetched in the order of its addresses, which memory serves
+// faster than the order in which the kernels read.
+void prefetch_first_block(const HeadQueries& task, int block) {
+  const int end = std::min((block + 1) * kBlockPages, divide_up(task.queries.back().end, kPageTokens));
+  for (int page = block * kBlockPages; page < end; ++page)
+    prefetch_range(task.head.page(task.pages[page]), task.head.page_bytes);
+}
+
 template <class Pages>
 void prepare_queries(const HeadQueries& task, float scale, QueryState* states) {
   for (const Query& query : task.queries) Pages::prepare(query.values, task.head.size, scale, *states++);
@@ -103,6 +111,7 @@ struct Attend {
   template <class Pages>
   static void run(const HeadQueries& task) {
     QueryState states[HeadQueries::kMaxQueries];
+    prefetch_first_block(task, task.queries.front().begin / kBlockKeys);
     prepare_queries<Pages>(task, task.scale * kLog2E, states);
     for (std::size_t i = 0; i < task.queries.size(); ++i) restart(states[i], task.head.size);
     for (int key = task.queries.front().begin / kBlockKeys * kBlockKeys; key < task.queries.back().end;
@@ -118,6 +127,7 @@ struct AttendBlocks {
   static void run(const HeadQueries& task, const BlockResults& results) {
     const int size = task.head.size;
     QueryState states[HeadQueries::kMaxQueries];
+    prefetch_first_block(task, results.first_block);
     prepare_queries<Pages>(task, task.scale * kLog2E, states);
     const std::span used(states, task.queries.size());
     float* result = results.data;

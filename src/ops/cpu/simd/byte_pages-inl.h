@@ -98,19 +98,19 @@ struct BytePages : IntegerPages {
   static HWY_INLINE Floats weigh(const KeyBlock& block, int count, Floats peak, int row, BlockScores& scores) {
     Floats total = splat(0);
     for (int first = 0; first < count; first += kTileWidth) {
-      Ints codes[kTileVectors];
+      Floats biased[kTileVectors];
       MYNA_UNROLL for (int v = 0; v < kTileVectors; ++v) {
         const unsigned key = first + v * kLanes;
-        codes[v] = hn::NearestInt(weight_of<WeightSeries>(scores.rows[row] + key, peak));
-        total = add_to_total(block, key, hn::ConvertTo(kFloats, codes[v]), total);
+        biased[v] = hn::Add(weight_of<WeightSeries>(scores.rows[row] + key, peak), splat(kRoundingBias));
+        total = add_to_total(block, key, hn::Sub(biased[v], splat(kRoundingBias)), total);
       }
       auto* to = reinterpret_cast<std::uint8_t*>(scores.codes[row] + first);
-      const auto shorts = hn::OrderedDemote2To(kShorts, codes[0], codes[1]);
+      const auto shorts = low_shorts(biased[0], biased[1]);
       if constexpr (kTileVectors == 2) {
         const hn::Half<decltype(kUnsignedBytes)> half;
         hn::StoreU(hn::DemoteTo(half, shorts), half, to);
       } else {
-        const auto later = hn::OrderedDemote2To(kShorts, codes[kTileVectors - 2], codes[kTileVectors - 1]);
+        const auto later = low_shorts(biased[kTileVectors - 2], biased[kTileVectors - 1]);
         hn::StoreU(hn::OrderedDemote2To(kUnsignedBytes, shorts, later), kUnsignedBytes, to);
       }
     }

@@ -136,14 +136,14 @@ struct ShortPages : IntegerPages {
   static HWY_INLINE Floats weigh(const KeyBlock& block, int count, Floats peak, int row, BlockScores& scores) {
     Floats total = splat(0);
     for (int first = 0; first < count; first += 2 * kLanes) {
-      Ints codes[2];
+      Floats biased[2];
       MYNA_UNROLL for (int v = 0; v < 2; ++v) {
         const unsigned key = first + v * kLanes;
         const Floats weights = weight_of<WeightSeries>(scores.rows[row] + key, peak);
-        codes[v] = hn::NearestInt(weights);
+        biased[v] = hn::Add(weights, splat(kRoundingBias));
         total = add_to_total(block, key, weights, total);
       }
-      store_quads(hn::BitCast(kInts, hn::OrderedDemote2To(kShorts, codes[0], codes[1])),
+      store_quads(hn::BitCast(kInts, low_shorts(biased[0], biased[1])),
                   scores.codes[row] + first * sizeof(std::int16_t));
     }
     return total;

@@ -108,7 +108,6 @@ HWY_INLINE void store_floats_as(Floats values, std::byte* to) {
   }
 }
 
-HWY_INLINE void prefetch_to_l1(const std::byte* address) { __builtin_prefetch(address, 0, 3); }
 HWY_INLINE void prefetch_to_l2(const std::byte* address) { __builtin_prefetch(address, 0, 2); }
 
 HWY_INLINE void prefetch_range(const std::byte* first, std::size_t bytes) {
@@ -117,6 +116,12 @@ HWY_INLINE void prefetch_range(const std::byte* first, std::size_t bytes) {
 
 // Rounding. Adding this to a small float leaves the nearest integer in its low bits.
 inline constexpr float kRoundingBias = 0x1.8p23F;
+
+HWY_INLINE auto low_shorts(Floats first, Floats second) {
+  const hn::RebindToUnsigned<IntTag> words;
+  const hn::Repartition<std::uint16_t, IntTag> shorts;
+  return hn::BitCast(kShorts, hn::OrderedTruncate2To(shorts, hn::BitCast(words, first), hn::BitCast(words, second)));
+}
 
 HWY_INLINE void store_low_bytes(Floats biased, std::byte* to) {
   const hn::Rebind<std::uint8_t, FloatTag> bytes;
