@@ -11,11 +11,10 @@
 #include "core/out_of_memory.h"
 #include "core/platform/cgroup.h"
 #include "core/platform/virtual_memory.h"
+#include "core/prefaulter.h"
 
 namespace myna {
 namespace {
-
-constexpr std::size_t kHugePage = std::size_t{2} << 20;
 
 // Huge pages save page faults while the block is filled, and TLB misses while it is read.
 Memory allocate_huge_pages(std::size_t bytes) {

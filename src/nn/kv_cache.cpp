@@ -11,6 +11,7 @@ namespace myna {
 KvCache::KvCache(Ops& ops, const CacheShape& shape)
     : memory_(ops.allocate(ops.cache_bytes(shape))),
       pages_{shape, memory_.get()},
+      prefaulter_({memory_.get(), ops.cache_bytes(shape)}),
       users_(shape.pages),
       free_(shape.pages) {
   std::iota(free_.begin(), free_.end(), 0);
@@ -27,6 +28,14 @@ std::shared_ptr<const RecurrentState> KvCache::new_state(Buffer values) {
       RecurrentState{std::move(values), static_cast<int>(place - states_.begin())});
   *place = state;
   return state;
+}
+
+// The lowest free pages are taken first, so the next ones lie among as many as will then be in use, or have been used.
+void KvCache::make_resident(const Ops& ops, int pages) {
+  if (pages <= 0 || ops.device().gpu) return;
+  CacheShape used = pages_.shape;
+  used.pages = std::min(used.pages, used.pages - free_pages() + pages);
+  prefaulter_.reach(ThreadPool(ops.device().host_threads), ops.cache_bytes(used));
 }
 
 int KvCache::take_page() {
@@ -64,6 +73,7 @@ int KvSequence::pages_needed(int tokens) const {
 }
 
 std::optional<CacheCopy> KvSequence::extend(Ops& ops, int tokens) {
+  cache_->make_resident(ops, pages_needed(tokens));
   std::optional<CacheCopy> copy;
   if (shares_open_page()) {
     copy = {.from = pages_.back(), .to = cache_->take_page()};

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "core/prefaulter.h"
 #include "ops/ops.h"
 
 namespace myna {
@@ -35,11 +36,13 @@ class KvCache {
  private:
   friend class KvSequence;
 
+  void make_resident(const Ops& ops, int pages);
   int take_page();
   void drop_page(int page);
 
   Memory memory_;
   CachePages pages_;
+  Prefaulter prefaulter_;
   std::vector<int> users_;  // By page.
   std::vector<int> free_;   // A heap that gives the lowest first, so that a sequence's pages tend to be neighbours.
   std::vector<std::weak_ptr<const RecurrentState>> states_;  // By number.

@@ -13,6 +13,7 @@
 #include "core/out_of_memory.h"
 #include "core/platform/cgroup.h"
 #include "core/platform/memory_file.h"
+#include "core/prefaulter.h"
 #include "core/shared_library.h"
 #include "support/files.h"
 
@@ -109,6 +110,19 @@ TEST(Files, StandardInputMayBeASocket) {
     std::_Exit(0);
   };
   EXPECT_EXIT(print_input(), testing::ExitedWithCode(0), "^sent$");
+}
+
+TEST(Prefaulter, NeverWritesToWhatItHasHandedOut) {
+  constexpr std::size_t kBytes = 5 * kHugePage + 100;
+  const Memory memory = allocate_host(kBytes);
+  const std::span block(memory.get(), kBytes);
+  Prefaulter prefaulter(block);
+  for (std::size_t used = 0; const std::size_t bytes : {std::size_t{1}, kHugePage + 1, 3 * kHugePage + 1, kBytes}) {
+    prefaulter.reach(ThreadPool(3), bytes);
+    std::ranges::fill(block.subspan(used, bytes - used), std::byte{1});
+    used = bytes;
+  }
+  EXPECT_EQ(std::ranges::count(block, std::byte{1}), kBytes);
 }
 
 }  // namespace

@@ -170,15 +170,20 @@ void pack_panels(Processor& processor, StackedRows rows, const Panels& panels, c
 void read_wide_row(const PanelLayout& layout, const std::byte* panel, int output, int inputs, float* values) {
   const BlockForm& form = layout.form;
   const std::size_t line = layout.width * sizeof(float);  // A scale, a min or a quad of every output.
-  for (int first = 0; first < inputs; first += form.group) {
-    const std::byte* group = panel + layout.bytes(first) + output * sizeof(float);
-    const auto scale = read<float>(group);
-    const float min = form.has_min ? read<float>(group + line) : 0;
-    const std::byte* codes = panel + layout.bytes(first) + (form.has_min ? 2 : 1) * line;
-    for (int i = 0; i < std::min(form.group, inputs - first); ++i) {
-      const auto code = static_cast<std::int8_t>(read<std::uint8_t>(codes + layout.code_offset(output, i)) - form.zero);
-      values[first + i] = scale * static_cast<float>(code) + min;
+  const std::size_t group_bytes = layout.bytes(form.group);
+  const int lane_step = layout.code_offset(0, layout.lane_inputs);
+  for (int first = 0; first < inputs; first += form.group, panel += group_bytes) {
+    const auto scale = read<float>(panel + output * sizeof(float));
+    const float min = form.has_min ? read<float>(panel + line + output * sizeof(float)) : 0;
+    const std::byte* lane = panel + (form.has_min ? 2 : 1) * line + output * layout.lane_inputs;
+    std::array<std::uint8_t, Block::kMaxLength> codes;
+    for (int i = 0; i < form.group; i += layout.lane_inputs, lane += lane_step) {
+      for (int quad = 0; quad < layout.lane_inputs; quad += kQuad) std::memcpy(&codes[i + quad], lane + quad, kQuad);
     }
+    std::transform(codes.begin(), codes.begin() + std::min(form.group, inputs - first), values + first,
+                   [&](std::uint8_t code) {
+                     return scale * static_cast<float>(static_cast<std::int8_t>(code - form.zero)) + min;
+                   });
   }
 }
 
@@ -209,16 +214,19 @@ void read_row(Processor& processor, const Panels& panels, int index, int inputs,
 
 }  // namespace
 
-Memory WeightMemory::allocate(std::size_t bytes) {
+Memory WeightMemory::allocate(const ThreadPool& threads, std::size_t bytes) {
   constexpr std::size_t kBlockBytes = std::size_t{64} << 20;
   bytes = round_up(bytes, kCacheLine);
+  // The threads that pack a large matrix each meet pages of their own anyway.
   if (bytes > kBlockBytes / 4) return allocate_host(bytes);
   Memory block = block_.lock();
   if (!block || used_ + bytes > kBlockBytes) {
     block_ = block = allocate_host(kBlockBytes);
     used_ = 0;
+    prefaulter_ = Prefaulter({block.get(), kBlockBytes});
   }
   used_ += bytes;
+  prefaulter_.reach(threads, used_);
   return {block, block.get() + used_ - bytes};
 }
 
@@ -232,7 +240,7 @@ std::shared_ptr<PackedMatrix> pack_matrix(Processor& processor, WeightMemory& me
     Panels panels{.layout = choose_layout(processor, type, source.precision, matrix->inputs),
                   .first_output = matrix->outputs};
     for (const StoredTensor& part : rows.parts) panels.outputs += static_cast<int>(part.rows());
-    panels.memory = memory.allocate(panels.count() * panels.layout.bytes(panels.layout.depth));
+    panels.memory = memory.allocate(processor.threads, panels.count() * panels.layout.bytes(panels.layout.depth));
     pack_panels(processor, rows, panels, source);
     matrix->outputs += panels.outputs;
     matrix->parts.push_back(std::move(panels));

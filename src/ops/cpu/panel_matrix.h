@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <vector>
 
+#include "core/prefaulter.h"
 #include "ops/cpu/processor.h"
 
 namespace myna::cpu {
@@ -31,11 +32,12 @@ struct PanelMatrix : PackedMatrix {
 // Puts weights side by side in large blocks, so that small matrices also get huge pages.
 class WeightMemory {
  public:
-  Memory allocate(std::size_t bytes);
+  Memory allocate(const ThreadPool& threads, std::size_t bytes);
 
  private:
   std::weak_ptr<std::byte> block_;  // Lives as long as any matrix in it.
   std::size_t used_ = 0;
+  Prefaulter prefaulter_;
 };
 
 // The odd cache line keeps the rows of a tile out of each other's cache sets.
