@@ -200,10 +200,11 @@ void read_row(Processor& processor, const Panels& panels, int index, int inputs,
     processor.rows.to_floats(layout.type, scratch, inputs, values);
   } else if (layout.kind == PanelKind::shorts) {
     const auto scale = read<float>(panel + output * sizeof(float));
-    for (int i = 0; i < inputs; ++i) {
-      const std::byte* pair = panel + layout.bytes(i / 2 * 2) + output * kQuad;
-      values[i] = scale * static_cast<float>(read<std::int16_t>(pair + i % 2 * sizeof(std::int16_t)));
-    }
+    const std::byte* pairs = panel + layout.bytes(0) + output * kQuad;
+    const std::size_t line = layout.width * kQuad;
+    for (int i = 0; i < layout.depth / 2; ++i) std::memcpy(scratch + i * kQuad, pairs + i * line, kQuad);
+    for (int i = 0; i < inputs; ++i)
+      values[i] = scale * static_cast<float>(read<std::int16_t>(scratch + i * sizeof(std::int16_t)));
   } else if (layout.kind == PanelKind::compact) {
     processor.bytes.widen_panel(layout, panel, inputs, scratch);
     read_wide_row(layout.widened(), scratch, output, inputs, values);

@@ -13,7 +13,7 @@ Tensor corner(Tensor x, int row, int column) {
 
 void multiply_block(const Processor& processor, const PanelProduct& block) {
   if (block.layout->has_bytes()) return processor.bytes.multiply(block);
-  if (suits_winograd(processor.target, block)) return multiply_by_winograd(block, processor.products);
+  if (suits_winograd(processor.target, block)) return multiply_by_winograd(block);
   processor.products.multiply(block);
 }
 

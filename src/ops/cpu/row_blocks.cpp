@@ -55,13 +55,18 @@ void multiply_block(const Processor& processor, const Product& product, RowRange
   }
 }
 
-// Calls body(block, thread) for blocks of `size` rows.
+// Calls body(block, thread) for blocks of up to `size` rows. They are as equal as whole tiles allow, and each thread
+// gets as many.
 template <class Body>
 void for_each_block(const Processor& processor, int rows, int size, std::int64_t streamed_bytes, const Body& body) {
-  const auto run = [&](int task, int thread) {
-    body(RowRange{task * size, std::min(size, rows - task * size)}, thread);
+  const std::int64_t tiles = divide_up(rows, PanelProduct::kRowMultiple);
+  const int blocks =
+      static_cast<int>(std::min<std::int64_t>(tiles, round_up(divide_up(rows, size), processor.threads.size())));
+  const auto start = [&](int task) {
+    return std::min(rows, static_cast<int>(task * tiles / blocks) * PanelProduct::kRowMultiple);
   };
-  processor.threads.for_each(divide_up(rows, size), run, streamed_bytes);
+  const auto run = [&](int task, int thread) { body(RowRange{start(task), start(task + 1) - start(task)}, thread); };
+  processor.threads.for_each(blocks, run, streamed_bytes);
 }
 
 }  // namespace

@@ -18,7 +18,7 @@ inline bool suits_winograd(const Target& target, const PanelProduct& product) {
          product.rows.taps == 1 && 2 * product.out.columns > layout.width;
 }
 
-// As `kernels.multiply` does, for a product that suits it.
-void multiply_by_winograd(const PanelProduct& product, const ProductKernels& kernels);
+// Does what ProductKernels::multiply does, for a product that suits it.
+void multiply_by_winograd(const PanelProduct& product);
 
 }  // namespace myna::cpu

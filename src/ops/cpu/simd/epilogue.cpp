@@ -55,6 +55,9 @@ template <Activation kActivation>
 HWY_NOINLINE void finish_rows(const PanelProduct& product, int first, int rows, const float* sums) {
   const int columns = product.out.columns;
   int column = 0;
+  // An activation is a long chain of dependent steps, so it takes several vectors at once to fill the processor.
+  for (; column + 4 * kLanes <= columns; column += 4 * kLanes)
+    finish_columns<kActivation, 4>(product, first, rows, column, kLanes, sums);
   for (; column + 2 * kLanes <= columns; column += 2 * kLanes)
     finish_columns<kActivation, 2>(product, first, rows, column, kLanes, sums);
   for (; column < columns; column += kLanes)
