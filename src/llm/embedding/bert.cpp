@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
 
 #include "core/error.h"
 #include "formats/excerpt.h"
@@ -98,9 +97,11 @@ void Bert::read_classifier(const Weights& weights, const std::string& file) {
   }
 }
 
-Tensor Bert::operator()(Ops& ops, const TokenBatch& batch) const {
+Tensor Bert::operator()(Ops& ops, const TokenBatch& batch, WantedTokens wanted) const {
   std::vector<int> positions;
+  std::vector<int> first_rows;
   for (const int length : batch.lengths) {
+    first_rows.push_back(static_cast<int>(positions.size()));
     for (int i = 0; i < length; ++i) positions.push_back(i);
   }
   std::vector<int> types = batch.types;
@@ -109,22 +110,28 @@ Tensor Bert::operator()(Ops& ops, const TokenBatch& batch) const {
   const Tensor embedded = ops.look_up(words_, ops.upload_table(batch.ids));
   ops.add(embedded, ops.gather_rows(positions_, ops.upload_table(positions)));
   ops.add(embedded, ops.gather_rows(types_, ops.upload_table(types)));
-  const Tensor x = ops.normalize(embedded, embedding_norm_);
+  Tensor x = ops.normalize(embedded, embedding_norm_);
   for (const Block& block : blocks_) {
     const ScratchScope scratch(ops);
     const auto [q, k, v] = ops.linear(x, block.qkv).split_columns<3>();
-    ops.add_linear(x, ops.attention(q, k, v, batch.lengths, attention_), block.attention_out);
-    const Tensor attended = ops.normalize(x, block.attention_norm);
+    Tensor mixed = ops.attention(q, k, v, batch.lengths, attention_);
+    Tensor sum = x;
+    if (wanted == WantedTokens::first_of_each_text && &block == &blocks_.back()) {
+      // After the last attention, no token affects another.
+      const Table<const int> firsts = ops.upload_table(first_rows);
+      mixed = ops.gather_rows(mixed, firsts);
+      sum = ops.gather_rows(x, firsts);
+      x = x.slice_rows(0, sum.rows);
+    }
+    ops.add_linear(sum, mixed, block.attention_out);
+    const Tensor attended = ops.normalize(sum, block.attention_norm);
     ops.add_linear(attended, ops.linear(attended, block.up, {.activation = activation_}), block.down);
     ops.normalize(attended, block.mlp_norm, x);
   }
   return x;
 }
 
-Tensor Bert::classify(Ops& ops, Tensor hidden, std::span<const int> lengths) const {
-  std::vector<int> first_rows(lengths.size());
-  std::exclusive_scan(lengths.begin(), lengths.end(), first_rows.begin(), 0);
-  const Tensor firsts = ops.gather_rows(hidden, ops.upload_table(first_rows));
+Tensor Bert::classify(Ops& ops, Tensor firsts) const {
   return ops.linear(ops.linear(firsts, classifier_->pooler, {.activation = Activation::tanh}), classifier_->out);
 }
 

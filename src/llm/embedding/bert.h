@@ -1,7 +1,7 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
-#include <span>
 #include <vector>
 
 #include "llm/models/checkpoint.h"
@@ -14,6 +14,8 @@ struct TokenBatch {
   std::vector<int> types;  // 1 in the second text of a pair.
   std::vector<int> lengths;
 };
+
+enum class WantedTokens : std::uint8_t { all, first_of_each_text };
 
 class Bert {
  public:
@@ -31,11 +33,11 @@ class Bert {
   int max_tokens() const { return positions_.rows; }
   bool has_classifier() const { return classifier_.has_value(); }
 
-  // A row for each token. No text is longer than `max_tokens`.
-  Tensor operator()(Ops& ops, const TokenBatch& batch) const;
+  // The last hidden states of the wanted tokens. No text is longer than `max_tokens`.
+  Tensor operator()(Ops& ops, const TokenBatch& batch, WantedTokens wanted) const;
 
-  // One score for each text, from the row of its first token.
-  Tensor classify(Ops& ops, Tensor hidden, std::span<const int> lengths) const;
+  // One score for each text, from the hidden state of its first token.
+  Tensor classify(Ops& ops, Tensor firsts) const;
 
  private:
   struct Block {

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "core/error.h"
+#include "core/thread_pool.h"
 #include "llm/embedding/bert.h"
 #include "llm/embedding/recipe.h"
 
@@ -13,20 +14,24 @@ namespace {
 // Enough rows for products to run at full speed, and few enough for their results to stay in the cache.
 constexpr int kBatchTokens = 1024;
 
-// Shows `use` the network's output for each batch of the `count` inputs that `encode` makes, in order.
-void run_batches(Ops& ops, const Bert& network, std::size_t count,
-                 const std::function<EncodedPair(std::size_t)>& encode,
+// Shows `use` the network's output for each batch of the `count` inputs that `encode` makes, in order. Several threads
+// call `encode` at once.
+void run_batches(Ops& ops, const Bert& network, WantedTokens wanted, std::size_t count,
+                 const std::function<EncodedPair(int)>& encode,
                  const std::function<void(Tensor hidden, std::span<const int> lengths)>& use) {
-  for (std::size_t next = 0; next < count;) {
+  std::vector<EncodedPair> inputs(count);
+  ThreadPool(ops.device().host_threads).for_each(static_cast<int>(count), [&](int index, int /*thread*/) {
+    inputs[index] = encode(index);
+  });
+  for (auto input = inputs.begin(); input != inputs.end();) {
     TokenBatch batch;
-    while (next < count && batch.ids.size() < kBatchTokens) {
-      const EncodedPair input = encode(next++);
-      batch.ids.insert(batch.ids.end(), input.ids.begin(), input.ids.end());
-      batch.types.insert(batch.types.end(), input.types.begin(), input.types.end());
-      batch.lengths.push_back(static_cast<int>(input.ids.size()));
+    for (; input != inputs.end() && batch.ids.size() < kBatchTokens; ++input) {
+      batch.ids.insert(batch.ids.end(), input->ids.begin(), input->ids.end());
+      batch.types.insert(batch.types.end(), input->types.begin(), input->types.end());
+      batch.lengths.push_back(static_cast<int>(input->ids.size()));
     }
     const ScratchScope scratch(ops);
-    use(network(ops, batch), batch.lengths);
+    use(network(ops, batch, wanted), batch.lengths);
   }
 }
 
@@ -66,29 +71,33 @@ int Embedder::max_tokens() const { return std::min(model_->recipe.max_tokens, mo
 std::vector<Embedding> Embedder::embed(std::span<const std::string> texts) const {
   require(!is_reranker(), "{} is a reranker, expected an embedding model", model_->file);
   std::vector<Embedding> results(texts.size());
-  const auto encode = [&](std::size_t index) {
+  const auto encode = [&](int index) {
     std::vector<int> ids = model_->tokenizer.encode(texts[index], {.add_special = true});
     results[index].truncated = std::ssize(ids) > max_tokens();
     if (results[index].truncated) ids.erase(ids.begin() + max_tokens() - 1, ids.end() - 1);  // The end marker stays.
     results[index].tokens = static_cast<int>(ids.size());
     return EncodedPair{ids, std::vector<int>(ids.size())};
   };
+  const bool wants_all = model_->recipe.pooling != Pooling::first;
   auto result = results.begin();
-  run_batches(*ops_, model_->network, texts.size(), encode, [&](Tensor hidden, std::span<const int> lengths) {
+  const auto pool = [&](Tensor hidden, std::span<const int> lengths) {
     const std::vector<float> values = ops_->download(hidden);
     std::span<const float> rest = values;
     for (const std::size_t length : lengths) {
-      result++->values = model_->recipe.pool(rest.first(length * dimensions()), dimensions());
-      rest = rest.subspan(length * dimensions());
+      const std::size_t size = (wants_all ? length : 1) * dimensions();
+      result++->values = model_->recipe.pool(rest.first(size), dimensions());
+      rest = rest.subspan(size);
     }
-  });
+  };
+  const WantedTokens wanted = wants_all ? WantedTokens::all : WantedTokens::first_of_each_text;
+  run_batches(*ops_, model_->network, wanted, texts.size(), encode, pool);
   return results;
 }
 
 std::vector<Relevance> Embedder::rerank(std::string_view query, std::span<const std::string> documents) const {
   require(is_reranker(), "{} is an embedding model, expected a reranker", model_->file);
   std::vector<Relevance> results(documents.size());
-  const auto encode = [&](std::size_t index) {
+  const auto encode = [&](int index) {
     EncodedPair pair = model_->tokenizer.encode_pair(query, documents[index], max_tokens() + 1);
     results[index].truncated = std::ssize(pair.ids) > max_tokens();
     if (results[index].truncated) pair = model_->tokenizer.encode_pair(query, documents[index], max_tokens());
@@ -96,9 +105,10 @@ std::vector<Relevance> Embedder::rerank(std::string_view query, std::span<const 
     return pair;
   };
   auto result = results.begin();
-  run_batches(*ops_, model_->network, documents.size(), encode, [&](Tensor hidden, std::span<const int> lengths) {
-    for (const float score : ops_->download(model_->network.classify(*ops_, hidden, lengths))) result++->score = score;
-  });
+  const auto classify = [&](Tensor firsts, std::span<const int> /*lengths*/) {
+    for (const float score : ops_->download(model_->network.classify(*ops_, firsts))) result++->score = score;
+  };
+  run_batches(*ops_, model_->network, WantedTokens::first_of_each_text, documents.size(), encode, classify);
   return results;
 }
 
