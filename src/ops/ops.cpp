@@ -267,6 +267,8 @@ Tensor Ops::causal_conv(Tensor x, Tensor filter, const RecurrentBatch& batch) {
 Tensor Ops::delta_rule(Tensor qkv, Tensor gates, const DeltaRule& rule, const RecurrentBatch& batch) {
   require(rule.value_heads % rule.key_heads == 0, "delta_rule: {} key heads do not fit {} value heads", rule.key_heads,
           rule.value_heads);
+  require(rule.key_size <= CacheShape::kMaxHeadSize, "delta_rule: keys have {} values, expected at most {}",
+          rule.key_size, CacheShape::kMaxHeadSize);
   const int width = rule.value_heads * rule.value_size;
   require_shape("delta_rule: the input", qkv, qkv.rows, 2 * rule.key_heads * rule.key_size + width);
   require_shape("delta_rule: the gates", gates, qkv.rows, 2 * rule.value_heads);

@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <array>
 #include <cmath>
 #include <cstdlib>
+#include <utility>
 
 #include "core/error.h"
 #include "ops/cpu/expert_mixer.h"
@@ -122,19 +124,23 @@ class CpuBackend final : public HostBackend {
     processor_.threads.for_each(batch.sequences.size * rule.value_heads, [&](int task, int /*thread*/) {
       const RecurrentSequence& sequence = batch.sequences[task / rule.value_heads];
       const int head = task % rule.value_heads;
-      for (int row = sequence.first_row; row < sequence.first_row + sequence.rows; ++row) {
+      float* state = sequence.state + batch.offset + head * rule.key_size * rule.value_size;
+      std::array<DeltaStep, DeltaStep::kMaxTogether> steps;
+      std::size_t waiting = 0;
+      const int end = sequence.first_row + sequence.rows;
+      for (int row = sequence.first_row; row < end; ++row) {
         const float* query = qkv.row(row) + rule.key_head(head) * rule.key_size;
         const float pace = gates.row(row)[rule.value_heads + head] + rule.decay_bias.data[head];
         const float softplus = std::max(pace, 0.0F) + std::log1p(std::exp(-std::abs(pace)));
-        const DeltaStep step{
+        steps[waiting++] = {
             .query = query,
             .key = query + keys,
             .value = qkv.row(row) + 2 * keys + head * rule.value_size,
             .strength = 1 / (1 + std::exp(-gates.row(row)[head])),
             .decay = std::exp(std::max(-40.0F, rule.decay_rate.data[head] * softplus)),  // No subnormals.
             .out = out.row(row) + head * rule.value_size};
-        processor_.recurrence.delta_step(step, rule,
-                                         sequence.state + batch.offset + head * rule.key_size * rule.value_size);
+        if (waiting == steps.size() || row + 1 == end)
+          processor_.recurrence.delta_steps(std::span(steps).first(std::exchange(waiting, 0)), rule, state);
       }
     });
   }

@@ -128,6 +128,8 @@ struct RowKernels {
 
 // One token of one head of the delta rule.
 struct DeltaStep {
+  static constexpr int kMaxTogether = 16;
+
   const float *query, *key, *value;
   float strength, decay;
   float* out;
@@ -136,7 +138,7 @@ struct DeltaStep {
 struct RecurrenceKernels {
   void (*lstm_cell)(const float* gates, int width, float* cell, float* hidden);
   void (*causal_conv)(Tensor history, Tensor x, Tensor filter, int row, float* out);  // `history` comes before `x`.
-  void (*delta_step)(const DeltaStep& step, const DeltaRule& rule, float* state);
+  void (*delta_steps)(std::span<const DeltaStep> steps, const DeltaRule& rule, float* state);
 };
 
 // `scratch` has room for the query's tokens and kLogitPadding more.

@@ -44,53 +44,73 @@ struct DeltaFactors {
   float query, key;
 };
 
-// The state's columns are independent. These are kVectors vectors of them, each of `count` lanes.
+// Some columns of a head's state, as rows that lie `stride` apart.
+struct Strip {
+  float* at(int row, int vector) const { return data + row * stride + vector * kLanes; }
+
+  float* data;
+  int stride;
+};
+
+// The state's columns are independent. This takes kVectors vectors of them, each of `count` lanes, through all steps.
+// A step's update and the next one's recall share a pass, and add in the same order as they would apart.
 template <int kVectors>
-HWY_INLINE void delta_columns(const DeltaStep& step, const DeltaRule& rule, DeltaFactors factors, int first, int count,
-                              float* state) {
-  const int stride = rule.value_size;
-  const int rows = rule.key_size;
-  Floats change[kVectors];
-  Floats sums[kVectors];
-  MYNA_UNROLL for (int v = 0; v < kVectors; ++v) change[v] = sums[v] = splat(0);
+HWY_INLINE void delta_columns(std::span<const DeltaStep> steps, const DeltaFactors* factors, int rows, int first,
+                              int count, Strip state) {
+  // Between steps the columns lie side by side, where they fit the first cache. At the state's stride they would not.
+  HWY_ALIGN float packed[CacheShape::kMaxHeadSize * kVectors * kLanes];
+  Strip from = state;
+  Floats recalled[kVectors];
+  MYNA_UNROLL for (int v = 0; v < kVectors; ++v) recalled[v] = splat(0);
   for (int i = 0; i < rows; ++i) {
+    MYNA_UNROLL for (int v = 0; v < kVectors; ++v) recalled[v] =
+        hn::MulAdd(load(from.at(i, v), count), splat(steps[0].key[i]), recalled[v]);
+  }
+  for (std::size_t t = 0; t < steps.size(); ++t) {
+    const DeltaStep step = steps[t];
+    const bool is_last = t + 1 == steps.size();
+    const Strip to = is_last ? state : Strip{packed, kVectors * kLanes};
+    const float* next_key = is_last ? step.key : steps[t + 1].key;
+    const Floats decay = splat(step.decay);
+    Floats change[kVectors];
+    Floats sums[kVectors];
     MYNA_UNROLL for (int v = 0; v < kVectors; ++v) {
-      change[v] = hn::MulAdd(load(state + i * stride + first + v * kLanes, count), splat(step.key[i]), change[v]);
+      const Floats value = load(step.value + first + v * kLanes, count);
+      const Floats error = hn::NegMulAdd(recalled[v], splat(step.decay * factors[t].key), value);
+      change[v] = hn::Mul(error, splat(step.strength * factors[t].key));
+      recalled[v] = sums[v] = splat(0);
     }
-  }
-  MYNA_UNROLL for (int v = 0; v < kVectors; ++v) {
-    const Floats error =
-        hn::NegMulAdd(change[v], splat(step.decay * factors.key), load(step.value + first + v * kLanes, count));
-    change[v] = hn::Mul(error, splat(step.strength * factors.key));
-  }
-  const Floats decay = splat(step.decay);
-  for (int i = 0; i < rows; ++i) {
-    const Floats key = splat(step.key[i]);
-    const Floats query = splat(step.query[i]);
-    MYNA_UNROLL for (int v = 0; v < kVectors; ++v) {
-      float* entries = state + i * stride + first + v * kLanes;
-      const Floats updated = hn::MulAdd(key, change[v], hn::Mul(load(entries, count), decay));
-      store(updated, entries, count);
-      sums[v] = hn::MulAdd(updated, query, sums[v]);
+    for (int i = 0; i < rows; ++i) {
+      const Floats key = splat(step.key[i]), query = splat(step.query[i]), next = splat(next_key[i]);
+      MYNA_UNROLL for (int v = 0; v < kVectors; ++v) {
+        const Floats updated = hn::MulAdd(key, change[v], hn::Mul(load(from.at(i, v), count), decay));
+        store(updated, to.at(i, v), count);
+        sums[v] = hn::MulAdd(updated, query, sums[v]);
+        recalled[v] = hn::MulAdd(updated, next, recalled[v]);
+      }
     }
+    MYNA_UNROLL for (int v = 0; v < kVectors; ++v)
+        store(hn::Mul(sums[v], splat(factors[t].query)), step.out + first + v * kLanes, count);
+    from = to;
   }
-  MYNA_UNROLL for (int v = 0; v < kVectors; ++v)
-      store(hn::Mul(sums[v], splat(factors.query)), step.out + first + v * kLanes, count);
 }
 
-void delta_step(const DeltaStep& step, const DeltaRule& rule, float* state) {
-  constexpr int kVectors = 4;
-  const DeltaFactors factors{
-      1 / std::sqrt(squared_length(step.query, rule.key_size) * static_cast<float>(rule.key_size)),
-      1 / std::sqrt(squared_length(step.key, rule.key_size))};
+void delta_steps(std::span<const DeltaStep> steps, const DeltaRule& rule, float* state) {
+  constexpr int kVectors = HWY_ARCH_X86 && kLanes < 16 ? 2 : 4;  // Each needs three registers.
+  const int rows = rule.key_size, columns = rule.value_size;
+  DeltaFactors factors[DeltaStep::kMaxTogether];
+  for (std::size_t t = 0; t < steps.size(); ++t) {
+    factors[t] = {1 / std::sqrt(squared_length(steps[t].query, rows) * static_cast<float>(rows)),
+                  1 / std::sqrt(squared_length(steps[t].key, rows))};
+  }
   int first = 0;
-  for (; first + kVectors * kLanes <= rule.value_size; first += kVectors * kLanes)
-    delta_columns<kVectors>(step, rule, factors, first, kLanes, state);
-  for (; first < rule.value_size; first += kLanes)
-    delta_columns<1>(step, rule, factors, first, rule.value_size - first, state);
+  for (; first + kVectors * kLanes <= columns; first += kVectors * kLanes)
+    delta_columns<kVectors>(steps, factors, rows, first, kLanes, {state + first, columns});
+  for (; first < columns; first += kLanes)
+    delta_columns<1>(steps, factors, rows, first, columns - first, {state + first, columns});
 }
 
-RecurrenceKernels kernels(const Target& /*target*/) { return {lstm_cell, causal_conv, delta_step}; }
+RecurrenceKernels kernels(const Target& /*target*/) { return {lstm_cell, causal_conv, delta_steps}; }
 
 }  // namespace
 }  // namespace myna::cpu::HWY_NAMESPACE
