@@ -9,6 +9,7 @@
 
 #include "blocks/block.h"
 #include "core/error.h"
+#include "core/memory.h"
 #include "core/transposed.h"
 #include "formats/excerpt.h"
 
@@ -27,6 +28,20 @@ int chosen_count(const JoinedPart& part) { return part.rows.order ? part.rows.co
 
 StoredTensor row_range(const StoredTensor& matrix, std::int64_t first, std::int64_t count) {
   return {matrix.type, {count, matrix.columns()}, {matrix.row(first), matrix.row(first + count)}};
+}
+
+// Room for a large filter while it is rearranged. A vector would take a page fault for every thousand values.
+struct LargeFloats {
+  explicit LargeFloats(std::size_t count)
+      : memory(allocate_host(count * sizeof(float))), values(reinterpret_cast<float*>(memory.get()), count) {}
+
+  Memory memory;
+  std::span<float> values;
+};
+
+// Decodes the values from the one at `first`, which starts a block.
+void decode_part(const StoredTensor& tensor, std::size_t first, std::span<float> values) {
+  decode_values(tensor.type, tensor.bytes.data() + byte_count(tensor.type, static_cast<std::int64_t>(first)), values);
 }
 
 }  // namespace
@@ -237,16 +252,19 @@ std::shared_ptr<const LowRank> Weights::low_rank(int in, const std::vector<Joine
 
 Linear Weights::conv1d(std::string_view name, const FilterShape& shape) const {
   const Weights layer = (*this)[name];
-  std::vector<float> rows = layer.floats("weight", {shape.out, shape.in, shape.taps});
-  const int inputs = shape.in * shape.taps;
+  const StoredTensor& stored = layer.take("weight", {shape.out, shape.in, shape.taps});
+  const std::size_t inputs = static_cast<std::size_t>(shape.in) * shape.taps;
+  const LargeFloats rows(stored.size());
   std::vector<float> by_channel(inputs);
-  for (auto row = rows.begin(); row != rows.end(); row += inputs) {
-    std::copy_n(row, inputs, by_channel.begin());
-    for (int tap = 0; tap < shape.taps; ++tap) {
-      for (int i = 0; i < shape.in; ++i) row[tap * shape.in + i] = by_channel[i * shape.taps + tap];
+  for (std::size_t first = 0; first < rows.values.size(); first += inputs) {
+    decode_part(stored, first, by_channel);
+    for (std::size_t tap = 0; std::cmp_less(tap, shape.taps); ++tap) {
+      float* channels = &rows.values[first + tap * shape.in];
+      for (std::size_t i = 0; std::cmp_less(i, shape.in); ++i) channels[i] = by_channel[i * shape.taps + tap];
     }
   }
-  return linear_of(rows, inputs,
+  file_->release(stored);
+  return linear_of(rows.values, shape.in * shape.taps,
                    shape.bias == Bias::present ? layer.floats("bias", {shape.out}) : std::vector<float>());
 }
 
@@ -261,23 +279,32 @@ Linear Weights::transposed_conv1d(std::string_view name, const FilterShape& shap
   require(shape.taps % stride == 0, "{}: {}{} has {} taps, expected a multiple of its stride, {}", file_->name, prefix_,
           name, shape.taps, stride);
   const Weights layer = (*this)[name];
-  const std::vector<float> stored =
-      myna::transposed(layer.floats("weight", {shape.in, shape.out, shape.taps}), shape.in);
-  const auto bias = shape.bias == Bias::present ? layer.floats("bias", {shape.out}) : std::vector<float>();
-  const int taps = shape.taps / stride;
-  std::vector<float> rows;
-  std::vector<float> biases;
-  rows.reserve(stored.size());
-  for (int phase = 0; phase < stride; ++phase) {
-    for (std::size_t out = 0; std::cmp_less(out, shape.out); ++out) {
-      for (int tap = taps - 1; tap >= 0; --tap) {
-        const float* channels = &stored[(out * shape.taps + phase + tap * stride) * shape.in];
-        rows.insert(rows.end(), channels, channels + shape.in);
+  const StoredTensor& stored = layer.take("weight", {shape.in, shape.out, shape.taps});
+  const std::size_t in = shape.in, outputs = shape.out, taps = shape.taps / stride;
+  const std::size_t per_channel = outputs * shape.taps;
+  constexpr std::size_t kBand = 16;  // Input channels that are read together, so that whole cache lines are written.
+  const LargeFloats rows(stored.size());
+  std::vector<float> band;
+  for (std::size_t first = 0; first < in; first += kBand) {
+    const std::size_t count = std::min(kBand, in - first);
+    band.resize(count * per_channel);
+    decode_part(stored, first * per_channel, band);
+    const float* from = band.data();
+    for (std::size_t out = 0; out < outputs; ++out) {
+      for (std::size_t tap = taps; tap-- > 0;) {
+        for (std::size_t phase = 0; std::cmp_less(phase, stride); ++phase, ++from) {
+          float* channels = &rows.values[((phase * outputs + out) * taps + tap) * in + first];
+          for (std::size_t i = 0; i < count; ++i) channels[i] = from[i * per_channel];
+        }
       }
     }
-    biases.insert(biases.end(), bias.begin(), bias.end());
   }
-  return linear_of(rows, taps * shape.in, biases);
+  file_->release(stored);
+
+  const auto bias = shape.bias == Bias::present ? layer.floats("bias", {shape.out}) : std::vector<float>();
+  std::vector<float> biases;
+  for (int phase = 0; phase < stride; ++phase) biases.insert(biases.end(), bias.begin(), bias.end());
+  return linear_of(rows.values, static_cast<int>(taps * in), biases);
 }
 
 Linear Weights::linear_of(std::span<const float> rows, int in, std::span<const float> bias) const {

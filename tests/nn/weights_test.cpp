@@ -1,5 +1,7 @@
 #include "nn/weights.h"
 
+#include <numeric>
+
 #include "support/files.h"
 #include "support/model_writers.h"
 #include "support/overwriting.h"
@@ -27,6 +29,31 @@ TEST(Weights, ALoadFailsIfTheFileIsOverwrittenMidway) {
       weights.matrix("second", kSide, kSide);
       EXPECT_ERROR(weights.require_all_used(), (folder / "model").string() + " was overwritten");
       EXPECT_ERROR(Weights(*ops, file, Precision::int8), "was overwritten");
+    }
+  }
+}
+
+TEST(Weights, FiltersAreRearrangedByTapAndByPhase) {
+  constexpr int kIn = 19, kOut = 3, kTaps = 6, kStride = 3, kTapsOfPhase = kTaps / kStride;
+  std::vector<float> stored(kIn * kOut * kTaps);
+  std::iota(stored.begin(), stored.end(), 0.0F);
+  const std::string contents = safetensors_file({{"plain.weight", stored_floats(stored, {kOut, kIn, kTaps})},
+                                                 {"turned.weight", stored_floats(stored, {kIn, kOut, kTaps})}});
+  const ModelFile file = parse_model_file(std::as_bytes(std::span(contents)), "model");
+  const auto ops = make_test_ops(2);
+  const Weights weights(*ops, file, Precision::f32);
+  const FilterShape shape{.in = kIn, .out = kOut, .taps = kTaps, .bias = Bias::none};
+  const auto row_of = [&](const Linear& filter, int row) {
+    return ops->download(ops->look_up(filter.weights, ops->upload_table(std::array{row})));
+  };
+  const Linear plain = weights.conv1d("plain", shape), turned = weights.transposed_conv1d("turned", shape, kStride);
+  for (int out = 0; out < kOut; ++out) {
+    for (int tap = 0; tap < kTaps; ++tap) {
+      const std::vector<float> by_tap = row_of(plain, out), by_phase = row_of(turned, tap % kStride * kOut + out);
+      for (int in = 0; in < kIn; ++in) {
+        ASSERT_EQ(by_tap[tap * kIn + in], stored[(out * kIn + in) * kTaps + tap]);
+        ASSERT_EQ(by_phase[(kTapsOfPhase - 1 - tap / kStride) * kIn + in], stored[(in * kOut + out) * kTaps + tap]);
+      }
     }
   }
 }
