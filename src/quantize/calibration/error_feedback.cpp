@@ -14,7 +14,7 @@ using blocks::Lanes;
 using blocks::within_range;
 
 constexpr int kPanelTurns = 128;
-constexpr int kTileValues = 1 << 21;
+constexpr int kTileValues = 1 << 18;  // Each panel visits every row of a tile, so a tile should stay in the cache.
 
 // The coupling among `count` turns. It has zeros on and below its diagonal, so that loops can run over whole rows.
 std::vector<float> square_of(const FeedbackPlan& plan, int first, int count) {
