@@ -200,6 +200,10 @@ def test_the_pieces_of_tokens_spell_the_text(server):
     tokens = server.request("POST", "/tokenize", {"content": text, "with_pieces": True}).json()["tokens"]
     pieces = [token["piece"] for token in tokens]
     assert b"".join(piece.encode() if isinstance(piece, str) else bytes(piece) for piece in pieces) == text.encode()
+    assert server.request("POST", "/tokenize", {"content": text}).json() == {
+        "tokens": [token["id"] for token in tokens]
+    }
+    assert server.request("POST", "/tokenize", {"content": ""}).json() == {"tokens": []}
 
 
 def test_a_text_that_a_limit_cuts_out_of_its_schema_says_so(server):

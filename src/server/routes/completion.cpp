@@ -86,6 +86,17 @@ class CompletionWriter final : public ChoiceWriter {
   std::map<int, std::size_t> offsets_;  // In characters, by choice.
 };
 
+// Making a JSON value of each id would take half as long as tokenizing did.
+Response list_of_ids(std::span<const int> ids) {
+  std::string body = R"({"tokens":[)";
+  for (const int id : ids) {
+    const fmt::format_int digits(id);
+    body.append(digits.data(), digits.size()) += ',';
+  }
+  if (!ids.empty()) body.pop_back();
+  return {.content_type = "application/json", .body = std::move(body += "]}")};
+}
+
 }  // namespace
 
 Response complete(const Api& api, const Request& request) {
@@ -125,7 +136,7 @@ Response tokenize(const Api& api, const Request& request) {
           kMaxListedTokens);
   const std::vector<int> ids = tokenizer.encode(text, options);
   require(ids.size() <= kMaxListedTokens, "expected at most {} tokens, found {}", kMaxListedTokens, ids.size());
-  if (!fields["with_pieces"].boolean_or(false)) return json_response({{"tokens", ids}});
+  if (!fields["with_pieces"].boolean_or(false)) return list_of_ids(ids);
 
   Json tokens = Json::array();
   for (const int id : ids) {

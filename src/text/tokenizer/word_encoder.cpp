@@ -32,15 +32,15 @@ class RecentWords {
     }
     const std::size_t begin = ids.size();
     encode();
-    slot = {word, begin, ids.size()};
+    slot = {word, static_cast<std::uint32_t>(begin), static_cast<std::uint32_t>(ids.size())};
   }
 
  private:
-  static constexpr std::size_t kMaxSlots = 1 << 14;
+  static constexpr std::size_t kMaxSlots = 1 << 15;
 
   struct Slot {
     std::string_view word;
-    std::size_t begin = 0, end = 0;
+    std::uint32_t begin = 0, end = 0;
   };
 
   std::vector<Slot> slots_;
