@@ -50,10 +50,19 @@ void from_floats(ElementType type, const float* from, int count, std::byte* to) 
   narrow_row<float>(from, count, to);
 }
 
-void quantize(const float* from, int count, const ByteRounding& given, std::byte* to) {
-  const ByteRounding rounding = given;  // Stores of bytes cannot change a local copy.
+// kGroup is the size of groups that are one run, so that the compiler unrolls their loops, or else 0.
+template <int kGroup>
+void quantize_groups(const float* from, int count, ByteRounding rounding, std::byte* to) {
+  if constexpr (kGroup > 0) rounding.group = rounding.run = kGroup;
   const int group_bytes = rounding.group_bytes();
   for (int i = 0; i < count; i += rounding.group, to += group_bytes) round_group(from + i, rounding, to);
+}
+
+void quantize(const float* from, int count, const ByteRounding& rounding, std::byte* to) {
+  if (rounding.group == 16) return quantize_groups<16>(from, count, rounding, to);
+  if (rounding.run == 32) return quantize_groups<32>(from, count, rounding, to);
+  if (rounding.run == 128) return quantize_groups<128>(from, count, rounding, to);
+  quantize_groups<0>(from, count, rounding, to);
 }
 
 // The codes have a Euclidean length below the root of 2^31, so a product of two such rows cannot overflow 32 bits.
