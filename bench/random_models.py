@@ -232,6 +232,18 @@ def add_tokenizer(writer: gguf.GGUFWriter, vocabulary: Path | None) -> None:
             writer.add_key_value(key, field.contents(), *field.types)
 
 
+def gguf_shapes(architecture: gguf.MODEL_ARCH, stack: Stack) -> Shapes:
+    names = gguf.get_tensor_name_map(architecture, stack.layers)
+    return ((names.get_name(name, try_suffixes=[".weight"]), shape) for name, shape in stack.shapes("model"))
+
+
+def finish(writer: gguf.GGUFWriter) -> None:
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+
+
 def write_gguf(writer: gguf.GGUFWriter, stack: Stack, shapes: Shapes, kind: Type) -> None:
     """Adds the embedding and the output layer to `shapes`, which are named as in GGUF."""
     tables = ["token_embd"] if stack.tied else ["token_embd", "output"]
@@ -245,10 +257,7 @@ def write_gguf(writer: gguf.GGUFWriter, stack: Stack, shapes: Shapes, kind: Type
         else:
             own_kind = type_in_q4_k_m(name, stack) if kind == Type.Q4_K else kind
             writer.add_tensor(name, random_blocks(own_kind, shape), raw_dtype=own_kind)
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()
+    finish(writer)
 
 
 def write_qwen3(path: Path, options: Options, released: Stack, kind: Type) -> None:
@@ -258,9 +267,21 @@ def write_qwen3(path: Path, options: Options, released: Stack, kind: Type) -> No
     writer = gguf.GGUFWriter(path, gguf.MODEL_ARCH_NAMES[architecture])
     add_settings(writer, stack)
     add_tokenizer(writer, options.vocabulary)
-    names = gguf.get_tensor_name_map(architecture, stack.layers)
-    shapes = ((names.get_name(name, try_suffixes=[".weight"]), shape) for name, shape in stack.shapes("model"))
-    write_gguf(writer, stack, shapes, kind)
+    write_gguf(writer, stack, gguf_shapes(architecture, stack), kind)
+
+
+def write_adapter(path: Path, options: Options) -> None:
+    """A LoRA adapter of rank 16 for every matrix in the layers of Qwen3-0.6B."""
+    stack, rank = MINIATURE_STACK if options.miniature else QWEN3_0_6B, 16
+    writer = gguf.GGUFWriter(path, "qwen3")
+    writer.add_type("adapter")
+    writer.add_string("adapter.type", "lora")
+    writer.add_float32("adapter.lora.alpha", rank)
+    for name, shape in gguf_shapes(gguf.MODEL_ARCH.QWEN3, stack):
+        if len(shape) == 2:
+            writer.add_tensor(f"{name}.lora_a", random_values(name, (rank, shape[1])))
+            writer.add_tensor(f"{name}.lora_b", random_values(name, (shape[0], rank)))
+    finish(writer)
 
 
 # Qwen3.5, with Qwen3's vocabulary in place of its own 248,320 tokens
@@ -403,6 +424,7 @@ MODELS: dict[str, Callable[[Path, Options], None]] = {
     "qwen3-0.6b-f16.gguf": partial(write_qwen3, released=QWEN3_0_6B, kind=Type.F16),
     "qwen3-0.6b-q8_0.gguf": partial(write_qwen3, released=QWEN3_0_6B, kind=Type.Q8_0),
     "qwen3-0.6b-q4_k_m.gguf": partial(write_qwen3, released=QWEN3_0_6B, kind=Type.Q4_K),
+    "qwen3-0.6b-lora.gguf": write_adapter,
     "qwen3-8b-q4_k_m.gguf": partial(write_qwen3, released=QWEN3_8B, kind=Type.Q4_K),
     "qwen3-30b-a3b-4-layers-q4_k_m.gguf": partial(
         write_qwen3, released=replace(QWEN3_30B_A3B, layers=4), kind=Type.Q4_K

@@ -21,11 +21,37 @@ void check(myna_status status) {
   if (status != MYNA_OK) throw std::runtime_error(myna_last_error());
 }
 
+// Keeps the strings that the API is given.
+class Texts {
+ public:
+  const char* operator()(const Json& value) {
+    return texts_.emplace_back(value.is_string() ? value.get<std::string>() : value.dump()).c_str();
+  }
+
+  std::vector<myna_setting> settings(const Json& options) {
+    std::vector<myna_setting> list;
+    for (const auto& [name, value] : options.items()) list.push_back({(*this)(name), (*this)(value)});
+    return list;
+  }
+
+ private:
+  std::deque<std::string> texts_;
+};
+
+template <class Options>
+Options options_of(void (*initialize)(Options*, std::size_t), const std::vector<myna_setting>& settings) {
+  Options options;
+  initialize(&options, sizeof options);
+  options.settings = settings.data();
+  options.setting_count = settings.size();
+  return options;
+}
+
 class Request {
  public:
   Request(const Json& json, int threads) : json_(json), verb_(json["verb"]), threads_(threads) {
-    for (const Json& input : json["inputs"]) inputs_.push_back(text(input));
-    for (const auto& [name, value] : json["options"].items()) settings_.push_back({text(name), text(value)});
+    for (const Json& input : json["inputs"]) inputs_.push_back(texts_(input));
+    settings_ = texts_.settings(json["options"]);
   }
 
   // Only this is timed. It leaves the results in the form in which the API gives them.
@@ -36,14 +62,14 @@ class Request {
       check(myna_embed(model, inputs_.data(), inputs_.size(), nullptr, numbers_.data()));
     } else if (verb_ == "rerank") {
       numbers_.resize(inputs_.size());
-      check(myna_rerank(model, text(json_["query"]), inputs_.data(), inputs_.size(), nullptr, numbers_.data()));
+      check(myna_rerank(model, texts_(json_["query"]), inputs_.data(), inputs_.size(), nullptr, numbers_.data()));
     } else if (verb_ == "speak") {
-      const auto speech = options(myna_speech_options_init);
-      check(myna_speak_to_file(model, inputs_[0], &speech, text(json_["destination"]), nullptr));
+      const auto speech = options_of(myna_speech_options_init, settings_);
+      check(myna_speak_to_file(model, inputs_[0], &speech, texts_(json_["destination"]), nullptr));
     } else if (verb_ == "quantize") {
-      auto quantizing = options(myna_quantize_options_init);
+      auto quantizing = options_of(myna_quantize_options_init, settings_);
       quantizing.threads = threads_;
-      check(myna_quantize(text(json_["model"]), text(json_["destination"]), &quantizing, nullptr));
+      check(myna_quantize(texts_(json_["model"]), texts_(json_["destination"]), &quantizing, nullptr));
     } else {
       std::vector<Job> jobs;
       jobs.reserve(inputs_.size());
@@ -61,31 +87,17 @@ class Request {
   }
 
  private:
-  // The result lives as long as the request.
-  const char* text(const Json& value) {
-    return texts_.emplace_back(value.is_string() ? value.get<std::string>() : value.dump()).c_str();
-  }
-
-  template <class Options>
-  Options options(void (*initialize)(Options*, std::size_t)) const {
-    Options options;
-    initialize(&options, sizeof options);
-    options.settings = settings_.data();
-    options.setting_count = settings_.size();
-    return options;
-  }
-
   Job start(myna_model* model, const char* input) {
     myna_job* job = nullptr;
     const myna_audio audio{.size = sizeof audio, .path = input};
-    const auto transcription = options(myna_transcribe_options_init);
-    const auto generation = options(myna_generate_options_init);
+    const auto transcription = options_of(myna_transcribe_options_init, settings_);
+    const auto generation = options_of(myna_generate_options_init, settings_);
     if (verb_ == "transcribe") {
       check(myna_transcribe(model, &audio, &transcription, &job));
     } else if (verb_ == "detect") {
       check(myna_detect_speech(model, &audio, nullptr, &job));
     } else if (verb_ == "chat") {
-      check(myna_chat(model, text(Json::array({{{"role", "user"}, {"content", input}}})), &generation, &job));
+      check(myna_chat(model, texts_(Json::array({{{"role", "user"}, {"content", input}}})), &generation, &job));
     } else {
       check(myna_complete(model, input, &generation, &job));
     }
@@ -110,7 +122,7 @@ class Request {
   Json json_;
   std::string verb_;
   int threads_;
-  std::deque<std::string> texts_;
+  Texts texts_;
   std::vector<const char*> inputs_;
   std::vector<myna_setting> settings_;
   Json results_;
@@ -126,14 +138,13 @@ myna_model* load(const Json& orders) {
       {"rerank", MYNA_MODEL_RERANKING}};
   const auto kind = kinds.find(orders["request"]["verb"]);
   if (kind == kinds.end()) return nullptr;
-  myna_model_options options;
-  myna_model_options_init(&options, sizeof options);
+  Texts texts;
+  const std::vector<myna_setting> settings = texts.settings(orders["request"]["model_options"]);
+  auto options = options_of(myna_model_options_init, settings);
   options.threads = orders["threads"];
-  options.parallel = orders["parallel"];
   const Json& name = orders["request"]["model"];
   myna_model* model = nullptr;
-  check(myna_model_load(kind->second, name.is_null() ? nullptr : name.get_ref<const std::string&>().c_str(), &options,
-                        nullptr, &model));
+  check(myna_model_load(kind->second, name.is_null() ? nullptr : texts(name), &options, nullptr, &model));
   return model;
 }
 

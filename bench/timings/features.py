@@ -58,11 +58,22 @@ def reranking(bench: Workbench, count: int, letters: int) -> Trial:
 # Language models. Random weights repeat themselves when they are greedy, and speculation would then flatter Myna.
 
 
-def generating(
-    bench: Workbench, model: Path, prompt: str, tokens: int, verb: str = "complete", **options: object
-) -> Trial:
-    request = Request(verb, model, [prompt], {"max_tokens": tokens, "seed": 1, **options})
-    return Trial(fronts(bench, request), yardsticks.llama_completion(bench, request), checks.wrote(tokens))
+def generation(model: Path, prompts: list[str], tokens: int, **options: object) -> Request:
+    return Request("complete", model, prompts, {"max_tokens": tokens, "seed": 1, **options})
+
+
+def beside_llama(bench: Workbench, request: Request) -> Trial:
+    check = checks.wrote(int(str(request.options["max_tokens"])))
+    return Trial(fronts(bench, request), yardsticks.llama_completion(bench, request), check)
+
+
+def generating(bench: Workbench, model: str, letters: int, tokens: int, **model_options: object) -> Trial:
+    request = generation(bench.random(model), [bench.passage(letters)], tokens)
+    return beside_llama(bench, replace(request, model_options=model_options))
+
+
+def chatting(bench: Workbench, message: str, tokens: int) -> Trial:
+    return beside_llama(bench, replace(generation(bench.converted(SMOL, "Q8_0"), [message], tokens), verb="chat"))
 
 
 def with_loading(trial: Trial) -> Trial:
@@ -71,23 +82,22 @@ def with_loading(trial: Trial) -> Trial:
 
 def steering(bench: Workbench, tokens: int, start: str = r"\s*\S", **options: object) -> Trial:
     """Generation under `options`, beside Myna's own without them. The text must match `start`."""
-    model, prompt = bench.random(SMALL), bench.passage(40)
-    trial = generating(bench, model, prompt, tokens, "complete", **options)
-    plain = generating(bench, model, prompt, tokens)
+    trial = beside_llama(bench, generation(bench.random(SMALL), [bench.passage(40)], tokens, **options))
+    plain = generating(bench, SMALL, 40, tokens)
     unsteered = yardsticks.baseline("Myna without it", plain.fronts[COMMAND_LINE], check=plain.check)
     return Trial(trial.fronts, trial.yardsticks | unsteered, checks.wrote(tokens, start))
 
 
 def streams(bench: Workbench, count: int, tokens: int) -> Trial:
     prompts = [" ".join(str(1000 + 37 * index)) for index in range(count)]  # Each has 4 digits and 3 spaces.
-    request = Request("complete", bench.random(SMALL), prompts, {"max_tokens": tokens, "seed": 1})
+    request = replace(generation(bench.random(SMALL), prompts, tokens), model_options={"parallel": count})
     return Trial(fronts(bench, request), yardsticks.llama_streams(bench, request, 7), checks.wrote(tokens))
 
 
 def copying(bench: Workbench, letters: int, tokens: int) -> Trial:
     """A trained model goes on with a text that has begun to repeat, which is what speculation guesses."""
-    text = bench.passage(letters)
-    return generating(bench, bench.converted(SMOL, "Q8_0"), f"{text}\n\n{bench.passage(60)}", tokens, temperature=0)
+    prompt = f"{bench.passage(letters)}\n\n{bench.passage(60)}"
+    return beside_llama(bench, generation(bench.converted(SMOL, "Q8_0"), [prompt], tokens, temperature=0))
 
 
 PERSON = {
@@ -250,19 +260,20 @@ FEATURES: dict[str, Callable[[Workbench], Trial]] = {
     "tokenize/book": lambda bench: tokenizing(bench, 400_000),
     "template/1-turn": lambda bench: templating(bench, 1),
     "template/500-turns": lambda bench: templating(bench, 500),
-    "generate/0.6b": lambda bench: with_loading(generating(bench, bench.random(SMALL), bench.passage(60), 48)),
-    "generate/8b": lambda bench: with_loading(generating(bench, bench.random(LARGE), bench.passage(120), 8)),
-    "generate/experts": lambda bench: with_loading(generating(bench, bench.random(EXPERTS), bench.passage(60), 32)),
-    "generate/recurrent": lambda bench: generating(bench, bench.random(RECURRENT), bench.passage(60), 32),
+    "generate/0.6b": lambda bench: with_loading(generating(bench, SMALL, 60, 48)),
+    "generate/8b": lambda bench: with_loading(generating(bench, LARGE, 120, 8)),
+    "generate/experts": lambda bench: with_loading(generating(bench, EXPERTS, 60, 32)),
+    "generate/recurrent": lambda bench: generating(bench, RECURRENT, 60, 32),
+    "generate/lora": lambda bench: generating(bench, SMALL, 60, 32, lora=bench.random("qwen3-0.6b-lora.gguf")),
     "generate/32-streams": lambda bench: streams(bench, 32, 16),
     "generate/speculation": lambda bench: copying(bench, 700, 100),
     "generate/sampling": lambda bench: steering(
         bench, 32, top_k=0, top_p=0.9, min_p=0, repetition_penalty=1.1, dry_multiplier=0.8
     ),
-    "prompt/0.6b": lambda bench: generating(bench, bench.random(SMALL), bench.passage(4000), 2),
-    "prompt/experts": lambda bench: generating(bench, bench.random(EXPERTS), bench.passage(3000), 2),
-    "prompt/recurrent": lambda bench: generating(bench, bench.random(RECURRENT), bench.passage(3000), 2),
-    "chat/135m": lambda bench: generating(bench, bench.converted(SMOL, "Q8_0"), "Tell a long story.", 64, "chat"),
+    "prompt/0.6b": lambda bench: generating(bench, SMALL, 4000, 2),
+    "prompt/experts": lambda bench: generating(bench, EXPERTS, 3000, 2),
+    "prompt/recurrent": lambda bench: generating(bench, RECURRENT, 3000, 2),
+    "chat/135m": lambda bench: chatting(bench, "Tell a long story.", 64),
     "grammar/schema": lambda bench: steering(bench, 48, r'\[\s*\{\s*"name"\s*:', schema=PEOPLE),
     "grammar/gbnf": lambda bench: steering(bench, 48, r"[a-z][a-z0-9_ =+*()\n]*$", grammar=SUMS),
     "embed/sentence": lambda bench: embedding(bench, bench.sentences[300:301]),
@@ -278,10 +289,9 @@ FEATURES: dict[str, Callable[[Workbench], Trial]] = {
     "vad/clip": lambda bench: detecting(bench, bench.sentences_read(1)),
     "vad/meetings": lambda bench: detecting(bench, bench.meetings(11)),
     "decode/clip-mp3": lambda bench: decoding(bench, bench.sentences_read(1), "mp3"),
-    **{
-        f"decode/meetings-{kind}": partial(lambda bench, kind: decoding(bench, bench.meetings(11), kind), kind=kind)
-        for kind in ("mp3", "opus", "m4a")
-    },
+    "decode/meetings-mp3": lambda bench: decoding(bench, bench.meetings(11), "mp3"),
+    "decode/meetings-opus": lambda bench: decoding(bench, bench.meetings(11), "opus"),
+    "decode/meetings-m4a": lambda bench: decoding(bench, bench.meetings(11), "m4a"),
     "speak/line": lambda bench: speaking(bench, 60, "wav"),
     "speak/page-mp3": lambda bench: speaking(bench, 700, "mp3"),
     "speak/qwen3-tts": lambda bench: speaking_with_qwen(bench, "Yes."),

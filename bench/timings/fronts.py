@@ -3,7 +3,7 @@
 import json
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 from functools import partial
@@ -36,19 +36,15 @@ def written_result(request: Request) -> Output:
     return [result]
 
 
-def parallel(request: Request) -> int:
-    return max(8, len(request.inputs)) if request.verb == "complete" else 8
-
-
 # The command line
 
 FLAGS = {"word_times": "--word-timestamps", "schema": "--json-schema"}
 DOCUMENTS = ("schema", "grammar")  # The command line takes these as files.
 
 
-def flags(bench: Workbench, request: Request) -> list[object]:
+def flags(bench: Workbench, options: Mapping[str, object]) -> list[object]:
     words: list[object] = []
-    for name, value in request.options.items():
+    for name, value in options.items():
         words.append(FLAGS.get(name, "--" + name.replace("_", "-")))
         if name in DOCUMENTS:
             words.append(bench.written(name, value if isinstance(value, str) else json.dumps(value)))
@@ -58,7 +54,9 @@ def flags(bench: Workbench, request: Request) -> list[object]:
 
 
 def command_line(bench: Workbench, request: Request) -> Measurement:
-    myna = partial(bench.myna, request.verb, "-m", request.model, *flags(bench, request))
+    myna = partial(
+        bench.myna, request.verb, "-m", request.model, *flags(bench, {**request.model_options, **request.options})
+    )
     text = "\n".join(request.inputs)
     match request.verb:
         case "transcribe":
@@ -90,7 +88,9 @@ def command_line(bench: Workbench, request: Request) -> Measurement:
             result = run([bench.build / "myna", "tokenize", "-m", request.model, "-f", "-"], text)
             output = [json.loads(result.output)]
         case _:
-            result = run(bench.myna("quantize", request.model, *flags(bench, request), "-o", request.destination))
+            result = run(
+                bench.myna("quantize", request.model, *flags(bench, request.options), "-o", request.destination)
+            )
             output = written_result(request)
     return Measurement(result.seconds, output=output)
 
@@ -147,9 +147,11 @@ def read_answer(request: Request, body: bytes) -> Output:
 
 def http(bench: Workbench, request: Request) -> Measurement:
     first = primer(bench, request)
-    command = bench.myna("serve", MODEL_FLAGS.get(request.verb, "--llm"), request.model)
+    command = bench.myna(
+        "serve", MODEL_FLAGS.get(request.verb, "--llm"), request.model, *flags(bench, request.model_options)
+    )
     start = time.perf_counter()
-    with serving(*command, "--parallel", parallel(request)) as port:
+    with serving(*command) as port:
         ask_all(port, first)
         loaded = time.perf_counter()
         answers = ask_all(port, request)
@@ -163,7 +165,7 @@ def http(bench: Workbench, request: Request) -> Measurement:
 def worker(bench: Workbench, request: Request, command: Sequence[object]) -> Measurement:
     """A worker reads its orders as JSON, loads the model, runs the primer, and prints the request's time and output."""
     first = None if request.verb in ("quantize", "template") else asdict(primer(bench, request))
-    orders = {"request": asdict(request), "primer": first, "threads": bench.threads, "parallel": parallel(request)}
+    orders = {"request": asdict(request), "primer": first, "threads": bench.threads}
     result = run(command, json.dumps(orders, default=str))
     report = json.loads(result.output)
     return Measurement(

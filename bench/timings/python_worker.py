@@ -41,7 +41,7 @@ def myna(orders: Json) -> Work:
             return lambda request: reranker.score(request["query"], request["inputs"])
         case "quantize":
             return lambda request: myna.quantize(name, request["destination"], threads=threads, **request["options"])
-    model = myna.LanguageModel(name, threads=threads, parallel=orders["parallel"])
+    model = myna.LanguageModel(name, threads=threads, **orders["request"]["model_options"])
 
     def generate(request: Json) -> list[Json]:
         start = model.stream_chat if request["verb"] == "chat" else model.stream_completion

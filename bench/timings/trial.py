@@ -21,6 +21,7 @@ class Request:
     model: Path | None  # None is the built-in VAD.
     inputs: Sequence[str] = ()  # Texts, or the paths of recordings.
     options: Mapping[str, object] = field(default_factory=dict)  # They are named as in Python.
+    model_options: Mapping[str, object] = field(default_factory=dict)  # Those of a language model's loading.
     query: str = ""  # That of a reranking.
     destination: Path | None = None  # The file that speech or a quantized model goes to.
 

@@ -68,7 +68,7 @@ def ffmpeg_decoding(path: Path) -> Contestant:
 def llama_completion(bench: Workbench, request: Request) -> Contestants:
     if not bench.llama_cpp:
         return {}
-    options = [LLAMA_FLAGS.get(str(word), word) for word in flags(bench, request)]
+    options = [LLAMA_FLAGS.get(str(word), word) for word in flags(bench, {**request.model_options, **request.options})]
     mode = ["--jinja", "--single-turn"] if request.verb == "chat" else ["-no-cnv"]
     command = [bench.llama_cpp / "llama-completion", "-m", request.model, "-t", bench.threads, "-c", LLAMA_CONTEXT]
 
