@@ -1,7 +1,9 @@
 #include "text/sampling/sampler.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <iterator>
 #include <limits>
 #include <random>
 #include <tuple>
@@ -45,6 +47,36 @@ double sum_weights(std::span<const RankedToken> candidates) {
   double sum = 0;
   for (const RankedToken& candidate : candidates) sum += candidate.weight;
   return sum;
+}
+
+// Fills `band` with the candidates of a range of ranks in which their weights, summed by rank, come to reach `mass`.
+// Returns the weight of those before it. On a whole vocabulary, a histogram does this far sooner than halving.
+double narrow_down(std::span<const RankedToken> candidates, double mass, std::vector<RankedToken>& band) {
+  constexpr int kBands = 512;
+  float first = std::numeric_limits<float>::infinity(), last = -first;
+  for (const RankedToken& candidate : candidates) {
+    first = std::min(first, candidate.rank);
+    last = std::max(last, candidate.rank);
+  }
+  const float scale = (kBands - 1) / (last - first);
+  if (candidates.size() < kBands || !std::isnormal(scale)) {
+    band.assign(candidates.begin(), candidates.end());
+    return 0;
+  }
+
+  const auto band_of = [&](float rank) {
+    return static_cast<int>(std::min<float>(kBands - 1, (rank - first) * scale));
+  };
+  std::array<double, kBands> weights{};
+  for (const RankedToken& candidate : candidates) weights[band_of(candidate.rank)] += candidate.weight;
+  // The band that is chosen has weight, or is the first or the last, so it is never empty.
+  int chosen = 0;
+  double before = 0;
+  while (chosen < band_of(last) && before + weights[chosen] < mass) before += weights[chosen++];
+  band.clear();
+  std::ranges::copy_if(candidates, std::back_inserter(band),
+                       [&](const RankedToken& candidate) { return band_of(candidate.rank) == chosen; });
+  return before;
 }
 
 bool allows(std::span<const std::uint32_t> mask, std::size_t token) {
@@ -255,7 +287,7 @@ class Sampler::Chain {
   // Keeps the fewest candidates, by rank, whose weights reach `mass`, and at least one. Halving finds the last of them
   // in linear time.
   void keep_first(double mass) {
-    scratch_.assign(candidates_.begin(), candidates_.end());
+    mass -= narrow_down(candidates_, mass, scratch_);
     std::span<RankedToken> undecided = scratch_;
     while (undecided.size() > 1) {
       const std::size_t half = undecided.size() / 2;

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 #include <random>
+#include <set>
 
 #include "support/files.h"
 #include "text/grammar/token_mask.h"
@@ -92,6 +94,31 @@ TEST(Sampler, DrawsFromTheDistributionOfThePlainRules) {
     for (const auto& [token, p] : expected) {
       EXPECT_NEAR(counts[token], p * kDraws, 4.5 * std::sqrt(p * (1 - p) * kDraws) + 3) << rules;
     }
+  }
+}
+
+// So many tokens are about as likely that the rules find their last one through a histogram.
+TEST(Sampler, KeepsExactlyThePlainRulesTokensOfAFlatRow) {
+  constexpr int kTokens = 1000, kDraws = 4000;
+  std::mt19937 random(2);
+  const auto pieces = letters(kTokens);
+  std::vector<int> all(kTokens);
+  std::iota(all.begin(), all.end(), 0);
+  for (const SamplingOptions& options :
+       {SamplingOptions{.top_k = 0, .top_p = 0.3F, .min_p = 0, .temperature = 2, .seed = 1},
+        SamplingOptions{.top_k = 0, .typical_p = 0.15F, .top_p = 1, .min_p = 0, .temperature = 2, .seed = 2},
+        SamplingOptions{.top_k = 200, .top_p = 1, .min_p = 0, .temperature = 2, .seed = 3}}) {
+    std::vector<float> logits = random_logits(random, kTokens);
+    for (float& logit : logits) logit /= 8;
+    std::set<int> expected, drawn;
+    for (const auto& entry : plain_distribution(logits, all, options)) expected.insert(entry.first);
+    Sampler sampler(options, pieces);
+    for (int draw = 0; draw < kDraws; ++draw) {
+      const int token = sampler.sample(logits);
+      drawn.insert(token);
+      sampler.accept(token);
+    }
+    EXPECT_EQ(drawn, expected);
   }
 }
 
