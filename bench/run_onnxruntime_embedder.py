@@ -12,33 +12,51 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
+from numpy.typing import NDArray
 from tokenizers import Tokenizer
+
+
+class Encoder:
+    """An embedder, or with a query a reranker."""
+
+    def __init__(self, model: Path, folder: Path, threads: int, max_tokens: int) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        self.session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+        self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self.tokenizer.no_padding()
+        self.tokenizer.enable_truncation(max_tokens)
+
+    def run(self, texts: list[str], batch_size: int, query: str = "") -> NDArray[np.float32]:
+        encodings = self.tokenizer.encode_batch_fast([(query, text) for text in texts] if query else texts)
+        order = sorted(
+            range(len(texts)), key=lambda index: len(encodings[index])
+        )  # So that batches need little padding.
+        outputs = []
+        for first in range(0, len(order), batch_size):
+            batch = [encodings[index] for index in order[first : first + batch_size]]
+            mask = np.arange(len(batch[-1])) < np.array([len(each) for each in batch])[:, None]
+            ids, types = np.zeros((2, *mask.shape), np.int64)
+            ids[mask] = np.concatenate([each.ids for each in batch])
+            if query:
+                types[mask] = np.concatenate([each.type_ids for each in batch])
+            inputs = {"input_ids": ids, "attention_mask": mask.astype(np.int64), "token_type_ids": types}
+            output = self.session.run(None, inputs)[0]
+            outputs.append((output if query else mask[:, None].astype(np.float32) @ output)[:, 0])
+        results: NDArray[np.float32] = np.concatenate(outputs)[np.argsort(order)]
+        if not query:
+            results /= np.linalg.norm(results, axis=1, keepdims=True)
+        return results
 
 
 def main() -> None:
     model, folder, texts, threads, batch_size, destination = sys.argv[1:]
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = int(threads)
-    session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-    tokenizer = Tokenizer.from_file(f"{folder}/tokenizer.json")
-    tokenizer.no_padding()
-    tokenizer.enable_truncation(json.loads(Path(folder, "sentence_bert_config.json").read_text())["max_seq_length"])
+    max_tokens = json.loads(Path(folder, "sentence_bert_config.json").read_text())["max_seq_length"]
+    encoder = Encoder(Path(model), Path(folder), int(threads), max_tokens)
     lines = Path(texts).read_text().splitlines()
 
     start = time.perf_counter()
-    tokens = [encoding.ids for encoding in tokenizer.encode_batch_fast(lines)]
-    order = sorted(range(len(lines)), key=lambda index: len(tokens[index]))  # So that batches need little padding.
-    sums = []
-    for first in range(0, len(order), int(batch_size)):
-        batch = [tokens[index] for index in order[first : first + int(batch_size)]]
-        mask = np.arange(len(batch[-1])) < np.array([len(ids) for ids in batch])[:, None]
-        padded = np.zeros(mask.shape, np.int64)
-        padded[mask] = np.concatenate(batch)
-        inputs = {"input_ids": padded, "attention_mask": mask.astype(np.int64), "token_type_ids": np.zeros_like(padded)}
-        hidden = session.run(None, inputs)[0]
-        sums.append((mask[:, None].astype(np.float32) @ hidden)[:, 0])
-    vectors = np.concatenate(sums)[np.argsort(order)]
-    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    vectors = encoder.run(lines, int(batch_size))
     print(time.perf_counter() - start)
     np.save(destination, vectors)
 

@@ -55,37 +55,13 @@ def myna(orders: Json) -> Work:
 
 
 def onnxruntime(orders: Json) -> Work:
-    """As sentence-transformers does it: the texts are sorted by length, and go in batches of 32."""
-    import numpy as np
-    import onnxruntime
-    from tokenizers import Tokenizer
+    """The model is a folder with model.onnx and tokenizer.json."""
+    sys.path.append(str(Path(__file__).parent.parent))
+    from run_onnxruntime_embedder import Encoder
 
     folder = Path(orders["request"]["model"])
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = orders["threads"]
-    session = onnxruntime.InferenceSession(folder / "model.onnx", options, providers=["CPUExecutionProvider"])
-    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-    tokenizer.enable_padding()
-    tokenizer.enable_truncation(512 if orders["request"]["query"] else 256)
-
-    def run_batch(query: str, texts: list[str]) -> list[Any]:
-        batch = tokenizer.encode_batch([(query, text) for text in texts] if query else texts)
-        names = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
-        inputs = {name: np.array([getattr(each, field) for each in batch]) for name, field in names.items()}
-        result = session.run(None, inputs)[0]
-        if query:
-            return list(result[:, 0])
-        sums = np.einsum("btc,bt->bc", result, inputs["attention_mask"].astype(np.float32))
-        return list(sums / np.linalg.norm(sums, axis=1, keepdims=True))
-
-    def work(request: Json) -> list[Any]:
-        texts, results = request["inputs"], dict[int, Any]()
-        order = sorted(range(len(texts)), key=lambda index: len(texts[index]))
-        for batch in (order[first : first + 32] for first in range(0, len(texts), 32)):
-            results.update(zip(batch, run_batch(request["query"], [texts[index] for index in batch]), strict=True))
-        return [results[index] for index in range(len(texts))]
-
-    return work
+    encoder = Encoder(folder / "model.onnx", folder, orders["threads"], 512 if orders["request"]["query"] else 256)
+    return lambda request: encoder.run(request["inputs"], 8, request["query"])
 
 
 def silero(_orders: Json) -> Work:
