@@ -22,7 +22,7 @@ class Prefaulter {
   // Call this before the block's first `bytes` are written.
   void reach(const ThreadPool& threads, std::size_t bytes) {
     if (bytes <= touched_) return;
-    const std::size_t wanted = round_up<std::size_t>(divide_up(bytes - touched_, kHugePage), threads.size());
+    const auto wanted = round_up<std::size_t>(divide_up(bytes - touched_, kHugePage), threads.size());
     const std::size_t pages = std::min(wanted, divide_up(block_.size() - touched_, kHugePage));
     threads.for_each(static_cast<int>(pages),
                      [this](int page, int /*thread*/) { block_[touched_ + page * kHugePage] = {}; });

@@ -62,10 +62,11 @@ CacheShape Whisper::audio_cache_shape(int windows) const {
           windows * divide_up(config.audio_context, kPageTokens)};
 }
 
-// Texts are short beside the audio, so eight bits would save little.
+// Texts are short beside the audio, so keys of eight bits would save little.
 CacheShape Whisper::text_cache_shape(int texts) const {
-  return {precision == Precision::f32 ? CacheType::f32 : CacheType::f16, config.decoder_layers, config.heads,
-          config.head_size(), texts * divide_up(config.text_context, kPageTokens)};
+  const CacheType audio = audio_cache_type(precision);
+  return {audio == CacheType::int8 ? CacheType::k12v8 : audio, config.decoder_layers, config.heads, config.head_size(),
+          texts * divide_up(config.text_context, kPageTokens)};
 }
 
 // A short context is safe only with some silence after the speech, and nearly a whole window saves too little.

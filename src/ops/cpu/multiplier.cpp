@@ -99,7 +99,8 @@ int Multiplier::cut_grids() {
     // Shorter blocks of rows unpack each weight more often, so rows are cut further only if the columns are too few.
     const int rows = grid.product->out.rows;
     const int least_blocks = divide_up(share_of(kLeastTasksPerThread), units);
-    grid.tile_rows = block_rows(rows, std::min(PanelProduct::kMaxRows, divide_up(rows, least_blocks)));
+    const int most_rows = std::clamp(divide_up(rows, least_blocks), PanelProduct::kRowMultiple, PanelProduct::kMaxRows);
+    grid.tile_rows = block_rows(rows, most_rows, 2);
     const int blocks = divide_up(rows, grid.tile_rows);
     grid.column_tiles = std::min(units, divide_up(share_of(kTasksPerThread), blocks));
     grid.first_task = std::exchange(tasks, tasks + blocks * grid.column_tiles);

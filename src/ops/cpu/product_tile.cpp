@@ -24,7 +24,7 @@ void multiply_panel(const Processor& processor, const ProductTile& tile, const P
   const PanelLayout& layout = panels.layout;
   const int column = panels.first_output + output;
   const Tensor out = tile.product.out.slice_columns(column, std::min(layout.width, panels.outputs - output));
-  const int block = round_up(block_rows(part.rows.count, PanelProduct::kMaxRows), PanelProduct::kRowMultiple);
+  const int block = block_rows(part.rows.count, PanelProduct::kMaxRows, PanelProduct::kRowMultiple);
   for (int first = 0; first < part.rows.count; first += block) {
     const int row = tile.first_row + first;
     const int count = std::min(block, part.rows.count - first);

@@ -22,11 +22,9 @@ struct ProductTile {
 
 void multiply_tile(const Processor& processor, const ProductTile& tile);
 
-// The size of the fewest equal blocks of at most `most` rows whose number is a multiple of `multiple`. A block's last
-// register tile may be short, which costs less than it would for one thread to have more rows than another.
-inline int block_rows(int rows, int most, int multiple = 1) {
-  const int blocks = round_up(divide_up(rows, most), multiple);
-  return std::max(PanelProduct::kRowMultiple, round_up(divide_up(rows, blocks), 2));
+// The size of the fewest equal blocks of at most `most` rows, rounded up to a multiple of `multiple`.
+inline int block_rows(int rows, int most, int multiple) {
+  return round_up(divide_up(rows, divide_up(rows, most)), multiple);
 }
 
 }  // namespace myna::cpu

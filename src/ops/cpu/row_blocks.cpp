@@ -55,16 +55,13 @@ void multiply_block(const Processor& processor, const Product& product, RowRange
   }
 }
 
-// Calls body(block, thread) for blocks of up to `size` rows. They are as equal as whole tiles allow, and each thread
-// gets as many.
+// Calls body(block, thread) for blocks of up to `most` rows, which is even. Each thread gets as many, of equal size. A
+// block's last register tile may be short, which costs less than it would for one thread to have more rows.
 template <class Body>
-void for_each_block(const Processor& processor, int rows, int size, std::int64_t streamed_bytes, const Body& body) {
-  const std::int64_t tiles = divide_up(rows, PanelProduct::kRowMultiple);
-  const int blocks =
-      static_cast<int>(std::min<std::int64_t>(tiles, round_up(divide_up(rows, size), processor.threads.size())));
-  const auto start = [&](int task) {
-    return std::min(rows, static_cast<int>(task * tiles / blocks) * PanelProduct::kRowMultiple);
-  };
+void for_each_block(const Processor& processor, int rows, int most, std::int64_t streamed_bytes, const Body& body) {
+  const int blocks = round_up(divide_up(rows, most), processor.threads.size());
+  const std::int64_t pairs = divide_up(rows, 2);
+  const auto start = [&](int task) { return std::min(rows, 2 * static_cast<int>(task * pairs / blocks)); };
   const auto run = [&](int task, int thread) { body(RowRange{start(task), start(task + 1) - start(task)}, thread); };
   processor.threads.for_each(blocks, run, streamed_bytes);
 }
@@ -81,7 +78,7 @@ void multiply_by_row_blocks(Processor& processor, const Product& product) {
   // Where taps reach into the next block, longer blocks prepare fewer lines twice.
   const bool shares_taps = ProductInput(processor, product, product.layer.weights->parts.front().layout).shares_taps();
   const int rows = product.out.rows;
-  const int size = block_rows(rows, (shares_taps ? 4 : 1) * PanelProduct::kMaxRows, processor.threads.size());
+  const int size = (shares_taps ? 4 : 1) * PanelProduct::kMaxRows;
   Room room;
   room.include(processor, product, size);
   room.reserve(processor);
@@ -91,7 +88,7 @@ void multiply_by_row_blocks(Processor& processor, const Product& product) {
 
 void multiply_by_row_blocks(Processor& processor, const Product& first, const Product& second) {
   const int rows = second.out.rows;
-  const int size = block_rows(rows, PanelProduct::kMaxRows, processor.threads.size());
+  const int size = PanelProduct::kMaxRows;
   const int width = first.layer.weights->outputs;
   constexpr int kLineFloats = kCacheLine / sizeof(float);
   const int stride =

@@ -117,7 +117,7 @@ TEST_P(Scheduling, RightAndWrongGuessesChangeNothing) {
   GenerationOptions looping = sampled;  // Few tokens, so that runs of them recur.
   for (const int token : {5, 6}) looping.sampling.logit_bias.push_back({token, 100});
   looping.max_tokens = 200;
-  for (const CacheType type : {CacheType::f16, CacheType::int8}) {
+  for (const CacheType type : {CacheType::f16, CacheType::int8, CacheType::k12v8}) {
     Generator plain(*ops, whole, {.cache_type = type, .ngram_drafts = false});
     Generator guessing(*ops, model, {.cache_type = type});
     const Tokens prompt = random_tokens(30);

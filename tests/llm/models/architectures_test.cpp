@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include <cmath>
+#include "core/files.h"
 #include "support/files.h"
 #include "support/numbers.h"
 #include "support/test_ops.h"
@@ -125,9 +127,55 @@ TEST_P(TrainedModel, GivesTransformersGreedyTokens) {
 }
 
 TEST_P(TrainedModel, StaysCloseInInt8) {
-  const Agreement agreement = compare(Precision::int8, CacheType::f16);
+  const Agreement agreement = compare(Precision::int8, CacheType::k12v8);
   EXPECT_LT(agreement.logit_error, 0.1);
   EXPECT_GE(agreement.same_tokens, record["greedy"].size() * 7 / 8);
+}
+
+// The mean over rows of `columns` logits.
+double mean_kl_divergence(std::span<const float> exact, std::span<const float> rounded, std::size_t columns) {
+  const auto log_total = [](std::span<const float> row) {
+    const float peak = std::ranges::max(row);
+    double total = 0;
+    for (const float logit : row) total += std::exp(logit - peak);
+    return peak + std::log(total);
+  };
+  double sum = 0;
+  for (std::size_t first = 0; first < exact.size(); first += columns) {
+    const double exact_total = log_total(exact.subspan(first, columns));
+    const double rounded_total = log_total(rounded.subspan(first, columns));
+    for (std::size_t i = first; i < first + columns; ++i)
+      sum += std::exp(exact[i] - exact_total) * (exact[i] - exact_total - rounded[i] + rounded_total);
+  }
+  return sum * static_cast<double>(columns) / static_cast<double>(exact.size());
+}
+
+TEST_P(TrainedModel, TheDefaultCacheCostsFarLessThanInt8Weights) {
+  if (ops->device().gpu) GTEST_SKIP() << "a GPU holds the default cache in F16";
+  SKIP_WITHOUT(shared_path("text/wiki.test.raw"));
+  constexpr int kTokens = 1000;
+  constexpr int kScored = 200;
+  const LanguageModel exact = load_language_model(*ops, path, {.precision = Precision::f32});
+  const std::vector<int> tokens =
+      exact.tokenizer.encode(read_file(shared_path("text/wiki.test.raw"), 1 << 24).substr(0, 6000));
+  const auto last_logits = [&](const LanguageModel& model, CacheType type) {
+    Text text(*ops, model.network, type, kTokens);
+    for (int first = 0; first < kTokens - kScored; first += kScored) text.feed({&tokens.at(first), kScored});
+    return text.feed({&tokens.at(kTokens - kScored), kScored});
+  };
+  const std::vector<float> expected = last_logits(exact, CacheType::f32);
+  const auto divergence = [&](const char* name, const LanguageModel& model, CacheType type) {
+    const double value = mean_kl_divergence(expected, last_logits(model, type), model.network.vocabulary_size());
+    RecordProperty(name, fmt::format("{:.2g}", value));
+    return value;
+  };
+
+  const double cost = divergence("k12v8", exact, CacheType::k12v8);
+  EXPECT_LT(cost, 1e-4);
+  EXPECT_LT(cost, divergence("int8_cache", exact, CacheType::int8) / 4);
+  EXPECT_LT(
+      cost,
+      divergence("int8_weights", load_language_model(*ops, path, {.precision = Precision::int8}), CacheType::f32) / 10);
 }
 
 INSTANTIATE_TEST_SUITE_P(Cached, TrainedModel,

@@ -88,11 +88,11 @@ fs::path converted_path(const std::string& name) {
   return fs::path(folder ? folder : "$MYNA_CONVERTED_MODELS") / name;
 }
 
-Text::Text(Ops& ops, const LanguageNetwork& network, CacheType cache_type)
+Text::Text(Ops& ops, const LanguageNetwork& network, CacheType cache_type, int tokens)
     : ops_(ops),
       network_(network),
-      state_{KvSequence(std::make_shared<KvCache>(ops, network.stack.cache_shape(cache_type, 256)))} {
-  if (network.later) later_.emplace(*network.later, cache_type, 256);
+      state_{KvSequence(std::make_shared<KvCache>(ops, network.stack.cache_shape(cache_type, tokens)))} {
+  if (network.later) later_.emplace(*network.later, cache_type, tokens);
 }
 
 std::vector<float> Text::feed(std::span<const int> tokens) {

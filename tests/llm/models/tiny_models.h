@@ -31,7 +31,7 @@ std::filesystem::path converted_path(const std::string& name);
 // One text's way through a network.
 class Text {
  public:
-  Text(Ops& ops, const LanguageNetwork& network, CacheType cache_type = CacheType::f32);
+  Text(Ops& ops, const LanguageNetwork& network, CacheType cache_type = CacheType::f32, int tokens = 256);
 
   std::vector<float> feed(std::span<const int> tokens);  // Their logits, row after row.
 
