@@ -41,13 +41,21 @@ def main() -> None:
     parser.add_argument("--myna", type=Path, default=BUILD / "myna")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--streams", type=int, default=8, help="also run Myna with so many; 1 leaves that out")
+    parser.add_argument(
+        "--long", type=int, metavar="N", help="also run Myna on a prompt of N tokens, and generate after it"
+    )
     arguments = parser.parse_args()
     keep_to_processors(arguments.threads)
 
     for model in arguments.models:
         common = ["-m", model, "-t", arguments.threads]
         myna = [arguments.myna, "bench", *common, "--rounds", 1, "--json"]
-        commands = {"Myna": myna, "Myna, 8 streams": [*myna, "--streams", 8]}
+        commands = {"Myna": myna}
+        if arguments.streams > 1:
+            commands[f"Myna, {arguments.streams} streams"] = [*myna, "--streams", arguments.streams]
+        if arguments.long:
+            commands[f"Myna, {arguments.long} tokens"] = [*myna, "-p", arguments.long, "-d", arguments.long]
         commands |= {name: [program, *common, "-r", 1, "-o", "json"] for name, program in arguments.rival}
         results = alternate(commands, measure, arguments.rounds)
         columns = ["Program", "Prompt, tokens/s", "Generation, tokens/s", "Peak memory"]

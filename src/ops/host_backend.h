@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <vector>
 
 #include "ops/backend.h"
 
@@ -24,26 +23,10 @@ class HostBackend : public Backend {
     for (int row = 0; row < rows.size; ++row) std::copy_n(x.row(rows[row]), x.columns, out.row(row));
   }
 
-  void scale(Tensor x, float factor) override;
-  void log_power(Tensor power, const LogScale& scale, Tensor out) override;
   void rotary_angles(const Rotary& rotary, Table<const int> positions, Tensor out) override;
-  void add_experts(Tensor sum, Tensor x, Tensor scores, const Experts& experts) override;
-  void depthwise_conv(Tensor x, const DepthwiseFilter& filter, const ConvShape& shape, Tensor out) override;
-  void draw(Tensor logits, Table<const Draw> draws, Table<int> out) override;
 
- private:
-  struct Choice {
-    int expert, row;
-    float share;
-  };
-
-  void choose_experts(Tensor scores, const Experts& experts);
-  int draw_one(const float* logits, int count, const Draw& draw);
-
-  std::vector<Choice> choices_;
-  std::vector<int> ranking_;
-  std::vector<float> expert_rows_;
-  std::vector<Candidate> candidates_;
+ protected:
+  static int draw_one(const float* logits, int count, const Draw& draw, Candidate* room);  // Room for `count`.
 };
 
 }  // namespace myna

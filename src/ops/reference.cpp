@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "blocks/block.h"
+#include "ops/expert_ranking.h"
 #include "ops/host_backend.h"
 
 namespace myna {
@@ -200,6 +201,61 @@ class ReferenceBackend : public HostBackend {
           if (source >= 0) sum += double{x.row(source)[i]} * filter.taps.row(tap)[i];
         }
         out.row(row)[i] = static_cast<float>(activated(activation, sum));
+      }
+    }
+  }
+
+  void scale(Tensor x, float factor) override {
+    for (int row = 0; row < x.rows; ++row) {
+      for (int i = 0; i < x.columns; ++i) x.row(row)[i] *= factor;
+    }
+  }
+
+  void log_power(Tensor power, const LogScale& scale, Tensor out) override {
+    float largest = 0;
+    for (int row = 0; row < power.rows; ++row) {
+      for (int i = 0; i < power.columns; ++i) largest = std::max(largest, power.row(row)[i]);
+    }
+    const float floor = std::max(scale.least, largest * scale.least_share);
+    const auto level = [floor, scale](float value) {
+      return std::log(std::max(floor, value)) * scale.slope + scale.offset;
+    };
+    for (int row = 0; row < power.rows; ++row)
+      std::transform(power.row(row), power.row(row) + power.columns, out.row(row), level);
+    const float silence = level(0);
+    for (int row = power.rows; row < out.rows; ++row) std::fill_n(out.row(row), out.columns, silence);
+  }
+
+  void depthwise_conv(Tensor x, const DepthwiseFilter& filter, const ConvShape& shape, Tensor out) override {
+    const int length = x.rows / shape.batch;
+    const int output_length = out.rows / shape.batch;
+    for (int row = 0; row < out.rows; ++row) {
+      float* sums = out.row(row);
+      std::copy_n(filter.bias.data, x.columns, sums);
+      for (int tap = 0; tap < shape.taps; ++tap) {
+        const int source = row % output_length * shape.stride + tap * shape.dilation - shape.left_padding;
+        if (source < 0 || source >= length) continue;
+        const float* values = x.row(row / output_length * length + source);
+        for (int i = 0; i < x.columns; ++i) sums[i] += values[i] * filter.taps.row(tap)[i];
+      }
+    }
+  }
+
+  void add_experts(Tensor sum, Tensor x, Tensor scores, const Experts& experts) override {
+    std::vector<int> ranking(scores.columns);
+    std::vector<float> shares(experts.active);
+    std::vector<float> output(sum.columns);
+    for (int row = 0; row < x.rows; ++row) {
+      route_row(scores.row(row), experts, ranking, shares.data());
+      for (int rank = 0; rank < experts.active; ++rank) {
+        const auto& [gate, up, down, activation] = experts.all[ranking[rank]];
+        const int width = up.weights->outputs;
+        std::vector<float> values(width);
+        const Tensor hidden{values.data(), 1, width, width};
+        convolve({}, x.slice_rows(row, 1), up, {}, {}, hidden);
+        convolve({}, x.slice_rows(row, 1), gate, {}, {.activation = activation, .gate = hidden}, hidden);
+        convolve({}, hidden, down, {}, {}, {output.data(), 1, sum.columns, sum.columns});
+        for (int i = 0; i < sum.columns; ++i) sum.row(row)[i] += shares[rank] * output[i];
       }
     }
   }
@@ -419,6 +475,12 @@ class ReferenceBackend : public HostBackend {
         }
       }
     }
+  }
+
+  void draw(Tensor logits, Table<const Draw> draws, Table<int> out) override {
+    std::vector<Candidate> room(logits.columns);
+    for (int row = 0; row < logits.rows; ++row)
+      out[row] = draw_one(logits.row(row), logits.columns, draws[row], room.data());
   }
 
   void summarize(Tensor logits, Table<const LogitQuery> queries, Table<const std::uint32_t> masks,

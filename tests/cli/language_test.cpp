@@ -203,6 +203,9 @@ TEST_F(Language, InspectsAModel) {
 }
 
 TEST_F(Language, MeasuresSpeed) {
+  EXPECT_GT(
+      json_of("myna bench -m $smol -p 1 -n 4 --depth 40 --streams 2 --rounds 1 --json")["generated_tokens_per_second"],
+      0);
   const Json result = json_of("myna bench -m $smol -p 16 -n 4 --streams 2 --rounds 2 --json");
   EXPECT_EQ(result["streams"], 2);
   EXPECT_GT(result["prompt_tokens_per_second"], 0);

@@ -279,6 +279,14 @@ class CpuBackend final : public HostBackend {
     attend_with_offsets(processor_, {queries, keys, values, sequences, offsets, out});
   }
 
+  void draw(Tensor logits, Table<const Draw> draws, Table<int> out) override {
+    constexpr int kCostOfRanking = 8;  // For each logit, in values touched.
+    processor_.floats.reserve(processor_.threads.size(), logits.columns * sizeof(Candidate));
+    processor_.for_each_row(logits.rows, kCostOfRanking * logits.columns, [&](int row, int thread) {
+      out[row] = draw_one(logits.row(row), logits.columns, draws[row], processor_.floats.at<Candidate>(thread));
+    });
+  }
+
   void summarize(Tensor logits, Table<const LogitQuery> queries, Table<const std::uint32_t> masks,
                  Table<LogitSummary> out) override {
     processor_.floats.reserve(processor_.threads.size(), (logits.columns + kLogitPadding) * sizeof(float));
