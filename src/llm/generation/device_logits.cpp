@@ -27,9 +27,10 @@ void DeviceLogits::load(Tensor logits, std::span<const ShortlistRequest> request
 }
 
 const Shortlist& DeviceLogits::shortlist(int row) {
+  static const Shortlist kEmpty;
+  if (queries_.empty()) return kEmpty;
   shortlist_.top.clear();
   shortlist_.drawn.reset();
-  if (queries_.empty()) return shortlist_;
   const int first = first_queries_[row];
   const LogitSummary& summary = summaries_[first];
   if (summary.is_damaged) return shortlist_;  // The sampler reports that when it reads the whole row.
@@ -44,6 +45,7 @@ const Shortlist& DeviceLogits::shortlist(int row) {
 }
 
 std::span<const float> DeviceLogits::whole_row(int row) {
+  if (!ops_.device().gpu) return {logits_.row(row), static_cast<std::size_t>(logits_.columns)};
   ops_.download(logits_.slice_rows(row, 1), whole_row_);
   return whole_row_;
 }

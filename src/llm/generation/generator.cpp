@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "core/error.h"
+#include "core/thread_pool.h"
 #include "llm/chat/prompt.h"
 #include "llm/generation/prefix_cache.h"
 #include "llm/generation/speculator.h"
@@ -44,7 +45,10 @@ struct Slot : TextStream {
   // Of the current step.
   std::vector<int> draft;
   std::shared_ptr<const RecurrentState> recurrent_before_draft;
+  int first_logit_row = 0;
   int logit_rows = 0;
+  int accepted = 0;  // The tokens of the draft that proved right.
+  bool ends_prompt = false;
 };
 
 struct Capacity {
@@ -141,8 +145,9 @@ class Generator::Scheduler {
     const Tensor wanted =
         later_ ? later_->pass(ops_, batch_, hidden, wanted_rows_) : rows_of(ops_, hidden, wanted_rows_);
     if (!wanted_rows_.empty()) load_logits(network_.logits(ops_, wanted));
-    int row = 0;
-    for (Slot* slot : planned_) conclude(*slot, std::exchange(row, row + slot->logit_rows));
+    samplers_.for_each(static_cast<int>(planned_.size()),
+                       [this](int index, int /*thread*/) { sample(*planned_[index]); });
+    for (Slot* slot : planned_) conclude(*slot);
     clear_pass();
   }
 
@@ -251,7 +256,9 @@ class Generator::Scheduler {
     const auto unread = slot.tokens().subspan(state.length(), count);
     tokens_.insert(tokens_.end(), unread.begin(), unread.end());
     tokens_.insert(tokens_.end(), slot.draft.begin(), slot.draft.end());
+    slot.first_logit_row = static_cast<int>(wanted_rows_.size());
     slot.logit_rows = count == slot.unread() ? 1 + guesses : 0;
+    slot.ends_prompt = slot.logit_rows > 0 && slot.usage().generated_tokens == 0;
     if (guesses > 0) slot.recurrent_before_draft = state.recurrent;
     batch_.add(ops_, network_.stack, state, count + guesses);
     for (int row = batch_.rows() - slot.logit_rows; row < batch_.rows(); ++row) wanted_rows_.push_back(row);
@@ -260,15 +267,19 @@ class Generator::Scheduler {
   }
 
   // Each token is chosen just as without a draft. A right guess only means that its logits are already there.
-  void conclude(Slot& slot, int first_row) {
-    SequenceState& state = slot.state.value();
-    const bool ends_prompt = slot.logit_rows > 0 && slot.usage().generated_tokens == 0;
-    const auto guesses = static_cast<int>(slot.draft.size());
-    int accepted = 0;
-    for (; accepted < slot.logit_rows; ++accepted) {
-      slot.advance(logits_, first_row + accepted);
-      if (slot.done() || accepted == guesses || slot.tokens().back() != slot.draft[accepted]) break;
+  // This touches nothing that texts share, so they are masked and sampled in parallel.
+  void sample(Slot& slot) {
+    for (slot.accepted = 0; slot.accepted < slot.logit_rows; ++slot.accepted) {
+      slot.advance(logits_, slot.first_logit_row + slot.accepted);
+      const bool is_last = slot.done() || slot.accepted == std::ssize(slot.draft);
+      if (is_last || slot.tokens().back() != slot.draft[slot.accepted]) break;
     }
+  }
+
+  void conclude(Slot& slot) {
+    SequenceState& state = slot.state.value();
+    const auto guesses = static_cast<int>(slot.draft.size());
+    const int accepted = slot.accepted;
     slot.count_draft(guesses, accepted);
     speculator_.learn(slot.speculation, guesses, accepted);
 
@@ -278,7 +289,7 @@ class Generator::Scheduler {
       state.cache.truncate(state.length() - (before ? guesses + 1 : guesses - accepted));
       state.recurrent = before;
     }
-    if (ends_prompt || slot.done() || std::ranges::count(slot.checkpoints, state.length()) > 0)
+    if (slot.ends_prompt || slot.done() || std::ranges::count(slot.checkpoints, state.length()) > 0)
       cache_.save(slot.owner, slot.tokens(), state);
     if (!slot.done()) return;
     speculator_.finish(slot.speculation, slot.owner, slot.tokens());
@@ -289,6 +300,7 @@ class Generator::Scheduler {
   const LanguageModel& model_;
   const LanguageNetwork& network_;
   GeneratorOptions options_;
+  ThreadPool samplers_{ops_.device().gpu ? 1 : ops_.device().host_threads};  // Only one thread may fetch a GPU's rows.
   Capacity capacity_;
   PrefixCache cache_;
   Speculator speculator_;

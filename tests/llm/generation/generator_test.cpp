@@ -156,6 +156,31 @@ INSTANTIATE_TEST_SUITE_P(Stacks, Scheduling,
                            return fmt::format("{}_{}", std::get<0>(info.param), std::get<1>(info.param));
                          });
 
+TEST(Streams, AreMaskedAndSampledAlikeOnAnyNumberOfThreads) {
+  const auto texts_on = [](int threads) {
+    const auto ops = make_cpu_ops({.threads = threads});
+    const LanguageModel model = load_language_model(*ops, pulled_model(kTrained));
+    Generator generator(*ops, model, {.context = 64, .streams = 12});
+    std::vector<std::shared_ptr<Generation>> generations;
+    for (unsigned seed = 0; seed < 12; ++seed) {
+      GenerationOptions options{.sampling = {.seed = seed}, .max_tokens = 8, .top_log_probabilities = 2};
+      if (seed % 2 == 0) options.constraint.grammar = R"(root ::= (" " [0-9]{1,3} ",")+)";
+      generations.push_back(generator.start(model.tokenizer.encode("Some numbers: 1, 2, 1, 2,"), options));
+    }
+    while (generator.step()) continue;
+    std::vector<std::string> texts;
+    for (const auto& generation : generations) {
+      const GenerationOutput output = generation->take_output();
+      texts.push_back(fmt::format("{}|{}", output.text, output.tokens.back().log_probability));
+    }
+    return texts;
+  };
+  const std::vector<std::string> expected = texts_on(1);
+  EXPECT_THAT(expected.front(), testing::MatchesRegex("[ 0-9,]+\\|.*"));
+  EXPECT_NE(expected[1], expected[3]);
+  EXPECT_EQ(texts_on(7), expected);
+}
+
 TEST(DraftModel, GuessesAreAcceptedAndChangeNothing) {
   const auto ops = make_cpu_ops();
   const LanguageModel model = load_language_model(*ops, pulled_model(kTrained));
