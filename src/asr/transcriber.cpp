@@ -151,7 +151,8 @@ std::shared_ptr<Recording> Transcriber::open(const TranscribeOptions& options, S
   std::erase_if(state_->recordings, [](const auto& recording) { return recording.expired(); });
   const std::shared_ptr<RecordingState> state = state_->recognizer.open_recording(options);
   std::unique_ptr<WindowSource> windows = state_->make_source(*state);
-  const bool fills_passes = source == Source::stored && state->options().vad && state_->background;
+  const bool fills_passes = source == Source::stored && state->options().vad && state_->background &&
+                            !state_->vad->shares_cores_with_models();
   auto recording = std::make_shared<OpenRecording>(state, std::move(windows), fills_passes);
   state_->recordings.push_back(recording);
   return recording;
@@ -163,6 +164,10 @@ bool Transcriber::wants_audio() const {
                                       : state_->batch->wanted_windows();
   return State::fewer_wait(recordings, room) && std::ranges::none_of(recordings, &OpenRecording::has_backlog);
 }
+
+// A push runs the VAD, unless that runs in the background. Then it must bring more than a step uses, or the VAD would
+// never get ahead.
+int Transcriber::samples_of_a_step() const { return to_samples(state_->background ? 120 : 30); }
 
 bool Transcriber::step() {
   const auto recordings = state_->living();

@@ -60,8 +60,11 @@ class Transcriber {
   // keeps memory flat.
   bool wants_audio() const;
 
-  // Does a short piece of work: encodes a window (on a GPU, several), or decodes one token of each. False if there
-  // was none.
+  // How many samples can be pushed between two steps without making a long pause.
+  int samples_of_a_step() const;
+
+  // Does a short piece of work: encodes a window (on a GPU or many cores, several), or decodes one token of each. False
+  // if there was none.
   bool step();
 
  private:

@@ -6,6 +6,7 @@
 #include "asr/live_captioner.h"
 #include "asr/recognizer.h"
 #include "asr/speech.h"
+#include "ops/cpu/cpu_ops.h"
 #include "text/grammar/grammar.h"
 
 // The parts of transcription that know no model, driven by a recogniser that has no network.
@@ -261,6 +262,17 @@ TEST_F(BackgroundDetection, AStoredRecordingWaitsForMinutesOfAudioAndHoldsUpNoOt
 
   stored->push(silence(6 * 60));
   EXPECT_TRUE(ahead.step());
+  EXPECT_GT(stored->progress(), 0);
+}
+
+TEST_F(BackgroundDetection, RunsAheadOfManyCoresAndHoldsBackNoWindow) {
+  const auto many = make_cpu_ops({.threads = 16});
+  const SileroVad beside(*many, default_vad_file());
+  EXPECT_EQ(std::pair(inline_vad.background_threads(), beside.background_threads()), std::pair(0, 1));
+  Transcriber on_many(*many, recognizer, &beside);
+  const auto stored = on_many.open({}, Transcriber::Source::stored);
+  stored->push(talk);
+  EXPECT_TRUE(on_many.step());
   EXPECT_GT(stored->progress(), 0);
 }
 

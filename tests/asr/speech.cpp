@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "ops/cpu/cpu_ops.h"
 #include "support/hub_cache.h"
 #include "text/utf8.h"
 
@@ -93,6 +94,25 @@ void run_to_the_end(Transcriber& transcriber, Recording& recording, std::span<co
       fail("the transcriber has stalled");
     }
   }
+}
+
+std::string transcribed_on(int threads, const std::function<std::unique_ptr<Recognizer>(Ops&)>& load,
+                           const Samples& samples, const TranscribeOptions& options) {
+  const std::unique_ptr<Ops> ops = make_cpu_ops({.threads = threads});
+  const std::unique_ptr<Recognizer> recognizer = load(*ops);
+  const SileroVad vad(*ops, default_vad_file());
+  Transcriber transcriber(*ops, *recognizer, &vad);
+  const auto recording = transcriber.open(options, Transcriber::Source::stored);
+  recording->push(samples);
+  recording->finish();
+  while (transcriber.step()) continue;
+  std::string all;
+  for (const Segment& segment : recording->take_segments()) {
+    all += fmt::format("{} {} {}:", segment.window_start, segment.language, segment.average_log_probability);
+    for (const Word& word : segment.words) all += fmt::format("{} ({} to {})", word.text, word.start, word.end);
+    all += '\n';
+  }
+  return all;
 }
 
 Listener::Listener(Precision precision, const std::filesystem::path& model)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -30,6 +31,10 @@ int occurrences(const std::string& text, std::string_view part);
 
 // Fails the test unless all times are in order, nested, and within the recording.
 void expect_sound_times(std::span<const Segment> segments, double duration);
+
+// The bits of all that a recogniser makes of the samples on that many of the CPU's threads, as text to compare.
+std::string transcribed_on(int threads, const std::function<std::unique_ptr<Recognizer>(Ops&)>& load,
+                           const Samples& samples, const TranscribeOptions& options);
 
 // Pushes the samples in odd pieces, and steps until the recording is done.
 void run_to_the_end(Transcriber& transcriber, Recording& recording, std::span<const float> samples);

@@ -210,6 +210,17 @@ TEST_F(Transcription, ARecordingIsTheSameAloneAsInABatch) {
   }
 }
 
+// With more threads the VAD runs ahead, several windows are encoded at once, and searches advance in parallel.
+TEST_F(Transcription, IsTheSameOnAnyNumberOfThreads) {
+  const auto load = [](Ops& cpu) { return std::make_unique<Whisper>(cpu, whisper_tiny(), Precision::int8); };
+  const Samples samples = join({young_man, silence(1), selfish, silence(1), himself, silence(1), selfish, young_man});
+  const TranscribeOptions short_windows{.word_times = true, .audio_context = 384};
+  const std::string expected = transcribed_on(1, load, samples, short_windows);
+  EXPECT_EQ(occurrences(expected, "selfish"), 2);
+  for (const int threads : {7, 24})
+    EXPECT_EQ(transcribed_on(threads, load, samples, short_windows), expected) << threads;
+}
+
 TEST_F(Transcription, LongPromptsTakeTurnsWithDecodingWindows) {
   TranscribeOptions prompted = options;
   prompted.search.beam_size = 1;

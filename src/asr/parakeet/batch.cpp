@@ -12,8 +12,13 @@ constexpr int kMaxFrames = ParakeetConfig::kMaxFrames;
 constexpr int kWindowsOnACpu = 8;
 constexpr int kWindowsOnAGpu = 16;
 
-// One full window keeps a CPU busy, so there a pass only gathers short ones. That keeps a step short and memory small.
-constexpr int kPassFramesOnACpu = 512;
+// One full window keeps a few threads busy, so for them a pass only gathers short ones. That keeps a step short and
+// memory small.
+int pass_frames(const ThreadPool& threads) {
+  constexpr int kLeast = 512;
+  constexpr int kOfAThread = 96;
+  return std::max(kLeast, kOfAThread * threads.size());
+}
 
 // Within this many rows, a GPU gives each text the same logits whatever the others are.
 constexpr int kMaxTexts = 128;
@@ -28,16 +33,19 @@ bool is_free(const std::weak_ptr<ParakeetJob>& slot) {
 ParakeetBatch::ParakeetBatch(Ops& ops, const Parakeet& model, int most_windows)
     : ops_(ops),
       model_(model),
+      threads_(ops.device().host_threads),
       slots_(std::min(most_windows, ops.device().gpu ? kWindowsOnAGpu : kWindowsOnACpu)),
       frames_(ops.zeros(static_cast<int>(slots_.size()) * kMaxFrames, model.config().prediction_width)),
       states_(ops.zeros(1 + kMaxTexts, model.transducer().empty_text().columns)) {
   ops.copy(model.transducer().empty_text(), states_.slice_rows(TransducerStep::kEmptyText, 1));
 }
 
-// It waits until half of the slots are free, so that windows are encoded and searched together.
+// It waits until half of the slots are free and then fills them all, so that windows are searched together.
 int ParakeetBatch::wanted_windows() const {
   const auto free = static_cast<int>(std::ranges::count_if(slots_, is_free));
-  return 2 * free >= std::ssize(slots_) ? free : 0;
+  if (!is_filling_ && 2 * free < std::ssize(slots_)) return 0;
+  // Beyond one pass, asking for more would only make a CPU wait for the VAD.
+  return ops_.device().gpu ? free : std::min(free, std::max(kWindowsOnACpu / 2, pass_frames(threads_) / kMaxFrames));
 }
 
 std::vector<std::shared_ptr<ParakeetJob>> ParakeetBatch::running() const {
@@ -59,12 +67,13 @@ bool ParakeetBatch::admit(std::span<const std::shared_ptr<WindowJob>> waiting) {
     if (!job->skip_if_silent()) {
       texts += job->width();
       frames += Parakeet::frames_of(job->samples());
-      if (texts > kMaxTexts || (!ops_.device().gpu && frames > kPassFramesOnACpu)) break;
+      if (texts > kMaxTexts || (!ops_.device().gpu && frames > pass_frames(threads_))) break;
       jobs.push_back(std::move(job));
     }
     took_any = true;
   }
   if (!jobs.empty()) encode(jobs);
+  is_filling_ |= took_any && !ops_.device().gpu;
   return took_any;
 }
 
@@ -84,6 +93,7 @@ void ParakeetBatch::encode(std::span<const std::shared_ptr<ParakeetJob>> jobs) {
 }
 
 bool ParakeetBatch::step() {
+  is_filling_ = false;
   const std::vector<std::shared_ptr<ParakeetJob>> jobs = running();
   if (jobs.empty()) return false;
   TransducerStep step;
@@ -96,7 +106,8 @@ bool ParakeetBatch::step() {
       transducer.logits(ops_, ops_.gather_rows(frames_, ops_.upload_table(step.logit_frames)),
                         ops_.gather_rows(transducer.predictions(states_), ops_.upload_table(step.logit_texts)));
   ops_.download_table(ops_.summarize(logits, ops_.upload_table(step.queries), ops_.upload_table(step.masks)), answers_);
-  for (const auto& job : jobs) job->advance(answers_);
+  threads_.for_each(static_cast<int>(jobs.size()), [&](int job, int /*thread*/) { jobs[job]->advance(answers_); });
+  for (const auto& job : jobs) job->follow_up();
   return true;
 }
 

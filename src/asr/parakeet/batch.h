@@ -7,6 +7,7 @@
 #include "asr/parakeet/job.h"
 #include "asr/parakeet/model.h"
 #include "asr/recognizer.h"
+#include "core/thread_pool.h"
 
 namespace myna {
 
@@ -26,9 +27,11 @@ class ParakeetBatch final : public WindowBatch {
 
   Ops& ops_;
   const Parakeet& model_;
+  ThreadPool threads_;
   std::vector<std::weak_ptr<ParakeetJob>> slots_;
-  Buffer frames_;  // [slots * the frames of the longest window, prediction width]
-  Buffer states_;  // The empty text's, and then those of the last step's texts.
+  bool is_filling_ = false;  // It has admitted windows since its last step.
+  Buffer frames_;            // [slots * the frames of the longest window, prediction width]
+  Buffer states_;            // The empty text's, and then those of the last step's texts.
   std::vector<LogitSummary> answers_;
 };
 

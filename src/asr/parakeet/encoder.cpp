@@ -129,7 +129,7 @@ void ParakeetEncoder::operator()(Ops& ops, Tensor x, std::span<const int> length
     const Tensor sum = add_half(ops, x, block.first);
     block.attention(ops, sum, lengths);
     block.convolution(ops, sum, neighbours);
-    ops.copy(ops.normalize(add_half(ops, sum, block.second), block.norm), x);
+    ops.normalize(add_half(ops, sum, block.second), block.norm, x);
   }
 }
 

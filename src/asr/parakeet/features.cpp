@@ -1,19 +1,26 @@
 #include "asr/parakeet/features.h"
 
+#include <array>
 #include <cmath>
 
 #include "core/error.h"
+#include "core/thread_pool.h"
 
 namespace myna {
 namespace {
 
-void standardize_bands(std::span<float> features, std::size_t bands) {
+constexpr std::size_t kFramesOfATask = 64;
+constexpr std::size_t kBandsOfATask = kCacheLine / sizeof(float);
+
+// Standardises a few bands, from `first_band` on.
+void standardize_bands(std::span<float> features, std::size_t bands, std::size_t first_band) {
   const std::size_t frames = features.size() / bands;
-  std::vector<double> means(bands);
-  std::vector<double> factors(bands);
+  const std::size_t count = std::min(kBandsOfATask, bands - first_band);
+  std::array<double, kBandsOfATask> means{};
+  std::array<double, kBandsOfATask> factors{};
   const auto for_each_value = [&](const auto& use) {
-    for (std::size_t first = 0; first < features.size(); first += bands) {
-      for (std::size_t band = 0; band < bands; ++band) use(features[first + band], band);
+    for (std::size_t first = first_band; first < features.size(); first += bands) {
+      for (std::size_t band = 0; band < count; ++band) use(features[first + band], band);
     }
   };
   for_each_value([&](float value, std::size_t band) { means[band] += value; });
@@ -42,8 +49,15 @@ std::vector<float> ParakeetFeatures::operator()(Ops& ops, std::span<const float>
 
   const ScratchScope scratch(ops);
   std::vector<float> features = ops.download(spectrogram_.bands(ops, spectrogram_.bin_powers(ops, padded)));
-  for (float& power : features) power = std::log(power + 0x1p-24F);
-  standardize_bands(features, shape_.bands);
+  const ThreadPool threads(ops.device().host_threads);
+  const std::size_t bands = shape_.bands;
+  const std::size_t task_values = kFramesOfATask * bands;
+  threads.for_each(static_cast<int>(divide_up(features.size(), task_values)), [&](int task, int /*thread*/) {
+    for (std::size_t i = task * task_values; i < std::min(features.size(), (task + 1) * task_values); ++i)
+      features[i] = std::log(features[i] + 0x1p-24F);
+  });
+  threads.for_each(static_cast<int>(divide_up(bands, kBandsOfATask)),
+                   [&](int task, int /*thread*/) { standardize_bands(features, bands, task * kBandsOfATask); });
   return features;
 }
 

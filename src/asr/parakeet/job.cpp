@@ -64,9 +64,10 @@ void ParakeetJob::start(RowRange frames) {
   search_.emplace(recording_->model().config(), recording_->bias(), frames, width());
 }
 
-void ParakeetJob::advance(std::span<const LogitSummary> answers) {
-  search_.value().advance(answers);
-  if (search_->done()) conclude(search_->best());
+void ParakeetJob::advance(std::span<const LogitSummary> answers) { search_.value().advance(answers); }
+
+void ParakeetJob::follow_up() {
+  if (search_.value().done()) conclude(search_->best());
 }
 
 // Without VAD a full window may end inside a word. The next one then starts at this one's last sentence, or else at the

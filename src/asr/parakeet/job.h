@@ -28,7 +28,8 @@ class ParakeetJob final : public WindowJob {
 
   void start(RowRange frames);  // Where the batch has put its encoded frames.
   void ask(TransducerStep& step) { search_.value().ask(step); }
-  void advance(std::span<const LogitSummary> answers);
+  void advance(std::span<const LogitSummary> answers);  // Several jobs may do this at once.
+  void follow_up();  // Concludes a search that has ended, which changes the recording.
 
  private:
   // A short text that is missing or doubtful is checked by hearing its sound again, in another setting.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/thread_pool.h"
 #include "core/transposed.h"
 
 namespace myna {
@@ -11,8 +12,9 @@ constexpr int kSide = 3;  // Of a filter.
 constexpr int kTaps = kSide * kSide;
 
 // After its first convolution, 30 s of the image take 100 MB. A CPU works on few enough frames to keep that in its
-// cache.
-constexpr int kCpuChunkFrames = 8;
+// cores' caches.
+constexpr int kLeastChunkFrames = 8;
+constexpr int kChunkFramesOfAThread = 4;
 
 // Each row of `matrix` holds `parts` equal runs. This interleaves them.
 std::vector<float> with_rows_transposed(std::vector<float> matrix, std::size_t row_length, std::size_t parts) {
@@ -21,19 +23,24 @@ std::vector<float> with_rows_transposed(std::vector<float> matrix, std::size_t r
   return matrix;
 }
 
-// For each cell of the halved image's `frames`, the cells under its taps among the `available` frames of the input.
-std::vector<int> sources_of(RowRange frames, RowRange available, int input_bands) {
-  std::vector<int> sources;
-  for (int frame = frames.first_row; frame < frames.first_row + frames.rows; ++frame) {
+// For each cell of the halved image's `frames` and each of its taps, `value_of` the cell under that tap. The cells are
+// numbered among the `available` frames of the input, and -1 stands for padding.
+template <class ValueOf>
+auto under_taps(const Ops& ops, RowRange frames, RowRange available, int input_bands, const ValueOf& value_of) {
+  const std::size_t frame_values = std::size_t{kTaps} * divide_up(input_bands, 2);
+  std::vector<decltype(value_of(0))> values(frames.rows * frame_values);
+  ThreadPool(ops.device().host_threads).for_each(frames.rows, [&](int frame, int /*thread*/) {
+    auto* next = &values[frame * frame_values];
+    const int top = 2 * (frames.first_row + frame) - 1 - available.first_row;
     for (int band = 0; band < input_bands; band += 2) {
       for (int tap = 0; tap < kTaps; ++tap) {
-        const int row = 2 * frame + tap / kSide - 1 - available.first_row;
+        const int row = top + tap / kSide;
         const int column = band + tap % kSide - 1;
-        sources.push_back(row >= 0 && row < available.rows && column >= 0 ? row * input_bands + column : -1);
+        *next++ = value_of(row >= 0 && row < available.rows && column >= 0 ? row * input_bands + column : -1);
       }
     }
-  }
-  return sources;
+  });
+  return values;
 }
 
 }  // namespace
@@ -60,7 +67,8 @@ ParakeetSubsampling::ParakeetSubsampling(const Weights& weights, Ops& ops, const
 void ParakeetSubsampling::operator()(Ops& ops, std::span<const float> features, Tensor out) const {
   const ScratchScope scratch(ops);
   const Tensor image = ops.temporary(out.rows, out_.weights->inputs);
-  const int chunk = ops.device().gpu ? out.rows : kCpuChunkFrames;
+  const int chunk =
+      ops.device().gpu ? out.rows : std::max(kLeastChunkFrames, kChunkFramesOfAThread * ops.device().host_threads);
   for (int first = 0; first < out.rows; first += chunk) {
     const ScratchScope chunk_scratch(ops);
     const RowRange frames{first, std::min(chunk, out.rows - first)};
@@ -78,16 +86,15 @@ Tensor ParakeetSubsampling::halved(Ops& ops, std::span<const float> features, in
   const RowRange needed{begin, std::min(input_frames, 2 * (frames.first_row + frames.rows)) - begin};
   const Tensor input = halved(ops, features, halvings - 1, needed);
   const Stage& stage = stages_[halvings - 2];
-  const Tensor mixed =
-      ops.gathered_conv(input, stage.depthwise, ops.upload_table(sources_of(frames, needed, bands_ / input_scale)));
+  const std::vector<int> sources = under_taps(ops, frames, needed, bands_ / input_scale, [](int cell) { return cell; });
+  const Tensor mixed = ops.gathered_conv(input, stage.depthwise, ops.upload_table(sources));
   return ops.linear(mixed, stage.pointwise, {.activation = Activation::relu});
 }
 
 // The spectrogram has one channel and is on the host, so its patches are simply written out.
 Tensor ParakeetSubsampling::halved_once(Ops& ops, std::span<const float> features, RowRange frames) const {
-  const std::vector<int> sources = sources_of(frames, {0, static_cast<int>(features.size()) / bands_}, bands_);
-  std::vector<float> patches(sources.size());
-  std::ranges::transform(sources, patches.begin(), [&](int source) { return source < 0 ? 0 : features[source]; });
+  const std::vector<float> patches = under_taps(ops, frames, {0, static_cast<int>(features.size()) / bands_}, bands_,
+                                                [&](int cell) { return cell < 0 ? 0 : features[cell]; });
   return ops.linear(ops.upload(patches, kTaps), first_, {.activation = Activation::relu});
 }
 

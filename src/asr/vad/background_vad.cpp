@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "asr/vad/voice_tracker.h"
+#include "core/threads/workers.h"
 #include "ops/cpu/cpu_ops.h"
 
 namespace myna {
@@ -77,6 +78,8 @@ std::shared_ptr<BackgroundVad::Stream> BackgroundVad::next_in_turn() {
 }
 
 std::vector<float> BackgroundVad::track(Stream& stream, std::span<const float> samples) {
+  std::optional<ReservedCore> core;
+  if (vad_.shares_cores_with_models()) core.emplace();
   if (!stream.tracker) stream.tracker.emplace(*ops_, vad_, stream.threshold);
   return samples.empty() ? stream.tracker->finish() : stream.tracker->push(samples);
 }

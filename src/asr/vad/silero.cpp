@@ -19,6 +19,18 @@ constexpr int kMirroredSamples = 64;
 // With this many, most of the time is the LSTM's, which no further thread can share.
 constexpr int kMostBackgroundThreads = 8;
 
+// With fewer threads than this, the LSTM idles too little of the CPU to be worth minutes of buffered audio.
+constexpr int kLeastThreadsToRunAhead = 4;
+
+// One thread detects speech about as fast as this many run a small recogniser.
+constexpr int kModelThreadsPerBackgroundThread = 16;
+
+int background_threads_beside(const DeviceTraits& models) {
+  if (models.gpu) return models.host_threads;
+  if (models.host_threads < kLeastThreadsToRunAhead) return 0;
+  return divide_up(models.host_threads, kModelThreadsPerBackgroundThread);
+}
+
 std::string tensor_name(const std::string& stored) {
   static constexpr auto kFromWhisperCpp = std::to_array<Replacement>({
       {"_model.", ""},
@@ -40,8 +52,7 @@ SileroVad::State::State(Ops& ops) : lstm(ops.zeros(2, kWidth)), samples(kContext
 }
 
 SileroVad::SileroVad(Ops& models, const ModelFile& file)
-    : SileroVad(models.device().gpu ? nullptr : &models, file, models.device().gpu ? models.device().host_threads : 0) {
-}
+    : SileroVad(models.device().gpu ? nullptr : &models, file, background_threads_beside(models.device())) {}
 
 SileroVad::SileroVad(const ModelFile& file, int background_threads) : SileroVad(nullptr, file, background_threads) {}
 

@@ -24,7 +24,7 @@ class SileroVad {
   };
 
   // From the safetensors of Silero's wheel, or whisper.cpp's file. `models` is where the models that it serves run. If
-  // that is a GPU, it gets background threads.
+  // that is a GPU, or a CPU with many threads, it gets background threads.
   SileroVad(Ops& models, const ModelFile& file);
 
   // With Ops of its own. Each transcriber then runs it ahead of its models, on that many more threads.
@@ -32,6 +32,7 @@ class SileroVad {
 
   Ops& ops() const { return ops_; }
   int background_threads() const { return background_threads_; }
+  bool shares_cores_with_models() const { return own_ops_ == nullptr; }
 
   // The probability of speech in each frame that these samples complete.
   std::vector<float> operator()(Ops& ops, State& state, std::span<const float> samples) const;

@@ -77,13 +77,14 @@ void VoiceTracker::hear_slowly(int first_frame, std::span<float> probabilities) 
     slow_frames_heard_ = 0;
     slow_speech_ = false;
   }
-  std::vector<float> slowed;
+  std::vector<float> slowed(probabilities.size() * kFrame * 3 / 2);
+  auto next = slowed.begin();
   for (int i = 0; i < std::ssize(probabilities); ++i) {
     const std::span<const float> samples = frame(first_frame + i);
     for (int thirds = 0; thirds < 3 * kFrame; thirds += 2) {
       const int before = thirds / 3;
-      slowed.push_back(
-          std::lerp(samples[before], samples[std::min(before + 1, kFrame - 1)], static_cast<float>(thirds % 3) / 3));
+      const float rise = samples[std::min(before + 1, kFrame - 1)] - samples[before];
+      *next++ = samples[before] + static_cast<float>(thirds % 3) / 3 * rise;
     }
   }
   const std::vector<float> second = vad_(ops_, *slow_state_, slowed);

@@ -106,11 +106,19 @@ void WhisperJob::ask(Ops& ops, DecodingStep& step) {
   step.batch().add_audio(audio_);
 }
 
-void WhisperJob::advance(Ops& ops, const DecodingStep& step) {
+void WhisperJob::advance(const DecodingStep& step) {
   search_.value().advance(step);
   if (!search_->done()) return;
   const Decoded decoded = search_->best();
-  Attempt attempt{decoded, Review(*recording_, window(), decoded)};
+  latest_ = {decoded, Review(*recording_, window(), decoded)};
+}
+
+void WhisperJob::follow_up(Ops& ops) {
+  if (!latest_) return;
+  if (search_.value().saw_damage())
+    recording_->warn("the model's output is not finite, so its weights are probably damaged");
+  search_.reset();  // Aligning the text needs its pages.
+  Attempt attempt = *std::exchange(latest_, std::nullopt);
   if (role_ != Role::guess && ((!hinted_ && try_again(ops, attempt)) || check_hints(attempt))) return;
   accept(ops, attempt);
 }

@@ -33,11 +33,19 @@ class WhisperJob final : public WindowJob {
   // The batch encodes the clip in that many frames, and then starts the job. No clip: the job is already done.
   std::optional<Whisper::Clip> prepare(const WhisperCaches& caches);
   int first_frames() const;
+  void mark_encoded() { is_encoded_ = true; }
+  bool is_encoded() const { return is_encoded_; }
   void start(Ops& ops);
 
   int next_rows() const { return search_->next_rows(); }  // That `ask` will add to the step.
   void ask(Ops& ops, DecodingStep& step);
-  void advance(Ops& ops, const DecodingStep& step);
+
+  // Several jobs may advance at once, unless they follow a grammar, whose matcher a recording's jobs share.
+  void advance(const DecodingStep& step);
+  bool follows_grammar() const { return recording_->options().grammar != nullptr; }
+
+  // Acts on a search that has just ended, which may use the model and change the recording.
+  void follow_up(Ops& ops);
 
  private:
   struct Attempt {
@@ -71,10 +79,12 @@ class WhisperJob final : public WindowJob {
 
   WhisperCaches caches_;
   KvSequence audio_;
+  bool is_encoded_ = false;
   std::optional<int> language_;                         // None until it is detected.
   std::optional<LanguageDetector::Decision> decision_;  // If this job detected it.
   bool with_context_ = true;
   std::optional<Search> search_;
+  std::optional<Attempt> latest_;  // From `advance` until `follow_up`.
   std::vector<Attempt> failed_;    // At lower temperatures.
   std::optional<Attempt> hinted_;  // The text decoded with the hints, while it is checked without them.
 };

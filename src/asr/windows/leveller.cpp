@@ -35,8 +35,9 @@ void level_speech(Window& window) {
     const bool near_speech = window.speech_within({frame(i - 2).begin, frame(i + 2).end}) > 0;
     const float from = std::exchange(gain, near_speech ? wanted : std::min(gain, wanted));
     if (from == 1 && gain == 1) continue;
-    for (int j = 0; j < frame(i).length(); ++j)
-      window.samples[frame(i).begin + j] *= std::lerp(from, gain, static_cast<float>(j) / kFrame);
+    float* samples = &window.samples[frame(i).begin];
+    const int length = frame(i).length();
+    for (int j = 0; j < length; ++j) samples[j] *= from + static_cast<float>(j) / kFrame * (gain - from);
   }
 }
 

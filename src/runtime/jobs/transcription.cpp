@@ -51,10 +51,10 @@ class TranscriptionJob final : public Producer<TranscriptionUpdate> {
   Batch* batch() override { return &model_->transcribers.bulk; }
 
  private:
-  // At most a window's worth, so that a step stays short. Returns whether it took anything from the feed.
+  // It takes only a little, so that a step stays short. Returns whether it took anything from the feed.
   bool feed() {
     const std::int64_t before = frames_;
-    while (frames_ - before < kWindowSamples &&
+    while (frames_ - before < model_->transcribers.bulk->samples_of_a_step() &&
            ((may_overtake_ && frames_ <= kWindowSamples) || model_->transcribers.bulk->wants_audio())) {
       std::optional<Channels> stretch = feed_->take();
       if (!stretch) break;

@@ -160,6 +160,17 @@ TEST_F(TinyParakeet, GivesARecordingTheSameTextInABatch) {
   EXPECT_THAT(token_ids(alone.back()), Not(IsEmpty()));
 }
 
+TEST_F(TinyParakeet, GivesTheSameTextOnAnyNumberOfThreads) {
+  const auto load = [this](Ops& cpu) {
+    return std::make_unique<Parakeet>(cpu, ParakeetCheckpoint(folder.path()), Precision::int8);
+  };
+  Samples samples;
+  for (int i = 0; i < 6; ++i) samples = join({samples, young_man, selfish, himself});
+  const std::string expected = transcribed_on(1, load, samples, options);
+  EXPECT_THAT(expected, Not(IsEmpty()));
+  for (const int threads : {7, 24}) EXPECT_EQ(transcribed_on(threads, load, samples, options), expected) << threads;
+}
+
 TEST_F(TinyParakeet, FinishesAnyLengthWithTimesInOrder) {
   std::mt19937 random(3);
   options.vad.reset();

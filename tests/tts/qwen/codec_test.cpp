@@ -2,6 +2,7 @@
 
 #include "tts/qwen/codec/codec.h"
 
+#include "ops/cpu/cpu_ops.h"
 #include "recorded_models.h"
 #include "support/files.h"
 #include "support/numbers.h"
@@ -66,6 +67,17 @@ class QwenCodecStream : public testing::TestWithParam<Precision> {
 TEST_P(QwenCodecStream, AnyChunksGiveTheSamplesOfOnePass) {
   for (const std::size_t frames : {1, 7, 100})
     EXPECT_LT(largest_error(decode(decoder_, codes_, frames), whole_), tolerance_) << frames;
+}
+
+TEST_P(QwenCodecStream, AnyNumberOfThreadsGivesTheSameSamples) {
+  const auto decoded_on = [this](int threads) {
+    const auto ops = make_cpu_ops({.threads = threads});
+    std::vector<float> samples;
+    CodecStream(*ops, load_codec_decoder(*ops, tiny_qwen().codec_path, GetParam())).decode(*ops, codes_, samples);
+    return samples;
+  };
+  const std::vector<float> expected = decoded_on(1);
+  for (const int threads : {7, 64}) EXPECT_EQ(largest_error(decoded_on(threads), expected), 0) << threads;
 }
 
 TEST_P(QwenCodecStream, SkippingLeavesTheStateOfDecodingAndCopiesGoTheirOwnWays) {

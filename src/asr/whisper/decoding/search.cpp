@@ -13,6 +13,9 @@ namespace {
 
 constexpr int kTokensBetweenLoopChecks = 8;
 
+// A hypothesis this many nats behind the best is dropped, so the beam is narrow where the model is sure.
+constexpr float kBeamDepth = 3;
+
 float log_add(float a, float b) {
   const float larger = std::max(a, b);
   return std::isinf(larger) ? larger : larger + std::log1p(std::exp(std::min(a, b) - larger));
@@ -27,7 +30,8 @@ Search::Search(WhisperRecordingState& recording, SearchPlan plan, const std::sha
       plan_(std::move(plan)),
       width_(sampling() ? recording.options().search.best_of : recording.options().search.beam_size),
       random_(plan_.seed),
-      live_{{.cache = KvSequence(texts), .rules = recording.rules().start()}} {
+      live_{{.rules = recording.rules().start()}},
+      caches_{KvSequence(texts)} {
   const int context = recording.model().config.text_context;
   max_tokens_ = std::min(context / 2, context - static_cast<int>(plan_.opening.size()));
 }
@@ -35,15 +39,20 @@ Search::Search(WhisperRecordingState& recording, SearchPlan plan, const std::sha
 void Search::ask(Ops& ops, DecodingStep& step) {
   first_query_ = step.queries();
   if (started_) {
-    for (Hypothesis& hypothesis : live_) {
-      const int row = step.batch().add_text(ops, std::span(hypothesis.text.tokens).last(1), hypothesis.cache);
+    std::vector<KvSequence> inherited;
+    inherited.reserve(live_.size());
+    for (const Hypothesis& hypothesis : live_) inherited.push_back(caches_[hypothesis.parent]);
+    caches_ = std::move(inherited);
+    for (int index = 0; Hypothesis& hypothesis : live_) {
+      hypothesis.parent = index++;
+      const int row = step.batch().add_text(ops, std::span(hypothesis.text.tokens).last(1), caches_[hypothesis.parent]);
       ask_next_token(step, hypothesis, step.want_logits(row));
     }
     return;
   }
   const Vocabulary& vocabulary = recording_.model().vocabulary;
   const std::vector<int>& opening = plan_.opening;
-  const int first_row = step.batch().add_text(ops, opening, live_.front().cache);
+  const int first_row = step.batch().add_text(ops, opening, caches_.front());
   const int start =
       step.want_logits(first_row + static_cast<int>(std::ranges::find(opening, vocabulary.start) - opening.begin()));
   step.ask({.row = start, .begin = vocabulary.no_speech, .end = vocabulary.no_speech + 1});
@@ -80,9 +89,8 @@ void Search::advance(const DecodingStep& step) {
   int query = first_query_;
   if (!started_) {
     const float probability = std::exp(step.answer(query).log_total - step.answer(query + 1).log_total);
-    no_speech_probability_ = std::isnan(probability) ? 1 : probability;
-    if (std::isnan(probability))
-      recording_.warn("the model's output is not finite, so its weights are probably damaged");
+    saw_damage_ = std::isnan(probability);
+    no_speech_probability_ = saw_damage_ ? 1 : probability;
     query += 2;
   }
   extensions_.clear();
@@ -133,6 +141,7 @@ void Search::extend() {
   std::vector<Hypothesis> next;
   for (const Extension& extension : extensions_) {
     if (std::ssize(next) == width_ || std::ssize(finished_) == width_) break;
+    if (prunes() && extension.total < extensions_.front().total - kBeamDepth) break;
     Hypothesis child = live_[extension.parent];
     child.text.log_probability = extension.total;
     if (extension.token == recording_.model().vocabulary.end) {
@@ -147,6 +156,17 @@ void Search::extend() {
     }
   }
   live_ = std::move(next);
+  if (prunes()) drop_outrun_hypotheses();
+}
+
+// Texts are ranked by their mean, so one that is far behind a finished text may still win if its mean is better.
+void Search::drop_outrun_hypotheses() {
+  std::erase_if(live_, [this](const Hypothesis& hypothesis) {
+    return std::ranges::any_of(finished_, [&](const Decoded& ended) {
+      return hypothesis.text.log_probability < ended.log_probability - kBeamDepth &&
+             hypothesis.text.average_log_probability() < ended.average_log_probability();
+    });
+  });
 }
 
 bool Search::is_looping() const {

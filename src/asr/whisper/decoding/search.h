@@ -39,16 +39,19 @@ class Search {
 
   int next_rows() const { return static_cast<int>(started_ ? live_.size() : plan_.opening.size()); }
   void ask(Ops& ops, DecodingStep& step);
+
+  // It leaves the KV cache and the recording alone, but for a grammar's matcher, so searches may advance in parallel.
   void advance(const DecodingStep& step);
 
   bool done() const { return live_.empty(); }
+  bool saw_damage() const { return saw_damage_; }  // The logits were not finite.
   Decoded best() const;
   int samples_covered() const;  // An estimate of how far into the window the leading hypothesis has come.
 
  private:
   struct Hypothesis {
     Decoded text;
-    KvSequence cache;
+    int parent = 0;  // Its place in the step that it grew from.
     TokenRules::State rules;
   };
 
@@ -63,8 +66,11 @@ class Search {
   void ask_next_token(DecodingStep& step, const Hypothesis& hypothesis, int row);
   void add_extensions(int parent, const LogitSummary& text, const LogitSummary& times, float note_log_total);
   void extend();
+  void drop_outrun_hypotheses();
   bool is_looping() const;
   bool sampling() const { return plan_.temperature > 0; }
+  // Under a grammar the likeliest text may never reach an end, so the others are all kept.
+  bool prunes() const { return !sampling() && !recording_.options().grammar; }
   int draws() const { return sampling() && !started_ ? width_ : 1; }
 
   WhisperRecordingState& recording_;
@@ -74,9 +80,11 @@ class Search {
   std::mt19937_64 random_;
 
   bool started_ = false;
+  bool saw_damage_ = false;
   int first_query_ = 0;
   float no_speech_probability_ = 0;
   std::vector<Hypothesis> live_;
+  std::vector<KvSequence> caches_;  // Those of the last step's hypotheses.
   std::vector<Extension> extensions_;
   std::vector<Decoded> finished_;
 };

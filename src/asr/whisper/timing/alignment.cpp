@@ -1,34 +1,41 @@
 #include "asr/whisper/timing/alignment.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdint>
 #include <limits>
+
+#include "core/thread_pool.h"
 
 namespace myna {
 namespace {
 
 constexpr int kMedianReach = 3;
+constexpr int kColumnsOfATask = 32;
+constexpr int kRowsOfATask = 2;
 
-// Over the tokens, so that a frame which draws every token's attention counts for none.
-void standardize_columns(std::vector<float>& weights, int columns) {
+// Standardises a few columns from `first` on. This is done over the tokens, so that a frame which draws every token's
+// attention counts for none.
+void standardize_columns(std::span<float> weights, int columns, int first) {
+  const int count = std::min(kColumnsOfATask, columns - first);
   const auto rows = static_cast<float>(weights.size()) / static_cast<float>(columns);
-  std::vector<float> means(columns);
-  std::vector<float> factors(columns);
-  for (std::size_t row = 0; row < weights.size(); row += columns) {
-    for (int i = 0; i < columns; ++i) means[i] += weights[row + i];
+  std::array<float, kColumnsOfATask> means{};
+  std::array<float, kColumnsOfATask> factors{};
+  for (std::size_t row = first; row < weights.size(); row += columns) {
+    for (int i = 0; i < count; ++i) means[i] += weights[row + i];
   }
   for (float& mean : means) mean /= rows;
-  for (std::size_t row = 0; row < weights.size(); row += columns) {
-    for (int i = 0; i < columns; ++i) {
+  for (std::size_t row = first; row < weights.size(); row += columns) {
+    for (int i = 0; i < count; ++i) {
       weights[row + i] -= means[i];
       const float deviation = weights[row + i] * 1e12F;  // Keeps the squares of tiny weights out of the subnormals.
       factors[i] += deviation * deviation;
     }
   }
   for (float& factor : factors) factor = 1e12F / std::sqrt(factor / rows + 1e-30F);
-  for (std::size_t row = 0; row < weights.size(); row += columns) {
-    for (int i = 0; i < columns; ++i) weights[row + i] *= factors[i];
+  for (std::size_t row = first; row < weights.size(); row += columns) {
+    for (int i = 0; i < count; ++i) weights[row + i] *= factors[i];
   }
 }
 
@@ -49,7 +56,7 @@ inline float median_of_seven(const float* values) {
   return d;
 }
 
-void add_medians(std::span<const float> weights, int columns, std::vector<float>& sums) {
+void add_medians(std::span<const float> weights, int columns, std::span<float> sums) {
   std::vector<float> padded(columns + 2 * kMedianReach);
   for (std::size_t row = 0; row < sums.size(); row += columns) {
     std::copy_n(&weights[row], columns, &padded[kMedianReach]);
@@ -105,15 +112,24 @@ std::vector<int> align_tokens(Ops& ops, const Whisper& model, const AlignmentReq
   const std::size_t skipped = (request.opening.size() - 1) * request.frames;
   std::vector<float> gains((request.text.size() + 1) * request.frames);
   const int size = model.config.head_size();
+  const ThreadPool threads(ops.device().host_threads);
+  const std::size_t task_values = std::size_t{kRowsOfATask} * request.frames;
+  std::vector<float> weights;
   model.decoder(ops, batch, [&](int layer, Tensor queries) {
     for (const AttentionHead& head : model.config.alignment_heads) {
       if (head.layer != layer) continue;
       const ScratchScope head_scratch(ops);
-      std::vector<float> weights =
-          ops.download(ops.attention_weights(queries.slice_columns(head.head * size, size),
-                                             request.audio.cache().layer(layer), head.head, pages, request.frames));
-      standardize_columns(weights, request.frames);
-      add_medians(std::span(weights).subspan(skipped), request.frames, gains);
+      ops.download(ops.attention_weights(queries.slice_columns(head.head * size, size),
+                                         request.audio.cache().layer(layer), head.head, pages, request.frames),
+                   weights);
+      threads.for_each(divide_up(request.frames, kColumnsOfATask), [&](int task, int /*thread*/) {
+        standardize_columns(weights, request.frames, task * kColumnsOfATask);
+      });
+      threads.for_each(static_cast<int>(divide_up(gains.size(), task_values)), [&](int task, int /*thread*/) {
+        const std::size_t first = task * task_values;
+        add_medians(std::span(weights).subspan(skipped + first), request.frames,
+                    std::span(gains).subspan(first, std::min(task_values, gains.size() - first)));
+      });
     }
   });
   return warp(gains, request.frames);

@@ -11,8 +11,11 @@ namespace {
 constexpr std::array kDilations{1, 3, 9};
 
 // On a CPU a stage makes about this many values at a time. Early stages, with large weights, then see many frames at
-// once, while the long activations of late ones stay in the cache.
-constexpr int kPieceValues = 1 << 18;
+// once, while the long activations of late ones stay in the cores' caches.
+int piece_values(const Ops& ops) {
+  constexpr int kValuesOfAThread = 1 << 17;
+  return std::clamp(ops.device().host_threads, 2, 64) * kValuesOfAThread;
+}
 
 }  // namespace
 
@@ -51,7 +54,7 @@ void WaveformDecoder::decode(Ops& ops, Tensor past, std::size_t index, Tensor x,
   if (index == stages_.size()) return sink(x);
   const Stage& stage = stages_[index];
   const int outputs = stage.upsample.filter.weights->outputs;
-  const int pieces = ops.device().gpu ? 1 : divide_up(x.rows, std::max(1, kPieceValues / outputs));
+  const int pieces = ops.device().gpu ? 1 : divide_up(x.rows, std::max(1, piece_values(ops) / outputs));
   const int piece = divide_up(x.rows, pieces);
   for (int first = 0; first < x.rows; first += piece) {
     const ScratchScope scratch(ops);
