@@ -57,6 +57,8 @@ def simulate(program: Command, command: Command, cores: int) -> Simulated:
 def scaling_row(name: str, command: Command, program: Command, arguments: argparse.Namespace) -> list[str]:
     counts = {f"{name} on {cores}": cores for cores in (1, arguments.cores)}
     stated = [*program, "--bandwidth", arguments.bandwidth]
+    if arguments.barrier:
+        stated += ["--barrier", arguments.barrier]
     results = alternate(counts, partial(simulate, stated, command), arguments.rounds)
     one, many = (sorted(runs, key=lambda result: result.running)[len(runs) // 2] for runs in results.values())
     return [
@@ -100,6 +102,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--recording", type=Path, required=True, help="several minutes of English speech")
     add("--cores", type=positive, default=16, metavar="N", help="(default: 16)")
     add("--bandwidth", type=positive, default=80, metavar="GB/S", help="of the simulated memory (default: 80)")
+    add("--barrier", type=float, metavar="US", help="its cost on two of the simulated cores (default: as measured)")
     add("--rounds", type=positive, default=3, metavar="N", help="runs of each measurement (default: 3)")
     add("--only", choices=["scaling", "check"], help="print just one of the two tables")
     add("--myna", type=Path, default=BUILD / "myna", metavar="PROGRAM")

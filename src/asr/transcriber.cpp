@@ -59,7 +59,7 @@ class OpenRecording final : public Recording {
   bool has_backlog() const { return !finished_ && source_->has_backlog(); }
   int pending_blocks() const { return source_->pending_blocks(); }
 
-  // It waits for the blocks of two steps, so that the VAD works on the second while the GPU encodes the first.
+  // It waits for the blocks of two steps, so that the VAD works on the second while the model encodes the first.
   bool is_filling() const { return fills_passes_ && !finished_ && pending_blocks() < 2 * kBlocksOfAStep; }
 
   void collect_block() {
@@ -151,8 +151,7 @@ std::shared_ptr<Recording> Transcriber::open(const TranscribeOptions& options, S
   std::erase_if(state_->recordings, [](const auto& recording) { return recording.expired(); });
   const std::shared_ptr<RecordingState> state = state_->recognizer.open_recording(options);
   std::unique_ptr<WindowSource> windows = state_->make_source(*state);
-  const bool fills_passes = source == Source::stored && state->options().vad && state_->background &&
-                            !state_->vad->shares_cores_with_models();
+  const bool fills_passes = source == Source::stored && state->options().vad && state_->background;
   auto recording = std::make_shared<OpenRecording>(state, std::move(windows), fills_passes);
   state_->recordings.push_back(recording);
   return recording;

@@ -50,7 +50,8 @@ class Transcriber {
   Transcriber(Ops& ops, const Recognizer& recognizer, const SileroVad* vad);
   ~Transcriber();
 
-  // A stored recording's samples come as fast as they are wanted, so it pays to wait for enough to fill a GPU.
+  // A stored recording's samples come as fast as they are wanted, so it pays to wait for enough to fill a GPU or many
+  // cores.
   enum class Source : std::uint8_t { live, stored };
 
   // Throws if the options are invalid or do not suit the model.

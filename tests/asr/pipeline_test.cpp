@@ -265,15 +265,11 @@ TEST_F(BackgroundDetection, AStoredRecordingWaitsForMinutesOfAudioAndHoldsUpNoOt
   EXPECT_GT(stored->progress(), 0);
 }
 
-TEST_F(BackgroundDetection, RunsAheadOfManyCoresAndHoldsBackNoWindow) {
-  const auto many = make_cpu_ops({.threads = 16});
-  const SileroVad beside(*many, default_vad_file());
-  EXPECT_EQ(std::pair(inline_vad.background_threads(), beside.background_threads()), std::pair(0, 1));
-  Transcriber on_many(*many, recognizer, &beside);
-  const auto stored = on_many.open({}, Transcriber::Source::stored);
-  stored->push(talk);
-  EXPECT_TRUE(on_many.step());
-  EXPECT_GT(stored->progress(), 0);
+TEST_F(BackgroundDetection, IsUsedBesideManyThreadsOfACpu) {
+  for (const auto& [threads, expected] : {std::pair{2, 0}, {4, 1}, {16, 1}, {64, 4}}) {
+    const auto models = make_cpu_ops({.threads = threads});
+    EXPECT_EQ(SileroVad(*models, default_vad_file()).background_threads(), expected) << threads;
+  }
 }
 
 TEST_F(BackgroundDetection, StoredRecordingsThatUseUpTheRoomWaitNoLonger) {

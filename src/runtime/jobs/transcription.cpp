@@ -13,6 +13,9 @@ namespace {
 
 constexpr std::int64_t kWindowSamples = std::int64_t{30} * kSpeechRate;
 
+// In seconds of audio. Each update wakes the front's thread, which takes as long as a small step on many cores.
+constexpr double kLeastProgress = 0.5;
+
 // Each speaker's channel is a recording of its own to the transcriber.
 class TranscriptionJob final : public Producer<TranscriptionUpdate> {
  public:
@@ -40,9 +43,10 @@ class TranscriptionJob final : public Producer<TranscriptionUpdate> {
     }
     const bool has_fed = feed();
     TranscriptionUpdate update = collect();
-    const bool has_moved = std::exchange(progress_, update.progress) != update.progress;
+    const bool has_moved = update.progress >= progress_ + kLeastProgress;
     const bool has_new_language = std::exchange(language_, update.language) != update.language;
     if (!has_fed && !has_moved && !has_new_language && update.segments.empty() && !done()) return false;
+    progress_ = update.progress;
     yield(std::move(update));
     return true;
   }
