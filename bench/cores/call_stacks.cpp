@@ -43,7 +43,8 @@ std::map<void*, std::string> function_names(const std::map<std::vector<void*>, i
   // A return address lies just after its call.
   for (const auto& [address, name] : names)
     command += fmt::format(" {:x}", static_cast<char*>(address) - static_cast<char*>(program.dli_fbase) - 1);
-  const std::unique_ptr<FILE, int (*)(FILE*)> output(popen(command.c_str(), "r"), pclose);  // NOLINT(cert-env33-c)
+  // NOLINTNEXTLINE(bugprone-command-processor): the command holds only this program's path and numbers.
+  const std::unique_ptr<FILE, int (*)(FILE*)> output(popen(command.c_str(), "r"), pclose);
   std::vector<char> line(1 << 16);
   const auto next_function = [&] {
     const auto read = [&] {

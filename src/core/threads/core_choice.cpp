@@ -27,7 +27,7 @@ CoreChoice::CoreChoice(const std::vector<Core>& cores, std::vector<int> allowed)
   double fastest = 0;
   for (const Core& core : chosen) fastest = std::max(fastest, core.speed);
   std::erase_if(chosen, [&](const Core& core) { return core.speed > 0 && core.speed < kSlowestUsefulSpeed * fastest; });
-  std::ranges::stable_sort(chosen, {}, &Core::node);
+  std::ranges::sort(chosen, {}, [](const Core& core) { return std::pair(core.node, core.processors.front()); });
   for (std::size_t i = 0; i < chosen.size(); ++i) {
     if (i == 0 || chosen[i].node != chosen[i - 1].node) groups_.emplace_back();
     group_of_core_.push_back(static_cast<int>(groups_.size()) - 1);
