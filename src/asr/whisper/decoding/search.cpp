@@ -13,9 +13,6 @@ namespace {
 
 constexpr int kTokensBetweenLoopChecks = 8;
 
-// A hypothesis this many nats behind the best is dropped, so the beam is narrow where the model is sure.
-constexpr float kBeamDepth = 3;
-
 float log_add(float a, float b) {
   const float larger = std::max(a, b);
   return std::isinf(larger) ? larger : larger + std::log1p(std::exp(std::min(a, b) - larger));
@@ -141,7 +138,6 @@ void Search::extend() {
   std::vector<Hypothesis> next;
   for (const Extension& extension : extensions_) {
     if (std::ssize(next) == width_ || std::ssize(finished_) == width_) break;
-    if (prunes() && extension.total < extensions_.front().total - kBeamDepth) break;
     Hypothesis child = live_[extension.parent];
     child.text.log_probability = extension.total;
     if (extension.token == recording_.model().vocabulary.end) {
@@ -156,17 +152,6 @@ void Search::extend() {
     }
   }
   live_ = std::move(next);
-  if (prunes()) drop_outrun_hypotheses();
-}
-
-// Texts are ranked by their mean, so one that is far behind a finished text may still win if its mean is better.
-void Search::drop_outrun_hypotheses() {
-  std::erase_if(live_, [this](const Hypothesis& hypothesis) {
-    return std::ranges::any_of(finished_, [&](const Decoded& ended) {
-      return hypothesis.text.log_probability < ended.log_probability - kBeamDepth &&
-             hypothesis.text.average_log_probability() < ended.average_log_probability();
-    });
-  });
 }
 
 bool Search::is_looping() const {

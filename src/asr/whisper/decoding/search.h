@@ -66,11 +66,8 @@ class Search {
   void ask_next_token(DecodingStep& step, const Hypothesis& hypothesis, int row);
   void add_extensions(int parent, const LogitSummary& text, const LogitSummary& times, float note_log_total);
   void extend();
-  void drop_outrun_hypotheses();
   bool is_looping() const;
   bool sampling() const { return plan_.temperature > 0; }
-  // Under a grammar the likeliest text may never reach an end, so the others are all kept.
-  bool prunes() const { return !sampling() && !recording_.options().grammar; }
   int draws() const { return sampling() && !started_ ? width_ : 1; }
 
   WhisperRecordingState& recording_;
