@@ -11,7 +11,6 @@
 #include "core/out_of_memory.h"
 #include "core/platform/cgroup.h"
 #include "core/platform/virtual_memory.h"
-#include "core/prefaulter.h"
 
 namespace myna {
 namespace {

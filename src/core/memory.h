@@ -10,6 +10,7 @@ namespace myna {
 using Memory = std::shared_ptr<std::byte>;
 
 inline constexpr std::size_t kCacheLine = 64;
+inline constexpr std::size_t kHugePage = std::size_t{2} << 20;
 
 // Zeroed and aligned to a cache line. A large block becomes resident only as it is touched.
 Memory allocate_host(std::size_t bytes);

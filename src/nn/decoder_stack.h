@@ -50,7 +50,8 @@ struct DecoderStack {
   int attention_layers = 0;
   int key_heads = 0;
   int head_size = 0;
-  int recurrent_floats = 0;   // In a sequence's state, over all these layers.
+  int recurrent_floats = 0;  // In a sequence's state, over all these layers.
+  bool has_key_bias = false;
   bool is_recurrent = false;  // Any layer is, of these or of the rest of a split model.
 };
 

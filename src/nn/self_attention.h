@@ -23,4 +23,9 @@ struct SelfAttention {
   int cache_layer = 0;
 };
 
+// Moves scale from the key norm's outlying channels to the query norm's, so that a cache in integers rounds every
+// channel about equally. The factors are powers of two, and the same within each of RoPE's `pairs`, so no score
+// changes.
+void balance_head_norms(Ops& ops, Norm& query, Norm& key, int pairs);
+
 }  // namespace myna

@@ -29,6 +29,13 @@ inline Precision default_precision(const Device& device) {
   return device.kind == Device::Kind::cpu ? Precision::int8 : Precision::f16;
 }
 
+// The smallest KV cache that is about as good as F16. Only x86 multiplies its 16-bit integers faster than floats.
+#ifdef __x86_64__
+inline constexpr CacheType kLeanCacheType = CacheType::k12v8;
+#else
+inline constexpr CacheType kLeanCacheType = CacheType::f16;
+#endif
+
 // The fastest precision whose products stay within about a thousandth of float32's. Only x86 has an instruction that
 // multiplies 16-bit integers faster than floats.
 inline Precision fine_precision(const Device& device) {

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <span>
 #include <utility>
+
 #include "ops/operands.h"
 
 namespace myna {

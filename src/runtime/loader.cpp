@@ -27,7 +27,7 @@ LoadOptions load_options(const ModelSpec& spec, const Device& device, const HubS
 SplitOptions split_options(const ModelSpec& spec, const LoadContext& context) {
   return {.gpu_layers = spec.gpu_layers,
           .threads = spec.threads,
-          .cache_type = cache_type_for(spec),
+          .cache_type = cache_type_for(spec, /*has_key_bias=*/true),  // On a GPU the two defaults are the same size.
           .ring = context.ring,
           .on_notice = context.on_split};
 }
@@ -129,7 +129,7 @@ const Chat& LoadedLanguageModel::chat() const {
 GeneratorOptions LoadedLanguageModel::generator_options() const {
   return {.context = spec.context == 0 ? 0 : context,
           .streams = spec.parallel,
-          .cache_type = cache_type_for(spec),
+          .cache_type = cache_type_for(spec, model.network.stack.has_key_bias),
           .ngram_drafts = spec.speculation,
           .draft_model = draft.get()};
 }

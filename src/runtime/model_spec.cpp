@@ -33,10 +33,11 @@ Precision precision_for(const ModelSpec& spec, const Device& device) {
   return spec.precision.value_or(is_embedder ? fine_precision(device) : default_precision(device));
 }
 
-CacheType cache_type_for(const ModelSpec& spec) {
+CacheType cache_type_for(const ModelSpec& spec, bool has_key_bias) {
   if (spec.cache_type) return *spec.cache_type;
   if (spec.precision == Precision::f32) return CacheType::f32;
-  return spec.precision == Precision::f16 || spec.precision == Precision::bf16 ? CacheType::f16 : CacheType::k12v8;
+  const bool in_floats = spec.precision == Precision::f16 || spec.precision == Precision::bf16;
+  return in_floats || has_key_bias ? CacheType::f16 : kLeanCacheType;
 }
 
 // The default model's GGUF files have no sampling keys. These values are those of Qwen3's model card for its default

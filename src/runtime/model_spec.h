@@ -73,8 +73,9 @@ std::string device_name_for(const ModelSpec& spec);
 // `fine_precision`, because int8 moves some of their vectors by a tenth of their length.
 Precision precision_for(const ModelSpec& spec, const Device& device);
 
-// The spec's type of KV cache, or else f16, or f32 if the weights are.
-CacheType cache_type_for(const ModelSpec& spec);
+// The spec's type of KV cache, or else the default for its precision. A bias can make a few channels of both keys and
+// queries hundreds of times the others, which 12 bits cannot bear, so such models keep F16.
+CacheType cache_type_for(const ModelSpec& spec, bool has_key_bias);
 
 // What to change in the sampling that the model's files recommend: its makers' advice, if Myna knows more of that than
 // the files do, and then the spec's own settings.
@@ -105,7 +106,7 @@ inline constexpr std::tuple kLanguageModelFields{
           "Tokens of prompt and output together; 0 means the model's limit, or as many as fit in memory"),
     field("parallel", &ModelSpec::parallel, rule::Range{1, 256}, "Requests that a model works on at once; more wait"),
     field("cache_type", &ModelSpec::cache_type, rule::Choice<CacheType>{kCacheTypeNames},
-          "Of the KV cache; the default is k12v8, or f32 or f16 if the precision is a float"),
+          "Of the KV cache; by default k12v8 where that suits the model, the precision and the processor"),
     field("gpu_layers", &ModelSpec::gpu_layers, rule::Range{0, rule::kUnlimited},
           "Layers to put on the GPU, with the rest on the CPU; by default, as many as fit"),
     field("speculation", &ModelSpec::speculation, rule::Switch(),

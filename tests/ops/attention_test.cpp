@@ -343,6 +343,23 @@ TEST_P(Attention, AlignedQueriesAndKeysDoNotOverflow) {
   }
 }
 
+// Damaged weights show as NaN, which rounding and the softmax must not turn into plausible numbers.
+TEST_P(Attention, OneNanChannelReachesTheOutput) {
+  if (on_gpu()) GTEST_SKIP() << "this is about the clamps of the CPU's kernels";
+  for (const CacheType type : kTypes) {
+    if (type == CacheType::f16 && GetParam() == "sse2") continue;  // Highway's conversion in software has no NaN.
+    for (const Mask mask : {Mask::none, Mask::causal}) {
+      for (const int damaged : {0, 1, 2}) {
+        const std::array qkv{random_tensor(140, 64), random_tensor(140, 64), random_tensor(140, 64)};
+        const int row = damaged == 0 ? 139 : 3;
+        ops->copy(ops->upload(std::array{std::nanf("")}, 1), qkv[damaged].slice_rows(row, 1).slice_columns(5, 1));
+        const Tensor out = ops->attention(qkv[0], qkv[1], qkv[2], std::array{140}, {64, type, {mask}});
+        EXPECT_TRUE(std::isnan(values(out.slice_rows(139, 1))[5])) << static_cast<int>(type) << ", operand " << damaged;
+      }
+    }
+  }
+}
+
 TEST_P(Attention, FewQueriesReadALongCache) {
   for (const CacheType type : kTypes) {
     for (const int size : {64, 128, 256}) {
@@ -411,12 +428,19 @@ TEST_P(Attention, APageKeepsNothingOfItsLastUser) {
     cache.restart();
     EXPECT_EQ(values(cache.append(x, x, x, {})), fresh);
 
-    const Tensor other = random_tensor(9, 64);
+    const Tensor other = on_gpu() ? random_tensor(9, 64) : poison.slice_rows(0, 9);
     const Tensor rest = x.slice_rows(5, 14);
     cache.restart(5);
     cache.append(other, other, other, {});
     cache.restart(5);
     EXPECT_EQ(values(cache.append(rest, rest, rest, {})), std::vector(fresh.begin() + 5 * 64, fresh.end()));
+
+    cache.restart(5);
+    cache.append(other, other, other, {});
+    cache.restart(5);
+    const Tensor one = x.slice_rows(5, 1);
+    const std::vector<float> next = values(cache.append(one, one, one, {}));
+    EXPECT_TRUE(std::ranges::all_of(next, [](float value) { return std::isfinite(value); }));
   }
 }
 

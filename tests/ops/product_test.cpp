@@ -1,6 +1,6 @@
 #include <array>
-
 #include <numeric>
+
 #include "ops/every_target.h"
 #include "support/random_weights.h"
 
@@ -167,7 +167,10 @@ TEST_P(Products, BlocksAreExactOnRoundableInput) {
 
 TEST_P(Products, ExtremeCodesDoNotSaturate) {
   const std::vector<float> ones(4 * 128, 1.0F);
-  for (const auto& [precision, tolerance] : {std::pair{Precision::int8, 0.015}, {Precision::int16, kShortTolerance}}) {
+  // Where sums are kept in 16 bits, equal inputs get the code 31 in place of 31.4.
+  const bool in_halves = GetParam() == "avx512" || GetParam() == "avx2" || GetParam() == "sse2";
+  for (const auto& [precision, tolerance] :
+       {std::pair{Precision::int8, in_halves ? 0.015 : 1e-5}, {Precision::int16, kShortTolerance}}) {
     for (const float value : {1e6F, -1e-6F, 0.0F}) {
       const auto product = [&] {
         return ops->linear(ops->upload(std::vector(128, value), 128),
@@ -329,6 +332,22 @@ TEST_P(Products, NoActivationHidesNaN) {
     }
     for (const InputActivation activation : {InputActivation::leaky_relu, InputActivation::elu, InputActivation::snake})
       EXPECT_TRUE(is_all_nan(ops->conv1d({activation, 0.1F, random_tensor(2, 40)}, x, exact_layer(7, 40), {})));
+  }
+}
+
+TEST_P(Products, NoRoundingHidesNaN) {
+  if (on_gpu()) GTEST_SKIP() << "a GPU rounds to F16, which has NaN";
+  std::vector<float> damaged = random_floats(random, 2 * 256);
+  damaged[3] = std::nanf("");
+  for (const Precision precision : {Precision::int8, Precision::int16, Precision::bf16}) {
+    for (const ElementType type : {f32, q8_0, q4_k, q6_k}) {
+      const std::vector<float> out =
+          values(ops->linear(ops->upload(damaged, 256), random_layer(type, precision, 1, 256)));
+      EXPECT_TRUE(std::isnan(out[0]) && std::isfinite(out[1])) << traits(type).name;
+    }
+    const std::vector<float> out =
+        values(ops->linear(random_tensor(1, 256), layer({stored_floats(damaged, {2, 256})}, precision)));
+    EXPECT_TRUE(std::isnan(out[0]) && std::isfinite(out[1]));
   }
 }
 

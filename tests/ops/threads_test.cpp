@@ -95,6 +95,27 @@ TEST_P(AnyThreads, AttentionKeepsItsBits) {
   }
 }
 
+// Two forks of one text, which share its whole pages, beside a long prompt.
+TEST_P(AnyThreads, AMixedBatchKeepsItsBits) {
+  constexpr int kSize = 32;
+  constexpr int kSharedPages = 40;
+  constexpr int kShared = kSharedPages * kPageTokens;
+  std::vector<int> pages(2 * (kSharedPages + 1) + 5);
+  std::iota(pages.begin(), pages.end(), 0);
+  std::copy_n(pages.begin(), kSharedPages, pages.begin() + kSharedPages + 1);
+  const std::array sequences{PagedSequence{0, 1, kShared + 1, 0}, PagedSequence{1, 3, kShared + 3, kSharedPages + 1},
+                             PagedSequence{4, 70, 70, 2 * (kSharedPages + 1)}};
+  expect_same_bits([&] {
+    const CacheShape shape{CacheType::k12v8, 1, 2, kSize, static_cast<int>(pages.size())};
+    const Memory memory = ops->allocate(ops->cache_bytes(shape));
+    const CacheLayer cache{{shape, memory.get()}};
+    ops->write_cache(random_tensor(kShared, 2 * kSize), random_tensor(kShared, 2 * kSize), cache,
+                     {ops->upload_table(std::array{PagedSequence{0, kShared, kShared}}), ops->upload_table(pages)});
+    return ops->self_attention(random_tensor(74, 8 * kSize), {random_tensor(74, kSize)}, cache,
+                               {ops->upload_table(sequences), ops->upload_table(pages)}, {Mask::causal});
+  });
+}
+
 TEST_ON_EVERY_TARGET(AnyThreads);
 
 }  // namespace

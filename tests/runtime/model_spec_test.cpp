@@ -70,5 +70,13 @@ TEST(Voices, AClientCannotNameAFile) {
   EXPECT_ERROR(find_voice(*runtime.speech_model(), file, VoiceFiles::allowed, voice), "No such file");
 }
 
+TEST(ModelSpec, TheCacheIsLeanUnlessTheModelOrTheUserNeedsFloats) {
+  EXPECT_EQ(cache_type_for({}, false), kLeanCacheType);
+  EXPECT_EQ(cache_type_for({}, true), CacheType::f16);
+  EXPECT_EQ(cache_type_for({.precision = Precision::bf16}, false), CacheType::f16);
+  EXPECT_EQ(cache_type_for({.precision = Precision::f32}, true), CacheType::f32);
+  EXPECT_EQ(cache_type_for({.precision = Precision::f32, .cache_type = CacheType::k12v8}, true), CacheType::k12v8);
+}
+
 }  // namespace
 }  // namespace myna::test

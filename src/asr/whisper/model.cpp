@@ -4,6 +4,7 @@
 #include "asr/whisper/checkpoint.h"
 #include "asr/whisper/language_tokens.h"
 #include "asr/whisper/recording_state.h"
+#include "ops/device.h"
 
 namespace myna {
 namespace {
@@ -65,7 +66,7 @@ CacheShape Whisper::audio_cache_shape(int windows) const {
 // Texts are short beside the audio, so keys of eight bits would save little.
 CacheShape Whisper::text_cache_shape(int texts) const {
   const CacheType audio = audio_cache_type(precision);
-  return {audio == CacheType::int8 ? CacheType::k12v8 : audio, config.decoder_layers, config.heads, config.head_size(),
+  return {audio == CacheType::int8 ? kLeanCacheType : audio, config.decoder_layers, config.heads, config.head_size(),
           texts * divide_up(config.text_context, kPageTokens)};
 }
 

@@ -120,6 +120,9 @@ SelfAttention NetworkBuilder::attention(int layer, const AttentionForm& form) co
   if (form.head_norms) {
     attention.query_norm = norm(weights, "attn_q_norm", sizes_.head_size);
     attention.key_norm = norm(weights, "attn_k_norm", sizes_.head_size);
+    const int pairs =
+        form.rotary == SelfAttention::kNoRotary ? 0 : network_.stack.rotaries[form.rotary].frequencies.columns;
+    balance_head_norms(source_.ops, attention.query_norm, attention.key_norm, pairs);
   }
   if (form.output_gate) {
     attention.gate =
@@ -191,6 +194,7 @@ LanguageNetwork NetworkBuilder::finish(const Weights& weights, Norm final_norm) 
   for (int layer = 0; layer < sizes_.layers; ++layer) {
     if (layer < part.first_layer || layer >= part.end_layer) block(layer).ignore("");
   }
+  network_.stack.has_key_bias = block(0).has("attn_k.bias") || block(0).has("attn_qkv.bias");
   network_.final_norm = std::move(final_norm);
   if (part.has_ends) {
     add_ends(weights);

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <iterator>
-
 #include <utility>
+
 #include "ops/cpu/product_tile.h"
 #include "ops/cpu/row_blocks.h"
 

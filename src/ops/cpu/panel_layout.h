@@ -1,9 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
-#include <algorithm>
 #include "blocks/block.h"
 #include "core/memory.h"
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <concepts>
+
 #include "core/error.h"
 #include "ops/cuda/attention/attention.h"
 #include "ops/cuda/attention/pages.h"

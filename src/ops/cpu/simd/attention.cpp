@@ -34,7 +34,7 @@ HWY_INLINE Floats largest_score(const float* scores, int count) {
 
 HWY_INLINE void restart(QueryState& state, int size) {
   state.peak = kFirstPeak;
-  store(splat(0), state.total);
+  store(splat(nan_if_damaged(state.step)), state.total);
   for (int i = 0; i < size; i += kLanes) store(splat(0), state.sums + i);
 }
 
@@ -148,7 +148,10 @@ void merge_blocks(const HeadQueries& task, const BlockResults& results) {
   const int size = task.head.size;
   QueryState states[HeadQueries::kMaxQueries];
   const std::span used(states, task.queries.size());
-  for (QueryState& state : used) restart(state, size);
+  for (QueryState& state : used) {
+    state.step = 1;
+    restart(state, size);
+  }
   const float* result = results.data;
   for (int block = results.first_block; block < results.end_block; ++block) {
     for (QueryState& state : used) {

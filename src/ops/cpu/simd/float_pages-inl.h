@@ -28,6 +28,7 @@ struct FloatPages {
   }
 
   static void prepare(const float* query, int size, float scale, QueryState& state) {
+    state.step = 1;
     for (int i = 0; i < size; i += kLanes)
       store(hn::Mul(load(query + i), splat(scale)), reinterpret_cast<float*>(state.query) + i);
   }
@@ -68,9 +69,10 @@ struct FloatPages {
     float* weights = scores.rows[row];
     Floats total = splat(0);
     for (int i = 0; i < count; i += kLanes) {
-      const Floats weight = exp2(hn::Sub(load(weights + i), peak));
+      const Floats exponent = hn::Sub(load(weights + i), peak);
+      const Floats weight = exp2(exponent);
       store(weight, weights + i);
-      total = hn::Add(total, weight);
+      total = hn::Add(total, add_damage(weight, exponent));
     }
     return total;
   }

@@ -57,11 +57,13 @@ struct IntegerPages {
   static HWY_INLINE void write_value(const float* value, int size, int slot, int place, std::byte* values,
                                      float key_step) {
     auto& factors = *reinterpret_cast<PageScales*>(values + kPageTokens * size);
-    if (slot == 0) factors = {};  // Empty slots are read too, and what a past user left there may not be finite.
+    // Empty slots are read too, and what a past user left there may not be finite.
+    if (slot == 0) factors = {};
+    std::fill(factors.value_inverse.begin() + slot, factors.value_inverse.end(), 0.0F);
     const float step = std::max(largest_magnitude(value, size) * (1 / kMaxCode), 1e-10F);
     factors.key[slot] = key_step;
     factors.value_log2[slot] = std::log2(step);
-    factors.value_inverse[slot] = 1 / step;
+    factors.value_inverse[slot] = 1 / step + nan_if_damaged(step + key_step);  // The weights' clamp would hide it.
 
     const Ints own = hn::Set(kInts, static_cast<std::int32_t>(0xFFU << (8U * place)));
     std::byte* quads = values + slot / kQuad * kQuad * size;

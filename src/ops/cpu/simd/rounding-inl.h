@@ -14,10 +14,25 @@ namespace myna::cpu::HWY_NAMESPACE {
 inline constexpr float kMaxCode = 127;
 inline constexpr float kLeastPeak = 1e-20F;  // A step is never zero, so that it can be inverted.
 
+// The larger of two vectors without signs. They are compared as integers, among which NaN is the largest, so a NaN
+// reaches its group's scale and is not rounded to a plausible code.
+template <class Vector>
+HWY_INLINE Vector larger_magnitude(Vector first, Vector second) {
+  const hn::DFromV<Vector> floats;
+  const hn::RebindToSigned<decltype(floats)> bits;
+  return hn::BitCast(floats, hn::Max(hn::BitCast(bits, first), hn::BitCast(bits, second)));
+}
+
+template <class Vector>
+HWY_INLINE float largest_lane(Vector magnitudes) {
+  const hn::RebindToSigned<hn::DFromV<Vector>> bits;
+  return std::bit_cast<float>(hn::ReduceMax(bits, hn::BitCast(bits, magnitudes)));
+}
+
 HWY_INLINE float largest_magnitude(const float* values, int count) {
   Floats largest = splat(kLeastPeak);
-  for (int i = 0; i < count; i += kLanes) largest = hn::Max(largest, hn::Abs(load(values + i)));
-  return hn::ReduceMax(kFloats, largest);
+  for (int i = 0; i < count; i += kLanes) largest = larger_magnitude(largest, hn::Abs(load(values + i)));
+  return largest_lane(largest);
 }
 
 // What must map to kMaxCode if the products with weights of 8 bits are to fit 16-bit halves. Rounding can add a half to
@@ -32,13 +47,13 @@ HWY_INLINE float bounded_magnitude(const float* values, int count) {
     MYNA_UNROLL for (std::size_t i = 0; i < ByteRounding::kStep; i += hn::MaxLanes(quads)) {
       const auto sizes = hn::Abs(hn::LoadU(quads, values + first + i));
       const auto pairs = hn::Add(sizes, hn::Reverse2(quads, sizes));
-      largest = hn::Max(largest, pairs);
+      largest = larger_magnitude(largest, pairs);
       halves = hn::Add(halves, pairs);
     }
     if constexpr (kLanes > kQuad) halves = hn::Add(halves, hn::ConcatLowerUpper(quads, halves, halves));
-    largest = hn::Max(largest, hn::Mul(halves, hn::Set(quads, kMaxCode / kMostInHalf)));
+    largest = larger_magnitude(largest, hn::Mul(halves, hn::Set(quads, kMaxCode / kMostInHalf)));
   }
-  return hn::ReduceMax(quads, largest);
+  return largest_lane(largest);
 }
 
 // Writes the nearest signed byte to each value times `inverse`, and returns their sums by lane.

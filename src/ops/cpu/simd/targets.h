@@ -2,6 +2,8 @@
 
 // Each .cpp file in this folder includes this first. Highway then compiles it once for each instruction set, in a
 // namespace of that set's name.
+#include <bit>
+
 #include "ops/cpu/kernels.h"
 
 #define HWY_DISABLE_PCLMUL_AES

@@ -96,9 +96,10 @@ void weigh(Tensor scores, float* inverses) {
     for (int key = 1; key < scores.rows; ++key) peak = hn::Max(peak, load(scores.row(key) + first));
     Floats total = splat(0);
     for (int key = 0; key < scores.rows; ++key) {
-      const Floats weight = exp2(hn::Sub(load(scores.row(key) + first), peak));
+      const Floats exponent = hn::Sub(load(scores.row(key) + first), peak);
+      const Floats weight = exp2(exponent);
       store(weight, scores.row(key) + first);
-      total = hn::Add(total, weight);
+      total = hn::Add(total, add_damage(weight, exponent));
     }
     store(hn::Div(splat(1), total), inverses + first);
   }

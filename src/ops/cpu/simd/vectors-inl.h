@@ -227,6 +227,10 @@ inline constexpr float kLog2E = std::numbers::log2e_v<float>;
 // A clamp makes a plausible number of NaN, which is how damaged weights show.
 HWY_INLINE Floats keep_nan(Floats x, Floats result) { return hn::IfThenElse(hn::IsNaN(x), x, result); }
 
+// Zero for a finite number. Added to a total, it shows the damage that a clamp would hide.
+HWY_INLINE float nan_if_damaged(float x) { return x * 0; }
+HWY_INLINE Floats add_damage(Floats total, Floats x) { return hn::MulAdd(x, splat(0), total); }
+
 // Smaller powers count as zero. Arithmetic on subnormal numbers is very slow.
 inline constexpr float kLeastExponent = -100;
 
