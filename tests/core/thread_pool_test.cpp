@@ -209,10 +209,18 @@ TEST(ThreadPool, MakesDoWithTheThreadsThatCanStart) {
 TEST(UsableThreads, KeepWithinTheAffinityMask) {
   EXPECT_EQ(usable_threads(1), 1);
   EXPECT_EQ(usable_threads(ThreadPool::kMaxThreads), available_cores());
-  std::jthread([] {
-    bind_this_thread({processors_in_affinity_mask().back()});
-    EXPECT_EQ(usable_threads(), 1);
-    EXPECT_EQ(usable_threads(8), 1);
+  const std::vector<int> allowed = processors_in_affinity_mask();
+  bind_this_thread({allowed.back()});
+  EXPECT_EQ(usable_threads(), 1);
+  EXPECT_EQ(usable_threads(8), 1);
+  bind_this_thread(allowed);
+}
+
+TEST(UsableThreads, AreNotNarrowedByOnePinnedCaller) {
+  const std::vector<int> allowed = processors_in_affinity_mask();
+  std::jthread([&] {
+    bind_this_thread({allowed.back()});
+    EXPECT_EQ(processors_in_affinity_mask(), allowed);
   }).join();
 }
 

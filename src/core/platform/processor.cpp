@@ -2,6 +2,7 @@
 
 #include <sched.h>
 #include <sys/auxv.h>
+#include <unistd.h>
 
 #include <thread>
 
@@ -9,7 +10,7 @@ namespace myna {
 
 std::vector<int> processors_in_affinity_mask() {
   cpu_set_t mask;
-  const bool has_mask = sched_getaffinity(0, sizeof mask, &mask) == 0;
+  const bool has_mask = sched_getaffinity(getpid(), sizeof mask, &mask) == 0;
   const int end = has_mask ? CPU_SETSIZE : static_cast<int>(std::thread::hardware_concurrency());
   std::vector<int> processors;
   for (int index = 0; index < end; ++index) {

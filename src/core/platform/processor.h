@@ -4,7 +4,8 @@
 
 namespace myna {
 
-// The logical processors on which the calling thread may be scheduled, in rising order.
+// The logical processors on which the process's main thread may be scheduled, in rising order. The workers serve
+// every caller, so the mask of whichever thread calls first must not confine them.
 std::vector<int> processors_in_affinity_mask();
 
 // Keeps the calling thread to these processors. If the system refuses, the thread stays as it was.

@@ -201,8 +201,7 @@ class Workers::Worker {
 
   void keep_to(const std::vector<int>& processors) {
     if (&processors == processors_) return;
-    // A worker that never needs binding keeps the mask that it inherited, or that someone has given it since.
-    if (processors_ != nullptr || &processors != &workers_.cores_.all_processors()) bind_this_thread(processors);
+    bind_this_thread(processors);  // A new worker has the mask of the thread that started it, which may be narrower.
     processors_ = &processors;
   }
 

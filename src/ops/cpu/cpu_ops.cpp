@@ -231,7 +231,7 @@ class CpuBackend final : public HostBackend {
 
   void copy_page(const CachePages& cache, int from, int to) override {
     const int heads = cache.shape.heads;
-    processor_.for_each_row(cache.shape.layers * heads, kPageTokens * cache.shape.head_size, [&](int i, int) {
+    processor_.for_each_row(cache.shape.layers * heads, 2 * kPageTokens * cache.shape.head_size, [&](int i, int) {
       const HeadPages head(cache, i / heads, i % heads);
       std::copy_n(head.page(from), head.page_bytes, head.page(to));
     });

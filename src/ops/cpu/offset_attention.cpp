@@ -30,7 +30,8 @@ class Head {
            sizeof(float) * kBlockQueries * (queries_.stride + scores_.stride + offset_scores_.stride);
   }
 
-  void attend(const OffsetAttention& call, RowRange sequence, int column, float* memory) {
+  // It takes every `parts`-th block of queries, from number `part`.
+  void attend(const OffsetAttention& call, RowRange sequence, int column, int part, int parts, float* memory) {
     lay_out(memory);
     const int length = sequence.rows;
     const int size = queries_.columns;
@@ -40,7 +41,7 @@ class Head {
     offset_keys_.fill_by_input(
         call.offsets.keys.slice_rows(column, size).slice_columns(call.offsets.reach() + 1 - length, 2 * length - 1));
 
-    for (int first = 0; first < length; first += kBlockQueries) {
+    for (int first = part * kBlockQueries; first < length; first += parts * kBlockQueries) {
       const Tensor queries = own(call.queries).slice_rows(first, std::min(kBlockQueries, length - first));
       const Tensor scores = scores_.slice_rows(0, queries.rows);
       keys_.multiply(processor_, biased(queries, call.offsets.content_bias.data + column), scores);
@@ -102,10 +103,14 @@ void attend_with_offsets(Processor& processor, const OffsetAttention& call) {
   int longest = 1;
   for (const RowRange& sequence : call.sequences) longest = std::max(longest, sequence.rows);
   processor.floats.reserve(processor.threads.size(), Head(processor, longest, size).bytes());
-  processor.threads.for_each(call.sequences.size * heads, [&](int task, int thread) {
-    const RowRange sequence = call.sequences[task / heads];
+  // Each part of a head lays out all of its keys again, so heads are cut only to give every thread some tasks.
+  const int whole_tasks = std::max(1, call.sequences.size * heads);
+  const int parts = std::min(divide_up(longest, kBlockQueries), divide_up(2 * processor.threads.size(), whole_tasks));
+  processor.threads.for_each(call.sequences.size * heads * parts, [&](int task, int thread) {
+    const RowRange sequence = call.sequences[task / parts / heads];
+    if (task % parts * kBlockQueries >= sequence.rows) return;
     Head(processor, sequence.rows, size)
-        .attend(call, sequence, task % heads * size, processor.floats.at<float>(thread));
+        .attend(call, sequence, task / parts % heads * size, task % parts, parts, processor.floats.at<float>(thread));
   });
 }
 
