@@ -41,7 +41,7 @@ double multiply_bytes(int rounds) {
   for (Ints& sum : sums) sum = opaque(hn::Zero(kInts));
   Ints codes = hn::Set(kInts, 0x11223344);
   for (int round = 0; round < rounds; ++round) {
-    MYNA_UNROLL for (Ints& sum : sums) codes = opaque(codes), sum = Dot::add(sum, codes, codes);
+    MYNA_UNROLL for (Ints& sum : sums) codes = opaque(codes), sum = Dot::extend_run(sum, codes, codes);
   }
   MYNA_UNROLL for (const Ints sum : sums) opaque(sum);
   return 2.0 * kVectorBytes * kChains * rounds;
