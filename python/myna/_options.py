@@ -21,7 +21,7 @@ class ModelOptions(TypedDict, total=False):
     context: int | None
     # Requests that a model works on at once; more wait. The default is 8.
     parallel: int | None
-    # Of the KV cache; the default is f16, or f32 if the precision is.
+    # Of the KV cache; by default k12v8 where that suits the model, the precision and the processor.
     cache_type: str | None
     # Layers to put on the GPU, with the rest on the CPU; by default, as many as fit.
     gpu_layers: int | None

@@ -9,7 +9,8 @@ from harness import CHAT_MODEL, pulled_model
 from openai.types import Completion
 from openai.types.chat import ChatCompletion, ChatCompletionChunk
 
-FRANCE = "What is the capital of France?"
+# Without the second sentence, the end of the reply wins by only 0.26 logits, which int8 weights can overturn.
+FRANCE = "What is the capital of France? Answer in one sentence."
 CITY = {"type": "object", "properties": {"city": {"enum": ["Paris", "Rome"]}}, "required": ["city"]}
 TOOLS = [{"type": "function", "function": {"name": "weather", "parameters": CITY | {"additionalProperties": False}}}]
 THINKING_TEMPLATE = """\

@@ -48,7 +48,7 @@ int decode(const Arguments& arguments) {
   check_output(arguments.output);
   require_kept(arguments.output, arguments.input, "input");
   const std::string bytes = read_bytes(arguments.input);
-  const std::future<void> encoders = preload_ffmpeg();
+  [[maybe_unused]] const std::future<void> encoders = preload_ffmpeg();
   const auto codec = load_as<LoadedCodec>(arguments.model, load_context());
   const CodecDecoder decoder = codec->read_decoder();
   const CodecDecoderConfig& config = decoder.config();

@@ -168,7 +168,8 @@ void PagedAttention::run(const AttentionCall& call, const Task& task, int thread
     processor_.attention.merge_blocks(queries, {results, group.blocks.begin, group.blocks.end});
 }
 
-void PagedAttention::score(Tensor queries, const CacheLayer& cache, int head, Table<const int> pages, Tensor out) {
+void PagedAttention::score(Tensor queries, const CacheLayer& cache, int head, Table<const int> pages,
+                           Tensor out) const {
   const float scale = 1 / std::sqrt(static_cast<float>(cache.shape.head_size));
   processor_.threads.for_each(divide_up(queries.rows, kMaxQueries), [&](int task, int /*thread*/) {
     const int first = task * kMaxQueries;

@@ -29,7 +29,7 @@ class PagedAttention {
 
   void write(const AttentionCall& call);  // It has no queries.
   void attend(const AttentionCall& call);
-  void score(Tensor queries, const CacheLayer& cache, int head, Table<const int> pages, Tensor out);
+  void score(Tensor queries, const CacheLayer& cache, int head, Table<const int> pages, Tensor out) const;
 
  private:
   struct Range {

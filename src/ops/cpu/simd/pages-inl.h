@@ -6,6 +6,9 @@
 #define MYNA_PAGES_INL_H
 #endif
 
+#include <algorithm>
+#include <cmath>
+
 #include "ops/cpu/simd/rounding-inl.h"
 
 HWY_BEFORE_NAMESPACE();
