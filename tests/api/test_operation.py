@@ -9,6 +9,7 @@ import socket
 import ssl
 import subprocess
 import tarfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import openai
@@ -157,8 +158,10 @@ def test_huge_texts_to_tokenize_do_not_take_their_memory_all_at_once(start_serve
     server = start_server()
 
     def peak_after(count, text):
-        for waiting in [server.send("POST", "/tokenize", {"content": text}) for _ in range(count)]:
-            assert receive(waiting).status == 200
+        waiting = [server.send("POST", "/tokenize", {"content": text}) for _ in range(count)]
+        # Replies come in any order, and the server gives up on one that nobody reads.
+        with ThreadPoolExecutor(count) as readers:
+            assert [reply.status for reply in readers.map(receive, waiting)] == [200] * count
         return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.process.pid}/status").read_text())[1])
 
     idle = peak_after(1, "a")

@@ -208,6 +208,7 @@ TEST_F(Language, MeasuresSpeed) {
       0);
   const Json result = json_of("myna bench -m $smol -p 16 -n 4 --streams 2 --rounds 2 --json");
   EXPECT_EQ(result["streams"], 2);
+  EXPECT_EQ(result["depth"], 0);
   EXPECT_GT(result["prompt_tokens_per_second"], 0);
   EXPECT_GT(result["generated_tokens_per_second"], 0);
 }

@@ -89,6 +89,10 @@ class Stopwatch {
 
 int measure(const Arguments& arguments, Ring* ring) {
   const auto loaded = load_as<LoadedLanguageModel>(arguments.model, load_context(ring));
+  // The token that the prompt itself gives is not timed, so it comes on top.
+  require(arguments.depth == 0 || arguments.depth + 1 + arguments.generated_tokens <= loaded->context,
+          "--depth {} and {} generated tokens need a context of {}, but it has {}", arguments.depth,
+          arguments.generated_tokens, arguments.depth + 1 + arguments.generated_tokens, loaded->context);
   GeneratorOptions options = loaded->generator_options();
   options.streams = arguments.streams;
   options.reuse_prefixes = false;
@@ -107,15 +111,16 @@ int measure(const Arguments& arguments, Ring* ring) {
   const double generation_rate = stopwatch.median_tokens_per_second("Generation", generation, arguments.rounds);
 
   if (arguments.json) {
-    print_result(fmt::format(R"({{"prompt_tokens":{},"generated_tokens":{},"streams":{},)"
+    print_result(fmt::format(R"({{"prompt_tokens":{},"generated_tokens":{},"streams":{},"depth":{},)"
                              R"("prompt_tokens_per_second":{:.3f},"generated_tokens_per_second":{:.3f}}})"
                              "\n",
-                             arguments.prompt_tokens, arguments.generated_tokens, arguments.streams, prompt_rate,
-                             generation_rate));
+                             arguments.prompt_tokens, arguments.generated_tokens, arguments.streams, arguments.depth,
+                             prompt_rate, generation_rate));
   } else {
-    print_result(fmt::format(
-        "prompt     {:8.1f} tokens/s  ({} tokens)\ngeneration {:8.1f} tokens/s  ({} x {} tokens)\n", prompt_rate,
-        arguments.prompt_tokens, generation_rate, arguments.streams, arguments.generated_tokens));
+    print_result(
+        fmt::format("prompt     {:8.1f} tokens/s  ({} tokens)\ngeneration {:8.1f} tokens/s  ({} x {} tokens{})\n",
+                    prompt_rate, arguments.prompt_tokens, generation_rate, arguments.streams,
+                    arguments.generated_tokens, arguments.depth > 0 ? fmt::format(" after {}", arguments.depth) : ""));
   }
   return kSuccess;
 }
