@@ -52,11 +52,7 @@ class Head {
   }
 
  private:
-  // The odd cache line keeps the rows of a tile out of each other's cache sets.
-  static Tensor block_of(int columns) {
-    constexpr int kLineFloats = kCacheLine / sizeof(float);
-    return {nullptr, kBlockQueries, columns, round_up(columns, kLineFloats) | kLineFloats};
-  }
+  static Tensor block_of(int columns) { return {nullptr, kBlockQueries, columns, scratch_stride(columns)}; }
 
   void lay_out(float* memory) {
     for (FloatPanels* panels : {&keys_, &offset_keys_, &values_}) {

@@ -33,6 +33,12 @@ class Slots {
   std::size_t stride_ = 0;
 };
 
+// Floats between the rows of a scratch block. The odd cache line keeps a tile's rows out of each other's cache sets.
+constexpr int scratch_stride(int columns) {
+  constexpr int kLineFloats = kCacheLine / sizeof(float);
+  return round_up(columns, kLineFloats) | kLineFloats;
+}
+
 // The threads and kernels that ops run on.
 struct Processor {
   // Less work than this, in values touched, takes less time than sharing it out.

@@ -90,9 +90,7 @@ void multiply_by_row_blocks(Processor& processor, const Product& first, const Pr
   const int rows = second.out.rows;
   const int size = PanelProduct::kMaxRows;
   const int width = first.layer.weights->outputs;
-  constexpr int kLineFloats = kCacheLine / sizeof(float);
-  const int stride =
-      round_up(width, kLineFloats) | kLineFloats;  // The odd line spreads a column over the cache's sets.
+  const int stride = scratch_stride(width);
   processor.hidden.reserve(processor.threads.size(), sizeof(float) * size * stride);
   Room room;
   room.include(processor, first, size);

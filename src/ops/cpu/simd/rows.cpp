@@ -89,18 +89,15 @@ void round_to_shorts(const float* from, int count, std::byte* to) {
       hn::ReduceSum(kFloats, hn::Add(hn::Add(squares[0], squares[1]), hn::Add(squares[2], squares[3])));
   const float step = std::max(std::sqrt(square) * (1 / kLength), hn::ReduceMax(kFloats, largest) * (1 / kLargestCode));
   const Floats inverse = splat(1 / step);
-  const auto codes = [&](Floats x) HWY_ATTR {
-    return hn::BitCast(hn::RebindToUnsigned<FloatTag>(), hn::MulAdd(x, inverse, splat(kRoundingBias)));
-  };
-  auto* out = reinterpret_cast<std::uint16_t*>(to);
-  const hn::Repartition<std::uint16_t, FloatTag> whole;
-  const hn::Half<decltype(whole)> half;
-  for (first = 0; first + 2 * kLanes <= count; first += 2 * kLanes) {
-    const auto both = hn::OrderedTruncate2To(whole, codes(load(from + first)), codes(load(from + first + kLanes)));
-    hn::StoreU(both, whole, out + first);
+  const auto biased = [&](Floats x) HWY_ATTR { return hn::MulAdd(x, inverse, splat(kRoundingBias)); };
+  auto* out = reinterpret_cast<std::int16_t*>(to);
+  for (first = 0; first + 2 * kLanes <= count; first += 2 * kLanes)
+    hn::StoreU(low_shorts(biased(load(from + first)), biased(load(from + first + kLanes))), kShorts, out + first);
+  const hn::Half<decltype(kShorts)> half;
+  for (; first < count; first += kLanes) {
+    const Floats last = biased(load(from + first, count - first));
+    hn::StoreU(hn::LowerHalf(half, low_shorts(last, last)), half, out + first);
   }
-  for (; first < count; first += kLanes)
-    hn::StoreU(hn::TruncateTo(half, codes(load(from + first, count - first))), half, out + first);
 
   const int crossed_bytes = crossed_pairs(count) * kQuad;
   Ints crossed = hn::Zero(kInts);
