@@ -7,7 +7,8 @@
 #include "text/characters.h"
 #include "text/tokenizer/normalizer.h"
 #include "text/utf8.h"
-#include "tts/piper/espeak.h"
+#include "tts/phonemes/espeak.h"
+#include "tts/phonemes/phrases.h"
 
 namespace myna::piper {
 namespace {
@@ -54,50 +55,19 @@ Ending ending_of(std::u32string_view clause) {
 
 std::u32string decomposed(std::string_view ipa) { return code_points(Normalizer{.form = UnicodeForm::nfd}(ipa)); }
 
-// espeak-ng marks a foreign word's language, as in "(en)wˈiːkɛnd(fr)".
-std::u32string without_language_marks(std::u32string_view ipa) {
-  std::u32string kept;
-  bool inside = false;
-  for (const char32_t character : ipa) {
-    if (character == U'(') inside = true;
-    if (!inside) kept += character;
-    if (character == U')') inside = false;
-  }
-  return kept;
-}
-
-// Parts are about equally long, and end after a clause if one ends near there, or else after a word.
-std::size_t first_part_length(std::u32string_view sentence) {
-  if (sentence.size() <= kMaxPhrasePhonemes) return sentence.size();
-  const std::u32string_view most = sentence.substr(0, std::min(kMaxPhrasePhonemes, sentence.size() * 2 / 3));
-  for (const std::u32string_view breaks : {U",:;", U" "}) {
-    const std::size_t last = most.find_last_of(breaks);
-    if (last != kNowhere && last >= most.size() / 3) return last + 1;
-  }
-  return most.size();
-}
-
-void add_sentence(std::u32string_view sentence, std::vector<std::u32string>& phrases) {
-  while (std::ranges::any_of(sentence, is_alphanumeric)) {
-    const std::size_t length = first_part_length(sentence);
-    phrases.emplace_back(sentence.substr(0, length));
-    sentence.remove_prefix(length);
-  }
-}
-
 }  // namespace
 
 std::vector<std::u32string> phrases_of(const std::string& espeak_voice, std::string_view text) {
-  const std::vector<Clause> clauses = pronounce(espeak_voice, text);
+  const std::vector<espeak::Clause> clauses = espeak::pronounce(espeak_voice, text);
   std::vector<std::u32string> phrases;
   std::u32string sentence;
-  for (const Clause& clause : clauses) {
+  for (const espeak::Clause& clause : clauses) {
     Ending ending = ending_of(clause.text);
     const bool last = &clause == &clauses.back();
     if (last && ending.marks.empty()) ending = kBareStop;
-    sentence.append(without_language_marks(decomposed(clause.ipa))).append(ending.written);
+    sentence.append(decomposed(clause.ipa)).append(ending.written);
     if (!ending.ends_sentence && !last) continue;
-    add_sentence(sentence, phrases);
+    add_phrases(sentence, kMaxPhrasePhonemes, phrases);
     sentence.clear();
   }
   return phrases;

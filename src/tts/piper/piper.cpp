@@ -12,7 +12,7 @@
 #include "formats/excerpt.h"
 #include "text/characters.h"
 #include "text/utf8.h"
-#include "tts/piper/espeak.h"
+#include "tts/phonemes/espeak.h"
 #include "tts/piper/phonemes.h"
 #include "tts/piper/phrase_job.h"
 #include "tts/piper/voice_config.h"
@@ -157,7 +157,8 @@ class PiperModel : public SpeechModel {
 std::unique_ptr<SpeechModel> load_piper(Ops& ops, const std::filesystem::path& onnx, Precision precision) {
   const ModelFile file = open_model_file(onnx);
   piper::VoiceConfig config = piper::read_voice_config(onnx.string() + ".json");
-  piper::pronounce(config.espeak_voice, "");  // A missing espeak-ng shows now, and the first text need not wait for it.
+  // A missing espeak-ng shows now, and the first text need not wait for it.
+  espeak::pronounce(config.espeak_voice, "");
   return std::make_unique<piper::PiperModel>(file.name, std::move(config), piper::load_network(ops, file, precision));
 }
 

@@ -1,4 +1,4 @@
-#include "tts/piper/espeak.h"
+#include "tts/phonemes/espeak.h"
 
 #include <algorithm>
 #include <clocale>
@@ -10,14 +10,14 @@
 #include "formats/excerpt.h"
 #include "text/utf8.h"
 
-namespace myna::piper {
+namespace myna::espeak {
 namespace {
 
 SharedLibrary open_library() {
   try {
     return SharedLibrary(library_file_name("espeak-ng", 1));
   } catch (const Error& error) {
-    fail("Piper voices need espeak-ng (the package libespeak-ng1 on Debian and Ubuntu): {}", error.what());
+    fail("Piper and Kokoro need espeak-ng (the package libespeak-ng1 on Debian and Ubuntu): {}", error.what());
   }
 }
 
@@ -44,6 +44,18 @@ std::string with_dotted_runs_broken(std::string_view text) {
     if (byte == '.' && ++dots % kMaxDots == 0) broken += "\n\n";
   }
   return broken;
+}
+
+// espeak-ng marks a foreign word's language, as in "(en)wˈiːkɛnd(fr)".
+std::string without_language_marks(std::string_view ipa) {
+  std::string kept;
+  bool inside = false;
+  for (const char character : ipa) {
+    if (character == '(') inside = true;
+    if (!inside) kept += character;
+    if (character == ')') inside = false;
+  }
+  return kept;
 }
 
 // Gives this thread the locale that espeak-ng expects, while it lives.
@@ -81,19 +93,21 @@ class Espeak {
     voice_ = voice;
   }
 
-  std::vector<Clause> read(const std::string& text) const {
+  std::vector<Clause> read(const std::string& text, char tie) const {
     constexpr int kUtf8 = 1;
     constexpr int kIpa = 2;
+    constexpr int kTied = 0x80;  // The tie itself is in the next byte.
+    const int phoneme_mode = tie == '\0' ? kIpa : kIpa | kTied | tie << 8;
     std::vector<Clause> clauses;
     std::u32string ahead;  // To find a clause's end, espeak-ng reads one character of the next.
     for (const void* rest = text.c_str(); rest != nullptr;) {
       const auto* start = static_cast<const char*>(rest);
-      const char* ipa = next_clause_(&rest, kUtf8, kIpa);
+      const char* ipa = next_clause_(&rest, kUtf8, phoneme_mode);
       require(ipa != nullptr, "espeak-ng cannot read the text {}", excerpt(text));
       const char* end = rest != nullptr ? static_cast<const char*>(rest) : text.c_str() + text.size();
       const std::u32string seen = ahead + code_points({start, end});
       const std::size_t length = rest != nullptr && !seen.empty() ? seen.size() - 1 : seen.size();
-      clauses.push_back({seen.substr(0, length), ipa});
+      clauses.push_back({seen.substr(0, length), without_language_marks(ipa)});
       ahead = seen.substr(length);
     }
     return clauses;
@@ -111,13 +125,13 @@ class Espeak {
 
 }  // namespace
 
-std::vector<Clause> pronounce(const std::string& voice, std::string_view text) {
+std::vector<Clause> pronounce(const std::string& voice, std::string_view text, char tie) {
   static std::mutex mutex;
   const std::scoped_lock lock(mutex);
   const Utf8Locale locale;
   static Espeak espeak;
   espeak.choose(voice);
-  return espeak.read(with_dotted_runs_broken(without_controls(text)));
+  return espeak.read(with_dotted_runs_broken(without_controls(text)), tie);
 }
 
-}  // namespace myna::piper
+}  // namespace myna::espeak
