@@ -155,7 +155,8 @@ Command chat_command() {
               "  echo 'Name three birds.' | myna chat -m model.gguf --system 'Be brief.'",
           .groups = {{"Conversation",
                       {{"-s,--system", "TEXT", "The system message", text_into(arguments->system)}},
-                      bind_options(arguments->request, kChatFields)},
+                      bind_options(arguments->request, kChatFields)
+                          .without({"add_generation_prompt", "continue_final_message"})},
                      language_model_flags(arguments->model),
                      {"Answer", {stats_flag(arguments->stats)}, answer_options(arguments->request)},
                      sampling_flags(arguments->model)},

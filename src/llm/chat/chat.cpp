@@ -28,6 +28,12 @@ void check(const ChatRequest& request) {
   require_in_range(request, kChatFields);
 }
 
+ChatOptions chat_options(const ChatRequest& request) {
+  return {.add_generation_prompt = request.add_generation_prompt.value_or(true),
+          .enable_thinking = request.thinking,
+          .variables = &request.variables};
+}
+
 ReasoningOptions reasoning_options(const ChatRequest& request, const ReplyFormat& format, const Tokenizer& tokenizer) {
   if (format.reasoning_close.empty()) return {};
   return {.open = format.reasoning_open,
@@ -71,14 +77,17 @@ Chat::Chat(Tokenizer tokenizer, std::string_view jinja)
                          ? plain_template_
                          : parse_template(tokenizer_.chat_template(true), tokenizer_)) {}
 
-ChatPrompt Chat::prepare(const ChatRequest& request, int context) const {
+std::string Chat::prompt_text(const ChatRequest& request) const {
+  check(request);
+  return chat_template(!request.tools.empty()).render(request.messages, request.tools, chat_options(request)).text;
+}
+
+ChatPrompt Chat::prepare(const ChatRequest& request, int context, const WarningSink&) const {
   check(request);
   const Json no_tools;
   const Json& tools = request.tools.empty() || request.tool_choice.none ? no_tools : request.tools;
   const ChatTemplate& chat_template = tools.is_null() ? plain_template_ : tool_template_;
-  const jinja::Rendering rendering = chat_template.render(
-      request.messages, tools,
-      {.enable_thinking = request.thinking, .variables = request.variables.is_null() ? nullptr : &request.variables});
+  const jinja::Rendering rendering = chat_template.render(request.messages, tools, chat_options(request));
 
   ChatPrompt prompt{.tokens = encode_prompt(tokenizer_, rendering.text, context, rendering.user_ranges),
                     .options = request.generation,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <nlohmann/json.hpp>
 #include <optional>
@@ -18,6 +19,11 @@ struct ChatRequest {
   nlohmann::ordered_json messages = nlohmann::ordered_json::array();
   nlohmann::ordered_json tools;  // An array, or null.
   ToolChoice tool_choice;
+  bool stream_calls = false;  // Calls come in pieces as they are generated, instead of whole.
+
+  // A last message of the assistant's is continued, unless it has calls or one of these says otherwise.
+  std::optional<bool> add_generation_prompt;  // True begins a new turn in any case, and false never does.
+  std::optional<bool> continue_final_message;
 
   // At most one of these. It binds the answer but not the reasoning, and a call may take the answer's place.
   nlohmann::ordered_json schema;
@@ -25,7 +31,8 @@ struct ChatRequest {
 
   std::optional<bool> thinking;         // The template's own default if empty.
   std::optional<int> reasoning_budget;  // In tokens.
-  nlohmann::ordered_json variables;     // An object of further variables for the template, or null.
+  ReasoningFormat reasoning_format = ReasoningFormat::automatic;
+  nlohmann::ordered_json variables;  // An object of further variables for the template, or null.
 
   GenerationOptions generation;  // Its `constraint` and `spell_control_tokens` follow from the above.
 };
@@ -40,6 +47,9 @@ inline constexpr std::tuple kAnswerFields{
     field("grammar", &ChatRequest::grammar, rule::Text{1 << 20, OptionType::document},
           "Allow only the sentences of this GBNF grammar")};
 
+inline constexpr auto kReasoningFormats =
+    std::to_array<std::string_view>({"auto", "deepseek", "deepseek-legacy", "none"});
+
 inline constexpr std::tuple kChatFields{
     field("tools", &ChatRequest::tools, kJsonRule, "An array of tools, as OpenAI's API takes them"),
     field("tool_choice", &ChatRequest::tool_choice,
@@ -49,7 +59,13 @@ inline constexpr std::tuple kChatFields{
     field("thinking", &ChatRequest::thinking, rule::Switch(),
           "Whether a model that can reason does so; by default, as its template has it"),
     field("reasoning_budget", &ChatRequest::reasoning_budget, rule::Range{0, rule::kUnlimited},
-          "End the reasoning after this many tokens")};
+          "End the reasoning after this many tokens"),
+    field("reasoning_format", &ChatRequest::reasoning_format, rule::Choice<ReasoningFormat>{kReasoningFormats},
+          "auto and deepseek set the reasoning apart, none leaves it in the content, and deepseek-legacy does both"),
+    field("add_generation_prompt", &ChatRequest::add_generation_prompt, rule::Switch(),
+          "Whether the prompt begins a new turn; by default it does, unless the last message is continued"),
+    field("continue_final_message", &ChatRequest::continue_final_message, rule::Switch(),
+          "Whether a last message of the assistant's is continued; by default it is")};
 
 // The GBNF of the request's schema or grammar, or nothing if it has neither. Throws if that cannot be enforced.
 std::string answer_grammar(const ChatRequest& request, const Tokenizer& tokenizer);
@@ -67,8 +83,15 @@ class Chat {
   // `jinja` takes the place of the model's own template. With neither, the format is ChatML.
   explicit Chat(Tokenizer tokenizer, std::string_view jinja = {});
 
-  // Throws if the request asks for anything that cannot be enforced, or leaves no room in `context`.
-  ChatPrompt prepare(const ChatRequest& request, int context = rule::kUnlimited) const;
+  // Throws if the request demands anything that cannot be enforced, or leaves no room in `context`. `warn` is told
+  // what is not enforced of tools that are not strict.
+  ChatPrompt prepare(const ChatRequest& request, int context = rule::kUnlimited, const WarningSink& warn = {}) const;
+
+  // The text that `prepare` would tokenize.
+  std::string prompt_text(const ChatRequest& request) const;
+
+  // Some models have a separate template for conversations with tools.
+  const ChatTemplate& chat_template(bool with_tools) const { return with_tools ? tool_template_ : plain_template_; }
 
  private:
   Tokenizer tokenizer_;

@@ -23,13 +23,15 @@ constexpr std::string_view chatml = R"(
 
 struct ChatTemplate::Analysis {
   Analysis(std::string_view source, std::string_view bos, std::string_view eos)
-      : prompter{jinja::Template(source), std::string(bos), std::string(eos)},
+      : source(source),
+        prompter{jinja::Template(source), std::string(bos), std::string(eos)},
         dialect(chat::find_dialect(prompter)),
         format(chat::find_reply_format(prompter, dialect, source)) {
     if (format.calls && (!dialect.shows_tools || !dialect.shows_calls))
       dialect.call_example = chat::call_example(*format.calls);
   }
 
+  std::string source;
   chat::Prompter prompter;
   chat::Dialect dialect;
   ReplyFormat format;
@@ -54,6 +56,18 @@ ReplyFormat ChatTemplate::reply_format(std::string_view prompt, const chat::Json
     format.tools = std::make_shared<const chat::Json>(chat::adapt_tools(tools, {}));
   }
   return format;
+}
+
+const std::string& ChatTemplate::source() const { return analysis_->source; }
+
+ChatAbilities ChatTemplate::abilities() const {
+  const chat::Dialect& dialect = analysis_->dialect;
+  return {.system_role = dialect.has_system_role,
+          .tools = dialect.shows_tools,
+          .tool_calls = dialect.shows_calls,
+          .parallel_tool_calls = dialect.shows_calls && dialect.has_parallel_calls,
+          .can_call_tools = analysis_->format.calls != nullptr,
+          .reasoning = !analysis_->format.reasoning_close.empty()};
 }
 
 }  // namespace myna

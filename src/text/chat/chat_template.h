@@ -3,6 +3,7 @@
 #include <memory>
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "text/chat/reply_format.h"
@@ -14,6 +15,14 @@ struct ChatOptions {
   bool add_generation_prompt = true;
   std::optional<bool> enable_thinking = {};           // The template's own default if empty.
   const nlohmann::ordered_json* variables = nullptr;  // An object of further variables, such as reasoning_effort.
+};
+
+// What a template does by itself. Where it has no system role or shows no tools, they are written into the messages.
+struct ChatAbilities {
+  bool system_role = false;
+  bool tools = false, tool_calls = false, parallel_tool_calls = false;  // It shows them.
+  bool can_call_tools = false;  // A request may have tools, since the model's calls can be parsed.
+  bool reasoning = false;
 };
 
 // Turns a conversation into a model's prompt, and knows the form of the model's reply. Copies are cheap, and any number
@@ -30,6 +39,9 @@ class ChatTemplate {
 
   // The form of the reply to `prompt`, which was rendered with `tools`.
   ReplyFormat reply_format(std::string_view prompt, const nlohmann::ordered_json& tools) const;
+
+  const std::string& source() const;
+  ChatAbilities abilities() const;
 
  private:
   struct Analysis;

@@ -5,11 +5,21 @@
 #include <string>
 #include <vector>
 
+#include "core/warning.h"
+
 namespace myna {
 
 struct CallSyntax;
 
-// How a model lays out one reply. A default one is plain text.
+// Where a reply's reasoning is delivered. The names are llama-server's.
+enum class ReasoningFormat {
+  automatic,        // Apart from the content.
+  deepseek,         // The same.
+  deepseek_legacy,  // Apart, and also in the content with its markers.
+  none,             // Only in the content, with its markers.
+};
+
+// How a model lays out one reply, and how that is to be delivered. A default one is plain text.
 struct ReplyFormat {
   // Both are empty if the model does not reason. Writing `reasoning_close` ends the reasoning early.
   std::string reasoning_open, reasoning_close;
@@ -21,13 +31,22 @@ struct ReplyFormat {
   // Both are null if there are no tools.
   std::shared_ptr<const CallSyntax> calls;
   std::shared_ptr<const nlohmann::ordered_json> tools;
+
+  bool continues = false;  // The prompt ends inside the reasoning's or the answer's text, which the reply continues.
+  bool streams_calls = false;
+  ReasoningFormat reasoning_format = ReasoningFormat::automatic;
 };
 
+// The prompt shows all tools whatever the choice, so that a cached prefix outlives a change of it.
 struct ToolChoice {
+  bool allows(const std::string& tool) const;
+
   bool required = false;  // The reply must be a call.
   std::string name = {};  // If not empty, the reply must be a call of this tool.
   bool parallel = true;   // Several calls may follow each other.
-  bool none = false;      // The model is not told of the tools, and calls none.
+  bool none = false;      // No tool may be called.
+
+  std::vector<std::string> allowed = {};  // If not empty, only these tools may be called.
 };
 
 // Keeps tool calls well formed, and their arguments within the tools' schemas. It never applies to the reasoning.
@@ -36,9 +55,12 @@ struct ToolGrammar {
   // the reply. With no triggers, it matches all that follows the reasoning.
   std::vector<std::string> triggers;
   std::string gbnf;  // Starts at the rule "root". Control tokens appear as their spelling.
+
+  std::vector<std::string> forbidden = {};  // In free text, these would begin a call that the choice rules out.
 };
 
-// It is an error if the format has no tools, or none of the chosen name.
-ToolGrammar tool_grammar(const ReplyFormat& format, const ToolChoice& choice = {});
+// It is an error if the format has no tools, or lacks one that the choice names. What cannot be enforced in a tool's
+// schema is an error if the tool is strict, and otherwise a warning. The grammar is empty if no tool may be called.
+ToolGrammar tool_grammar(const ReplyFormat& format, const ToolChoice& choice = {}, const WarningSink& warn = {});
 
 }  // namespace myna

@@ -138,7 +138,13 @@ class ReplyParser::State {
 Reply& Reply::operator+=(const Reply& delta) {
   reasoning += delta.reasoning;
   content += delta.content;
-  tool_calls.insert(tool_calls.end(), delta.tool_calls.begin(), delta.tool_calls.end());
+  for (const ToolCall& call : delta.tool_calls) {
+    if (call.name.empty() && !tool_calls.empty()) {
+      tool_calls.back().arguments += call.arguments;
+    } else {
+      tool_calls.push_back(call);
+    }
+  }
   return *this;
 }
 

@@ -9,10 +9,11 @@
 
 namespace myna {
 
+// Where calls are streamed, one with a name opens a call, and one without continues the arguments of the last.
 struct ToolCall {
   std::string id;  // The model's own if it writes one, or else nine random letters and digits.
   std::string name;
-  std::string arguments;  // A JSON object.
+  std::string arguments;  // A JSON object, or a piece of one.
 
   bool operator==(const ToolCall&) const = default;
 };
@@ -20,10 +21,10 @@ struct ToolCall {
 // A whole reply, or what one piece of text adds to it.
 struct Reply {
   std::string reasoning, content;
-  std::vector<ToolCall> tool_calls;  // Each is whole: a call is held back until it is known to be well formed.
+  std::vector<ToolCall> tool_calls;  // Unless they are streamed, each is whole and well formed.
 
   bool empty() const { return reasoning.empty() && content.empty() && tool_calls.empty(); }
-  Reply& operator+=(const Reply& delta);
+  Reply& operator+=(const Reply& delta);  // Joins the pieces of a call too.
   bool operator==(const Reply&) const = default;
 };
 

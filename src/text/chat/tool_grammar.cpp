@@ -41,14 +41,18 @@ std::string trigger(const ReplyFormat& format, std::string_view opening, const s
 
 }  // namespace
 
-ToolGrammar tool_grammar(const ReplyFormat& format, const ToolChoice& choice) {
+bool ToolChoice::allows(const std::string& tool) const {
+  return !none && (name.empty() || tool == name) && (allowed.empty() || std::ranges::count(allowed, tool) > 0);
+}
+
+ToolGrammar tool_grammar(const ReplyFormat& format, const ToolChoice& choice, const WarningSink&) {
   require(format.calls && format.tools, "a tool call needs at least one tool, and there is none");
   const CallSyntax& syntax = *format.calls;
   GbnfBuilder builder;
   std::set<std::string> triggers;
   std::vector<std::string> first_calls, later_calls;
   for (const Json& tool : *format.tools) {
-    if (!choice.name.empty() && tool_name(tool) != choice.name) continue;
+    if (!choice.allows(tool_name(tool))) continue;
     const std::string name = GbnfBuilder::literal(tool_name(tool));
     const std::string rest =
         fmt::format("{} {}", arguments_rule(builder, syntax, tool), pattern_gbnf(syntax.close, name));
