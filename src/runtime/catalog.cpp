@@ -16,10 +16,11 @@ namespace {
 using namespace std::string_view_literals;
 
 bool means_default(std::string_view name) {
-  constexpr std::array kOpenAiFamilies = {"gpt-"sv, "chatgpt-"sv, "whisper-1"sv, "tts-1"sv,    "o1"sv,
-                                          "o3"sv,   "o4"sv,       "davinci-"sv,  "babbage-"sv, "text-embedding-"sv};
+  constexpr std::array kHostedFamilies = {"gpt-"sv,   "chatgpt-"sv, "whisper-1"sv, "tts-1"sv,    "o1"sv,
+                                          "o3"sv,     "o4"sv,       "davinci-"sv,  "babbage-"sv, "text-embedding-"sv,
+                                          "claude-"sv};
   return name.empty() || name == "default" ||
-         std::ranges::any_of(kOpenAiFamilies, [name](std::string_view family) { return name.starts_with(family); });
+         std::ranges::any_of(kHostedFamilies, [name](std::string_view family) { return name.starts_with(family); });
 }
 
 // Clients need not learn where the operator keeps files.

@@ -36,7 +36,7 @@ class Catalog {
 
   std::span<const ModelSpec> models() const { return models_; }
 
-  // No name, "default" and the names of OpenAI's models mean the role's default. Throws UnknownName.
+  // No name, "default" and the names of OpenAI's and Anthropic's models mean the role's default. Throws UnknownName.
   const ModelSpec& choose(ModelRole role, std::string_view name) const;
 
   const ModelSpec* find(ModelRole role, std::string_view name) const;  // By its alias alone. May be null.

@@ -1,5 +1,7 @@
 #include "server/responses.h"
 
+#include <fmt/format.h>
+
 #include <ctime>
 #include <utility>
 
@@ -16,10 +18,19 @@ Json with_warnings(Json object, const Request& request) {
 
 std::int64_t unix_time() { return std::time(nullptr); }
 
-void EventStream::send_line(std::string_view data) { write(fmt::format("data: {}\n\n", data)); }
+void EventStream::send_named(const Json& event) {
+  send_line(to_text(event), event.at("type").get_ref<const std::string&>());
+}
 
+void EventStream::send_line(std::string_view data, std::string_view name) {
+  if (protocol_ == Protocol::ollama) return write(fmt::format("{}\n", data));
+  write(name.empty() ? fmt::format("data: {}\n\n", data) : fmt::format("event: {}\ndata: {}\n\n", name, data));
+}
+
+// Ollama's clients fail on an empty line, but JSON may begin with spaces.
 void EventStream::keep_alive() {
-  if (std::chrono::steady_clock::now() - last_write_ >= keep_alive_) write(": keep-alive\n\n");
+  if (std::chrono::steady_clock::now() - last_write_ < keep_alive_) return;
+  write(protocol_ == Protocol::ollama ? " " : ": keep-alive\n\n");
 }
 
 void EventStream::write(std::string_view text) {
@@ -27,17 +38,18 @@ void EventStream::write(std::string_view text) {
   last_write_ = std::chrono::steady_clock::now();
 }
 
-Response event_response(std::chrono::milliseconds keep_alive, std::function<void(EventStream&)> send_all) {
-  return {.content_type = "text/event-stream",
+Response event_response(std::chrono::milliseconds keep_alive, std::function<void(EventStream&)> send_all,
+                        Protocol protocol) {
+  return {.content_type = protocol == Protocol::ollama ? "application/x-ndjson" : "text/event-stream",
           .headers = {{"Cache-Control", "no-cache"}, {"X-Accel-Buffering", "no"}},  // The second is for nginx.
-          .stream = [keep_alive, send_all = std::move(send_all)](const Write& write) {
-            EventStream events(write, keep_alive);
+          .stream = [keep_alive, protocol, send_all = std::move(send_all)](const Write& write) {
+            EventStream events(write, keep_alive, protocol);
             try {
               send_all(events);
             } catch (const std::exception&) {
               const ApiError error = ApiError::from(std::current_exception());
               if (error.status == ApiError::client_left().status) throw;
-              events.send_line(error.json());
+              events.send_line(error.json(protocol), protocol == Protocol::anthropic ? "error" : "");
             }
           }};
 }

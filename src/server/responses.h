@@ -18,15 +18,17 @@ Json with_warnings(Json object, const Request& request);
 
 std::int64_t unix_time();
 
-// Server-sent events.
+// Server-sent events, or for Ollama a line of JSON for each event.
 class EventStream {
  public:
-  EventStream(const Write& write, std::chrono::milliseconds keep_alive) : write_(write), keep_alive_(keep_alive) {}
+  EventStream(const Write& write, std::chrono::milliseconds keep_alive, Protocol protocol)
+      : write_(write), keep_alive_(keep_alive), protocol_(protocol) {}
 
   void send(const Json& event) { send_line(to_text(event)); }
-  void send_line(std::string_view data);
+  void send_named(const Json& event);  // Its name is its field "type".
+  void send_line(std::string_view data, std::string_view name = {});
 
-  // Sends a comment if nothing has gone out for a while, so that no proxy or client gives up.
+  // Sends what clients skip if nothing has gone out for a while, so that no proxy or client gives up.
   void keep_alive();
 
  private:
@@ -34,10 +36,12 @@ class EventStream {
 
   const Write& write_;
   std::chrono::milliseconds keep_alive_;
+  Protocol protocol_;
   std::chrono::steady_clock::time_point last_write_ = std::chrono::steady_clock::now();
 };
 
 // What `send_all` throws becomes a last event, since the status has been sent by then.
-Response event_response(std::chrono::milliseconds keep_alive, std::function<void(EventStream&)> send_all);
+Response event_response(std::chrono::milliseconds keep_alive, std::function<void(EventStream&)> send_all,
+                        Protocol protocol = Protocol::openai);
 
 }  // namespace myna::server

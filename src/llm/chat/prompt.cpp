@@ -13,15 +13,18 @@ bool starts_with_bos(const Tokenizer& tokenizer, std::span<const int> ids) {
 
 void require_room(std::size_t tokens, int context) {
   if (std::cmp_less(tokens, context)) return;
-  throw PromptTooLong(fmt::format("the prompt has {} tokens, but the maximum context length is {}", tokens, context));
+  throw PromptTooLong(fmt::format("the prompt has {} tokens, but the maximum context length is {}", tokens, context),
+                      tokens, context);
 }
 
 // `add_special` alone would not do, since some tokenizers also end a text with EOS.
 std::vector<int> encode_prompt(const Tokenizer& tokenizer, std::string_view text, int context,
                                std::span<const ByteRange> literal) {
   if (tokenizer.is_far_longer(text, context)) {
-    throw PromptTooLong(fmt::format(
-        "the prompt has {} bytes, far more than fit in the maximum context length of {} tokens", text.size(), context));
+    throw PromptTooLong(
+        fmt::format("the prompt has {} bytes, far more than fit in the maximum context length of {} tokens",
+                    text.size(), context),
+        0, context);
   }
   std::vector<int> ids = tokenizer.encode(text, {.parse_special = true}, literal);
   const bool wants_bos = ids.empty() || starts_with_bos(tokenizer, tokenizer.encode("", {.add_special = true}));

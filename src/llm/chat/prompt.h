@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -11,7 +12,11 @@ namespace myna {
 
 class PromptTooLong : public Error {
  public:
-  using Error::Error;
+  PromptTooLong(const std::string& message, std::size_t tokens, int context)
+      : Error(message), tokens(tokens), context(context) {}
+
+  std::size_t tokens;  // 0 if the prompt was too long to count them.
+  int context;
 };
 
 // Throws PromptTooLong unless a prompt of that many tokens leaves room for one more in the context.

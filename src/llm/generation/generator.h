@@ -4,6 +4,7 @@
 #include <limits>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "llm/models/language_model.h"
@@ -62,6 +63,7 @@ class Generation {
   virtual GenerationOutput take_output() = 0;  // What has come since the last call. Throws why, if it has failed.
   virtual FinishReason finish_reason() const = 0;
   virtual const GenerationUsage& usage() const = 0;
+  virtual std::string_view stop_string() const { return {}; }  // The one that ended the text, if any did.
 
   bool done() const { return finish_reason() != FinishReason::unfinished; }
 };

@@ -22,6 +22,7 @@ class TextStream : public Generation {
   GenerationOutput take_output() override;
   FinishReason finish_reason() const override { return reason_; }
   const GenerationUsage& usage() const override { return usage_; }
+  std::string_view stop_string() const override { return stops_.stop_string(); }
 
   std::span<const int> tokens() const { return tokens_; }  // The prompt's, and then those generated.
   int tokens_left() const;

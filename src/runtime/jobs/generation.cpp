@@ -29,6 +29,7 @@ class GenerationJob final : public Producer<GenerationUpdate> {
       if (turn.done()) {
         update.cause = turn.generation().finish_reason();
         update.finish_reason = turn.finish_reason();
+        update.stop_string = turn.generation().stop_string();
         warn_if_cut_short(update.cause, prompts_[index].options);
       }
       yield(std::move(update));

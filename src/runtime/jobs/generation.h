@@ -31,6 +31,7 @@ struct GenerationUpdate {
   // Only a text's last update has these: why it ended in Myna's terms, and in OpenAI's.
   FinishReason cause = FinishReason::unfinished;
   std::string_view finish_reason;
+  std::string stop_string;  // The one that ended it, if any did.
 };
 
 // Generates a text for each prompt. The first update of each is empty, and says that the prompts were accepted.

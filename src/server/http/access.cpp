@@ -4,6 +4,7 @@
 #include <openssl/crypto.h>
 
 #include <algorithm>
+#include <array>
 
 #include "core/ascii.h"
 #include "formats/excerpt.h"
@@ -56,16 +57,18 @@ void AccessPolicy::check_origin(std::string_view origin, std::string_view host) 
 
 bool AccessPolicy::lists_origin(std::string_view origin) const { return !origin.empty() && lists(origins, origin); }
 
-int AccessPolicy::check_key(std::string_view authorization, std::string_view subprotocols) const {
-  const std::string_view offered = offered_key(authorization, subprotocols);
-  const auto matches = [offered](const std::string& key) {
-    return key.size() == offered.size() && CRYPTO_memcmp(key.data(), offered.data(), key.size()) == 0;
-  };
-  const auto found = std::ranges::find_if(keys, matches);
+int AccessPolicy::check_key(std::string_view authorization, std::string_view api_key,
+                            std::string_view subprotocols) const {
   if (keys.empty()) return 0;
-  if (found != keys.end()) return 1 + static_cast<int>(found - keys.begin());
-  throw ApiError(401,
-                 offered.empty() ? "expected an API key, as \"Authorization: Bearer KEY\"" : "the API key is wrong",
+  const std::array offers{offered_key(authorization, subprotocols), api_key};
+  for (const std::string_view offered : offers) {
+    const auto found = std::ranges::find_if(keys, [offered](const std::string& key) {
+      return key.size() == offered.size() && CRYPTO_memcmp(key.data(), offered.data(), key.size()) == 0;
+    });
+    if (found != keys.end()) return 1 + static_cast<int>(found - keys.begin());
+  }
+  const bool has_none = offers[0].empty() && offers[1].empty();
+  throw ApiError(401, has_none ? "expected an API key, as \"Authorization: Bearer KEY\"" : "the API key is wrong",
                  "invalid_api_key");
 }
 

@@ -15,9 +15,10 @@ struct AccessPolicy {
   void check_origin(std::string_view origin, std::string_view host) const;
   bool lists_origin(std::string_view origin) const;
 
-  // A browser cannot give a WebSocket headers, so it offers its key as a subprotocol. Returns the key's number
-  // from 1, or 0 if no key is needed. So work whose owner was never set is shared with no key.
-  int check_key(std::string_view authorization, std::string_view subprotocols) const;
+  // The key is a bearer token or, from Anthropic's clients, the header X-Api-Key. A browser cannot give a WebSocket
+  // headers, so it offers its key as a subprotocol. Returns the key's number from 1, or 0 if no key is needed. So work
+  // whose owner was never set is shared with no key.
+  int check_key(std::string_view authorization, std::string_view api_key, std::string_view subprotocols) const;
 
   std::vector<std::string> keys;     // With none, no key is needed.
   std::vector<std::string> origins;  // Such as "https://example.org". "*" allows all, as it does among the hosts.

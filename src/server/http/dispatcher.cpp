@@ -24,6 +24,12 @@ void require_within(std::size_t bytes, std::size_t limit, std::string_view what)
 
 }  // namespace
 
+Protocol protocol_of(const Routes& routes, const RequestHead& head) {
+  if (head.has_anthropic_version) return Protocol::anthropic;
+  const auto route = std::ranges::find_if(routes.http, [&](const Route& one) { return matches(one.path, head.path); });
+  return route == routes.http.end() ? Protocol::openai : route->protocol;
+}
+
 Destination find_destination(const Routes& routes, const RequestHead& head) {
   for (const SocketRoute& route : routes.sockets) {
     if (route.path != head.path) continue;
@@ -107,8 +113,8 @@ std::string warnings_header(std::span<const std::string> warnings) {
   return header;
 }
 
-Response error_response(const ApiError& error) {
-  Response response{.status = error.status, .content_type = "application/json", .body = error.json()};
+Response error_response(const ApiError& error, Protocol protocol) {
+  Response response{.status = error.status, .content_type = "application/json", .body = error.json(protocol)};
   if (error.status == 401) response.headers.emplace_back("WWW-Authenticate", "Bearer");
   if (error.status == 429 || error.status == 503) response.headers.emplace_back("Retry-After", "1");
   return response;

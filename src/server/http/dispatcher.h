@@ -14,10 +14,11 @@ namespace myna::server {
 // What is known of a request before its body. A header that is missing is empty.
 struct RequestHead {
   std::string method, path;
-  std::string host, origin, authorization, subprotocols;
+  std::string host, origin, authorization, api_key, subprotocols;
   std::size_t content_length = 0;
   bool is_form = false;
   bool is_upgrade = false;
+  bool has_anthropic_version = false;
 };
 
 // The route that takes a request.
@@ -26,6 +27,9 @@ struct Destination {
   std::string_view path;         // The route's own.
   std::string rest;
 };
+
+// That of the route at the path. Anthropic shares paths with OpenAI, but its clients send a header of their own.
+Protocol protocol_of(const Routes& routes, const RequestHead& head);
 
 // Both throw an ApiError if the request goes no further.
 Destination find_destination(const Routes& routes, const RequestHead& head);
@@ -66,7 +70,7 @@ class BodyReader {
   bool is_in_upload_ = false;
 };
 
-Response error_response(const ApiError& error);
+Response error_response(const ApiError& error, Protocol protocol);
 
 inline constexpr const char* kWarningsHeader = "Myna-Warnings";
 

@@ -38,10 +38,12 @@ RequestHead head_of(const httplib::Request& in) {
           .host = in.get_header_value("Host"),
           .origin = in.get_header_value("Origin"),
           .authorization = in.get_header_value("Authorization"),
+          .api_key = in.get_header_value("X-Api-Key"),
           .subprotocols = in.get_header_value("Sec-WebSocket-Protocol"),
           .content_length = in.get_header_value_u64("Content-Length"),
           .is_form = in.is_multipart_form_data(),
-          .is_upgrade = httplib::detail::is_websocket_upgrade(in)};
+          .is_upgrade = httplib::detail::is_websocket_upgrade(in),
+          .has_anthropic_version = in.has_header("Anthropic-Version")};
 }
 
 // Warnings that come after the headers have gone follow the body, as a trailer.
@@ -80,7 +82,7 @@ void respond(Response response, httplib::Response& out) {
 }
 
 void respond_with_failure(httplib::Response& out) {
-  respond(error_response(ApiError::from(std::current_exception())), out);
+  respond(error_response(ApiError::from(std::current_exception()), current->request.protocol), out);
 }
 
 // What the library refuses by itself has no body.
@@ -88,7 +90,7 @@ Handled explain_refusal(const httplib::Request& /*in*/, httplib::Response& out) 
   if (!out.body.empty()) return Handled::Unhandled;
   const std::string message =
       fmt::format("the request is malformed or too large ({})", httplib::status_message(out.status));
-  respond(error_response({out.status, message}), out);
+  respond(error_response({out.status, message}, current->request.protocol), out);
   return Handled::Handled;
 }
 
@@ -221,6 +223,7 @@ class HttpServer::Listener final : public httplib::Server {
   // Before any of the body is read. It answers all but a POST and a WebSocket.
   Handled admit(const httplib::Request& in, httplib::Response& out) try {
     const RequestHead head = head_of(in);
+    const Protocol protocol = current->request.protocol = protocol_of(routes_, head);
     options_.access.check_host(head.host);
     options_.access.check_origin(head.origin, head.host);
     if (options_.access.lists_origin(head.origin)) allow_origin(in, out);
@@ -237,11 +240,12 @@ class HttpServer::Listener final : public httplib::Server {
     current->destination = find_destination(routes_, head);
     const Route* route = current->destination.route;
     const bool needs_key = route == nullptr || route->needs_key;
-    const int owner = needs_key ? options_.access.check_key(head.authorization, head.subprotocols) : 0;
+    const int owner = needs_key ? options_.access.check_key(head.authorization, head.api_key, head.subprotocols) : 0;
     current->request = {.path = in.path,
                         .rest = current->destination.rest,
                         .query = {in.params.begin(), in.params.end()},
                         .open_connections = traffic_.connections(),
+                        .protocol = protocol,
                         .owner = owner,
                         .check = [this, exchange = current] { check(*exchange); }};
     if (route == nullptr) return Handled::Unhandled;

@@ -11,6 +11,7 @@
 
 #include "core/scratch_file.h"
 #include "core/warning.h"
+#include "server/protocol.h"
 
 // What a route sees of HTTP. Each connection has a thread, so a handler may wait.
 namespace myna::server {
@@ -31,6 +32,7 @@ struct Request {
   std::vector<FormPart> form;           // Of multipart/form-data.
   std::shared_ptr<ScratchFile> upload;  // The part that the route takes as a file. May be null.
   int open_connections = 0;             // Of the whole server.
+  Protocol protocol = Protocol::openai;
 
   // Tells API keys apart, so that what one client leaves in the server is out of another's reach.
   int owner = 0;
@@ -71,7 +73,8 @@ class WebSocket {
 struct Route {
   std::string method;
   std::string path;                                // A * at its end matches anything.
-  std::function<Response(const Request&)> handle;  // What it throws becomes an error in OpenAI's shape.
+  std::function<Response(const Request&)> handle;  // What it throws becomes an error in the protocol's shape.
+  Protocol protocol = Protocol::openai;
   bool needs_key = true;
   std::string upload_field;  // The part of a form that goes to a temporary file, and not to memory.
 };

@@ -14,7 +14,7 @@ void Outbox::send(std::string_view type, const Json& fields) {
 }
 
 void Outbox::send_error(const std::exception_ptr& failure, const Json& client_event_id) {
-  Json fields = Json::parse(ApiError::from(failure).json());
+  Json fields = Json::parse(ApiError::from(failure).json(Protocol::openai));
   fields["error"]["event_id"] = client_event_id;
   send("error", fields);
 }

@@ -4,7 +4,8 @@
 
 #include "runtime/loaded_models.h"
 #include "server/request_options.h"
-#include "server/routes/generation.h"
+#include "server/routes/answer.h"
+#include "server/routes/choices.h"
 
 namespace myna::server {
 namespace {
@@ -73,22 +74,9 @@ class ChatWriter final : public ChoiceWriter {
   }
 
  private:
-  Json token_json(int id, float log_probability) const {
-    const std::string_view text = token_text(tokenizer_, id);
-    return {{"token", text},
-            {"logprob", json_safe(log_probability)},
-            {"bytes", std::vector<unsigned char>(text.begin(), text.end())}};
-  }
-
   Json log_probabilities(std::span<const GeneratedToken> tokens) const {
     if (tokens.empty()) return nullptr;
-    Json content;
-    for (const GeneratedToken& token : tokens) {
-      Json top = Json::array();
-      for (const auto& [id, log_probability] : token.top) top.push_back(token_json(id, log_probability));
-      content.emplace_back(token_json(token.id, token.log_probability))["top_logprobs"] = std::move(top);
-    }
-    return {{"content", std::move(content)}};
+    return {{"content", token_log_probabilities(tokenizer_, tokens)}};
   }
 
   Tokenizer tokenizer_;
@@ -103,10 +91,7 @@ Response chat(const Api& api, const Request& request) {
   const Field messages = fields["messages"];
   messages.expect(messages.json().is_array() && !messages.json().empty(), "an array of at least one message");
   const auto model = api.runtime.language_model(fields["model"].text_or(""));
-  auto turn = turn_to_tokenize(request);
-  const std::vector<ChatPrompt> prompts{
-      prepare_chat(*model, chat_request(request, fields, model->model), request.warning_sink())};
-  turn = {};
+  const std::vector prompts{chat_prompt(request, *model, chat_request(request, fields, model->model))};
   return respond_with_choices(api, request, fields, model, prompts,
                               std::make_shared<ChatWriter>(model->model.tokenizer));
 }

@@ -4,7 +4,8 @@
 
 #include "runtime/loaded_models.h"
 #include "server/responses.h"
-#include "server/routes/generation.h"
+#include "server/routes/answer.h"
+#include "server/routes/choices.h"
 #include "text/utf8.h"
 
 namespace myna::server {

@@ -24,6 +24,7 @@ class StopMatcher {
   std::string finish();
 
   bool stopped() const { return stop_index_ >= 0; }
+  std::string_view stop_string() const { return stopped() ? std::string_view(stops_[stop_index_]) : ""; }
 
  private:
   std::string scan(std::string_view text);
