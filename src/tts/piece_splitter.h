@@ -23,6 +23,7 @@ struct SpeechPiece {
 struct PieceOptions {
   bool eager = false;       // The first piece is only a clause.
   bool skips_code = false;  // What lies between Markdown's code fences is not spoken.
+  bool markup = true;       // The text may hold SSML, HTML and front matter.
 };
 
 // Cuts a stream of text into sentences, and longer ones into parts, each as soon as its end is known. It decides

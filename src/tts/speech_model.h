@@ -67,6 +67,10 @@ class SentenceSynthesizer {
   // A short part of the work, which may append samples. False once the piece is complete.
   virtual bool step(std::vector<float>& samples) = 0;
 
+  // The language, such as "en-US", in which a phonemizer reads the pieces. They may then hold phonemes, and must keep
+  // to that language's script. It is empty for a model that reads the letters itself.
+  virtual std::string phonemizer_language() const { return {}; }
+
   std::vector<std::string> take_warnings() { return std::exchange(warnings_, {}); }
 
  protected:

@@ -87,7 +87,9 @@ class Reading final : public Utterance {
 
   void announce_piece() {
     const double pause = kPauseSeconds.at(static_cast<std::size_t>(unheard_->pause)) / speed_;
-    output_.samples.resize(output_.samples.size() + static_cast<std::size_t>(pause * rate_));
+    const auto pause_samples = static_cast<std::size_t>(pause * rate_);
+    output_.samples.resize(output_.samples.size() + pause_samples);
+    if (!unheard_->spoken.empty()) output_.pieces.push_back({output_.samples.size(), pause_samples, unheard_->text});
     output_.text += unheard_->text;
     unheard_.reset();
   }
