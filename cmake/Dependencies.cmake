@@ -36,7 +36,7 @@ if(MYNA_FUZZERS)
   return()
 endif()
 
-include(SileroWeights)
+include(BuiltInWeights)
 
 if(MYNA_ENGINE_ONLY)
   return()

@@ -22,6 +22,8 @@
 // touches the rest.
 namespace myna {
 
+class SmartTurn;
+
 // A pipeline as a batch. It is made when first used, so that one which no job needs costs no memory.
 template <class Pipeline>
 class Shared final : public Batch {
@@ -73,9 +75,16 @@ struct LoadedVad : LoadedModel {
 struct LoadedRecognizer : LoadedModel {
   LoadedRecognizer(const ModelSpec& wanted, const LoadContext& context);
 
+  // Only conversations need it, so the first call loads it. A front makes that call on its own thread.
+  const SmartTurn& turn_model() const;
+
   const SileroVad vad;
   const std::unique_ptr<const Recognizer> model;
   Lanes<Transcriber> transcribers;
+
+ private:
+  mutable std::mutex turn_model_mutex_;
+  mutable std::shared_ptr<const SmartTurn> turn_model_;
 };
 
 struct LoadedLanguageModel : LoadedModel {

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "asr/load.h"
+#include "asr/turn/smart_turn.h"
 #include "formats/excerpt.h"
 #include "formats/model_file.h"
 #include "hub/model_names.h"
@@ -111,6 +112,12 @@ LoadedRecognizer::LoadedRecognizer(const ModelSpec& wanted, const LoadContext& c
       vad(load_vad(*ops, locate({.role = ModelRole::vad, .name = spec.vad_model}, context.hub))),
       model(load_recognizer(*ops, path, precision())),
       transcribers([this] { return std::make_unique<Transcriber>(*ops, *model, &vad); }) {}
+
+const SmartTurn& LoadedRecognizer::turn_model() const {
+  const std::scoped_lock lock(turn_model_mutex_);
+  if (!turn_model_) turn_model_ = std::make_shared<SmartTurn>(make_ops(device, spec.threads), fine_precision(device));
+  return *turn_model_;
+}
 
 LoadedLanguageModel::LoadedLanguageModel(const ModelSpec& wanted, const LoadContext& loading)
     : LoadedModel(wanted, loading),
