@@ -1,8 +1,8 @@
-#include <limits>
+#include "server/routes/chat.h"
+
 #include <map>
 #include <utility>
 
-#include "runtime/loaded_models.h"
 #include "server/request_options.h"
 #include "server/routes/answer.h"
 #include "server/routes/choices.h"
@@ -10,41 +10,41 @@
 namespace myna::server {
 namespace {
 
+void refuse_what_myna_lacks(const Field& fields) {
+  for (const char* name : {"functions", "function_call"}) fields[name].forbid("use tools");
+  fields["audio"].forbid("use /v1/audio/speech or /v1/realtime");
+  fields["moderation"].forbid("no moderation model is served");
+  if (const Field search = fields["web_search_options"]) search.refuse_because("the server does not search the web");
+  for (const std::string& modality : fields["modalities"].texts()) {
+    if (modality != "text") fields["modalities"].refuse("text alone");
+  }
+  for (const Field& message : fields["messages"].elements(kMaxListed)) {
+    message["function_call"].forbid("use tool_calls");
+    message["audio"].forbid("send its transcript as content");
+  }
+}
+
 // The tools are JSON already, and some clients send another vendor's object as `thinking`.
 void read_conversation(const Field& fields, ChatRequest& chat) {
-  fields["functions"].forbid("use tools");
   read_options(
       fields, bind_options(chat, kChatFields),
       std::to_array<Spelling>(
           {{"tools"}, {"tool_choice"}, {"thinking"}, {"reasoning_budget", "reasoning_budget", {.means = ""}}}));
+  chat.messages = fields["messages"].json();
   chat.tools = fields["tools"].json();
-  if (const Field choice = fields["tool_choice"]; choice.json().is_object()) {
-    chat.tool_choice.name = choice["function"]["name"].text();
-  } else {
-    chat.tool_choice = parse_tool_choice(choice.one_of_or_first({"auto", "none", "required"})).value();
-  }
-  chat.tool_choice.parallel = fields["parallel_tool_calls"].boolean_or(true);
+  chat.tool_choice = read_tool_choice(fields);
 
   const Field variables = fields["chat_template_kwargs"];
   if (const Field thinking = variables["enable_thinking"]) chat.thinking = thinking.boolean();
-  chat.variables = variables.json();
-  if (const Field effort = fields["reasoning_effort"]) {
-    chat.thinking = effort.text() != "none";
-    if (*chat.thinking) chat.variables["reasoning_effort"] = effort.text();
-  }
+  if (variables) chat.variables.update(variables.json());
+  read_effort(fields["reasoning_effort"], chat);
+  read_verbosity(fields["verbosity"], chat);
 }
 
-ChatRequest chat_request(const Request& request, const Field& fields, const LanguageModel& model) {
-  for (const std::string& modality : fields["modalities"].texts()) {
-    if (modality != "text") fields["modalities"].refuse("text alone");
-  }
-  ChatRequest chat{.messages = fields["messages"].json()};
-  read_answer(request, fields, model, chat);
-  read_conversation(fields, chat);
-  if (fields["logprobs"].boolean_or(false)) {
-    chat.generation.top_log_probabilities = fields["top_logprobs"].integer_or(0, 0, kMaxAlternatives);
-  }
-  return chat;
+// The chat API has {"function": {"name": ...}} where the Responses API has {"name": ...}.
+const std::string& function_name(const Field& tool) {
+  tool["type"].one_of_or_first({"function"});
+  return (tool["function"] ? tool["function"] : tool)["name"].name();
 }
 
 class ChatWriter final : public ChoiceWriter {
@@ -62,9 +62,12 @@ class ChatWriter final : public ChoiceWriter {
     Json delta = is_first ? Json{{"role", "assistant"}, {"content", ""}} : Json::object();
     if (!reply.reasoning.empty()) delta["reasoning_content"] = reply.reasoning;
     if (!reply.content.empty()) delta["content"] = reply.content;
-    if (!reply.tool_calls.empty()) {
-      delta["tool_calls"] = assistant_message(reply)["tool_calls"];
-      for (Json& call : delta["tool_calls"]) call["index"] = calls_sent->second++;
+    for (const auto& [id, name, arguments] : reply.tool_calls) {
+      // A call without a name is more of the last one's arguments.
+      Json call{{"index", name.empty() ? calls_sent->second - 1 : calls_sent->second++}};
+      if (!name.empty()) call.update({{"id", id}, {"type", "function"}, {"function", {{"name", name}}}});
+      call["function"]["arguments"] = arguments;
+      delta["tool_calls"].push_back(std::move(call));
     }
     return {{"delta", delta}, {"logprobs", log_probabilities(update.delta.tokens)}};
   }
@@ -85,13 +88,85 @@ class ChatWriter final : public ChoiceWriter {
 
 }  // namespace
 
+ChatRequest begin_chat(const Api& /*api*/, const Request& request, const Field& fields,
+                       const LoadedLanguageModel& model) {
+  ChatRequest chat;
+  read_answer(request, fields, model.model, chat);
+  return chat;
+}
+
+ToolChoice read_tool_choice(const Field& fields) {
+  const Field given = fields["tool_choice"];
+  ToolChoice choice;
+  if (!given.json().is_object()) {
+    choice = parse_tool_choice(given.one_of_or_first({"auto", "none", "required"})).value();
+  } else if (given["type"].one_of_or_first({"function", "allowed_tools"}) == "function") {
+    choice.name = function_name(given);
+  } else {
+    const Field allowed = given["allowed_tools"] ? given["allowed_tools"] : given;
+    choice.required = allowed["mode"].one_of_or_first({"auto", "required"}) == "required";
+    for (const Field& tool : allowed["tools"].elements(kMaxListed)) choice.allowed.push_back(function_name(tool));
+    allowed["tools"].expect(!choice.required || !choice.allowed.empty(), "at least one tool");
+    choice.none = choice.allowed.empty();
+  }
+  choice.parallel = fields["parallel_tool_calls"].boolean_or(true);
+  return choice;
+}
+
+void read_effort(const Field& effort, ChatRequest& chat) {
+  if (!effort) return;
+  chat.thinking = effort.text() != "none";
+  if (*chat.thinking) chat.variables["reasoning_effort"] = effort.text();
+}
+
+void read_verbosity(const Field& verbosity, ChatRequest& chat) {
+  const std::string level = verbosity.one_of_or_first({"medium", "low", "high"});
+  if (level == "medium") return;
+  const std::string wish = level == "low" ? "Keep your answers brief." : "Give thorough, detailed answers.";
+  const std::string role = Field(chat.messages.front())["role"].text_or("");
+  if (role != "system" && role != "developer") {
+    chat.messages.insert(chat.messages.begin(), Json{{"role", "system"}, {"content", wish}});
+  } else if (Json& content = chat.messages.front()["content"]; content.is_array()) {
+    content.push_back({{"type", "text"}, {"text", wish}});
+  } else {
+    content = Field(content, "messages[0].content").text_or("") + "\n\n" + wish;
+  }
+}
+
+void read_log_probabilities(const Field& fields, ChatRequest& chat) {
+  const int alternatives = fields["top_logprobs"].integer_or(0, 0, kMaxAlternatives);
+  if (fields["logprobs"].boolean_or(false)) {
+    chat.generation.top_log_probabilities = alternatives;
+  } else if (alternatives > 0) {
+    fields["top_logprobs"].refuse_because("it needs logprobs to be true");
+  }
+}
+
+Json function_tool(const Field& tool, const Field& parameters) {
+  parameters.expect(!parameters || parameters.json().is_object(), "a JSON Schema");
+  Json function{{"name", tool["name"].name()}};
+  if (tool["description"]) function["description"] = tool["description"].text();
+  if (parameters) function["parameters"] = parameters.json();
+  if (tool["strict"].boolean_or(false)) function["strict"] = true;
+  return {{"type", "function"}, {"function", std::move(function)}};
+}
+
+ChatRequest read_chat(const Api& api, const Request& request, const Field& fields, const LoadedLanguageModel& model) {
+  const Field messages = fields["messages"];
+  messages.expect(messages.json().is_array() && !messages.json().empty(), "an array of at least one message");
+  refuse_what_myna_lacks(fields);
+  ChatRequest chat = begin_chat(api, request, fields, model);
+  read_conversation(fields, chat);
+  read_log_probabilities(fields, chat);
+  chat.stream_calls = fields["stream"].boolean_or(false);
+  return chat;
+}
+
 Response chat(const Api& api, const Request& request) {
   const Json body = parse_object(request.body);
   const Field fields(body);
-  const Field messages = fields["messages"];
-  messages.expect(messages.json().is_array() && !messages.json().empty(), "an array of at least one message");
   const auto model = api.runtime.language_model(fields["model"].text_or(""));
-  const std::vector prompts{chat_prompt(request, *model, chat_request(request, fields, model->model))};
+  const std::vector prompts{chat_prompt(request, *model, read_chat(api, request, fields, *model))};
   return respond_with_choices(api, request, fields, model, prompts,
                               std::make_shared<ChatWriter>(model->model.tokenizer));
 }
