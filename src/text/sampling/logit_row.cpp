@@ -49,7 +49,13 @@ void ban_by_word(std::uint32_t word, float* logits) {
 
 }  // namespace
 
+float Spread::deviation() const {
+  const double mean = sum_ / count_;
+  return static_cast<float>(std::sqrt(std::max(squares_ / count_ - mean * mean, 0.0)));
+}
+
 std::span<float> LogitRow::load(std::span<const float> logits, std::span<const std::uint32_t> mask) {
+  size_ = static_cast<int>(logits.size());
   block_maxima_.resize((logits.size() + kBlock - 1) / kBlock);
   logits_.resize(block_maxima_.size() * kBlock);
   std::fill(std::ranges::copy(logits, logits_.begin()).out, logits_.end(), kBanned);
@@ -87,6 +93,14 @@ void LogitRow::index() {
 int LogitRow::argmax() const {
   const auto first = logits_.begin() + (std::ranges::find(block_maxima_, max_) - block_maxima_.begin()) * kBlock;
   return static_cast<int>(std::find(first, logits_.end(), max_) - logits_.begin());
+}
+
+float LogitRow::deviation() const {
+  Spread spread;
+  for (const float logit : logits_) {
+    if (logit != kBanned) spread.add(logit);
+  }
+  return spread.deviation();
 }
 
 float LogitRow::floor_for(int count) {

@@ -14,6 +14,20 @@ struct RankedToken {
   float rank = 0;    // What a rule orders by, least first.
 };
 
+// The standard deviation of the logits that it is given.
+class Spread {
+ public:
+  void add(double logit) {
+    count_ += 1;
+    sum_ += logit;
+    squares_ += logit * logit;
+  }
+  float deviation() const;
+
+ private:
+  double count_ = 0, sum_ = 0, squares_ = 0;
+};
+
 // A copy of one row of logits, with the maximum of each block of tokens. Few blocks hold a likely token, so most
 // questions are answered without reading the row again.
 class LogitRow {
@@ -26,8 +40,10 @@ class LogitRow {
   // Needed after any change. A NaN, plus infinity, or a row with no token left is an error.
   void index();
 
+  int size() const { return size_; }
   float max() const { return max_; }
   int argmax() const;
+  float deviation() const;  // Of the logits of the tokens that are not banned.
 
   // A logit that at least `count` tokens reach, and few more.
   float floor_for(int count);
@@ -50,6 +66,7 @@ class LogitRow {
 
   std::vector<float> logits_;  // Padded to whole blocks.
   std::vector<float> block_maxima_, block_weights_, scratch_;
+  int size_ = 0;
   float max_ = 0;
 };
 

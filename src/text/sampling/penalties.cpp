@@ -19,11 +19,6 @@ Penalties::Penalties(const SamplingOptions& options, std::span<const std::string
   if (uses_dry()) longest_repeat_.resize(pieces.size());
 }
 
-bool Penalties::counts_tokens() const {
-  return options_.penalty_window != 0 &&
-         (options_.repetition_penalty != 1 || options_.presence_penalty != 0 || options_.frequency_penalty != 0);
-}
-
 // A model may have more logits than its tokenizer has tokens.
 std::string_view Penalties::piece(int token) const {
   return token < std::ssize(pieces_) ? pieces_[token] : std::string_view();
@@ -32,7 +27,7 @@ std::string_view Penalties::piece(int token) const {
 void Penalties::accept(int token, TokenSource source) {
   require(token >= 0, "expected a token, found {}", token);
   if (!counts_tokens() && !uses_dry()) return;
-  history_.push_back({token, source});
+  history_.push_back({token, options_.penalize_prompt ? TokenSource::generated : source});
 
   if (counts_tokens()) {
     count(history_.back(), +1);
@@ -54,12 +49,16 @@ void Penalties::count(Occurrence occurrence, int change) {
   if (!std::exchange(count.is_listed, true)) counted_.push_back(occurrence.token);
 }
 
-void Penalties::apply(std::span<float> logits) {
+void Penalties::apply_bias(std::span<float> logits) const {
   for (const auto [token, bias] : options_.logit_bias) {
     if (token < std::ssize(logits)) logits[token] += bias;
   }
+}
+
+void Penalties::apply(std::span<float> logits) {
+  apply_bias(logits);
   apply_counts(logits);
-  if (uses_dry()) apply_dry(logits);
+  apply_dry(logits);
 }
 
 // No rule reverses the order of two logits that a token might have, so what it makes of the ceiling is a bound. DRY
@@ -112,7 +111,7 @@ void Penalties::measure_repeats(int window) {
 }
 
 void Penalties::apply_dry(std::span<float> logits) {
-  if (since_breaker_ < options_.dry_allowed_length) return;
+  if (!uses_dry() || since_breaker_ < options_.dry_allowed_length) return;
   int window = static_cast<int>(history_.size());
   if (options_.dry_window != SamplingOptions::kWholeText) window = std::min(window, options_.dry_window);
   measure_repeats(window);

@@ -17,7 +17,11 @@ class Penalties {
   Penalties(const SamplingOptions& options, std::span<const std::string> pieces);
 
   void accept(int token, TokenSource source);
-  void apply(std::span<float> logits);
+
+  void apply_bias(std::span<float> logits) const;
+  void apply_counts(std::span<float> logits);
+  void apply_dry(std::span<float> logits);
+  void apply(std::span<float> logits);  // Those three, in that order.
 
   // The same for a few tokens of a row whose other logits are at most `ceiling`. Returns the most that a bias or a
   // count can make of one of those others, or minus infinity if they touch none.
@@ -37,14 +41,12 @@ class Penalties {
     bool is_listed = false;  // In `counted_`.
   };
 
-  bool counts_tokens() const;
-  bool uses_dry() const { return options_.dry_multiplier != 0 && options_.dry_window != 0; }
+  bool counts_tokens() const { return options_.is_active(SamplingRule::penalties); }
+  bool uses_dry() const { return options_.is_active(SamplingRule::dry); }
   std::string_view piece(int token) const;
 
   void count(Occurrence occurrence, int change);
-  void apply_counts(std::span<float> logits);
   void measure_repeats(int window);
-  void apply_dry(std::span<float> logits);
 
   const SamplingOptions& options_;
   std::span<const std::string> pieces_;

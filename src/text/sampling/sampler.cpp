@@ -1,16 +1,15 @@
 #include "text/sampling/sampler.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <iterator>
 #include <limits>
 #include <random>
-#include <tuple>
 #include <vector>
 
 #include "core/error.h"
+#include "text/sampling/candidates.h"
 #include "text/sampling/logit_row.h"
+#include "text/sampling/ordered_rules.h"
 #include "text/sampling/penalties.h"
 
 namespace myna {
@@ -34,72 +33,34 @@ std::uint64_t random_seed() {
   return std::uniform_int_distribution<std::uint64_t>()(device);
 }
 
-SamplingOptions validated(SamplingOptions options) {
-  options.validate();
-  return options;
-}
-
-constexpr auto kRanksBefore = [](const RankedToken& a, const RankedToken& b) {
-  return std::tie(a.rank, a.token) < std::tie(b.rank, b.token);
-};
-
-double sum_weights(std::span<const RankedToken> candidates) {
-  double sum = 0;
-  for (const RankedToken& candidate : candidates) sum += candidate.weight;
-  return sum;
-}
-
-// Fills `band` with the candidates of a range of ranks in which their weights, summed by rank, come to reach `mass`.
-// Returns the weight of those before it. On a whole vocabulary, a histogram does this far sooner than halving.
-double narrow_down(std::span<const RankedToken> candidates, double mass, std::vector<RankedToken>& band) {
-  constexpr int kBands = 512;
-  float first = std::numeric_limits<float>::infinity(), last = -first;
-  for (const RankedToken& candidate : candidates) {
-    first = std::min(first, candidate.rank);
-    last = std::max(last, candidate.rank);
-  }
-  const float scale = (kBands - 1) / (last - first);
-  if (candidates.size() < kBands || !std::isnormal(scale)) {
-    band.assign(candidates.begin(), candidates.end());
-    return 0;
-  }
-
-  const auto band_of = [&](float rank) {
-    return static_cast<int>(std::min<float>(kBands - 1, (rank - first) * scale));
-  };
-  std::array<double, kBands> weights{};
-  for (const RankedToken& candidate : candidates) weights[band_of(candidate.rank)] += candidate.weight;
-  // The band that is chosen has weight, or is the first or the last, so it is never empty.
-  int chosen = 0;
-  double before = 0;
-  while (chosen < band_of(last) && before + weights[chosen] < mass) before += weights[chosen++];
-  band.clear();
-  std::ranges::copy_if(candidates, std::back_inserter(band),
-                       [&](const RankedToken& candidate) { return band_of(candidate.rank) == chosen; });
-  return before;
-}
-
 bool allows(std::span<const std::uint32_t> mask, std::size_t token) {
   return mask.empty() || (token / 32 < mask.size() && ((mask[token / 32] >> (token % 32)) & 1U) != 0);
 }
 
 }  // namespace
 
+// This is the quick way through the usual rules in their usual order. It leaves any others to OrderedRules.
+//
 // The rules take the candidates in the order of their tokens, whether they come from a row or from a shortlist. So both
 // give the same sums, and the same token.
 class Sampler::Chain {
  public:
   Chain(const SamplingOptions& options, std::span<const std::string> pieces)
-      : options_(validated(options)),
+      : options_(options.in_effect()),
         penalties_(options_, pieces),
-        seed_(options.seed ? *options.seed : random_seed()) {}
+        seed_(options.seed ? *options.seed : random_seed()) {
+    if (!has_only_usual_rules()) ordered_.emplace(options_, penalties_, row_);
+  }
 
   void accept(int token, TokenSource source) {
     penalties_.accept(token, source);
-    if (source == TokenSource::generated) ++position_;
+    if (source != TokenSource::generated) return;
+    if (ordered_) ordered_->accept(token);
+    ++position_;
   }
 
   int sample(std::span<const float> logits, std::span<const std::uint32_t> mask) {
+    if (ordered_) return ordered_->sample(logits, mask, {.share = uniform(Draw::token), .applies_xtc = applies_xtc()});
     penalties_.apply(row_.load(logits, mask));
     row_.index();
     if (takes_likeliest()) return row_.argmax();
@@ -115,21 +76,17 @@ class Sampler::Chain {
   LogProbabilities log_probabilities(std::span<const float> logits, int chosen, int top_count) {
     require(chosen >= 0 && chosen < std::ssize(logits), "token {} is outside the {} logits", chosen, logits.size());
     require(top_count >= 0, "the number of alternatives is {}, expected at least 0", top_count);
+    if (ordered_ && options_.post_sampling_probs) return final_log_probabilities(chosen, top_count);
     row_.load(logits, {});
     row_.index();
     const auto log_total = static_cast<float>(std::log(row_.total_weight(1)));
-    top_.clear();
-    if (top_count > 0) {
-      gather_top(top_count);
-      for (RankedToken& candidate : candidates_) candidate.rank = -candidate.logit;
-      std::ranges::sort(candidates_, kRanksBefore);
-      for (const RankedToken& each : candidates_) top_.push_back({each.token, each.logit - row_.max() - log_total});
-    }
-    return {logits[chosen] - row_.max() - log_total, top_};
+    if (top_count > 0) gather_top(top_count);
+    return {logits[chosen] - row_.max() - log_total, list_top(top_count, row_.max(), log_total)};
   }
 
   ShortlistRequest request(int ahead, bool may_mask) const {
     constexpr int kAsManyAsPossible = std::numeric_limits<int>::max();
+    if (ordered_) return {};
     if (draws_from_whole_row()) {
       const double share = uniform(Draw::token, ahead);
       const auto low = static_cast<float>(share - kRoundingMargin), high = static_cast<float>(share + kRoundingMargin);
@@ -142,14 +99,14 @@ class Sampler::Chain {
   }
 
   std::optional<int> sample_listed(const Shortlist& shortlist, std::span<const std::uint32_t> mask) {
-    if (shortlist.top.empty() || (!truncates() && applies_xtc())) return std::nullopt;
+    if (ordered_ || shortlist.top.empty() || (!truncates() && applies_xtc())) return std::nullopt;
     const bool is_unchanged = mask.empty() && penalties_.changes_nothing();
     if (draws_from_whole_row())
       return is_unchanged && shortlist.drawn ? std::optional(shortlist.drawn->token) : std::nullopt;
 
     const float ceiling = gather_listed(shortlist, mask);
-    if (candidates_.empty() || std::isinf(candidates_.front().logit)) return std::nullopt;
-    if (takes_likeliest() || !truncates()) return candidates_.front().token;
+    if (candidates_.tokens.empty() || std::isinf(candidates_.tokens.front().logit)) return std::nullopt;
+    if (takes_likeliest() || !truncates()) return candidates_.tokens.front().token;
     if (!truncate_listed(ceiling, is_unchanged ? std::optional(shortlist.log_total) : std::nullopt))
       return std::nullopt;
     return draw_candidate();
@@ -164,8 +121,33 @@ class Sampler::Chain {
   }
 
  private:
-  // No two tokens can both be above one half.
-  bool uses_xtc() const { return options_.xtc_probability > 0 && options_.xtc_threshold <= 0.5F; }
+  bool has_only_usual_rules() const {
+    return std::ranges::is_sorted(options_.samplers) && !options_.is_active(SamplingRule::top_n_sigma) &&
+           !options_.is_active(SamplingRule::adaptive_p) && options_.dynatemp_range == 0 && options_.mirostat == 0 &&
+           options_.min_keep <= 1 && !options_.post_sampling_probs;
+  }
+
+  LogProbabilities final_log_probabilities(int chosen, int top_count) {
+    candidates_.tokens = ordered_->drawn_from();
+    const auto found = std::ranges::find(candidates_.tokens, chosen, &RankedToken::token);
+    require(found != candidates_.tokens.end(), "token {} was not among those to choose from", chosen);
+    const float logit = found->logit, max = candidates_.likeliest().logit;
+    const auto log_total = static_cast<float>(std::log(candidates_.weigh()));
+    std::erase_if(candidates_.tokens, [](const RankedToken& candidate) { return candidate.weight == 0; });
+    return {logit - max - log_total, list_top(top_count, max, log_total)};
+  }
+
+  // `log_total` is the log of the sum of exp(logit - max).
+  std::span<const TokenLogProbability> list_top(int count, float max, float log_total) {
+    top_.clear();
+    if (count == 0) return top_;
+    candidates_.keep_top(count);
+    candidates_.sort_by_logit();
+    for (const RankedToken& each : candidates_.tokens) top_.push_back({each.token, each.logit - max - log_total});
+    return top_;
+  }
+
+  bool uses_xtc() const { return options_.is_active(SamplingRule::xtc); }
   bool applies_xtc() const { return uses_xtc() && uniform(Draw::xtc) < options_.xtc_probability; }
 
   bool truncates() const {
@@ -190,159 +172,93 @@ class Sampler::Chain {
   }
 
   void truncate_after_top_k() {
-    if (options_.typical_p < 1) keep_typical();
-    if (options_.top_p < 1) keep_likeliest(options_.top_p * weigh(1));
-    keep_reaching(min_p_floor(likeliest().logit));
+    if (options_.typical_p < 1) candidates_.keep_typical(options_.typical_p);
+    if (options_.top_p < 1) candidates_.keep_likeliest(options_.top_p * candidates_.weigh());
+    candidates_.keep_reaching(min_p_floor(candidates_.likeliest().logit));
   }
 
   float min_p_floor(float max) const { return max + std::log(options_.min_p); }
 
-  void keep_reaching(float floor) {
-    std::erase_if(candidates_, [&](const RankedToken& candidate) { return candidate.logit < floor; });
-  }
-
   // Gathers, best first, the listed tokens that still outrank all unlisted ones after the mask and the penalties.
   // Returns a logit that no other token exceeds.
   float gather_listed(const Shortlist& shortlist, std::span<const std::uint32_t> mask) {
-    candidates_.assign(shortlist.top.begin(), shortlist.top.end());
-    RankedToken bound = candidates_.back();
-    const float penalized = penalties_.apply_to_listed(candidates_, bound.logit);
+    candidates_.tokens.assign(shortlist.top.begin(), shortlist.top.end());
+    RankedToken bound = candidates_.tokens.back();
+    const float penalized = penalties_.apply_to_listed(candidates_.tokens, bound.logit);
     if (penalized >= bound.logit) bound = {.token = -1, .logit = penalized};  // Such a token might win a tie.
     bound.rank = -bound.logit;
-    for (RankedToken& candidate : candidates_) candidate.rank = -candidate.logit;
-    std::erase_if(candidates_,
-                  [&](const RankedToken& each) { return !allows(mask, each.token) || kRanksBefore(bound, each); });
-    std::ranges::sort(candidates_, kRanksBefore);
+    candidates_.sort_by_logit();
+    std::erase_if(candidates_.tokens,
+                  [&](const RankedToken& each) { return !allows(mask, each.token) || ranks_before(bound, each); });
     return bound.logit;
   }
 
   // Leaves the candidates that `truncate` would, or returns false. They start best first, and no other token exceeds
   // `ceiling`. `log_total` is that of the whole row, if it is known.
   bool truncate_listed(float ceiling, std::optional<float> log_total) {
-    if (options_.top_k > 0 && options_.top_k <= std::ssize(candidates_)) {
-      candidates_.resize(options_.top_k);
-      std::ranges::sort(candidates_, {}, &RankedToken::token);
+    if (options_.top_k > 0 && options_.top_k <= std::ssize(candidates_.tokens)) {
+      candidates_.tokens.resize(options_.top_k);
+      candidates_.sort_by_token();
       truncate_after_top_k();
       return true;
     }
     if (options_.typical_p < 1 || (options_.top_p < 1 && (options_.top_k > 0 || !log_total))) return false;
-    const float floor = min_p_floor(candidates_.front().logit);
-    keep_reaching(floor);
+    const float floor = min_p_floor(candidates_.tokens.front().logit);
+    candidates_.keep_reaching(floor);
     const bool is_certain =
         options_.top_p < 1 && log_total ? keep_listed_nucleus(*log_total, floor > ceiling) : floor > ceiling;
-    std::ranges::sort(candidates_, {}, &RankedToken::token);
+    candidates_.sort_by_token();
     return is_certain;
   }
 
   // Returns false if the nucleus ends so near a token that rounding could decide, or if it may go on past the
   // candidates. `is_complete` says that min-p has dropped every token after them.
   bool keep_listed_nucleus(float log_total, bool is_complete) {
-    const double mass = options_.top_p * std::exp(static_cast<double>(log_total) - candidates_.front().logit);
+    const double mass = options_.top_p * std::exp(static_cast<double>(log_total) - candidates_.tokens.front().logit);
     const double log_doubt = kRoundingMargin + 2 * std::numeric_limits<float>::epsilon() * std::abs(log_total);
     const double least = mass * std::exp(-log_doubt), most = mass * std::exp(log_doubt);
-    weigh(1);
+    candidates_.weigh();
     double sum = 0;
-    for (std::size_t count = 1; count <= candidates_.size(); ++count) {
-      sum += candidates_[count - 1].weight;
+    for (std::size_t count = 1; count <= candidates_.tokens.size(); ++count) {
+      sum += candidates_.tokens[count - 1].weight;
       if (sum < least) continue;
-      candidates_.resize(count);
+      candidates_.tokens.resize(count);
       return sum >= most;
     }
     return is_complete;
   }
 
   void gather_top(int count) {
-    row_.gather(row_.floor_for(count), candidates_);
-    if (count >= std::ssize(candidates_)) return;
-    for (RankedToken& candidate : candidates_) candidate.weight = 1;
-    keep_likeliest(count);
+    row_.gather(row_.floor_for(count), candidates_.tokens);
+    candidates_.keep_top(count);
   }
 
   // Top-p over the whole row, of which it reads only as deep as it must, and never below `floor`.
   void gather_nucleus(float floor) {
-    if (options_.top_p == 1) return row_.gather(floor, candidates_);
+    if (options_.top_p == 1) return row_.gather(floor, candidates_.tokens);
     constexpr int kStep = 2, kMaxDepth = 32;
     const double mass = options_.top_p * row_.total_weight(1);
     for (int depth = kStep; depth <= kMaxDepth; depth += kStep) {
-      row_.gather(std::max(floor, row_.max() - depth), candidates_);
-      if (weigh(1) >= mass || row_.max() - depth <= floor) break;
+      row_.gather(std::max(floor, row_.max() - depth), candidates_.tokens);
+      if (candidates_.weigh() >= mass || row_.max() - depth <= floor) break;
     }
-    keep_likeliest(mass);
+    candidates_.keep_likeliest(mass);
   }
 
-  // Keeps the tokens whose surprise is nearest the entropy: those whose logit is nearest the mean logit.
-  void keep_typical() {
-    const double total = weigh(1);
-    double mean = 0;
-    for (const RankedToken& candidate : candidates_) mean += candidate.weight / total * candidate.logit;
-    for (RankedToken& candidate : candidates_) candidate.rank = static_cast<float>(std::abs(candidate.logit - mean));
-    keep_first(std::nextafter(options_.typical_p * total, 2 * total));  // This rule must pass its mass.
-  }
-
-  void keep_likeliest(double mass) {
-    for (RankedToken& candidate : candidates_) candidate.rank = -candidate.logit;
-    keep_first(mass);
-  }
-
-  // Keeps the fewest candidates, by rank, whose weights reach `mass`, and at least one. Halving finds the last of them
-  // in linear time.
-  void keep_first(double mass) {
-    mass -= narrow_down(candidates_, mass, scratch_);
-    std::span<RankedToken> undecided = scratch_;
-    while (undecided.size() > 1) {
-      const std::size_t half = undecided.size() / 2;
-      std::ranges::nth_element(undecided, undecided.begin() + half, kRanksBefore);
-      const double first_half = sum_weights(undecided.first(half));
-      undecided = first_half >= mass ? undecided.first(half) : undecided.subspan(half);
-      if (first_half < mass) mass -= first_half;
-    }
-    std::erase_if(candidates_, [&](const RankedToken& candidate) { return kRanksBefore(undecided[0], candidate); });
-  }
-
-  void exclude_top_choices() {
-    const double threshold = options_.xtc_threshold * weigh(1);
-    const RankedToken kept = least_likely_reaching(threshold);
-    std::erase_if(candidates_,
-                  [&](const RankedToken& each) { return each.weight >= threshold && each.token != kept.token; });
-  }
-
-  // The same rule, without listing the whole vocabulary.
+  // XTC, without listing the whole vocabulary.
   void ban_top_choices_in_row() {
-    row_.gather(row_.max() + static_cast<float>(std::log(options_.xtc_threshold * row_.total_weight(1))), candidates_);
-    if (candidates_.empty()) return;
-    const RankedToken kept = least_likely_reaching(0);
-    for (const RankedToken& candidate : candidates_) {
-      if (candidate.token != kept.token) row_.ban(candidate.token);
-    }
+    row_.gather(row_.max() + static_cast<float>(std::log(options_.xtc_threshold * row_.total_weight(1))),
+                candidates_.tokens);
+    if (candidates_.tokens.empty()) return;
+    candidates_.sort_by_logit();
+    candidates_.tokens.pop_back();
+    for (const RankedToken& candidate : candidates_.tokens) row_.ban(candidate.token);
     row_.index();
   }
 
-  RankedToken least_likely_reaching(double weight) const {
-    RankedToken least = likeliest();
-    for (const RankedToken& candidate : candidates_) {
-      if (candidate.weight >= weight && candidate.logit <= least.logit) least = candidate;
-    }
-    return least;
-  }
-
   int draw_candidate() {
-    if (applies_xtc()) exclude_top_choices();
-    if (options_.temperature == 0) return likeliest().token;
-    double remaining = uniform(Draw::token) * weigh(options_.temperature);
-    for (const RankedToken& candidate : candidates_) {
-      remaining -= candidate.weight;
-      if (remaining < 0) return candidate.token;
-    }
-    return likeliest().token;  // Rounding left a sliver over.
-  }
-
-  const RankedToken& likeliest() const { return *std::ranges::max_element(candidates_, {}, &RankedToken::logit); }
-
-  // Sets the weights to probabilities relative to the likeliest candidate's, and returns their sum.
-  double weigh(float temperature) {
-    const float max = likeliest().logit;
-    for (RankedToken& candidate : candidates_) candidate.weight = std::exp((candidate.logit - max) / temperature);
-    return sum_weights(candidates_);
+    if (applies_xtc()) candidates_.exclude_top_choices(options_.xtc_threshold);
+    return candidates_.draw(options_.temperature, uniform(Draw::token)).token;
   }
 
   SamplingOptions options_;
@@ -350,7 +266,8 @@ class Sampler::Chain {
   std::uint64_t seed_;
   std::uint64_t position_ = 0;  // Generated tokens so far.
   LogitRow row_;
-  std::vector<RankedToken> candidates_, scratch_;
+  Candidates candidates_;
+  std::optional<OrderedRules> ordered_;
   std::vector<TokenLogProbability> top_;
 };
 

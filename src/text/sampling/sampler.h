@@ -19,10 +19,12 @@ struct TokenLogProbability {
 };
 
 // Chooses the tokens of one generation. A choice depends only on the seed, the accepted tokens, the logits and the
-// mask. Calling `sample` twice, or for a position that is then thrown away, changes nothing that follows.
+// mask. Calling `sample` twice, or for a position that is then thrown away, changes nothing that follows: the rules
+// that learn do so in `accept`, from the last sample before it.
 class Sampler {
  public:
-  // Under the model's own distribution, before any mask or rule.
+  // Under the model's own distribution, before any mask or rule. With `post_sampling_probs`, under the distribution
+  // that the last `sample` drew from.
   struct LogProbabilities {
     float chosen;
     std::span<const TokenLogProbability> top;  // Likeliest first. Valid until the next call.

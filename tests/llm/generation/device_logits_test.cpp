@@ -36,6 +36,12 @@ class Shortlists : public testing::Test {
                             .xtc_probability = sometimes(6) ? 0.5F : 0,
                             .temperature = any_of({0, 0.3F, 1, 5}),
                             .seed = random()};
+    if (sometimes(30)) options.top_n_sigma = 1;
+    if (sometimes(30)) options.min_keep = 70;
+    if (sometimes(30)) options.dynatemp_range = 0.5F;
+    if (sometimes(30)) options.mirostat = random_int(random, 1, 2);
+    if (sometimes(10)) std::ranges::shuffle(options.samplers, random);
+    if (sometimes(10)) options.samplers.resize(5);
     if (sometimes(2)) return options;
     for (int i = random_int(random, 0, 3); i > 0; --i)
       options.logit_bias.push_back({random_int(random, 0, kTokens - 1), any_of({-INFINITY, -2, 1, 6, 40})});

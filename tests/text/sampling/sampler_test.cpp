@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <map>
 #include <numeric>
 #include <random>
 #include <set>
+#include <utility>
 
 #include "support/files.h"
 #include "text/grammar/token_mask.h"
@@ -26,40 +28,260 @@ std::vector<float> random_logits(std::mt19937& random, int count) {
   return logits;
 }
 
-// llama.cpp's chain, by sorting: each surviving token's probability.
-std::map<int, double> plain_distribution(const std::vector<float>& logits, std::vector<int> kept,
-                                         const SamplingOptions& options) {
-  const auto softmax = [&](double temperature) {
+// llama.cpp's rules, by sorting. It follows one short text.
+class PlainRules {
+ public:
+  explicit PlainRules(SamplingOptions options) : options_(std::move(options)) {}
+
+  // Each surviving token's probability.
+  std::map<int, double> distribution(const std::vector<float>& logits, const std::vector<int>& allowed) {
+    logits_.assign(logits.begin(), logits.end());
+    kept_ = allowed;
+    if (options_.mirostat != 0) {
+      for (double& logit : logits_) logit /= options_.temperature;
+      sort_by_logit();
+      kept_.resize(std::clamp<double>(mirostat_count(), 1, kept_.size()));
+      return learned_from_ = softmax();
+    }
+    for (const SamplingRule rule : options_.samplers) {
+      sort_by_logit();
+      apply(rule);
+    }
+    learned_from_ = softmax();
+    if (options_.adaptive_target < 0 || std::ranges::count(options_.samplers, SamplingRule::adaptive_p) == 0)
+      return learned_from_;
+    const double wanted = std::clamp(2 * options_.adaptive_target - weighted_sum_ / total_weight_, 0.0, 1.0);
+    for (const auto& [token, p] : learned_from_) {
+      const double distance = std::abs(p - wanted) / 0.3;
+      logits_[token] = 5 - 10 * distance * distance / (1 + distance);
+    }
+    return softmax();
+  }
+
+  void accept(int token) {
+    seen_.insert(token);
+    mu_ -= options_.mirostat_eta * (-std::log2(learned_from_.at(token)) - options_.mirostat_tau);
+    weighted_sum_ = learned_from_.at(token) + options_.adaptive_decay * weighted_sum_;
+    total_weight_ = 1 + options_.adaptive_decay * total_weight_;
+  }
+
+ private:
+  void apply(SamplingRule rule) {
+    auto p = softmax();
+    const auto leading = [&](auto is_kept) { return std::ranges::count_if(kept_, is_kept); };
+    switch (rule) {
+      case SamplingRule::penalties:
+        for (const int token : seen_)
+          logits_[token] *= logits_[token] > 0 ? 1 / options_.repetition_penalty : options_.repetition_penalty;
+        break;
+      case SamplingRule::top_n_sigma:
+        if (options_.top_n_sigma <= 0) break;
+        kept_.resize(leading([&, floor = logits_[kept_[0]] - options_.top_n_sigma * deviation()](int token) {
+          return logits_[token] >= floor;
+        }));
+        break;
+      case SamplingRule::top_k:
+        if (options_.top_k > 0) kept_.resize(std::min<std::size_t>(kept_.size(), options_.top_k));
+        break;
+      case SamplingRule::typical_p:
+        std::ranges::sort(kept_, {}, [&, mean = entropy()](int token) { return std::abs(-std::log(p[token]) - mean); });
+        keep_mass(options_.typical_p);
+        break;
+      case SamplingRule::top_p: keep_mass(options_.top_p); break;
+      case SamplingRule::min_p:
+        keep(leading([&](int token) { return p[token] >= options_.min_p * p[kept_[0]]; }));
+        break;
+      case SamplingRule::xtc: {
+        const auto dropped = leading([&](int token) { return p[token] >= options_.xtc_threshold; }) - 1;
+        if (options_.xtc_probability == 1 && dropped > 0 && std::ssize(kept_) - dropped >= options_.min_keep)
+          kept_.erase(kept_.begin(), kept_.begin() + dropped);
+        break;
+      }
+      case SamplingRule::temperature: divide_by(temperature()); break;
+      default: break;
+    }
+  }
+
+  double temperature() const {
+    if (options_.dynatemp_range == 0 || kept_.size() == 1) return options_.temperature;
+    const double low = std::max(0.F, options_.temperature - options_.dynatemp_range);
+    const double high = options_.temperature + options_.dynatemp_range;
+    return low + (high - low) * std::pow(entropy() / std::log(kept_.size()), options_.dynatemp_exponent);
+  }
+
+  double mirostat_count() const {
+    auto p = softmax();
+    if (options_.mirostat == 2)
+      return std::ranges::count_if(kept_, [&](int token) { return -std::log2(p[token]) <= mu_; });
+    double products = 0, squares = 0;
+    for (int i = 0; i < 99 && i + 1 < std::ssize(kept_); ++i) {
+      const double t = std::log((i + 2.0) / (i + 1));
+      products += t * std::log(p[kept_[i]] / p[kept_[i + 1]]);
+      squares += t * t;
+    }
+    const double s = products / squares;
+    return std::pow((s - 1) * std::exp2(mu_) / (1 - std::pow(logits_.size(), 1 - s)), 1 / s);
+  }
+
+  std::map<int, double> softmax() const {
     std::map<int, double> p;
     double total = 0;
-    for (const int token : kept) total += p[token] = std::exp(logits[token] / temperature);
+    for (const int token : kept_) total += p[token] = std::exp(logits_[token]);
     for (auto& entry : p) entry.second /= total;
     return p;
-  };
-  const auto sort_by_logit = [&] { std::ranges::sort(kept, {}, [&](int token) { return -logits[token]; }); };
-  const auto keep_mass = [&](double mass) {
-    auto p = softmax(1);
-    std::size_t count = 0;
-    while (count < kept.size() && mass > 0) mass -= p[kept[count++]];
-    kept.resize(count);
-  };
-  sort_by_logit();
-  if (options.top_k > 0) kept.resize(std::min<std::size_t>(kept.size(), options.top_k));
-  if (options.typical_p < 1) {
-    auto p = softmax(1);
-    double entropy = 0;
-    for (const int token : kept) entropy -= p[token] * std::log(p[token]);
-    std::ranges::sort(kept, {}, [&](int token) { return std::abs(-std::log(p[token]) - entropy); });
-    keep_mass(options.typical_p);
-    sort_by_logit();
   }
-  if (options.top_p < 1) keep_mass(options.top_p);
-  auto p = softmax(1);
-  std::erase_if(kept, [&, top = p[kept[0]]](int token) { return p[token] < options.min_p * top; });
-  p = softmax(1);
-  while (options.xtc_probability == 1 && kept.size() > 1 && p[kept[1]] >= options.xtc_threshold)
-    kept.erase(kept.begin());
-  return softmax(options.temperature);
+
+  double entropy() const {
+    double sum = 0;
+    for (const auto& [token, p] : softmax()) sum -= p * std::log(p);
+    return sum;
+  }
+
+  double deviation() const {
+    double mean = 0, variance = 0;
+    for (const int token : kept_) mean += logits_[token] / kept_.size();
+    for (const int token : kept_) variance += std::pow(logits_[token] - mean, 2) / kept_.size();
+    return std::sqrt(variance);
+  }
+
+  void keep_mass(double mass) {
+    if (mass == 1) return;
+    auto p = softmax();
+    std::size_t count = 0;
+    while (count < kept_.size() && mass > 0) mass -= p[kept_[count++]];
+    keep(count);
+  }
+
+  void keep(std::size_t count) {
+    kept_.resize(std::min(kept_.size(), std::max<std::size_t>(count, options_.min_keep)));
+  }
+  void sort_by_logit() {
+    std::ranges::sort(kept_, {}, [&](int token) { return -logits_[token]; });
+  }
+  void divide_by(double temperature) {
+    for (double& logit : logits_) logit /= temperature;
+  }
+
+  SamplingOptions options_;
+  std::vector<double> logits_;
+  std::vector<int> kept_;
+  std::set<int> seen_;
+  std::map<int, double> learned_from_;
+  double mu_ = 2 * options_.mirostat_tau;
+  double total_weight_ = 1 / (1.0 - options_.adaptive_decay), weighted_sum_ = options_.adaptive_target * total_weight_;
+};
+
+std::map<int, double> plain_distribution(const std::vector<float>& logits, const std::vector<int>& allowed,
+                                         const SamplingOptions& options) {
+  return PlainRules(options).distribution(logits, allowed);
+}
+
+SamplingOptions any_rules_in_any_order(std::mt19937& random) {
+  const auto sometimes = [&random](float value, float otherwise) { return random() % 3 == 0 ? value : otherwise; };
+  SamplingOptions options{.repetition_penalty = sometimes(1.4F, 1),
+                          .top_n_sigma = sometimes(1.5F, 0),
+                          .top_k = static_cast<int>(sometimes(30, 0)),
+                          .typical_p = sometimes(0.8F, 1),
+                          .top_p = sometimes(0.9F, 1),
+                          .min_p = sometimes(0.05F, 0),
+                          .xtc_probability = sometimes(1, 0),
+                          .temperature = sometimes(0.7F, 1.6F),
+                          .dynatemp_range = sometimes(0.5F, 0),
+                          .dynatemp_exponent = sometimes(2, 1),
+                          .adaptive_target = sometimes(0.3F, -1),
+                          .min_keep = static_cast<int>(sometimes(9, 0)),
+                          .mirostat = random() % 4 == 0 ? 1 + static_cast<int>(random() % 2) : 0,
+                          .mirostat_tau = sometimes(2, 4),
+                          .mirostat_eta = sometimes(0.5F, 0.1F),
+                          .seed = random()};
+  options.samplers.push_back(SamplingRule::adaptive_p);
+  if (random() % 3 != 0) std::ranges::shuffle(options.samplers, random);
+  if (random() % 3 == 0) options.samplers.erase(options.samplers.begin() + random() % options.samplers.size());
+  return options;
+}
+
+TEST(Sampler, LeavesThePlainRulesProbabilitiesInAnyOrder) {
+  constexpr int kTokens = 150;
+  std::mt19937 random(4);
+  const auto pieces = letters(kTokens);
+  for (int trial = 0; trial < 150; ++trial) {
+    SamplingOptions options = any_rules_in_any_order(random);
+    Sampler unreported(options, pieces);  // It takes the quick way where it can.
+    options.post_sampling_probs = true;
+    Sampler sampler(options, pieces);
+    PlainRules plain(options);
+    for (int position = 0; position < 6; ++position) {
+      const std::vector<float> logits = random_logits(random, kTokens);
+      std::vector<std::uint32_t> mask(trial % 2 ? 4 : 0);
+      std::ranges::generate(mask, std::ref(random));
+      std::vector<int> allowed;
+      for (int token = 0; token < kTokens; ++token) {
+        if (mask.empty() || mask_has(mask, token)) allowed.push_back(token);
+      }
+      const std::map<int, double> expected = plain.distribution(logits, allowed);
+
+      sampler.sample(random_logits(random, kTokens));  // A draft that is thrown away teaches nothing.
+      const int token = sampler.sample(logits, mask);
+      const auto [chosen, top] = sampler.log_probabilities(logits, token, kTokens);
+      ASSERT_EQ(top.size(), expected.size()) << trial;
+      for (const auto [id, log_probability] : top)
+        ASSERT_NEAR(log_probability, std::log(expected.at(id)), 2e-3) << trial;
+      ASSERT_NEAR(chosen, std::log(expected.at(token)), 2e-3) << trial;
+      ASSERT_EQ(unreported.sample(logits, mask), token) << trial;
+      sampler.accept(token);
+      unreported.accept(token);
+      plain.accept(token);
+    }
+  }
+}
+
+TEST(Sampler, MirostatHoldsTheSurpriseNearItsTarget) {
+  const auto pieces = letters(2000);
+  std::vector<float> zipf(pieces.size());
+  for (int rank = 0; rank < std::ssize(zipf); ++rank) zipf[rank] = -1.1F * std::log(rank + 1.F);
+  for (const int version : {1, 2}) {
+    Sampler sampler({.mirostat = version, .mirostat_tau = 3, .post_sampling_probs = true, .seed = 1}, pieces);
+    double bits = 0;
+    for (int draw = 0; draw < 1000; ++draw) {
+      const int token = sampler.sample(zipf);
+      bits -= sampler.log_probabilities(zipf, token, 0).chosen / std::log(2) / 1000;
+      sampler.accept(token);
+    }
+    EXPECT_NEAR(bits, 3, 0.1) << version;
+  }
+}
+
+TEST(Sampler, AnyRulesBearOneTokenAndNoTemperature) {
+  std::mt19937 random(5);
+  const auto pieces = letters(3);
+  for (int trial = 0; trial < 200; ++trial) {
+    SamplingOptions options = any_rules_in_any_order(random);
+    options.temperature = trial % 2 ? 0 : 1e-42F;
+    Sampler sampler(options, pieces);
+    for (int position = 0; position < 3; ++position) {
+      ASSERT_EQ(sampler.sample(std::vector{1.F, 3.F, 2.F}, std::vector{4U}), 2);
+      sampler.accept(2);
+    }
+  }
+}
+
+TEST(SamplingRules, ReadLlamaCppsSpellings) {
+  SamplingOptions options;
+  bind_options(options, kSamplingFields).at("samplers").set("Top-K, temp,nucleus,y,minp");
+  using enum SamplingRule;
+  EXPECT_EQ(options.samplers, (std::vector{top_k, temperature, top_p, typical_p, min_p}));
+  EXPECT_ERROR(bind_options(options, kSamplingFields).at("samplers").set("infill"), "infill");
+  EXPECT_ERROR(SamplingOptions{.samplers = std::vector(2, xtc)}.validate(), "xtc again");
+}
+
+TEST(Penalties, CountThePromptIfAsked) {
+  const auto pieces = letters(2);
+  const SamplingOptions options{.presence_penalty = 1, .frequency_penalty = 2, .penalize_prompt = true};
+  Penalties penalties(options, pieces);
+  penalties.accept(1, TokenSource::prompt);
+  std::vector<float> logits(2);
+  penalties.apply(logits);
+  EXPECT_EQ(logits, (std::vector{0.F, -3.F}));
 }
 
 TEST(Sampler, DrawsFromTheDistributionOfThePlainRules) {
