@@ -33,7 +33,7 @@ std::string usual_name(const std::string& source) {
 
 }  // namespace
 
-Catalog::Catalog(std::vector<ModelSpec> models) {
+Catalog::Catalog(std::vector<ModelSpec> models, bool takes_any_name) : takes_any_name_(takes_any_name) {
   for (ModelSpec& model : models) {
     if (model.alias.empty()) model.alias = usual_name(name_or_default(model));
     require(find(model.role, model.alias) == nullptr, "two {} models are named \"{}\"", role_name(model.role),
@@ -44,10 +44,15 @@ Catalog::Catalog(std::vector<ModelSpec> models) {
 
 const ModelSpec& Catalog::choose(ModelRole role, std::string_view name) const {
   if (const ModelSpec* named = find(role, name)) return *named;
+  const auto lacks_only_owner = [&](const ModelSpec& model) {
+    return model.role == role && model.alias.ends_with(fmt::format("/{}", name));
+  };
+  if (std::ranges::count_if(models_, lacks_only_owner) == 1) return *std::ranges::find_if(models_, lacks_only_owner);
+
   std::vector<std::string_view> served;
   for (const ModelSpec& model : models_) {
     if (model.role != role) continue;
-    if (means_default(name)) return model;
+    if (takes_any_name_ || means_default(name)) return model;
     served.push_back(model.alias);
   }
   if (served.empty()) throw UnknownName("model", fmt::format("no {} model is served", role_name(role)));

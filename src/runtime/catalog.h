@@ -32,10 +32,12 @@ class UnknownName : public Error {
 class Catalog {
  public:
   // The first of each role is its default. A model without an alias is called by its name, or by a path's last part.
-  explicit Catalog(std::vector<ModelSpec> models);
+  // With `takes_any_name`, a name that is not served means the default too.
+  explicit Catalog(std::vector<ModelSpec> models, bool takes_any_name = false);
 
   std::span<const ModelSpec> models() const { return models_; }
 
+  // A name may leave out its owner, as e5-small-v2 does, if only one model then has it.
   // No name, "default" and the names of OpenAI's and Anthropic's models mean the role's default. Throws UnknownName.
   const ModelSpec& choose(ModelRole role, std::string_view name) const;
 
@@ -43,6 +45,7 @@ class Catalog {
 
  private:
   std::vector<ModelSpec> models_;
+  bool takes_any_name_;
 };
 
 }  // namespace myna

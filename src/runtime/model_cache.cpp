@@ -1,8 +1,10 @@
 #include "runtime/model_cache.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "ops/device.h"
+#include "runtime/scheduler.h"
 
 namespace myna {
 
@@ -11,21 +13,23 @@ ModelCache::ModelCache(ModelCacheOptions options) : options_(std::move(options))
 ModelCache::~ModelCache() {
   const std::scoped_lock lock(mutex_);
   stopping_ = true;
-  released_.notify_one();
+  released_.notify_all();
 }
 
-ModelCache::Model ModelCache::get(const std::string& name, const std::function<Model()>& load) {
+ModelCache::Model ModelCache::get(const std::string& name, const std::function<Model()>& load, bool counts) {
   std::promise<Model> loading;
   std::unique_lock lock(mutex_);
   const auto [place, is_new] = entries_.try_emplace(name);
   if (is_new) place->second = std::make_shared<Entry>(Entry{.model = loading.get_future()});
   const std::shared_ptr<Entry> entry = place->second;
   ++entry->holders;
+  entry->is_unwanted = false;
   lock.unlock();
   Model hold(nullptr, [this, entry](void*) { release(*entry); });
 
   if (is_new) {
     try {
+      if (counts && options_.max_models > 0) wait_for_place(*entry);
       loading.set_value(load_making_room(load));
     } catch (...) {
       lock.lock();
@@ -35,6 +39,23 @@ ModelCache::Model ModelCache::get(const std::string& name, const std::function<M
     }
   }
   return {std::move(hold), entry->model.get().get()};
+}
+
+void ModelCache::wait_for_place(Entry& entry) {
+  std::unique_lock lock(mutex_);
+  const auto is_full = [this] {
+    return std::ranges::count_if(entries_, [](const auto& each) { return each.second->has_place; }) >=
+           options_.max_models;
+  };
+  waiting_.push_back(&entry);
+  const bool has_turn = released_.wait_for(lock, options_.longest_wait, [&] {
+    return waiting_.front() == &entry && (!is_full() || longest_unused(/*with_place=*/true) != entries_.end());
+  });
+  if (has_turn && is_full()) drop(longest_unused(/*with_place=*/true), lock);
+  entry.has_place = has_turn;
+  std::erase(waiting_, &entry);
+  released_.notify_all();
+  if (!has_turn) throw Overloaded(fmt::format("all {} places for models stayed in use", options_.max_models));
 }
 
 // The budget counts the host's memory alone, so a GPU is found to be full by trying.
@@ -54,10 +75,24 @@ void ModelCache::make_room(std::size_t bytes) {
   while (exceeds_budget(bytes) && longest_unused() != entries_.end()) drop(longest_unused(), lock);
 }
 
-bool ModelCache::has(const std::string& name) const {
+ModelCache::Model ModelCache::peek(const std::string& name) const {
   const std::scoped_lock lock(mutex_);
   const auto entry = entries_.find(name);
-  return entry != entries_.end() && entry->second->is_loaded();
+  return entry != entries_.end() && entry->second->is_loaded() ? entry->second->model.get() : nullptr;
+}
+
+bool ModelCache::is_loading(const std::string& name) const {
+  const std::scoped_lock lock(mutex_);
+  const auto entry = entries_.find(name);
+  return entry != entries_.end() && !entry->second->is_loaded();
+}
+
+void ModelCache::unload(const std::string& name) {
+  std::unique_lock lock(mutex_);
+  const auto entry = entries_.find(name);
+  if (entry == entries_.end()) return;
+  entry->second->is_unwanted = true;
+  if (entry->second->holders == 0) drop(entry, lock);
 }
 
 void ModelCache::forget(const std::string& name, const Model& model) {
@@ -71,7 +106,7 @@ void ModelCache::release(Entry& entry) {
   const std::scoped_lock lock(mutex_);
   --entry.holders;
   entry.last_used = Clock::now();
-  released_.notify_one();
+  released_.notify_all();
 }
 
 // The last model stays whatever the budget, or every request would load it again.
@@ -82,7 +117,11 @@ void ModelCache::tidy() {
     const bool has_unused = oldest != entries_.end();
     const bool expires = has_unused && options_.idle_time.count() > 0;
     const auto expiry = expires ? oldest->second->last_used + options_.idle_time : Clock::time_point::max();
-    if (Clock::now() >= expiry || (has_unused && entries_.size() > 1 && exceeds_budget(0))) {
+    const auto unwanted = std::ranges::find_if(
+        entries_, [](const auto& entry) { return entry.second->is_unwanted && entry.second->holders == 0; });
+    if (unwanted != entries_.end()) {
+      drop(unwanted, lock);
+    } else if (Clock::now() >= expiry || (has_unused && entries_.size() > 1 && exceeds_budget(0))) {
       drop(oldest, lock);
     } else if (expires) {
       released_.wait_until(lock, expiry);
@@ -92,10 +131,10 @@ void ModelCache::tidy() {
   }
 }
 
-ModelCache::Entries::iterator ModelCache::longest_unused() {
+ModelCache::Entries::iterator ModelCache::longest_unused(bool with_place) {
   auto oldest = entries_.end();
   for (auto entry = entries_.begin(); entry != entries_.end(); ++entry) {
-    if (entry->second->holders > 0) continue;
+    if (entry->second->holders > 0 || (with_place && !entry->second->has_place)) continue;
     if (oldest == entries_.end() || entry->second->last_used < oldest->second->last_used) oldest = entry;
   }
   return oldest;

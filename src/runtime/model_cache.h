@@ -4,6 +4,7 @@
 #include <condition_variable>
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <future>
 #include <map>
@@ -20,6 +21,10 @@ struct ModelCacheOptions {
   std::chrono::milliseconds idle_time{0};  // A model unused for this long is dropped. 0: never.
   std::size_t budget = 0;                  // Bytes in use above which unused models are dropped. 0: no limit.
   std::function<std::size_t()> memory_in_use = resident_memory;
+
+  // Of the models that count towards it. 0: no limit. One more waits its turn for another to fall unused.
+  int max_models = 0;
+  std::chrono::milliseconds longest_wait{600'000};  // It then throws Overloaded.
 };
 
 // Keeps models of any type by name. A model that someone holds is never dropped. It outlives what it returns.
@@ -32,7 +37,13 @@ class ModelCache {
 
   // If the model is missing, this thread calls `load`. Only those who want the same model wait for it.
   // If it throws OutOfDeviceMemory, any unused models are dropped and it is called once more.
-  Model get(const std::string& name, const std::function<Model()>& load);
+  Model get(const std::string& name, const std::function<Model()>& load, bool counts = false);
+
+  // The model if it is loaded, and otherwise null. This is no use of it, so it should be let go soon.
+  Model peek(const std::string& name) const;
+
+  // Drops the model now, or as soon as nobody holds it, unless it is asked for again first.
+  void unload(const std::string& name);
 
   // Drops unused models, the longest unused first, until `bytes` more fit in the budget.
   void make_room(std::size_t bytes);
@@ -40,7 +51,8 @@ class ModelCache {
   // The next `get` loads the model anew, unless `model` has been replaced already. Those who hold it keep it.
   void forget(const std::string& name, const Model& model);
 
-  bool has(const std::string& name) const;
+  bool has(const std::string& name) const { return peek(name) != nullptr; }
+  bool is_loading(const std::string& name) const;
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -50,14 +62,17 @@ class ModelCache {
 
     std::shared_future<Model> model;
     int holders = 0;
+    bool has_place = false;  // Among the `max_models`.
+    bool is_unwanted = false;
     Clock::time_point last_used;
   };
   using Entries = std::map<std::string, std::shared_ptr<Entry>>;
 
+  void wait_for_place(Entry& entry);
   Model load_making_room(const std::function<Model()>& load);
   void release(Entry& entry);
   void tidy();
-  Entries::iterator longest_unused();
+  Entries::iterator longest_unused(bool with_place = false);
   bool exceeds_budget(std::size_t more_bytes) const;
   void drop(Entries::iterator entry, std::unique_lock<std::mutex>& lock);
 
@@ -65,6 +80,7 @@ class ModelCache {
   mutable std::mutex mutex_;
   std::condition_variable released_;
   Entries entries_;
+  std::deque<const Entry*> waiting_;  // For a place, oldest first.
   bool stopping_ = false;
   std::jthread janitor_;
 };

@@ -26,13 +26,15 @@ std::size_t size_on_disk(const std::filesystem::path& path) {
 
 Runtime::Runtime(RuntimeOptions options)
     : options_(std::move(options)),
-      catalog_(options_.models),
+      catalog_(options_.models, options_.takes_any_name),
       cache_(options_.cache),
       scheduler_(options_.scheduler, [this](const std::exception_ptr& failure) { note_if_device_lost(failure); }) {}
 
 template <class Loaded>
 std::shared_ptr<Loaded> Runtime::load(ModelRole role, std::string_view name) {
-  return std::static_pointer_cast<Loaded>(load(catalog_.choose(role, name)));
+  const ModelSpec& model = catalog_.choose(role, name);
+  require(options_.loads_on_demand || is_loaded(model) || is_loading(model), "the model {} is not loaded", model.alias);
+  return std::static_pointer_cast<Loaded>(load(model));
 }
 
 std::shared_ptr<LoadedRecognizer> Runtime::recognizer(std::string_view name) {
@@ -90,7 +92,10 @@ std::vector<std::string> Runtime::voice_names(const LoadedSpeechModel& model) co
 
 std::shared_ptr<LoadedModel> Runtime::load(const ModelSpec& model) {
   try {
-    return std::static_pointer_cast<LoadedModel>(cache_.get(cache_key(model), [&] { return read(model); }));
+    const bool counts = model.role == ModelRole::language;
+    return std::static_pointer_cast<LoadedModel>(cache_.get(cache_key(model), [&] { return read(model); }, counts));
+  } catch (const Overloaded&) {
+    throw;
   } catch (const std::exception& error) {
     if (note_if_device_lost(std::current_exception())) throw;
     const std::string message = fmt::format("cannot load {}: {}", model.alias, error.what());
@@ -120,7 +125,15 @@ bool Runtime::note_if_device_lost(const std::exception_ptr& failure) {
   }
 }
 
+void Runtime::unload(const ModelSpec& model) { cache_.unload(cache_key(model)); }
+
 bool Runtime::is_loaded(const ModelSpec& model) const { return cache_.has(cache_key(model)); }
+
+bool Runtime::is_loading(const ModelSpec& model) const { return cache_.is_loading(cache_key(model)); }
+
+std::shared_ptr<LoadedModel> Runtime::peek(const ModelSpec& model) const {
+  return std::static_pointer_cast<LoadedModel>(cache_.peek(cache_key(model)));
+}
 
 std::shared_ptr<LoadedModel> Runtime::read(const ModelSpec& model) {
   LoadContext context = options_.loading;

@@ -25,8 +25,10 @@ struct LoadedEmbedder;
 
 struct RuntimeOptions {
   std::vector<ModelSpec> models;
+  bool takes_any_name = false;  // As Catalog's.
+  bool loads_on_demand = true;  // Otherwise a client's name only finds what `load` has loaded.
   LoadContext loading;
-  ModelCacheOptions cache;
+  ModelCacheOptions cache;  // Its `max_models` counts language models.
   SchedulerOptions scheduler;
   std::function<void()> on_device_lost = [] {};  // Called once, on any thread, when `device_loss` gets its value.
 };
@@ -63,11 +65,17 @@ class Runtime {
   std::vector<std::string> voice_names(const LoadedSpeechModel& model) const;
 
   std::shared_ptr<LoadedModel> load(const ModelSpec& model);
+  void unload(const ModelSpec& model);  // Once the work that holds it has ended.
   bool is_loaded(const ModelSpec& model) const;
+  bool is_loading(const ModelSpec& model) const;
+
+  // Null unless the model is loaded. This does not keep it from going idle.
+  std::shared_ptr<LoadedModel> peek(const ModelSpec& model) const;
 
   // Why the GPU is lost, once a job or a load has found that it is. Only a new process can then serve the models.
   std::optional<std::string> device_loss() const;
 
+  const RuntimeOptions& options() const { return options_; }
   const Catalog& catalog() const { return catalog_; }
   Clones& clones() { return clones_; }
   Scheduler& scheduler() { return scheduler_; }

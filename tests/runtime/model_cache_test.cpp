@@ -9,6 +9,7 @@
 
 #include "core/error.h"
 #include "ops/device.h"
+#include "runtime/scheduler.h"
 
 namespace myna {
 namespace {
@@ -23,14 +24,17 @@ class ModelCacheTest : public testing::Test {
   }
 
   std::shared_ptr<std::string> get(ModelCache& cache, const std::string& name) {
-    return std::static_pointer_cast<std::string>(cache.get(name, [&]() -> ModelCache::Model {
-      ++loads;
-      ++alive;
-      return std::shared_ptr<std::string>(new std::string(name), [this](const std::string* model) {
-        delete model;
-        --alive;
-      });
-    }));
+    return std::static_pointer_cast<std::string>(cache.get(
+        name,
+        [&]() -> ModelCache::Model {
+          ++loads;
+          ++alive;
+          return std::shared_ptr<std::string>(new std::string(name), [this](const std::string* model) {
+            delete model;
+            --alive;
+          });
+        },
+        /*counts=*/true));
   }
 
   void wait_until_alive(std::size_t count) const {
@@ -44,6 +48,41 @@ class ModelCacheTest : public testing::Test {
   std::atomic<std::size_t> alive = 0;
   std::atomic<int> loads = 0;
 };
+
+TEST_F(ModelCacheTest, OneModelTooManyWaitsForAnotherToFallUnused) {
+  ModelCache cache({.max_models = 1});
+  auto busy = get(cache, "busy");
+  std::jthread waiter([&] {
+    const auto next = get(cache, "next");
+    EXPECT_EQ(alive, 1);
+  });
+  while (!cache.is_loading("next")) std::this_thread::yield();
+  EXPECT_EQ(loads, 1);
+  busy.reset();
+  waiter.join();
+  EXPECT_TRUE(cache.has("next"));
+  EXPECT_FALSE(cache.has("busy"));
+}
+
+TEST_F(ModelCacheTest, AWaitForAPlaceEnds) {
+  ModelCache cache({.max_models = 1, .longest_wait = 1ms});
+  const auto busy = get(cache, "busy");
+  EXPECT_THROW(get(cache, "next"), Overloaded);
+  EXPECT_FALSE(cache.is_loading("next"));
+  EXPECT_NE(cache.get("of a kind that does not count", [] { return std::make_shared<int>(); }), nullptr);
+}
+
+TEST_F(ModelCacheTest, UnloadingWaitsForTheHolders) {
+  ModelCache cache({});
+  auto held = get(cache, "held");
+  get(cache, "unused");
+  cache.unload("unused");
+  cache.unload("held");
+  EXPECT_EQ(alive, 1);
+  EXPECT_EQ(cache.peek("held"), held);
+  held.reset();
+  wait_until_alive(0);
+}
 
 TEST_F(ModelCacheTest, AFullDeviceCostsOnlyTheUnusedModels) {
   ModelCache cache({});
