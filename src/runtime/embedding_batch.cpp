@@ -12,28 +12,25 @@ bool EmbeddingBatch::step() {
   }
   orders_.assign(open.begin(), open.end());
 
-  std::vector<std::string> texts;
+  std::vector<EmbeddingInput> texts;
   std::vector<Order*> owners;
   for (const auto& order : open) {
     const auto left = std::span(order->texts).subspan(order->embedded);
-    for (const std::string& text : first_texts(left, kBytesPerStep / open.size())) {
+    for (const EmbeddingInput& text : first_texts(left, kBytesPerStep / open.size())) {
       texts.push_back(text);
       owners.push_back(order.get());
       ++order->embedded;
     }
   }
-  std::vector<Embedding> embeddings = model_.embed(texts);
+  std::vector<Embedding> embeddings = model_.embed_inputs(texts);
   for (std::size_t i = 0; i < owners.size(); ++i) owners[i]->embeddings.push_back(std::move(embeddings[i]));
   return !open.empty();
 }
 
-std::span<const std::string> first_texts(std::span<const std::string> texts, std::size_t bytes, std::size_t extra) {
-  constexpr std::size_t kMarkerBytes = 8;  // Even an empty text has two tokens.
-  std::size_t count = 0;
-  for (std::size_t used = 0; count < texts.size() && (count == 0 || used < bytes); ++count) {
-    used += texts[count].size() + extra + kMarkerBytes;
-  }
-  return texts.first(count);
+std::size_t bytes_of(const EmbeddingInput& input) {
+  constexpr std::size_t kBytesPerToken = 4;
+  const auto* tokens = std::get_if<std::vector<int>>(&input);
+  return tokens != nullptr ? kBytesPerToken * tokens->size() : std::get<std::string>(input).size();
 }
 
 }  // namespace myna

@@ -8,6 +8,7 @@
 
 #include "core/model_role.h"
 #include "core/thread_pool.h"
+#include "llm/embedding/pooling.h"
 #include "ops/device.h"
 #include "text/options/fields.h"
 
@@ -41,6 +42,9 @@ struct ModelSpec {
   std::string draft_model;
   std::string chat_template;
   std::vector<OptionSetting> sampling;  // Changes to what the model's files recommend.
+
+  // Of an embedding model.
+  RecipeChanges recipe;
 };
 
 // `spec`, with the device, precision and threads of `other`, for models that work together.

@@ -50,10 +50,14 @@ struct Embedder::Model {
   Bert network;
 };
 
-Embedder::Embedder(Ops& ops, const std::filesystem::path& path, Precision precision) : ops_(&ops) {
+Embedder::Embedder(Ops& ops, const std::filesystem::path& path, Precision precision, const RecipeChanges& changes)
+    : ops_(&ops) {
   const Checkpoint checkpoint = Checkpoint::open(path);
   Bert::require_runs(checkpoint);
-  model_ = std::make_shared<Model>(ops, checkpoint, precision);
+  const auto model = std::make_shared<Model>(ops, checkpoint, precision);
+  model->recipe.pooling = changes.pooling.value_or(model->recipe.pooling);
+  model->recipe.normalize = changes.normalize.value_or(model->recipe.normalize);
+  model_ = model;
 
   const Tokenizer& tokenizer = model_->tokenizer;
   require(tokenizer.size() <= model_->network.vocabulary_size(),
@@ -65,14 +69,21 @@ Embedder::Embedder(Ops& ops, const std::filesystem::path& path, Precision precis
 }
 
 bool Embedder::is_reranker() const { return model_->network.has_classifier(); }
+const Tokenizer& Embedder::tokenizer() const { return model_->tokenizer; }
 int Embedder::dimensions() const { return model_->network.width(); }
 int Embedder::max_tokens() const { return std::min(model_->recipe.max_tokens, model_->network.max_tokens()); }
 
 std::vector<Embedding> Embedder::embed(std::span<const std::string> texts) const {
+  return embed_inputs(std::vector<EmbeddingInput>(texts.begin(), texts.end()));
+}
+
+std::vector<Embedding> Embedder::embed_inputs(std::span<const EmbeddingInput> inputs) const {
   require(!is_reranker(), "{} is a reranker, expected an embedding model", model_->file);
-  std::vector<Embedding> results(texts.size());
+  std::vector<Embedding> results(inputs.size());
   const auto encode = [&](int index) {
-    std::vector<int> ids = model_->tokenizer.encode(texts[index], {.add_special = true});
+    const auto* text = std::get_if<std::string>(&inputs[index]);
+    std::vector<int> ids =
+        text != nullptr ? tokenizer().encode(*text, {.add_special = true}) : std::get<std::vector<int>>(inputs[index]);
     results[index].truncated = std::ssize(ids) > max_tokens();
     if (results[index].truncated) ids.erase(ids.begin() + max_tokens() - 1, ids.end() - 1);  // The end marker stays.
     results[index].tokens = static_cast<int>(ids.size());
@@ -90,7 +101,7 @@ std::vector<Embedding> Embedder::embed(std::span<const std::string> texts) const
     }
   };
   const WantedTokens wanted = wants_all ? WantedTokens::all : WantedTokens::first_of_each_text;
-  run_batches(*ops_, model_->network, wanted, texts.size(), encode, pool);
+  run_batches(*ops_, model_->network, wanted, inputs.size(), encode, pool);
   return results;
 }
 

@@ -5,11 +5,17 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
+#include "llm/embedding/pooling.h"
 #include "ops/ops.h"
+#include "text/tokenizer/tokenizer.h"
 
 namespace myna {
+
+// A text, or the model's own tokens, to which it adds no markers.
+using EmbeddingInput = std::variant<std::string, std::vector<int>>;
 
 struct Embedding {
   std::vector<float> values;
@@ -28,14 +34,16 @@ struct Relevance {
 class Embedder {
  public:
   // `path` is a GGUF file or a Hugging Face folder. `ops` outlives the embedder.
-  Embedder(Ops& ops, const std::filesystem::path& path, Precision precision);
+  Embedder(Ops& ops, const std::filesystem::path& path, Precision precision, const RecipeChanges& changes = {});
 
   bool is_reranker() const;
+  const Tokenizer& tokenizer() const;
   int dimensions() const;
   int max_tokens() const;  // Of a text, or of a query and a document together.
 
   // Each is an error on the other kind of model.
   std::vector<Embedding> embed(std::span<const std::string> texts) const;
+  std::vector<Embedding> embed_inputs(std::span<const EmbeddingInput> inputs) const;
   std::vector<Relevance> rerank(std::string_view query, std::span<const std::string> documents) const;
 
  private:

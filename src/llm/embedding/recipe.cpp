@@ -93,6 +93,7 @@ void EmbeddingRecipe::describe(bool is_reranker, GgufBuilder& gguf) const {
 }
 
 std::vector<float> EmbeddingRecipe::pool(std::span<const float> hidden, int width) const {
+  if (pooling == Pooling::none) return {hidden.begin(), hidden.end()};
   if (pooling == Pooling::first) hidden = hidden.first(width);
   if (pooling == Pooling::last) hidden = hidden.last(width);
   std::vector<float> sum(width);

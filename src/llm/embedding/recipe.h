@@ -1,16 +1,14 @@
 #pragma once
 
-#include <cstdint>
 #include <span>
 #include <vector>
 
+#include "llm/embedding/pooling.h"
 #include "llm/models/checkpoint.h"
 
 namespace myna {
 
 class GgufBuilder;
-
-enum class Pooling : std::uint8_t { mean, first, last };
 
 // How a model's authors make one vector of a text, as sentence-transformers' files or GGUF's metadata say.
 struct EmbeddingRecipe {

@@ -1,5 +1,7 @@
 #include "runtime/jobs/embedding.h"
 
+#include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "runtime/jobs/refusal.h"
@@ -34,7 +36,7 @@ class TextsJob : public Producer<std::vector<Result>> {
 
 class EmbeddingJob final : public TextsJob<Embedding> {
  public:
-  EmbeddingJob(std::shared_ptr<LoadedEmbedder> model, std::vector<std::string> texts)
+  EmbeddingJob(std::shared_ptr<LoadedEmbedder> model, std::vector<EmbeddingInput> texts)
       : TextsJob(texts.size()), model_(std::move(model)), order_(std::make_shared<EmbeddingBatch::Order>()) {
     order_->texts = std::move(texts);
   }
@@ -78,8 +80,21 @@ class RerankingJob final : public TextsJob<Relevance> {
 
 Task<std::vector<Embedding>> start_embedding(Scheduler& scheduler, std::shared_ptr<LoadedEmbedder> model,
                                              std::vector<std::string> texts) {
+  std::vector<EmbeddingInput> inputs(std::move_iterator(texts.begin()), std::move_iterator(texts.end()));
+  return start_embedding(scheduler, std::move(model), std::move(inputs));
+}
+
+Task<std::vector<Embedding>> start_embedding(Scheduler& scheduler, std::shared_ptr<LoadedEmbedder> model,
+                                             std::vector<EmbeddingInput> inputs) {
+  // One bad input would fail all the others of its batch.
+  const int size = model->model.tokenizer().size();
+  for (const EmbeddingInput& input : inputs) {
+    const auto* tokens = std::get_if<std::vector<int>>(&input);
+    if (tokens != nullptr && (tokens->empty() || std::ranges::min(*tokens) < 0 || std::ranges::max(*tokens) >= size))
+      throw Refusal(fmt::format("expected one or more token ids below {}", size));
+  }
   if (model->model.is_reranker()) throw Refusal(fmt::format("{} is a reranker, which needs a query", model->name));
-  return {scheduler, std::make_unique<EmbeddingJob>(std::move(model), std::move(texts))};
+  return {scheduler, std::make_unique<EmbeddingJob>(std::move(model), std::move(inputs))};
 }
 
 Task<std::vector<Relevance>> start_reranking(Scheduler& scheduler, std::shared_ptr<LoadedEmbedder> model,

@@ -15,6 +15,8 @@ struct LoadedEmbedder;
 
 Task<std::vector<Embedding>> start_embedding(Scheduler& scheduler, std::shared_ptr<LoadedEmbedder> model,
                                              std::vector<std::string> texts);
+Task<std::vector<Embedding>> start_embedding(Scheduler& scheduler, std::shared_ptr<LoadedEmbedder> model,
+                                             std::vector<EmbeddingInput> inputs);
 
 Task<std::vector<Relevance>> start_reranking(Scheduler& scheduler, std::shared_ptr<LoadedEmbedder> model,
                                              std::string query, std::vector<std::string> documents);

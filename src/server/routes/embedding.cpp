@@ -1,4 +1,4 @@
-#include "runtime/jobs/embedding.h"
+#include "server/routes/embedding.h"
 
 #include <algorithm>
 #include <cmath>
@@ -6,15 +6,10 @@
 
 #include "runtime/loaded_models.h"
 #include "server/base64.h"
-#include "server/field.h"
 #include "server/results.h"
-#include "server/routes/api.h"
 
 namespace myna::server {
 namespace {
-
-constexpr std::size_t kMaxTexts = 2048;           // As OpenAI's.
-constexpr std::size_t kMaxTextBytes = 256 << 10;  // Tokenizing one is a single step of the scheduler.
 
 void check_texts(const Field& field, std::span<const std::string> texts) {
   const auto is_long = [](const std::string& text) { return text.size() > kMaxTextBytes; };
@@ -41,11 +36,22 @@ std::vector<Result> gather(Task<std::vector<Result>> task, const Request& reques
   return all;
 }
 
-Json count_tokens(Metrics& metrics, const auto& results) {
+int count_tokens(const auto& results) {
   int tokens = 0;
   for (const auto& result : results) tokens += result.tokens;
-  metrics.embedded_tokens += tokens;
-  return {{"prompt_tokens", tokens}, {"total_tokens", tokens}};
+  return tokens;
+}
+
+Json usage_of(const auto& results) {
+  return {{"prompt_tokens", count_tokens(results)}, {"total_tokens", count_tokens(results)}};
+}
+
+bool wants_base64(const Field& fields) {
+  return fields["encoding_format"].one_of_or_first({"float", "base64"}) == "base64";
+}
+
+int wanted_dimensions(const Field& fields, const Embedder& model) {
+  return fields["dimensions"].integer_or(model.dimensions(), 1, model.dimensions());
 }
 
 std::vector<std::string> read_documents(const Field& field) {
@@ -62,18 +68,18 @@ std::vector<std::string> read_documents(const Field& field) {
 
 }  // namespace
 
-Response embed(const Api& api, const Request& request) {
-  const Json body = parse_object(request.body);
-  const Field fields(body);
-  std::vector<std::string> texts = fields["input"].texts();
-  check_texts(fields["input"], texts);
-  const bool is_base64 = fields["encoding_format"].one_of_or_first({"float", "base64"}) == "base64";
-  const auto model = api.runtime.embedder(fields["model"].text_or(""));
-  const int width = model->model.dimensions();
-  const int dimensions = fields["dimensions"].integer_or(width, 1, width);
-
+std::vector<Embedding> compute_embeddings(const Api& api, const Request& request, std::shared_ptr<LoadedEmbedder> model,
+                                          std::vector<EmbeddingInput> inputs) {
   std::vector<Embedding> embeddings =
-      gather(start_embedding(api.runtime.scheduler(), model, std::move(texts)), request);
+      gather(start_embedding(api.runtime.scheduler(), std::move(model), std::move(inputs)), request);
+  api.metrics.embedded_tokens += count_tokens(embeddings);
+  return embeddings;
+}
+
+Response embeddings_response(const Request& request, const Field& fields, const LoadedEmbedder& model,
+                             std::vector<Embedding> embeddings) {
+  const bool is_base64 = wants_base64(fields);
+  const int dimensions = wanted_dimensions(fields, model.model);
   Json data = Json::array();
   for (Embedding& embedding : embeddings) {
     shorten(embedding.values, dimensions);
@@ -82,26 +88,38 @@ Response embed(const Api& api, const Request& request) {
                     {"embedding", is_base64 ? Json(as_base64(embedding.values)) : Json(embedding.values)}});
     if (embedding.truncated) data.back()["truncated"] = true;
   }
-  return json_response(with_warnings({{"object", "list"},
-                                      {"model", model->name},
-                                      {"usage", count_tokens(api.metrics, embeddings)},
-                                      {"data", std::move(data)}},
-                                     request));
+  return json_response(with_warnings(
+      {{"object", "list"}, {"model", model.name}, {"usage", usage_of(embeddings)}, {"data", std::move(data)}},
+      request));
 }
 
-// As Cohere's and Jina's.
+Response embed(const Api& api, const Request& request) {
+  const Json body = parse_object(request.body);
+  const Field fields(body);
+  const std::vector<std::string> texts = fields["input"].texts();
+  check_texts(fields["input"], texts);
+  wants_base64(fields);  // A mistake is refused before the work.
+  const auto model = api.runtime.embedder(fields["model"].text_or(""));
+  wanted_dimensions(fields, model->model);
+  return embeddings_response(request, fields, *model,
+                             compute_embeddings(api, request, model, {texts.begin(), texts.end()}));
+}
+
+// As Cohere's and Jina's, or with `texts` as Text Embeddings Inference's. llama-server's scores are the logits.
 Response rerank(const Api& api, const Request& request) {
   const Json body = parse_object(request.body);
   const Field fields(body);
   const std::string& query = fields["query"].text();
   check_texts(fields["query"], {&query, 1});
-  const std::vector<std::string> documents = read_documents(fields["documents"]);
+  const bool has_texts = fields["texts"] && !fields["documents"];
+  const std::vector<std::string> documents = read_documents(fields[has_texts ? "texts" : "documents"]);
   const std::size_t wanted = fields["top_n"].integer_or(kMaxTexts, 1, std::numeric_limits<int>::max());
-  const bool with_documents = fields["return_documents"].boolean_or(false);
+  const bool with_documents = fields[has_texts ? "return_text" : "return_documents"].boolean_or(false);
   const auto model = api.runtime.reranker(fields["model"].text_or(""));
 
   const std::vector<Relevance> scores =
       gather(start_reranking(api.runtime.scheduler(), model, query, documents), request);
+  api.metrics.embedded_tokens += count_tokens(scores);
   std::vector<std::size_t> order(scores.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&scores](std::size_t index) { return std::pair(-scores[index].score, index); });
@@ -110,15 +128,16 @@ Response rerank(const Api& api, const Request& request) {
   Json results = Json::array();
   for (const std::size_t index : order) {
     const double logit = scores[index].score;
-    results.push_back({{"index", index}, {"relevance_score", 1 / (1 + std::exp(-logit))}, {"logit", logit}});
-    if (with_documents) results.back()["document"] = {{"text", documents[index]}};
+    const double score = request.protocol == Protocol::llama_server ? logit : 1 / (1 + std::exp(-logit));
+    results.push_back({{"index", index}, {has_texts ? "score" : "relevance_score", score}, {"logit", logit}});
+    if (with_documents && has_texts) results.back()["text"] = documents[index];
+    if (with_documents && !has_texts) results.back()["document"] = {{"text", documents[index]}};
     if (scores[index].truncated) results.back()["truncated"] = true;
   }
-  return json_response(with_warnings({{"object", "list"},
-                                      {"model", model->name},
-                                      {"usage", count_tokens(api.metrics, scores)},
-                                      {"results", std::move(results)}},
-                                     request));
+  if (has_texts) return json_response(results);
+  return json_response(with_warnings(
+      {{"object", "list"}, {"model", model->name}, {"usage", usage_of(scores)}, {"results", std::move(results)}},
+      request));
 }
 
 }  // namespace myna::server
