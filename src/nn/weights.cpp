@@ -250,22 +250,13 @@ std::shared_ptr<const LowRank> Weights::low_rank(int in, const std::vector<Joine
       LowRank{{exact(stored_floats(down, {ranks, in}))}, {exact(stored_floats(up, {outputs, ranks}))}});
 }
 
-Linear Weights::conv1d(std::string_view name, const FilterShape& shape) const {
+Linear Weights::conv1d(std::string_view name, const FilterShape& shape, FilterUse use) const {
   const Weights layer = (*this)[name];
-  const StoredTensor& stored = layer.take("weight", {shape.out, shape.in, shape.taps});
-  const std::size_t inputs = static_cast<std::size_t>(shape.in) * shape.taps;
-  const LargeFloats rows(stored.size());
-  std::vector<float> by_channel(inputs);
-  for (std::size_t first = 0; first < rows.values.size(); first += inputs) {
-    decode_part(stored, first, by_channel);
-    for (std::size_t tap = 0; std::cmp_less(tap, shape.taps); ++tap) {
-      float* channels = &rows.values[first + tap * shape.in];
-      for (std::size_t i = 0; std::cmp_less(i, shape.in); ++i) channels[i] = by_channel[i * shape.taps + tap];
-    }
-  }
+  const Shape sizes{shape.out, shape.in, shape.taps};
+  const StoredTensor& stored = layer.take("weight", sizes);
+  const Matrix filter = ops_->pack_filter({{stored.type, sizes, stored.bytes}, precision_, use});
   file_->release(stored);
-  return linear_of(rows.values, shape.in * shape.taps,
-                   shape.bias == Bias::present ? layer.floats("bias", {shape.out}) : std::vector<float>());
+  return {filter, shape.bias == Bias::present ? layer.tensor("bias", 1, shape.out) : Buffer()};
 }
 
 DepthwiseFilter Weights::depthwise_conv(std::string_view name, int channels, int taps) const {

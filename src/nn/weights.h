@@ -87,7 +87,7 @@ class Weights {
   Norm rms_norm(std::string_view name, int width, float epsilon, float added_to_scale = 0) const;
   Linear linear(std::string_view name, const LinearShape& shape) const;
   Linear joined_linear(int in, const std::vector<JoinedPart>& parts) const;  // Their outputs, side by side.
-  Linear conv1d(std::string_view name, const FilterShape& shape) const;
+  Linear conv1d(std::string_view name, const FilterShape& shape, FilterUse use = FilterUse::any) const;
   DepthwiseFilter depthwise_conv(std::string_view name, int channels, int taps) const;
 
   // As a plain filter of taps / stride taps, each of whose output rows holds `stride` rows of the result.
@@ -95,6 +95,7 @@ class Weights {
 
   // From values that the caller has rearranged: rows of `in` weights, and a bias for each row or none.
   Linear linear_of(std::span<const float> rows, int in, std::span<const float> bias = {}) const;
+  Buffer tensor_of(std::span<const float> values, int columns) const { return ops_->constant(values, columns); }
 
   // Tensors leave resident memory as they are packed, but reading one brings its neighbours back. This drops them all.
   void release_file() const;

@@ -33,6 +33,7 @@ class Backend {
   virtual void download(const void* device, void* host, std::size_t bytes) = 0;
 
   virtual std::shared_ptr<PackedMatrix> pack(const MatrixSource& source) = 0;
+  virtual std::shared_ptr<PackedMatrix> pack_filter(const FilterSource& source);  // Rearranges it for `pack`.
   virtual void look_up(const PackedMatrix& matrix, Table<const int> ids, Tensor out) = 0;
   virtual void convolve(const Prologue& prologue, Tensor x, const Linear& filter, const ConvShape& shape,
                         const Epilogue& epilogue, Tensor out) = 0;
@@ -52,8 +53,12 @@ class Backend {
   virtual void scale(Tensor x, float factor) = 0;
   virtual void activate(Tensor x, Activation activation) = 0;
   virtual void normalize(Tensor x, const Norm& norm, Tensor out) = 0;
+  virtual void apply_prologue(const Prologue& prologue, Tensor x, Tensor out) = 0;
+  virtual void instance_norm(Tensor x, Tensor target, float epsilon, Tensor out) = 0;
   virtual void softmax(Tensor x) = 0;
   virtual void power(Tensor complex, bool root, Tensor out) = 0;
+  virtual void polar(Tensor complex, Tensor out) = 0;
+  virtual void predicted_spectrum(Tensor x, Tensor out) = 0;
   virtual void log_power(Tensor power, const LogScale& scale, Tensor out) = 0;
 
   virtual void rotary_angles(const Rotary& rotary, Table<const int> positions, Tensor out) = 0;

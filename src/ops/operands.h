@@ -45,6 +45,16 @@ struct MatrixSource {
   std::vector<MatrixOrigin> origins;
 };
 
+// In `whole`, a filter is only run over a long sequence at a stride of 1. A back end may then convolve in the frequency
+// domain, where the rounding of a row depends on its place in the sequence.
+enum class FilterUse : std::uint8_t { any, whole };
+
+struct FilterSource {
+  StoredTensor weights;  // [outputs, channels, taps]
+  Precision precision = Precision::f32;
+  FilterUse use = FilterUse::any;
+};
+
 struct LowRank;
 
 struct Linear {
@@ -76,6 +86,7 @@ struct Prologue {
   float slope = 0;  // Of the leaky ReLU, from 0 to 1.
   Tensor snake;     // [2, channels]: the a and then the b of x + b sin^2(a x).
   Tensor history;   // Optional. The rows before the input, in place of the left padding. They are activated too.
+  Tensor affine;    // Optional. [2, channels]: a scale and a shift, before the activation. Padding stays zero.
 };
 
 // Each channel has its own filter.
@@ -138,6 +149,9 @@ struct LogScale {
   float slope = 1;
   float offset = 0;
 };
+
+// Rounding gives a negative real number a phase near pi or near -pi. Phases this close to -pi are turned once round.
+inline constexpr float kPhaseMargin = 1e-3F;
 
 // Recurrence
 

@@ -33,6 +33,15 @@ void require_norm_fits(std::string_view what, const Norm& norm, int channels) {
   require_shape_if_given(what, norm.shift, 1, channels);
 }
 
+void require_prologue_fits(const Prologue& prologue, int channels) {
+  if (prologue.activation == InputActivation::snake) require_shape("conv1d: Snake", prologue.snake, 2, channels);
+  require_shape_if_given("conv1d: the scale and shift", prologue.affine, 2, channels);
+}
+
+void require_pairs(std::string_view what, Tensor x) {
+  require(x.columns % 2 == 0, "{}: expected an even number of columns, found {}", what, x.columns);
+}
+
 void require_rotation_fits(Tensor x, int head_size, Tensor angles, const Norm* norm) {
   require(x.columns % head_size == 0 && angles.columns <= head_size,
           "rotate_heads: heads of size {} do not fit {} columns and {} angles", head_size, x.columns, angles.columns);
@@ -112,6 +121,14 @@ Matrix Ops::pack(const MatrixSource& source) {
   return matrix;
 }
 
+Matrix Ops::pack_filter(const FilterSource& source) {
+  const StoredTensor& weights = source.weights;
+  require(weights.shape.size() == 3, "pack_filter: the filter has {} dimensions, expected 3", weights.shape.size());
+  require(weights.columns() % traits(weights.type).block_length == 0,
+          "pack_filter: rows of {} values are not whole {} blocks", weights.columns(), traits(weights.type).name);
+  return backend_->pack_filter(source);
+}
+
 Tensor Ops::look_up(const Matrix& matrix, Table<const int> ids) {
   const Tensor out = temporary(ids.size, matrix->inputs);
   look_up(matrix, ids, out);
@@ -127,7 +144,7 @@ void Ops::convolve(const Prologue& prologue, Tensor x, const Linear& filter, con
                    const Epilogue& epilogue, Tensor out) {
   require(x.columns * shape.taps == filter.weights->inputs, "product: the input has {} values a row, expected {}",
           x.columns * shape.taps, filter.weights->inputs);
-  if (prologue.activation == InputActivation::snake) require_shape("conv1d: Snake", prologue.snake, 2, x.columns);
+  require_prologue_fits(prologue, x.columns);
   require_shape_if_given("conv1d: the history", prologue.history, shape.left_padding, x.columns);
   require(prologue.history.empty() || shape.batch == 1, "conv1d: {} sequences cannot share a history", shape.batch);
   require_shape_if_given("product: the bias", filter.bias, 1, out.columns);
@@ -206,9 +223,14 @@ Tensor Ops::conv1d(const Prologue& prologue, Tensor x, const Linear& filter, con
   return out;
 }
 
+void Ops::conv1d(const Prologue& prologue, Tensor x, const Linear& filter, const ConvShape& shape,
+                 const Epilogue& epilogue, Tensor out) {
+  require_shape("conv1d: the destination", out, convolved_rows(x, shape), filter.weights->outputs);
+  convolve(prologue, x, filter, shape, epilogue, out);
+}
+
 void Ops::add_conv1d(Tensor sum, const Prologue& prologue, Tensor x, const Linear& filter, const ConvShape& shape) {
-  require_shape("add_conv1d: the sum", sum, convolved_rows(x, shape), filter.weights->outputs);
-  convolve(prologue, x, filter, shape, {.residual = sum}, sum);
+  conv1d(prologue, x, filter, shape, {.residual = sum}, sum);
 }
 
 Tensor Ops::depthwise_conv(Tensor x, const DepthwiseFilter& filter, const ConvShape& shape) {
@@ -330,8 +352,23 @@ void Ops::normalize(Tensor x, const Norm& norm, Tensor out) {
   backend_->normalize(x, norm, out);
 }
 
+Tensor Ops::apply_prologue(const Prologue& prologue, Tensor x) {
+  require_prologue_fits(prologue, x.columns);
+  const Tensor out = temporary(x.rows, x.columns);
+  backend_->apply_prologue(prologue, x, out);
+  return out;
+}
+
+Tensor Ops::instance_norm(Tensor x, Tensor target, float epsilon) {
+  require(x.rows > 0, "instance_norm: there are no rows");
+  require_shape("instance_norm: the target", target, 2, x.columns);
+  const Tensor out = temporary(2, x.columns);
+  backend_->instance_norm(x, target, epsilon, out);
+  return out;
+}
+
 Tensor Ops::power(Tensor complex, bool root) {
-  require(complex.columns % 2 == 0, "power: expected an even number of columns, found {}", complex.columns);
+  require_pairs("power", complex);
   const Tensor out = temporary(complex.rows, complex.columns / 2);
   backend_->power(complex, root, out);
   return out;
@@ -340,6 +377,20 @@ Tensor Ops::power(Tensor complex, bool root) {
 Tensor Ops::power(Tensor complex) { return power(complex, false); }
 
 Tensor Ops::magnitude(Tensor complex) { return power(complex, true); }
+
+Tensor Ops::polar(Tensor complex) {
+  require_pairs("polar", complex);
+  const Tensor out = temporary(complex.rows, complex.columns);
+  backend_->polar(complex, out);
+  return out;
+}
+
+Tensor Ops::predicted_spectrum(Tensor x) {
+  require_pairs("predicted_spectrum", x);
+  const Tensor out = temporary(x.rows, x.columns);
+  backend_->predicted_spectrum(x, out);
+  return out;
+}
 
 void Ops::log_power(Tensor power, const LogScale& scale, Tensor out) {
   require(power.rows <= out.rows && power.columns == out.columns, "log_power: [{}, {}] does not fit in [{}, {}]",

@@ -57,6 +57,7 @@ class Ops {
   // Products
 
   Matrix pack(const MatrixSource& source);
+  Matrix pack_filter(const FilterSource& source);              // For `conv1d`.
   Tensor look_up(const Matrix& matrix, Table<const int> ids);  // Those rows of the matrix.
   void look_up(const Matrix& matrix, Table<const int> ids, Tensor out);
 
@@ -69,6 +70,8 @@ class Ops {
   Tensor conv1d(Tensor x, const Linear& filter, const ConvShape& shape, const Epilogue& epilogue = {});
   Tensor conv1d(const Prologue& prologue, Tensor x, const Linear& filter, const ConvShape& shape,
                 const Epilogue& epilogue = {});
+  void conv1d(const Prologue& prologue, Tensor x, const Linear& filter, const ConvShape& shape,
+              const Epilogue& epilogue, Tensor out);  // `out` may be the residual, but does not overlap `x`.
   void add_conv1d(Tensor sum, const Prologue& prologue, Tensor x, const Linear& filter, const ConvShape& shape);
   Tensor depthwise_conv(Tensor x, const DepthwiseFilter& filter, const ConvShape& shape);
 
@@ -120,9 +123,19 @@ class Ops {
   Tensor normalize(Tensor x, const Norm& norm);
   void normalize(Tensor x, const Norm& norm, Tensor out);  // `out` does not overlap `x`.
 
+  Tensor apply_prologue(const Prologue& prologue, Tensor x);  // Without its history.
+
+  // The Prologue::affine that gives each column of x, over all its rows, the deviation and then the mean that `target`,
+  // [2, channels], holds. The rows are read here, and normalised by the convolution that takes them.
+  Tensor instance_norm(Tensor x, Tensor target, float epsilon = 1e-5F);
+
   // A row of `complex` holds the real parts and then the imaginary parts.
   Tensor power(Tensor complex);
   Tensor magnitude(Tensor complex);
+  Tensor polar(Tensor complex);  // The magnitudes and then the phases. See kPhaseMargin.
+
+  // iSTFTNet's output layer. A row holds all m and then all p, of the complex numbers exp(m + i sin(p)).
+  Tensor predicted_spectrum(Tensor x);
 
   // `out` may have more rows than `power`. Those are silence, so they get the level of the floor.
   void log_power(Tensor power, const LogScale& scale, Tensor out);

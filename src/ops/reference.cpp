@@ -44,6 +44,7 @@ double activated(Activation activation, double x) {
 }
 
 double activated(const Prologue& prologue, int channel, double x) {
+  if (!prologue.affine.empty()) x = x * prologue.affine.row(0)[channel] + prologue.affine.row(1)[channel];
   switch (prologue.activation) {
     case InputActivation::leaky_relu: return x < 0 ? prologue.slope * x : x;
     case InputActivation::elu: return x < 0 ? std::expm1(x) : x;
@@ -57,11 +58,10 @@ double activated(const Prologue& prologue, int channel, double x) {
 std::vector<float> padded_input(const Prologue& prologue, Tensor sequence, const ConvShape& shape) {
   std::vector<float> padded;
   for (int row = -shape.left_padding; row < sequence.rows + shape.right_padding; ++row) {
-    for (int i = 0; i < sequence.columns; ++i) {
-      float value = row >= 0 && row < sequence.rows ? sequence.row(row)[i] : 0;
-      if (row < 0 && !prologue.history.empty()) value = prologue.history.row(shape.left_padding + row)[i];
-      padded.push_back(static_cast<float>(activated(prologue, i, value)));
-    }
+    const float* values = row >= 0 && row < sequence.rows ? sequence.row(row) : nullptr;
+    if (row < 0 && !prologue.history.empty()) values = prologue.history.row(shape.left_padding + row);
+    for (int i = 0; i < sequence.columns; ++i)
+      padded.push_back(values == nullptr ? 0 : static_cast<float>(activated(prologue, i, values[i])));
   }
   return padded;
 }
@@ -347,6 +347,47 @@ class ReferenceBackend : public HostBackend {
     for (int row = 0; row < x.rows; ++row) {
       const double log_total = log_sum_exp({x.row(row), x.row(row) + x.columns});
       for (int i = 0; i < x.columns; ++i) x.row(row)[i] = static_cast<float>(std::exp(x.row(row)[i] - log_total));
+    }
+  }
+
+  void apply_prologue(const Prologue& prologue, Tensor x, Tensor out) override {
+    for (int row = 0; row < x.rows; ++row) {
+      for (int i = 0; i < x.columns; ++i) out.row(row)[i] = static_cast<float>(activated(prologue, i, x.row(row)[i]));
+    }
+  }
+
+  void instance_norm(Tensor x, Tensor target, float epsilon, Tensor out) override {
+    for (int i = 0; i < x.columns; ++i) {
+      double mean = 0, variance = 0;
+      for (int row = 0; row < x.rows; ++row) mean += static_cast<double>(x.row(row)[i]) / x.rows;
+      for (int row = 0; row < x.rows; ++row) variance += std::pow(x.row(row)[i] - mean, 2) / x.rows;
+      const double scale = target.row(0)[i] / std::sqrt(variance + epsilon);
+      out.row(0)[i] = static_cast<float>(scale);
+      out.row(1)[i] = static_cast<float>(target.row(1)[i] - mean * scale);
+    }
+  }
+
+  void polar(Tensor complex, Tensor out) override {
+    const int count = complex.columns / 2;
+    for (int row = 0; row < out.rows; ++row) {
+      for (int i = 0; i < count; ++i) {
+        const std::complex<double> value(complex.row(row)[i], complex.row(row)[count + i]);
+        const double phase = value == 0.0 ? 0 : std::arg(value);
+        const bool is_turned = phase < kPhaseMargin - std::numbers::pi;
+        out.row(row)[i] = static_cast<float>(std::abs(value));
+        out.row(row)[count + i] = static_cast<float>(is_turned ? phase + 2 * std::numbers::pi : phase);
+      }
+    }
+  }
+
+  void predicted_spectrum(Tensor x, Tensor out) override {
+    const int count = x.columns / 2;
+    for (int row = 0; row < out.rows; ++row) {
+      for (int i = 0; i < count; ++i) {
+        const auto value = std::exp(std::complex<double>(x.row(row)[i], std::sin(x.row(row)[count + i])));
+        out.row(row)[i] = static_cast<float>(value.real());
+        out.row(row)[count + i] = static_cast<float>(value.imag());
+      }
     }
   }
 

@@ -65,6 +65,7 @@ TEST_P(Convolutions, MatchAtAnyShape) {
       Tensor x = random_tensor(shape.batch * (round < 24 ? pick(130, 500) : pick(13, 60)), channels);
       if (pick(0, 1) == 0) x = ops->upload(values(x), channels);  // So do adjacent rows.
       Prologue prologue{static_cast<InputActivation>(round % 4), 0.1F, random_tensor(2, channels)};
+      if (pick(0, 2) == 0) prologue.affine = random_tensor(2, channels, 0.5F);
       if (shape.batch == 1 && pick(0, 1) == 0) prologue.history = random_tensor(shape.left_padding, channels);
       return ops->conv1d(prologue, x, random_filter(f32, precision, pick(1, 150), shape.taps * channels), shape);
     };
@@ -92,6 +93,29 @@ TEST_P(Convolutions, LongOnesMatchWithAWholePrologueAndEpilogue) {
       EXPECT_LT(error_of(convolution), precision == Precision::f32 ? kFloatTolerance : kShortTolerance)
           << sizes.channels;
     }
+  }
+}
+
+// On the CPU, those of many taps and channels are convolved in the frequency domain.
+TEST_P(Convolutions, AFilterAsStoredMatchesOverAWholeSequence) {
+  for (const Sizes& sizes :
+       {Sizes{700, 128, 70, {.taps = 11, .dilation = 5, .left_padding = 25, .right_padding = 25}},
+        Sizes{3, 64, 64, {.taps = 7, .dilation = 3, .left_padding = 9, .right_padding = 9}},
+        Sizes{130, 80, 129, {.taps = 16, .left_padding = 4}}, Sizes{150, 50, 9, {.taps = 3, .left_padding = 1}}}) {
+    const ConvShape& shape = sizes.shape;
+    const auto convolution = [&] {
+      const std::vector<float> weights = random_floats(random, sizes.outputs * sizes.channels * shape.taps, 0.1F);
+      const StoredTensor stored = stored_floats(weights, {sizes.outputs, sizes.channels, shape.taps});
+      const Linear filter{ops->pack_filter({stored, Precision::int16, FilterUse::whole}), random_vector(sizes.outputs)};
+      const Buffer snake = random_buffer(2, sizes.channels), affine = random_buffer(2, sizes.channels);
+      const int rows = shape.output_length(sizes.length);
+      const Tensor sum = random_tensor(rows, sizes.outputs);
+      ops->conv1d({.activation = InputActivation::snake, .snake = snake, .affine = affine},
+                  ops->upload(random_input(sizes), sizes.channels), filter, shape,
+                  {.residual = sum, .addend = random_tensor(rows, sizes.outputs)}, sum);
+      return sum;
+    };
+    EXPECT_LT(error_of(convolution), kShortTolerance) << shape.taps;
   }
 }
 

@@ -1,6 +1,7 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <numbers>
 #include <numeric>
 
 #include "core/error.h"
@@ -21,6 +22,51 @@ class SpeechOps : public EveryTarget {
     return draw_all(ops->upload(logits, static_cast<int>(logits.size())), {how}).front();
   }
 };
+
+TEST_P(SpeechOps, InstanceNormMatchesFarFromZero) {
+  for (const int rows : {1, 2, 257, 5000}) {
+    const int columns = pick(1, 150);
+    const auto normalized = [&] {
+      const Tensor x = random_tensor(rows, columns);
+      ops->add(x, random_tensor(1, columns, 100).repeated(rows));
+      return ops->instance_norm(x, random_tensor(2, columns));
+    };
+    EXPECT_LT(error_of(normalized), 1e-4) << rows;
+  }
+}
+
+TEST_P(SpeechOps, InstanceNormGivesTheTargetsMeanAndDeviation) {
+  const Tensor x = ops->upload(std::vector<float>{1, 10, 3, -10}, 2);
+  const Tensor affine = ops->instance_norm(x, ops->upload(std::vector<float>{2, 3, 100, 0}, 2), 0);
+  EXPECT_LT(largest_error(values(ops->apply_prologue({.affine = affine}, x)), std::vector<float>{98, 3, 102, -3}),
+            1e-5);
+}
+
+TEST_P(SpeechOps, APrologueMatchesOnItsOwn) {
+  for (int activation = 0; activation < 4; ++activation) {
+    const int columns = pick(1, 70);
+    const auto activated = [&] {
+      const Prologue prologue{
+          static_cast<InputActivation>(activation), 0.2F, random_tensor(2, columns), {}, random_tensor(2, columns)};
+      return ops->apply_prologue(prologue, random_tensor(9, columns));
+    };
+    EXPECT_LT(error_of(activated), 2e-6) << activation;
+  }
+}
+
+TEST_P(SpeechOps, SpectraMatchInBothForms) {
+  for (const int bins : {1, 11, 40}) {
+    EXPECT_LT(error_of([&] { return ops->polar(random_tensor(50, 2 * bins)); }), 1e-6);
+    EXPECT_LT(error_of([&] { return ops->predicted_spectrum(random_tensor(50, 2 * bins, 3)); }), 2e-6);
+  }
+}
+
+TEST_P(SpeechOps, ANegativeRealNumberHasThePhasePiHoweverItIsRounded) {
+  constexpr float kPi = std::numbers::pi_v<float>;
+  const Tensor complex = ops->upload(std::vector<float>{-2, 0, -2, -0.0F, -2, 1e-7F, -2, -1e-7F, 0, 0, -0.0F, 0}, 2);
+  EXPECT_LT(largest_error(values(ops->polar(complex)), std::vector<float>{2, kPi, 2, kPi, 2, kPi, 2, kPi, 0, 0, 0, 0}),
+            1e-6);
+}
 
 TEST_P(SpeechOps, RelativeAttentionMatchesAtAnyLength) {
   for (const int rows : {1, 3, 9, 60, 131}) {

@@ -10,6 +10,8 @@
 
 #include "core/error.h"
 #include "ops/cpu/expert_mixer.h"
+#include "ops/cpu/fourier_filter.h"
+#include "ops/cpu/instance_norm.h"
 #include "ops/cpu/multiplier.h"
 #include "ops/cpu/offset_attention.h"
 #include "ops/cpu/paged_attention.h"
@@ -52,18 +54,26 @@ class CpuBackend final : public HostBackend {
     return pack_matrix(processor_, weight_memory_, source);
   }
 
+  std::shared_ptr<PackedMatrix> pack_filter(const FilterSource& source) override {
+    if (suits_fourier(source)) return pack_fourier_filter(processor_, weight_memory_, source);
+    const auto taps = static_cast<int>(source.weights.shape.back());
+    return pack_matrix(processor_, weight_memory_, {{&source.weights, 1}, source.precision}, taps);
+  }
+
   void look_up(const PackedMatrix& matrix, Table<const int> ids, Tensor out) override {
     look_up_rows(processor_, as_panels(matrix), ids, out);
   }
 
   void convolve(const Prologue& prologue, Tensor x, const Linear& filter, const ConvShape& shape,
                 const Epilogue& epilogue, Tensor out) override {
-    multiplier_.run({.prologue = prologue,
-                     .input = x,
-                     .shape = shape,
-                     .layer = PanelLayer(filter),
-                     .epilogue = epilogue,
-                     .out = out});
+    const Product product{.prologue = prologue,
+                          .input = x,
+                          .shape = shape,
+                          .layer = PanelLayer(filter),
+                          .epilogue = epilogue,
+                          .out = out};
+    if (product.layer.weights->fourier_taps > 0) return convolve_by_fourier(processor_, product);
+    multiplier_.run(product);
   }
 
   bool project(Tensor x, const Projection& projection, Tensor out) override {
@@ -210,12 +220,29 @@ class CpuBackend final : public HostBackend {
     for_each_row(x, [&](int row) { processor_.rows.normalize(x.row(row), norm, out.row(row)); });
   }
 
+  void apply_prologue(const Prologue& prologue, Tensor x, Tensor out) override {
+    for_each_row(x, [&](int row) { processor_.rows.activate_input(prologue, x.row(row), x.columns, out.row(row)); });
+  }
+
+  void instance_norm(Tensor x, Tensor target, float epsilon, Tensor out) override {
+    cpu::instance_norm(processor_, x, target, epsilon, out);
+  }
+
   void softmax(Tensor x) override {
     for_each_row(x, [&](int row) { processor_.rows.softmax(x.row(row), x.columns); });
   }
 
   void power(Tensor complex, bool root, Tensor out) override {
     for_each_row(complex, [&](int row) { processor_.rows.power(complex.row(row), out.columns, root, out.row(row)); });
+  }
+
+  void polar(Tensor complex, Tensor out) override {
+    for_each_row(out, [&](int row) { processor_.spectra.polar(complex.row(row), out.columns / 2, out.row(row)); });
+  }
+
+  void predicted_spectrum(Tensor x, Tensor out) override {
+    for_each_row(out,
+                 [&](int row) { processor_.spectra.predicted_spectrum(x.row(row), out.columns / 2, out.row(row)); });
   }
 
   void rotate_heads(Tensor x, int head_size, Tensor angles, const Norm* norm) override {

@@ -70,6 +70,8 @@ struct PackingKernels {
   void (*interleave_words)(PreparedRows rows, int words, WordLines lines, std::byte* to);
   // Fills a compact panel. Each of `rows` is an output's blocks, as a file stores them.
   void (*pack_blocks)(const PanelLayout& layout, std::span<const std::byte* const> rows, std::byte* panel);
+  // From [channels, taps] to [taps, channels].
+  void (*order_by_tap)(const float* from, int channels, int taps, float* to);
 };
 
 struct Query {
@@ -121,9 +123,26 @@ struct RowKernels {
   void (*log_power)(const float* power, int count, float floor, const LogScale& scale, float* out);
   void (*sum_taps)(Tensor x, const DepthwiseFilter& filter, const int* sources, float* out);
   void (*normalize)(const float* x, const Norm& norm, float* out);
+  void (*sum_columns)(Tensor x, const float* origin, float* sums, float* squares);  // Of each row less `origin`.
   void (*softmax)(float* x, int count);
   void (*power)(const float* complex, int count, bool root, float* out);
   void (*rotate)(float* head, const float* angles, int count);
+};
+
+// A transform takes each column of kPoints rows as a polynomial, and gives its values at the kBins roots of z^16 = i.
+// Those and their conjugates are the roots of z^32 = -1, so a product of two spectra is that of a convolution.
+struct SpectrumKernels {
+  static constexpr int kPoints = 32;
+  static constexpr int kBins = kPoints / 2;
+
+  // The rows of `ring` count from `first` and wrap round. A row of `bins` gets a bin's real parts, its imaginary parts,
+  // and the real ones again, negated.
+  void (*transform)(Tensor ring, int first, Tensor bins);
+  // The reverse, times kBins. The two rows of `bins` are real and imaginary, and hold each bin's columns in turn.
+  void (*invert)(Tensor bins, Tensor points);
+
+  void (*polar)(const float* complex, int count, float* out);
+  void (*predicted_spectrum)(const float* x, int count, float* out);
 };
 
 // One token of one head of the delta rule.
@@ -151,6 +170,7 @@ ByteKernels byte_kernels(const Target& target);
 PackingKernels packing_kernels(const Target& target);
 AttentionKernels attention_kernels(const Target& target);
 RowKernels row_kernels(const Target& target);
+SpectrumKernels spectrum_kernels(const Target& target);
 RecurrenceKernels recurrence_kernels(const Target& target);
 LogitKernel logit_kernel(const Target& target);
 

@@ -69,6 +69,7 @@ struct StackedRows {
   }
 
   std::span<const StoredTensor> parts;
+  int taps = 1;
 };
 
 // Writes a row of floats as the layout's panels are made from it.
@@ -129,21 +130,17 @@ void pack_panel(Processor& processor, StackedRows source, const Panels& panels, 
   const int first = index * layout.width;
   const int outputs = std::min(layout.width, panels.outputs - first);
   const ElementType stored = source.parts.front().type;
-  if (layout.kind == PanelKind::compact && is_quantized(stored)) {
+  if (layout.kind == PanelKind::compact && is_quantized(stored) && source.taps == 1) {
     return pack_blocks(
         processor, layout, outputs, [&](int output) { return source.row(first + output); }, panels.panel(index));
   }
 
   const auto inputs = static_cast<int>(source.parts.front().columns());
   auto* values = processor.floats.at<float>(thread);
-  std::fill(values + inputs, values + layout.depth, 0.0F);
   const PreparedRows rows{processor.prepared.at(thread), prepared_row_bytes(layout, layout.depth), outputs};
   for (int output = 0; output < outputs; ++output) {
-    if (is_quantized(stored)) {
-      decode_values(stored, source.row(first + output), {values, values + inputs});
-    } else {
-      processor.rows.to_floats(stored, source.row(first + output), inputs, values);
-    }
+    decode_row(processor, stored, source.row(first + output), inputs, source.taps, values);
+    std::fill(values + inputs, values + layout.depth, 0.0F);
     convert_row(processor, layout, values, processor.prepared.at(thread) + output * rows.stride);
   }
   write_panel(processor, layout, rows, panels.panel(index));
@@ -153,7 +150,7 @@ void pack_panel(Processor& processor, StackedRows source, const Panels& panels, 
 void pack_panels(Processor& processor, StackedRows rows, const Panels& panels, const MatrixSource& source) {
   constexpr int kPanelsBetweenReleases = 256;
   const PanelLayout& layout = panels.layout;
-  processor.floats.reserve(processor.threads.size(), layout.depth * sizeof(float));
+  processor.floats.reserve(processor.threads.size(), 2 * sizeof(float) * layout.depth);
   processor.prepared.reserve(processor.threads.size(), layout.width * prepared_row_bytes(layout, layout.depth));
   for (int first = 0; first < panels.count(); first += kPanelsBetweenReleases) {
     const int count = std::min(kPanelsBetweenReleases, panels.count() - first);
@@ -231,14 +228,27 @@ Memory WeightMemory::allocate(const ThreadPool& threads, std::size_t bytes) {
   return {block, block.get() + used_ - bytes};
 }
 
-std::shared_ptr<PackedMatrix> pack_matrix(Processor& processor, WeightMemory& memory, const MatrixSource& source) {
+void decode_row(const Processor& processor, ElementType type, const std::byte* row, int inputs, int taps,
+                float* values) {
+  float* as_stored = taps == 1 ? values : values + inputs;
+  if (is_quantized(type)) {
+    decode_values(type, row, {as_stored, as_stored + inputs});
+  } else {
+    processor.rows.to_floats(type, row, inputs, as_stored);
+  }
+  if (taps > 1) processor.packing.order_by_tap(as_stored, inputs / taps, taps, values);
+}
+
+std::shared_ptr<PanelMatrix> pack_matrix(Processor& processor, WeightMemory& memory, const MatrixSource& source,
+                                         int taps) {
   auto matrix = std::make_shared<PanelMatrix>();
   matrix->inputs = static_cast<int>(source.parts.front().columns());
   for (auto begin = source.parts.begin(); begin != source.parts.end();) {
     const ElementType type = begin->type;
     const auto end = std::find_if(begin, source.parts.end(), [type](const auto& part) { return part.type != type; });
-    const StackedRows rows{{begin, end}};
-    Panels panels{.layout = choose_layout(processor, type, source.precision, matrix->inputs),
+    const StackedRows rows{{begin, end}, taps};
+    const ElementType as_read = taps == 1 ? type : ElementType::f32;  // Blocks do not survive reordering.
+    Panels panels{.layout = choose_layout(processor, as_read, source.precision, matrix->inputs),
                   .first_output = matrix->outputs};
     for (const StoredTensor& part : rows.parts) panels.outputs += static_cast<int>(part.rows());
     panels.memory = memory.allocate(processor.threads, panels.count() * panels.layout.bytes(panels.layout.depth));

@@ -27,6 +27,7 @@ struct PanelMatrix : PackedMatrix {
   }
 
   std::vector<Panels> parts;
+  int fourier_taps = 0;  // If not 0, the parts hold the spectra of a filter this long. See fourier_filter.h.
 };
 
 // Puts weights side by side in large blocks, so that small matrices also get huge pages.
@@ -49,7 +50,13 @@ inline std::size_t prepared_row_bytes(const PanelLayout& layout, int inputs) {
   return round_up(bytes, kCacheLine) | kCacheLine;
 }
 
-std::shared_ptr<PackedMatrix> pack_matrix(Processor& processor, WeightMemory& memory, const MatrixSource& source);
+// Writes a stored row as floats. If it holds several `taps` of each channel, they are put in order of tap, for which
+// `values` has room for two rows.
+void decode_row(const Processor& processor, ElementType type, const std::byte* row, int inputs, int taps,
+                float* values);
+
+std::shared_ptr<PanelMatrix> pack_matrix(Processor& processor, WeightMemory& memory, const MatrixSource& source,
+                                         int taps = 1);
 void look_up_rows(Processor& processor, const PanelMatrix& matrix, Table<const int> ids, Tensor out);
 
 }  // namespace myna::cpu

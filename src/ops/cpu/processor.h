@@ -61,6 +61,7 @@ struct Processor {
   PackingKernels packing = packing_kernels(target);
   AttentionKernels attention = attention_kernels(target);
   RowKernels rows = row_kernels(target);
+  SpectrumKernels spectra = spectrum_kernels(target);
   RecurrenceKernels recurrence = recurrence_kernels(target);
   LogitKernel summarize = logit_kernel(target);
 

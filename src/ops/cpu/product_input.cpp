@@ -11,11 +11,29 @@ bool can_share_taps(const Product& product, const PanelLayout& layout) {
          product.input.columns % kShortPadding == 0;
 }
 
+bool does_nothing(const Prologue& prologue) {
+  return prologue.activation == InputActivation::none && prologue.affine.empty();
+}
+
 void move_to(const float* values, int count, float* to) {
   if (values != to) std::copy_n(values, count, to);
 }
 
 }  // namespace
+
+const float* read_padded_row(const Processor& processor, const Product& product, Tensor sequence, int position,
+                             float* room) {
+  const Prologue& prologue = product.prologue;
+  const int index = position - product.shape.left_padding;
+  if (index >= sequence.rows || (index < 0 && prologue.history.empty())) {
+    std::fill_n(room, sequence.columns, 0.0F);
+    return room;
+  }
+  const float* values = index < 0 ? prologue.history.row(position) : sequence.row(index);
+  if (does_nothing(prologue)) return values;
+  processor.rows.activate_input(prologue, values, sequence.columns, room);
+  return room;
+}
 
 ProductInput::ProductInput(const Processor& processor, const Product& product, const PanelLayout& layout)
     : processor_(processor),
@@ -40,20 +58,7 @@ PreparedRows ProductInput::rows(const std::byte* lines, int count) const {
   return {lines, shape.stride * line_bytes_, count, shape.taps, shape.dilation * line_bytes_};
 }
 
-// This and the next two return `room` unless the input already holds the values. `position` counts the left padding.
-const float* ProductInput::read_row(Tensor sequence, int position, float* room) const {
-  const Prologue& prologue = product_.prologue;
-  const int index = position - product_.shape.left_padding;
-  if (index >= sequence.rows || (index < 0 && prologue.history.empty())) {
-    std::fill_n(room, sequence.columns, 0.0F);
-    return room;
-  }
-  const float* values = index < 0 ? prologue.history.row(position) : sequence.row(index);
-  if (prologue.activation == InputActivation::none) return values;
-  processor_.rows.activate_input(prologue, values, sequence.columns, room);
-  return room;
-}
-
+// This and the next return `room` unless the input already holds the values.
 const float* ProductInput::read_plain_row(int row, float* room) const {
   const int columns = product_.input.columns;
   const float* values = product_.input.row(product_.input_rows != nullptr ? product_.input_rows[row] : row);
@@ -78,13 +83,13 @@ const float* ProductInput::read_taps(int row, float* room) const {
   const int first = position - shape.left_padding;
   const int channels = sequence.columns;
   const bool adjacent = shape.taps == 1 || (shape.dilation == 1 && sequence.contiguous());
-  if (adjacent && first >= 0 && first + shape.taps <= length && product_.prologue.activation == InputActivation::none) {
+  if (adjacent && first >= 0 && first + shape.taps <= length && does_nothing(product_.prologue)) {
     if (layout_.depth == shape.taps * channels) return sequence.row(first);
     std::copy_n(sequence.row(first), shape.taps * channels, room);
   } else {
     for (int tap = 0; tap < shape.taps; ++tap) {
       float* to = room + tap * channels;
-      move_to(read_row(sequence, position + tap * shape.dilation, to), channels, to);
+      move_to(read_padded_row(processor_, product_, sequence, position + tap * shape.dilation, to), channels, to);
     }
   }
   std::fill(room + shape.taps * channels, room + layout_.depth, 0.0F);
@@ -94,7 +99,8 @@ const float* ProductInput::read_taps(int row, float* room) const {
 void ProductInput::prepare(int first_row, int line, float* room, std::byte* lines) const {
   std::byte* to = lines + line * line_bytes_;
   if (layout_.kind == PanelKind::floats) room = reinterpret_cast<float*>(to);
-  const float* values = shares_taps_ ? read_row(product_.input, first_row * product_.shape.stride + line, room)
+  const float* values = shares_taps_ ? read_padded_row(processor_, product_, product_.input,
+                                                       first_row * product_.shape.stride + line, room)
                                      : read_taps(first_row + line, room);
   if (layout_.kind == PanelKind::floats) return move_to(values, line_inputs(), room);
   if (layout_.kind == PanelKind::shorts) return processor_.rows.round_to_shorts(values, line_inputs(), to);

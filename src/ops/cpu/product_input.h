@@ -6,6 +6,10 @@
 
 namespace myna::cpu {
 
+// The activated row at `position`, which counts the left padding. It returns `room` unless the input holds the values.
+const float* read_padded_row(const Processor& processor, const Product& product, Tensor sequence, int position,
+                             float* room);
+
 // Turns a product's input into what panels multiply: padded, normalised or activated, and rounded, in lines.
 //
 // A line is usually all of one output row's taps, end to end. Where the kernel can read taps apart, it is one input
@@ -29,7 +33,6 @@ class ProductInput {
   void prepare(int first_row, int line, float* room, std::byte* lines) const;
 
  private:
-  const float* read_row(Tensor sequence, int position, float* room) const;
   const float* read_plain_row(int row, float* room) const;
   const float* read_taps(int row, float* room) const;
 

@@ -8,6 +8,7 @@
 #include "ops/cuda/attention/attention.h"
 #include "ops/cuda/attention/pages.h"
 #include "ops/cuda/convolution/convolution.h"
+#include "ops/cuda/instance_norm.h"
 #include "ops/cuda/limits.h"
 #include "ops/cuda/products/expert_tables.h"
 #include "ops/cuda/products/packing.h"
@@ -102,6 +103,16 @@ class CudaBackend final : public Backend {
   void normalize(Tensor x, const Norm& norm, Tensor out) override { cuda::normalize(queue_, x, norm, out); }
   void softmax(Tensor x) override { cuda::softmax(queue_, x); }
   void power(Tensor complex, bool root, Tensor out) override { cuda::power(queue_, complex, root, out); }
+  void polar(Tensor complex, Tensor out) override { cuda::polar(queue_, complex, out); }
+  void predicted_spectrum(Tensor x, Tensor out) override { cuda::predicted_spectrum(queue_, x, out); }
+
+  void apply_prologue(const Prologue& prologue, Tensor x, Tensor out) override {
+    cuda::apply_prologue(queue_, prologue, x, out);
+  }
+
+  void instance_norm(Tensor x, Tensor target, float epsilon, Tensor out) override {
+    cuda::instance_norm(queue_, x, target, epsilon, out);
+  }
 
   void log_power(Tensor power, const LogScale& scale, Tensor out) override {
     cuda::log_power(queue_, power, scale, out);

@@ -1,7 +1,9 @@
 #include "ops/cuda/spectra.h"
 
 #include <cmath>
+#include <numbers>
 
+#include "ops/cuda/kernels/each.cuh"
 #include "ops/cuda/kernels/reduce.cuh"
 
 namespace myna::cuda {
@@ -54,6 +56,26 @@ struct TakeLogarithms {
 };
 
 }  // namespace
+
+void polar(Queue& queue, Tensor complex, Tensor out) {
+  const int count = complex.columns / 2;
+  for_each(queue, out.rows, count, [=] __device__(int row, int i) {
+    constexpr float kPi = std::numbers::pi_v<float>;
+    const float real = complex.row(row)[i], imaginary = complex.row(row)[count + i];
+    const float phase = real == 0 && imaginary == 0 ? 0 : std::atan2(imaginary, real);
+    out.row(row)[i] = std::sqrt(real * real + imaginary * imaginary);
+    out.row(row)[count + i] = phase < kPhaseMargin - kPi ? phase + 2 * kPi : phase;
+  });
+}
+
+void predicted_spectrum(Queue& queue, Tensor x, Tensor out) {
+  const int count = x.columns / 2;
+  for_each(queue, out.rows, count, [=] __device__(int row, int i) {
+    const float magnitude = std::exp(x.row(row)[i]), phase = std::sin(x.row(row)[count + i]);
+    out.row(row)[i] = magnitude * std::cos(phase);
+    out.row(row)[count + i] = magnitude * std::sin(phase);
+  });
+}
 
 void log_power(Queue& queue, Tensor power, const LogScale& scale, Tensor out) {
   Scratch scratch(queue);

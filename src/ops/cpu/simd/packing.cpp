@@ -145,7 +145,19 @@ void pack_blocks(const PanelLayout& layout, std::span<const std::byte* const> ro
   run_for_block_type<PackBlocks>(layout.type, layout, rows, panel);
 }
 
-PackingKernels kernels(const Target& /*target*/) { return {interleave_words, pack_blocks}; }
+void order_by_tap(const float* from, int channels, int taps, float* to) {
+  int first = 0;
+  for (; taps == 3 && first + kLanes <= channels; first += kLanes) {  // Most weights are in such filters.
+    Floats parts[3];
+    hn::LoadInterleaved3(kFloats, from + 3 * first, parts[0], parts[1], parts[2]);
+    MYNA_UNROLL for (int tap = 0; tap < 3; ++tap) store(parts[tap], to + tap * channels + first);
+  }
+  for (int tap = 0; tap < taps; ++tap) {
+    for (int channel = first; channel < channels; ++channel) to[tap * channels + channel] = from[channel * taps + tap];
+  }
+}
+
+PackingKernels kernels(const Target& /*target*/) { return {interleave_words, pack_blocks, order_by_tap}; }
 
 }  // namespace
 }  // namespace myna::cpu::HWY_NAMESPACE

@@ -110,9 +110,10 @@ void round_to_shorts(const float* from, int count, std::byte* to) {
 template <InputActivation kActivation>
 void activate_input_by(const Prologue& prologue, const float* from, int count, float* to) {
   const Floats slope = splat(prologue.slope);
-  const Tensor snake = prologue.snake;
+  const Tensor snake = prologue.snake, affine = prologue.affine;
   for (int i = 0; i < count; i += kLanes) {
     Floats x = load(from + i, count - i);
+    if (!affine.empty()) x = hn::MulAdd(x, load(affine.row(0) + i, count - i), load(affine.row(1) + i, count - i));
     if constexpr (kActivation == InputActivation::leaky_relu) x = hn::Max(x, hn::Mul(x, slope));
     if constexpr (kActivation == InputActivation::elu) x = keep_nan(x, elu(x));
     if constexpr (kActivation == InputActivation::snake) {
@@ -208,6 +209,35 @@ void normalize(const float* x, const Norm& norm, float* out) {
   }
 }
 
+// kVectors vectors of columns from `first`, each of `count` lanes.
+template <int kVectors>
+HWY_INLINE void sum_columns_at(Tensor x, int first, int count, const float* origin, float* sums, float* squares) {
+  Floats origins[kVectors], own_sums[kVectors], own_squares[kVectors];
+  MYNA_UNROLL for (int v = 0; v < kVectors; ++v) {
+    origins[v] = load(origin + first + v * kLanes, count);
+    own_sums[v] = own_squares[v] = splat(0);
+  }
+  for (int row = 0; row < x.rows; ++row) {
+    MYNA_UNROLL for (int v = 0; v < kVectors; ++v) {
+      const Floats value = hn::Sub(load(x.row(row) + first + v * kLanes, count), origins[v]);
+      own_sums[v] = hn::Add(own_sums[v], value);
+      own_squares[v] = hn::MulAdd(value, value, own_squares[v]);
+    }
+  }
+  MYNA_UNROLL for (int v = 0; v < kVectors; ++v) {
+    store(own_sums[v], sums + first + v * kLanes, count);
+    store(own_squares[v], squares + first + v * kLanes, count);
+  }
+}
+
+void sum_columns(Tensor x, const float* origin, float* sums, float* squares) {
+  constexpr int kVectors = 2 * kTileVectors;
+  int first = 0;
+  for (; first + kVectors * kLanes <= x.columns; first += kVectors * kLanes)
+    sum_columns_at<kVectors>(x, first, kLanes, origin, sums, squares);
+  for (; first < x.columns; first += kLanes) sum_columns_at<1>(x, first, x.columns - first, origin, sums, squares);
+}
+
 void softmax(float* x, int count) {
   const Floats lowest = splat(std::numeric_limits<float>::lowest());
   Floats largest = lowest;
@@ -245,8 +275,8 @@ void rotate(float* head, const float* angles, int count) {
 }
 
 RowKernels kernels(const Target& /*target*/) {
-  return {to_floats, from_floats, quantize, round_to_shorts, activate_input, add_scaled, scale,
-          largest,   log_power,   sum_taps, normalize,       softmax,        power,      rotate};
+  return {to_floats, from_floats, quantize,  round_to_shorts, activate_input, add_scaled, scale, largest,
+          log_power, sum_taps,    normalize, sum_columns,     softmax,        power,      rotate};
 }
 
 }  // namespace

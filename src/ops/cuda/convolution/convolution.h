@@ -22,6 +22,8 @@ struct UnfoldedInput {
 void multiply_unfolded(Queue& queue, Blas& blas, const UnfoldedInput& input, std::span<const Band> bands,
                        const Destination& to);
 
+void apply_prologue(Queue& queue, const Prologue& prologue, Tensor x, Tensor out);
+
 void depthwise_conv(Queue& queue, Tensor x, const DepthwiseFilter& filter, const ConvShape& shape, Tensor out);
 void gathered_conv(Queue& queue, Tensor x, const DepthwiseFilter& filter, Table<const int> sources,
                    Activation activation, Tensor out);

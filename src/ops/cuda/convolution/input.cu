@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <numbers>
@@ -42,6 +44,15 @@ __device__ Values activated(const Prologue& prologue, std::array<float, kCount> 
   }
 }
 
+// One value of a row, through the whole prologue.
+__device__ float activated(const Prologue& prologue, const float* values, int channel) {
+  float x = values[channel];
+  if (!prologue.affine.empty()) x = std::fma(x, prologue.affine.row(0)[channel], prologue.affine.row(1)[channel]);
+  const bool is_snake = prologue.activation == InputActivation::snake;
+  const auto snake = [&](int row) { return std::array{is_snake ? prologue.snake.row(row)[channel] : 0.0F}; };
+  return activated(prologue, std::array{x}, snake(0), snake(1))[0];
+}
+
 // A row of a padded sequence, or null where it is all zeros.
 __device__ const float* padded_row(const UnfoldedInput& input, int sequence, int position) {
   const int index = position - input.shape.left_padding;
@@ -81,7 +92,13 @@ struct NarrowInput {
   __device__ Round activated_round(const float* values, int first) const {
     const Prologue& prologue = input.prologue;
     const bool is_snake = prologue.activation == InputActivation::snake;
-    const Round raw = load_round(values, first);
+    Round raw = load_round(values, first);
+    if (!prologue.affine.empty() && values != nullptr) {
+      const Round scales = load_round(prologue.affine.row(0), first);
+      const Round shifts = load_round(prologue.affine.row(1), first);
+#pragma unroll
+      for (int i = 0; i < 4 * kAtOnce; ++i) raw[i] = std::fma(raw[i], scales[i], shifts[i]);
+    }
     return activated(prologue, raw, load_round(is_snake ? prologue.snake.row(0) : nullptr, first),
                      load_round(is_snake ? prologue.snake.row(1) : nullptr, first));
   }
@@ -198,6 +215,10 @@ void launch_unfolding(Queue& queue, const NarrowedInput& input, RowRange rows, H
 
 }  // namespace
 
+void apply_prologue(Queue& queue, const Prologue& prologue, Tensor x, Tensor out) {
+  fill(queue, out, [=] __device__(int row, int channel) { return activated(prologue, x.row(row), channel); });
+}
+
 NarrowedInput narrow_input(Queue& queue, Scratch& scratch, const UnfoldedInput& input) {
   const ConvShape& shape = input.shape;
   const int rows = shape.batch * input.padded_length();
@@ -218,7 +239,8 @@ NarrowedInput narrow_input(Queue& queue, Scratch& scratch, const UnfoldedInput& 
   using Aligned = NarrowInput<true>;
   const int team = std::min<int>(std::bit_ceil<unsigned>(divide_up(width, 4 * Aligned::kAtOnce)), kLanes);
   const Grid grid{divide_up(rows, Aligned::kThreads / team)};
-  if (is_in_fours(input.x) && is_in_fours(input.prologue.history) && is_in_fours(input.prologue.snake)) {
+  const Prologue& prologue = input.prologue;
+  if (std::ranges::all_of(std::array{input.x, prologue.history, prologue.snake, prologue.affine}, is_in_fours)) {
     launch(queue, grid, Aligned{input, out, pairs, units, team});
   } else {
     launch(queue, grid, NarrowInput<false>{input, out, pairs, units, team});
@@ -236,11 +258,7 @@ Tensor unfold_floats(Queue& queue, Scratch& scratch, const UnfoldedInput& input,
     const int channel = column % input.x.columns;
     const int position = row % output_length * input.shape.stride + column / input.x.columns * input.shape.dilation;
     const float* values = padded_row(input, row / output_length, position);
-    const Prologue& prologue = input.prologue;
-    const bool is_snake = prologue.activation == InputActivation::snake;
-    const auto own = [&](const float* of_row) { return std::array{of_row == nullptr ? 0 : of_row[channel]}; };
-    return activated(prologue, own(values), own(is_snake ? prologue.snake.row(0) : nullptr),
-                     own(is_snake ? prologue.snake.row(1) : nullptr))[0];
+    return values == nullptr ? 0.0F : activated(input.prologue, values, channel);
   });
   return out.slice_columns(0, inputs);
 }

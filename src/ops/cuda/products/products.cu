@@ -67,7 +67,7 @@ void convolve(Queue& queue, Blas& blas, const Prologue& prologue, Tensor x, cons
               const ConvShape& shape, const Epilogue& epilogue, Tensor out) {
   const std::vector<Band>& bands = CudaMatrix::bands_of(weights);
   const Destination to{out, bias.data, epilogue};
-  const bool plain = shape == ConvShape() && prologue.activation == InputActivation::none;
+  const bool plain = shape == ConvShape() && prologue.activation == InputActivation::none && prologue.affine.empty();
   if (!plain || (out.rows > kFewRows && has_floats(bands)))
     return multiply_unfolded(queue, blas, {prologue, x, shape, out.rows}, bands, to);
   if (out.rows <= kFewRows) return multiply_few_rows(queue, x, bands, to);
