@@ -8,7 +8,7 @@
 #include <iostream>
 
 #include "ops/cpu/cpu_ops.h"
-#include "tts/piper/piper.h"
+#include "tts/load.h"
 
 namespace myna::bench {
 namespace {
@@ -33,7 +33,7 @@ int main(int count, char** arguments) try {
   if (count != 4) throw std::invalid_argument("usage: piper_speed VOICE.onnx THREADS int16|f32");
   const auto ops = make_cpu_ops({.threads = std::stoi(arguments[2])});
   const auto model =
-      load_piper(*ops, arguments[1], std::string(arguments[3]) == "f32" ? Precision::f32 : Precision::int16);
+      load_speech_model(*ops, arguments[1], std::string(arguments[3]) == "f32" ? Precision::f32 : Precision::int16);
   const auto synthesizer = model->sentence_synthesizer(*ops, {});
   for (std::string line; std::getline(std::cin, line);)
     bench::time_line(*synthesizer, line, model->abilities().sample_rate);

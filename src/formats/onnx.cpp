@@ -43,6 +43,32 @@ void add_alias(ModelFile& file, const std::string& original, const std::string& 
   if (found != file.tensors.end() && !file.tensors.contains(alias)) add_tensor(file, alias, found->second);
 }
 
+// The exporter's own names are "onnx::MatMul_12" or so, or else the output of a node that it has folded away.
+bool is_nameless(std::string_view tensor) { return tensor.starts_with("onnx::") || tensor.starts_with('/'); }
+
+// A node's output, such as "/encoder/lstm/LSTM_output_0", tells its module, "encoder.lstm". The first node to read a
+// nameless tensor names it as that module's `member`. Returns the tensor if this did.
+StoredTensor* name_after_node(const OnnxNode& node, int input, std::string_view member, ModelFile& file,
+                              std::set<std::string>& renamed) {
+  const std::string original(node.inputs.at(input));
+  if (!is_nameless(original) || !node.output.starts_with('/') || !file.tensors.contains(original)) return nullptr;
+  std::string name = fmt::format("{}{}", node.output.substr(1, node.output.rfind('/')), member);
+  std::ranges::replace(name, '/', '.');
+  if (file.tensors.contains(name) || !renamed.insert(original).second) return nullptr;
+  add_alias(file, original, name);
+  return &file.tensors.at(name);
+}
+
+// The matrices of its directions are stacked.
+void note_lstm(const OnnxNode& node, ModelFile& file, std::set<std::string>& renamed) {
+  for (StoredTensor* matrix : {name_after_node(node, 1, "input.weight", file, renamed),
+                               name_after_node(node, 2, "recurrent.weight", file, renamed)}) {
+    if (matrix != nullptr && matrix->shape.size() == 3)
+      matrix->shape = {matrix->shape[0] * matrix->shape[1], matrix->shape[2]};
+  }
+  name_after_node(node, 3, "bias", file, renamed);
+}
+
 // An exporter that folds a weight's norm into it calls the result "onnx::Conv_12" or so, but the bias keeps its name.
 void note_convolution(const OnnxNode& node, ModelFile& file, std::set<std::string>& renamed) {
   constexpr std::string_view kBias = ".bias";
@@ -53,6 +79,7 @@ void note_convolution(const OnnxNode& node, ModelFile& file, std::set<std::strin
     add_alias(file, weight, name);
     renamed.insert(std::exchange(weight, std::move(name)));
   }
+  if (node.inputs[2].empty()) name_after_node(node, 1, "weight", file, renamed);
   for (const auto& [attribute, steps] : node.spacings) {
     const bool plain = std::ranges::count(steps, 1) == std::ssize(steps);
     if (!plain) file.metadata[fmt::format("{}.{}", weight, attribute)] = steps;
@@ -79,6 +106,8 @@ void read_onnx(std::span<const std::byte> bytes, ModelFile& file) {
     // Equal tensors are stored once.
     if (node.operation == "Identity") add_alias(file, std::string(node.inputs[0]), std::string(node.output));
     if (node.operation == "Conv" || node.operation == "ConvTranspose") note_convolution(node, file, renamed);
+    if (node.operation == "MatMul") name_after_node(node, 1, "weight", file, renamed);
+    if (node.operation == "LSTM") note_lstm(node, file, renamed);
   });
   for (const std::string& name : renamed) file.tensors.erase(name);
   limit_expansion(file, bytes.size());

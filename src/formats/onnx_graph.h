@@ -28,7 +28,7 @@ struct OnnxNode {
   using Attributes = std::map<std::string_view, std::vector<std::int64_t>>;
 
   std::string_view operation, output;
-  std::array<std::string_view, 3> inputs;  // The first ones. A convolution's are x, weight and bias.
+  std::array<std::string_view, 4> inputs;  // The first ones. A convolution's are x, weight and bias.
   Attributes spacings;                     // "strides" and "dilations".
   std::int64_t axis = 1;
 };

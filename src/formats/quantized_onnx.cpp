@@ -35,7 +35,7 @@ std::vector<QuantizedWeight> find_weights(const OnnxGraph& graph, const Constant
   std::map<std::string_view, std::size_t> product_in;  // The same, for a product with that weight.
   std::vector<std::size_t> matmuls;
   graph.for_each_node([&](const OnnxNode& node) {
-    const auto [first, second, third] = node.inputs;
+    const std::string_view first = node.inputs[0], second = node.inputs[1];
     const auto product = product_in.find(first);
     if (node.operation == "DequantizeLinear" && constants.contains(first)) {
       weight_in[node.output] = weights.size();

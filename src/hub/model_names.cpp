@@ -48,6 +48,7 @@ constexpr auto kShortNames = std::to_array<ShortName>({
     {"parakeet", ModelRole::transcription, "nvidia/parakeet-tdt-0.6b-v3"},
     {"silero-v5.1.2", ModelRole::vad, "ggml-org/whisper-vad:ggml-silero-v5.1.2.bin"},
     {"silero-v6.2.0", ModelRole::vad, "ggml-org/whisper-vad:ggml-silero-v6.2.0.bin"},
+    {"kokoro", ModelRole::speech, kKokoroRepository},
     {"qwen3-tts-0.6b", ModelRole::speech, "Qwen/Qwen3-TTS-12Hz-0.6B-CustomVoice"},
     {"qwen3-tts-0.6b-base", ModelRole::speech, "Qwen/Qwen3-TTS-12Hz-0.6B-Base"},
     {"qwen3-tts-1.7b", ModelRole::speech, "Qwen/Qwen3-TTS-12Hz-1.7B-CustomVoice"},
@@ -56,9 +57,9 @@ constexpr auto kShortNames = std::to_array<ShortName>({
     {"qwen3-tts-codec", ModelRole::codec, "Qwen/Qwen3-TTS-Tokenizer-12Hz"},
 });
 
-// Without a kind, any will do. A speech model holds its codec.
+// Without a kind, any will do. Qwen3-TTS holds its codec.
 bool suits(const ShortName& entry, std::optional<ModelRole> kind) {
-  return entry.kind == kind.value_or(entry.kind) || (entry.kind == ModelRole::speech && kind == ModelRole::codec);
+  return entry.kind == kind.value_or(entry.kind) || (entry.name.starts_with("qwen3-tts") && kind == ModelRole::codec);
 }
 
 std::vector<std::string_view> short_names_of(std::optional<ModelRole> kind) {
@@ -219,6 +220,7 @@ void list_snapshot(const RepositoryCache& cache, const std::string& commit, cons
                       .short_name = piper_name(address),
                       .kind = files.kind,
                       .path = path_in(cache, commit, files)};
+    if (std::ranges::count(models, model.path, &CachedModel::path) > 0) continue;  // As Kokoro's repository.
     const auto* entry = std::ranges::find(kShortNames, model.name, &ShortName::stands_for);
     if (entry != kShortNames.end()) model.short_name = entry->name;
     for (const fs::path& file : files.found) model.bytes += fs::file_size(file);

@@ -39,6 +39,10 @@ std::optional<ModelRole> kind_in_config(const std::filesystem::path& config) {
   return type.is_string() ? audio_role_of(type.get<std::string>()) : std::nullopt;
 }
 
+bool is_kokoro(const std::filesystem::path& config) {
+  return member_of(config, "model_type") == std::string(kKokoroModelType);
+}
+
 // Guesses the role of a file that was asked for without one.
 ModelRole kind_by_name(const std::string& file) {
   if (is_codec_gguf(file)) return ModelRole::codec;
@@ -53,12 +57,17 @@ class Gatherer {
 
   // This and the functions that it calls return the problem, if any.
   std::string gather(std::optional<ModelRole> kind, const std::string& file) {
-    if (file.ends_with(".onnx") && kind.value_or(ModelRole::speech) == ModelRole::speech) return piper_voice(file);
+    const bool may_speak = kind.value_or(ModelRole::speech) == ModelRole::speech;
+    if (may_speak && file.ends_with(".onnx")) return onnx_speaker(file);
+    if (may_speak && is_kokoro_voice(file)) return speech_file(file);
     const bool may_be_gguf = kind != ModelRole::transcription && kind != ModelRole::vad;
     if (may_be_gguf && is_quantization_tag(file)) return choose_among_ggufs(kind, file);
     if (!file.empty()) return single_file(kind, file);
 
     const bool has_config = has("config.json");
+    if (has_config && is_kokoro(files.found.back())) {
+      return may_speak ? speech_file(kKokoroFile) : fmt::format("it is Kokoro, expected {}", describe(*kind));
+    }
     const std::optional<ModelRole> found = has_config ? kind_in_config(files.found.back()) : std::nullopt;
     if (kind == ModelRole::codec && found == ModelRole::speech) return codec_folder("speech_tokenizer/");
     if (found && kind.value_or(*found) != found) {
@@ -103,9 +112,15 @@ class Gatherer {
     return fmt::format("it has no {} file, only {}", tag, printable(fmt::to_string(fmt::join(models, ", "))));
   }
 
-  std::string piper_voice(const std::string& file) {
+  std::string speech_file(const std::string& file) {
     files.kind = ModelRole::speech;
-    return has(file + ".json") ? file_with_parts(file) : "there is no such Piper voice, with its .onnx.json";
+    return file_with_parts(file);
+  }
+
+  std::string onnx_speaker(const std::string& file) {
+    const bool has_settings =
+        has(file + ".json") || (file.starts_with("onnx/") && has("config.json") && is_kokoro(files.found.back()));
+    return has_settings ? speech_file(file) : "there is no such Piper voice, with its .onnx.json";
   }
 
   std::string speech_folder() {

@@ -7,6 +7,7 @@
 #include "formats/excerpt.h"
 #include "formats/model_header.h"
 #include "hub/needed_files.h"
+#include "hub/speech_names.h"
 #include "llm/embedding/bert.h"
 #include "llm/models/architectures/architectures.h"
 #include "tts/piper/voice_config.h"
@@ -73,8 +74,9 @@ class Preflight {
   void check_audio_model(std::span<const std::string> files, ModelRole role) {
     for (const std::string& file : files) {
       if (file.ends_with(".onnx") && role == ModelRole::speech) {
-        passes([&] { piper::read_voice_config(downloader_.path_of(file + ".json")); });
-      } else if (!file.ends_with(".safetensors")) {
+        const fs::path piper_config = downloader_.path_of(file) += ".json";
+        if (fs::exists(piper_config)) passes([&] { piper::read_voice_config(piper_config); });
+      } else if (!file.ends_with(".safetensors") && !is_kokoro_voice(file)) {
         const std::optional<ModelFile> header = header_of(file);
         if (header && file == files.front()) passes([&] { require_audio_role(*header, role); });
       }

@@ -40,6 +40,12 @@ std::string piper_name(const Address& address) {
   return named && named->text() == address.text() ? name : "";
 }
 
+std::string kokoro_voice_address(std::string_view voice) {
+  return fmt::format("{}:voices/{}.bin", kKokoroRepository, voice);
+}
+
+bool is_kokoro_voice(std::string_view file) { return file.starts_with("voices/") && file.ends_with(".bin"); }
+
 bool is_codec_gguf(std::string_view file) { return is_gguf_with(file, "tokenizer"); }
 
 bool is_talker_gguf(std::string_view file) {

@@ -109,6 +109,7 @@ struct LoadedSpeechModel : LoadedModel {
   LoadedSpeechModel(const ModelSpec& wanted, const LoadContext& context);
 
   const std::unique_ptr<const SpeechModel> model;
+  const HubSettings hub;  // For voices that are downloaded when first asked for. It has none of the load's callbacks.
   Lanes<Synthesizer> synthesizers;
 };
 

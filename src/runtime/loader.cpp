@@ -57,6 +57,13 @@ int usable_context(const ModelSpec& spec, const LanguageModel& model, const HubS
   return spec.context == 0 ? limit : std::min(spec.context, limit);
 }
 
+HubSettings without_callbacks(HubSettings hub) {
+  hub.on_progress = nullptr;
+  hub.on_notice = nullptr;
+  hub.on_wait = nullptr;
+  return hub;
+}
+
 }  // namespace
 
 Device device_for(const ModelSpec& spec, const LoadContext& context) {
@@ -144,6 +151,7 @@ GeneratorOptions LoadedLanguageModel::generator_options() const {
 LoadedSpeechModel::LoadedSpeechModel(const ModelSpec& wanted, const LoadContext& context)
     : LoadedModel(wanted, context),
       model(load_speech_model(*ops, path, precision())),
+      hub(without_callbacks(context.hub)),
       synthesizers([this] { return std::make_unique<Synthesizer>(*ops, *model); }) {}
 
 LoadedEmbedder::LoadedEmbedder(const ModelSpec& wanted, const LoadContext& context)

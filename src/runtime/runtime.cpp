@@ -68,7 +68,11 @@ std::shared_ptr<LoadedEmbedder> Runtime::reranker(std::string_view name) {
 Voice Runtime::voice(std::string_view model, VoiceOptions wanted, int owner) {
   const ModelSpec& asked = catalog_.choose(ModelRole::speech, model);
   const std::string name = std::exchange(wanted.preset, "");
-  if (catalog_.find(ModelRole::speech, name) != nullptr) return {speech_model(name), wanted};
+  const auto first_voice_of = [&](const std::shared_ptr<LoadedSpeechModel>& loaded) {
+    find_voice(*loaded, "", VoiceFiles::refused, wanted);
+    return Voice{loaded, wanted};
+  };
+  if (catalog_.find(ModelRole::speech, name) != nullptr) return first_voice_of(speech_model(name));
   for (const Clone& clone : clones_.of(owner)) {
     if (clone.id != name) continue;
     wanted.clone = clone.voice;
@@ -77,8 +81,9 @@ Voice Runtime::voice(std::string_view model, VoiceOptions wanted, int owner) {
 
   const std::shared_ptr<LoadedSpeechModel> loaded = speech_model(asked.alias);
   const bool means_default = name == "default" || std::ranges::count(openai_voice_names(), name) > 0;
-  if (!find_voice(*loaded, name, VoiceFiles::refused, wanted) && !means_default) refuse_voice(*loaded, name);
-  return {loaded, wanted};
+  if (find_voice(*loaded, name, VoiceFiles::refused, wanted)) return {loaded, wanted};
+  if (!means_default) refuse_voice(*loaded, name);
+  return first_voice_of(loaded);
 }
 
 std::vector<std::string> Runtime::voice_names(const LoadedSpeechModel& model) const {

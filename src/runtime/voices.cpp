@@ -4,13 +4,19 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
+#include <optional>
 #include <utility>
 
 #include "core/error.h"
 #include "formats/excerpt.h"
+#include "hub/model_names.h"
+#include "hub/speech_names.h"
 #include "runtime/catalog.h"
 #include "runtime/jobs/refusal.h"
 #include "runtime/loaded_models.h"
+#include "tts/kokoro/languages.h"
+#include "tts/kokoro/voices.h"
 #include "tts/reference_clip.h"
 #include "tts/voice_file.h"
 #include "tts/voice_store.h"
@@ -22,6 +28,46 @@ constexpr double kLongestRecording = 300;  // Seconds that are searched for a cl
 
 std::string cannot_clone(const LoadedSpeechModel& model) {
   return fmt::format("{} cannot speak in a cloned voice; {} can", model.name, kCloningModel);
+}
+
+// "emma" stands for "bf_emma". So five of OpenAI's names reach the voices that Kokoro has named after them.
+std::optional<std::string> kokoro_preset(const LoadedSpeechModel& model, const std::string& name) {
+  const std::vector<std::string>& presets = model.model->abilities().presets;
+  const std::string wanted = lower_case(name);
+  auto found = std::ranges::find(presets, wanted, lower_case);
+  if (found == presets.end())
+    found = std::ranges::find_if(presets, [&](const std::string& preset) { return preset.ends_with('_' + wanted); });
+  return found != presets.end() ? std::optional(*found) : std::nullopt;
+}
+
+std::filesystem::path file_of_preset(const LoadedSpeechModel& model, const std::string& preset) {
+  const auto beside = kokoro::voices_beside(model.path);
+  if (beside.contains(preset)) return beside.at(preset);
+  return resolve_model(ModelRole::speech, kokoro_voice_address(preset), model.hub);
+}
+
+bool find_blend(const LoadedSpeechModel& model, const std::string& name, VoiceFiles files, VoiceOptions& voice) {
+  const auto is_file = [&](const std::string& part) {
+    std::error_code absent;
+    return files == VoiceFiles::allowed && part.ends_with(kokoro::kVoiceFileExtension) &&
+           std::filesystem::exists(part, absent);
+  };
+  std::vector<kokoro::BlendPart> parts =
+      is_file(name) ? std::vector<kokoro::BlendPart>{{name}} : kokoro::parse_blend(name);
+  if (name.empty()) parts = {{std::string(kokoro::choose_language(voice.language, "").first_voice)}};
+  const auto is_known = [&](const auto& part) { return is_file(part.voice) || kokoro_preset(model, part.voice); };
+  if (parts.empty() || !std::ranges::all_of(parts, is_known)) return false;
+
+  std::vector<std::string> names;
+  for (auto& [part, weight] : parts) {
+    const std::filesystem::path file =
+        is_file(part) ? part : file_of_preset(model, *kokoro_preset(model, part)).string();
+    names.push_back(fmt::format("{}({})", file.stem().string(), weight));
+    part = file;
+  }
+  voice.preset = fmt::to_string(fmt::join(names, "+"));
+  voice.clone = std::make_shared<const ClonedVoice>(ClonedVoice{kokoro::read_blend(parts)});
+  return true;
 }
 
 }  // namespace
@@ -42,6 +88,7 @@ std::vector<std::string> voices_of(const LoadedSpeechModel& model) {
 
 bool find_voice(const LoadedSpeechModel& model, const std::string& name, VoiceFiles files, VoiceOptions& voice) {
   const SpeechAbilities& abilities = model.model->abilities();
+  if (abilities.blends_voices) return find_blend(model, name, files, voice);
   const auto preset = std::ranges::find(abilities.presets, lower_case(name), lower_case);
   const bool is_preset = preset != abilities.presets.end();
   voice.preset = is_preset ? *preset : "";

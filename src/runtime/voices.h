@@ -25,7 +25,8 @@ std::vector<std::string> voices_of(const LoadedSpeechModel& model);
 enum class VoiceFiles : bool { refused, allowed };
 
 // Sets the preset or the clone of `voice` to what `name` stands for: a preset in any case, a saved voice, or a voice
-// file. No name stands for the model's first voice. Returns false if the model has no such voice.
+// file, or for Kokoro a blend of presets and files. No name stands for the model's first voice in `voice.language`. It
+// may download a preset. Returns false if the model has no such voice.
 bool find_voice(const LoadedSpeechModel& model, const std::string& name, VoiceFiles files, VoiceOptions& voice);
 
 // Throws an UnknownName that says why `find_voice` has failed.

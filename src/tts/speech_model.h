@@ -54,6 +54,9 @@ struct SpeechAbilities {
   bool clones = false;
   bool follows_instructions = false;
   bool paces_itself = false;
+  // Its presets are files of styles, as Kokoro's are. It takes any blend of them as a clone's speaker vector, beside a
+  // preset that names the blend.
+  bool blends_voices = false;
 };
 
 // One voice that says pieces of text in turn, each about a sentence long. Every piece ends, and after its last word.

@@ -154,8 +154,8 @@ class PiperModel : public SpeechModel {
 }  // namespace
 }  // namespace piper
 
-std::unique_ptr<SpeechModel> load_piper(Ops& ops, const std::filesystem::path& onnx, Precision precision) {
-  const ModelFile file = open_model_file(onnx);
+std::unique_ptr<SpeechModel> load_piper(Ops& ops, const ModelFile& file, const std::filesystem::path& onnx,
+                                        Precision precision) {
   piper::VoiceConfig config = piper::read_voice_config(onnx.string() + ".json");
   // A missing espeak-ng shows now, and the first text need not wait for it.
   espeak::pronounce(config.espeak_voice, "");

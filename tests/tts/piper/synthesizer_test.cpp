@@ -3,8 +3,8 @@
 
 #include "support/test_ops.h"
 #include "text/utf8.h"
+#include "tts/load.h"
 #include "tts/piper/phonemes.h"
-#include "tts/piper/piper.h"
 #include "voices.h"
 
 namespace myna::test {
@@ -98,7 +98,7 @@ class PiperSynthesizer : public testing::Test {
     settings.merge_patch(changes);
     write_file_atomically(folder_ / "v.onnx", tiny_voice_file());
     write_file_atomically(folder_ / "v.onnx.json", settings.dump());
-    return load_piper(*ops_, folder_ / "v.onnx", Precision::int16);
+    return load_speech_model(*ops_, folder_ / "v.onnx", Precision::int16);
   }
 
   std::vector<float> say(const SpeechModel& model, std::string_view text, const VoiceOptions& options = {},
@@ -164,7 +164,7 @@ TEST_F(PiperSynthesizer, RefusesSettingsThatDoNotFit) {
 }
 
 TEST_F(PiperSynthesizer, TrainedVoiceStartsEarlyAndFollowsTheSpeed) {
-  const auto model = load_piper(*ops_, trained_voice(kLjspeech), Precision::int16);
+  const auto model = load_speech_model(*ops_, trained_voice(kLjspeech), Precision::int16);
   constexpr std::string_view kText = "The small boat drifted past.";
   const auto synthesizer = model->sentence_synthesizer(*ops_, {});
   std::vector<float> start;
