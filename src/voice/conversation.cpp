@@ -156,8 +156,11 @@ void Conversation::stop_writing_to(const Item& item) {
 void Conversation::respond(ResponseOptions options) {
   require(options.prompt.generator != nullptr, "this conversation only transcribes");
   if (options.is_aside) {
-    const auto asides = responses_.size() - (is_responding() ? 1 : 0);
-    require(asides < kMostAsides, "{} responses are already running beside the conversation", asides);
+    const std::size_t alike = std::ranges::count_if(responses_, [&](const Response& other) {
+      return other.options().is_aside && other.options().script.has_value() == options.script.has_value();
+    });
+    require(alike < (options.script ? kMostScripts : kMostAsides),
+            "{} responses are already running beside the conversation", alike);
   } else {
     require(!is_responding(), "the conversation already has an active response");
   }
@@ -191,7 +194,9 @@ bool Conversation::stop_response(const std::string& id, Response::Status status)
 
 // True if one has ended.
 bool Conversation::step_responses() {
+  bool is_saying_script = false;
   for (Response& response : responses_) {
+    if (response.options().script && std::exchange(is_saying_script, true)) continue;
     response.step();
     if (!response.done() || response.options().is_aside) continue;
     is_prefix_cached_ = false;

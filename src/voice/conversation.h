@@ -24,6 +24,7 @@ struct ConversationOptions {
 class Conversation {
  public:
   static constexpr std::size_t kMostAsides = 4;
+  static constexpr std::size_t kMostScripts = 128;  // Asides that need no model. They are said one after another.
 
   // The constructor and `configure` throw if the options do not suit the models.
   Conversation(const SileroVad& vad, const ConversationOptions& options, Observer& observer);

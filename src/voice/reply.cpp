@@ -5,23 +5,41 @@
 namespace myna::voice {
 
 ReplyStream::ReplyStream(Generator& generator, const ChatPrompt& prompt, const SpeakingOptions& speaking)
-    : prompt_tokens_(prompt.tokens), may_call_(prompt.format.calls != nullptr), turn_(generator, prompt) {
+    : prompt_tokens_(prompt.tokens),
+      may_call_(prompt.format.calls != nullptr),
+      turn_(std::in_place, generator, prompt) {
+  open_utterance(speaking);
+}
+
+ReplyStream::ReplyStream(const std::string& script, const SpeakingOptions& speaking) {
+  open_utterance(speaking);
+  if (!utterance_) {
+    written_ = script;
+    return;
+  }
+  utterance_->push(script);
+  utterance_->finish();
+}
+
+void ReplyStream::open_utterance(const SpeakingOptions& speaking) {
   if (speaking.synthesizer == nullptr) return;
-  utterance_ = speaking.synthesizer->open({.voice = speaking.voice, .eager = true, .skips_code = true});
+  utterance_ = speaking.synthesizer->open({.voice = speaking.voice, .eager = true, .skips_code = turn_.has_value()});
   resampler_.emplace(speaking.synthesizer->sample_rate(), speaking.sample_rate);
 }
 
 void ReplyStream::advance() {
-  if (turn_.done()) return;
-  Reply delta = turn_.take_delta().reply;
-  if (may_call_ && turn_.done() && was_cut_short()) delta.content.clear();  // Half a call would be read out as text.
+  if (is_written()) return;
+  Reply delta = turn_->take_delta().reply;
+  if (may_call_ && is_written() && was_cut_short()) delta.content.clear();  // Half a call would pass for text.
   calls_.insert(calls_.end(), delta.tool_calls.begin(), delta.tool_calls.end());
   if (!utterance_) {
     written_ += delta.content;
     return;
   }
-  if (!delta.content.empty()) utterance_->push(delta.content);
-  if (turn_.done()) utterance_->finish();
+  std::string words = markup_.push(delta.content);
+  if (is_written()) words += markup_.finish();
+  if (!words.empty()) utterance_->push(words);
+  if (is_written()) utterance_->finish();
 }
 
 SpeechOutput ReplyStream::take_output() {

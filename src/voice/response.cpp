@@ -32,6 +32,7 @@ void Response::advance() {
     begin_reply();
   }
   reply_->advance();
+  if (reply_->was_only_markup() && output_.empty() && !std::exchange(has_asked_again_, true)) ask_for_plain_words();
   if (reply_->has_begun()) end_stage(Stage::first_token, delays_.first_token);
   if (!observer_.has_room()) return;
   pass_on(reply_->take_output());
@@ -48,9 +49,20 @@ void Response::advance() {
 
 void Response::begin_reply() {
   follows_ = history_.items().empty() ? "" : history_.items().back()->id;
+  if (options_.script) {
+    reply_ = std::make_unique<ReplyStream>(*options_.script, options_.speaking);
+    return;
+  }
   const ChatPrompt prompt = fit_prompt(options_.prompt, items_to_read());
   if (reply_ && reply_->answers(prompt)) return;
   reply_ = std::make_unique<ReplyStream>(*options_.prompt.generator, prompt, options_.speaking);
+}
+
+// The user would wait in silence. The prompt is cached by now, so the second answer starts at once.
+void Response::ask_for_plain_words() {
+  PromptOptions plain = options_.prompt;
+  plain.request.grammar = R"(root ::= [^<\[{`\n ] [^<\[{]*)";
+  reply_ = std::make_unique<ReplyStream>(*plain.generator, fit_prompt(plain, items_to_read()), options_.speaking);
 }
 
 // What an aside has no room for, the conversation must not forget. Nor does an input of its own lose what that has.

@@ -15,9 +15,10 @@ class Observer;
 struct ResponseOptions {
   PromptOptions prompt;
   SpeakingOptions speaking;
-  bool is_aside = false;        // Its output stays out of the history, and speech does not interrupt it.
-  std::optional<Items> input;   // In place of the history.
-  nlohmann::ordered_json note;  // The caller's own.
+  bool is_aside = false;              // Its output stays out of the history, and speech does not interrupt it.
+  std::optional<Items> input;         // In place of the history.
+  std::optional<std::string> script;  // The words to say, in place of the model's.
+  nlohmann::ordered_json note;        // The caller's own.
 };
 
 // The seconds that each stage added to the wait for a reply. Work done during the silence adds none.
@@ -59,6 +60,7 @@ class Response {
 
   void advance();
   void begin_reply();
+  void ask_for_plain_words();
   Items items_to_read() const;
   void pass_on(const SpeechOutput& output);
   Item* open_item() const;  // Null if there is none.
@@ -71,6 +73,7 @@ class Response {
   History& history_;
   Observer& observer_;
   std::unique_ptr<ReplyStream> reply_;
+  bool has_asked_again_ = false;
 
   Status status_ = Status::in_progress;
   std::exception_ptr failure_;

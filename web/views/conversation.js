@@ -42,7 +42,7 @@ export class Conversation {
   async run({ asr, llm, voice }, signal) {
     const socket = (this.#socket = openRealtime(llm));
     const failure = new AbortController();
-    const input = { transcription: { model: asr }, turn_detection: { type: "server_vad" } };
+    const input = { transcription: { model: asr }, turn_detection: { type: "semantic_vad" } };
     this.#settings = { type: "realtime", audio: { input, output: voice ? { voice } : {} } };
     let lastWords = ""; // A server that has to end a session says why just before.
     socket.onmessage = ({ data }) => {

@@ -26,6 +26,8 @@ bool is_address(const std::string& name, int family) {
   return inet_pton(family, name.c_str(), &address) == 1;
 }
 
+}  // namespace
+
 std::string_view offered_key(std::string_view authorization, std::string_view subprotocols) {
   constexpr std::string_view kScheme = "bearer ";
   constexpr std::string_view kProtocol = "openai-insecure-api-key.";
@@ -35,8 +37,6 @@ std::string_view offered_key(std::string_view authorization, std::string_view su
   subprotocols.remove_prefix(start + kProtocol.size());
   return trim(subprotocols.substr(0, subprotocols.find(',')));
 }
-
-}  // namespace
 
 void AccessPolicy::check_host(std::string_view host) const {
   const bool is_bracketed = host.starts_with('[');

@@ -6,6 +6,9 @@
 
 namespace myna::server {
 
+// A bearer token, or else the key among a WebSocket's subprotocols. Empty if there is neither.
+std::string_view offered_key(std::string_view authorization, std::string_view subprotocols);
+
 // Who may use the server. Each check throws an ApiError. A header that is missing is given as empty.
 struct AccessPolicy {
   // A web page can point its own name at this machine, and so become of the same origin. No page can do that with an

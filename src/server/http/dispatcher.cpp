@@ -35,7 +35,7 @@ Destination find_destination(const Routes& routes, const RequestHead& head) {
     if (route.path != head.path) continue;
     if (!head.is_upgrade)
       throw ApiError(426, fmt::format("expected a WebSocket at {}", route.path), "upgrade_required");
-    return {.path = route.path};
+    return {.path = route.path, .socket = &route};
   }
   const std::string_view method = head.method == "HEAD" ? "GET" : std::string_view(head.method);
   const Route* with_other_method = nullptr;

@@ -18,6 +18,7 @@ struct RequestHead {
   std::size_t content_length = 0;
   bool is_form = false;
   bool is_upgrade = false;
+  bool wants_beta_realtime = false;
   bool has_anthropic_version = false;
 };
 
@@ -26,6 +27,7 @@ struct Destination {
   const Route* route = nullptr;  // Null for a WebSocket.
   std::string_view path;         // The route's own.
   std::string rest;
+  const SocketRoute* socket = nullptr;
 };
 
 // That of the route at the path. Anthropic shares paths with OpenAI, but its clients send a header of their own.

@@ -33,6 +33,9 @@ struct Exchange {
 thread_local Exchange* current = nullptr;  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
 
 RequestHead head_of(const httplib::Request& in) {
+  const auto mentions = [&in](const char* header, const char* text) {
+    return in.get_header_value(header).find(text) != std::string::npos;
+  };
   return {.method = in.method,
           .path = in.path,
           .host = in.get_header_value("Host"),
@@ -43,6 +46,8 @@ RequestHead head_of(const httplib::Request& in) {
           .content_length = in.get_header_value_u64("Content-Length"),
           .is_form = in.is_multipart_form_data(),
           .is_upgrade = httplib::detail::is_websocket_upgrade(in),
+          .wants_beta_realtime =
+              mentions("OpenAI-Beta", "realtime=v1") || mentions("Sec-WebSocket-Protocol", "openai-beta.realtime-v1"),
           .has_anthropic_version = in.has_header("Anthropic-Version")};
 }
 
@@ -239,14 +244,19 @@ class HttpServer::Listener final : public httplib::Server {
 
     current->destination = find_destination(routes_, head);
     const Route* route = current->destination.route;
-    const bool needs_key = route == nullptr || route->needs_key;
+    const SocketRoute* socket = current->destination.socket;
+    const std::optional<Grant> grant =
+        socket != nullptr ? socket->redeem(offered_key(head.authorization, head.subprotocols)) : std::nullopt;
+    const bool needs_key = route == nullptr ? !grant : route->needs_key;
     const int owner = needs_key ? options_.access.check_key(head.authorization, head.api_key, head.subprotocols) : 0;
     current->request = {.path = in.path,
                         .rest = current->destination.rest,
                         .query = {in.params.begin(), in.params.end()},
                         .open_connections = traffic_.connections(),
                         .protocol = protocol,
-                        .owner = owner,
+                        .owner = grant ? grant->owner : owner,
+                        .grant = grant,
+                        .wants_beta_realtime = head.wants_beta_realtime,
                         .check = [this, exchange = current] { check(*exchange); }};
     if (route == nullptr) return Handled::Unhandled;
     check_size(options_, *route, head);

@@ -21,6 +21,12 @@ struct FormPart {
   std::string content;
 };
 
+// What a route's own short-lived key stands for.
+struct Grant {
+  int owner = 0;         // Of the API key that asked for it.
+  std::string settings;  // The route's own.
+};
+
 struct Request {
   // Adds to `warnings`. Past a limit it adds only one more, which says so.
   WarningSink warning_sink() const;
@@ -36,6 +42,8 @@ struct Request {
 
   // Tells API keys apart, so that what one client leaves in the server is out of another's reach.
   int owner = 0;
+  std::optional<Grant> grant;        // If it came with one in place of an API key.
+  bool wants_beta_realtime = false;  // By its header OpenAI-Beta, or by a subprotocol.
 
   // What the work has gone on in spite of. Every answer carries these in a header, and JSON in a field too.
   mutable std::vector<std::string> warnings;
@@ -83,6 +91,7 @@ struct Route {
 struct SocketRoute {
   std::string path;
   std::function<void(const Request&, WebSocket&)> handle;
+  std::function<std::optional<Grant>(std::string_view key)> redeem;  // Empty for a key that is not the route's own.
 };
 
 struct Routes {

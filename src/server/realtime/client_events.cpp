@@ -4,6 +4,7 @@
 
 #include "server/api_error.h"
 #include "server/realtime/items.h"
+#include "server/realtime/script.h"
 #include "server/realtime/session.h"
 
 namespace myna::server::realtime {
@@ -42,7 +43,7 @@ Json read_metadata(const Field& metadata) {
 
 ClientEvents::ClientEvents(Runtime& runtime, int owner, LiveCall& call, Outbox& outbox, Json session)
     : runtime_(runtime), owner_(owner), call_(call), outbox_(outbox) {
-  adopt(std::move(session), "session.created");
+  adopt(std::move(session), outbox.dialect(), "session.created");
 }
 
 void ClientEvents::handle(std::string_view message) {
@@ -59,6 +60,7 @@ void ClientEvents::handle(std::string_view message) {
 void ClientEvents::dispatch(const Field& event) {
   static const std::map<std::string_view, void (ClientEvents::*)(const Field&)> handlers = {
       {"session.update", &ClientEvents::update_session},
+      {"transcription_session.update", &ClientEvents::update_session},  // The beta's.
       {"input_audio_buffer.append", &ClientEvents::append_audio},
       {"input_audio_buffer.commit", &ClientEvents::commit_audio},
       {"input_audio_buffer.clear", &ClientEvents::clear_audio},
@@ -73,10 +75,11 @@ void ClientEvents::dispatch(const Field& event) {
   (this->*handler->second)(event);
 }
 
-void ClientEvents::adopt(Json session, std::string_view announcement) {
+void ClientEvents::adopt(Json session, Dialect dialect, std::string_view announcement) {
   const Plan plan(runtime_, owner_, std::move(session));
   call_.run([&](Call& call) {
     call.configure(plan);
+    outbox_.speak(dialect);
     outbox_.send(announcement, {{"session", shown_session(plan.session())}});
   });
   session_ = plan.session();
@@ -85,7 +88,13 @@ void ClientEvents::adopt(Json session, std::string_view announcement) {
 }
 
 void ClientEvents::update_session(const Field& event) {
-  adopt(updated_session(session_, event["session"]), "session.updated");
+  const Field given = event["session"];
+  const bool is_for_transcription = event["type"].name() == "transcription_session.update";
+  const Dialect dialect = dialect_of(given, is_for_transcription ? Dialect::beta : outbox_.dialect());
+  const Json change = dialect == Dialect::beta ? settings_from_beta(given) : given.json();
+  Json session = updated_session(session_, Field(change, "session"));
+  if (is_for_transcription) session["type"] = "transcription";
+  adopt(std::move(session), dialect, "session.updated");
 }
 
 void ClientEvents::append_audio(const Field& event) { call_.push(decoder_.decode(event["audio"])); }
@@ -154,7 +163,9 @@ void ClientEvents::retrieve_item(const Field& event) {
 
 void ClientEvents::create_response(const Field& event) {
   require(!only_transcribes(session_), "a transcription session makes no responses");
-  const Field wanted = event["response"];
+  const Json settings =
+      outbox_.dialect() == Dialect::beta ? settings_from_beta(event["response"]) : event["response"].json();
+  const Field wanted(settings, "response");
   const bool is_aside = wanted["conversation"].one_of_or_first({"auto", "none"}) == "none";
   const Json metadata = read_metadata(wanted["metadata"]);
   const Plan plan(runtime_, owner_, with_response_settings(session_, wanted));
@@ -169,6 +180,7 @@ void ClientEvents::create_response(const Field& event) {
     options.is_aside = is_aside;
     options.note["metadata"] = metadata;
     if (wanted["input"]) options.input = read_input(wanted["input"], call.conversation().history());
+    if (options.input) options.script = script_of(options.prompt.instructions, *options.input);
     call.conversation().respond(std::move(options));
   });
 }

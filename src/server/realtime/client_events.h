@@ -17,7 +17,7 @@ class ClientEvents {
 
  private:
   void dispatch(const Field& event);
-  void adopt(Json session, std::string_view announcement);
+  void adopt(Json session, Dialect dialect, std::string_view announcement);
 
   void update_session(const Field& event);
   void append_audio(const Field& event);

@@ -28,7 +28,8 @@ void read_message(const Field& field, ClientItem& message) {
   const Field content = field["content"];
   content.expect(content.json().is_array(), "an array");
   for (const Field& part : content.elements(kMostParts)) {
-    const std::string& type = part["type"].one_of({"input_text", "input_audio", "output_text", "output_audio", "text"});
+    const std::string& type = part["type"].one_of(
+        {"input_text", "input_audio", "output_text", "output_audio", "text", "audio"});  // The last two are the beta's.
     const Field words = part[type.ends_with("audio") ? "transcript" : "text"];
     if (type == "input_audio" && !words) {
       content.expect(item.kind == Kind::user && content.json().size() == 1, "audio only as the one part of a user's");

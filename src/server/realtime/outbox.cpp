@@ -1,5 +1,7 @@
 #include "server/realtime/outbox.h"
 
+#include <utility>
+
 #include "core/random_id.h"
 #include "server/api_error.h"
 
@@ -8,7 +10,9 @@ namespace myna::server::realtime {
 void Outbox::send(std::string_view type, const Json& fields) {
   Json event{{"type", type}, {"event_id", random_id("event_")}};
   event.update(fields);
-  std::string text = to_text(event);
+  const std::optional<Json> sent = dialect_ == Dialect::beta ? event_in_beta(std::move(event)) : std::move(event);
+  if (!sent) return;
+  std::string text = to_text(*sent);
   bytes_ += text.size();
   events_.push(std::move(text));
 }

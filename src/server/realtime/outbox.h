@@ -9,12 +9,16 @@
 
 #include "runtime/channel.h"
 #include "server/json.h"
+#include "server/realtime/beta.h"
 
 namespace myna::server::realtime {
 
 // Events on their way from the scheduler, which must never wait for a client, to the thread that writes them.
 class Outbox {
  public:
+  void speak(Dialect dialect) { dialect_ = dialect; }  // From the next event on.
+  Dialect dialect() const { return dialect_; }
+
   void send(std::string_view type, const Json& fields = Json::object());
   void send_error(const std::exception_ptr& failure, const Json& client_event_id = nullptr);
   void close() { events_.close(); }
@@ -29,6 +33,7 @@ class Outbox {
   static constexpr std::size_t kFullBytes = 2 << 20;
 
   Channel<std::string> events_;
+  std::atomic<Dialect> dialect_ = Dialect::current;
   std::atomic<std::size_t> bytes_ = 0;
 };
 

@@ -95,6 +95,7 @@ voice::ResponseOptions Plan::response_options() const {
   ChatRequest request{.generation = {.sampling = language_model_->model.sampling,
                                      .max_tokens = most_tokens == "inf" ? kMostOutputTokens : most_tokens.get<int>(),
                                      .owner = owner_}};
+  read_options(Field(session_), sampling_settings(request.generation.sampling));
   set_tools(request, session_);
   set_reasoning(request, Field(session_)["reasoning"]["effort"].json());
 

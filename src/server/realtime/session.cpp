@@ -2,6 +2,7 @@
 
 #include "core/random_id.h"
 #include "server/realtime/wire_audio.h"
+#include "server/request_options.h"
 #include "voice/prompt.h"
 
 namespace myna::server::realtime {
@@ -104,7 +105,17 @@ Json read_truncation(const Field& truncation) {
   return read;
 }
 
-}  // namespace
+// An explicit null brings back the model's own value.
+void update_sampling(Json& session, const Field& change) {
+  SamplingOptions checked;
+  const Options options = sampling_settings(checked);
+  read_options(change, options);
+  for (const Option& option : options) {
+    const char* key = option.name.c_str();
+    if (change.has(key)) session.erase(key);
+    if (change[key]) session[key] = change[key].json();
+  }
+}
 
 Json new_session(const std::string& language_model) {
   const Json input{{"format", WireFormat().json()},
@@ -125,11 +136,19 @@ Json new_session(const std::string& language_model) {
           {"audio", {{"input", input}, {"output", output}}}};
 }
 
-Json new_transcription_session(const std::string& transcription_model) {
+}  // namespace
+
+Json first_session(const Catalog& catalog, bool transcribes, std::string_view model) {
+  if (!transcribes) return new_session(catalog.choose(ModelRole::language, model).alias);
   Json session = new_session("default");
   session["type"] = "transcription";
-  session["audio"]["input"]["transcription"] = {{"model", transcription_model}};
+  session["audio"]["input"]["transcription"] = {{"model", catalog.choose(ModelRole::transcription, model).alias}};
   return session;
+}
+
+// A bias names tokens, which a client of this protocol never sees.
+Options sampling_settings(SamplingOptions& sampling) {
+  return bind_options(sampling, kSamplingFields).without({"logit_bias", "post_sampling_probs"});
 }
 
 Json updated_session(Json session, const Field& change) {
@@ -157,6 +176,7 @@ Json with_response_settings(Json session, const Field& change) {
   if (const Field field = change["reasoning"]["effort"]) {
     session["reasoning"] = {{"effort", field.one_of({"minimal", "low", "medium", "high", "xhigh"})}};
   }
+  update_sampling(session, change);
   update_output(session["audio"]["output"], change["audio"]["output"]);
   return session;
 }

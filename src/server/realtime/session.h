@@ -1,16 +1,22 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
+#include "runtime/catalog.h"
 #include "server/field.h"
+#include "text/sampling/sampling_options.h"
 
 // A session's settings, kept as the protocol's own JSON. Each field is checked as it comes in, so readers trust them.
 namespace myna::server::realtime {
 
 inline constexpr std::size_t kLongestText = 256 << 10;  // Of the instructions, the tools or an item.
 
-Json new_session(const std::string& language_model);
-Json new_transcription_session(const std::string& transcription_model);
+// `model` is a client's name for the language model, or for the transcription model if the session only transcribes.
+Json first_session(const Catalog& catalog, bool transcribes, std::string_view model);
+
+// The options that a session or a response may set, each by a field of its own name.
+Options sampling_settings(SamplingOptions& sampling);
 
 // Only the fields present change. Unknown ones are ignored, since clients send many that only the hosted service has.
 Json updated_session(Json session, const Field& change);
