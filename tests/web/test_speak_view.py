@@ -1,5 +1,6 @@
 import email
 import io
+import itertools
 import re
 import wave
 
@@ -38,12 +39,49 @@ def test_text_is_played_and_downloaded_at_the_chosen_speed(visit, client):
 
 def test_speech_plays_before_it_is_complete_and_can_be_stopped(visit):
     page = visit("speak")
-    page.get_by_label("Text to speak").fill("This is one of very many sentences. " * 110)
+    page.get_by_label("Text to speak").fill("This is one of very many sentences. " * 400)
     page.get_by_role("button", name="Speak").click()
     expect(page.get_by_label("Position").last).not_to_have_value("0")
     page.get_by_role("button", name="Stop").click()
     expect(page.locator("#speak-status")).to_have_text("Stopped")
     expect(page.get_by_role("button", name="Play")).to_be_visible()
+
+
+def test_a_chapter_goes_in_parts_and_is_played_and_saved_whole(visit):
+    """The route is a stand-in that answers each part with a second of one sample value."""
+    parts = []
+
+    def speech(route, request):
+        parts.append(request.post_data_json["input"])
+        route.fulfill(body=bytes([len(parts), 1]) * 24000)
+
+    page = visit("speak")
+    page.route("**/v1/audio/speech", speech)
+    page.evaluate("""() => {
+        const start = AudioBufferSourceNode.prototype.start;
+        window.played = [];
+        AudioBufferSourceNode.prototype.start = function (when) {
+            played.push([Math.round(when * 24000), this.buffer.length]);
+            start.call(this, when);
+        };
+    }""")
+    text = "It rained. " * 300 + "\n\n" + "Here comes Mr. Lee, walking. " * 200 + "😀" * 3000
+    with wave.open(str(speak(page, text))) as reader:
+        saved = reader.readframes(reader.getnframes())
+
+    assert "".join(parts) == text
+    assert [part[-9:] for part in parts[:3]] == ["ained. \n\n", "walking. ", "walking. "]
+    assert max(map(len, parts)) <= 4096
+    assert saved.startswith(b"\1\1" * 24000 + b"\0\0" * 14400 + b"\2\1" * 24000)
+    assert saved.endswith(bytes([len(parts), 1]) * 24000)
+
+    # From the start again, with every part at hand, so that a slow machine makes no difference.
+    page.get_by_label("Position").last.fill("1")
+    page.evaluate("played.length = 0")
+    page.get_by_role("button", name="Play").click()
+    played = page.evaluate("played")
+    assert sum(length for _, length in played) == len(saved) // 2
+    assert all(start + length == later for (start, length), (later, _) in itertools.pairwise(played))
 
 
 def test_a_model_that_cannot_clone_says_so(visit):

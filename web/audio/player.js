@@ -1,6 +1,7 @@
 import { RATE } from "./pcm.js";
 
 const LEAD_SECONDS = 0.04; // Lets a chunk be scheduled before its time has passed.
+const AHEAD_SECONDS = 30; // Each scheduled chunk costs the audio thread time, and a chapter has thousands.
 
 /** @type {AudioContext | undefined} */
 let sharedContext;
@@ -21,6 +22,9 @@ export class StreamPlayer extends EventTarget {
   #length = 0; // In samples.
   #complete = false;
   #startedFrom = 0; // Seconds into the audio.
+  #nextChunk = 0; // The first that is not wholly scheduled, while it plays.
+  #nextChunkStart = 0; // In samples into the audio, like the next.
+  #scheduledEnd = 0;
   #endFrame = 0; // When all that is scheduled will have played, on the context's clock. Whole, so that chunks abut.
   /** @type {Set<AudioBufferSourceNode>} */
   #sources = new Set();
@@ -36,7 +40,7 @@ export class StreamPlayer extends EventTarget {
   get currentTime() {
     if (this.paused) return this.#startedFrom;
     const left = this.#sources.size > 0 ? this.#endFrame / RATE - this.#context.currentTime : 0;
-    return Math.max(this.#startedFrom, this.duration - Math.max(0, left));
+    return Math.max(this.#startedFrom, this.#scheduledEnd / RATE - Math.max(0, left));
   }
 
   set currentTime(seconds) {
@@ -50,7 +54,7 @@ export class StreamPlayer extends EventTarget {
   append(samples) {
     this.chunks.push(samples);
     this.#length += samples.length;
-    if (!this.paused) this.#schedule(samples);
+    if (!this.paused) this.#scheduleAhead();
   }
 
   /** No more samples will come. */
@@ -63,11 +67,9 @@ export class StreamPlayer extends EventTarget {
     if (!this.paused || (this.#complete && this.#length === 0)) return;
     if (this.ended) this.#startedFrom = 0;
     this.paused = false;
-    let skip = Math.round(this.#startedFrom * RATE);
-    for (const chunk of this.chunks) {
-      this.#schedule(chunk.subarray(Math.max(0, skip)));
-      skip -= chunk.length;
-    }
+    this.#nextChunk = this.#nextChunkStart = 0;
+    this.#scheduledEnd = Math.round(this.#startedFrom * RATE);
+    this.#scheduleAhead();
     this.dispatchEvent(new Event("play"));
   }
 
@@ -81,6 +83,16 @@ export class StreamPlayer extends EventTarget {
     this.dispatchEvent(new Event("pause"));
   }
 
+  #scheduleAhead() {
+    while (this.#nextChunk < this.chunks.length) {
+      // The end of a chunk brings the next call, so another must be waiting behind it, however long the two are.
+      if (this.#sources.size > 1 && this.#endFrame / RATE > this.#context.currentTime + AHEAD_SECONDS) return;
+      const chunk = this.chunks[this.#nextChunk++];
+      this.#schedule(chunk.subarray(this.#scheduledEnd - this.#nextChunkStart));
+      this.#nextChunkStart += chunk.length;
+    }
+  }
+
   /** @param {Int16Array} samples */
   #schedule(samples) {
     if (samples.length === 0) return;
@@ -89,12 +101,15 @@ export class StreamPlayer extends EventTarget {
     const source = new AudioBufferSourceNode(this.#context, { buffer });
     source.connect(this.#context.destination);
     source.onended = () => {
-      if (this.#sources.delete(source) && this.#sources.size === 0 && this.#complete) this.pause();
+      if (!this.#sources.delete(source)) return;
+      this.#scheduleAhead();
+      if (this.#sources.size === 0 && this.#complete) this.pause();
     };
     const now = this.#context.currentTime;
     if (this.#endFrame <= now * RATE) this.#endFrame = Math.ceil((now + LEAD_SECONDS) * RATE);
     source.start(this.#endFrame / RATE);
     this.#endFrame += samples.length;
+    this.#scheduledEnd += samples.length;
     this.#sources.add(source);
   }
 }

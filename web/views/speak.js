@@ -4,6 +4,7 @@ import { StreamPlayer } from "../audio/player.js";
 import { chunksOf, listVoices, request } from "../common/api.js";
 import { byId, download, relabel } from "../common/dom.js";
 import { attempt } from "../common/notice.js";
+import { partsOf } from "../common/parts.js";
 import { delay } from "../common/units.js";
 import { offerCloning } from "./clone.js";
 
@@ -34,13 +35,26 @@ function levelsOf(samples) {
  */
 async function receiveSpeech(player, signal) {
   const began = performance.now();
-  const wish = { model: modelList.value, input: text.value, voice: voiceList.value, speed: speed.valueAsNumber };
-  const response = await request("v1/audio/speech", { ...wish, response_format: "pcm" }, signal);
-  let firstSound = 0;
-  for await (const samples of samplesOf(chunksOf(response))) {
-    firstSound ||= performance.now() - began;
+  const wish = { model: modelList.value, voice: voiceList.value, speed: speed.valueAsNumber, response_format: "pcm" };
+  const whole = text.value;
+  /** @param {Int16Array<ArrayBuffer>} samples */
+  const add = (samples) => {
     player.append(samples);
     deck.addLevels(levelsOf(samples));
+  };
+  let firstSound = 0;
+  let done = 0;
+  // Speech is made faster than it is heard, so each part is asked for while the player still has the last.
+  for (const part of partsOf(whole)) {
+    if (done > 0) status.textContent = `Speaking… ${Math.floor((100 * done) / whole.length)}%`;
+    done += part.text.length;
+    if (!part.text.trim()) continue;
+    const response = await request("v1/audio/speech", { ...wish, input: part.text }, signal);
+    for await (const samples of samplesOf(chunksOf(response))) {
+      firstSound ||= performance.now() - began;
+      add(samples);
+    }
+    if (firstSound) add(new Int16Array(Math.round((part.pause / wish.speed) * RATE)));
   }
   if (!firstSound) return "There was nothing to pronounce";
   return `First sound after ${delay(firstSound)}, all of it after ${delay(performance.now() - began)}`;
