@@ -48,7 +48,7 @@ set(CPACK_DEBIAN_MPI_DESCRIPTION "The module that splits a language model across
 
 # dpkg-shlibdeps cannot see the libraries that are loaded on first use.
 set(loaded libhwloc15)
-foreach(library libavformat libavcodec libavutil libswresample)
+foreach(library libavfilter libavformat libavcodec libavutil libswresample)
   string(REGEX MATCH "^[0-9]+" major ${ffmpeg_${library}_VERSION})
   list(APPEND loaded ${library}${major})
 endforeach()

@@ -7,9 +7,10 @@
 suffix=-myna
 ffmpeg_version=$(dpkg-query --show --showformat '${source:Version}' libavformat-dev)
 ffmpeg_options=(--build-suffix="$suffix" --enable-shared --disable-static --disable-autodetect --disable-debug
-  --disable-programs --disable-doc --disable-avdevice --disable-avfilter --disable-swscale --disable-network
+  --disable-programs --disable-doc --disable-avdevice --disable-swscale --disable-network
   --disable-everything --enable-demuxers --enable-parsers --enable-zlib --enable-libmp3lame --enable-libopus
-  "--enable-encoder=aac,flac,libmp3lame,libopus,pcm_s16le" "--enable-muxer=adts,flac,mp3,ogg,pcm_s16le,wav")
+  "--enable-encoder=aac,flac,libmp3lame,libopus,pcm_s16le" "--enable-muxer=adts,flac,ipod,mp3,ogg,pcm_s16le,wav"
+  "--enable-filter=alimiter,ebur128")
 ffmpeg=$(realpath -m .cache)/ffmpeg-$(sha256sum <<<"$ffmpeg_version ${ffmpeg_options[*]}" | head -c 12)
 
 # Unpacks the source of the system's FFmpeg into $sources/ffmpeg, without changing apt's settings.

@@ -10,7 +10,7 @@
 namespace myna::cli {
 
 std::string read_bytes(const std::filesystem::path& file);
-std::string read_text(const std::filesystem::path& file);  // As read_text_file.
+std::string read_text(const std::filesystem::path& file);  // UTF-8, or what its byte order mark says. CRLF becomes LF.
 
 // The result of `work`, whose errors get the file's name.
 template <class Work>

@@ -10,10 +10,14 @@
 
 namespace myna {
 
-// Opus is in Ogg, AAC in ADTS. The last three have 16 bits a sample, and `pcm` is little-endian with no header.
-enum class AudioFormat : std::uint8_t { mp3, opus, aac, flac, wav, pcm };
+// Opus is in Ogg. AAC is in ADTS, or as `m4a` and `m4b` in MP4. The last three have 16 bits a sample, and `pcm` is
+// little-endian with no header.
+enum class AudioFormat : std::uint8_t { mp3, opus, aac, m4a, m4b, flac, wav, pcm };
 
-inline constexpr auto kAudioFormatNames = std::to_array<std::string_view>({"mp3", "opus", "aac", "flac", "wav", "pcm"});
+inline constexpr auto kAudioFormatNames =
+    std::to_array<std::string_view>({"mp3", "opus", "aac", "m4a", "m4b", "flac", "wav", "pcm"});
+
+inline bool is_lossless(AudioFormat format) { return format >= AudioFormat::flac; }
 
 std::optional<AudioFormat> audio_format_named(std::string_view name);
 std::string_view media_type(AudioFormat format);  // Such as "audio/mpeg".
@@ -23,10 +27,11 @@ struct AudioEncoderOptions {
   int rate = 16000;       // Of the samples.
   int output_rate = 0;    // 0: `rate`. One that the format lacks becomes the next above it, or its highest.
   bool streamed = false;  // The first bytes cannot be written again, so the header states no length.
+  int bit_rate = 0;       // Bits a second. 0: one that suits speech at that rate.
 };
 
-// Turns mono samples into a file's bytes. How the samples are cut into chunks makes no difference. Bit rates suit
-// speech, and MP3's is constant so that players seek exactly.
+// Turns mono samples into a file's bytes. How the samples are cut into chunks makes no difference. MP3's bit rate
+// is constant so that players seek exactly.
 class AudioEncoder {
  public:
   explicit AudioEncoder(const AudioEncoderOptions& options = {});
@@ -46,8 +51,8 @@ class AudioEncoder {
   const std::string& final_header() const;
 
  private:
-  class Muxer;
-  std::unique_ptr<Muxer> muxer_;
+  struct State;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace myna

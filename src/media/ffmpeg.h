@@ -47,6 +47,7 @@ struct Ffmpeg {
   MYNA_IMPORT(resample, swr_init);
 
   SharedLibrary codec{library_file_name("avcodec" MYNA_FFMPEG_SUFFIX, LIBAVCODEC_VERSION_MAJOR)};
+  MYNA_IMPORT(codec, av_new_packet);
   MYNA_IMPORT(codec, av_packet_alloc);
   MYNA_IMPORT(codec, av_packet_clone);
   MYNA_IMPORT(codec, av_packet_free);

@@ -29,7 +29,7 @@ TEST_F(QwenCommands, ASavedVoiceSoundsAsItsClipDoes) {
   EXPECT_TRUE(file("saved.wav") == file("clip.wav"));
   EXPECT_FALSE(file("saved.wav") == file("other.wav"));
 
-  EXPECT_EQ(output_of("myna voices"), "Zoë 2\tsaved\n");
+  EXPECT_THAT(output_of("myna voices"), ::testing::EndsWith("\nZoë 2\tsaved\n"));
   EXPECT_THAT(output_of("myna voices list -m presets"), HasSubstr("\tpreset\nZoë 2\tsaved\n"));
   expect_error("myna voices save 'Zoë 2' might.wav -m base", 1, "--force replaces it");
   expect_error("myna voices save copy 'voices/Zoë 2.voice' --transcript Hi", 2, "need a clip");

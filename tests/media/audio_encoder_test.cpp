@@ -94,7 +94,7 @@ TEST_P(EveryFormat, TakesAnyRateAndLength) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Encoder, EveryFormat, ::testing::Values("mp3", "opus", "aac", "flac", "wav", "pcm"));
+INSTANTIATE_TEST_SUITE_P(Encoder, EveryFormat, ::testing::Values("mp3", "opus", "aac", "m4a", "flac", "wav", "pcm"));
 
 TEST_F(Encoder, G711DecodesAsFfmpegDoesAndRoundsToANeighbour) {
   std::string codes;

@@ -20,14 +20,12 @@ bool is_stream(const fs::path& path) {
   return path == "-" || fs::is_other(path, absent);
 }
 
-AudioFormat format_of(const OutputSettings& settings) {
-  if (settings.format) return *settings.format;
-  const std::string extension = lower_case(settings.path.extension().string());
-  if (extension.empty()) return AudioFormat::wav;
-  const std::optional<AudioFormat> format = audio_format_of(settings.path);
-  require_usage(format.has_value(), "expected an output of type {}, found \"{}\"", alternatives(kAudioFormatNames),
-                extension);
-  return *format;
+// "64", "64k" and "64000" are the same.
+std::optional<int> parse_bit_rate(std::string_view text) {
+  const bool has_unit = text.ends_with('k') || text.ends_with('K');
+  const std::optional<int> number = rule::Range{8, 320000}.parse(text.substr(0, text.size() - (has_unit ? 1 : 0)));
+  if (number && *number <= 320) return *number * 1000;
+  return !has_unit && number >= 8000 ? number : std::nullopt;
 }
 
 class FileOutput final : public AudioOutput {
@@ -75,22 +73,38 @@ class PlayedOutput final : public AudioOutput {
 
 }  // namespace
 
+AudioFormat format_of(const OutputSettings& settings) {
+  if (settings.format) return *settings.format;
+  const std::string extension = lower_case(settings.path.extension().string());
+  if (extension.empty()) return AudioFormat::wav;
+  const std::optional<AudioFormat> format = audio_format_of(settings.path);
+  require_usage(format.has_value(), "expected an output of type {}, found \"{}\"", alternatives(kAudioFormatNames),
+                extension);
+  return *format;
+}
+
 FlagGroup output_flags(OutputSettings& settings) {
-  return {"Output",
-          {{"-o,--output", "FILE", "Write a file, or - for standard output [play it]", name_into(settings.path)},
-           {"--format", "TYPE", fmt::format("{} [by the extension, or wav]", alternatives(kAudioFormatNames)),
-            parse_into(settings.format, rule::Choice<AudioFormat>{kAudioFormatNames})},
-           {"--rate", "HZ", "The sample rate to write [the model's]", integer_into(settings.rate, 8000, 192000)},
-           {"--loudspeaker", "NAME", "Where to play: an index, or a part of a name", text_into(settings.loudspeaker)}}};
+  return {
+      "Output",
+      {{"-o,--output", "FILE", "Write a file, or - for standard output [play it]", name_into(settings.path)},
+       {"--format", "TYPE", fmt::format("{} [by the extension, or wav]", alternatives(kAudioFormatNames)),
+        parse_into(settings.format, rule::Choice<AudioFormat>{kAudioFormatNames})},
+       {"--rate", "HZ", "The sample rate to write [the model's]", integer_into(settings.rate, 8000, 192000)},
+       {"--bitrate", "KBPS", "Kilobits a second, such as 64 [48 at 24 kHz]",
+        parse_into(settings.bit_rate, rule::Custom<int>{OptionType::text, "KBPS", "8 to 320 kbit/s", parse_bit_rate})},
+       {"--loudspeaker", "NAME", "Where to play: an index, or a part of a name", text_into(settings.loudspeaker)}}};
 }
 
 void check_output(const OutputSettings& settings) {
   if (settings.path.empty()) {
-    return require_usage(!settings.format && settings.rate == 0, "--format and --rate need -o FILE, or -o -");
+    return require_usage(!settings.format && settings.rate == 0 && settings.bit_rate == 0,
+                         "--format, --rate and --bitrate need -o FILE, or -o -");
   }
   require_usage(settings.loudspeaker.empty(), "--loudspeaker and -o conflict");
   require_usage(settings.path != "-" || !output_is_terminal(), "standard output is a terminal; redirect it for -o -");
-  format_of(settings);
+  const AudioFormat format = format_of(settings);
+  require_usage(settings.bit_rate == 0 || !is_lossless(format), "--bitrate needs a lossy format, such as mp3 or m4a");
+  require_usage(format != AudioFormat::m4b || !is_stream(settings.path), "m4b needs a file, not a pipe; try m4a");
 }
 
 bool is_live(const OutputSettings& settings) { return settings.path.empty() || is_stream(settings.path); }
@@ -103,8 +117,11 @@ void require_kept(const OutputSettings& settings, const fs::path& input, std::st
 }
 
 std::unique_ptr<AudioOutput> open_output(const OutputSettings& settings, int rate) {
-  const AudioEncoderOptions options{
-      .format = format_of(settings), .rate = rate, .output_rate = settings.rate, .streamed = is_stream(settings.path)};
+  const AudioEncoderOptions options{.format = format_of(settings),
+                                    .rate = rate,
+                                    .output_rate = settings.rate,
+                                    .streamed = is_stream(settings.path),
+                                    .bit_rate = settings.bit_rate};
   if (settings.path == "-") return std::make_unique<StandardOutput>(options);
   if (!settings.path.empty()) return std::make_unique<FileOutput>(settings.path, options);
   try {

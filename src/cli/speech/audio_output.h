@@ -15,11 +15,14 @@ namespace myna::cli {
 struct OutputSettings {
   std::filesystem::path path;  // "-" is standard output, and none the loudspeaker.
   std::optional<AudioFormat> format;
-  int rate = 0;  // 0: that of the samples.
+  int rate = 0;      // 0: that of the samples.
+  int bit_rate = 0;  // 0: one that suits the rate.
   std::string loudspeaker;
 };
 
 FlagGroup output_flags(OutputSettings& settings);
+
+AudioFormat format_of(const OutputSettings& settings);  // A usage error for an unknown extension.
 
 // Refuses settings that cannot work, before a model is loaded for nothing.
 void check_output(const OutputSettings& settings);

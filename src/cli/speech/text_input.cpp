@@ -5,35 +5,83 @@
 
 #include <array>
 #include <cerrno>
-#include <system_error>
 #include <utility>
 
 #include "cli/inputs.h"
-#include "cli/text_files.h"
+#include "core/descriptor.h"
 #include "core/error.h"
+#include "core/mapped_file.h"
+#include "documents/outline.h"
 #include "text/utf8.h"
 
 namespace myna::cli {
 namespace {
 
+namespace fs = std::filesystem;
+
 constexpr std::size_t kChunkBytes = 1024;
 
-std::string last_error() { return std::generic_category().message(errno); }
+[[noreturn]] void refuse_encoding(std::string_view name, std::string_view cause) {
+  fail("{} {}; save it as UTF-8, or name its encoding with --encoding, such as windows-1252", name, cause);
+}
+
+// The result of `work`, whose errors follow the name of the input.
+template <class Work>
+auto naming(std::string_view name, const Work& work) {
+  try {
+    return work();
+  } catch (const EncodingError& error) {
+    refuse_encoding(name, error.what());
+  } catch (const Error& error) {
+    fail("{} {}", name, error.what());
+  }
+}
 
 }  // namespace
 
-TextInput::TextInput(std::string text) : text_(std::move(text)) {
-  require(is_valid_utf8(text_), "the text is not UTF-8");
+TextInput TextInput::from_argument(std::string_view text, const DocumentOptions& options) {
+  require(is_valid_utf8(text), "the text is not UTF-8");
+  TextInput source;
+  source.name_ = "the text";
+  source.parse({}, text, {.type = options.type.value_or(DocumentType::text), .notes = options.notes});
+  return source;
 }
 
-TextInput TextInput::open(const std::filesystem::path& path) {
-  std::error_code absent;
-  if (path != "-" && !std::filesystem::is_other(path, absent)) return TextInput(read_text(path));
-  TextInput source("");
+TextInput TextInput::open(const fs::path& path, const DocumentOptions& options) {
+  TextInput source;
   source.name_ = display_name(path);
+  if (std::error_code absent; path != "-" && !fs::is_other(path, absent)) {
+    // Most of an EPUB may be pictures, which are then never read.
+    const auto file = std::make_shared<const MappedFile>(path);
+    const std::string_view bytes(reinterpret_cast<const char*>(file->bytes().data()), file->bytes().size());
+    read_unchanged({file}, [&] { source.parse(path, bytes, options); });
+    return source;
+  }
+
   source.pipe_.reset(path == "-" ? fdopen(dup(STDIN_FILENO), "r") : std::fopen(path.c_str(), "re"));
-  if (!source.pipe_) fail("cannot open {}: {}", source.name_, last_error());
+  if (!source.pipe_) fail_with_errno("open", source.name_);
+  if (!source.receive()) {
+    source.pipe_.reset();  // A terminal would wait for a second Ctrl-D.
+    return source;
+  }
+  const std::string_view start = source.text_;
+  const DocumentType type =
+      options.type ? *options.type : naming(source.name_, [&] { return document_type_of(path, start); });
+  if (type == DocumentType::text && options.encoding.empty() &&
+      is_utf8_text(start.substr(0, complete_prefix_length(start)))) {
+    return source;
+  }
+  source.receive_all();
+  source.parse(path, std::exchange(source.text_, {}), options);
   return source;
+}
+
+void TextInput::parse(const fs::path& path, std::string_view bytes, const DocumentOptions& options) {
+  naming(name_, [&] {
+    const DocumentType type = options.type ? *options.type : document_type_of(path, bytes);
+    if (type != DocumentType::text) document_ = read_document(bytes, type, options);
+    text_ = document_ ? running_text(*document_) : text_from(bytes, options.encoding);
+  });
 }
 
 std::optional<std::size_t> TextInput::size() const { return pipe_ ? std::nullopt : std::optional(text_.size()); }
@@ -44,17 +92,37 @@ std::optional<std::string> TextInput::read() {
   return text_.substr(std::exchange(given_, given_ + kChunkBytes), kChunkBytes);
 }
 
-std::optional<std::string> TextInput::read_pipe() {
+Document TextInput::take_document() {
+  if (pipe_) receive_all();
+  const std::string text = std::exchange(text_, {});
+  if (document_) return *std::move(document_);
+  return naming(name_, [&] { return read_document(text, DocumentType::text, {}); });
+}
+
+bool TextInput::receive() {
   pollfd input{.fd = fileno(pipe_.get()), .events = POLLIN};  // The parent may have left its pipe non-blocking.
-  if (poll(&input, 1, /*timeout=*/-1) <= 0) return "";
+  if (poll(&input, 1, /*timeout=*/-1) <= 0) return true;
   std::array<char, kChunkBytes> chunk{};
   const ssize_t count = ::read(input.fd, chunk.data(), chunk.size());
-  if (count < 0) fail("cannot read {}: {}", name_, last_error());
+  if (count < 0) fail_with_errno("read", name_);
   text_.append(chunk.data(), count);
-  std::string text = text_.substr(0, count == 0 ? text_.size() : complete_prefix_length(text_));
+  return count > 0;
+}
+
+void TextInput::receive_all() {
+  while (receive()) {
+    require(text_.size() <= kMaxDocumentTextBytes, "{} is larger than the limit of {} MiB", name_,
+            kMaxDocumentTextBytes >> 20);
+  }
+  pipe_.reset();
+}
+
+std::optional<std::string> TextInput::read_pipe() {
+  const bool goes_on = complete_prefix_length(text_) > 0 || receive();
+  std::string text = text_.substr(0, goes_on ? complete_prefix_length(text_) : text_.size());
   text_.erase(0, text.size());
-  require(is_valid_utf8(text) && text.find('\0') == std::string::npos, "{} is not UTF-8 text", name_);
-  return count == 0 ? std::nullopt : std::optional(text);
+  if (!is_utf8_text(text)) refuse_encoding(name_, "is not UTF-8 text");
+  return goes_on ? std::optional(text) : std::nullopt;
 }
 
 }  // namespace myna::cli

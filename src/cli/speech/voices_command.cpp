@@ -5,33 +5,63 @@
 #include "cli/speech/voice_choice.h"
 #include "cli/terminal.h"
 #include "cli/text_files.h"
+#include "hub/model_names.h"
 #include "runtime/jobs/speech.h"
 #include "runtime/jobs/transcription.h"
 #include "runtime/loaded_models.h"
 #include "text/word_errors.h"
 #include "tts/piece_splitter.h"
+#include "tts/presets.h"
 #include "tts/voice_file.h"
 #include "tts/voice_store.h"
 
 namespace myna::cli {
 namespace {
 
-int list_voices(const ModelSpec& spec) {
+// The default model and those in the cache, each followed by its presets.
+std::string model_lines() {
+  const std::string usual(default_model(ModelRole::speech));
   std::string lines;
-  if (!spec.name.empty()) {
-    const auto model = load_as<LoadedSpeechModel>(spec, load_context());
-    for (const std::string& preset : model->model->abilities().presets) lines += one_line(preset) + "\tpreset\n";
+  bool has_usual = false;
+  for (const CachedModel& model : cached_models(hub_settings())) {
+    if (model.kind != ModelRole::speech) continue;
+    const std::string name = one_line(model.short_name.empty() ? model.name : model.short_name);
+    has_usual |= name == usual;
+    try {
+      const std::vector<std::string> presets = presets_at(model.path);
+      lines += name + "\tmodel\n";
+      for (const std::string& preset : presets) lines += fmt::format("{}\tpreset\t{}\n", one_line(preset), name);
+    } catch (const Error& error) {
+      print_warning(fmt::format("{} cannot be used: {}", name, error.what()));
+    }
   }
+  return has_usual ? lines : usual + "\tmodel\n" + lines;
+}
+
+std::string preset_lines(const ModelSpec& spec) {
+  const auto model = load_as<LoadedSpeechModel>(spec, load_context());
+  std::string lines;
+  for (const std::string& preset : model->model->abilities().presets) lines += one_line(preset) + "\tpreset\n";
+  return lines.empty() && !model->model->abilities().clones ? one_line(spec.name) + "\tmodel\n" : lines;
+}
+
+int list_voices(const ModelSpec& spec) {
+  std::string lines = spec.name.empty() ? model_lines() : preset_lines(spec);
   for (const std::string& name : VoiceStore().names()) lines += name + "\tsaved\n";
   print_result(lines);
-  if (lines.empty()) print_note("There are no voices to choose from. Save one with `myna voices save NAME CLIP`.\n");
+  if (lines.empty()) {
+    print_note("This model clones a voice. Give it a recording with --voice, or see `myna voices save --help`.\n");
+  } else if (output_is_terminal()) {
+    print_note(
+        "Choose a model with -m, and a preset or a saved voice with --voice. `myna models --help` names more.\n");
+  }
   return kSuccess;
 }
 
 Command list_command() {
   const auto spec = std::make_shared<ModelSpec>(ModelSpec{.role = ModelRole::speech});
   return {.name = "list",
-          .summary = "List the saved voices, and with -m a model's presets",
+          .summary = "List the models at hand, their presets and the saved voices; or with -m one model's",
           .groups = {{"Model",
                       {{"-m,--model", "MODEL", "A Piper voice or Qwen3-TTS, by name or path", name_into(spec->name)}},
                       device_options(*spec)}},

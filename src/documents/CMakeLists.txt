@@ -1,0 +1,2 @@
+myna_layer(documents myna_text)
+add_subdirectory(parsers)

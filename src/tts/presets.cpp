@@ -1,0 +1,22 @@
+#include "tts/presets.h"
+
+#include "tts/piper/voice_config.h"
+#include "tts/qwen/checkpoint.h"
+#include "tts/qwen/config.h"
+
+namespace myna {
+
+std::vector<std::string> presets_at(const std::filesystem::path& path) {
+  std::vector<std::string> names;
+  if (path.extension() == ".onnx") {
+    const piper::VoiceConfig config = piper::read_voice_config(path.string() + ".json");
+    for (const auto& [name, id] : config.speakers) names.push_back(name);
+    if (names.size() == 1) names.clear();  // It is simply the voice.
+  } else {
+    const QwenTtsConfig config = read_qwen_tts_config(QwenCheckpoint::open_model(path));
+    for (const auto& [name, preset] : config.presets) names.push_back(name);
+  }
+  return names;
+}
+
+}  // namespace myna

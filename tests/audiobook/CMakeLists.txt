@@ -1,0 +1,1 @@
+myna_layer_tests(audiobook)

@@ -1,0 +1,1 @@
+myna_layer_tests(documents myna_document_parsers)
