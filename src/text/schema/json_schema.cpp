@@ -1,9 +1,11 @@
 #include "text/schema/json_schema.h"
 
+#include <array>
 #include <nlohmann/json.hpp>
+#include <tuple>
 #include <utility>
 
-#include "text/schema/json_rules.h"
+#include "text/schema/notation.h"
 #include "text/schema/numbers.h"
 #include "text/schema/schema.h"
 
@@ -12,21 +14,24 @@ namespace schema {
 namespace {
 
 // Writes a rule for the values that meet several schemas at once, which is what allOf, $ref and the keywords beside
-// an anyOf come to. A rule may leave out some valid texts, but never admits an invalid one.
+// an anyOf come to. A rule may leave out some valid texts, but admits an invalid one only where a
+// keyword is omitted.
 class Compiler {
  public:
-  Compiler(GbnfBuilder& builder, Budget& budget) : builder_(builder), budget_(budget), json_(builder, budget) {}
+  Compiler(GbnfBuilder& builder, Budget& budget, Leniency* leniency)
+      : builder_(builder), budget_(budget), leniency_(leniency) {}
 
-  Rule value(const Schemas& schemas) {
+  // Only for those of the values that have one of `types`.
+  Rule value(const Schemas& schemas, Notation& notation, unsigned types) {
     constexpr int kMaxDepth = 200;
     const Schemas parts = flatten(schemas, budget_);
-    const auto [known, is_new] = entries_.try_emplace(std::set(parts.begin(), parts.end()));
+    const auto [known, is_new] = entries_.try_emplace({std::set(parts.begin(), parts.end()), &notation, types});
     Entry& entry = known->second;
     if (entry.is_done) return entry.rule;
     if (!is_new) return entry.rule ? entry.rule : entry.rule = builder_.declare_rule("recursive");
 
     require(++depth_ <= kMaxDepth, "the JSON Schema nests past the limit of {} levels", kMaxDepth);
-    const Rule rule = choose(parts, {});
+    const Rule rule = choose(parts, notation, types, {});
     --depth_;
     if (entry.rule && !rule) fail_at(*parts.front(), "$ref", "it refers to itself, and no value can be written for it");
     if (entry.rule) builder_.define_rule(*entry.rule, *rule);
@@ -42,11 +47,15 @@ class Compiler {
 
   using Decisions = std::map<const Choice*, std::size_t>;
 
+  Notation::Values values_of(const Schemas& schemas) {
+    return [this, schemas](Notation& notation, unsigned types) { return value(schemas, notation, types); };
+  }
+
   // Takes each option of each anyOf and oneOf in turn.
-  Rule choose(const Schemas& parts, const Decisions& decisions) {
+  Rule choose(const Schemas& parts, Notation& notation, unsigned types, const Decisions& decisions) {
     constexpr std::size_t kMaxDecisions = 16;
-    if (common_types(parts) == 0) return std::nullopt;
-    if (const auto values = listed_values(parts, budget_)) return listed(*values);
+    if ((common_types(parts) & types) == 0) return std::nullopt;
+    if (const auto values = listed_values(parts, budget_)) return listed(*values, notation, types);
     for (const Schema* part : parts) {
       for (const Choice& choice : part->choices) {
         if (decisions.contains(&choice)) continue;
@@ -57,77 +66,88 @@ class Compiler {
           narrowed.push_back(option);
           Decisions made = decisions;
           made[&choice] = options.size();
-          options.push_back(choose(flatten(narrowed, budget_), made));
+          options.push_back(choose(flatten(narrowed, budget_), notation, types, made));
         }
-        return json_.either("choice", options);
+        return notation.either("choice", options);
       }
     }
-    return typed(parts, decisions);
+    return typed(parts, notation, types, decisions);
   }
 
-  Rule listed(const std::vector<const Json*>& values) {
+  static Rule listed(const std::vector<const Json*>& values, Notation& notation, unsigned types) {
     std::vector<Rule> options;
-    options.reserve(values.size());
-    for (const Json* each : values) options.emplace_back(GbnfBuilder::literal(each->dump()));
-    return json_.either("enum", options);
+    for (const Json* each : values) {
+      if (type_of(*each) & types) options.push_back(notation.literal(*each));
+    }
+    return notation.either("enum", options);
   }
 
-  Rule typed(const Schemas& parts, const Decisions& decisions) {
+  Rule typed(const Schemas& parts, Notation& notation, unsigned wanted, const Decisions& decisions) {
     budget_.spend(64);
     unsigned types = common_types(parts), implied = 0;
     for (const Schema* part : parts) implied |= part->implied_types;
     if (types == kAnyType && implied != 0) types = implied;
+    types &= wanted;
 
     std::vector<Rule> options;
     const auto add = [&](unsigned type, const Rule& rule) {
       if (rule) check_exclusions(parts, types & type, decisions);
       options.push_back(rule);
     };
-    if (types & kNull) add(kNull, R"("null")");
-    if (types & kBoolean) add(kBoolean, R"("true" | "false")");
-    if (types & kNumber) add(kNumber, number(parts, (types & kFraction) != 0));
-    if (types & kString) add(kString, string(parts));
-    if (types & kArray) add(kArray, array(parts));
-    if (types & kObject) add(kObject, object(parts));
-    return json_.either("value", options);
+    if (types & kNull) add(kNull, notation.literal(nullptr));
+    if (types & kBoolean) add(kBoolean, notation.either("boolean", std::array{notation.literal(true), notation.literal(false)}));
+    if (types & kNumber) add(kNumber, number(parts, notation, (types & kFraction) != 0));
+    if (types & kString) {
+      const Strings strings = allowed_strings(parts);
+      add(kString, notation.string(strings.texts ? &*strings.texts : nullptr, strings.length));
+    }
+    if (types & kArray) add(kArray, array(parts, notation));
+    if (types & kObject) add(kObject, object(parts, notation));
+    return notation.either("value", options);
   }
 
   // A grammar cannot say what a value must not be, so that has to follow from what it is.
   void check_exclusions(const Schemas& parts, unsigned types, const Decisions& decisions) {
     for (const Schema* part : parts) {
       if (part->excluded != nullptr && !rules_out(parts, types, *part->excluded, budget_)) {
-        fail_at(*part, "not", "it cannot be enforced");
+        omit(*part, "not", "it cannot be enforced", leniency_);
       }
     }
     for (const auto& [choice, taken] : decisions) {
       for (std::size_t other = 0; choice->is_exclusive && other < choice->options.size(); ++other) {
         if (other == taken || rules_out(parts, types, *choice->options[other], budget_)) continue;
-        fail_at(*choice->owner, "oneOf",
-                fmt::format("options {} and {} may overlap, which cannot be enforced; use anyOf", taken, other));
+        omit(*choice->owner, "oneOf",
+                fmt::format("options {} and {} may overlap, which cannot be enforced; use anyOf", std::min(taken, other), std::max(taken, other)), leniency_);
+        break;
       }
     }
   }
 
-  Rule number(const Schemas& parts, bool with_fractions) {
+  Rule number(const Schemas& parts, Notation& notation, bool with_fractions) {
     std::optional<Language> texts;
     for (const Schema* part : parts) {
       for (const Language& rule : part->number_rules) {
         texts = intersection(texts ? *texts : plain_numbers(with_fractions), rule, budget_);
       }
     }
-    return texts ? json_.number(*texts) : json_.any_number(with_fractions);
+    return texts ? notation.number(*texts) : notation.any_number(with_fractions);
   }
 
-  Rule string(const Schemas& parts, std::optional<Language> texts = {}) {
+  struct Strings {
+    std::optional<Language> texts;  // Any, if there is none.
+    Count length;
+  };
+
+  Strings allowed_strings(const Schemas& parts, std::optional<Language> texts = {}) {
     Count length;
     for (const Schema* part : parts) {
       length = length & part->length;
       for (const Language& rule : part->string_rules) texts = texts ? intersection(*texts, rule, budget_) : rule;
     }
-    return json_.string(texts ? &*texts : nullptr, length);
+    return {std::move(texts), length};
   }
 
-  Rule array(const Schemas& parts) {
+  Rule array(const Schemas& parts, Notation& notation) {
     Count count;
     std::size_t leading_count = 0;
     for (const Schema* part : parts) {
@@ -142,20 +162,26 @@ class Compiler {
     const auto unique = std::ranges::find_if(parts, &Schema::unique_items);
     if (unique != parts.end() && count.max > 1) {
       const auto values = listed_values(flatten(item(0), budget_), budget_);
-      if (!values || leading_count > 0)
-        fail_at(**unique, "uniqueItems", "it can be enforced only for items of an enum");
-      std::vector<Member> members;
-      for (const Json* each : *values) members.push_back({GbnfBuilder::literal(each->dump()), false});
-      return json_.selection("[]", members, std::nullopt, count);
+      if (values && leading_count == 0) return subset(*values, notation, count);
+      omit(**unique, "uniqueItems", "it can be enforced only for items of an enum", leniency_);
     }
     std::vector<Rule> leading;
     leading.reserve(leading_count);
-    for (std::size_t index = 0; index < leading_count; ++index) leading.push_back(value(item(index)));
+    for (std::size_t index = 0; index < leading_count; ++index) leading.push_back(notation.item(values_of(item(index))));
     const bool has_others = std::cmp_greater(count.max, leading_count);
-    return json_.array(leading, has_others ? value(item(leading_count)) : Rule(), count);
+    return notation.array(leading, has_others ? notation.item(values_of(item(leading_count))) : Rule(), count);
   }
 
-  Rule object(const Schemas& parts) {
+  static Rule subset(const std::vector<const Json*>& values, Notation& notation, Count count) {
+    std::vector<Member> members;
+    for (const Json* each : values) {
+      const Rule item = notation.item([&](Notation& inner, unsigned types) { return listed({each}, inner, types); });
+      if (item) members.push_back({*item, false});
+    }
+    return notation.selection(kArray, members, std::nullopt, count);
+  }
+
+  Rule object(const Schemas& parts, Notation& notation) {
     Count count;
     std::vector<std::string> keys;
     std::set<std::string> required, seen;
@@ -168,29 +194,30 @@ class Compiler {
         std::ranges::copy_if(part->*list, std::back_inserter(keys), [&](auto& key) { return seen.insert(key).second; });
       }
     }
+    if (notation.sorts_keys()) std::ranges::sort(keys);
     std::vector<Member> members;
     for (const std::string& key : keys) {
-      const Rule rule = property(parts, key);
+      const Rule rule = property(parts, notation, key);
       if (!rule && required.contains(key)) return std::nullopt;
       if (rule) members.push_back({*rule, required.contains(key)});
     }
-    const Rule extra = is_closed(parts) ? Rule() : extra_property(parts, keys);
+    const Rule extra = is_closed(parts) ? Rule() : extra_property(parts, notation, keys);
     for (const Schema* part : parts) {
       if (part->property_count.min > std::ssize(members) + 1 && extra) {
-        fail_at(*part, "minProperties", "keys that are not listed cannot be kept from repeating");
+        omit(*part, "minProperties", "keys that are not listed cannot be kept from repeating", leniency_);
+        count.min = 1;
       }
     }
-    return json_.selection("{}", members, extra, count);
+    return notation.selection(kObject, members, extra, count);
   }
 
-  Rule property(const Schemas& parts, const std::string& key) {
+  Rule property(const Schemas& parts, Notation& notation, const std::string& key) {
     Schemas schemas;
     for (const Schema* part : parts) {
       if (!is_valid(key, part->property_names, budget_)) return std::nullopt;
       part->add_property_schemas(key, schemas, budget_);
     }
-    const Rule rule = value(schemas);
-    return rule ? Rule(JsonRules::member(GbnfBuilder::literal(Json(key).dump()), *rule)) : std::nullopt;
+    return notation.member(notation.key(key), values_of(schemas));
   }
 
   // Keys that are all held to the same schemas. Without a language, any key.
@@ -200,7 +227,7 @@ class Compiler {
     bool is_matched = false;  // By a pattern of the schema at hand.
   };
 
-  Rule extra_property(const Schemas& parts, const std::vector<std::string>& listed_keys) {
+  Rule extra_property(const Schemas& parts, Notation& notation, const std::vector<std::string>& listed_keys) {
     const auto forbids_all = [](const Schema* part) {
       return part->pattern_properties.empty() && part->additional_properties && part->additional_properties->types == 0;
     };
@@ -217,15 +244,14 @@ class Compiler {
       }
     }
     // As with listed properties, patterns are taken to name all that is wanted, unless more is asked for.
-    const bool has_patterns = std::ranges::any_of(parts, [](auto* part) { return !part->pattern_properties.empty(); });
+    const bool has_patterns = std::ranges::any_of(parts, [](auto* part) { return !part->pattern_properties.empty(); }) && std::ranges::none_of(parts, &Schema::is_open);
     std::vector<Rule> options;
     for (const KeyGroup& group : groups) {
       if (has_patterns && flatten(group.schemas, budget_).empty()) continue;
-      const Rule rule = value(group.schemas);
-      const Rule name = rule ? key(flatten(names, budget_), group.keys) : Rule();
-      if (name) options.emplace_back(JsonRules::member(*name, *rule));
+      const Rule name = key(flatten(names, budget_), notation, group.keys);
+      if (name) options.push_back(notation.member(*name, values_of(group.schemas)));
     }
-    return json_.either("property", options);
+    return notation.either("property", options);
   }
 
   std::vector<KeyGroup> split(const std::vector<KeyGroup>& groups, const Language& pattern, const Schema* schema) {
@@ -241,40 +267,48 @@ class Compiler {
     return result;
   }
 
-  Rule key(const Schemas& names, const std::optional<Language>& keys) {
-    if (auto values = listed_values(names, budget_)) {
-      std::erase_if(*values, [&](const Json* each) {
-        return !each->is_string() || (keys && !keys->contains(each->get_ref<const std::string&>()));
-      });
-      return listed(*values);
+  Rule key(const Schemas& names, Notation& notation, const std::optional<Language>& keys) {
+    if (const auto values = listed_values(names, budget_)) {
+      std::vector<Rule> options;
+      for (const Json* each : *values) {
+        const auto* text = each->get_ptr<const std::string*>();
+        if (text != nullptr && (!keys || keys->contains(*text))) options.emplace_back(notation.key(*text));
+      }
+      return notation.either("key", options);
     }
     for (const Schema* part : names) {
       if (!part->choices.empty() || part->excluded)
-        fail_at(*part, "propertyNames", "anyOf, oneOf and not cannot be enforced here");
+        omit(*part, "propertyNames", "anyOf, oneOf and not cannot be enforced here", leniency_);
     }
-    return common_types(names) & kString ? string(names, keys) : Rule();
+    if ((common_types(names) & kString) == 0) return std::nullopt;
+    const Strings strings = allowed_strings(names, keys);
+    return notation.keys(strings.texts ? &*strings.texts : nullptr, strings.length);
   }
 
   GbnfBuilder& builder_;
   Budget& budget_;
-  JsonRules json_;
-  std::map<std::set<const Schema*>, Entry> entries_;
+  Leniency* leniency_;
+  std::map<std::tuple<std::set<const Schema*>, const Notation*, unsigned>, Entry> entries_;
   int depth_ = 0;
 };
 
 }  // namespace
-}  // namespace schema
 
-std::string GbnfBuilder::add_schema(std::string_view name, const nlohmann::ordered_json& schema) {
-  const std::deque<schema::Schema> schemas = schema::read_schemas(schema, budget_);
-  const schema::Rule rule = schema::Compiler(*this, budget_).value({&schemas.front()});
+std::string compile(const Json& root, unsigned types, Notation& notation, GbnfBuilder& builder, Budget& budget,
+                    Leniency* leniency) {
+  const std::deque<Schema> schemas = read_schemas(root, budget, leniency);
+  const Rule rule = Compiler(builder, budget, leniency).value({&schemas.front()}, notation, types);
   require(rule.has_value(), "no value can be written for the JSON Schema: its keywords contradict one another");
-  return add_rule(name, *rule);
+  return *rule;
 }
+
+}  // namespace schema
 
 std::string json_schema_to_gbnf(const nlohmann::ordered_json& schema) {
   GbnfBuilder builder;
-  const std::string root = builder.add_schema("schema", schema);
+  schema::Budget budget;
+  schema::Notation json(builder, budget);
+  const std::string root = schema::compile(schema, schema::kAnyType, json, builder, budget);
   return builder.text(root);
 }
 

@@ -1,12 +1,11 @@
 #pragma once
 
+#include <cstddef>
 #include <functional>
 #include <map>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <string_view>
-
-#include "text/schema/budget.h"
 
 namespace myna {
 
@@ -14,15 +13,15 @@ namespace myna {
 // error that names it and its place.
 std::string json_schema_to_gbnf(const nlohmann::ordered_json& schema);
 
-// Assembles a grammar from rules and schemas. A `name` is a wish: it is made legal and unique, so refer to a rule by
+// Assembles a grammar from rules. A `name` is a wish: it is made legal and unique, so refer to a rule by
 // the name that comes back.
 class GbnfBuilder {
  public:
-  // The rule matches one JSON value, with no white space around it. Each "$ref" is looked up in `schema` itself.
-  std::string add_schema(std::string_view name, const nlohmann::ordered_json& schema);
-
   // `body` is a GBNF expression. Equal bodies share one rule.
   std::string add_rule(std::string_view name, std::string_view body);
+
+  // From `min` to `max` of the expression `item`. A negative `max` sets no bound.
+  std::string add_repetition(std::string_view item, int min, int max);
 
   // For recursive rules: a name now, and its body later.
   std::string declare_rule(std::string_view name);
@@ -34,13 +33,28 @@ class GbnfBuilder {
   // The whole grammar. `root` is a rule's name, or any other expression.
   std::string text(std::string_view root) const;
 
-  // Of all the work on this grammar, so that many schemas take no longer than one can.
-  schema::Budget& budget() { return budget_; }
+  // What the rules take of the limits on a grammar.
+  struct Size {
+    std::size_t bytes = 0;
+    std::size_t repetitions = 0;  // Once they are written out.
+
+    double share_of_limits() const;
+  };
+
+  Size size() const { return {rules_.size(), repetitions_}; }
+
+  // Forgets the rules that were added since the grammar had this size.
+  void rewind(Size size);
 
  private:
-  schema::Budget budget_;
+  struct Definition {
+    std::string name;
+    std::size_t offset;  // In `rules_`.
+  };
+
   std::string rules_;
-  std::map<std::string, std::string, std::less<>> names_by_body_;
+  std::size_t repetitions_ = 0;
+  std::map<std::string, Definition, std::less<>> definitions_;  // By body.
   std::map<std::string, int> name_uses_{{"root", 1}};
 };
 

@@ -25,13 +25,6 @@ std::string decimal_text(double number) {
   return number < 0 ? "-" + shortest : shortest;
 }
 
-Type type_of(const Json& value) {
-  if (value.is_number()) return canonical_text(value).find('.') == std::string::npos ? kInteger : kFraction;
-  if (value.is_structured()) return value.is_array() ? kArray : kObject;
-  if (value.is_string()) return kString;
-  return value.is_null() ? kNull : kBoolean;
-}
-
 bool all_contain(const std::vector<Language>& languages, const std::string& text) {
   return std::ranges::all_of(languages, [&](const Language& language) { return language.contains(text); });
 }
@@ -146,6 +139,13 @@ void Schema::add_property_schemas(const std::string& key, Schemas& schemas, Budg
   if (schemas.size() == before && additional_properties != nullptr) schemas.push_back(additional_properties);
 }
 
+Type type_of(const Json& value) {
+  if (value.is_number()) return canonical_text(value).find('.') == std::string::npos ? kInteger : kFraction;
+  if (value.is_structured()) return value.is_array() ? kArray : kObject;
+  if (value.is_string()) return kString;
+  return value.is_null() ? kNull : kBoolean;
+}
+
 std::string canonical_text(const Json& value) {
   if (value.is_number_float()) return decimal_text(value.get<double>());
   if (!value.is_structured()) return value.dump();
@@ -208,7 +208,7 @@ std::optional<std::vector<const Json*>> listed_values(const Schemas& parts, Budg
 
 bool is_closed(const Schemas& parts) {
   const auto asks_for_more = [](const Schema* part) {
-    return !part->pattern_properties.empty() ||
+    return part->is_open || !part->pattern_properties.empty() ||
            (part->additional_properties != nullptr && part->additional_properties->types != 0);
   };
   return std::ranges::any_of(parts, &Schema::lists_properties) && std::ranges::none_of(parts, asks_for_more);

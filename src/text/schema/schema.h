@@ -61,6 +61,7 @@ struct Schema {
   bool unique_items = false;
 
   bool lists_properties = false;
+  bool is_open = false;  // A keyword was left out, which may have asked for more properties than are listed.
   std::vector<std::string> property_order;
   std::map<std::string, const Schema*> properties;
   std::vector<std::pair<Language, const Schema*>> pattern_properties;
@@ -75,10 +76,21 @@ struct Schema {
   void add_property_schemas(const std::string& key, Schemas& schemas, Budget& budget) const;
 };
 
+// Lets a conversion leave out the keywords that it cannot enforce. That only ever admits more values.
+struct Leniency {
+  bool keeps_only_structure = false;  // It leaves out bounds, patterns and long enums too, which can be costly.
+  std::set<std::string> omissions;    // Each names a keyword, its place and the problem.
+};
+
 // The first is the root. They point into `root`, and to one another.
-std::deque<Schema> read_schemas(const Json& root, Budget& budget);
+std::deque<Schema> read_schemas(const Json& root, Budget& budget, Leniency* leniency);
 
 [[noreturn]] void fail_at(const Schema& schema, std::string_view keyword, std::string_view problem);
+
+// Notes that a keyword is left out. Without a `leniency`, that is an error.
+void omit(const Schema& schema, std::string_view keyword, std::string_view problem, Leniency* leniency);
+
+Type type_of(const Json& value);
 
 // Equal for values that JSON Schema calls equal, such as 1 and 1.0. Numbers have no exponent.
 std::string canonical_text(const Json& value);

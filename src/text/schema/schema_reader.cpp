@@ -75,6 +75,19 @@ unsigned as_types(const Json& value) {
   return found->second;
 }
 
+// OpenAPI's, and those that Rust's schemars writes. No integer of a grammar is too long for 64 unsigned bits.
+struct IntegerFormat {
+  const char *name, *least, *most;
+};
+
+const IntegerFormat* find_integer_format(const Json& name) {
+  static constexpr auto kFormats = std::to_array<IntegerFormat>({{"int8", "-128", "127"}, {"int16", "-32768", "32767"},
+      {"int32", "-2147483648", "2147483647"}, {"uint8", "0", "255"}, {"uint16", "0", "65535"}, {"uint32", "0", "4294967295"},
+      {"uint64", "0", nullptr}, {"uint", "0", nullptr}});
+  const auto* found = std::ranges::find_if(kFormats, [&](const IntegerFormat& format) { return name == format.name; });
+  return found != kFormats.end() ? found : nullptr;
+}
+
 std::string percent_decoded(std::string_view text) {
   std::string decoded;
   for (std::size_t at = 0; at < text.size(); ++at) {
@@ -91,25 +104,28 @@ std::string percent_decoded(std::string_view text) {
 // Reads each schema once, from a queue, so references may form cycles and long chains.
 class Reader {
  public:
-  Reader(const Json& root, Budget& budget) : root_(root), budget_(budget) {}
+  Reader(const Json& root, Budget& budget, Leniency* leniency) : root_(root), budget_(budget), leniency_(leniency) {}
 
   std::deque<Schema> read() && {
     schema_at(root_, "#");
     for (std::size_t index = 0; index < schemas_.size(); ++index) read_schema(schemas_[index], *sources_[index]);
     if (rebased_ != nullptr && has_references_) fail_at(*rebased_, "$id", "only the root may have one beside $ref");
-    for (const Schema& schema : schemas_) height(schema, 0);
+    for (Schema& schema : schemas_) height(schema, 0);
+    drop_inexact_exclusions();
     return std::move(schemas_);
   }
 
  private:
   const Schema* schema_at(const Json& source, const std::string& place) {
-    expect(source, source.is_object() || source.is_boolean(), "a schema");
+    expect(source, source.is_object() || source.is_boolean() || leniency_ != nullptr, "a schema");
     const auto [known, is_new] = by_source_.try_emplace(&source);
     if (is_new) {
       budget_.spend(place.size() / 4);
       known->second = &schemas_.emplace_back(Schema{.place = place});
       sources_.push_back(&source);
+      links_[known->second].schema = &schemas_.back();
     }
+    if (reading_ != nullptr) links_[known->second].users.push_back(reading_);
     return known->second;
   }
 
@@ -122,22 +138,53 @@ class Reader {
   }
 
   void read_schema(Schema& schema, const Json& source) {
+    reading_ = &schema;
     if (source.is_boolean()) {
       if (!source.get<bool>()) schema.types = 0;
       return;
     }
+    if (!source.is_object()) return loosen(schema, "type", fmt::format("expected a schema, found {}", source.type_name()));
+    bool lost_patterns = false;
     for (auto entry = source.begin(); entry != source.end(); ++entry) {
       const Keyword keyword{entry.key(), *entry, source, schema.place + "/" + entry.key()};
+      budget_.spend(4 + keyword.place.size() / 64);
       try {
-        budget_.spend(4 + keyword.place.size() / 64);
+        if (leniency_ != nullptr) require_affordable(keyword);
         read_general(schema, keyword);
         if (read_for_numbers(schema, keyword)) schema.implied_types |= kNumber;
         if (read_for_strings(schema, keyword)) schema.implied_types |= kString;
         if (read_for_arrays(schema, keyword)) schema.implied_types |= kArray;
         if (read_for_objects(schema, keyword)) schema.implied_types |= kObject;
       } catch (const Error& error) {
-        fail_at(schema, keyword.name, error.what());
+        loosen(schema, keyword.name, error.what());
+        schema.is_open |= keyword.value != false;
+        lost_patterns |= keyword.name == "patternProperties";
       }
+    }
+    if (!lost_patterns) return;
+    // Without all the patterns, it is not known which properties are additional.
+    schema.pattern_properties.clear();
+    schema.additional_properties = nullptr;
+  }
+
+  void loosen(Schema& schema, std::string_view keyword, std::string_view problem) {
+    omit(schema, keyword, problem, leniency_);
+    schema.implied_types = kAnyType;
+    loosened_.push_back(&schema);
+  }
+
+  // A schema that admits too much would rule out too much under "not", or as a rival in "oneOf".
+  void drop_inexact_exclusions() {
+    std::set<const Schema*> inexact;
+    while (!loosened_.empty()) {
+      const Schema* schema = loosened_.back();
+      loosened_.pop_back();
+      if (inexact.insert(schema).second) std::ranges::copy(links_[schema].users, std::back_inserter(loosened_));
+    }
+    const auto is_inexact = [&](const Schema* schema) { return inexact.contains(schema); };
+    for (Schema& schema : schemas_) {
+      if (is_inexact(schema.excluded)) schema.excluded = nullptr;
+      for (Choice& choice : schema.choices) choice.is_exclusive &= std::ranges::none_of(choice.options, is_inexact);
     }
   }
 
@@ -147,6 +194,24 @@ class Reader {
     const Json& siblings;
     std::string place;
   };
+
+  // A generous maximum is better left out than met by stopping sooner, which would cut a long argument short.
+  void require_affordable(const Keyword& keyword) const {
+    constexpr std::size_t kLongEnum = 100;
+    const auto& [name, value, siblings, place] = keyword;
+    require(!is_one_of(name, {"maxLength", "maxItems", "maxProperties"}) || as_count(value) <= gbnf::kMaxRepetitions,
+            "it is past the limit of {}", gbnf::kMaxRepetitions);
+    const bool is_costly = name.starts_with("min") || name.starts_with("max") || name.starts_with("exclusive") ||
+                           is_one_of(name, {"multipleOf", "pattern", "format", "patternProperties", "propertyNames"}) ||
+                           (name == "enum" && value.size() > kLongEnum);
+    require(!is_costly || !leniency_->keeps_only_structure, "it is too costly");
+  }
+
+  // Where a pattern may be left out, it must not use up the work that the other keywords need.
+  Language read_pattern(const std::string& pattern) {
+    Budget share(budget_, leniency_ != nullptr ? 4 : 1);
+    return pattern_language(pattern, share);
+  }
 
   // A keyword that no draft defines as a constraint is an annotation.
   void read_general(Schema& schema, const Keyword& keyword) {
@@ -178,9 +243,9 @@ class Reader {
   }
 
   const Schema* resolve(const std::string& reference) {
-    has_references_ = true;
     require(reference == "#" || reference.starts_with("#/"), "expected a pointer into this schema, found {}",
             excerpt(reference));
+    has_references_ = true;
     try {
       return schema_at(root_.at(Json::json_pointer(percent_decoded(reference.substr(1)))), reference);
     } catch (const Json::exception&) {
@@ -199,9 +264,9 @@ class Reader {
       if (!value.is_boolean()) add({as_number(value), name == "exclusiveMinimum" ? 1 : -1, true});
     } else if (name == "multipleOf") {
       schema.number_rules.push_back(multiples_of(as_number(value), budget_));
-    } else if (name == "format" && value == "int32") {
-      add({"-2147483648", 1, false});
-      add({"2147483647", -1, false});
+    } else if (const IntegerFormat* format = name == "format" ? find_integer_format(value) : nullptr) {
+      add({format->least, 1, false});
+      if (format->most != nullptr) add({format->most, -1, false});
     } else {
       return false;
     }
@@ -211,13 +276,14 @@ class Reader {
   bool read_for_strings(Schema& schema, const Keyword& keyword) {
     const auto& [name, value, siblings, place] = keyword;
     if (name == "pattern") {
-      schema.string_rules.push_back(pattern_language(as_string(value), budget_));
+      schema.string_rules.push_back(read_pattern(as_string(value)));
     } else if (name == "format") {
       const std::string format = as_string(value);
       // These say how a value is stored or shown.
-      if (is_one_of(format, {"int32", "int64", "float", "double", "binary", "password", "path"})) return false;
-      const auto [known, is_new] = formats_.try_emplace(format);
-      if (is_new) known->second = format_language(format, budget_);
+      if (is_one_of(format, {"int", "int64", "float", "double", "binary", "password", "path"})) return false;
+      if (find_integer_format(value) != nullptr) return false;
+      auto known = formats_.find(format);
+      if (known == formats_.end()) known = formats_.emplace(format, format_language(format, budget_)).first;
       budget_.spend(known->second.states.size() * known->second.cuts.size());
       schema.string_rules.push_back(known->second);
     } else {
@@ -253,7 +319,7 @@ class Reader {
       }
     } else if (name == "patternProperties") {
       for (const auto& [key, source] : as_object(value)) {
-        schema.pattern_properties.emplace_back(pattern_language(key, budget_),
+        schema.pattern_properties.emplace_back(read_pattern(key),
                                                schema_at(source, fmt::format("{}/{}", place, key)));
       }
     } else if (name == "additionalProperties") {
@@ -271,13 +337,14 @@ class Reader {
   static bool read_count(Count& count, const Keyword& keyword, std::string_view min, std::string_view max) {
     constexpr int kMaxMinimum = 10'000;
     if (keyword.name != min && keyword.name != max) return false;
-    (keyword.name == min ? count.min : count.max) = as_count(keyword.value);
-    require(count.min <= kMaxMinimum, "{} is past the limit of {}", count.min, kMaxMinimum);
+    const int given = as_count(keyword.value);
+    require(keyword.name == max || given <= kMaxMinimum, "{} is past the limit of {}", given, kMaxMinimum);
+    (keyword.name == min ? count.min : count.max) = given;
     return true;
   }
 
   // Of the schemas that apply to the same value. A cycle among them has no meaning, and shows as endless depth.
-  int height(const Schema& schema, int depth) {
+  int height(Schema& schema, int depth) {
     constexpr int kMaxHeight = 32;
     if (const auto known = heights_.find(&schema); known != heights_.end()) return known->second;
     int result = depth > kMaxHeight ? depth : 0;
@@ -285,17 +352,31 @@ class Reader {
     for (const Choice& choice : schema.choices) parts.insert(parts.end(), choice.options.begin(), choice.options.end());
     if (schema.excluded != nullptr) parts.push_back(schema.excluded);
     for (const Schema* part : parts) {
-      if (result <= kMaxHeight) result = std::max(result, height(*part, depth + 1) + 1);
+      if (result <= kMaxHeight) result = std::max(result, height(*links_[part].schema, depth + 1) + 1);
     }
     if (result > kMaxHeight) {
-      fail_at(schema, "$ref",
+      loosen(schema, "$ref",
               fmt::format("it leads to itself, or through more than {} schemas for one value", kMaxHeight));
+      schema.is_open = true;
+      schema.all_of.clear();
+      schema.choices.clear();
+      schema.excluded = nullptr;
+      result = 0;
     }
     return heights_[&schema] = result;
   }
 
+  struct Links {
+    Schema* schema = nullptr;  // The same, but free to change.
+    Schemas users;             // Those that hold it or refer to it.
+  };
+
   const Json& root_;
   Budget& budget_;
+  Leniency* leniency_;
+  std::map<const Schema*, Links> links_;
+  const Schema* reading_ = nullptr;
+  Schemas loosened_;
   std::deque<Schema> schemas_;
   std::vector<const Json*> sources_;
   std::map<const Json*, const Schema*> by_source_;
@@ -307,15 +388,20 @@ class Reader {
 
 }  // namespace
 
-std::deque<Schema> read_schemas(const Json& root, Budget& budget) {
+std::deque<Schema> read_schemas(const Json& root, Budget& budget, Leniency* leniency) {
   require(root.is_object() || root.is_boolean(), "expected a JSON Schema to be an object, found {}", root.type_name());
   int values = 0;
   check_size(root, 0, values);
-  return Reader(root, budget).read();
+  return Reader(root, budget, leniency).read();
 }
 
 void fail_at(const Schema& schema, std::string_view keyword, std::string_view problem) {
   fail("JSON Schema, {} at {}: {}", excerpt(keyword), excerpt(schema.place), problem);
+}
+
+void omit(const Schema& schema, std::string_view keyword, std::string_view problem, Leniency* leniency) {
+  if (leniency == nullptr) fail_at(schema, keyword, problem);
+  leniency->omissions.insert(fmt::format("{} at {}: {}", excerpt(keyword), excerpt(schema.place), problem));
 }
 
 }  // namespace myna::schema
