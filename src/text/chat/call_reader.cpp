@@ -2,30 +2,23 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
-
-#include "text/chat/literal_reader.h"
+#include <utility>
 
 namespace myna::chat {
 namespace {
 
 constexpr std::size_t max_slot_bytes = 256;
+constexpr int max_depth = 100;
 
 bool is_among(std::string_view bytes, char byte) { return bytes.find(byte) != std::string_view::npos; }
 bool is_name_byte(char byte) { return is_word_byte(byte) || byte == '-' || byte == '.'; }
 
-std::string dump(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
-
-// The value that all of `text` spells, or else `text` as a string.
-Json parse_or_keep(std::string_view text) {
-  Cursor in(strip(text), true);
-  std::optional<Json> value = read_literal(in);
-  return value && in.at_end() && !value->is_string() ? std::move(*value) : Json(text);
-}
-
-// The JSON library alone would take any depth, and anything after a zero byte.
-bool is_json_object(std::string_view text) {
-  Cursor in(text, true);
-  return text.starts_with('{') && read_literal(in) && in.at_end() && Json::accept(text);
+// The JSON type of a literal that begins with `byte`, if it is not a string.
+std::string_view type_beginning_with(char byte) {
+  if (is_among("-0123456789", byte)) return "number";
+  if (is_among("tfTF", byte)) return "boolean";
+  if (is_among("nN", byte)) return "null";
+  return byte == '[' ? "array" : byte == '{' ? "object" : "";
 }
 
 }  // namespace
@@ -83,67 +76,112 @@ bool CallReader::read_name() {
   return false;
 }
 
-std::optional<ToolCall> CallReader::read_rest() {
-  std::optional<std::string> arguments = syntax_.fields ? read_fields() : read_json_arguments();
-  if (!arguments || tool_ == nullptr) return {};
-  return ToolCall{.id = id_, .name = tool_name(*tool_), .arguments = std::move(*arguments)};
+bool CallReader::is_next(std::string_view pattern) {
+  const std::size_t start = in_.position();
+  const bool matches = read(pattern);
+  in_.go_to(start);
+  return matches;
 }
 
-std::optional<std::string> CallReader::read_json_arguments() {
+ToolCall CallReader::call() const {
+  // A name or an id that follows the arguments may have been cut.
+  if (tool_ == nullptr || out_.text().empty() || (in_.starved() && is_among(syntax_.close, CallSyntax::name_slot))) return {};
+  const bool has_id = !in_.starved() || !is_among(syntax_.close, CallSyntax::id_slot);
+  return {.id = has_id ? id_ : "", .name = tool_name(*tool_), .arguments = out_.text().substr(0, out_.text().size() - (lacks_close_ ? 1 : 0))};
+}
+
+bool CallReader::read_rest() {
+  if (!syntax_.fields) return read_json_arguments() && tool_ != nullptr;
+  const ValueSchemas schemas = tool_ != nullptr ? ValueSchemas(tool_parameters(*tool_)) : ValueSchemas();
+  return read_fields(syntax_.close, schemas, false, 0) && tool_ != nullptr;
+}
+
+bool CallReader::read_json_arguments() {
   in_.skip_space();
-  const std::size_t start = in_.position();
-  const std::optional<Json> value = read_literal(in_);
-  if (!value) return {};
-  // Some models write the object inside a string, as OpenAI's API does.
-  std::string text(value->is_string() ? strip(value->get_ref<const std::string&>()) : in_.since(start));
-  if (!is_json_object(text)) return {};
+  if (in_.peek() == '"') {
+    // Some models write the object inside a string, as OpenAI's API does.
+    JsonOutput string(in_);
+    if (!read_literal(in_, string) || in_.starved()) return false;
+    const Json text = Json::parse(string.text());
+    Cursor inside(strip(text.get_ref<const std::string&>()), true);
+    JsonOutput object(inside);
+    if (inside.peek() != '{' || !read_literal(inside, object) || !inside.at_end()) return false;
+    out_.write(object.text());
+  } else if (in_.peek() != '{' || !read_literal(in_, out_) || in_.starved()) {
+    return false;
+  }
   // A model may leave out an id that comes last in the call's object.
   const bool ends_with_id = is_among(syntax_.close, CallSyntax::id_slot) && syntax_.close.ends_with('}');
-  if (!read(syntax_.close) && !(ends_with_id && read("}"))) return {};
-  return text;
+  const bool is_closed = read(syntax_.close) || (ends_with_id && read("}"));
+  lacks_close_ = !is_closed || in_.starved();
+  return is_closed;
 }
 
-std::optional<std::string> CallReader::read_fields() {
-  Json arguments = Json::object();
-  for (in_.skip_space(); !read(syntax_.close); in_.skip_space()) {
-    if (!arguments.empty() && !read(syntax_.fields->separator)) return {};
-    std::optional<Json> value = read_field();
-    if (!value) return {};
-    arguments[key_] = std::move(*value);
-  }
-  return dump(arguments);
-}
-
-std::optional<Json> CallReader::read_field() {
+// Up to and including `close`. They become an object, or an array if they `are_items`.
+bool CallReader::read_fields(std::string_view close, const ValueSchemas& schemas, bool are_items, int depth) {
   const CallSyntax::Fields& fields = *syntax_.fields;
-  if (fields.are_literals()) {
-    const std::string_view quote = fields.string.close;
-    return read(fields.other.open) ? read_literal(in_, quote.size() > 1 ? quote : "") : std::nullopt;
+  bool is_first = true;
+  for (in_.skip_space(); !read(close); in_.skip_space()) {
+    if (!is_first && !read(fields.separator)) return false;
+    const bool is_string = !fields.are_literals() && read(strip_end(fields.string.open));
+    if (!is_string && !read(strip_end(fields.other.open))) return false;
+    out_.write(!std::exchange(is_first, false) ? "," : are_items ? "[" : "{");
+    if (!are_items) {
+      out_.write_string(key_);
+      out_.write(":");
+    }
+    const ValueSchemas own = are_items ? schemas.items() : schemas.property(key_);
+    if (!read_value(is_string ? fields.string : fields.other, own, depth)) return false;
   }
-  const bool is_string = read(strip_end(fields.string.open));
-  if (!is_string && !read(strip_end(fields.other.open))) return {};
-  const auto text = read_raw_value(is_string ? fields.string : fields.other);
-  if (!text) return {};
-  if (fields.has_cdata && text->starts_with("<![CDATA[")) return Json(before(after(*text, "<![CDATA["), "]]>"));
-  if (fields.string == fields.other) return typed_by_schema(*text);
-  return is_string ? Json(*text) : parse_or_keep(*text);
+  if (is_first) out_.write(are_items ? "[" : "{");
+  out_.write(are_items ? "]" : "}");
+  return true;
 }
 
 // Only the white space that the template itself puts around a value is dropped: indentation may matter.
-std::optional<std::string_view> CallReader::read_raw_value(const CallSyntax::Field& field) {
-  const std::string_view open = field.open, close = field.close, marker = strip_start(close);
-  in_.accept(open.substr(strip_end(open).size()));
-  auto text = in_.take_until(marker);
-  const std::string_view margin = close.substr(0, close.size() - marker.size());
-  if (text && text->ends_with(margin)) text->remove_suffix(margin.size());
-  return text;
+bool CallReader::read_value(const CallSyntax::Field& field, const ValueSchemas& schemas, int depth) {
+  const CallSyntax::Fields& fields = *syntax_.fields;
+  if (fields.are_literals()) return read_literal(in_, out_, fields.raw_quote());
+  in_.accept(std::string_view(field.open).substr(strip_end(field.open).size()));
+  const bool is_typed_by_tag = fields.string != fields.other;
+  if (is_typed_by_tag && field == fields.string) return read_string(field);
+  const bool may_be_string = !is_typed_by_tag && schemas.admit("string");
+
+  if (fields.nest() && (is_next(field.close) ? !may_be_string : is_next(field.open))) {
+    const bool may_be_array = is_next(field.close) || key_ == fields.item_key;
+    return depth < max_depth && read_fields(field.close, schemas, may_be_array && schemas.admit("array"), depth + 1);
+  }
+  const std::size_t start = in_.position();
+  in_.skip_space();
+  // With nothing else that it could be, an array or an object need not wait for its end.
+  if (!may_be_string && is_among("[{", in_.peek())) {
+    if (!read_literal(in_, out_)) return false;
+    in_.skip_space();
+    return read(field.close);
+  }
+  if (read_other_than_string(field, schemas, may_be_string)) return true;
+  in_.go_to(start);
+  return read_string(field);
 }
 
-Json CallReader::typed_by_schema(std::string_view text) const {
-  Json value = parse_or_keep(text), string = text;
-  if (tool_ == nullptr) return value;
-  const Json &root = tool_parameters(*tool_), &schema = member(member(root, "properties"), key_);
-  return admits_type_of(value, schema, root) || !admits_type_of(string, schema, root) ? value : string;
+// Writes nothing unless all of the value is a literal of a fitting type.
+bool CallReader::read_other_than_string(const CallSyntax::Field& field, const ValueSchemas& schemas, bool may_be_string) {
+  const std::string_view type = type_beginning_with(in_.peek());
+  if (type.empty() || (may_be_string && !schemas.admit(type))) return false;
+  JsonOutput literal(in_);
+  if (!read_literal(in_, literal)) return false;
+  in_.skip_space();
+  if (!read(field.close)) return false;
+  out_.write(literal.text());
+  return true;
+}
+
+bool CallReader::read_string(const CallSyntax::Field& field) {
+  const std::string_view close = field.close, fixed = before(close, {&CallSyntax::key_slot, 1});
+  const std::string_view marker = strip_start(fixed);
+  std::string margin(fixed.substr(0, fixed.size() - marker.size()));
+  if (syntax_.fields->has_cdata && in_.accept("<![CDATA[")) margin.insert(0, "]]>");
+  return read_raw_string(in_, out_, marker, margin) && read(close.substr(fixed.size()));
 }
 
 }  // namespace myna::chat

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/error.h"
+#include "text/chat/call_syntax.h"
 #include "text/chat/format_finder.h"
 #include "text/chat/markers.h"
 #include "text/chat/prompter.h"
@@ -19,6 +20,15 @@ constexpr std::string_view chatml = R"(
 <|im_start|>assistant
 {% endif %})";
 
+// A template that only puts quotation marks around a string would show the model calls that cannot be read back.
+char unescaped_quote(const chat::Prompter& prompter, const chat::Dialect& dialect, const CallSyntax::Fields& fields) {
+  if (!fields.are_literals() || !fields.raw_quote().empty() || dialect.arguments_as_string) return 0;
+  const std::string value = chat::probe::value + fields.string.close + chat::probe::value;
+  const chat::Json calls = chat::Json::array({chat::probe::calls(1, {{chat::probe::key, value}})});
+  const bool is_bare = chat::contains(chat::probe::render(prompter, dialect, calls), value + fields.string.close);
+  return is_bare ? fields.string.close[0] : '\0';
+}
+
 }  // namespace
 
 struct ChatTemplate::Analysis {
@@ -26,7 +36,9 @@ struct ChatTemplate::Analysis {
       : source(source),
         prompter{jinja::Template(source), std::string(bos), std::string(eos)},
         dialect(chat::find_dialect(prompter)),
-        format(chat::find_reply_format(prompter, dialect, source)) {
+        format(chat::find_reply_format(prompter, dialect, source)),
+        layout(chat::find_turn_layout(prompter, dialect, format)) {
+    if (format.calls && format.calls->fields) dialect.unescaped_quote = unescaped_quote(prompter, dialect, *format.calls->fields);
     if (format.calls && (!dialect.shows_tools || !dialect.shows_calls))
       dialect.call_example = chat::call_example(*format.calls);
   }
@@ -35,6 +47,7 @@ struct ChatTemplate::Analysis {
   chat::Prompter prompter;
   chat::Dialect dialect;
   ReplyFormat format;
+  chat::TurnLayout layout;
 };
 
 ChatTemplate::ChatTemplate(std::string_view source, std::string_view bos, std::string_view eos)
@@ -49,6 +62,7 @@ ReplyFormat ChatTemplate::reply_format(std::string_view prompt, const chat::Json
   ReplyFormat format = analysis_->format;
   format.starts_in_reasoning =
       !format.reasoning_open.empty() && chat::strip_end(prompt).ends_with(format.reasoning_open);
+  if (chat::is_marker(format.content_open) && prompt.ends_with(format.content_open)) format.start_in_answer();
   if (tools.empty()) {
     format.calls = nullptr;
   } else {
@@ -56,6 +70,17 @@ ReplyFormat ChatTemplate::reply_format(std::string_view prompt, const chat::Json
     format.tools = std::make_shared<const chat::Json>(chat::adapt_tools(tools, {}));
   }
   return format;
+}
+
+std::string ChatTemplate::begin_reply(const chat::Json& message, jinja::Rendering& prompt, ReplyFormat& format) const {
+  return chat::begin_reply(message, analysis_->layout, prompt, format);
+}
+
+std::string ChatTemplate::specimen() const {
+  std::string text = chat::specimen(analysis_->prompter, analysis_->dialect);
+  text += analysis_->format.reasoning_open + ' ' + analysis_->format.reasoning_close;
+  for (const std::string_view marker : chat::find_markers(analysis_->source)) text.append(" ").append(marker);
+  return text;
 }
 
 const std::string& ChatTemplate::source() const { return analysis_->source; }

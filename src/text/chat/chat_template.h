@@ -40,6 +40,13 @@ class ChatTemplate {
   // The form of the reply to `prompt`, which was rendered with `tools`.
   ReplyFormat reply_format(std::string_view prompt, const nlohmann::ordered_json& tools) const;
 
+  // Adds the start of the assistant's `message` to a prompt that ends by opening that turn, and brings its `format` up
+  // to date. Gives the part of the answer that the prompt then holds.
+  std::string begin_reply(const nlohmann::ordered_json& message, jinja::Rendering& prompt, ReplyFormat& format) const;
+
+  // A text that spells all the tokens that the template uses, and none of a user's words.
+  std::string specimen() const;
+
   const std::string& source() const;
   ChatAbilities abilities() const;
 

@@ -6,6 +6,7 @@
 
 #include "core/error.h"
 #include "formats/client_json.h"
+#include "text/chat/markers.h"
 #include "text/chat/tool_schemas.h"
 #include "text/utf8.h"
 
@@ -188,7 +189,17 @@ Json with_known_roles(const Json& messages, const Dialect& dialect) {
   return result;
 }
 
+void add_escapes(Json& arguments, char quote) {
+  for (Json& value : arguments) {
+    if (!value.is_string()) continue;
+    value = replace_all(replace_all(value.get_ref<const std::string&>(), "\\", "\\\\"), {&quote, 1}, std::string{'\\', quote});
+  }
+}
+
 void shape_calls(Json& message, const Dialect& dialect) {
+  if (dialect.unescaped_quote != 0) {
+    for (Json& call : message["tool_calls"]) add_escapes(call["function"]["arguments"], dialect.unescaped_quote);
+  }
   if (dialect.arguments_as_string) {
     for (Json& call : message["tool_calls"]) call["function"]["arguments"] = spaced_json(call["function"]["arguments"]);
   }

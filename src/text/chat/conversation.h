@@ -15,11 +15,13 @@ struct Dialect {
   std::string reasoning_field = "reasoning_content";
 
   bool needs_tool_list = false;     // Even an empty one.
+  bool needs_functions_text = false;  // The tools as JSON text in `functions`, and the date in `datetime`.
   bool needs_descriptions = false;  // Of every tool and parameter.
   bool shows_tools = true, shows_calls = true, shows_results = true;
 
   bool arguments_as_string = false;
   bool needs_short_ids = false;  // Nine letters or digits.
+  char unescaped_quote = 0;  // It writes a string argument between two of these, and leaves its escapes to the caller.
   bool has_parallel_calls = true;
   bool null_content_with_calls = false;  // Instead of an empty string.
   bool has_content_with_calls = true, has_reasoning_with_content_and_calls = true;

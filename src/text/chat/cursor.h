@@ -1,8 +1,6 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
-#include <optional>
 #include <string_view>
 
 #include "text/chat/markers.h"
@@ -50,14 +48,6 @@ class Cursor {
 
   std::string_view skip_space() {
     return take_while([](char c) { return white_space.find(c) != std::string_view::npos; });
-  }
-
-  // The text before `marker`, which is passed as well.
-  std::optional<std::string_view> take_until(std::string_view marker) {
-    const std::size_t begin = position_;
-    position_ = std::min(text_.find(marker, begin), text_.size());
-    const std::string_view taken = since(begin);
-    return accept(marker) ? std::optional(taken) : std::nullopt;
   }
 
  private:

@@ -63,6 +63,30 @@ void add_harmony_variants(CallSyntax& syntax, Text message_break) {
   syntax.remark_close = message_break;
 }
 
+// What follows the user's question: the generation prompt if `reply` is null.
+std::string render_turn(const Prompter& prompter, const Dialect& dialect, const Json& reply) {
+  const Json replies = reply.is_null() ? Json::array() : Json::array({reply});
+  const ChatOptions options = {.add_generation_prompt = reply.is_null(), .enable_thinking = true};
+  return std::string(after(probe::render(prompter, dialect, replies, options), probe::question));
+}
+
+// The end of the generation prompt, without reasoning markers.
+std::string find_header(const Prompter& prompter, const Dialect& dialect, const ReplyFormat& format) {
+  const std::string prompt = render_turn(prompter, dialect, {});
+  const Text header = without_reasoning_markers(prompt, format);
+  return std::string(header.substr(header.size() - std::min(header.size(), max_header_bytes)));
+}
+
+Text after_header(Text turn, Text header) {
+  // Some templates put more before a new turn than before a past one.
+  while (!contains(turn, header)) header.remove_prefix(split_atoms(header).front().size());
+  return after(turn, header);
+}
+
+std::string string_field(const CallSyntax::Fields& fields, Text key, Text value) {
+  return replace_all(fields.string.open + std::string(value) + fields.string.close, slot(CallSyntax::key_slot), key);
+}
+
 class FormatFinder {
  public:
   FormatFinder(const Prompter& prompter, const Dialect& dialect, Text source)
@@ -70,29 +94,22 @@ class FormatFinder {
 
   ReplyFormat find() {
     if (!find_rendered_reasoning()) find_mentioned_reasoning();
-    find_header();
+    header_ = find_header(prompter_, dialect_, format_);
     const std::string answer = reply_to(probe::message("assistant", probe::answer));
     answer_end_ = strip_end(after(answer, probe::answer));
     if (contains(answer, probe::answer)) find_content_markers(before(answer, probe::answer));
     if (auto syntax = find_calls()) format_.calls = std::make_shared<const CallSyntax>(std::move(*syntax));
+    find_turn_close();
     return format_;
   }
 
  private:
-  // What follows the user's question: the generation prompt if `reply` is null.
-  std::string render(const Json& reply) const {
-    const Json replies = reply.is_null() ? Json::array() : Json::array({reply});
-    const ChatOptions options = {.add_generation_prompt = reply.is_null(), .enable_thinking = true};
-    return std::string(after(probe::render(prompter_, dialect_, replies, options), probe::question));
-  }
+  std::string render(const Json& reply) const { return render_turn(prompter_, dialect_, reply); }
 
   // What the model itself would write for `reply`, with no reasoning, and then the end of the turn.
   std::string reply_to(const Json& reply) const {
     const std::string text = render(reply);
-    Text header = header_;
-    // Some templates put more before a new turn than before a past one.
-    while (!contains(text, header)) header.remove_prefix(split_atoms(header).front().size());
-    Text rest = strip_start(after(text, header));
+    Text rest = strip_start(after_header(text, header_));
     for (const Text marker : {Text(format_.reasoning_open), Text(format_.reasoning_close)}) {
       if (rest.starts_with(marker)) rest = strip_start(rest.substr(marker.size()));
     }
@@ -143,21 +160,21 @@ class FormatFinder {
     }
   }
 
-  void find_header() {
-    const std::string prompt = render({});
-    Text header = strip_end(prompt);
-    for (const Text marker : {Text(format_.reasoning_close), Text(format_.reasoning_open)}) {
-      if (header.ends_with(marker)) header = strip_end(drop_end(header, marker.size()));
-    }
-    header_ = header.substr(header.size() - std::min(header.size(), max_header_bytes));
-  }
-
   void find_content_markers(Text open) {
     if (strip(open).empty()) return;
     format_.content_open = find_markers(open).empty() ? open : strip(open);
     const auto opens = find_markers(open), closes = find_markers(answer_end_);
     if (!opens.empty() && !closes.empty() && are_partners(opens.back(), closes.front()))
       format_.content_close = closes.front();
+  }
+
+  // A marker after the answer is not the token that ends the reply if it closes a tag around the whole turn, or if
+  // calls begin with it too.
+  void find_turn_close() {
+    const auto closes = find_markers(after(answer_end_, format_.content_close));
+    if (closes.empty()) return;
+    const bool closes_tag = closes.size() > 1 && !format_.content_close.empty() && are_partners(format_.content_close, closes[0]);
+    if (closes_tag || (format_.calls && format_.calls->openings[0].starts_with(closes[0]))) format_.turn_close = closes[0];
   }
 
   // The pattern of a reply with `count` calls, without the end of the turn.
@@ -181,10 +198,11 @@ class FormatFinder {
     if (!contains(text, arguments_mark)) {
       syntax.fields = find_fields();
       if (!syntax.fields) return {};
-      const auto& [open, close] = syntax.fields->string;
-      text = replace_all(text, replace_all(open, slot(CallSyntax::key_slot), probe::key) + probe::value + close,
-                         arguments_mark);
+      text = replace_all(text, string_field(*syntax.fields, probe::key, probe::value), arguments_mark);
     }
+    const std::string empty_answer = format_.content_open + format_.content_close;
+    syntax.follows_answer = !format_.content_close.empty() && text.starts_with(empty_answer);
+    if (syntax.follows_answer) text.erase(0, empty_answer.size());
     if (!contains(text, arguments_mark) || contains(text, probe::key)) return {};
 
     const Text opening = before(text, arguments_mark), rest = after(text, arguments_mark);
@@ -210,8 +228,13 @@ class FormatFinder {
 
     const auto read_field = [&](Text text, Text value, CallSyntax::Field& field) {
       const Text rest = after(text, value), between = before(rest, second), tail = after(rest, value);
-      field.close = strip_end(common_prefix(between, tail));
-      const Text gap = between.substr(field.close.size()), key_open = common_suffix(gap, before(text, first));
+      Text close = strip_end(common_prefix(between, tail));
+      if (contains(between, first)) {  // The close repeats the key, as XML's does.
+        const std::size_t through_key = between.find(first) + Text(first).size();
+        close = between.substr(0, through_key + 1);
+      }
+      field.close = replace_all(close, first, slot(CallSyntax::key_slot));
+      const Text gap = between.substr(close.size()), key_open = common_suffix(gap, before(text, first));
       field.open = fmt::format("{}{}{}", key_open, CallSyntax::key_slot, before(after(text, first), value));
       fields.separator = drop_end(gap, key_open.size());
     };
@@ -220,8 +243,23 @@ class FormatFinder {
     read_field(strings, probe::value, fields.string);
     fields.has_cdata = contains(source_, "<![CDATA[");
     fields.other.open = replace_all(fields.other.open, "number", slot(CallSyntax::type_slot));
-    if (strip(fields.string.close).empty() || contains(fields.string.close + fields.separator, first)) return {};
+    if (strip(before(fields.string.close, slot(CallSyntax::key_slot))).empty() || contains(fields.separator, first)) return {};
+    find_value_notation(fields);
     return fields;
+  }
+
+  // Sees how values other than strings and numbers are written.
+  void find_value_notation(CallSyntax::Fields& fields) const {
+    const std::string flags = render_calls(1, {{probe::key, true}, {probe::other_key, Json::array({true})}});
+    fields.has_python_values = contains(flags, "True");
+
+    // A list of one string is  OPEN(key) OPEN(item) value CLOSE(item) CLOSE(key)  if fields nest.
+    const std::string list = render_calls(1, {{probe::key, Json::array({probe::value})}});
+    if (fields.are_literals() || fields.string != fields.other) return;
+    const std::string words = replace_all(before(after(list, probe::key), probe::value), "<", " ");
+    for (const Text atom : split_atoms(words)) {
+      if (contains(list, string_field(fields, probe::key, string_field(fields, atom, probe::value)))) fields.item_key = atom;
+    }
   }
 
   void add_variants(CallSyntax& syntax) const {
@@ -248,12 +286,27 @@ ReplyFormat find_reply_format(const Prompter& prompter, const Dialect& dialect, 
   return FormatFinder(prompter, dialect, source).find();
 }
 
+TurnLayout find_turn_layout(const Prompter& prompter, const Dialect& dialect, const ReplyFormat& format) {
+  const std::string header = find_header(prompter, dialect, format);
+  Json reply = probe::message("assistant", probe::answer);
+  const std::string plain = render_turn(prompter, dialect, reply);
+  reply["reasoning_content"] = probe::reasoning;
+  const std::string reasoned = render_turn(prompter, dialect, reply);
+
+  TurnLayout layout{format.content_open, format.reasoning_open, format.reasoning_close + format.content_open};
+  if (const Text turn = after_header(plain, header); contains(turn, probe::answer)) layout.before_answer = before(turn, probe::answer);
+  if (const Text turn = after_header(reasoned, header); contains(after(turn, probe::reasoning), probe::answer)) {
+    layout.before_reasoning = before(turn, probe::reasoning);
+    layout.after_reasoning = before(after(turn, probe::reasoning), probe::answer);
+  }
+  return layout;
+}
+
 std::string call_example(const CallSyntax& syntax) {
-  const std::string arguments = syntax.fields ? syntax.fields->string.open + "value" + syntax.fields->string.close
+  const std::string arguments = syntax.fields ? string_field(*syntax.fields, "argument_name", "value")
                                               : R"({"argument_name": "value"})";
   std::string text = syntax.openings[0] + arguments + syntax.close + syntax.end;
   text = replace_all(text, slot(CallSyntax::name_slot), "tool_name");
-  text = replace_all(text, slot(CallSyntax::key_slot), "argument_name");
   text = replace_all(text, slot(CallSyntax::id_slot), "call00001");
   return replace_all(text, slot(CallSyntax::number_slot), "0");
 }

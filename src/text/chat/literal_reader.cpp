@@ -1,5 +1,7 @@
 #include "text/chat/literal_reader.h"
 
+#include <fmt/format.h>
+
 #include <charconv>
 #include <cstdint>
 #include <nlohmann/json.hpp>
@@ -13,58 +15,76 @@ constexpr int max_depth = 100;
 
 class LiteralReader {
  public:
-  LiteralReader(Cursor& in, std::string_view raw_quote) : in_(in), raw_quote_(raw_quote) {}
+  LiteralReader(Cursor& in, JsonOutput& out, std::string_view raw_quote) : in_(in), out_(out), raw_quote_(raw_quote) {}
 
-  std::optional<Json> value(int depth) {
-    if (depth > max_depth) return {};
-    in_.skip_space();
-    if (in_.accept(raw_quote_)) return in_.take_until(raw_quote_);
+  bool value(int depth) {
+    if (depth > max_depth) return false;
+    if (in_.accept(raw_quote_)) return read_raw_string(in_, out_, raw_quote_);
     if (in_.peek() == '"' || in_.peek() == '\'') return quoted();
-    if (in_.accept("[")) return collection(Json::array(), "]", depth);
-    if (in_.accept("{")) return collection(Json::object(), "}", depth);
-    const std::string_view word =
-        in_.take_while([](char c) { return is_word_byte(c) || c == '-' || c == '+' || c == '.'; });
-    if (word == "True" || word == "False") return Json(word == "True");
-    if (word == "None") return Json();
-    Json scalar = Json::parse(word, nullptr, false);
-    return scalar.is_discarded() ? std::nullopt : std::make_optional(std::move(scalar));
+    if (copy("[")) return collection("]", depth);
+    if (copy("{")) return collection("}", depth);
+    std::string_view word = in_.take_while([](char c) { return is_word_byte(c) || c == '-' || c == '+' || c == '.'; });
+    if (word == "True") word = "true";
+    if (word == "False") word = "false";
+    if (word == "None") word = "null";
+    // The JSON library would pass over a byte order mark.
+    if (word.starts_with("\uFEFF") || !nlohmann::json::accept(word)) return false;
+    out_.write(word);
+    return true;
   }
 
  private:
-  std::optional<Json> collection(Json items, std::string_view close, int depth) {
-    for (in_.skip_space(); !in_.accept(close); in_.skip_space()) {
-      if (!items.empty() && !in_.accept(",")) return {};
-      const std::optional<std::string> name = items.is_object() ? key() : "";
-      std::optional<Json> item = name ? value(depth + 1) : std::nullopt;
-      if (!item) return {};
-      (items.is_object() ? items[*name] : items.emplace_back()) = std::move(*item);
-    }
-    return std::make_optional(std::move(items));
+  bool copy(std::string_view mark) {
+    const bool is_there = in_.accept(mark);
+    if (is_there) out_.write(mark);
+    return is_there;
   }
 
-  std::optional<std::string> key() {
-    in_.skip_space();
-    std::optional<std::string> name;
+  void copy_space() { out_.write(in_.skip_space()); }
+
+  bool collection(std::string_view close, int depth) {
+    copy_space();
+    for (bool is_first = true; !copy(close); is_first = false) {
+      if (!is_first && !copy(",")) return false;
+      copy_space();
+      if ((close == "}" && !key()) || !value(depth + 1)) return false;
+      copy_space();
+    }
+    return true;
+  }
+
+  bool key() {
     if (in_.accept(raw_quote_)) {
-      name = in_.take_until(raw_quote_);
+      if (!read_raw_string(in_, out_, raw_quote_)) return false;
     } else if (in_.peek() == '"' || in_.peek() == '\'') {
-      name = quoted();
+      if (!quoted()) return false;
     } else {
-      name = strip(in_.take_while([](char c) { return !contains(":,{}[]<\n", {&c, 1}); }));
+      const std::string_view name = in_.take_while([](char c) { return !contains(":,{}[]<\n", {&c, 1}); });
+      if (name.empty()) return false;
+      out_.write_string(strip(name));
     }
-    in_.skip_space();
-    return in_.accept(":") ? name : std::nullopt;
+    copy_space();
+    if (!copy(":")) return false;
+    copy_space();
+    return true;
   }
 
-  std::optional<std::string> quoted() {
+  bool quoted() {
     const char quote = in_.take();
-    std::string text;
+    out_.write("\"");
     while (!in_.at_end()) {
       const char c = in_.take();
-      if (c == quote) return text;
-      text += c == '\\' ? escaped() : std::string{c};
+      if (c == quote) {
+        out_.write("\"");
+        return true;
+      }
+      if (c != '\\') {
+        out_.write_escaped(c);
+      } else {
+        for (const char byte : escaped()) out_.write_escaped(byte);
+      }
     }
-    return {};
+    return false;
   }
 
   std::string escaped() {
@@ -86,13 +106,38 @@ class LiteralReader {
   }
 
   Cursor& in_;
+  JsonOutput& out_;
   std::string_view raw_quote_;
 };
 
 }  // namespace
 
-std::optional<Json> read_literal(Cursor& in, std::string_view raw_quote) {
-  return LiteralReader(in, raw_quote).value(0);
+void JsonOutput::write_escaped(char byte) {
+  if (static_cast<unsigned char>(byte) >= ' ' && byte != '"' && byte != '\\') return write({&byte, 1});
+  const std::size_t known = std::string_view("\"\\\b\f\n\r\t").find(byte);
+  write(known == std::string_view::npos ? fmt::format("\\u{:04x}", +byte) : std::string{'\\', "\"\\bfnrt"[known]});
+}
+
+void JsonOutput::write_string(std::string_view text) {
+  write("\"");
+  for (const char byte : text) write_escaped(byte);
+  write("\"");
+}
+
+bool read_literal(Cursor& in, JsonOutput& out, std::string_view raw_quote) {
+  in.skip_space();
+  return LiteralReader(in, out, raw_quote).value(0);
+}
+
+bool read_raw_string(Cursor& in, JsonOutput& out, std::string_view close, std::string_view margin) {
+  const std::string spaced_close = std::string(margin).append(close);
+  out.write("\"");
+  while (!in.accept(spaced_close) && !in.accept(close)) {
+    if (in.at_end()) return false;
+    out.write_escaped(in.take());
+  }
+  out.write("\"");
+  return true;
 }
 
 }  // namespace myna::chat

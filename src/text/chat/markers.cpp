@@ -12,6 +12,12 @@ constexpr std::size_t max_marker_bytes = 64;
 std::size_t marker_size(std::string_view text) {
   if (text[0] != '<' && text[0] != '[') return 0;
   text = text.substr(0, max_marker_bytes);
+  for (const std::string_view bracket : {"<|open|>", "<|close|>"}) {
+    constexpr std::string_view end = "<|sep|>";
+    if (!text.starts_with(bracket)) continue;
+    const std::size_t size = std::find_if_not(text.begin() + bracket.size(), text.end(), is_word_byte) - text.begin();
+    if (text.substr(size).starts_with(end)) return size + end.size();
+  }
   const auto is_inside = [&](char c) {
     if (text[0] == '[') return (c >= 'A' && c <= 'Z') || c == '_' || c == '/';
     return c != '<' && c != '>' && static_cast<unsigned char>(c) > ' ';
@@ -50,6 +56,11 @@ std::vector<std::string_view> find_markers(std::string_view text) {
   std::vector<std::string_view> atoms = split_atoms(text);
   std::erase_if(atoms, [](std::string_view atom) { return !is_marker(atom); });
   return atoms;
+}
+
+std::string_view through_first_marker(std::string_view text) {
+  const auto markers = find_markers(text);
+  return markers.empty() ? std::string_view() : std::string_view(text.begin(), markers.front().end());
 }
 
 std::string_view common_prefix(std::string_view first, std::string_view second) {

@@ -6,6 +6,7 @@
 
 // Renderings are compared atom by atom, so that "<tool_call>" and "<tool_response>" have nothing in common. An atom is
 // a marker, a word or any other byte. A marker is spelled like a control token: <|end|>, </think> or [TOOL_CALLS].
+// A tag that is built from such tokens, as <|open|>think<|sep|> is, counts as one marker.
 namespace myna::chat {
 
 constexpr std::string_view white_space = " \t\r\n";
@@ -15,6 +16,9 @@ bool is_marker(std::string_view atom);
 
 std::vector<std::string_view> split_atoms(std::string_view text);
 std::vector<std::string_view> find_markers(std::string_view text);
+
+// Empty if there is no marker.
+std::string_view through_first_marker(std::string_view text);
 
 // Each gives a part of `first`.
 std::string_view common_prefix(std::string_view first, std::string_view second);

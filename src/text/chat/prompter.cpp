@@ -1,5 +1,8 @@
 #include "text/chat/prompter.h"
 
+#include <fmt/chrono.h>
+
+#include <ctime>
 #include <nlohmann/json.hpp>
 
 #include "core/error.h"
@@ -53,6 +56,7 @@ class DialectFinder {
   void find_message_shape() {
     const auto asks = [&] { return contains(try_render(prompter_, dialect_, question_, {}), probe::question); };
     set_if_needed(dialect_.needs_tool_list, asks);
+    set_if_needed(dialect_.needs_functions_text, asks);
     set_if_needed(dialect_.content_as_parts, asks);
     const Json messages = {probe::message("system", probe::answer), question_[0]};
     dialect_.has_system_role = contains(try_render(prompter_, dialect_, messages, {}), probe::answer);
@@ -128,6 +132,13 @@ jinja::Rendering Prompter::render(const Json& messages, const Json& tools, const
   if (options.enable_thinking) {
     for (const char* name : {"enable_thinking", "thinking"}) context[name] = *options.enable_thinking;
   }
+  if (dialect.needs_functions_text) {
+    Json functions = Json::array();
+    for (const Json& tool : adapt_tools(tools, dialect)) functions.push_back(tool["function"]);
+    context["functions"] = functions.dump(4, ' ', false, Json::error_handler_t::replace);
+    context["datetime"] = fmt::format("{:%b %d %Y}", fmt::localtime(std::time(nullptr)));
+    settings.user_variables.emplace_back("functions");
+  }
   if (options.variables != nullptr && !options.variables->is_null()) {
     const Json& variables = *options.variables;
     require(variables.is_object(), "expected an object of template variables, found {}", variables.type_name());
@@ -171,6 +182,29 @@ std::string probe::render(const Prompter& prompter, const Dialect& dialect, cons
   Json messages = replies;
   messages.insert(messages.begin(), message("user", question));
   return try_render(prompter, dialect, messages, dialect.shows_tools ? tools() : Json(), options);
+}
+
+std::string specimen(const Prompter& prompter, const Dialect& dialect) {
+  const auto asking = [](std::vector<Json> messages) {
+    messages.insert(messages.begin(), {probe::message("system", probe::answer), probe::message("user", probe::question)});
+    return Json(messages);
+  };
+  Json answer = probe::message("assistant", probe::answer), calls = probe::calls(2, {{probe::key, probe::value}, {probe::other_key, 1}});
+  answer["reasoning_content"] = calls["reasoning_content"] = probe::reasoning;
+  const Json result = {{"role", "tool"}, {"tool_call_id", probe::id}, {"content", probe::answer}};
+  std::string text;
+  for (const Json& messages : {asking({}), asking({answer}), asking({calls}), asking({calls, result})}) {
+    for (const Json& tools : {Json(), probe::tools()}) {
+      try {
+        jinja::Rendering rendering = prompter.render(messages, tools, {.enable_thinking = !tools.is_null()}, dialect, probe_limits);
+        for (const auto [begin, end] : rendering.user_ranges) rendering.text.replace(begin, end - begin, end - begin, ' ');
+        text += rendering.text + ' ';
+      } catch (const Error&) {
+        continue;  // The template has no place for this conversation, and so no tokens for it.
+      }
+    }
+  }
+  return text;
 }
 
 Dialect find_dialect(const Prompter& prompter) { return DialectFinder(prompter).find(); }

@@ -37,6 +37,9 @@ std::string render(const Prompter& prompter, const Dialect& dialect, const Json&
 
 }  // namespace probe
 
+// What the template itself writes in conversations of every kind, with their messages' text left blank.
+std::string specimen(const Prompter& prompter, const Dialect& dialect);
+
 // Tries which shapes of conversation the template takes and shows.
 Dialect find_dialect(const Prompter& prompter);
 

@@ -21,12 +21,20 @@ enum class ReasoningFormat {
 
 // How a model lays out one reply, and how that is to be delivered. A default one is plain text.
 struct ReplyFormat {
+  void start_in_answer() {
+    reasoning_open = reasoning_close = content_open = "";
+    starts_in_answer = true;
+  }
+
   // Both are empty if the model does not reason. Writing `reasoning_close` ends the reasoning early.
   std::string reasoning_open, reasoning_close;
   bool starts_in_reasoning = false;  // The prompt has opened the reasoning and not closed it.
 
   // What the model writes around its answer, after any reasoning. Mostly empty. A grammar for the answer goes between.
   std::string content_open, content_close;
+  bool starts_in_answer = false;  // The prompt has passed the reasoning and `content_open`, whose markers are then empty.
+
+  std::string turn_close;  // A marker that the model writes last, before the token that ends its reply. Mostly empty.
 
   // Both are null if there are no tools.
   std::shared_ptr<const CallSyntax> calls;
@@ -58,6 +66,9 @@ struct ToolGrammar {
 
   std::vector<std::string> forbidden = {};  // In free text, these would begin a call that the choice rules out.
 };
+
+// GBNF that matches the format's `turn_close`, or nothing.
+std::string turn_close_gbnf(const ReplyFormat& format);
 
 // It is an error if the format has no tools, or lacks one that the choice names. What cannot be enforced in a tool's
 // schema is an error if the tool is strict, and otherwise a warning. The grammar is empty if no tool may be called.

@@ -11,9 +11,8 @@ namespace {
 
 using chat::Cursor;
 
-// Held text is read again from its start. Past this size that waits until it has grown by an eighth, so that a long
-// call takes linear time.
-constexpr std::size_t eager_bytes = 512;
+// Held text is read again from its start, but only once it has grown by this fraction, so a long call takes linear time.
+constexpr std::size_t retry_divisor = 256;
 
 constexpr int call_id_letters = 9;  // Some templates refuse any other length.
 
@@ -21,7 +20,9 @@ constexpr int call_id_letters = 9;  // Some templates refuse any other length.
 
 class ReplyParser::State {
  public:
-  explicit State(ReplyFormat format) : format_(std::move(format)), drops_space_(format_.starts_in_reasoning) {}
+  explicit State(ReplyFormat format) : format_(std::move(format)), drops_space_(!format_.continues && (format_.starts_in_reasoning || format_.starts_in_answer)) {
+    if (format_.continues) phase_ = format_.starts_in_reasoning ? Phase::reasoning : Phase::content;
+  }
 
   bool in_reasoning() const {
     return phase_ == Phase::reasoning || (phase_ == Phase::start && format_.starts_in_reasoning);
@@ -39,12 +40,14 @@ class ReplyParser::State {
     while (!rest.empty()) {
       Cursor in(rest, is_last);
       Step step = read_step(in);
+      if (format_.streams_calls) stream(step, in.starved(), delta);
       if (in.starved()) break;
+      keep_reasoning_in_content(step, in.since(0), delta);
       apply(std::move(step), delta);
       rest.remove_prefix(in.position());
     }
     held_.erase(0, held_.size() - rest.size());
-    retry_size_ = held_.size() > eager_bytes ? held_.size() + held_.size() / 8 : 0;
+    retry_size_ = held_.size() + held_.size() / retry_divisor;
     if (is_last && phase_ != Phase::reasoning) delta.content += std::exchange(space_, "");
     return delta;
   }
@@ -56,7 +59,7 @@ class ReplyParser::State {
   struct Step {
     Phase next;
     std::string_view text = {};
-    std::optional<ToolCall> call = {};
+    ToolCall call = {};  // As much of one as was read. If it is malformed, its bytes are the text too.
     bool is_marker = false;
   };
 
@@ -88,10 +91,12 @@ class ReplyParser::State {
 
   Step read_content(Cursor& in) const {
     if (in.accept(format_.content_close)) return marker(Phase::content);
-    if (!format_.calls) return plain_byte(in, phase_);
-    if (in.accept(format_.calls->remark_close)) return marker(Phase::before_content);
-    chat::CallReader reader(in, *format_.calls, *format_.tools);
-    return reader.read_opening() ? read_call(in, reader) : plain_byte(in, phase_);
+    if (format_.calls) {
+      if (in.accept(format_.calls->remark_close)) return marker(Phase::before_content);
+      chat::CallReader reader(in, *format_.calls, *format_.tools);
+      if (reader.read_opening()) return read_call(in, reader);
+    }
+    return in.accept(format_.turn_close) ? marker(Phase::content) : plain_byte(in, phase_);
   }
 
   Step read_after_call(Cursor& in) const {
@@ -103,8 +108,33 @@ class ReplyParser::State {
   }
 
   static Step read_call(Cursor& in, chat::CallReader& reader) {
-    if (auto call = reader.read_rest()) return {.next = Phase::after_call, .call = std::move(call), .is_marker = true};
-    return {Phase::content, in.since(0)};
+    if (reader.read_rest()) return {.next = Phase::after_call, .call = reader.call(), .is_marker = true};
+    return {Phase::content, in.since(0), reader.call()};
+  }
+
+  static void add_call(ToolCall call, Reply& delta) {
+    if (call.id.empty()) call.id = random_id("", call_id_letters);
+    delta.tool_calls.push_back(std::move(call));
+  }
+
+  // Sends what is new of the step's call. That cannot be taken back, so it does not become content if it is malformed.
+  void stream(Step& step, bool is_unfinished, Reply& delta) {
+    ToolCall call = std::exchange(step.call, {});
+    if (call.name.empty()) return;
+    step = marker(step.next);
+    const std::size_t sent = std::exchange(streamed_bytes_, is_unfinished ? call.arguments.size() : 0);
+    if (sent == 0) return add_call(std::move(call), delta);
+    if (sent < call.arguments.size()) delta.tool_calls.push_back({.arguments = call.arguments.substr(sent)});
+  }
+
+  // `bytes` are all that the step has read.
+  void keep_reasoning_in_content(const Step& step, std::string_view bytes, Reply& delta) {
+    if (format_.reasoning_format != ReasoningFormat::none && format_.reasoning_format != ReasoningFormat::deepseek_legacy) return;
+    if (phase_ == Phase::start && step.next == Phase::reasoning) {
+      delta.content += format_.reasoning_open;  // Also if the prompt has written it.
+    } else if (phase_ == Phase::reasoning || (phase_ == Phase::before_content && drops_space_ && !step.text.empty())) {
+      delta.content += bytes;
+    }
   }
 
   void apply(Step step, Reply& delta) {
@@ -113,16 +143,14 @@ class ReplyParser::State {
       space_.clear();
       drops_space_ = true;
     }
-    if (step.call) {
-      if (step.call->id.empty()) step.call->id = random_id("", call_id_letters);
-      delta.tool_calls.push_back(std::move(*step.call));
-    }
+    if (step.is_marker && !step.call.name.empty()) add_call(std::move(step.call), delta);
+    if (phase_ == Phase::reasoning && format_.reasoning_format == ReasoningFormat::none) return;
     if (!chat::strip(step.text).empty()) {
       std::string& out = phase_ == Phase::reasoning ? delta.reasoning : delta.content;
       out.append(std::exchange(space_, "")).append(step.text);
       drops_space_ = false;
     } else if (!drops_space_) {
-      (phase_ == Phase::content && !format_.calls && format_.content_close.empty() ? delta.content : space_) +=
+      (phase_ == Phase::content && !format_.calls && format_.content_close.empty() && format_.turn_close.empty() ? delta.content : space_) +=
           step.text;
     }
   }
@@ -131,6 +159,7 @@ class ReplyParser::State {
   Phase phase_ = Phase::start;
   std::string unfinished_character_, held_;
   std::size_t retry_size_ = 0;
+  std::size_t streamed_bytes_ = 0;  // Of the arguments of the call that is held.
   std::string space_;  // White space that is dropped if a marker follows.
   bool drops_space_;   // A marker came last.
 };

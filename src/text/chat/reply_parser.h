@@ -29,7 +29,8 @@ struct Reply {
 };
 
 // Splits generated text into reasoning, content and tool calls. The deltas add up to the same reply however the text is
-// cut, and never end inside a character. White space next to a marker is dropped. A malformed call is content.
+// cut, and never end inside a character. White space next to a marker is dropped. A call that is malformed or cut
+// short is content, unless it is streamed and has begun: then its arguments stay unfinished, and are not valid JSON.
 class ReplyParser {
  public:
   explicit ReplyParser(ReplyFormat format);

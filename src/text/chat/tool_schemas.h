@@ -3,6 +3,7 @@
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace myna::chat {
 
@@ -15,13 +16,23 @@ const Json& member(const Json& object, std::string_view key);
 const std::string& tool_name(const Json& tool);
 const Json& tool_parameters(const Json& tool);
 
-// What the "$ref" of `schema` points to in `root`, or null.
-const Json& referred_schema(const Json& schema, const Json& root);
+// The schemas that may apply to one value in a call's arguments, as far as they tell its type. It refers to them.
+class ValueSchemas {
+ public:
+  ValueSchemas() = default;  // Of any value.
+  explicit ValueSchemas(const Json& parameters) : root_(&parameters), schemas_{&parameters} {}
 
-// The schemas of "anyOf" or "oneOf", or the single one of "allOf"; or null.
-const Json& alternative_schemas(const Json& schema);
+  ValueSchemas property(const std::string& key) const;
+  ValueSchemas items() const;
 
-// Whether `schema` admits some value of the same JSON type as `value`. Integers and other numbers count as one type.
-bool admits_type_of(const Json& value, const Json& schema, const Json& root);
+  // `type` is JSON's name for it. Integers and other numbers count as one type.
+  bool admit(std::string_view type) const;
+
+ private:
+  std::vector<const Json*> parts() const;
+
+  const Json* root_ = nullptr;
+  std::vector<const Json*> schemas_;  // Any of them may be the one.
+};
 
 }  // namespace myna::chat
