@@ -107,7 +107,7 @@ void try_schema(const Json& source, std::string_view input) {
   if (!text) return;
   check(is_valid_utf8(*text) && Json::accept(*text), fmt::format("what a schema admits is JSON: {}", *text));
   schema::Budget budget;
-  const auto schemas = schema::read_schemas(source, budget);
+  const auto schemas = schema::read_schemas(source, budget, nullptr);
   check(has_long_number(*text) || schema::is_valid(Json::parse(*text), &schemas.front(), budget),
         fmt::format("what a schema admits is valid: {}", *text));
 }

@@ -1,11 +1,14 @@
 #include "llm/chat/chat.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/error.h"
 #include "formats/client_json.h"
 #include "llm/chat/prompt.h"
 #include "llm/chat/reply_grammar.h"
+#include "text/chat/conversation.h"
+#include "text/chat/tool_schemas.h"
 #include "text/grammar/grammar.h"
 #include "text/schema/json_schema.h"
 
@@ -21,6 +24,7 @@ ChatTemplate parse_template(std::string_view source, const Tokenizer& tokenizer)
 
 void check(const ChatRequest& request) {
   require(request.messages.is_array() && !request.messages.empty(), "expected an array of at least one message");
+  chat::require_shallow(request.messages);
   require(request.tools.is_array() || request.tools.is_null(), "expected an array of tools, found {}",
           request.tools.type_name());
   require(!request.tools.empty() || !demands_call(request.tool_choice),
@@ -28,10 +32,59 @@ void check(const ChatRequest& request) {
   require_in_range(request, kChatFields);
 }
 
-ChatOptions chat_options(const ChatRequest& request) {
-  return {.add_generation_prompt = request.add_generation_prompt.value_or(true),
-          .enable_thinking = request.thinking,
-          .variables = &request.variables};
+bool continues_last_message(const ChatRequest& request) {
+  const Json& last = request.messages.back();
+  const bool is_assistants = last.is_object() && last.value("role", Json()) == "assistant";
+  const bool has_calls = is_assistants && !last.value("tool_calls", Json()).empty();
+  if (request.continue_final_message == true) {
+    require(request.add_generation_prompt != true,
+            "add_generation_prompt and continue_final_message cannot both be true");
+    require(is_assistants && !has_calls,
+            "only a last message of the assistant's, without tool calls, can be continued");
+  }
+  // A template needs something to answer, so a lone message is not continued.
+  return is_assistants && !has_calls && request.messages.size() > 1 &&
+         request.continue_final_message.value_or(request.add_generation_prompt != true);
+}
+
+struct RenderedChat {
+  jinja::Rendering prompt;
+  ReplyFormat format;
+  std::string begun_answer;  // What the prompt holds of the answer.
+};
+
+// The prompt shows the request's tools, but the format has only the calls of `callable`.
+RenderedChat render(const ChatTemplate& chat_template, const ChatRequest& request, const Json& callable) {
+  const bool continues = continues_last_message(request);
+  // A message is continued from the template's own generation prompt, which may differ from how it ends a past turn.
+  const Json earlier = continues ? Json(request.messages.begin(), request.messages.end() - 1) : Json();
+  RenderedChat chat;
+  chat.prompt =
+      chat_template.render(continues ? earlier : request.messages, request.tools,
+                           {.add_generation_prompt = continues || request.add_generation_prompt.value_or(true),
+                            .enable_thinking = request.thinking,
+                            .variables = &request.variables});
+  chat.format = chat_template.reply_format(chat.prompt.text, callable);
+  if (continues) chat.begun_answer = chat_template.begin_reply(request.messages.back(), chat.prompt, chat.format);
+  return chat;
+}
+
+// Whatever the model writes, only the tools that the choice allows are read as called.
+void keep_allowed_tools(ReplyFormat& format, const ToolChoice& choice) {
+  if (!format.tools || (!choice.none && choice.allowed.empty())) return;
+  Json allowed = Json::array();
+  for (const Json& tool : *format.tools) {
+    if (choice.allows(chat::tool_name(tool))) allowed.push_back(tool);
+  }
+  format.tools = std::make_shared<const Json>(std::move(allowed));
+}
+
+std::vector<int> tokens_of_templates(const Tokenizer& tokenizer, const ChatTemplate& plain, const ChatTemplate& tools) {
+  std::vector<int> ids = tokenizer.encode(plain.specimen() + (plain.source() == tools.source() ? "" : tools.specimen()),
+                                          {.parse_special = true});
+  std::ranges::sort(ids);
+  ids.erase(std::ranges::unique(ids).begin(), ids.end());
+  return ids;
 }
 
 ReasoningOptions reasoning_options(const ChatRequest& request, const ReplyFormat& format, const Tokenizer& tokenizer) {
@@ -46,7 +99,7 @@ ReasoningOptions reasoning_options(const ChatRequest& request, const ReplyFormat
 
 bool has_markers(const ReplyFormat& format) {
   return format.calls || !format.reasoning_close.empty() || !format.content_open.empty() ||
-         !format.content_close.empty();
+         !format.content_close.empty() || !format.turn_close.empty();
 }
 
 }  // namespace
@@ -75,24 +128,32 @@ Chat::Chat(Tokenizer tokenizer, std::string_view jinja)
       plain_template_(parse_template(jinja.empty() ? tokenizer_.chat_template(false) : jinja, tokenizer_)),
       tool_template_(!jinja.empty() || tokenizer_.chat_template(true) == tokenizer_.chat_template(false)
                          ? plain_template_
-                         : parse_template(tokenizer_.chat_template(true), tokenizer_)) {}
+                         : parse_template(tokenizer_.chat_template(true), tokenizer_)),
+      template_tokens_(tokens_of_templates(tokenizer_, plain_template_, tool_template_)) {}
 
 std::string Chat::prompt_text(const ChatRequest& request) const {
   check(request);
-  return chat_template(!request.tools.empty()).render(request.messages, request.tools, chat_options(request)).text;
+  return render(chat_template(!request.tools.empty()), request, Json()).prompt.text;
 }
 
-ChatPrompt Chat::prepare(const ChatRequest& request, int context, const WarningSink&) const {
+ChatPrompt Chat::prepare(const ChatRequest& request, int context, const WarningSink& warn) const {
   check(request);
+  const ToolChoice& choice = request.tool_choice;
+  const ChatTemplate& chosen = chat_template(!request.tools.empty());
   const Json no_tools;
-  const Json& tools = request.tools.empty() || request.tool_choice.none ? no_tools : request.tools;
-  const ChatTemplate& chat_template = tools.is_null() ? plain_template_ : tool_template_;
-  const jinja::Rendering rendering = chat_template.render(request.messages, tools, chat_options(request));
+  RenderedChat chat =
+      render(chosen, request, choice.none && !chosen.abilities().can_call_tools ? no_tools : request.tools);
 
-  ChatPrompt prompt{.tokens = encode_prompt(tokenizer_, rendering.text, context, rendering.user_ranges),
-                    .options = request.generation,
-                    .format = chat_template.reply_format(rendering.text, tools)};
-  prompt.options.constraint = reply_grammar(prompt.format, request.tool_choice, answer_grammar(request, tokenizer_));
+  ChatPrompt prompt{
+      .tokens = encode_prompt(tokenizer_, chat.prompt.text, context, {chat.prompt.user_ranges, template_tokens_}),
+      .options = request.generation,
+      .format = std::move(chat.format)};
+  const std::string answer = answer_grammar(request, tokenizer_);
+  prompt.options.constraint = reply_grammar(prompt.format, choice, answer, warn);
+  if (!answer.empty() && !demands_call(choice)) prompt.options.constraint.written = std::move(chat.begun_answer);
+  keep_allowed_tools(prompt.format, choice);
+  prompt.format.streams_calls = request.stream_calls;
+  prompt.format.reasoning_format = request.reasoning_format;
   prompt.options.constraint.reasoning = reasoning_options(request, prompt.format, tokenizer_);
   prompt.options.spell_control_tokens = has_markers(prompt.format);
   return prompt;

@@ -96,6 +96,7 @@ class Chat {
  private:
   Tokenizer tokenizer_;
   ChatTemplate plain_template_, tool_template_;
+  std::vector<int> template_tokens_;  // All that the templates write, in ascending order.
 };
 
 // What has come of a reply. Tokens come as they are generated, so they may run ahead of the text.

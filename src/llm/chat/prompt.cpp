@@ -19,7 +19,7 @@ void require_room(std::size_t tokens, int context) {
 
 // `add_special` alone would not do, since some tokenizers also end a text with EOS.
 std::vector<int> encode_prompt(const Tokenizer& tokenizer, std::string_view text, int context,
-                               std::span<const ByteRange> literal) {
+                               const LiteralText& literal) {
   if (tokenizer.is_far_longer(text, context)) {
     throw PromptTooLong(
         fmt::format("the prompt has {} bytes, far more than fit in the maximum context length of {} tokens",

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,6 +25,6 @@ void require_room(std::size_t tokens, int context);
 // `literal`. BOS comes first, and only once, if the model wants it or the text is empty. A text that leaves no room in
 // `context` throws PromptTooLong, after work in proportion to the context rather than to the text.
 std::vector<int> encode_prompt(const Tokenizer& tokenizer, std::string_view text, int context,
-                               std::span<const ByteRange> literal = {});
+                               const LiteralText& literal = {});
 
 }  // namespace myna

@@ -47,19 +47,24 @@ std::string with_prefix(std::string_view prefix, std::string_view gbnf) {
 
 }  // namespace
 
-ConstraintOptions reply_grammar(const ReplyFormat& format, const ToolChoice& choice, std::string_view answer) {
+ConstraintOptions reply_grammar(const ReplyFormat& format, const ToolChoice& choice, std::string_view answer,
+                                const WarningSink& warn) {
   if (format.calls && (answer.empty() || demands_call(choice))) {
-    ToolGrammar calls = tool_grammar(format, choice);
-    return {.grammar = std::move(calls.gbnf), .triggers = std::move(calls.triggers)};
+    ToolGrammar calls = tool_grammar(format, choice, warn);
+    return {.grammar = std::move(calls.gbnf),
+            .triggers = std::move(calls.triggers),
+            .forbidden = std::move(calls.forbidden)};
   }
   if (answer.empty()) return {};
 
-  std::string root = fmt::format("root ::= {} answer-root {}", GbnfBuilder::literal(format.content_open),
-                                 GbnfBuilder::literal(format.content_close));
+  std::string root = fmt::format("root ::= {} answer-root {} {}", GbnfBuilder::literal(format.content_open),
+                                 GbnfBuilder::literal(format.content_close), turn_close_gbnf(format));
   std::string rules = with_prefix("answer-", answer);
-  if (format.calls) {
+  if (format.calls && !choice.none) {
+    ToolChoice call = choice;
+    call.required = true;
     root += " | calls-root";
-    rules += with_prefix("calls-", tool_grammar(format, {.required = true, .parallel = choice.parallel}).gbnf);
+    rules += with_prefix("calls-", tool_grammar(format, call, warn).gbnf);
   }
   return {.grammar = root + '\n' + rules};
 }

@@ -83,7 +83,8 @@ Capacity fit_to_devices(const Ops& ops, const LanguageModel& model, const Genera
 }
 
 bool is_constrained(const ConstraintOptions& options) {
-  return !options.grammar.empty() || !options.triggers.empty() || options.reasoning.budget;
+  return !options.grammar.empty() || !options.triggers.empty() || !options.forbidden.empty() ||
+         options.reasoning.budget;
 }
 
 }  // namespace

@@ -77,7 +77,7 @@ ChatPrompt prepare_chat(const LoadedLanguageModel& model, const ChatRequest& req
   if (model.spec.chat_template.empty() && model.model.tokenizer.chat_template(false).empty()) {
     warn("the model has no chat template, so ChatML is assumed; a plain completion may suit it better");
   }
-  return model.chat().prepare(request, model.context);
+  return model.chat().prepare(request, model.context, warn);
 }
 
 ChatPrompt prepare_completion(const LoadedLanguageModel& model, std::string_view text, const ChatRequest& request) {

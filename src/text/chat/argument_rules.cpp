@@ -12,10 +12,12 @@ namespace {
 Json outline(const Json& parameters) {
   Json properties = Json::object();
   if (member(parameters, "properties").is_object()) properties = parameters["properties"];
-  for (Json& property : properties) property = property.contains("type") ? Json{{"type", property["type"]}} : Json(true);
+  for (Json& property : properties)
+    property = property.contains("type") ? Json{{"type", property["type"]}} : Json(true);
   return {{"properties", std::move(properties)},
           {"required", parameters.value("required", Json::array())},
-          {"additionalProperties", member(parameters, "additionalProperties") != false || parameters.contains("patternProperties")}};
+          {"additionalProperties",
+           member(parameters, "additionalProperties") != false || parameters.contains("patternProperties")}};
 }
 
 }  // namespace

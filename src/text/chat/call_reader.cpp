@@ -58,7 +58,7 @@ bool CallReader::read_slot(char slot, std::string_view following) {
         return slot == CallSyntax::key_slot ? !is_among("<>{}\n", byte) : is_name_byte(byte) || byte == ':';
       },
       max_slot_bytes);
-  if (text.size() == max_slot_bytes) return false;
+  if (text.size() == max_slot_bytes || text.starts_with('/')) return false;  // A closing tag holds no key.
   if (slot == CallSyntax::key_slot) key_ = strip(text);
   if (slot == CallSyntax::id_slot) id_ = text;
   return !text.empty();
@@ -85,9 +85,12 @@ bool CallReader::is_next(std::string_view pattern) {
 
 ToolCall CallReader::call() const {
   // A name or an id that follows the arguments may have been cut.
-  if (tool_ == nullptr || out_.text().empty() || (in_.starved() && is_among(syntax_.close, CallSyntax::name_slot))) return {};
+  if (tool_ == nullptr || out_.text().empty() || (in_.starved() && is_among(syntax_.close, CallSyntax::name_slot)))
+    return {};
   const bool has_id = !in_.starved() || !is_among(syntax_.close, CallSyntax::id_slot);
-  return {.id = has_id ? id_ : "", .name = tool_name(*tool_), .arguments = out_.text().substr(0, out_.text().size() - (lacks_close_ ? 1 : 0))};
+  return {.id = has_id ? id_ : "",
+          .name = tool_name(*tool_),
+          .arguments = out_.text().substr(0, out_.text().size() - (lacks_close_ ? 1 : 0))};
 }
 
 bool CallReader::read_rest() {
@@ -165,7 +168,8 @@ bool CallReader::read_value(const CallSyntax::Field& field, const ValueSchemas& 
 }
 
 // Writes nothing unless all of the value is a literal of a fitting type.
-bool CallReader::read_other_than_string(const CallSyntax::Field& field, const ValueSchemas& schemas, bool may_be_string) {
+bool CallReader::read_other_than_string(const CallSyntax::Field& field, const ValueSchemas& schemas,
+                                        bool may_be_string) {
   const std::string_view type = type_beginning_with(in_.peek());
   if (type.empty() || (may_be_string && !schemas.admit(type))) return false;
   JsonOutput literal(in_);

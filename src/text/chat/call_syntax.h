@@ -24,8 +24,8 @@ struct CallSyntax {
   struct Fields {
     Field string, other;  // Where these are equal, only the tool's schema tells 7 from "7".
     std::string separator;
-    bool has_cdata = false;  // A string may be wrapped as in XML.
-    bool sorted = false;     // By key.
+    bool has_cdata = false;          // A string may be wrapped as in XML.
+    bool sorted = false;             // By key.
     bool has_python_values = false;  // Literals may be Python's, as in [{'on': True}].
     std::string item_key = {};  // If not empty, arrays and objects are fields too, and this is the key of each item.
 
@@ -35,14 +35,16 @@ struct CallSyntax {
     bool are_literals() const { return other.close.empty(); }
 
     // The quotation mark, if it is a marker. Strings then have no escapes.
-    std::string_view raw_quote() const { return are_literals() && string.close.size() > 1 ? string.close : std::string_view(); }
+    std::string_view raw_quote() const {
+      return are_literals() && string.close.size() > 1 ? string.close : std::string_view();
+    }
   };
 
   std::vector<std::string> openings;  // The template's own, then others that its models are known to write.
   std::string close, next, end;       // `next` is empty if a reply holds one call at most.
   std::optional<Fields> fields;       // Or else the arguments are a JSON object.
 
-  std::string lead_in;  // May come before an opening.
+  std::string lead_in;          // May come before an opening.
   bool follows_answer = false;  // The markers of an answer come before calls, even if it is empty.
 
   // A remark to the user before a call, in a message of its own:  remark_open TEXT remark_close.

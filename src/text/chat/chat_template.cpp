@@ -38,7 +38,8 @@ struct ChatTemplate::Analysis {
         dialect(chat::find_dialect(prompter)),
         format(chat::find_reply_format(prompter, dialect, source)),
         layout(chat::find_turn_layout(prompter, dialect, format)) {
-    if (format.calls && format.calls->fields) dialect.unescaped_quote = unescaped_quote(prompter, dialect, *format.calls->fields);
+    if (format.calls && format.calls->fields)
+      dialect.unescaped_quote = unescaped_quote(prompter, dialect, *format.calls->fields);
     if (format.calls && (!dialect.shows_tools || !dialect.shows_calls))
       dialect.call_example = chat::call_example(*format.calls);
   }

@@ -40,7 +40,8 @@ void add_users_text(jinja::Rendering& prompt, std::string_view text) {
 
 // Puts `markup` after the first `size` bytes of the prompt. Their own white space stays, unless `markup` brings some.
 void add_markup_at(jinja::Rendering& prompt, std::size_t size, std::string_view markup) {
-  if (strip_start(markup).size() == markup.size()) size = prompt.text.size() - strip_start(std::string_view(prompt.text).substr(size)).size();
+  if (strip_start(markup).size() == markup.size())
+    size = prompt.text.size() - strip_start(std::string_view(prompt.text).substr(size)).size();
   prompt.text.resize(size);
   prompt.text += markup;
   for (ByteRange& range : prompt.user_ranges) range.end = std::min(range.end, size);

@@ -192,7 +192,8 @@ Json with_known_roles(const Json& messages, const Dialect& dialect) {
 void add_escapes(Json& arguments, char quote) {
   for (Json& value : arguments) {
     if (!value.is_string()) continue;
-    value = replace_all(replace_all(value.get_ref<const std::string&>(), "\\", "\\\\"), {&quote, 1}, std::string{'\\', quote});
+    value = replace_all(replace_all(value.get_ref<const std::string&>(), "\\", "\\\\"), {&quote, 1},
+                        std::string{'\\', quote});
   }
 }
 

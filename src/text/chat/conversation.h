@@ -14,9 +14,9 @@ struct Dialect {
   bool has_system_role = true;
   std::string reasoning_field = "reasoning_content";
 
-  bool needs_tool_list = false;     // Even an empty one.
+  bool needs_tool_list = false;       // Even an empty one.
   bool needs_functions_text = false;  // The tools as JSON text in `functions`, and the date in `datetime`.
-  bool needs_descriptions = false;  // Of every tool and parameter.
+  bool needs_descriptions = false;    // Of every tool and parameter.
   bool shows_tools = true, shows_calls = true, shows_results = true;
 
   bool arguments_as_string = false;

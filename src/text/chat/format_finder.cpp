@@ -173,8 +173,10 @@ class FormatFinder {
   void find_turn_close() {
     const auto closes = find_markers(after(answer_end_, format_.content_close));
     if (closes.empty()) return;
-    const bool closes_tag = closes.size() > 1 && !format_.content_close.empty() && are_partners(format_.content_close, closes[0]);
-    if (closes_tag || (format_.calls && format_.calls->openings[0].starts_with(closes[0]))) format_.turn_close = closes[0];
+    const bool closes_tag =
+        closes.size() > 1 && !format_.content_close.empty() && are_partners(format_.content_close, closes[0]);
+    if (closes_tag || (format_.calls && format_.calls->openings[0].starts_with(closes[0])))
+      format_.turn_close = closes[0];
   }
 
   // The pattern of a reply with `count` calls, without the end of the turn.
@@ -243,7 +245,8 @@ class FormatFinder {
     read_field(strings, probe::value, fields.string);
     fields.has_cdata = contains(source_, "<![CDATA[");
     fields.other.open = replace_all(fields.other.open, "number", slot(CallSyntax::type_slot));
-    if (strip(before(fields.string.close, slot(CallSyntax::key_slot))).empty() || contains(fields.separator, first)) return {};
+    if (strip(before(fields.string.close, slot(CallSyntax::key_slot))).empty() || contains(fields.separator, first))
+      return {};
     find_value_notation(fields);
     return fields;
   }
@@ -258,7 +261,8 @@ class FormatFinder {
     if (fields.are_literals() || fields.string != fields.other) return;
     const std::string words = replace_all(before(after(list, probe::key), probe::value), "<", " ");
     for (const Text atom : split_atoms(words)) {
-      if (contains(list, string_field(fields, probe::key, string_field(fields, atom, probe::value)))) fields.item_key = atom;
+      if (contains(list, string_field(fields, probe::key, string_field(fields, atom, probe::value))))
+        fields.item_key = atom;
     }
   }
 
@@ -294,7 +298,8 @@ TurnLayout find_turn_layout(const Prompter& prompter, const Dialect& dialect, co
   const std::string reasoned = render_turn(prompter, dialect, reply);
 
   TurnLayout layout{format.content_open, format.reasoning_open, format.reasoning_close + format.content_open};
-  if (const Text turn = after_header(plain, header); contains(turn, probe::answer)) layout.before_answer = before(turn, probe::answer);
+  if (const Text turn = after_header(plain, header); contains(turn, probe::answer))
+    layout.before_answer = before(turn, probe::answer);
   if (const Text turn = after_header(reasoned, header); contains(after(turn, probe::reasoning), probe::answer)) {
     layout.before_reasoning = before(turn, probe::reasoning);
     layout.after_reasoning = before(after(turn, probe::reasoning), probe::answer);
@@ -303,8 +308,8 @@ TurnLayout find_turn_layout(const Prompter& prompter, const Dialect& dialect, co
 }
 
 std::string call_example(const CallSyntax& syntax) {
-  const std::string arguments = syntax.fields ? string_field(*syntax.fields, "argument_name", "value")
-                                              : R"({"argument_name": "value"})";
+  const std::string arguments =
+      syntax.fields ? string_field(*syntax.fields, "argument_name", "value") : R"({"argument_name": "value"})";
   std::string text = syntax.openings[0] + arguments + syntax.close + syntax.end;
   text = replace_all(text, slot(CallSyntax::name_slot), "tool_name");
   text = replace_all(text, slot(CallSyntax::id_slot), "call00001");

@@ -186,18 +186,22 @@ std::string probe::render(const Prompter& prompter, const Dialect& dialect, cons
 
 std::string specimen(const Prompter& prompter, const Dialect& dialect) {
   const auto asking = [](std::vector<Json> messages) {
-    messages.insert(messages.begin(), {probe::message("system", probe::answer), probe::message("user", probe::question)});
+    messages.insert(messages.begin(),
+                    {probe::message("system", probe::answer), probe::message("user", probe::question)});
     return Json(messages);
   };
-  Json answer = probe::message("assistant", probe::answer), calls = probe::calls(2, {{probe::key, probe::value}, {probe::other_key, 1}});
+  Json answer = probe::message("assistant", probe::answer),
+       calls = probe::calls(2, {{probe::key, probe::value}, {probe::other_key, 1}});
   answer["reasoning_content"] = calls["reasoning_content"] = probe::reasoning;
   const Json result = {{"role", "tool"}, {"tool_call_id", probe::id}, {"content", probe::answer}};
   std::string text;
   for (const Json& messages : {asking({}), asking({answer}), asking({calls}), asking({calls, result})}) {
     for (const Json& tools : {Json(), probe::tools()}) {
       try {
-        jinja::Rendering rendering = prompter.render(messages, tools, {.enable_thinking = !tools.is_null()}, dialect, probe_limits);
-        for (const auto [begin, end] : rendering.user_ranges) rendering.text.replace(begin, end - begin, end - begin, ' ');
+        jinja::Rendering rendering =
+            prompter.render(messages, tools, {.enable_thinking = !tools.is_null()}, dialect, probe_limits);
+        for (const auto [begin, end] : rendering.user_ranges)
+          rendering.text.replace(begin, end - begin, end - begin, ' ');
         text += rendering.text + ' ';
       } catch (const Error&) {
         continue;  // The template has no place for this conversation, and so no tokens for it.

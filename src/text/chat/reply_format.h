@@ -32,7 +32,8 @@ struct ReplyFormat {
 
   // What the model writes around its answer, after any reasoning. Mostly empty. A grammar for the answer goes between.
   std::string content_open, content_close;
-  bool starts_in_answer = false;  // The prompt has passed the reasoning and `content_open`, whose markers are then empty.
+  bool starts_in_answer =
+      false;  // The prompt has passed the reasoning and `content_open`, whose markers are then empty.
 
   std::string turn_close;  // A marker that the model writes last, before the token that ends its reply. Mostly empty.
 

@@ -11,7 +11,8 @@ namespace {
 
 using chat::Cursor;
 
-// Held text is read again from its start, but only once it has grown by this fraction, so a long call takes linear time.
+// Held text is read again from its start, but only once it has grown by this fraction, so a long call takes linear
+// time.
 constexpr std::size_t retry_divisor = 256;
 
 constexpr int call_id_letters = 9;  // Some templates refuse any other length.
@@ -20,7 +21,9 @@ constexpr int call_id_letters = 9;  // Some templates refuse any other length.
 
 class ReplyParser::State {
  public:
-  explicit State(ReplyFormat format) : format_(std::move(format)), drops_space_(!format_.continues && (format_.starts_in_reasoning || format_.starts_in_answer)) {
+  explicit State(ReplyFormat format)
+      : format_(std::move(format)),
+        drops_space_(!format_.continues && (format_.starts_in_reasoning || format_.starts_in_answer)) {
     if (format_.continues) phase_ = format_.starts_in_reasoning ? Phase::reasoning : Phase::content;
   }
 
@@ -129,7 +132,9 @@ class ReplyParser::State {
 
   // `bytes` are all that the step has read.
   void keep_reasoning_in_content(const Step& step, std::string_view bytes, Reply& delta) {
-    if (format_.reasoning_format != ReasoningFormat::none && format_.reasoning_format != ReasoningFormat::deepseek_legacy) return;
+    if (format_.reasoning_format != ReasoningFormat::none &&
+        format_.reasoning_format != ReasoningFormat::deepseek_legacy)
+      return;
     if (phase_ == Phase::start && step.next == Phase::reasoning) {
       delta.content += format_.reasoning_open;  // Also if the prompt has written it.
     } else if (phase_ == Phase::reasoning || (phase_ == Phase::before_content && drops_space_ && !step.text.empty())) {
@@ -150,8 +155,9 @@ class ReplyParser::State {
       out.append(std::exchange(space_, "")).append(step.text);
       drops_space_ = false;
     } else if (!drops_space_) {
-      (phase_ == Phase::content && !format_.calls && format_.content_close.empty() && format_.turn_close.empty() ? delta.content : space_) +=
-          step.text;
+      (phase_ == Phase::content && !format_.calls && format_.content_close.empty() && format_.turn_close.empty()
+           ? delta.content
+           : space_) += step.text;
     }
   }
 
@@ -160,8 +166,8 @@ class ReplyParser::State {
   std::string unfinished_character_, held_;
   std::size_t retry_size_ = 0;
   std::size_t streamed_bytes_ = 0;  // Of the arguments of the call that is held.
-  std::string space_;  // White space that is dropped if a marker follows.
-  bool drops_space_;   // A marker came last.
+  std::string space_;               // White space that is dropped if a marker follows.
+  bool drops_space_;                // A marker came last.
 };
 
 Reply& Reply::operator+=(const Reply& delta) {

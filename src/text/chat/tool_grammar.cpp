@@ -42,7 +42,8 @@ std::string trigger(const ReplyFormat& format, std::string_view opening, const s
 void require_known(const Json& tools, const ToolChoice& choice) {
   std::set<std::string_view> names;
   for (const Json& tool : tools) names.insert(tool_name(tool));
-  require(choice.name.empty() || names.contains(choice.name), "the chosen tool '{:.80}' is not among the tools", choice.name);
+  require(choice.name.empty() || names.contains(choice.name), "the chosen tool '{:.80}' is not among the tools",
+          choice.name);
   for (const std::string& name : choice.allowed) {
     require(names.contains(name), "the allowed tool '{:.80}' is not among the tools", name);
   }
@@ -53,7 +54,8 @@ void warn_briefly(const std::vector<std::string>& lines, const WarningSink& warn
   constexpr std::size_t max_lines = 5;
   if (!warn) return;
   for (std::size_t i = 0; i < std::min(lines.size(), max_lines); ++i) warn(lines[i]);
-  if (lines.size() > max_lines) warn(fmt::format("{} more parts of the tools' schemas are not enforced", lines.size() - max_lines));
+  if (lines.size() > max_lines)
+    warn(fmt::format("{} more parts of the tools' schemas are not enforced", lines.size() - max_lines));
 }
 
 }  // namespace

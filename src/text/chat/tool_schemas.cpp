@@ -80,7 +80,8 @@ ValueSchemas ValueSchemas::items() const {
   for (const Json* part : parts()) {
     for (const Json* given : {&member(*part, "prefixItems"), &member(*part, "items")}) {
       if (given->is_object()) result.schemas_.push_back(given);
-      if (given->is_array()) std::ranges::transform(*given, std::back_inserter(result.schemas_), [](const Json& each) { return &each; });
+      if (given->is_array())
+        std::ranges::transform(*given, std::back_inserter(result.schemas_), [](const Json& each) { return &each; });
     }
   }
   return result;
@@ -88,7 +89,8 @@ ValueSchemas ValueSchemas::items() const {
 
 bool ValueSchemas::admit(std::string_view type) const {
   int visits_left = max_visits;
-  return schemas_.empty() || std::ranges::any_of(schemas_, [&](const Json* schema) { return admits(type, *schema, *root_, visits_left); });
+  return schemas_.empty() ||
+         std::ranges::any_of(schemas_, [&](const Json* schema) { return admits(type, *schema, *root_, visits_left); });
 }
 
 }  // namespace myna::chat

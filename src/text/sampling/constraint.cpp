@@ -21,6 +21,7 @@ enum class Phase : std::uint8_t {
   reasoning,  // Free, up to the close marker.
   free,       // Free, up to a trigger if there are any.
   grammar,
+  forbidden,
 };
 
 // Where an output stands. Cheap to copy, so a token is tried on a copy.
@@ -31,10 +32,17 @@ struct Position {
   std::optional<std::size_t> opened;  // Bytes of the open marker, while the output may still begin with it.
   int line_breaks_left = 0;           // That may be passed over here.
 
-  bool is_rejected() const { return phase == Phase::grammar && grammar.rejected() && !opened; }
+  bool is_rejected() const {
+    return phase == Phase::forbidden || (phase == Phase::grammar && grammar.rejected() && !opened);
+  }
 };
 
 std::span<const std::string> unless_empty(const std::string& text) { return {&text, text.empty() ? 0U : 1U}; }
+
+std::vector<std::string> joined(std::vector<std::string> first, const std::vector<std::string>& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
 
 }  // namespace
 
@@ -48,8 +56,9 @@ class OutputConstraint::Tracker {
       : vocabulary_(vocabulary),
         reasoning_(options.reasoning),
         triggers_(options.triggers),
+        has_forbidden_(!options.forbidden.empty()),
         close_finder_(unless_empty(reasoning_.close), "reasoning markers"),
-        trigger_finder_(triggers_, "grammar triggers") {
+        trigger_finder_(joined(triggers_, options.forbidden), "grammar triggers") {
     if (!options.grammar.empty()) {
       grammar_.emplace(options.grammar, "root", vocabulary.pieces());
       matcher_.emplace(*grammar_, vocabulary.trie());
@@ -63,6 +72,9 @@ class OutputConstraint::Tracker {
       position_.opened = 0;
       position_.line_breaks_left = kMaxLineBreaks;
     }
+    for (const char byte : options.written) read(position_, byte, false);
+    require(!position_.is_rejected(), "the text to continue, {}, does not fit the schema or grammar",
+            excerpt(options.written));
   }
 
   std::span<const std::uint32_t> mask() {
@@ -71,7 +83,7 @@ class OutputConstraint::Tracker {
       set_in_mask(mask_, *token);
       return mask_;
     }
-    if (!matcher_) return {};
+    if (!matcher_ && !has_forbidden_) return {};
     return position_.phase == Phase::grammar ? grammar_mask() : free_mask();
   }
 
@@ -173,10 +185,12 @@ class OutputConstraint::Tracker {
       if (close_finder_.found(at.marker) >= 0) at = start_of_answer();
     } else if (at.phase == Phase::free) {
       at.marker = trigger_finder_.next(at.marker, byte);
-      if (const int trigger = trigger_finder_.found(at.marker); trigger >= 0) {
+      if (const int trigger = trigger_finder_.found(at.marker); trigger >= std::ssize(triggers_)) {
+        at = {.phase = Phase::forbidden};
+      } else if (trigger >= 0) {
         at = {.phase = Phase::grammar, .grammar = matcher_->advance(matcher_->start(), triggers_[trigger])};
       }
-    } else {
+    } else if (at.phase == Phase::grammar) {
       at.grammar = is_control ? matcher_->advance_by_literals(at.grammar, {&byte, 1})
                               : matcher_->advance(at.grammar, {&byte, 1});
       if (is_passed_over && !at.opened) at.grammar = matcher_->either(at.grammar, matcher_->start());
@@ -247,7 +261,8 @@ class OutputConstraint::Tracker {
   const ConstraintVocabulary& vocabulary_;
   ReasoningOptions reasoning_;
   std::vector<std::string> triggers_;
-  StringFinder close_finder_, trigger_finder_;
+  bool has_forbidden_;
+  StringFinder close_finder_, trigger_finder_;  // The latter has the forbidden strings after the triggers.
   std::optional<Grammar> grammar_;
   std::optional<GrammarMatcher> matcher_;
 

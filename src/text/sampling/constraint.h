@@ -45,6 +45,9 @@ struct ConstraintOptions {
   std::vector<std::string> triggers;
 
   ReasoningOptions reasoning;
+
+  std::vector<std::string> forbidden;  // Free text outside the reasoning never holds one of these.
+  std::string written;                 // The start of the output, which the prompt already holds.
 };
 
 // Follows one generation, and says which tokens may come next.

@@ -2,14 +2,13 @@
 
 #include <algorithm>
 #include <queue>
-#include <utility>
 
 #include "core/error.h"
 
 namespace myna {
 
 StringFinder::StringFinder(std::span<const std::string> strings, std::string_view what) : nodes_(1) {
-  constexpr std::size_t kMaxBytes = 16 << 10;
+  constexpr std::size_t kMaxBytes = 1 << 20;
   std::size_t bytes = 0;
   for (int index = 0; index < std::ssize(strings); ++index) {
     require(!strings[index].empty(), "one of the {} is empty", what);
@@ -17,31 +16,45 @@ StringFinder::StringFinder(std::span<const std::string> strings, std::string_vie
     require(bytes <= kMaxBytes, "the {} have more than the limit of {} bytes", what, kMaxBytes);
     State state = 0;
     for (const char byte : strings[index]) {
-      if (next(state, byte) == 0) {
-        nodes_[state].next[static_cast<unsigned char>(byte)] = static_cast<State>(nodes_.size());
-        nodes_.push_back({.depth = nodes_[state].depth + 1});
-      }
-      state = next(state, byte);
+      const State known = child(state, byte);
+      state = known != 0 ? known : add_child(state, byte);
     }
     if (found(state) < 0) nodes_[state].found = index;
   }
 
-  // Where the tree has no edge, a node behaves as its longest proper end does, which is nearer the root and so done.
-  std::queue<std::pair<State, State>> pending;
-  pending.emplace(0, 0);
-  for (; !pending.empty(); pending.pop()) {
-    const auto [state, shorter] = pending.front();
-    Node& node = nodes_[state];
-    if (node.found < 0) node.found = found(shorter);
-    for (std::size_t byte = 0; byte < node.next.size(); ++byte) {
-      const State fallback = state == 0 ? 0 : nodes_[shorter].next[byte];
-      if (node.next[byte] == 0) {
-        node.next[byte] = fallback;
-      } else {
-        pending.emplace(node.next[byte], fallback);
-      }
+  // A node's longest proper end is nearer the root, so it is done first.
+  std::queue<State> pending;
+  for (pending.push(0); !pending.empty(); pending.pop()) {
+    const State parent = pending.front();
+    for (State state = nodes_[parent].first_child; state != 0; state = nodes_[state].sibling) {
+      Node& node = nodes_[state];
+      if (parent != 0) node.shorter = next(nodes_[parent].shorter, node.byte);
+      if (node.found < 0) node.found = found(node.shorter);
+      pending.push(state);
     }
   }
+}
+
+StringFinder::State StringFinder::child(State parent, char byte) const {
+  if (parent == 0) return starts_[static_cast<unsigned char>(byte)];
+  State state = nodes_[parent].first_child;
+  while (state != 0 && nodes_[state].byte != byte) state = nodes_[state].sibling;
+  return state;
+}
+
+StringFinder::State StringFinder::add_child(State parent, char byte) {
+  const auto state = static_cast<State>(nodes_.size());
+  nodes_.push_back({.sibling = nodes_[parent].first_child, .depth = nodes_[parent].depth + 1, .byte = byte});
+  nodes_[parent].first_child = state;
+  if (parent == 0) starts_[static_cast<unsigned char>(byte)] = state;
+  return state;
+}
+
+StringFinder::State StringFinder::next(State state, char byte) const {
+  for (; state != 0; state = nodes_[state].shorter) {
+    if (const State longer = child(state, byte); longer != 0) return longer;
+  }
+  return child(0, byte);
 }
 
 bool StringFinder::finds_in(std::string_view bytes, State state) const {

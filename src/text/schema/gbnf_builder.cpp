@@ -8,7 +8,7 @@ namespace myna {
 
 namespace {
 
-constexpr std::size_t kMaxBytes = 1'000'000;       // Grammar takes 1 MiB.
+constexpr std::size_t kMaxBytes = 1'000'000;      // Grammar takes 1 MiB.
 constexpr std::size_t kMaxRepetitions = 600'000;  // Each is three of the 2 million parts that Grammar takes.
 
 }  // namespace

@@ -95,7 +95,8 @@ class Compiler {
       options.push_back(rule);
     };
     if (types & kNull) add(kNull, notation.literal(nullptr));
-    if (types & kBoolean) add(kBoolean, notation.either("boolean", std::array{notation.literal(true), notation.literal(false)}));
+    if (types & kBoolean)
+      add(kBoolean, notation.either("boolean", std::array{notation.literal(true), notation.literal(false)}));
     if (types & kNumber) add(kNumber, number(parts, notation, (types & kFraction) != 0));
     if (types & kString) {
       const Strings strings = allowed_strings(parts);
@@ -117,7 +118,9 @@ class Compiler {
       for (std::size_t other = 0; choice->is_exclusive && other < choice->options.size(); ++other) {
         if (other == taken || rules_out(parts, types, *choice->options[other], budget_)) continue;
         omit(*choice->owner, "oneOf",
-                fmt::format("options {} and {} may overlap, which cannot be enforced; use anyOf", std::min(taken, other), std::max(taken, other)), leniency_);
+             fmt::format("options {} and {} may overlap, which cannot be enforced; use anyOf", std::min(taken, other),
+                         std::max(taken, other)),
+             leniency_);
         break;
       }
     }
@@ -167,7 +170,8 @@ class Compiler {
     }
     std::vector<Rule> leading;
     leading.reserve(leading_count);
-    for (std::size_t index = 0; index < leading_count; ++index) leading.push_back(notation.item(values_of(item(index))));
+    for (std::size_t index = 0; index < leading_count; ++index)
+      leading.push_back(notation.item(values_of(item(index))));
     const bool has_others = std::cmp_greater(count.max, leading_count);
     return notation.array(leading, has_others ? notation.item(values_of(item(leading_count))) : Rule(), count);
   }
@@ -244,7 +248,9 @@ class Compiler {
       }
     }
     // As with listed properties, patterns are taken to name all that is wanted, unless more is asked for.
-    const bool has_patterns = std::ranges::any_of(parts, [](auto* part) { return !part->pattern_properties.empty(); }) && std::ranges::none_of(parts, &Schema::is_open);
+    const bool has_patterns =
+        std::ranges::any_of(parts, [](auto* part) { return !part->pattern_properties.empty(); }) &&
+        std::ranges::none_of(parts, &Schema::is_open);
     std::vector<Rule> options;
     for (const KeyGroup& group : groups) {
       if (has_patterns && flatten(group.schemas, budget_).empty()) continue;

@@ -38,7 +38,8 @@ Rule Notation::either(std::string_view name, std::span<const Rule> options) {
 
 // A maximum past GBNF's limit is met by stopping there.
 std::string Notation::repeated(const std::string& item, int min, int max) {
-  return builder_.add_repetition(item, min, max == Count::kAny ? gbnf::kUnbounded : std::min(max, gbnf::kMaxRepetitions));
+  return builder_.add_repetition(item, min,
+                                 max == Count::kAny ? gbnf::kUnbounded : std::min(max, gbnf::kMaxRepetitions));
 }
 
 Notation::Punctuation Notation::punctuation(Type container) {
@@ -91,7 +92,8 @@ Rule Notation::string(const Language* texts, Count length) {
 }
 
 Language Notation::with_length(const Language& texts, Count length) {
-  return within_lengths(texts, length.min, length.max == Count::kAny ? std::nullopt : std::optional(length.max), budget_);
+  return within_lengths(texts, length.min, length.max == Count::kAny ? std::nullopt : std::optional(length.max),
+                        budget_);
 }
 
 // One character of a string or a number.

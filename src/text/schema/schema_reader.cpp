@@ -81,9 +81,14 @@ struct IntegerFormat {
 };
 
 const IntegerFormat* find_integer_format(const Json& name) {
-  static constexpr auto kFormats = std::to_array<IntegerFormat>({{"int8", "-128", "127"}, {"int16", "-32768", "32767"},
-      {"int32", "-2147483648", "2147483647"}, {"uint8", "0", "255"}, {"uint16", "0", "65535"}, {"uint32", "0", "4294967295"},
-      {"uint64", "0", nullptr}, {"uint", "0", nullptr}});
+  static constexpr auto kFormats = std::to_array<IntegerFormat>({{"int8", "-128", "127"},
+                                                                 {"int16", "-32768", "32767"},
+                                                                 {"int32", "-2147483648", "2147483647"},
+                                                                 {"uint8", "0", "255"},
+                                                                 {"uint16", "0", "65535"},
+                                                                 {"uint32", "0", "4294967295"},
+                                                                 {"uint64", "0", nullptr},
+                                                                 {"uint", "0", nullptr}});
   const auto* found = std::ranges::find_if(kFormats, [&](const IntegerFormat& format) { return name == format.name; });
   return found != kFormats.end() ? found : nullptr;
 }
@@ -143,7 +148,8 @@ class Reader {
       if (!source.get<bool>()) schema.types = 0;
       return;
     }
-    if (!source.is_object()) return loosen(schema, "type", fmt::format("expected a schema, found {}", source.type_name()));
+    if (!source.is_object())
+      return loosen(schema, "type", fmt::format("expected a schema, found {}", source.type_name()));
     bool lost_patterns = false;
     for (auto entry = source.begin(); entry != source.end(); ++entry) {
       const Keyword keyword{entry.key(), *entry, source, schema.place + "/" + entry.key()};
@@ -319,8 +325,7 @@ class Reader {
       }
     } else if (name == "patternProperties") {
       for (const auto& [key, source] : as_object(value)) {
-        schema.pattern_properties.emplace_back(read_pattern(key),
-                                               schema_at(source, fmt::format("{}/{}", place, key)));
+        schema.pattern_properties.emplace_back(read_pattern(key), schema_at(source, fmt::format("{}/{}", place, key)));
       }
     } else if (name == "additionalProperties") {
       schema.additional_properties = schema_at(value, place);
@@ -356,7 +361,7 @@ class Reader {
     }
     if (result > kMaxHeight) {
       loosen(schema, "$ref",
-              fmt::format("it leads to itself, or through more than {} schemas for one value", kMaxHeight));
+             fmt::format("it leads to itself, or through more than {} schemas for one value", kMaxHeight));
       schema.is_open = true;
       schema.all_of.clear();
       schema.choices.clear();

@@ -70,8 +70,8 @@ const AddedToken* AddedTokenSplitter::longest_at_start(std::string_view text, co
 }
 
 std::vector<Fragment> AddedTokenSplitter::split(std::string_view text, bool finds_controls,
-                                                std::span<const ByteRange> literal) const {
-  LiteralCursor cursor(literal);
+                                                const LiteralText& literal) const {
+  LiteralCursor cursor(literal.ranges);
   std::vector<Fragment> fragments;
   std::size_t done = 0;
   bool strips_start = false;
@@ -86,7 +86,8 @@ std::vector<Fragment> AddedTokenSplitter::split(std::string_view text, bool find
     const AddedToken* token = longest_at_start(text.substr(at), [&](const AddedToken& candidate) {
       if (candidate.is_normalized) return false;
       if (candidate.is_control) return finds_controls && candidate.spelling.size() <= free_bytes;
-      return candidate.spelling.size() <= free_bytes || trim(candidate.spelling).empty();
+      return candidate.spelling.size() <= free_bytes || !std::ranges::binary_search(literal.markers, candidate.id) ||
+             trim(candidate.spelling).empty();
     });
     if (token == nullptr) continue;
     if (token->is_single_word && !stands_alone(text, at, at + token->spelling.size())) {

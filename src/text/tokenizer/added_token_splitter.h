@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "text/byte_range.h"
 #include "text/tokenizer/spec.h"
+#include "text/tokenizer/tokenizer.h"
 
 namespace myna {
 
@@ -21,9 +21,9 @@ class AddedTokenSplitter {
  public:
   explicit AddedTokenSplitter(std::vector<AddedToken> tokens);
 
-  // Within `literal` it finds only tokens of white space, which some vocabularies have no other way to write. It passes
-  // over the tokens that are looked for after normalisation.
-  std::vector<Fragment> split(std::string_view text, bool finds_controls, std::span<const ByteRange> literal) const;
+  // Within `literal` it finds no control tokens, and no markers but those of white space, which some vocabularies have
+  // no other way to write. It passes over the tokens that are looked for after normalisation.
+  std::vector<Fragment> split(std::string_view text, bool finds_controls, const LiteralText& literal) const;
 
   bool empty() const { return tokens_.empty(); }
   int id_of(std::string_view spelling) const;

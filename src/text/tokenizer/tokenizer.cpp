@@ -75,7 +75,7 @@ struct Tokenizer::State {
   // `plain` is a stretch that starts at `offset` in its text, and holds no token that is found before normalisation.
   // `is_literal` is the text's byte mask, or empty if nothing is literal.
   void append_plain(std::string_view plain, std::size_t offset, const std::vector<bool>& is_literal,
-                    std::vector<int>& ids) const {
+                    std::span<const int> markers, std::vector<int>& ids) const {
     // Normalisation moves offsets, so literal and other runs are normalised apart.
     std::string normal;
     std::vector<ByteRange> literal;
@@ -86,7 +86,7 @@ struct Tokenizer::State {
       normal += normalized(spec, plain.substr(begin, end - begin), normal.empty());
       if (!is_literal.empty() && is_literal[offset + begin]) literal.push_back({start, normal.size()});
     }
-    for (const auto [words, token] : normalized_splitter.split(normal, /*finds_controls=*/false, literal)) {
+    for (const auto [words, token] : normalized_splitter.split(normal, /*finds_controls=*/false, {literal, markers})) {
       const bool is_first = offset == 0 && words.data() == normal.data();
       std::string spaced = lacks_leading_space(spec.leading_space, words, is_first) ? " " : "";
       word_encoder.append(pre_tokenizer.split(spaced.append(words)), ids);
@@ -113,14 +113,13 @@ Tokenizer::Tokenizer(TokenizerSpec spec) {
 Tokenizer Tokenizer::from_gguf(const ModelFile& file) { return Tokenizer(spec_from_gguf(file)); }
 Tokenizer Tokenizer::from_folder(const std::filesystem::path& folder) { return Tokenizer(spec_from_folder(folder)); }
 
-std::vector<int> Tokenizer::encode(std::string_view text, EncodeOptions options,
-                                   std::span<const ByteRange> literal) const {
+std::vector<int> Tokenizer::encode(std::string_view text, EncodeOptions options, const LiteralText& literal) const {
   check_text_size(text);
-  const bool needs_mask = !literal.empty() && !state_->normalized_splitter.empty();
-  const std::vector<bool> is_literal = needs_mask ? byte_mask(text.size(), literal) : std::vector<bool>();
+  const bool needs_mask = !literal.ranges.empty() && !state_->normalized_splitter.empty();
+  const std::vector<bool> is_literal = needs_mask ? byte_mask(text.size(), literal.ranges) : std::vector<bool>();
   std::vector<int> ids;
   for (const auto [plain, token] : state_->splitter.split(text, options.parse_special, literal)) {
-    if (!plain.empty()) state_->append_plain(plain, plain.data() - text.data(), is_literal, ids);
+    if (!plain.empty()) state_->append_plain(plain, plain.data() - text.data(), is_literal, literal.markers, ids);
     if (token != kNoToken) ids.push_back(token);
   }
   return options.add_special ? fill(state_->spec.single_layout, ids, {}).ids : ids;

@@ -21,6 +21,13 @@ struct EncodeOptions {
   bool parse_special = false;  // Read the spellings of control tokens as those tokens.
 };
 
+// The parts of a prompt that users wrote. They must not forge its structure, but keep the words that were added to the
+// vocabulary.
+struct LiteralText {
+  std::span<const ByteRange> ranges;
+  std::span<const int> markers;  // The added tokens that give a prompt its structure, in ascending order.
+};
+
 struct DecodeOptions {
   bool special = false;  // Spell control tokens out instead of dropping them.
 };
@@ -40,10 +47,9 @@ class Tokenizer {
   // config.json and chat_template.jinja that exist.
   static Tokenizer from_folder(const std::filesystem::path& folder);
 
-  // Takes O(n log n) time. Bad UTF-8 is read as U+FFFD. No control or added token is recognised that overlaps a range
+  // Takes O(n log n) time. Bad UTF-8 is read as U+FFFD. No control token or marker is recognised that overlaps a range
   // of `literal`, except one of mere white space; in all else the text is tokenized as one whole.
-  std::vector<int> encode(std::string_view text, EncodeOptions options = {},
-                          std::span<const ByteRange> literal = {}) const;
+  std::vector<int> encode(std::string_view text, EncodeOptions options = {}, const LiteralText& literal = {}) const;
 
   // Whether `text` has well over `tokens` tokens. It tokenizes only enough of the text to tell, so call it before
   // `encode` on a text that may be huge. After a false answer, `encode` costs no more than a few times `tokens`.

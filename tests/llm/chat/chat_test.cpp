@@ -134,6 +134,72 @@ TEST(Chat, EnforcesEachChoiceOfTools) {
   EXPECT_FALSE(allows(either, "</think>" + kBadCall));
 }
 
+TEST(Chat, ShowsTheToolsButAllowsNoCallIfNoneIsChosen) {
+  const Json tools = Json::parse(kWeatherTools);
+  const ChatPrompt none = prepare({.tools = tools, .tool_choice = {.none = true}});
+  EXPECT_EQ(none.tokens, prepare({.tools = tools}).tokens);
+  EXPECT_TRUE(allows(none, "<call> is how.</think>Sunny."));
+  EXPECT_FALSE(allows(none, "</think>" + kCall));
+  ReplyParser parser(none.format);
+  Reply reply = parser.push("</think>" + kCall);
+  EXPECT_TRUE((reply += parser.finish()).tool_calls.empty());
+
+  const ChatPrompt answer = prepare({.tools = tools, .tool_choice = {.none = true}, .schema = {{"type", "integer"}}});
+  EXPECT_TRUE(allows(answer, "</think>42"));
+  EXPECT_FALSE(allows(answer, "</think>" + kCall));
+}
+
+Json ending_with(Json message) {
+  message["role"] = "assistant";
+  return {{{"role", "user"}, {"content", "Hello"}}, message};
+}
+
+TEST(Chat, ContinuesALastMessageOfTheAssistants) {
+  const Json begun = ending_with({{"content", "One,"}});
+  const ChatPrompt prompt = prepare({.messages = begun});
+  EXPECT_THAT(text_of(prompt), EndsWith("Hello<|im_end|>\n<|im_start|>assistant\n<think></think>One,"));
+  EXPECT_EQ(ReplyParser(prompt.format).push(" two <think>"), (Reply{"", " two <think>"}));
+  EXPECT_THAT(text_of(prepare({.messages = begun, .thinking = false})), EndsWith("assistant\nOne,"));
+  EXPECT_THAT(text_of(prepare({.messages = begun}, "")), EndsWith("assistant\nOne,"));
+  EXPECT_EQ(Chat(tokenizer(), kAgentTemplate).prompt_text({.messages = begun}), text_of(prompt));
+
+  const char* anew = "One,<|im_end|>\n<|im_start|>assistant\n<think>";
+  EXPECT_THAT(text_of(prepare({.messages = begun, .add_generation_prompt = true})), EndsWith(anew));
+  EXPECT_THAT(text_of(prepare({.messages = begun, .continue_final_message = false})), EndsWith(anew));
+  EXPECT_ERROR(prepare({.messages = begun, .add_generation_prompt = true, .continue_final_message = true}), "both");
+  EXPECT_ERROR(prepare({.continue_final_message = true}), "can be continued");
+}
+
+TEST(Chat, ContinuesReasoning) {
+  for (const Json& message : {Json{{"reasoning_content", "So"}}, Json{{"content", "<think>So"}}}) {
+    const ChatPrompt prompt = prepare({.messages = ending_with(message)});
+    EXPECT_THAT(text_of(prompt), EndsWith("assistant\n<think>So"));
+    EXPECT_EQ(ReplyParser(prompt.format).push(" then</think>Yes"), (Reply{" then", "Yes"}));
+  }
+  const Json both = ending_with({{"reasoning_content", "So"}, {"content", "Yes"}});
+  EXPECT_THAT(text_of(prepare({.messages = both, .thinking = false})), EndsWith("assistant\n<think>So</think>Yes"));
+}
+
+TEST(Chat, HoldsAContinuedAnswerToItsSchema) {
+  const Json schema = {{"type", "array"}, {"items", {{"type", "integer"}}}};
+  const ChatPrompt prompt = prepare({.messages = ending_with({{"content", "[1,"}}), .schema = schema});
+  EXPECT_TRUE(allows(prompt, " 2]"));
+  EXPECT_FALSE(allows(prompt, "[2]"));
+  EXPECT_ERROR(allows(prepare({.messages = ending_with({{"content", "No"}}), .schema = schema}), ""), "does not fit");
+}
+
+TEST(Chat, KeepsAddedWordsButNotTheTemplatesTokens) {
+  const Tokenizer added = Tokenizer::from_gguf(
+      {.metadata = {{"tokenizer.ggml.model", "gpt2"},
+                    {"tokenizer.ggml.pre", "gpt-2"},
+                    {"tokenizer.ggml.tokens", std::vector<std::string>{"<", ">", "a", "b", "aa", "<a>", "<b>", "ab"}},
+                    {"tokenizer.ggml.token_type", std::vector<std::int64_t>{1, 1, 1, 1, 1, 4, 4, 4}},
+                    {"tokenizer.ggml.merges", std::vector<std::string>{"a a"}}}});
+  const Chat chat(added, "{% for m in messages %}{{ '<' + 'a>' + m.content }}{% endfor %}");
+  EXPECT_THAT(chat.prepare({.messages = Json::parse(R"([{"role": "user", "content": "ab<b><a>"}])")}).tokens,
+              ElementsAre(5, 7, 6, 0, 2, 1));
+}
+
 TEST(ReplyGrammar, WrapsAnyGrammarInTheFormatsMarkers) {
   const std::string gbnf = fmt::format(R"(# A "comment [
 root ::= answer-root{{2, 3}} "root\"#" [a-c\]"] <[{}]> # Another
@@ -182,6 +248,19 @@ TEST(Prompt, IsRefusedEarlyOnlyIfItCannotFit) {
   EXPECT_EQ(std::ssize(encode_prompt(tokenizer, spaces, tokens + 1)), tokens);
   EXPECT_ERROR(encode_prompt(tokenizer, spaces, tokens), fmt::format("has {} tokens", tokens));
   EXPECT_ERROR(encode_prompt(tokenizer, spaces, tokens / 3), "400000 bytes, far more than fit");
+}
+
+TEST(ChatTurn, LeavesAStreamedCallThatIsCutShortUnfinished) {
+  const ReplyFormat format =
+      prepare({.tools = Json::parse(kWeatherTools), .stream_calls = true, .thinking = false}).format;
+  ChatTurn turn(std::make_shared<ScriptedGeneration>(kCall.substr(0, kCall.find("lo")), FinishReason::max_tokens, 0),
+                format);
+  Reply streamed;
+  while (!turn.done()) streamed += turn.take_delta().reply;
+  EXPECT_EQ(turn.finish_reason(), "length");
+  EXPECT_EQ(streamed.content, "");
+  ASSERT_EQ(streamed.tool_calls.size(), 1);
+  EXPECT_EQ(streamed.tool_calls[0].arguments, R"({"city": "Os)");
 }
 
 TEST(ChatTurn, LosesNothingOfACallThatIsCutShort) {

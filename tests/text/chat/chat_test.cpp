@@ -52,6 +52,47 @@ constexpr std::string_view pythonic = R"({{ tools | tojson }}
   {%- endfor %}<|end|>
 {%- endfor %}{{ '<|assistant|>' if add_generation_prompt }})";
 
+// Tags around Python's literals, and CDATA around a string that holds a tag.
+constexpr std::string_view python_in_tags = R"({{ tools | tojson }}
+{%- for m in messages %}<|{{ m.role }}|>{{ m.content }}
+  {%- for call in m.tool_calls %}<run {{ call.function.name }}>
+    {%- for key, value in call.function.arguments.items() %}
+      {{- '<set ' + key }}>{{ '<![CDATA[' + value + ']]>' if value is string and '<' in value else value }}</set>
+    {%- endfor %}</run>
+  {%- endfor %}<|end|>
+{%- endfor %}{{ '<|assistant|>' if add_generation_prompt }})";
+
+// Elements that are named after their keys and nest, each behind a prefix.
+constexpr std::string_view nested = R"({{ tools | tojson }}
+{%- macro element(key, value) %}]<ns>[<{{ key }}>
+  {%- if value is mapping %}{% for k, v in value.items() %}{{ element(k, v) }}{% endfor %}
+  {%- elif value is string %}{{ value }}
+  {%- elif value is iterable %}{% for v in value %}{{ element('li', v) }}{% endfor %}
+  {%- else %}{{ value | tojson }}{% endif %}]<ns>[</{{ key }}>
+{%- endmacro %}
+{%- for m in messages %}<|{{ m.role }}|>{{ m.content }}
+  {%- for call in m.tool_calls %}]<ns>[<run {{ call.function.name }}>
+    {%- for key, value in call.function.arguments.items() %}{{ element(key, value) }}{% endfor %}]<ns>[</run>
+  {%- endfor %}<|end|>
+{%- endfor %}{{ '<|assistant|>' if add_generation_prompt }})";
+
+// Tags that are built from three tokens, around every part of a turn and around the turn.
+constexpr std::string_view built_tags = R"({{ tools | tojson }}
+{%- macro tag(name, inside, rest='') %}<|open|>{{ name + rest }}<|sep|>{{ inside }}<|close|>{{ name }}<|sep|>{% endmacro %}
+{%- for m in messages %}<|open|>turn {{ m.role }}<|sep|>
+  {{- tag('ponder', m.reasoning_content or '') if m.role == 'assistant' }}{{ tag('speech', m.content) }}
+  {%- for call in m.tool_calls %}{{ tag('deed', call.function.arguments | tojson, ' ' + call.function.name) }}
+  {%- endfor %}<|close|>turn<|sep|><|end|>
+{%- endfor %}
+{%- if add_generation_prompt %}<|open|>turn assistant<|sep|><|open|>{{ 'speech' if thinking is false else 'ponder' }}<|sep|>
+{%- endif %})";
+
+// A call is a message of its own, and the tools come as text.
+constexpr std::string_view separate_calls = R"({{ 'On ' + datetime + ': ' + functions }}
+{%- for m in messages %}{{ m.role }}<|says|>{{ m.content }}<|next|>
+  {%- for call in m.tool_calls %}action<|says|>{{ call.function | tojson }}<|next|>{% endfor %}
+{%- endfor %}{{ 'assistant<|says|>' if add_generation_prompt }})";
+
 Json say(const char* role, const Json& content) { return {{"role", role}, {"content", content}}; }
 Json question() { return Json::array({say("user", "Question")}); }
 
@@ -78,7 +119,7 @@ Reply without_ids(Reply reply) {
 }
 
 // Parses `text` whole, and checks that any way of cutting it gives the same.
-Reply parse(const ReplyFormat& format, std::string_view text) {
+Reply parse_in_pieces(const ReplyFormat& format, std::string_view text) {
   ReplyParser at_once(format);
   Reply whole = at_once.push(text);
   whole += at_once.finish();
@@ -90,11 +131,22 @@ Reply parse(const ReplyFormat& format, std::string_view text) {
       const std::string_view piece = rest.substr(0, 1 + random() % longest);
       const Reply delta = parser.push(piece);
       EXPECT_TRUE(is_valid_utf8(delta.content) && is_valid_utf8(delta.reasoning));
+      for (const ToolCall& call : delta.tool_calls) EXPECT_TRUE(is_valid_utf8(call.arguments));
       sum += delta;
       rest.remove_prefix(piece.size());
     }
     EXPECT_TRUE(without_ids(sum += parser.finish()) == without_ids(whole)) << text;
   }
+  return whole;
+}
+
+// Also checks that streaming gives the same calls, and that no other call has valid arguments.
+Reply parse(ReplyFormat format, std::string_view text) {
+  Reply whole = parse_in_pieces(format, text);
+  format.streams_calls = true;
+  Reply streamed = without_ids(parse_in_pieces(format, text));
+  std::erase_if(streamed.tool_calls, [](const ToolCall& call) { return !Json::accept(call.arguments); });
+  EXPECT_TRUE(streamed.tool_calls == without_ids(whole).tool_calls) << text;
   return whole;
 }
 
@@ -122,6 +174,18 @@ std::string rendered_calls(const ChatTemplate& chat, const ToolGrammar& grammar,
   return std::string(longest);
 }
 
+// By the time that a string's last word is being written, its start has been sent.
+void check_streaming(ReplyFormat format, std::string_view text) {
+  format.streams_calls = true;
+  ReplyParser parser(format);
+  Reply sum;
+  for (const char byte : chat::before(text, "/p>")) sum += parser.push({&byte, 1});
+  ASSERT_EQ(sum.tool_calls.size(), 1) << text;
+  EXPECT_EQ(sum.tool_calls[0].name, "save");
+  EXPECT_FALSE(sum.tool_calls[0].id.empty());
+  EXPECT_THAT(sum.tool_calls[0].arguments, HasSubstr("if a < b"));
+}
+
 void check_calls(const ChatTemplate& chat) {
   ReplyFormat format = format_of(chat);
   format.starts_in_reasoning = false;
@@ -130,6 +194,7 @@ void check_calls(const ChatTemplate& chat) {
   const std::string text = rendered_calls(chat, grammar, calling(calls));
   const Reply reply = parse(format, text);
   ASSERT_EQ(reply.tool_calls.size(), 2) << text;
+  check_streaming(format, text);
   for (std::size_t i = 0; i < calls.size(); ++i) {
     EXPECT_EQ(reply.tool_calls[i].name, calls[i].first);
     EXPECT_EQ(Json::parse(reply.tool_calls[i].arguments), calls[i].second);
@@ -240,6 +305,41 @@ TEST(ToolCalls, RoundTripInJsonAndInTags) {
   check_calls(ChatTemplate(chat::replace_all(tagged, "key +", typed), "", ""));
 }
 
+TEST(ToolCalls, RoundTripInEveryOtherNotation) {
+  for (const std::string_view source : {pythonic, python_in_tags, nested, built_tags, separate_calls}) {
+    SCOPED_TRACE(source);
+    check_published(ChatTemplate(source, "", ""));
+  }
+}
+
+TEST(ToolCalls, NestAsTheirSchemaSays) {
+  const Reply reply = parse(format_of(ChatTemplate(nested, "", "")),
+                            "]<ns>[<run save>]<ns>[<code>7]<ns>[</code>]<ns>[<flags>]<ns>[<li>]<ns>[</li>]<ns>[</flags>"
+                            "]<ns>[<text>]<ns>[</text>]<ns>[</run>");
+  EXPECT_EQ(without_ids(reply), (Reply{"", "", {{"", "save", R"({"code":"7","flags":[{}],"text":""})"}}}));
+}
+
+TEST(ReplyParser, DropsTheMarkersAroundATurn) {
+  const ChatTemplate chat(built_tags, "", "");
+  const std::string ending = "C<|close|>speech<|sep|><|close|>turn<|sep|>";
+  EXPECT_EQ(parse(format_of(chat), "R<|close|>ponder<|sep|><|open|>speech<|sep|>" + ending), (Reply{"R", "C"}));
+  EXPECT_EQ(parse(format_of(chat, {.enable_thinking = false}), ending), (Reply{"", "C"}));
+
+  const ReplyFormat separate = format_of(ChatTemplate(separate_calls, "", ""));
+  EXPECT_EQ(parse(separate, "C<|next|>"), (Reply{"", "C"}));
+  EXPECT_THAT(tool_grammar(separate).triggers, ElementsAre("<|next|>action<|says|>"));
+}
+
+TEST(ReplyParser, LeavesReasoningInTheContentIfAsked) {
+  ReplyFormat format = format_of(ChatTemplate(tagged, "", ""));
+  format.reasoning_format = ReasoningFormat::none;
+  EXPECT_EQ(parse(format, "A b\n</mull>\n\nYes"), (Reply{"", "<mull>A b\n</mull>\n\nYes"}));
+  format.reasoning_format = ReasoningFormat::deepseek_legacy;
+  format.starts_in_reasoning = false;
+  EXPECT_EQ(without_ids(parse(format, "<mull>\nA</mull><run save_all></run>")),
+            (Reply{"A", "<mull>\nA</mull>", {{"", "save_all", "{}"}}}));
+}
+
 TEST(ToolCalls, FollowTheChoice) {
   const ReplyFormat format = format_of(ChatTemplate(tagged, "", ""));
   const std::string one = "<run save_all></run>";
@@ -249,12 +349,16 @@ TEST(ToolCalls, FollowTheChoice) {
   EXPECT_EQ(longest_match(tool_grammar(format, {.parallel = false}), one + one), one);
   EXPECT_EQ(longest_match(tool_grammar(format, {.name = "save"}), one), "");
   EXPECT_ERROR(tool_grammar(format, {.name = "load"}), "'load' is not among the tools");
+  EXPECT_THAT(tool_grammar(format, {.allowed = {"save"}}).forbidden, ElementsAre("<run save_all>"));
+  EXPECT_EQ(longest_match(tool_grammar(format, {.required = true, .allowed = {"save"}}), one), "");
+  EXPECT_ERROR(tool_grammar(format, {.allowed = {"load"}}), "'load' is not among the tools");
   EXPECT_ERROR(tool_grammar({}), "at least one tool");
 }
 
-// For one tool, `f`, whose one argument `a` has this schema.
+// For one strict tool, `f`, whose one argument `a` has this schema.
 ToolGrammar grammar_for(std::string_view source, const Json& schema) {
-  const Json function = {{"name", "f"}, {"parameters", {{"properties", {{"a", schema}}}}}};
+  const Json function = {
+      {"name", "f"}, {"strict", true}, {"parameters", {{"properties", {{"a", schema}}}, {"required", {"a"}}}}};
   return tool_grammar(ChatTemplate(source, "", "").reply_format("", Json::array({{{"function", function}}})));
 }
 
@@ -264,7 +368,7 @@ TEST(ToolCalls, MeetAGenerousMaximumByStoppingSooner) {
   EXPECT_EQ(longest_match(grammar_for(tagged, schema), call), call);
   schema["pattern"] = "^[a-z]+$";
   EXPECT_EQ(longest_match(grammar_for(tagged, schema), call), call);
-  EXPECT_ERROR(grammar_for(tagged, {{"type", "string"}, {"minLength", 3}, {"maxLength", 2}}), "minLength is above");
+  EXPECT_ERROR(grammar_for(tagged, {{"type", "string"}, {"minLength", 3}, {"maxLength", 2}}), "contradict");
 }
 
 TEST(ToolCalls, FollowPythonsEscapes) {
@@ -279,7 +383,7 @@ TEST(ToolCalls, FollowPythonsEscapes) {
 }
 
 TEST(ToolCalls, RefuseWhatWouldGrowWithoutBound) {
-  EXPECT_ERROR(grammar_for(tagged, {{"title", std::string(100'000, 'a')}, {"enum", std::vector(9000, 1)}}), "limit");
+  EXPECT_ERROR(grammar_for(tagged, {{"const", std::string(2'000'000, 'a')}}), "limit");
   EXPECT_ERROR(grammar_for(chat::replace_all(tagged, "</run>", "{{ '0 ' * 50000 }}</run>"), true), "cannot be parsed");
 }
 

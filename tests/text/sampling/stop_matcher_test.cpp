@@ -50,7 +50,18 @@ TEST(StopMatcher, HoldsBackOnlyWhatItMust) {
   EXPECT_EQ(matcher.push("\xA9 END more"), "é ");
   EXPECT_TRUE(matcher.stopped());
   EXPECT_ERROR(StopMatcher(std::vector<std::string>{""}), "empty");
-  EXPECT_ERROR(StopMatcher(std::vector<std::string>{std::string(20'000, 'a')}), "limit");
+  EXPECT_ERROR(StopMatcher(std::vector<std::string>{std::string(2'000'000, 'a')}), "limit");
+}
+
+TEST(StopMatcher, TakesAsManyStringsAsARequestMayHave) {
+  std::vector<std::string> stops;
+  for (int index = 0; index < 64; ++index) stops.push_back(fmt::format("{:x<1024}", fmt::format("[{}]", index)));
+  for (const std::string& stop : {stops.front(), stops.back()}) {
+    StopMatcher matcher(stops);
+    const std::string near_miss = stops[7].substr(0, 1023);
+    EXPECT_EQ(matcher.push(near_miss + stop + "more"), near_miss);
+    EXPECT_TRUE(matcher.stopped());
+  }
 }
 
 }  // namespace

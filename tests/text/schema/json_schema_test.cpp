@@ -101,7 +101,7 @@ TEST(JsonSchema, AcceptsAndRejectsExamplesAndWritesOnlyValidValues) {
     for (const std::string& text : example.rejected) EXPECT_FALSE(checker.accepts(text)) << text;
 
     schema::Budget budget;
-    const auto schemas = schema::read_schemas(source, budget);
+    const auto schemas = schema::read_schemas(source, budget, nullptr);
     int checked = 0;
     for (int trial = 0; trial < 15; ++trial) {
       const std::optional<std::string> text = checker.random_sentence(random);
@@ -173,19 +173,17 @@ TEST(JsonSchema, NamesWhatItCannotEnforce) {
   EXPECT_ERROR(json_schema_to_gbnf(deep), "nests past");
 }
 
-TEST(GbnfBuilder, SharesOneLimitAmongItsSchemas) {
-  GbnfBuilder builder;
-  builder.budget().spend(19'999'000);
-  const auto add_many = [&] {
-    for (int count = 0; count < 100; ++count) builder.add_schema("flag", Json{{"type", "boolean"}});
-  };
-  EXPECT_ERROR(add_many(), "steps to convert");
+TEST(Budget, SharesOneLimitAmongItsParts) {
+  schema::Budget whole;
+  EXPECT_ERROR(schema::Budget(whole, 4).spend(5'000'001), "limit of 5000000 steps");
+  for (int part = 0; part < 4; ++part) schema::Budget(whole, 4).spend(5'000'000);
+  EXPECT_ERROR(schema::Budget(whole, 4).spend(1), "limit of 20000000 steps");
 }
 
 TEST(GbnfBuilder, KeepsNamesApart) {
   GbnfBuilder builder;
   const std::string first = builder.add_rule("root", GbnfBuilder::literal("\"\\\n"));
-  const std::string second = builder.add_schema("root", Json{{"const", 1}});
+  const std::string second = builder.add_rule("root", "[1]");
   const Grammar grammar(builder.text(first + " " + second + " " + builder.add_rule("a é", "[b]")));
   const TokenTrie tokens(Texts{"a"});
   GrammarMatcher matcher(grammar, tokens);

@@ -1,3 +1,4 @@
+#include <numeric>
 #include "core/files.h"
 #include "formats/json_file.h"
 #include "support/files.h"
@@ -53,7 +54,9 @@ TEST_F(FolderTokenizer, FindsNoNormalizedTokenInLiteralText) {
   // Lowering the case and stripping the accents shortens the text before the literal range.
   const std::string text = "ÉÉÉÉÉÉ Finch FINCH Finch";
   EXPECT_EQ(std::ranges::count(tokenizer.encode(text), finch), 3);
-  const Ids ids = tokenizer.encode(text, {}, {{{text.find("FINCH"), text.find("FINCH") + 5}}});
+  Ids markers(tokenizer.size());
+  std::iota(markers.begin(), markers.end(), 0);
+  const Ids ids = tokenizer.encode(text, {}, {{{{text.find("FINCH"), text.find("FINCH") + 5}}}, markers});
   EXPECT_EQ(std::ranges::count(ids, finch), 2);
   EXPECT_EQ(ids.back(), finch);
 }

@@ -63,7 +63,8 @@ Metadata word_piece() {
 Strings cut(const Tokenizer& tokenizer, std::string_view text, EncodeOptions options = {},
             const std::vector<ByteRange>& literal = {}) {
   Strings pieces;
-  for (const int id : tokenizer.encode(text, options, literal)) pieces.push_back(tokenizer.pieces()[id]);
+  const std::vector<int> markers = {3, 4, 5};  // The added tokens of sentence_piece().
+  for (const int id : tokenizer.encode(text, options, {literal, markers})) pieces.push_back(tokenizer.pieces()[id]);
   return pieces;
 }
 
@@ -112,7 +113,8 @@ TEST(GgufTokenizer, KeepsLiteralTextFromBecomingMarkers) {
   EXPECT_THAT(cut(tokenizer, "<b>b", kParse, {{3, 4}}), ElementsAre("<b>", "b"));
   EXPECT_THAT(cut(tokenizer, "<s><s><s>", kParse, {{8, 99}, {4, 4}, {1, 2}}), ElementsAre("<s", ">", "<s>", "<s", ">"));
   EXPECT_THAT(cut(tokenizer, "\xFF<s>", kParse, {{0, 1}}), ElementsAre("\xEF", "\xBF", "\xBD", "<s>"));
-  EXPECT_THAT(tokenizer.encode("\n", kParse, {{{0, 1}}}), ElementsAre(5));  // The added token, not the byte.
+  EXPECT_THAT(tokenizer.encode("\n", kParse, {{{{0, 1}}}, {{5}}}), ElementsAre(5));    // The added token, not the byte.
+  EXPECT_THAT(tokenizer.encode("<b>b", kParse, {{{{0, 4}}}, {{3}}}), ElementsAre(4));  // A word that is no marker.
 }
 
 TEST(GgufTokenizer, AnyTextComesBackAndLiteralRangesAddNoCuts) {
@@ -125,7 +127,7 @@ TEST(GgufTokenizer, AnyTextComesBackAndLiteralRangesAddNoCuts) {
     const std::vector<int> ids = tokenizer.encode(text, {.add_special = true});
     ASSERT_EQ(tokenizer.decode(ids), valid_utf8(text));
     const ByteRange range{random() % 10, random() % 20};
-    ASSERT_EQ(tokenizer.encode("<s>" + text, kParse, {{{range.begin + 3, range.end + 3}}}), ids);
+    ASSERT_EQ(tokenizer.encode("<s>" + text, kParse, {.ranges = {{{range.begin + 3, range.end + 3}}}}), ids);
   }
 }
 
