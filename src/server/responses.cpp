@@ -1,5 +1,6 @@
 #include "server/responses.h"
 
+#include <fmt/chrono.h>
 #include <fmt/format.h>
 
 #include <ctime>
@@ -17,6 +18,12 @@ Json with_warnings(Json object, const Request& request) {
 }
 
 std::int64_t unix_time() { return std::time(nullptr); }
+
+std::string utc_text(std::chrono::system_clock::time_point time) {
+  const auto whole = std::chrono::floor<std::chrono::seconds>(time);
+  return fmt::format("{:%FT%T}.{:06}Z", fmt::gmtime(std::chrono::system_clock::to_time_t(whole)),
+                     (time - whole) / std::chrono::microseconds(1));
+}
 
 void EventStream::send_named(const Json& event) {
   send_line(to_text(event), event.at("type").get_ref<const std::string&>());

@@ -17,6 +17,7 @@ Response json_response(const Json& body);
 Json with_warnings(Json object, const Request& request);
 
 std::int64_t unix_time();
+std::string utc_text(std::chrono::system_clock::time_point time);  // As RFC 3339 has it.
 
 // Server-sent events, or for Ollama a line of JSON for each event.
 class EventStream {
