@@ -14,6 +14,7 @@
 #include "hub/downloader.h"
 #include "hub/gguf_names.h"
 #include "hub/needed_files.h"
+#include "hub/ollama_store.h"
 #include "hub/preflight.h"
 #include "hub/shared_blobs.h"
 #include "hub/speech_names.h"
@@ -82,7 +83,7 @@ Address address_of(std::string_view name, std::optional<ModelRole> kind) {
   const bool may_be_piper = kind.value_or(ModelRole::speech) == ModelRole::speech;
   if (const std::optional<Address> voice = piper_address(name); voice && may_be_piper) return *voice;
   require(!kind || !is_text_role(*kind),
-          "unknown model \"{}\": expected a path or OWNER/REPO[@REVISION][:QUANTIZATION]", printable(name));
+          "unknown model \"{}\": expected a path or OWNER/REPO[@REVISION][:QUANTIZATION], or a model that Ollama has downloaded", printable(name));
   fail("unknown model \"{}\": expected OWNER/REPO[@REVISION][:FILE]{} or one of {}", printable(name),
        may_be_piper ? ", a Piper voice such as en_US-ljspeech-medium," : "", fmt::join(short_names_of(kind), ", "));
 }
@@ -270,13 +271,16 @@ auto explaining_file_errors(const Action& action) {
 }
 
 // Nothing if `name` is for the hub.
-std::optional<fs::path> as_path(std::optional<ModelRole> kind, std::string_view name) {
+std::optional<fs::path> as_path(std::optional<ModelRole> kind, std::string_view name, const HubSettings& settings) {
   fs::path path(name);
   std::error_code cause;
   // A folder of recordings may well be called "small".
   const bool is_namesake = (find_short_name(name, kind) != nullptr || piper_address(name)) &&
                            fs::is_directory(path, cause) && !fs::exists(path / "config.json", cause);
   if (fs::exists(fs::status(path, cause)) && !is_namesake) return path;
+  if (kind ? is_text_role(*kind) : find_short_name(name, kind) == nullptr) {
+    if (const auto model = find_ollama_model(name, settings)) return model->weights;
+  }
   require(!is_meant_as_path(name), "cannot open the model {}: {}", printable(name), cause.message());
   return std::nullopt;
 }
@@ -292,12 +296,12 @@ Wanted wanted_from_hub(ModelRole kind, std::string_view name) {
 std::span<const ShortName> short_names() { return kShortNames; }
 
 fs::path resolve_model(ModelRole kind, std::string_view name, const HubSettings& settings) {
-  if (const auto path = as_path(kind, name)) return *path;
+  if (const auto path = as_path(kind, name, settings)) return *path;
   return explaining_file_errors([&] { return find_or_download(wanted_from_hub(kind, name), settings); });
 }
 
 fs::path resolve_any_model(std::string_view name, const HubSettings& settings) {
-  if (const auto path = as_path(std::nullopt, name)) return *path;
+  if (const auto path = as_path(std::nullopt, name, settings)) return *path;
   return explaining_file_errors(
       [&] { return find_or_download({.address = address_of(name, std::nullopt)}, settings); });
 }

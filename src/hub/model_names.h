@@ -13,6 +13,7 @@
 // What a user may call a model, in the order tried:
 //   a file or folder that exists        but a folder with no config.json does not hide a short name
 //   a short name                        base.en
+//   a model in Ollama's store           llama3.2:1b
 //   a Piper voice                       en_US-ljspeech-medium
 //   owner/repo[@revision]               openai/whisper-base
 //   owner/repo[@revision]:file          ggerganov/whisper.cpp:ggml-base.en.bin

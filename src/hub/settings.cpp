@@ -39,6 +39,9 @@ HubSettings HubSettings::from_environment() {
 
   HubSettings settings;
   settings.cache = path_variable({"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"}, hf_home / "hub");
+  settings.ollama_stores = {path_variable({"OLLAMA_MODELS"}, home_folder() / ".ollama/models")};
+  // The service that Ollama's installer sets up has a home of its own.
+  if (!variable({"OLLAMA_MODELS"})) settings.ollama_stores.emplace_back("/usr/share/ollama/.ollama/models");
   settings.endpoint = variable({"HF_ENDPOINT"}).value_or(settings.endpoint);
   settings.offline = flag_variable({"HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"});
   settings.metadata_timeout = seconds_variable("HF_HUB_ETAG_TIMEOUT", settings.metadata_timeout);

@@ -24,6 +24,7 @@ struct HubSettings {
   static HubSettings from_environment();
 
   std::filesystem::path cache;
+  std::vector<std::filesystem::path> ollama_stores;  // Only ever read. The first that has a model gives it.
   std::string endpoint = "https://huggingface.co";
   std::string token;                 // Sent to the endpoint only.
   std::filesystem::path token_file;  // Read if `token` is empty. If the hub rejects that token, none is used.

@@ -44,6 +44,11 @@ Catalog::Catalog(std::vector<ModelSpec> models, bool takes_any_name) : takes_any
 
 const ModelSpec& Catalog::choose(ModelRole role, std::string_view name) const {
   if (const ModelSpec* named = find(role, name)) return *named;
+  // To Ollama's clients, a name means the same with this tag and without.
+  constexpr std::string_view kUsualTag = ":latest";
+  if (const ModelSpec* tagged = find(role, fmt::format("{}{}", name, kUsualTag))) return *tagged;
+  if (name.ends_with(kUsualTag)) name.remove_suffix(kUsualTag.size());
+  if (const ModelSpec* untagged = find(role, name)) return *untagged;
   const auto lacks_only_owner = [&](const ModelSpec& model) {
     return model.role == role && model.alias.ends_with(fmt::format("/{}", name));
   };

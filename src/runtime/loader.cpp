@@ -11,6 +11,7 @@
 #include "llm/split/placement.h"
 #include "runtime/jobs/refusal.h"
 #include "runtime/loaded_models.h"
+#include "runtime/ollama_spec.h"
 #include "text/chat/chat_template.h"
 #include "tts/load.h"
 
@@ -93,17 +94,17 @@ void locate_companions(const ModelSpec& spec, const HubSettings& hub) {
 }
 
 LanguageModel load_whole_language_model(Ops& ops, const Device& device, const ModelSpec& spec, const HubSettings& hub) {
-  return load_language_model(ops, locate(spec, hub), load_options(spec, device, hub));
+  return load_language_model(ops, locate(spec, hub), load_options(with_ollama_layers(spec, hub), device, hub));
 }
 
 void run_later_layers(const ModelSpec& spec, const LoadContext& context) {
   const Device device = device_for(spec, context);
-  run_later_part(make_ops(device, spec.threads), locate(spec, context.hub), load_options(spec, device, context.hub),
+  run_later_part(make_ops(device, spec.threads), locate(spec, context.hub), load_options(with_ollama_layers(spec, context.hub), device, context.hub),
                  split_options(spec, context));
 }
 
 LoadedModel::LoadedModel(ModelSpec wanted, const LoadContext& context)
-    : spec(std::move(wanted)),
+    : spec(with_ollama_layers(std::move(wanted), context.hub)),
       name(spec.alias.empty() ? name_or_default(spec) : spec.alias),
       device(device_for(spec, context)),
       path(locate(spec, context.hub)),

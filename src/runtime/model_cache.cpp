@@ -20,7 +20,7 @@ ModelCache::Model ModelCache::get(const std::string& name, const std::function<M
   std::promise<Model> loading;
   std::unique_lock lock(mutex_);
   const auto [place, is_new] = entries_.try_emplace(name);
-  if (is_new) place->second = std::make_shared<Entry>(Entry{.model = loading.get_future()});
+  if (is_new) place->second = std::make_shared<Entry>(Entry{.model = loading.get_future(), .idle_time = options_.idle_time});
   const std::shared_ptr<Entry> entry = place->second;
   ++entry->holders;
   entry->is_unwanted = false;
@@ -95,6 +95,24 @@ void ModelCache::unload(const std::string& name) {
   if (entry->second->holders == 0) drop(entry, lock);
 }
 
+void ModelCache::set_idle_time(const std::string& name, std::chrono::milliseconds idle_time) {
+  const std::scoped_lock lock(mutex_);
+  if (const auto entry = entries_.find(name); entry != entries_.end()) entry->second->idle_time = idle_time;
+  released_.notify_all();
+}
+
+std::optional<std::chrono::milliseconds> ModelCache::time_left(const std::string& name) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = entries_.find(name);
+  if (found == entries_.end() || found->second->idle_time.count() == 0) return std::nullopt;
+  const Entry& entry = *found->second;
+  return entry.holders > 0 ? entry.idle_time : std::chrono::ceil<std::chrono::milliseconds>(entry.expiry() - Clock::now());
+}
+
+ModelCache::Clock::time_point ModelCache::Entry::expiry() const {
+  return holders > 0 || idle_time.count() == 0 ? Clock::time_point::max() : last_used + idle_time;
+}
+
 void ModelCache::forget(const std::string& name, const Model& model) {
   const std::scoped_lock lock(mutex_);
   const auto entry = entries_.find(name);
@@ -115,15 +133,17 @@ void ModelCache::tidy() {
   while (!stopping_) {
     const auto oldest = longest_unused();
     const bool has_unused = oldest != entries_.end();
-    const bool expires = has_unused && options_.idle_time.count() > 0;
-    const auto expiry = expires ? oldest->second->last_used + options_.idle_time : Clock::time_point::max();
+    const auto first = std::ranges::min_element(entries_, {}, [](const auto& entry) { return entry.second->expiry(); });
+    const auto expiry = first == entries_.end() ? Clock::time_point::max() : first->second->expiry();
     const auto unwanted = std::ranges::find_if(
         entries_, [](const auto& entry) { return entry.second->is_unwanted && entry.second->holders == 0; });
     if (unwanted != entries_.end()) {
       drop(unwanted, lock);
-    } else if (Clock::now() >= expiry || (has_unused && entries_.size() > 1 && exceeds_budget(0))) {
+    } else if (Clock::now() >= expiry) {
+      drop(first, lock);
+    } else if (has_unused && entries_.size() > 1 && exceeds_budget(0)) {
       drop(oldest, lock);
-    } else if (expires) {
+    } else if (expiry != Clock::time_point::max()) {
       released_.wait_until(lock, expiry);
     } else {
       released_.wait(lock);

@@ -10,6 +10,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <thread>
 
@@ -45,6 +46,12 @@ class ModelCache {
   // Drops the model now, or as soon as nobody holds it, unless it is asked for again first.
   void unload(const std::string& name);
 
+  // Gives a model that is loaded an idle time of its own. 0: it never goes idle.
+  void set_idle_time(const std::string& name, std::chrono::milliseconds idle_time);
+
+  // Until a model goes idle, unless it is used again. Nothing if it never does, or is not loaded.
+  std::optional<std::chrono::milliseconds> time_left(const std::string& name) const;
+
   // Drops unused models, the longest unused first, until `bytes` more fit in the budget.
   void make_room(std::size_t bytes);
 
@@ -59,8 +66,10 @@ class ModelCache {
 
   struct Entry {
     bool is_loaded() const { return model.wait_for(std::chrono::seconds(0)) == std::future_status::ready; }
+    Clock::time_point expiry() const;  // The greatest time if it is held or never goes idle.
 
     std::shared_future<Model> model;
+    std::chrono::milliseconds idle_time;
     int holders = 0;
     bool has_place = false;  // Among the `max_models`.
     bool is_unwanted = false;

@@ -7,9 +7,11 @@
 
 #include "core/error.h"
 #include "formats/architecture_role.h"
+#include "hub/address.h"
 #include "hub/gguf_names.h"
 #include "hub/model_names.h"
 #include "hub/needed_files.h"
+#include "hub/ollama_store.h"
 #include "llm/embedding/bert.h"
 
 namespace myna {
@@ -83,6 +85,19 @@ std::vector<ModelSpec> models_in_cache(const HubSettings& hub) {
     add_model(model.path, std::ranges::count(models, alias, &ModelSpec::alias) == 0 ? alias : model.name, hub, models);
   }
   return sorted(std::move(models));
+}
+
+std::vector<ModelSpec> models_of_ollama(const HubSettings& hub) {
+  std::vector<ModelSpec> models;
+  for (const std::string& name : ollama_model_names(hub)) {
+    try {
+      const std::optional<OllamaModel> model = find_ollama_model(name, hub);
+      if (const auto role = model ? text_role_of(model->weights) : std::nullopt) models.push_back({*role, name, name});
+    } catch (const Error& error) {
+      if (hub.on_notice) hub.on_notice(fmt::format("{} is not served: {}", printable(name), error.what()));
+    }
+  }
+  return models;
 }
 
 }  // namespace myna

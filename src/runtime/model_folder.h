@@ -17,4 +17,7 @@ std::vector<ModelSpec> models_in_folder(const std::filesystem::path& folder, con
 // Those in the hub's cache. A GGUF file is called "owner/repo:Q8_0", as llama.cpp calls it.
 std::vector<ModelSpec> models_in_cache(const HubSettings& hub);
 
+// Those that Ollama has downloaded. Each spec has Ollama's name in place of a path, so that it gets the model's layers.
+std::vector<ModelSpec> models_of_ollama(const HubSettings& hub);
+
 }  // namespace myna

@@ -19,6 +19,18 @@ struct NamedAdapter {
   float scale = 1;
 };
 
+// What a model's maker has set for the requests that do not say otherwise.
+struct ChatDefaults {
+  struct Message {
+    std::string role, content;
+  };
+
+  std::string system;
+  std::vector<Message> opening;  // Every conversation begins with these, after its system message.
+  std::vector<std::string> stop;
+  int max_tokens = rule::kUnlimited;
+};
+
 // All that decides what gets loaded. Every front fills one of these and gives it to the loader in loader.h.
 struct ModelSpec {
   ModelRole role = ModelRole::language;
@@ -42,6 +54,7 @@ struct ModelSpec {
   std::string draft_model;
   std::string chat_template;
   std::vector<OptionSetting> sampling;  // Changes to what the model's files recommend.
+  ChatDefaults chat_defaults;
 
   // Of an embedding model.
   RecipeChanges recipe;

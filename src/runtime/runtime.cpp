@@ -132,6 +132,14 @@ bool Runtime::note_if_device_lost(const std::exception_ptr& failure) {
 
 void Runtime::unload(const ModelSpec& model) { cache_.unload(cache_key(model)); }
 
+void Runtime::set_idle_time(const ModelSpec& model, std::chrono::milliseconds idle_time) {
+  cache_.set_idle_time(cache_key(model), idle_time);
+}
+
+std::optional<std::chrono::milliseconds> Runtime::time_left(const ModelSpec& model) const {
+  return cache_.time_left(cache_key(model));
+}
+
 bool Runtime::is_loaded(const ModelSpec& model) const { return cache_.has(cache_key(model)); }
 
 bool Runtime::is_loading(const ModelSpec& model) const { return cache_.is_loading(cache_key(model)); }

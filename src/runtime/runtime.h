@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <exception>
 #include <functional>
 #include <memory>
@@ -68,6 +69,10 @@ class Runtime {
   void unload(const ModelSpec& model);  // Once the work that holds it has ended.
   bool is_loaded(const ModelSpec& model) const;
   bool is_loading(const ModelSpec& model) const;
+
+  // As ModelCache's.
+  void set_idle_time(const ModelSpec& model, std::chrono::milliseconds idle_time);
+  std::optional<std::chrono::milliseconds> time_left(const ModelSpec& model) const;
 
   // Null unless the model is loaded. This does not keep it from going idle.
   std::shared_ptr<LoadedModel> peek(const ModelSpec& model) const;

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/error.h"
+#include "llm/models/ollama_gguf.h"
 #include "formats/config_folder.h"
 
 namespace myna {
@@ -14,6 +15,7 @@ Checkpoint Checkpoint::of(ModelFile file, const std::filesystem::path& path) {
   const std::string format = file.string("format");
   if (format == "gguf") {
     require(!file.has("adapter.type"), "{} is an adapter, expected a whole model", file.name);
+    standardize_ollama_gguf(file);
     std::string architecture = file.string("general.architecture");
     ModelSettings settings(file, architecture);
     return {std::move(file), {}, std::move(architecture), std::move(settings)};

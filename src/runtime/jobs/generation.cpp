@@ -67,7 +67,26 @@ class GenerationJob final : public Producer<GenerationUpdate> {
   std::vector<ChatTurn> turns_;
 };
 
+GenerationOptions with_defaults(GenerationOptions options, const ChatDefaults& defaults) {
+  if (options.stop.empty()) options.stop = defaults.stop;
+  if (options.max_tokens == rule::kUnlimited) options.max_tokens = defaults.max_tokens;
+  return options;
+}
+
 }  // namespace
+
+ChatRequest with_model_defaults(const LoadedLanguageModel& model, ChatRequest request) {
+  const ChatDefaults& defaults = model.spec.chat_defaults;
+  request.generation = with_defaults(std::move(request.generation), defaults);
+  auto& messages = request.messages;
+  if (!messages.is_array() || messages.empty() || !messages[0].contains("role")) return request;  // It is refused later.
+  const bool has_system = messages[0]["role"] == "system" || messages[0]["role"] == "developer";
+  auto opening = nlohmann::ordered_json::array();
+  if (!has_system && !defaults.system.empty()) opening.push_back({{"role", "system"}, {"content", defaults.system}});
+  for (const auto& [role, content] : defaults.opening) opening.push_back({{"role", role}, {"content", content}});
+  messages.insert(messages.begin() + (has_system ? 1 : 0), opening.begin(), opening.end());
+  return request;
+}
 
 Options answer_options(ChatRequest& request) {
   return bind_options(request.generation, kGenerationFields) + bind_options(request, kAnswerFields);
@@ -77,7 +96,7 @@ ChatPrompt prepare_chat(const LoadedLanguageModel& model, const ChatRequest& req
   if (model.spec.chat_template.empty() && model.model.tokenizer.chat_template(false).empty()) {
     warn("the model has no chat template, so ChatML is assumed; a plain completion may suit it better");
   }
-  return model.chat().prepare(request, model.context, warn);
+  return model.chat().prepare(with_model_defaults(model, request), model.context, warn);
 }
 
 ChatPrompt prepare_completion(const LoadedLanguageModel& model, std::string_view text, const ChatRequest& request) {
@@ -86,7 +105,7 @@ ChatPrompt prepare_completion(const LoadedLanguageModel& model, std::string_view
 
 ChatPrompt prepare_completion(const LoadedLanguageModel& model, std::vector<int> tokens, const ChatRequest& request) {
   require_room(tokens.size(), model.context);
-  ChatPrompt prompt{.tokens = std::move(tokens), .options = request.generation};
+  ChatPrompt prompt{.tokens = std::move(tokens), .options = with_defaults(request.generation, model.spec.chat_defaults)};
   prompt.options.constraint.grammar = answer_grammar(request, model.model.tokenizer);
   return prompt;
 }

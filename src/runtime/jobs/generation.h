@@ -16,6 +16,9 @@ struct LoadedLanguageModel;
 // model's own, so a front binds kSamplingFields once it has set them.
 Options answer_options(ChatRequest& request);
 
+// Adds the spec's ChatDefaults, as the next three do by themselves.
+ChatRequest with_model_defaults(const LoadedLanguageModel& model, ChatRequest request);
+
 // These tokenize on the caller's thread, and throw if the request cannot be met.
 ChatPrompt prepare_chat(const LoadedLanguageModel& model, const ChatRequest& request, const WarningSink& warn);
 ChatPrompt prepare_completion(const LoadedLanguageModel& model, std::string_view text, const ChatRequest& request);

@@ -32,7 +32,7 @@ Json from_turn(const Json& messages, std::size_t start) {
 bool fits(const Request& request, const LoadedLanguageModel& model, const ChatRequest& chat, int context) {
   try {
     const auto turn = turn_to_tokenize(request);
-    model.chat().prepare(chat, context - room_for_answer(chat.generation, context) + 1);
+    model.chat().prepare(with_model_defaults(model, chat), context - room_for_answer(chat.generation, context) + 1);
     return true;
   } catch (const PromptTooLong&) {
     return false;
@@ -71,7 +71,7 @@ ChatPrompt truncated_prompt(const Request& request, const LoadedLanguageModel& m
 std::size_t count_prompt_tokens(const Request& request, const LoadedLanguageModel& model, const ChatRequest& chat) {
   constexpr int kMostCounted = 1 << 20;
   const auto turn = turn_to_tokenize(request);
-  return model.chat().prepare(chat, std::max(model.context, kMostCounted)).tokens.size();
+  return model.chat().prepare(with_model_defaults(model, chat), std::max(model.context, kMostCounted)).tokens.size();
 }
 
 }  // namespace myna::server
