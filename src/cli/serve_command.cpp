@@ -14,6 +14,7 @@
 #include "cli/terminal.h"
 #include "core/memory.h"
 #include "core/platform/threads.h"
+#include "runtime/model_folder.h"
 #include "server/server.h"
 
 namespace myna::cli {
@@ -31,6 +32,7 @@ struct Arguments {
   std::map<std::size_t, std::vector<OptionSetting>>
       own;  // What they say of one language model alone, by its place among those.
   milliseconds drain_time{30'000};
+  bool with_ollamas_models = false;
   bool preload = false;
   bool quiet = false;
   std::set<std::string> given_flags;
@@ -79,12 +81,14 @@ FlagGroup served_model_flags(Arguments& arguments) {
     return {name, "MODEL", fmt::format("{} [{}]", what, name_or_default(default_served_model(role))),
             models_into(arguments.runtime.models, role)};
   };
-  return {"Models (each may be repeated; the first is the default, and NAME=MODEL gives one a name)",
-          {flag("--asr", ModelRole::transcription, "A transcription model"),
-           flag("--llm", ModelRole::language, "A language model"),
-           flag("--tts", ModelRole::speech, "A speech model or Piper voice"),
-           flag("--embedder", ModelRole::embedding, "An embedding model"),
-           flag("--reranker", ModelRole::reranking, "A reranker")}};
+  return {
+      "Models (each may be repeated; the first is the default, and NAME=MODEL gives one a name)",
+      {flag("--asr", ModelRole::transcription, "A transcription model"),
+       flag("--llm", ModelRole::language, "A language model"),
+       flag("--tts", ModelRole::speech, "A speech model or Piper voice"),
+       flag("--embedder", ModelRole::embedding, "An embedding model"),
+       flag("--reranker", ModelRole::reranking, "A reranker"),
+       {"--ollama", "", "Also serve every model that Ollama has downloaded", turn_on(arguments.with_ollamas_models)}}};
 }
 
 // These suit only one model, so each goes with the --llm before it, or else with the first.
@@ -141,6 +145,10 @@ FlagGroup limit_flags(Arguments& arguments) {
            {"--max-sessions", "N", "Realtime sessions [8]", integer_into(scheduler.max_live_jobs, 0, 1024)},
            {"--max-connections", "N", "More get 503 [256]", integer_into(http.max_connections, 1, 65536)},
            {"--max-body", "MB", "Of JSON [16]", megabytes_into(http.max_body)},
+           {"--max-responses", "N", "Stored for previous_response_id, for each key; 0 stores none [1000]",
+            integer_into(arguments.server.api.max_stored_responses, 0, 1 << 20)},
+           {"--max-response-store", "MB", "Of those, for each key [64]",
+            megabytes_into(arguments.server.api.max_stored_bytes)},
            {"--max-upload", "MB", "Of a recording [512]", megabytes_into(http.max_upload)},
            {"--max-total-upload", "MB", "Of all the bodies and recordings held at once; more get 503 [2048]",
             megabytes_into(http.max_total_upload)},
@@ -249,12 +257,25 @@ int run_server(Arguments& arguments, Ring* ring) {
   std::_Exit(kFailure);  // Destroying the server would wait for it.
 }
 
+// They follow the models that the flags name, whose names they do not take.
+void add_ollamas_models(std::vector<ModelSpec>& models) {
+  const std::vector<ModelSpec> found = models_of_ollama(hub_settings());
+  if (found.empty()) print_warning("found no model that Ollama has downloaded; see OLLAMA_MODELS");
+  for (const ModelSpec& model : found) {
+    const auto has_name = [&](const ModelSpec& other) {
+      return (other.alias.empty() ? other.name : other.alias) == model.alias;
+    };
+    if (std::ranges::none_of(models, has_name)) models.push_back(model);
+  }
+}
+
 int serve(Arguments& arguments) {
   for (const FlagGroup& group : all_flags(arguments)) {
     for (const Flag& flag : group.flags) {
       if (!arguments.given_flags.contains(flag.names)) read_environment(flag);
     }
   }
+  if (arguments.with_ollamas_models) add_ollamas_models(arguments.runtime.models);
   const std::vector<ModelSpec> models = served_models(arguments);
   return run_on_ranks(*std::ranges::find(models, ModelRole::language, &ModelSpec::role), [&](Ring* ring) {
     require_usage(!ring || std::ranges::count(models, ModelRole::language, &ModelSpec::role) == 1,

@@ -36,4 +36,11 @@ bool file_matches(const std::filesystem::path& path, const Blob& blob) {
   return fmt::format("{:02x}", fmt::join(digest, "")) == blob.id;
 }
 
+std::string sha256(std::string_view bytes) {
+  std::vector<unsigned char> digest(EVP_MD_get_size(EVP_sha256()));
+  const bool is_done = EVP_Digest(bytes.data(), bytes.size(), digest.data(), nullptr, EVP_sha256(), nullptr) == 1;
+  require(is_done, "OpenSSL cannot compute hashes");
+  return fmt::format("{:02x}", fmt::join(digest, ""));
+}
+
 }  // namespace myna

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <string>
+#include <string_view>
 
 namespace myna {
 
@@ -14,5 +15,7 @@ struct Blob {
 
 // False also if there is no such file.
 bool file_matches(const std::filesystem::path& path, const Blob& blob);
+
+std::string sha256(std::string_view bytes);  // In hexadecimal.
 
 }  // namespace myna

@@ -83,7 +83,9 @@ Address address_of(std::string_view name, std::optional<ModelRole> kind) {
   const bool may_be_piper = kind.value_or(ModelRole::speech) == ModelRole::speech;
   if (const std::optional<Address> voice = piper_address(name); voice && may_be_piper) return *voice;
   require(!kind || !is_text_role(*kind),
-          "unknown model \"{}\": expected a path or OWNER/REPO[@REVISION][:QUANTIZATION], or a model that Ollama has downloaded", printable(name));
+          "unknown model \"{}\": expected a path or OWNER/REPO[@REVISION][:QUANTIZATION], or a model that Ollama has "
+          "downloaded",
+          printable(name));
   fail("unknown model \"{}\": expected OWNER/REPO[@REVISION][:FILE]{} or one of {}", printable(name),
        may_be_piper ? ", a Piper voice such as en_US-ljspeech-medium," : "", fmt::join(short_names_of(kind), ", "));
 }

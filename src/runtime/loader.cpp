@@ -99,7 +99,8 @@ LanguageModel load_whole_language_model(Ops& ops, const Device& device, const Mo
 
 void run_later_layers(const ModelSpec& spec, const LoadContext& context) {
   const Device device = device_for(spec, context);
-  run_later_part(make_ops(device, spec.threads), locate(spec, context.hub), load_options(with_ollama_layers(spec, context.hub), device, context.hub),
+  run_later_part(make_ops(device, spec.threads), locate(spec, context.hub),
+                 load_options(with_ollama_layers(spec, context.hub), device, context.hub),
                  split_options(spec, context));
 }
 

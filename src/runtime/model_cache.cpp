@@ -20,7 +20,8 @@ ModelCache::Model ModelCache::get(const std::string& name, const std::function<M
   std::promise<Model> loading;
   std::unique_lock lock(mutex_);
   const auto [place, is_new] = entries_.try_emplace(name);
-  if (is_new) place->second = std::make_shared<Entry>(Entry{.model = loading.get_future(), .idle_time = options_.idle_time});
+  if (is_new)
+    place->second = std::make_shared<Entry>(Entry{.model = loading.get_future(), .idle_time = options_.idle_time});
   const std::shared_ptr<Entry> entry = place->second;
   ++entry->holders;
   entry->is_unwanted = false;
@@ -106,7 +107,8 @@ std::optional<std::chrono::milliseconds> ModelCache::time_left(const std::string
   const auto found = entries_.find(name);
   if (found == entries_.end() || found->second->idle_time.count() == 0) return std::nullopt;
   const Entry& entry = *found->second;
-  return entry.holders > 0 ? entry.idle_time : std::chrono::ceil<std::chrono::milliseconds>(entry.expiry() - Clock::now());
+  return entry.holders > 0 ? entry.idle_time
+                           : std::chrono::ceil<std::chrono::milliseconds>(entry.expiry() - Clock::now());
 }
 
 ModelCache::Clock::time_point ModelCache::Entry::expiry() const {

@@ -13,6 +13,7 @@
 #include "hub/needed_files.h"
 #include "hub/ollama_store.h"
 #include "llm/embedding/bert.h"
+#include "llm/models/architectures/architectures.h"
 
 namespace myna {
 namespace {
@@ -26,6 +27,12 @@ std::optional<ModelRole> text_role_of(const fs::path& path) {
   if (!Bert::runs(checkpoint)) return ModelRole::language;
   const auto classifies = [](const auto& tensor) { return Bert::gguf_name(tensor.first) == "cls.output.weight"; };
   return std::ranges::any_of(checkpoint.file.tensors, classifies) ? ModelRole::reranking : ModelRole::embedding;
+}
+
+// Ollama's library has many architectures that Myna lacks, and embedders that have a language model's.
+void require_language_model(const Checkpoint& checkpoint) {
+  find_architecture(checkpoint);
+  require(!checkpoint.settings.has({.gguf = "pooling_type"}), "Myna embeds only with models like BERT");
 }
 
 void add_model(const fs::path& path, const std::string& alias, const HubSettings& hub, std::vector<ModelSpec>& models) {
@@ -92,7 +99,9 @@ std::vector<ModelSpec> models_of_ollama(const HubSettings& hub) {
   for (const std::string& name : ollama_model_names(hub)) {
     try {
       const std::optional<OllamaModel> model = find_ollama_model(name, hub);
-      if (const auto role = model ? text_role_of(model->weights) : std::nullopt) models.push_back({*role, name, name});
+      const std::optional<ModelRole> role = model ? text_role_of(model->weights) : std::nullopt;
+      if (role == ModelRole::language) require_language_model(Checkpoint::open(model->weights));
+      if (role) models.push_back({*role, name, name});
     } catch (const Error& error) {
       if (hub.on_notice) hub.on_notice(fmt::format("{} is not served: {}", printable(name), error.what()));
     }

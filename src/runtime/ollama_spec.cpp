@@ -32,7 +32,8 @@ std::vector<OptionSetting> read_sampling(const Json& parameters) {
   for (const auto& [name, value] : parameters.get_ref<const Json::object_t&>()) {
     const bool is_off = (name == "seed" || name == "top_k") && value == -1;
     if (is_off && name == "top_k") settings.push_back({name, "0"});
-    if (!is_off && !sampling_option(name).empty()) settings.push_back({std::string(sampling_option(name)), value.dump()});
+    if (!is_off && !sampling_option(name).empty())
+      settings.push_back({std::string(sampling_option(name)), value.dump()});
   }
   SamplingOptions checked;
   bind_options(checked, kSamplingFields).apply(settings);

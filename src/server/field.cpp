@@ -137,6 +137,10 @@ void Field::forbid(std::string_view reason) const {
   throw ApiError(400, fmt::format("{} is not supported: {}", path_, reason), "unsupported_parameter", path_);
 }
 
+void Field::forbid_true(std::string_view reason) const {
+  if (boolean_or(false)) forbid(reason);
+}
+
 Json parse_form(const Request& request) {
   require(request.body.empty(), "expected a body of type multipart/form-data");
   Json parts = Json::object();

@@ -55,6 +55,7 @@ class Field {
   [[noreturn]] void refuse_because(std::string_view reason) const;
   void expect(bool condition, std::string_view expected) const;
   void forbid(std::string_view reason) const;  // Throws unless it is missing or empty.
+  void forbid_true(std::string_view reason) const;
 
  private:
   Json scalar() const;

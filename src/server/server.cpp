@@ -4,8 +4,11 @@
 
 #include "formats/excerpt.h"
 #include "ops/device.h"
+#include "server/anthropic/routes.h"
 #include "server/api_error.h"
+#include "server/ollama/routes.h"
 #include "server/realtime/route.h"
+#include "server/responses_api/routes.h"
 #include "server/web_page.h"
 
 namespace myna::server {
@@ -62,8 +65,12 @@ Routes Server::make_routes() {
                     {"GET", "/v1/models/*", with_api(describe_model)},
                     {"GET", "/metrics", metrics},
                     {.method = "GET", .path = "/health", .handle = with_api(health), .needs_key = false},
-                    {.method = "GET", .path = "/*", .handle = web_file, .needs_key = false},
                 }};
+  responses_api::add_routes(routes, api_);
+  anthropic::add_routes(routes, api_);
+  ollama::add_routes(routes, api_);
+  // Last, since it matches every path.
+  routes.http.push_back({.method = "GET", .path = "/*", .handle = web_file, .needs_key = false});
   add_realtime_route(routes, api_.runtime);
   return routes;
 }

@@ -4,8 +4,8 @@
 #include <array>
 
 #include "core/error.h"
-#include "llm/models/ollama_gguf.h"
 #include "formats/config_folder.h"
+#include "llm/models/ollama_gguf.h"
 
 namespace myna {
 

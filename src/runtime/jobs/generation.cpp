@@ -79,7 +79,8 @@ ChatRequest with_model_defaults(const LoadedLanguageModel& model, ChatRequest re
   const ChatDefaults& defaults = model.spec.chat_defaults;
   request.generation = with_defaults(std::move(request.generation), defaults);
   auto& messages = request.messages;
-  if (!messages.is_array() || messages.empty() || !messages[0].contains("role")) return request;  // It is refused later.
+  if (!messages.is_array() || messages.empty() || !messages[0].contains("role"))
+    return request;  // It is refused later.
   const bool has_system = messages[0]["role"] == "system" || messages[0]["role"] == "developer";
   auto opening = nlohmann::ordered_json::array();
   if (!has_system && !defaults.system.empty()) opening.push_back({{"role", "system"}, {"content", defaults.system}});
@@ -105,7 +106,8 @@ ChatPrompt prepare_completion(const LoadedLanguageModel& model, std::string_view
 
 ChatPrompt prepare_completion(const LoadedLanguageModel& model, std::vector<int> tokens, const ChatRequest& request) {
   require_room(tokens.size(), model.context);
-  ChatPrompt prompt{.tokens = std::move(tokens), .options = with_defaults(request.generation, model.spec.chat_defaults)};
+  ChatPrompt prompt{.tokens = std::move(tokens),
+                    .options = with_defaults(request.generation, model.spec.chat_defaults)};
   prompt.options.constraint.grammar = answer_grammar(request, model.model.tokenizer);
   return prompt;
 }

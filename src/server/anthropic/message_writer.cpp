@@ -31,7 +31,7 @@ const char* stop_reason(const GenerationUpdate& last) {
 MessageWriter::MessageWriter(const Request& request, const std::string& model, bool hides_thinking)
     : request_(request),
       hides_thinking_(hides_thinking),
-      message_{{"id", random_id("msg_")}, {"type", "message"},        {"role", "assistant"},     {"model", model},
+      message_{{"id", random_id("msg_")},  {"type", "message"},      {"role", "assistant"},     {"model", model},
                {"content", Json::array()}, {"stop_reason", nullptr}, {"stop_sequence", nullptr}} {}
 
 Json MessageWriter::write_all(Texts& texts, EventStream* events) {

@@ -1,7 +1,5 @@
 #include "server/anthropic/request.h"
 
-
-
 #include <algorithm>
 #include <array>
 #include <set>
@@ -72,8 +70,7 @@ class ConversationReader {
     if (type == "text") return block["text"].text();
     if (type == "tool_reference") return *referred_tools_.insert(block["tool_name"].name()).first;
 
-    const Field citations = block["citations"]["enabled"];
-    if (citations.boolean_or(false)) citations.refuse_because("citations are not supported");
+    block["citations"]["enabled"].forbid_true("the model cites nothing");
     const Field source = block["source"];
     std::string text = block["title"].text_or("");
     if (type == "search_result") {
@@ -94,9 +91,6 @@ class ConversationReader {
 Json read_tool(const Field& tool) {
   if (tool["type"].text_or("custom") != "custom") {
     tool["type"].refuse_because("only tools with an input_schema, which the client runs, are supported");
-  }
-  if (const Field callers = tool["allowed_callers"]; callers && std::ranges::count(callers.texts(), "direct") == 0) {
-    callers.refuse_because("the server runs no code, so only direct calls are supported");
   }
   Json translated = function_tool(tool, tool["input_schema"]);
   for (const Field& example : tool["input_examples"].elements(kMaxListed)) {
@@ -165,7 +159,8 @@ ChatRequest read_request(const Api& api, const Request& request, const Field& fi
   for (const Field& message : messages) conversation.read_message(message);
   for (const Field& tool : fields["tools"].elements(kMaxListed)) {
     Json translated = read_tool(tool);
-    const bool is_deferred = tool["defer_loading"].boolean_or(false) && !conversation.has_referred_to(tool["name"].text());
+    const bool is_deferred =
+        tool["defer_loading"].boolean_or(false) && !conversation.has_referred_to(tool["name"].text());
     if (!is_deferred) chat.tools.push_back(std::move(translated));
   }
   chat.messages = std::move(conversation).messages();

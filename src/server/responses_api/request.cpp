@@ -12,13 +12,9 @@
 namespace myna::server::responses_api {
 namespace {
 
-void refuse_if_true(const Field& flag, std::string_view reason) {
-  if (flag.boolean_or(false)) flag.refuse_because(reason);
-}
-
 void refuse_what_myna_lacks(const Field& fields) {
-  refuse_if_true(fields["background"], "a response lasts only as long as its request; use stream");
-  refuse_if_true(fields["prompt_cache_options"]["prewarm"], "every prompt is cached, so ask for one token instead");
+  fields["background"].forbid_true("a response lasts only as long as its request; use stream");
+  fields["prompt_cache_options"]["prewarm"].forbid_true("every prompt is cached, so ask for one token instead");
   fields["conversation"].forbid("use previous_response_id");
   fields["prompt"].forbid("no prompts are stored; use instructions");
   fields["personality"].forbid("use instructions");
@@ -30,9 +26,8 @@ void refuse_what_myna_lacks(const Field& fields) {
 
 Json read_tool(const Field& tool) {
   if (tool["type"].text() != "function") tool["type"].refuse_because("only tools of type function are supported");
-  refuse_if_true(tool["defer_loading"], "there is no tool search");
-  refuse_if_true(tool["async"], "the model waits for every call");
-  require_direct_calls(tool);
+  tool["defer_loading"].forbid_true("there is no tool search");
+  tool["async"].forbid_true("the model waits for every call");
   return function_tool(tool, tool["parameters"]);
 }
 
@@ -104,7 +99,7 @@ ResponseRequest read_request(const Api& api, const Request& request, const Field
   for (const Field& tool : fields["tools"].elements(kMaxListed)) chat.tools.push_back(read_tool(tool));
   chat.tool_choice = read_tool_choice(fields);
   read_format(fields["text"]["format"], chat);
-  read_verbosity(fields["text"]["verbosity"], chat);
+  read_verbosity(fields["text"]["verbosity"], model, chat);
 
   const std::vector<std::string> included = fields["include"].texts();
   const int alternatives = fields["top_logprobs"].integer_or(0, 0, kMaxAlternatives);

@@ -30,16 +30,11 @@ ResponseWriter::ResponseWriter(const Request& request, const LoadedLanguageModel
       tokenizer_(model.model.tokenizer),
       input_(std::move(order.items)),
       reasoning_(order.reasoning),
-      response_{{"id", secret_id("resp_")},
-                {"object", "response"},
-                {"created_at", unix_time()},
-                {"completed_at", nullptr},
-                {"status", "in_progress"},
-                {"error", nullptr},
-                {"incomplete_details", nullptr},
-                {"model", model.name},
-                {"output", Json::array()},
-                {"usage", nullptr}} {
+      response_{{"id", secret_id("resp_")},      {"object", "response"},
+                {"created_at", unix_time()},     {"completed_at", nullptr},
+                {"status", "in_progress"},       {"error", nullptr},
+                {"incomplete_details", nullptr}, {"model", model.name},
+                {"output", Json::array()},       {"usage", nullptr}} {
   response_.update(order.settings);
 }
 
@@ -60,7 +55,8 @@ Json ResponseWriter::write_all(Texts& texts, EventStream* events) {
   }
 
   // Before the last event, since the client may go on with this response as soon as it has that.
-  if (response_["store"] == true && (!response_["error"].is_null() || !store_.add(request_.owner, {response_, input_}))) {
+  if (response_["store"] == true &&
+      (!response_["error"].is_null() || !store_.add(request_.owner, {response_, input_}))) {
     response_["store"] = false;
     request_.warning_sink()("the response was not stored, so no other can go on from it");
   }
@@ -88,7 +84,8 @@ void ResponseWriter::fail(const ApiError& error) {
   for (const char* member : {"code", "message", "param"}) event[member] = Json(event["error"][member]);
   send("error", event);
   response_["status"] = "failed";
-  response_["error"] = {{"code", error.status >= 500 ? "server_error" : "invalid_prompt"}, {"message", event["message"]}};
+  response_["error"] = {{"code", error.status >= 500 ? "server_error" : "invalid_prompt"},
+                        {"message", event["message"]}};
 }
 
 void ResponseWriter::open(const Block& block) {
@@ -139,7 +136,8 @@ Json ResponseWriter::item_json(const Block& block, std::string_view status) cons
   } else if (block.kind == reasoning) {
     item.update({{"type", "reasoning"}, {"summary", Json::array()}, {"content", Json::array()}});
   } else {
-    item.update({{"type", "function_call"}, {"call_id", block.call_id}, {"name", block.name}, {"arguments", block.text}});
+    item.update(
+        {{"type", "function_call"}, {"call_id", block.call_id}, {"name", block.name}, {"arguments", block.text}});
   }
   return item;
 }
@@ -148,7 +146,8 @@ Json ResponseWriter::part_json(const Block& block) const {
   if (block.kind == reasoning) {
     return {{"type", is_summary(block) ? "summary_text" : "reasoning_text"}, {"text", block.text}};
   }
-  return {{"type", "output_text"}, {"text", block.text}, {"annotations", Json::array()}, {"logprobs", log_probabilities_}};
+  return {
+      {"type", "output_text"}, {"text", block.text}, {"annotations", Json::array()}, {"logprobs", log_probabilities_}};
 }
 
 // The middle of the names of the events that carry the block's text.

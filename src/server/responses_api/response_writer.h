@@ -43,7 +43,7 @@ class ResponseWriter final : public BlockWriter {
   Json response_;
   int reasoning_tokens_ = 0;
 
-  std::string item_id_;                       // Of the open block.
+  std::string item_id_;                         // Of the open block.
   std::string_view item_status_ = "completed";  // What it will be once it closes.
   std::vector<GeneratedToken> unsent_tokens_;
   Json log_probabilities_ = Json::array();  // Of the open block's text.

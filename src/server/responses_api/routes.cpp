@@ -47,7 +47,8 @@ Response count_input_tokens(const Api& api, Store& store, const Request& request
 
 Response list_input_items(const StoredResponse& response, const Request& request, const Field& query) {
   std::vector<Json> items;
-  for (const auto& item : std::span(response.items).first(response.input_count)) items.push_back(Json::parse(item.json));
+  for (const auto& item : std::span(response.items).first(response.input_count))
+    items.push_back(Json::parse(item.json));
   if (query["order"].one_of_or_first({"desc", "asc"}) == "desc") std::ranges::reverse(items);
   Json page = page_of(items, request, {.after = "after", .before = "before", .most = 100});
   page["object"] = "list";

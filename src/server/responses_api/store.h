@@ -42,7 +42,7 @@ class Store {
   bool add(int owner, StoredResponse response);
   bool remove(int owner, std::string_view id);
 
-  std::shared_ptr<const StoredResponse> find(int owner, std::string_view id) const;  // May be null.
+  std::shared_ptr<const StoredResponse> find(int owner, std::string_view id) const;    // May be null.
   std::map<std::string, Json> find_items(int owner, std::set<std::string> ids) const;  // Those that it has.
 
  private:

@@ -13,6 +13,8 @@ struct ApiOptions {
   double max_audio_seconds = 6 * 3600;
   TranscribeOptions transcription;               // What a request starts from.
   std::chrono::milliseconds keep_alive{10'000};  // The longest silence in a stream of events.
+  int max_stored_responses = 1000;               // Of the Responses API, for each key.
+  std::size_t max_stored_bytes = 64 << 20;
 };
 
 // What the handlers share.

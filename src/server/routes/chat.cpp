@@ -1,11 +1,13 @@
 #include "server/routes/chat.h"
 
+#include <algorithm>
 #include <map>
 #include <utility>
 
 #include "server/request_options.h"
 #include "server/routes/answer.h"
 #include "server/routes/choices.h"
+#include "server/routes/history.h"
 
 namespace myna::server {
 namespace {
@@ -38,7 +40,6 @@ void read_conversation(const Field& fields, ChatRequest& chat) {
   if (const Field thinking = variables["enable_thinking"]) chat.thinking = thinking.boolean();
   if (variables) chat.variables.update(variables.json());
   read_effort(fields["reasoning_effort"], chat);
-  read_verbosity(fields["verbosity"], chat);
 }
 
 // The chat API has {"function": {"name": ...}} where the Responses API has {"name": ...}.
@@ -119,13 +120,15 @@ void read_effort(const Field& effort, ChatRequest& chat) {
   if (*chat.thinking) chat.variables["reasoning_effort"] = effort.text();
 }
 
-void read_verbosity(const Field& verbosity, ChatRequest& chat) {
+void read_verbosity(const Field& verbosity, const LoadedLanguageModel& model, ChatRequest& chat) {
   const std::string level = verbosity.one_of_or_first({"medium", "low", "high"});
   if (level == "medium") return;
   const std::string wish = level == "low" ? "Keep your answers brief." : "Give thorough, detailed answers.";
   const std::string role = Field(chat.messages.front())["role"].text_or("");
   if (role != "system" && role != "developer") {
-    chat.messages.insert(chat.messages.begin(), Json{{"role", "system"}, {"content", wish}});
+    std::string system = model.spec.chat_defaults.system;
+    append_text(system, wish, "\n\n");
+    chat.messages.insert(chat.messages.begin(), Json{{"role", "system"}, {"content", system}});
   } else if (Json& content = chat.messages.front()["content"]; content.is_array()) {
     content.push_back({{"type", "text"}, {"text", wish}});
   } else {
@@ -144,6 +147,9 @@ void read_log_probabilities(const Field& fields, ChatRequest& chat) {
 
 Json function_tool(const Field& tool, const Field& parameters) {
   parameters.expect(!parameters || parameters.json().is_object(), "a JSON Schema");
+  if (const Field callers = tool["allowed_callers"]; callers && std::ranges::count(callers.texts(), "direct") == 0) {
+    callers.refuse_because("the server runs no code, so only direct calls are supported");
+  }
   Json function{{"name", tool["name"].name()}};
   if (tool["description"]) function["description"] = tool["description"].text();
   if (parameters) function["parameters"] = parameters.json();
@@ -157,6 +163,7 @@ ChatRequest read_chat(const Api& api, const Request& request, const Field& field
   refuse_what_myna_lacks(fields);
   ChatRequest chat = begin_chat(api, request, fields, model);
   read_conversation(fields, chat);
+  read_verbosity(fields["verbosity"], model, chat);
   read_log_probabilities(fields, chat);
   chat.stream_calls = fields["stream"].boolean_or(false);
   return chat;

@@ -24,7 +24,7 @@ void read_effort(const Field& effort, ChatRequest& chat);  // "none" turns think
 
 // No open model has a setting for this, so it becomes a sentence of the system message. Call it once there are
 // messages.
-void read_verbosity(const Field& verbosity, ChatRequest& chat);
+void read_verbosity(const Field& verbosity, const LoadedLanguageModel& model, ChatRequest& chat);
 
 void read_log_probabilities(const Field& fields, ChatRequest& chat);  // From "logprobs" and "top_logprobs".
 

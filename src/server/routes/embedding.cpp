@@ -11,17 +11,10 @@
 namespace myna::server {
 namespace {
 
-void check_texts(const Field& field, std::span<const std::string> texts) {
-  const auto is_long = [](const std::string& text) { return text.size() > kMaxTextBytes; };
-  if (!texts.empty() && texts.size() <= kMaxTexts && std::ranges::none_of(texts, is_long)) return;
-  field.refuse(fmt::format("1 to {} texts of at most {} kB", kMaxTexts, kMaxTextBytes >> 10));
-}
-
 void shorten(std::vector<float>& values, int dimensions) {
   if (std::ssize(values) == dimensions) return;
   values.resize(dimensions);
-  const float length = std::sqrt(std::inner_product(values.begin(), values.end(), values.begin(), 0.0F));
-  for (float& value : values) value = length > 0 ? value / length : 0;
+  normalize(values);
 }
 
 std::string as_base64(std::span<const float> values) {
@@ -67,6 +60,17 @@ std::vector<std::string> read_documents(const Field& field) {
 }
 
 }  // namespace
+
+void check_texts(const Field& field, std::span<const std::string> texts) {
+  const auto is_long = [](const std::string& text) { return text.size() > kMaxTextBytes; };
+  if (!texts.empty() && texts.size() <= kMaxTexts && std::ranges::none_of(texts, is_long)) return;
+  field.refuse(fmt::format("1 to {} texts of at most {} kB", kMaxTexts, kMaxTextBytes >> 10));
+}
+
+void normalize(std::span<float> values) {
+  const float length = std::sqrt(std::inner_product(values.begin(), values.end(), values.begin(), 0.0F));
+  for (float& value : values) value = length > 0 ? value / length : 0;
+}
 
 std::vector<Embedding> compute_embeddings(const Api& api, const Request& request, std::shared_ptr<LoadedEmbedder> model,
                                           std::vector<EmbeddingInput> inputs) {

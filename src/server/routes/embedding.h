@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <memory>
+#include <span>
+#include <string>
 #include <vector>
 
 #include "runtime/jobs/embedding.h"
@@ -13,6 +15,9 @@ namespace myna::server {
 
 inline constexpr std::size_t kMaxTexts = 2048;           // As OpenAI's.
 inline constexpr std::size_t kMaxTextBytes = 256 << 10;  // Tokenizing one is a single step of the scheduler.
+
+void check_texts(const Field& field, std::span<const std::string> texts);  // Against those limits.
+void normalize(std::span<float> values);                                   // To a length of 1.
 
 // Waits for them, and counts them towards the metrics.
 std::vector<Embedding> compute_embeddings(const Api& api, const Request& request, std::shared_ptr<LoadedEmbedder> model,

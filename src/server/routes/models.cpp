@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "formats/excerpt.h"
+#include "server/anthropic/routes.h"
 #include "server/responses.h"
 #include "server/routes/api.h"
 
@@ -21,7 +22,8 @@ Json model_json(const Runtime& runtime, const ModelSpec& model) {
 }  // namespace
 
 // Many clients chat with the first model listed, so the language models come first.
-Response list_models(const Api& api, const Request& /*request*/) {
+Response list_models(const Api& api, const Request& request) {
+  if (request.protocol == Protocol::anthropic) return anthropic::list_models(api, request);
   Json data = Json::array();
   for (const bool converses : {true, false}) {
     for (const ModelSpec& model : api.runtime.catalog().models()) {
@@ -32,6 +34,7 @@ Response list_models(const Api& api, const Request& /*request*/) {
 }
 
 Response describe_model(const Api& api, const Request& request) {
+  if (request.protocol == Protocol::anthropic) return anthropic::describe_model(api, request);
   const auto models = api.runtime.catalog().models();
   const auto model = std::ranges::find(models, request.rest, &ModelSpec::alias);
   if (model == models.end()) throw UnknownName("model", fmt::format("no model is named {}", excerpt(request.rest)));
