@@ -3,7 +3,7 @@
 import contextlib
 
 import pytest
-from harness import Server
+from harness import THINKING_TEMPLATE, Server
 
 
 @pytest.fixture(scope="session")
@@ -16,6 +16,15 @@ def server():
 def client(server):
     with server.client() as connected:
         yield connected
+
+
+@pytest.fixture(scope="session")
+def thinking_server(tmp_path_factory):
+    """Its model begins each reply in reasoning, which only a budget ends. It has a short context."""
+    template = tmp_path_factory.mktemp("thinking") / "template.jinja"
+    template.write_text(THINKING_TEMPLATE)
+    with Server("--template", template, "--context", 256) as running:
+        yield running
 
 
 @pytest.fixture

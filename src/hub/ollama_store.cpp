@@ -3,15 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
+#include <filesystem>
+#include <iterator>
 #include <set>
 #include <utility>
 
 #include "core/ascii.h"
 #include "core/error.h"
 #include "core/files.h"
-#include "formats/client_json.h"
-#include "formats/excerpt.h"
 #include "hub/address.h"
 #include "hub/cache.h"
 
@@ -19,10 +18,7 @@ namespace myna {
 namespace {
 
 namespace fs = std::filesystem;
-using Json = nlohmann::ordered_json;
 
-constexpr std::size_t kMaxTextBytes = 1 << 20;  // Of a manifest, or of a layer that is text.
-constexpr std::size_t kMaxLayers = 64;
 constexpr std::string_view kUsualHost = "registry.ollama.ai/";
 constexpr std::string_view kUsualNamespace = "library/";
 constexpr std::string_view kUsualTag = ":latest";
@@ -72,24 +68,6 @@ std::vector<Listed> list_manifests(const HubSettings& settings) {
   return all;
 }
 
-std::string text_at(const Json& layer, const char* key) {
-  require(layer.is_object() && layer.contains(key) && layer[key].is_string(), "expected a {} for each layer", key);
-  return layer[key].get<std::string>();
-}
-
-fs::path blob_of(const Json& layer, const fs::path& blobs) {
-  constexpr std::string_view kAlgorithm = "sha256:";
-  constexpr std::size_t kDigits = 64;
-  const std::string digest = text_at(layer, "digest");
-  const bool is_digest = digest.starts_with(kAlgorithm) && digest.size() == kAlgorithm.size() + kDigits &&
-                         digest.find_first_not_of("0123456789abcdefABCDEF", kAlgorithm.size()) == std::string::npos;
-  require(is_digest, "expected a digest of SHA-256, found {}", excerpt(digest));
-  fs::path path = blobs / ("sha256-" + digest.substr(kAlgorithm.size()));
-  std::error_code ignored;
-  require(fs::is_regular_file(path, ignored), "its layer {} is missing; pull it again with Ollama", path.string());
-  return path;
-}
-
 bool names_another_model(std::string_view name, const HubSettings& settings) {
   const std::optional<Address> address = Address::parse(name);
   std::error_code ignored;
@@ -99,34 +77,12 @@ bool names_another_model(std::string_view name, const HubSettings& settings) {
 
 }  // namespace
 
-OllamaModel read_ollama_manifest(std::string_view manifest, const fs::path& blobs) {
-  constexpr std::string_view kMediaType = "application/vnd.ollama.image.";
-  const Json json = parse_client_json(manifest);
-  const Json layers = json.is_object() ? json.value("layers", Json()) : Json();
-  require(layers.empty() || (layers.is_array() && layers.size() <= kMaxLayers),
-          "expected a list of at most {} layers in its manifest", kMaxLayers);
-  OllamaModel model;
-  for (const Json& layer : layers) {
-    const std::string type = text_at(layer, "mediaType");
-    const std::string kind = type.starts_with(kMediaType) ? type.substr(kMediaType.size()) : "";
-    if (kind == "model") model.weights = blob_of(layer, blobs);
-    if (kind == "adapter") model.adapters.push_back(blob_of(layer, blobs));
-    if (kind == "system") model.system = read_file(blob_of(layer, blobs), kMaxTextBytes);
-    if (kind == "params") model.parameters = read_file(blob_of(layer, blobs), kMaxTextBytes);
-    if (kind == "messages") model.messages = read_file(blob_of(layer, blobs), kMaxTextBytes);
-  }
-  require(!model.weights.empty(), "it has no GGUF weights, as is so of the models that run in Ollama's cloud");
-  return model;
-}
-
 std::optional<OllamaModel> find_ollama_model(std::string_view name, const HubSettings& settings) {
   const std::string wanted = shortest(lower_case(name));
   for (const auto& [listed, store, manifest] : list_manifests(settings)) {
     if (lower_case(listed) != wanted || names_another_model(name, settings)) continue;
     try {
-      OllamaModel model = read_ollama_manifest(read_file(manifest, kMaxTextBytes), store / "blobs");
-      model.manifest = manifest;
-      return model;
+      return read_ollama_manifest(read_file(manifest, kMaxOllamaTextBytes), store / "blobs");
     } catch (const Error& error) {
       fail("cannot open Ollama's model {}: {}", printable(name), error.what());
     }

@@ -1,27 +1,16 @@
 #pragma once
 
-#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "hub/ollama_manifest.h"
 #include "hub/settings.h"
 
 // The models that Ollama has downloaded. Its store has a manifest at manifests/HOST/NAMESPACE/MODEL/TAG for each, which
 // lists the model's layers by the digests under which they lie in blobs/. Myna never writes there.
 namespace myna {
-
-struct OllamaModel {
-  std::filesystem::path manifest;
-  std::filesystem::path weights;                // A GGUF file.
-  std::vector<std::filesystem::path> adapters;  // GGUF files.
-
-  // The contents of these layers. Each is empty if the model has none.
-  std::string system;
-  std::string parameters;  // A JSON object.
-  std::string messages;    // A JSON array.
-};
 
 // `name` is [[HOST/]NAMESPACE/]MODEL[:TAG], in either case. Nothing if no store has it, or if the name also spells a
 // path, or a repository in the hub's cache. Throws if its manifest is bad, or a layer is missing.
@@ -29,8 +18,5 @@ std::optional<OllamaModel> find_ollama_model(std::string_view name, const HubSet
 
 // Sorted, and as short as they can be: "llama3.2" for the tag "latest", and otherwise such as "llama3.2:1b".
 std::vector<std::string> ollama_model_names(const HubSettings& settings);
-
-// The layers that `manifest`, the text of one, lists. `blobs` is the folder that holds them.
-OllamaModel read_ollama_manifest(std::string_view manifest, const std::filesystem::path& blobs);
 
 }  // namespace myna

@@ -1,5 +1,6 @@
 """Runs `myna serve` on a free port of this machine, with the models of tests/models.txt."""
 
+import functools
 import http.client
 import io
 import json
@@ -13,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import openai
+import pydantic
 import pytest
 
 PROGRAM = Path(os.environ.get("MYNA_PROGRAM", Path(__file__).parents[2] / "build/myna"))
@@ -24,6 +26,21 @@ CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 VOICE = "en_US-ljspeech-medium"
 MODELS = {"MYNA_ASR": "tiny", "MYNA_LLM": CHAT_MODEL, "MYNA_TTS": VOICE}
 PATIENCE = 300  # Seconds. Only a failing test waits this long.
+
+# Without the second sentence, the end of the reply wins by only 0.26 logits, which int8 weights can overturn.
+FRANCE = "What is the capital of France? Answer in one sentence."
+CITY = {"type": "object", "properties": {"city": {"enum": ["Paris", "Rome"]}}, "required": ["city"]}
+CITY["additionalProperties"] = False
+TOOLS = [{"type": "function", "function": {"name": "weather", "parameters": CITY}}]
+THINKING_TEMPLATE = """\
+{%- for message in messages %}<|im_start|>{{ message.role }}
+{% if message.reasoning_content %}<think>
+{{ message.reasoning_content }}
+</think>
+{% endif %}{{ message.content }}<|im_end|>
+{% endfor %}{% if add_generation_prompt %}<|im_start|>assistant
+<think>
+{% endif %}"""
 
 needs_emulator = pytest.mark.skipif(not (EMULATOR / "libmyna-cuda.so").exists(), reason="MYNA_CUDA_EMULATOR is off")
 
@@ -39,8 +56,31 @@ class Reply:
 
     def error(self):
         error = self.json()["error"]
-        assert set(error) == {"message", "type", "param", "code"}
+        assert set(error) - {"n_prompt_tokens", "n_ctx"} == {"message", "type", "param", "code"}
         return error
+
+    def parsed(self, kind):
+        """The body of a success, as a type of an official client's."""
+        assert self.status == 200, self.body
+        return strictly(kind, self.body)
+
+    def named_events(self, kind):
+        assert (self.status, self.headers["Content-Type"]) == (200, "text/event-stream"), self.body
+        events = []
+        for name, data in re.findall(r"^(?:event: (.*)\n)?data: (.*)\n\n", self.body.decode(), re.M):
+            events.append(strictly(kind, data))
+            assert events[-1].type == name
+        return events
+
+
+@functools.cache
+def adapter_for(kind):
+    return pydantic.TypeAdapter(kind)
+
+
+def strictly(kind, text):
+    """The clients themselves let through what their types forbid."""
+    return adapter_for(kind).validate_json(text, strict=True)
 
 
 class Server:
@@ -51,6 +91,7 @@ class Server:
         self.folder = tempfile.TemporaryDirectory()
         self.log = Path(self.folder.name) / "log"
         own = {"MYNA_HOST": "127.0.0.1", "MYNA_PORT": "0", "MYNA_VOICES": self.folder.name, "HF_HUB_OFFLINE": "1"}
+        own["OLLAMA_MODELS"] = self.folder.name
         variables = dict(os.environ) | {"MYNA_API_KEY": None} | own | MODELS | (environment or {})
         with self.log.open("w") as log:
             self.process = subprocess.Popen(

@@ -7,6 +7,7 @@ import argparse
 import collections
 import json
 import random
+import re
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from harness import SPEECH, Server, form, wait_until
 
 MOST_GROWTH = 1.1  # From the peak of the run's first half to that of its second.
-VARYING_FIELDS = ("id", "created", "timings", "usage")
+VARYING_FIELDS = re.compile(r"(.*_)?(id|at|duration)|created|timings|usage|sequence_number")
 
 
 def sound_requests():
@@ -23,9 +24,19 @@ def sound_requests():
         {"messages": [{"role": "user", "content": f"What is {count} times 2?"}], "max_tokens": 3, "temperature": 0}
         for count in range(4)
     ]
+    greedy = {"temperature": 0, "num_predict": 3}
+    in_other_protocols = [
+        ("/v1/responses", {"input": "What is 4 times 2?", "max_output_tokens": 3, "temperature": 0}),
+        ("/v1/messages", chats[1]),
+        ("/api/chat", {"messages": chats[2]["messages"], "options": greedy}),
+        ("/api/generate", {"prompt": "What is 5 times 2?", "options": greedy}),
+    ]
     documents = ["Cats purr.", "Rain falls."]
     as_json = [
         *(("/v1/chat/completions", chat | {"stream": stream}) for chat in chats for stream in (False, True)),
+        *((path, body | {"stream": stream}) for path, body in in_other_protocols for stream in (False, True)),
+        *(("/api/embed", {"input": text}) for text in documents),
+        ("/v1/messages/count_tokens", chats[0]),
         *(("/v1/completions", {"prompt": text, "max_tokens": 2, "seed": 1}) for text in documents),
         *(("/v1/embeddings", {"input": text}) for text in documents),
         *(("/v1/rerank", {"query": query, "documents": documents}) for query in ("Pets", "Weather")),
@@ -39,17 +50,32 @@ def sound_requests():
     ]
 
 
+def parse_lasting(text):
+    """JSON without its ids, times and counts of cached tokens."""
+    return json.loads(
+        text,
+        object_hook=lambda members: {
+            name: value for name, value in members.items() if not VARYING_FIELDS.fullmatch(name)
+        },
+    )
+
+
 def essence(reply):
-    """What must not depend on who else is asking."""
+    """What must not depend on who else is asking. How a text is cut into pieces does."""
     assert reply.status == 200, reply.body
     if reply.headers["Content-Type"] == "application/json":
-        return {name: value for name, value in reply.json().items() if name not in VARYING_FIELDS}
+        return parse_lasting(reply.body)
+    if reply.headers["Content-Type"] == "application/x-ndjson":
+        lines = [json.loads(line) for line in reply.body.splitlines()]
+        return "".join(line["message"]["content"] if "message" in line else line["response"] for line in lines)
     if reply.headers["Content-Type"] != "text/event-stream":
         return reply.body
-    events = [json.loads(line[6:]) for line in reply.body.splitlines() if line.startswith(b"data: {")]
-    if "choices" not in events[0]:
-        return events
-    return "".join(event["choices"][0]["delta"].get("content", "") for event in events)
+    events = [parse_lasting(line[6:]) for line in reply.body.splitlines() if line.startswith(b"data: {")]
+    if "choices" in events[0]:
+        return "".join(event["choices"][0]["delta"].get("content", "") for event in events)
+    if "message" in events[0]:
+        return "".join(event.get("delta", {}).get("text", "") for event in events)
+    return events[-1] if "response" in events[0] else events
 
 
 def drop(server, request, chooser):

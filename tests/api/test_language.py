@@ -5,23 +5,9 @@ from typing import Literal
 import openai
 import pydantic
 import pytest
-from harness import CHAT_MODEL, pulled_model
+from harness import CHAT_MODEL, FRANCE, THINKING_TEMPLATE, TOOLS, pulled_model
 from openai.types import Completion
 from openai.types.chat import ChatCompletion, ChatCompletionChunk
-
-# Without the second sentence, the end of the reply wins by only 0.26 logits, which int8 weights can overturn.
-FRANCE = "What is the capital of France? Answer in one sentence."
-CITY = {"type": "object", "properties": {"city": {"enum": ["Paris", "Rome"]}}, "required": ["city"]}
-TOOLS = [{"type": "function", "function": {"name": "weather", "parameters": CITY | {"additionalProperties": False}}}]
-THINKING_TEMPLATE = """\
-{%- for message in messages %}<|im_start|>{{ message.role }}
-{% if message.reasoning_content %}<think>
-{{ message.reasoning_content }}
-</think>
-{% endif %}{{ message.content }}<|im_end|>
-{% endfor %}{% if add_generation_prompt %}<|im_start|>assistant
-<think>
-{% endif %}"""
 
 
 def ask(client, question=FRANCE, **options):
@@ -106,10 +92,49 @@ def test_tool_arguments_are_a_string_and_streamed_calls_have_an_index(client):
 
     options["tool_choice"] = {"type": "function", "function": {"name": "weather"}}
     chunks = list(ask(client, "What is the weather in Rome?", stream=True, **options))
-    [streamed] = [call for chunk in chunks for call in chunk.choices[0].delta.tool_calls or []]
-    assert (streamed.index, streamed.type, streamed.function.arguments) == (0, "function", call.function.arguments)
-    assert streamed.id
+    for chunk in chunks:
+        ChatCompletionChunk.model_validate(chunk.to_dict(), strict=True)
+    first, *rest = [call for chunk in chunks for call in chunk.choices[0].delta.tool_calls or []]
+    assert (first.index, first.type, first.function.name) == (0, "function", "weather")
+    assert first.id
+    assert {(piece.index, piece.id, piece.function.name) for piece in rest} == {(0, None, None)}
+    assert "".join(piece.function.arguments for piece in (first, *rest)) == call.function.arguments
     assert chunks[-1].choices[0].finish_reason == "tool_calls"
+
+
+@pytest.mark.parametrize("name", ["weather", "time"])
+def test_only_an_allowed_tool_is_called(client, name):
+    tools = [*TOOLS, {"type": "function", "function": TOOLS[0]["function"] | {"name": "time"}}]
+    allowed = {"mode": "required", "tools": [{"type": "function", "function": {"name": name}}]}
+    choice = {"type": "allowed_tools", "allowed_tools": allowed}
+    reply = ask(client, tools=tools, tool_choice=choice, parallel_tool_calls=False, max_tokens=80)
+    assert [call.function.name for call in reply.choices[0].message.tool_calls] == [name]
+
+
+def test_verbosity_is_a_sentence_of_the_system_message(client):
+    def prompt_tokens(system, **options):
+        messages = [{"role": "system", "content": system}, {"role": "user", "content": FRANCE}]
+        return ask(client, messages=messages, max_tokens=1, **options).usage.prompt_tokens
+
+    assert prompt_tokens("Be kind.", verbosity="low") == prompt_tokens("Be kind.\n\nKeep your answers brief.")
+    assert prompt_tokens("Be kind.", verbosity="medium") == prompt_tokens("Be kind.")
+
+
+@pytest.mark.parametrize(
+    "field",
+    [
+        {"audio": {"format": "wav", "voice": "alloy"}},
+        {"function_call": "auto"},
+        {"moderation": {"model": "omni-moderation-latest"}},
+        {"top_logprobs": 2},
+        {"web_search_options": {}},
+    ],
+    ids=str,
+)
+def test_a_field_that_cannot_be_honoured_is_named(client, field):
+    with pytest.raises(openai.BadRequestError) as refusal:
+        ask(client, extra_body=field)
+    assert [refusal.value.param] == list(field)
 
 
 def test_history_with_null_content_or_string_arguments_renders(client):
@@ -149,6 +174,7 @@ def test_a_prompt_past_the_context_is_refused(client, stream):
     with pytest.raises(openai.BadRequestError) as refusal:
         ask(client, "word " * 9000, stream=stream)
     assert refusal.value.code == "context_length_exceeded"
+    assert "This model's maximum context length is 8192 tokens" in refusal.value.message  # litellm looks for this.
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,12 @@ foreach(name byte_source link_source signatures)
   target_sources(links_fuzzer PRIVATE ${PROJECT_SOURCE_DIR}/src/media/${name}.cpp)
 endforeach()
 
+# These need nothing else of their layers either.
+myna_fuzzers(formats ollama)
+foreach(name hub/ollama_manifest server/ollama/duration)
+  target_sources(ollama_fuzzer PRIVATE ${PROJECT_SOURCE_DIR}/src/${name}.cpp)
+endforeach()
+
 add_executable(write_seeds write_seeds.cpp)
 target_link_libraries(write_seeds PRIVATE myna_fuzz_support)
 

@@ -21,6 +21,12 @@ HubSettings settings_with(std::vector<const char*> variables) {
   return settings;
 }
 
+TEST(Settings, OllamasVariableTakesThePlaceOfItsUsualStores) {
+  using Paths = std::vector<std::filesystem::path>;
+  EXPECT_EQ(settings_with({}).ollama_stores, (Paths{"/home/me/.ollama/models", "/usr/share/ollama/.ollama/models"}));
+  EXPECT_EQ(settings_with({"OLLAMA_MODELS=~/o"}).ollama_stores, Paths{"/home/me/o"});
+}
+
 TEST(Settings, TheMostSpecificVariablePlacesTheCache) {
   EXPECT_EQ(settings_with({"HF_HOME="}).cache, "/home/me/.cache/huggingface/hub");
   EXPECT_EQ(settings_with({"XDG_CACHE_HOME=/x"}).cache, "/x/huggingface/hub");

@@ -72,6 +72,17 @@ TEST_F(ModelCacheTest, AWaitForAPlaceEnds) {
   EXPECT_NE(cache.get("of a kind that does not count", [] { return std::make_shared<int>(); }), nullptr);
 }
 
+TEST_F(ModelCacheTest, AModelsOwnIdleTimeTakesThePlaceOfTheUsualOne) {
+  ModelCache cache({.idle_time = 1h});
+  for (const char* name : {"usual", "lasting", "brief"}) get(cache, name);
+  cache.set_idle_time("lasting", 0ms);
+  cache.set_idle_time("brief", 1ms);
+  wait_until_alive(2);
+  EXPECT_FALSE(cache.has("brief"));
+  EXPECT_GT(cache.time_left("usual"), 30min);
+  EXPECT_EQ(cache.time_left("lasting"), std::nullopt);
+}
+
 TEST_F(ModelCacheTest, UnloadingWaitsForTheHolders) {
   ModelCache cache({});
   auto held = get(cache, "held");

@@ -1,15 +1,11 @@
 #pragma once
 
 #include <optional>
-#include <string_view>
 
 #include "runtime/runtime.h"
 #include "server/field.h"
 
 namespace myna::server::ollama {
-
-// The seconds in a duration as Go spells it, such as "1h30m" or "-1s".
-std::optional<double> parse_duration(std::string_view text);
 
 // The field `keep_alive`: how long a model stays loaded after the request. Below 0, it stays until memory runs short.
 class KeepAlive {

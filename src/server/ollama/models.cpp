@@ -54,7 +54,7 @@ Files files_of(const Api& api, const ModelSpec& model) {
   try {
     const fs::path path = locate(model, hub);
     const auto modified = std::chrono::file_clock::to_sys(fs::last_write_time(path));
-    return {path, describe_model(path), std::chrono::floor<std::chrono::seconds>(modified)};
+    return {path, myna::describe_model(path), std::chrono::floor<std::chrono::seconds>(modified)};
   } catch (const std::runtime_error&) {
     return {};
   }

@@ -27,19 +27,14 @@ void refuse_what_myna_lacks(const Field& fields) {
 }
 
 // The tools are JSON already, and some clients send another vendor's object as `thinking`.
-void read_conversation(const Field& fields, ChatRequest& chat) {
+void read_chat_options(const Field& fields, ChatRequest& chat) {
   read_options(
       fields, bind_options(chat, kChatFields),
       std::to_array<Spelling>(
           {{"tools"}, {"tool_choice"}, {"thinking"}, {"reasoning_budget", "reasoning_budget", {.means = ""}}}));
-  chat.messages = fields["messages"].json();
-  chat.tools = fields["tools"].json();
-  chat.tool_choice = read_tool_choice(fields);
-
   const Field variables = fields["chat_template_kwargs"];
   if (const Field thinking = variables["enable_thinking"]) chat.thinking = thinking.boolean();
   if (variables) chat.variables.update(variables.json());
-  read_effort(fields["reasoning_effort"], chat);
 }
 
 // The chat API has {"function": {"name": ...}} where the Responses API has {"name": ...}.
@@ -93,6 +88,7 @@ ChatRequest begin_chat(const Api& /*api*/, const Request& request, const Field& 
                        const LoadedLanguageModel& model) {
   ChatRequest chat;
   read_answer(request, fields, model.model, chat);
+  read_chat_options(fields, chat);
   return chat;
 }
 
@@ -162,7 +158,10 @@ ChatRequest read_chat(const Api& api, const Request& request, const Field& field
   messages.expect(messages.json().is_array() && !messages.json().empty(), "an array of at least one message");
   refuse_what_myna_lacks(fields);
   ChatRequest chat = begin_chat(api, request, fields, model);
-  read_conversation(fields, chat);
+  chat.messages = messages.json();
+  chat.tools = fields["tools"].json();
+  chat.tool_choice = read_tool_choice(fields);
+  read_effort(fields["reasoning_effort"], chat);
   read_verbosity(fields["verbosity"], model, chat);
   read_log_probabilities(fields, chat);
   chat.stream_calls = fields["stream"].boolean_or(false);

@@ -14,7 +14,7 @@ inline constexpr std::size_t kMaxListed = 1 << 16;  // Messages, their parts, or
 
 ChatRequest read_chat(const Api& api, const Request& request, const Field& fields, const LoadedLanguageModel& model);
 
-// A request without messages, with the sampling and the limits that `read_answer` finds in `fields`.
+// A request without messages, with what `read_answer` finds in `fields`, and Myna's own options of a chat.
 ChatRequest begin_chat(const Api& api, const Request& request, const Field& fields, const LoadedLanguageModel& model);
 
 // "auto", "none", "required", one function, or a list of those allowed. Each API nests the last two differently.
