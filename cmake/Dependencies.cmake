@@ -31,6 +31,7 @@ find_package(ZLIB REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(pcre2 REQUIRED IMPORTED_TARGET libpcre2-8)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
+pkg_check_modules(icu_formats REQUIRED icu-i18n)
 
 if(NOT MYNA_ENGINE_ONLY)
   pkg_check_modules(document_libraries REQUIRED IMPORTED_TARGET icu-uc libcmark-gfm libxml-2.0 libzip)

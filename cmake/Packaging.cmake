@@ -47,7 +47,8 @@ set(CPACK_DEBIAN_CUDA_DESCRIPTION "The module that runs models on NVIDIA GPUs. I
 set(CPACK_DEBIAN_MPI_DESCRIPTION "The module that splits a language model across machines, under mpirun.")
 
 # dpkg-shlibdeps cannot see the libraries that are loaded on first use.
-set(loaded libhwloc15)
+string(REGEX MATCH "^[0-9]+" major ${icu_formats_VERSION})
+set(loaded libhwloc15 libicu${major})
 foreach(library libavfilter libavformat libavcodec libavutil libswresample)
   string(REGEX MATCH "^[0-9]+" major ${ffmpeg_${library}_VERSION})
   list(APPEND loaded ${library}${major})

@@ -5,7 +5,6 @@
 
 #include "text/characters.h"
 #include "text/utf8.h"
-#include "tts/speakable_text.h"
 
 namespace myna {
 namespace {
@@ -19,15 +18,30 @@ constexpr int kLettersInIdeograph = 3;
 
 constexpr std::size_t kMostPendingCharacters = 4096;  // White space weighs nothing.
 constexpr std::size_t kLongestLineMark = 7;           // "###### "
+constexpr std::size_t kLongestTellingWord = 24;
+constexpr std::size_t kLongestSpoken = 600;  // In bytes. Numbers and a lexicon can make a piece many times longer.
+constexpr double kLongestBreakSeconds = 10;
 
 int weight_of(char32_t character) {
-  if (is_space(character) || is_invisible(character)) return 0;
+  if (is_space(character)) return 0;
   return is_chinese_or_japanese(character) || is_number(character) ? kLettersInIdeograph : 1;
 }
 
-bool continues_colour_code(std::u32string_view text, char32_t next) {
-  if (text.ends_with('\033')) return next == '[';
-  return !is_space(next) && open_colour_code(text) != std::string_view::npos;
+// Whether "A B" may be part of an amount or a date, which must be read as a whole. `at` is the space.
+bool touches_number(std::u32string_view text, std::size_t at) {
+  const std::u32string_view near = text.substr(at - std::min<std::size_t>(at, 3), 6);
+  return std::ranges::any_of(near, is_number);
+}
+
+// Where to cut words that are too many for one piece: after a comma or at a space, and never within a character.
+std::size_t first_part_size(std::string_view spoken) {
+  if (spoken.size() <= kLongestSpoken) return spoken.size();
+  const std::string_view most = spoken.substr(0, kLongestSpoken);
+  for (const std::string_view gap : {", ", " "}) {
+    const std::size_t last = most.rfind(gap);
+    if (last != std::string_view::npos && last > most.size() / 3) return last + gap.size();
+  }
+  return complete_prefix_length(most);
 }
 
 bool is_heading(std::u32string_view line) {
@@ -48,13 +62,19 @@ bool is_line_mark(std::u32string_view line) {
 void PieceSplitter::push(std::string_view bytes) {
   partial_character_ += bytes;
   const std::size_t complete = complete_prefix_length(partial_character_);
-  for (const char32_t character : code_points(std::string_view(partial_character_).substr(0, complete))) add(character);
+  for (const char32_t character : code_points(std::string_view(partial_character_).substr(0, complete)))
+    add(markup_.add(character, reader_));
   partial_character_.erase(0, complete);
 }
 
 void PieceSplitter::finish() {
-  for (const char32_t character : code_points(std::exchange(partial_character_, {}))) add(character);
+  for (const char32_t character : code_points(std::exchange(partial_character_, {})))
+    add(markup_.add(character, reader_));
+  add(markup_.finish(reader_));
+  settle_ending(' ');
   cut_all(Pause::paragraph);
+  if (!source_.empty() || next_break_)
+    pieces_.push_back({.text = to_utf8(std::exchange(source_, {})), .break_seconds = std::exchange(next_break_, {})});
 }
 
 std::optional<SpeechPiece> PieceSplitter::take() {
@@ -64,26 +84,47 @@ std::optional<SpeechPiece> PieceSplitter::take() {
   return piece;
 }
 
+void PieceSplitter::add(const std::vector<reading::Fragment>& fragments) {
+  for (const reading::Fragment& fragment : fragments) {
+    source_ += fragment.source;
+    shown_ += fragment.shown;
+    for (const char32_t character : fragment.text) add(character);
+    if (fragment.break_seconds) {
+      settle_ending(' ');
+      cut_all(Pause::none);
+      next_break_ = std::min(next_break_.value_or(0) + *fragment.break_seconds, kLongestBreakSeconds);
+    }
+    if (pending_.empty() && source_.size() > kMostPendingCharacters) add_pieces({source_.size(), shown_.size()}, "");
+  }
+}
+
 void PieceSplitter::add(char32_t character) {
-  const bool is_hidden = is_invisible(character) || continues_colour_code(pending_, character);
-  if (is_hidden || (character == '\n' && last_ == '\r')) {
-    pending_ += character;
-    weight_ += weight_of(character);
+  const bool has_word = unsettled_ > 0 && is_alphanumeric(last_) && !is_alphanumeric(character);
+  if (has_word || is_space(character) || pending_.size() - unsettled_ > kLongestTellingWord) settle_ending(character);
+  if (character == '\n' && last_ == '\r') {
+    append(character);
   } else if (is_space(character)) {
     add_space(character);
   } else {
     add_visible(character);
   }
-  if (!is_hidden) last_ = character;
+  last_ = character;
   if (weight_ > (wants_clause() ? kLongestEagerPiece : kLongestPiece)) cut_overlong();
   if (pending_.size() > kMostPendingCharacters) cut_all(Pause::none);
 }
 
+void PieceSplitter::append(char32_t character) {
+  pending_ += character;
+  ends_.push_back({source_.size(), shown_.size()});
+  weight_ += weight_of(character);
+}
+
 void PieceSplitter::add_space(char32_t space) {
   if (!is_space(last_)) ending_ = ending_of(pending_);
-  pending_ += space;
+  append(space);
   if (ending_ == Ending::certain) cut_all(Pause::sentence);
-  if (ending_ == Ending::clause && wants_clause()) cut_all(Pause::clause);
+  if (ending_ == Ending::clause && wants_clause() && !touches_number(pending_, pending_.size() - 1))
+    cut_all(Pause::clause);
   if (space == '\n' || space == '\r') return end_line();
   if (line_start_.empty() || line_start_.size() >= kLongestLineMark) return;
   line_start_ += ' ';
@@ -107,8 +148,7 @@ void PieceSplitter::end_line() {
 
 void PieceSplitter::add_visible(char32_t character) {
   if (is_space(last_)) {
-    const bool goes_on = is_lower_case(character) || is_number(character);
-    if (ending_ >= Ending::possible && !goes_on) cut_all(Pause::sentence);
+    if (ending_ > Ending::clause || (ending_ == Ending::clause && wants_clause())) unsettled_ = pending_.size();
   } else {
     const Ending ending = unspaced_ending_of(pending_, character);
     if (ending == Ending::certain) cut_all(Pause::sentence);
@@ -121,21 +161,39 @@ void PieceSplitter::add_visible(char32_t character) {
     is_fence_ = true;
   }
   if (line_start_.size() < kLongestLineMark) line_start_ += character;
-  pending_ += character;
-  weight_ += weight_of(character);
+  append(character);
+}
+
+// The word after a doubtful ending is complete, and `next` follows it.
+void PieceSplitter::settle_ending(char32_t next) {
+  const std::size_t length = std::exchange(unsettled_, 0);
+  if (length == 0) return;
+  const std::u32string_view text = std::u32string_view(pending_).substr(0, length);
+  if (!ends_before(text, pending_.substr(length) + next)) return;
+  const bool is_clause = ending_of(code_points(trim(to_utf8(text)))) == Ending::clause;
+  cut(length, is_clause ? Pause::clause : Pause::sentence);
 }
 
 // At the last clause's end or else the last space, unless that would leave a scrap.
 void PieceSplitter::cut_overlong() {
+  if (unsettled_ > 0) return;  // The sentence may turn out to have ended.
   const std::u32string_view text = pending_;
   std::size_t clause_end = 0, word_end = 0;
+  bool has_plain_gap = false;
   int weight = 0;
-  for (std::size_t at = 1; at < text.size(); ++at) {
+  for (std::size_t at = 2; at < text.size(); ++at) {
     weight += weight_of(text[at - 1]);
     if (weight < weight_ / 3 || is_space(text[at - 1])) continue;
-    if (is_space(text[at])) word_end = at;
     const std::u32string_view before = text.substr(0, at);
-    if ((word_end == at ? ending_of(before) : unspaced_ending_of(before, text[at])) != Ending::none) clause_end = at;
+    if (!is_space(text[at])) {
+      if (unspaced_ending_of(before, text[at]) != Ending::none) clause_end = at;
+      continue;
+    }
+    const bool may_part_amount = touches_number(text, at) || text[at - 1] == '.' || at + 2 >= text.size();
+    if (!may_part_amount || !has_plain_gap) word_end = at;
+    has_plain_gap |= !may_part_amount;
+    const bool parts_date = is_number(text[at - 2]) && at + 1 < text.size() && is_number(text[at + 1]);
+    if (ending_of(before) == Ending::clause && !parts_date) clause_end = at;
   }
   if (clause_end != 0) return cut(clause_end, Pause::clause);
   cut(word_end != 0 ? word_end : text.size() - 1, Pause::none);
@@ -145,19 +203,35 @@ void PieceSplitter::cut(std::size_t length, Pause pause) {
   if (length > 0) {
     const std::u32string_view text = std::u32string_view(pending_).substr(0, length);
     const bool is_silent = is_fence_ || (is_in_code_ && options_.skips_code);
-    SpeechPiece piece{.text = to_utf8(text), .spoken = is_silent ? "" : speakable_text(text)};
-    if (!piece.spoken.empty()) {
-      piece.pause = has_spoken_ ? next_pause_ : Pause::none;
-      next_pause_ = Pause::none;
-      has_spoken_ = true;
-    }
-    pieces_.push_back(std::move(piece));
+    const Ends ends = ends_[length - 1];
+    add_pieces(ends, is_silent ? "" : reader_.read(text));
+    ends_.erase(ends_.begin(), ends_.begin() + static_cast<std::ptrdiff_t>(length));
+    for (Ends& later : ends_) later = {later.in_source - ends.in_source, later.in_shown - ends.in_shown};
+    unsettled_ -= std::min(unsettled_, length);
     for (const char32_t character : text) weight_ -= weight_of(character);
     pending_.erase(0, length);
     line_offset_ -= std::min(line_offset_, length);
   }
   next_pause_ = std::max(next_pause_, pause);
   if (pending_.empty()) ending_ = Ending::none;
+}
+
+// The first of them gets all of the source.
+void PieceSplitter::add_pieces(Ends ends, std::string_view spoken) {
+  std::string text = to_utf8(source_.substr(0, ends.in_source)), shown = to_utf8(shown_.substr(0, ends.in_shown));
+  source_.erase(0, ends.in_source);
+  shown_.erase(0, ends.in_shown);
+  if (spoken.empty()) return pieces_.push_back({.text = std::move(text), .shown = std::move(shown)});
+  while (!spoken.empty()) {
+    const std::size_t size = first_part_size(spoken);
+    const Pause pause = std::exchange(next_pause_, Pause::none);
+    pieces_.push_back({.text = std::exchange(text, {}),
+                       .shown = std::exchange(shown, {}),
+                       .spoken = std::string(trim(spoken.substr(0, size))),
+                       .pause = std::exchange(has_spoken_, true) ? pause : Pause::none,
+                       .break_seconds = std::exchange(next_break_, {})});
+    spoken.remove_prefix(size);
+  }
 }
 
 }  // namespace myna

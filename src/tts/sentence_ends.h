@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <string_view>
 
@@ -10,6 +9,7 @@ namespace myna {
 enum class Ending : std::uint8_t {
   none,
   clause,
+  unlikely,  // An initial, "U.S." or "Dr.": it is the end only before a word such as "The".
   possible,  // An abbreviation, an ellipsis or a quotation: it is the end if a capital follows.
   likely,    // A full stop after a word short enough to be an abbreviation.
   certain,
@@ -21,7 +21,8 @@ Ending ending_of(std::u32string_view text);
 // The same where `next` follows with no space, as it does in Chinese and Japanese.
 Ending unspaced_ending_of(std::u32string_view text, char32_t next);
 
-// Where a terminal's colour code, such as "ESC [ 1 ; 31 m", starts, if `text` ends within one. Otherwise npos.
-std::size_t open_colour_code(std::u32string_view text);
+// Whether `text` does end there, now that the word after it is known. `next` is that word with the marks before it and
+// the one character after it. A clause does not end within "May 5, 2025" or "10 – 12".
+bool ends_before(std::u32string_view text, std::u32string_view next);
 
 }  // namespace myna

@@ -4,10 +4,11 @@
 #include <array>
 #include <deque>
 #include <exception>
+#include <iterator>
 #include <utility>
 
 #include "core/error.h"
-#include "tts/piece_splitter.h"
+#include "tts/piece_options.h"
 #include "tts/time_stretch.h"
 
 namespace myna {
@@ -31,8 +32,8 @@ class Reading final : public Utterance {
       : rate_(model.abilities().sample_rate),
         speed_(options.voice.speed),
         seed_(options.seed),
-        splitter_({.eager = options.eager, .skips_code = options.skips_code}),
         sentences_(model.sentence_synthesizer(ops, at_speed(options.voice, own_speed))),
+        splitter_(piece_options(options, sentences_->phonemizer_language())),
         stretch_(rate_, speed_ / own_speed) {}
 
   void push(std::string_view text) override {
@@ -52,7 +53,12 @@ class Reading final : public Utterance {
   bool done() const override { return failure_ || (is_finished_ && !has_work()); }
 
   bool wants_text() const override { return !is_finished_ && !has_work(); }
-  std::vector<std::string> take_warnings() override { return sentences_->take_warnings(); }
+
+  std::vector<std::string> take_warnings() override {
+    std::vector<std::string> warnings = splitter_.take_warnings();
+    std::ranges::move(sentences_->take_warnings(), std::back_inserter(warnings));
+    return warnings;
+  }
 
   bool step() {
     if (failure_ || !has_work() || std::ssize(output_.samples) > kMostUntakenSeconds * rate_) return false;
@@ -86,10 +92,11 @@ class Reading final : public Utterance {
   }
 
   void announce_piece() {
-    const double pause = kPauseSeconds.at(static_cast<std::size_t>(unheard_->pause)) / speed_;
+    const double pause =
+        unheard_->break_seconds.value_or(kPauseSeconds.at(static_cast<std::size_t>(unheard_->pause)) / speed_);
     const auto pause_samples = static_cast<std::size_t>(pause * rate_);
     output_.samples.resize(output_.samples.size() + pause_samples);
-    if (!unheard_->spoken.empty()) output_.pieces.push_back({output_.samples.size(), pause_samples, unheard_->text});
+    if (!unheard_->spoken.empty()) output_.pieces.push_back({output_.samples.size(), pause_samples, unheard_->shown});
     output_.text += unheard_->text;
     unheard_.reset();
   }
@@ -97,8 +104,8 @@ class Reading final : public Utterance {
   int rate_;
   double speed_;
   std::uint64_t seed_;
-  PieceSplitter splitter_;
   std::unique_ptr<SentenceSynthesizer> sentences_;
+  PieceSplitter splitter_;
   TimeStretch stretch_;
 
   std::optional<SpeechPiece> unheard_;  // The piece in hand, until its first samples.

@@ -77,6 +77,17 @@ def test_piper_cannot_clone(client):
         client.audio.voices.delete("voice_unknown")
 
 
+def test_a_lexicon_is_text_and_never_a_path(server, tmp_path):
+    def speak(text, **fields):
+        return server.request("POST", "/v1/audio/speech", {"input": text, "response_format": "pcm"} | fields)
+
+    assert speak("SQL is $5.", lexicon="SQL = sequel").body == speak("sequel is five dollars.").body
+    (tmp_path / "words.txt").write_text("SQL = sequel")
+    refusal = speak("SQL", lexicon=str(tmp_path / "words.txt"))
+    assert refusal.status == 400
+    assert b"line 1 of the lexicon" in refusal.body
+
+
 def test_speech_warns_in_a_header_and_in_its_last_event(server):
     calm = {"input": "Good morning.", "instructions": "Be calm."}
     [warning] = json.loads(server.request("POST", "/v1/audio/speech", calm).headers["Myna-Warnings"])

@@ -27,6 +27,21 @@ TEST_F(Speak, TheSameTextSoundsTheSameHoweverItComes) {
   EXPECT_FALSE(file("other.wav") == file("plain.wav"));
 }
 
+TEST_F(Speak, PrintsTheWordsThatItWouldSay) {
+  EXPECT_EQ(output_of(R"(printf 'SQL = sequel\nmyna = /maɪnə/\n' > words.txt
+                         printf 'Myna owes $5.<!-- No. -->\n\nSQL, 3/4/2025.' |
+                           myna speak --print-text --lexicon words.txt -f -
+                         myna speak --print-text -l en-GB 3/4/2025)"),
+            "/maɪnə/ owes five dollars.\n\nsequel, March fourth, twenty twenty-five.\n"
+            "the third of April, twenty twenty-five\n");
+}
+
+TEST_F(Speak, SaysTheWordsThatItPrints) {
+  output_of(R"(myna speak 'Pay $5 at 8:00.' -o signs.wav
+               myna speak "Pay five dollars at eight o'clock." -o words.wav)");
+  EXPECT_TRUE(file("signs.wav") == file("words.wav"));
+}
+
 TEST_F(Speak, SoundComesBeforeTheTextEnds) {
   EXPECT_THAT(output_of(R"({ echo 'Good morning.'; until [ -s out.wav ]; do sleep 0.05; done; echo 'Thank you.'; } |
                              myna speak -f - -o - > out.wav

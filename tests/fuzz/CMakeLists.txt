@@ -26,6 +26,15 @@ foreach(name hub/ollama_manifest server/ollama/duration)
   target_sources(ollama_fuzzer PRIVATE ${PROJECT_SOURCE_DIR}/src/${name}.cpp)
 endforeach()
 
+# The same goes for the part of the speech layer that reads text.
+myna_fuzzers(text reading)
+file(GLOB_RECURSE reading_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/tts/reading/*.cpp)
+foreach(name tts/piece_splitter tts/sentence_ends text/tokenizer/normalizer)
+  list(APPEND reading_sources ${PROJECT_SOURCE_DIR}/src/${name}.cpp)
+endforeach()
+target_sources(reading_fuzzer PRIVATE ${reading_sources})
+target_include_directories(reading_fuzzer SYSTEM PRIVATE ${icu_formats_INCLUDE_DIRS})
+
 add_executable(write_seeds write_seeds.cpp)
 target_link_libraries(write_seeds PRIVATE myna_fuzz_support)
 

@@ -153,6 +153,17 @@ TEST_F(Synthesis, TextComesWithItsFirstSamples) {
   EXPECT_EQ(samples, 2400 + 1600 + 2400);
 }
 
+TEST_F(Synthesis, KeepsSilentAtABreakAndSaysWherePiecesStart) {
+  const auto utterance = open(R"(Hi<break time="500ms"/>2<break time="1s"/>)");
+  run();
+  const SpeechOutput output = utterance->take_output();
+  ASSERT_EQ(output.pieces.size(), 2);
+  EXPECT_EQ(output.pieces[1].text, "2");
+  EXPECT_EQ(output.pieces[1].pause_samples, kRate / 2);
+  EXPECT_EQ(output.pieces[1].first_sample, 1600 + kRate / 2);
+  EXPECT_EQ(output.samples.size(), 1600 + kRate / 2 + 2400 + kRate);  // The model was given "two".
+}
+
 TEST_F(Synthesis, AnyModelFollowsTheSpeed) {
   for (const bool paces_itself : {false, true}) {
     model_.able.paces_itself = paces_itself;

@@ -9,6 +9,7 @@
 #include "cli/loading.h"
 #include "cli/speech/audio_output.h"
 #include "cli/speech/audiobook_output.h"
+#include "cli/speech/print_text.h"
 #include "cli/speech/speaking_progress.h"
 #include "cli/speech/text_input.h"
 #include "cli/speech/voice_choice.h"
@@ -31,6 +32,7 @@ struct Arguments {
   OutputSettings output;
   BookSettings book;
   SubtitleOptions subtitles;
+  bool prints_text = false;
 };
 
 // The file is not read instead, since a script that says what others send it must not give files away.
@@ -115,7 +117,9 @@ void stream_speech(const Arguments& arguments, TextInput& source) {
 int speak(const Arguments& arguments) {
   check_outputs(arguments);
   TextInput source = open_text(arguments);
-  if (is_audiobook(arguments.output)) {
+  if (arguments.prints_text) {
+    print_text(source, arguments.model, arguments.voice);
+  } else if (is_audiobook(arguments.output)) {
     Document book = source.take_document();
     apply_book_settings(arguments.book, arguments.output, book.details);
     auto model = load_as<LoadedSpeechModel>(arguments.model, load_context());
@@ -154,7 +158,9 @@ Command speak_command() {
           .operands = Operands{.name = "TEXT", .help = "What to say", .many = true, .set = add_words},
           .groups = {{"Text",
                       {{"-f,--file", "FILE", "Text, Markdown, HTML or EPUB; or - for standard input as it arrives",
-                        name_into(arguments->file)}},
+                        name_into(arguments->file)},
+                       {"--print-text", "", "Print the words that would be said, and make no sound",
+                        turn_on(arguments->prints_text)}},
                       bind_options(arguments->reading, kDocumentFields)},
                      speech_model_flags(arguments->model),
                      voice_flags(arguments->voice),

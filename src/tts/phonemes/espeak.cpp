@@ -9,6 +9,8 @@
 #include "core/shared_library.h"
 #include "formats/excerpt.h"
 #include "text/utf8.h"
+#include "tts/phonemes/stand_ins.h"
+#include "tts/reading/rules.h"
 
 namespace myna::espeak {
 namespace {
@@ -56,6 +58,14 @@ std::string without_language_marks(std::string_view ipa) {
     if (character == ')') inside = false;
   }
   return kept;
+}
+
+// espeak-ng takes the A of "plan A is" and of "A B C" for the article, unless a hyphen follows it.
+std::string with_letter_a_marked(const std::string& text) {
+  static const reading::Rules rules(
+      {}, {{R"((?:\p{Ll} |\b\p{Lu} )\KA(?= \p{Ll}| \p{Lu}\b)|\bA(?= \p{Lu}\b(?![-']))|\bA(?= (?:plus|minus|and|or)\b))",
+            "A-"}});
+  return rules.apply(text);
 }
 
 // Gives this thread the locale that espeak-ng expects, while it lives.
@@ -131,7 +141,9 @@ std::vector<Clause> pronounce(const std::string& voice, std::string_view text, c
   const Utf8Locale locale;
   static Espeak espeak;
   espeak.choose(voice);
-  return espeak.read(with_dotted_runs_broken(without_controls(text)), tie);
+  return read_with_stand_ins(without_controls(text), tie, [&](const std::string& plain) {
+    return espeak.read(with_dotted_runs_broken(voice.starts_with("en") ? with_letter_a_marked(plain) : plain), tie);
+  });
 }
 
 }  // namespace myna::espeak

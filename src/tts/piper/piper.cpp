@@ -49,6 +49,8 @@ class PiperSynthesizer : public SentenceSynthesizer {
                   .latent_noise = config.latent_noise,
                   .speed = speed} {}
 
+  std::string phonemizer_language() const override { return config_.language; }
+
   void begin(std::string_view piece, std::uint64_t seed) override {
     job_.reset();
     phrases_ = phrases_of(config_.espeak_voice, piece);

@@ -15,6 +15,7 @@ constexpr std::size_t kMaxSymbolSize = 8;  // In code points, and in ids.
 struct VoiceConfig {
   int sample_rate = 0;
   std::string espeak_voice;
+  std::string language;                     // Such as "en_US". Old voices have only espeak-ng's name for it.
   std::vector<std::string> language_names;  // In lower case: its code, and its English name. Old voices have neither.
   SymbolIds symbols;
   std::map<std::string, int> speakers;
