@@ -30,7 +30,7 @@ bool is_hidden(char32_t character) { return is_invisible(character) || is_inline
 bool is_footnote(std::u32string_view mark, std::u32string_view before) {
   static const Pattern kAnywhere(R"(^\[(?:\^[\w-]+|citation needed|clarification needed|edit|note \d+|nb \d+)\]$)");
   static const Pattern kNumbered(R"(^\[(?:[1-9]\d{0,2}(?:[,–-] ?\d{1,3})*|[a-z])\]$)");
-  static const Pattern kClings(R"((?:\pL{3}|\d\d|[.,;:!?"”’')\]%])$)");
+  static const Pattern kClings(R"((?:\pL{3}|\d\d|[.,;:!?"”’')\]%>])$)");
   if (kAnywhere.occurs_in(to_utf8(mark))) return true;
   const bool is_letter_in_word = is_letter(mark[1]) && !before.empty() && is_alphanumeric(before.back());
   return kNumbered.occurs_in(to_utf8(mark)) && kClings.occurs_in(to_utf8(before)) && !is_letter_in_word;
@@ -143,7 +143,8 @@ void MarkupScanner::accept(std::vector<Token>& tokens) {
                        (is_line_blank_ || !shown_.ends_with(' ') || !token.tag->attributes.empty());
     if (hides) awaited_end_ = "</" + token.tag->name + '>';
   }
-  if (kind_ != Kind::colour && kind_ != Kind::footnote) shown_ = U">";
+  // A link's address may follow a footnote's mark.
+  if (kind_ != Kind::colour) shown_ = kind_ == Kind::footnote ? U"]" : U">";
   kind_ = Kind::none;
   tokens.push_back(std::move(token));
 }

@@ -64,7 +64,8 @@ const Rules& letter_rules() {
           {R"(\b\d{1,3}(?:[\x{A0}\x{2009}\x{202F}]\d{3})+\b)", [](const Match& m) { return digits_in(m[0]); }},
           {"[™®℠†‡]", ""},
           // After a word, a raised number marks a footnote.
-          {R"((?:\p{Ll}{4}|\pL\p{Ll}{2}(?<!sin|cos|tan|log|sec))\K<raised>+(?:[,˒]<raised>+)*)", ""},
+          {R"((?:\p{Ll}{4}|\pL\p{Ll}{2}(?<!sin|cos|tan|log|sec)|[.,;:!?"”])\K<raised>+(?:[,˒]<raised>+)*)", ""},
+          {R"((?<!\S)<raised>+)", [](const Match& m) { return compatible(m[0]); }},  // As in "¹⁴C".
           {R"([⁺⁻]?(?:<raised>+|ⁿ))", [](const Match& m) { return '^' + compatible(m[0]); }},
           {R"((?<=\d)[₀-₉]+)", [](const Match& m) { return ' ' + compatible(m[0]); }},
           {R"([¼-¾⅐-⅞①-⑳])", [](const Match& m) { return compatible(m[0]); }},
@@ -83,7 +84,7 @@ const Rules& letter_rules() {
 // Chinese keeps its wide punctuation, and Spanish the º of its ordinals.
 std::string in_plain_letters(const std::string& text) {
   static const Pattern kWide(R"([\p{Han}\p{Hiragana}\p{Katakana}])");
-  static const Rules kAfterwards({}, {{"[⁄∕]", "/"}, {R"(\d*[^\D0-9]\d*)", ascii_digits}});
+  static const Rules kAfterwards({}, {{"[⁄∕]", "/"}, {R"( \p{M}+)", " "}, {R"(\d*[^\D0-9]\d*)", ascii_digits}});
   const std::u32string_view kept = kWide.occurs_in(text) ? U"ºª，！？：；（）" : U"ºª";
   const std::u32string letters = code_points(letter_rules().apply(text));
   std::string plain;
@@ -97,7 +98,7 @@ std::string in_plain_letters(const std::string& text) {
 
 // Those that are left tell yes from no, up from down, or one note from another.
 std::string without_pictures(std::string_view text) {
-  constexpr std::u32string_view kMeaningful = U"✓✔✅☑✗✘❌👍👎⬆⬇⬅➡▲▼♭♮";
+  constexpr std::u32string_view kMeaningful = U"✓✔✅☑✗✘❌👍👎⬆⬇⬅➡▲▼♭♮★⭐";
   std::u32string letters = code_points(text);
   for (char32_t& letter : letters) {
     if (is_picture(letter) && !is_inline_phoneme(letter) && kMeaningful.find(letter) == std::u32string_view::npos)
@@ -111,7 +112,7 @@ const Rules& markdown_rules() {
       {},
       {
           // "> 5" on its own is a comparison, not a quotation.
-          {R"(^(?!> [-$€£]?\d\S*(?: \S+){0,2}$)(?:(?:#+|>+|[-+*•◦‣]) |>(?=\pL))+)", ""},
+          {R"(^(?!> [-$€£]?\d\S*(?: \S+){0,2}$)(?:(?:#+|>+|[-+*•◦‣→➡]) |>(?=\pL))+)", ""},
           {R"(\|?(?: ?:?-{2,}:? ?\|)+(?: ?:?-+:?)?)", ""},  // The line under a table's heads.
           {R"(^\| ?| ?\| ?$| #+$)", ""},
           {R"(\\([[:punct:]])(?<![A-Z]:..))", "$1"},

@@ -17,7 +17,7 @@ constexpr std::string_view kFunctionWords =
     "under unless until up versus was we went were when where whereas which who will with would you";
 
 std::string fraction(const Language& language, std::int64_t above, std::int64_t below, bool follows_whole) {
-  const bool has_name = below >= 2 && (above < below || below <= 4) && above > 0 &&
+  const bool has_name = below >= 2 && (above < below || (below <= 4 && above < 10)) && above > 0 &&
                         (below <= 20 || below == 32 || below == 64 || below == 100 || below == 1000);
   if (!has_name) return join_words({cardinal(language, above), "over", cardinal(language, below)});
   std::string part = below == 2 ? "half" : below == 4 ? "quarter" : ordinal(language, below);

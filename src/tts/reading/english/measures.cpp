@@ -31,8 +31,9 @@ constexpr std::string_view kUnits =
 
 // Before these a measure is singular, as in "the 100 m sprint".
 constexpr std::string_view kMeasuredThings =
-    "bag battery bottle cable dash dish display dose drive file freestyle gun jar limit monitor pan race radius relay "
-    "screen sprint tablet tin";
+    "bag battery bottle cable dash dish display dose drive file film freestyle gun jar limit monitor pan race radius "
+    "relay "
+    "screen sprint tablet tin tins cans lens";
 
 const Glossary& units() {
   static const Glossary glossary(kUnits);
@@ -141,10 +142,11 @@ const Rules& measure_rules() {
           {R"(<alone>(<quantity>)(<inches>|['′])(?!\w))", feet_or_inches},
           {R"(<alone>(<number>)([kKmMBT]|bn)\b)", scaled},
           {R"(\d degrees \K[CF]\b)", [](const Match& m) { return m[0] == "C" ? "Celsius" : "Fahrenheit"; }},
-          {R"(<alone>([1-5]\d[05]|\d+\.\d|\d\d(?= )) ?([CF])\b(?![-+#]|\. \p{Lu}\p{Ll}+ \p{Lu}))", "$1°$2"},
+          {R"(<alone>([1-5]\d[05]|\d+\.\d|\d{2,3}(?= )) ?([CF])\b(?![-+#]|\. \p{Lu}\p{Ll}+ \p{Lu}))", "$1°$2"},
           {R"(\d \Kc\.(?= \p{Ll}))",
            [](const Match& m) { return m.before().ends_with(" 1 ") || m.before() == "1 " ? "cup" : "cups"; }},
           {R"(\d ?V\b.{0,8}?\d\K ?A\b|\d\.\d+\K ?A\b|\d\K A(?=[.,;)]|$))", " amps"},
+          {R"(\d\K ?st(?= \d\d? ?lb))", " stone"},
           {R"(\d\K K(?=[.,;)]|$| (?:or|and|is|in|at)\b))", " kelvin"},
           {R"(\d\K N(?=[.,;)]|$| (?:of|force)\b))", " newtons"},
           // The unit below a slash goes first, while a number still stands before the one above.
@@ -153,7 +155,7 @@ const Rules& measure_rules() {
           {R"( per \pL+\K/(<unit>|<period>)\b)", [](const Match& m) { return " per " + unit_name(m[1], "", false); }},
           {R"(<alone>(<quantity>)([ -]?)(?:(sq|cu)\.? ?)?(<unit>)(\^[23]|(?<=m)[23])?(?:(?<=\w)(?![\w'&])(?:\.(?![\w.]))?|(?<!\w)))",
            measure},
-          {R"((?:illion|thousand) \K(?:(sq|cu)\.? ?)?(?!in\b)(<unit>)(\^[23])?(?![\w']))",
+          {R"((?:illion|thousand|\^[-−]?\d+) \K(?:(sq|cu)\.? ?)?(?!in\b)(<unit>)(\^[23])?(?![\w']))",
            [](const Match& m) { return unit_name(m[2], m[1] + m[3], true); }},
           {R"(<alone>(?<!\d )([1-7]/[2348]) (<spelled>)s?\b)",
            [](const Match& m) { return m.follows("a an the") ? Words() : part_of(m, m[1], m[2]); }},

@@ -23,6 +23,12 @@ constexpr std::string_view kGreekLetters =
     "σ=sigma|τ=tau|υ=upsilon|φ=phi|χ=chi|ψ=psi|ω=omega|Γ=gamma|Δ=delta|Θ=theta|Λ=lambda|Π=pi|Σ=sigma|Φ=phi|Ψ=psi|"
     "Ω=omega";
 
+// A rating. Its empty stars were dropped as pictures.
+Words stars(const Match& m) {
+  static const Pattern kStar("[★⭐]");
+  return cardinal(m.language, kStar.count(m[0])) + " stars ";
+}
+
 }  // namespace
 
 const Rules& sign_rules() {
@@ -38,6 +44,9 @@ const Rules& sign_rules() {
           {R"((?i:copyright) \K(?:©|\([cC]\))|©(?= (?i:copyright)))", ""},
           {R"([=~_#*<>+^]{4,}|\^(?![\w(-]))", " "},
           {R"((?<![\w<])<(\pL[\w -]*\w)>|(?<=\w)<(\pL[\w, ]*)>)", " $1$2 "},  // A placeholder, or a type's argument.
+          {R"((?:★ ?){2,}|(?:⭐ ?){2,})", stars},
+          {R"(<numeral>\K ?[★⭐])", " stars"},
+          {"[★⭐]", " "},
           {R"(\b[A-G]\K#|(?<=\bF)#)", "sharp"},
           {R"(#(?= ?<numeral>))", "number"},
           {R"(#)", "hash"},

@@ -68,10 +68,11 @@ const Rules& time_rules() {
           {R"((?:\d:\d\d|\d ?<half>|noon)\K ?[-–] ?(?=\d\d?(?:[:.]\d\d| ?<half>)|noon|midnight))", " to "},
           {R"(<alone>\d\d?\K ?[-–] ?(?=\d\d?(?::\d\d)? ?<half>))", " to "},
           {R"(<alone>(\d\d?)(?:[:.](\d\d)(?::(\d\d))?)? ?(<half>))", clock_time},
-          {R"(\bat \K(\d\d?)\.([0-5][05])(?=[.,;]?$|[,;] | on\b))",
+          {R"((?:\bat |(?<![\w.,£€$])(?=0\d))\K(\d\d?)\.([0-5][05])(?=[.,;]?$|[,;] | (?:on|and|or|to|from)\b))",
            [](const Match& m) { return m.language.is_british() ? clock_time(m) : std::nullopt; }},
           {R"(<alone>()(\d\d?):([0-5]\d\.\d+))", duration},
           {R"(<alone>(\d\d?):(\d\d)(?::([0-5]\d(?:\.\d+)?))?()(?:(Z)| ?h(?:rs)?)?\b(?!:\d)<end>)", clock_time},
+          {R"(<alone>()(2[5-9]|[3-9]\d):([0-5]\d)\b(?!:\d))", duration},
           {R"(<alone>(\d+):([0-5]\d):([0-5]\d)\b(?!:\d))", duration},
           {R"((?:\b(?:at|by) |(?=\d{4} [GU]))\K\b([01]\d|2[0-3])([0-5]\d)(?= (?:hours|hrs|GMT|UTC)\b))",
            [](const Match& m) {
