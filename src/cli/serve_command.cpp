@@ -123,6 +123,7 @@ FlagGroup running_flags(Arguments& arguments) {
 
 FlagGroup network_flags(Arguments& arguments) {
   server::HttpOptions& http = arguments.server.http;
+  server::wyoming::Address& wyoming = arguments.server.wyoming;
   return {"Network",
           {{"--host", "HOST", "The address to listen on [127.0.0.1]", name_into(http.host)},
            {"--port", "PORT", "0 takes any that is free [8080]", integer_into(http.port, 0, 65535)},
@@ -133,6 +134,9 @@ FlagGroup network_flags(Arguments& arguments) {
            {"--allow-origin", "URL[,...]", "Let pages from there use the server; * allows all",
             list_into(http.access.origins)},
            {"--allow-host", "NAME[,...]", "Answer to this name too; * allows all", list_into(http.access.hosts)},
+           {"--wyoming", "PORT", "Serve Home Assistant's protocol too, which has no keys; 10300 is usual",
+            [&wyoming](const std::string& text) { wyoming.port = parse_value(rule::Range{0, 65535}, text); }},
+           {"--wyoming-host", "HOST", "Its address, whatever --host is [127.0.0.1]", name_into(wyoming.host)},
            {"-q,--quiet", "", "Print no line for each request", turn_on(arguments.quiet)}}};
 }
 
@@ -142,7 +146,8 @@ FlagGroup limit_flags(Arguments& arguments) {
   return {"Limits",
           {{"--max-requests", "N", "Running and queued; more get 429 [64]",
             integer_into(scheduler.max_bulk_jobs, 1, 65536)},
-           {"--max-sessions", "N", "Realtime sessions [8]", integer_into(scheduler.max_live_jobs, 0, 1024)},
+           {"--max-sessions", "N", "Realtime sessions and Wyoming transcriptions [8]",
+            integer_into(scheduler.max_live_jobs, 0, 1024)},
            {"--max-connections", "N", "More get 503 [256]", integer_into(http.max_connections, 1, 65536)},
            {"--max-body", "MB", "Of JSON [16]", megabytes_into(http.max_body)},
            {"--max-responses", "N", "Stored for previous_response_id, for each key; 0 stores none [1000]",
@@ -225,12 +230,15 @@ void log_request(const server::FinishedRequest& request) {
                          request.route.empty() ? "-" : request.route, request.status, request.seconds));
 }
 
+bool is_loopback(std::string_view host) { return host.starts_with("127.") || host == "::1" || host == "localhost"; }
+
 int run_server(Arguments& arguments, Ring* ring) {
   const server::HttpOptions& http = arguments.server.http;
   require_usage(http.certificate.empty() == http.private_key.empty(), "--tls-cert and --tls-key go together");
-  const bool is_local =
-      !http.socket.empty() || http.host.starts_with("127.") || http.host == "::1" || http.host == "localhost";
+  const bool is_local = !http.socket.empty() || is_loopback(http.host);
   if (!is_local && http.access.keys.empty()) print_warning("anyone who reaches this machine can use it; see --api-key");
+  if (const server::wyoming::Address& wyoming = arguments.server.wyoming; wyoming.port && !is_loopback(wyoming.host))
+    print_warning("anyone who reaches this machine can use it through Wyoming, which has no keys");
   if (!arguments.quiet) arguments.server.log = log_request;
   std::signal(SIGPIPE, SIG_IGN);  // OpenSSL writes to sockets that may have closed.
 
@@ -247,6 +255,7 @@ int run_server(Arguments& arguments, Ring* ring) {
   const InterruptScope scope([&must_stop] { must_stop.release(); });
   server::Server server(runtime, arguments.server);
   print_result(fmt::format("Listening on {}\n", server.url()));
+  if (!server.wyoming_url().empty()) print_result(fmt::format("Wyoming on {}\n", server.wyoming_url()));
   must_stop.acquire();
   is_stopping = true;
   const bool is_drained = server.drain(arguments.drain_time);

@@ -1,5 +1,6 @@
 #include "server/server.h"
 
+#include <future>
 #include <utility>
 
 #include "formats/excerpt.h"
@@ -30,11 +31,24 @@ Response web_file(const Request& request) {
 }  // namespace
 
 Server::Server(Runtime& runtime, const ServerOptions& options)
-    : api_{runtime, metrics_, options.api},
-      http_(options.http, make_routes(), [this, log = options.log](const FinishedRequest& request) {
-        metrics_.count(request);
-        if (log) log(request);
-      }) {}
+    : api_{runtime, metrics_, options.api}, http_(options.http, make_routes(), reporter(options)) {
+  if (options.wyoming.port) wyoming_.emplace(api_, options.wyoming, options.http, reporter(options));
+}
+
+// Both refuse new requests from now on, and share the time.
+bool Server::drain(std::chrono::milliseconds patience) {
+  if (!wyoming_) return http_.drain(patience);
+  std::future<bool> is_wyoming_drained = std::async(std::launch::async, [&] { return wyoming_->drain(patience); });
+  const bool is_drained = http_.drain(patience);
+  return is_wyoming_drained.get() && is_drained;
+}
+
+std::function<void(const FinishedRequest&)> Server::reporter(const ServerOptions& options) {
+  return [this, log = options.log](const FinishedRequest& request) {
+    metrics_.count(request);
+    if (log) log(request);
+  };
+}
 
 Routes Server::make_routes() {
   const auto with_api = [this](Response (*handle)(const Api&, const Request&)) {

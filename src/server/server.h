@@ -2,35 +2,41 @@
 
 #include <chrono>
 #include <functional>
+#include <optional>
 #include <string>
 
 #include "runtime/runtime.h"
 #include "server/http/http_server.h"
 #include "server/metrics.h"
 #include "server/routes/api.h"
+#include "server/wyoming/server.h"
 
 namespace myna::server {
 
 struct ServerOptions {
   HttpOptions http;
+  wyoming::Address wyoming;
   ApiOptions api;
   std::function<void(const FinishedRequest&)> log;  // May be empty.
 };
 
-// OpenAI's API and the web page, over a runtime that outlives it. It listens from its construction on.
+// OpenAI's API, the web page and Wyoming, over a runtime that outlives it. It listens from its construction on.
 class Server {
  public:
   Server(Runtime& runtime, const ServerOptions& options);
 
   std::string url() const { return http_.url(); }
-  bool drain(std::chrono::milliseconds patience) { return http_.drain(patience); }  // As HttpServer's.
+  std::string wyoming_url() const { return wyoming_ ? wyoming_->url() : ""; }
+  bool drain(std::chrono::milliseconds patience);  // As HttpServer's.
 
  private:
   Routes make_routes();
+  std::function<void(const FinishedRequest&)> reporter(const ServerOptions& options);
 
   Metrics metrics_;
   Api api_;
   HttpServer http_;
+  std::optional<wyoming::Server> wyoming_;
 };
 
 }  // namespace myna::server

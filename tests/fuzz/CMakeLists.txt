@@ -35,6 +35,10 @@ endforeach()
 target_sources(reading_fuzzer PRIVATE ${reading_sources})
 target_include_directories(reading_fuzzer SYSTEM PRIVATE ${icu_formats_INCLUDE_DIRS})
 
+# The same goes for Wyoming's framing and the server.
+myna_fuzzers(formats wyoming)
+target_sources(wyoming_fuzzer PRIVATE ${PROJECT_SOURCE_DIR}/src/server/wyoming/framing.cpp)
+
 add_executable(write_seeds write_seeds.cpp)
 target_link_libraries(write_seeds PRIVATE myna_fuzz_support)
 

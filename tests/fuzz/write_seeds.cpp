@@ -60,7 +60,10 @@ std::vector<std::string> onnx_seeds() {
       node("ConvTranspose", {"y", "onnx::Conv_7", "b.bias"}, "z", attribute("strides", 8)) + weight("a.weight") +
       weight("a.bias") + weight("onnx::Conv_7");
   const std::string packed = sized(5, sized(1, "\1\2") + integer(2, 10) + sized(4, "1234") + sized(8, "packed"));
-  return {convolutions, packed, file(convolutions + packed)};
+  const std::string quantized = sized(5, sized(1, "\2\2") + integer(2, 3) + sized(8, "q") + sized(9, "1234")) +
+                                weight("scale") + node("DequantizeLinear", {"q", "scale"}, "w") +
+                                node("MatMul", {"x", "w"}, "y") + node("Add", {"y", "a.bias"}, "z");
+  return {convolutions, packed, quantized, file(convolutions + packed)};
 }
 
 Seeds model_seeds() {
@@ -104,7 +107,7 @@ std::vector<std::string> lines_of(const std::filesystem::path& path) {
 
 Seeds all_seeds() {
   Seeds seeds = model_seeds();
-  for (const char* target : {"grammar", "jinja", "reading", "ollama", "tool_calls"})
+  for (const char* target : {"grammar", "jinja", "reading", "ollama", "tool_calls", "wyoming"})
     seeds[target] = lines_of(fmt::format("tests/fuzz/seeds/{}.txt", target));
   for (const std::string& source : lines_of("tests/data/jinja_cases.txt")) seeds["jinja"].push_back(source);
   for (const std::string_view source : fuzz::kCallTemplates) {

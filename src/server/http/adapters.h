@@ -8,14 +8,33 @@
 
 #include <array>
 #include <atomic>
+#include <cerrno>
 #include <list>
+#include <string>
+#include <system_error>
 #include <thread>
 
+#include "core/error.h"
 #include "server/http/connection.h"
 #include "server/http/routes.h"
 
-// Between cpp-httplib's interfaces and Myna's. For http_server.cpp alone.
+// Between cpp-httplib's interfaces and Myna's. For http_server.cpp and tcp_server.cpp alone.
 namespace myna::server {
+
+inline constexpr auto kTimeToStop = std::chrono::seconds(10);  // For connections that have been cut.
+
+inline std::string reason_for_failure() {
+  return errno == 0 ? "there is no such address" : std::generic_category().message(errno);
+}
+
+// Returns the host and the port as a URL has them. Port 0 takes any that is free.
+inline std::string bind_host(httplib::Server& server, const std::string& host, int port) {
+  errno = 0;
+  const int bound = port == 0 ? server.bind_to_any_port(host) : server.bind_to_port(host, port) ? port : 0;
+  require(bound > 0, "cannot listen on {} port {}: {}", host, port, reason_for_failure());
+  const bool is_ipv6 = host.find(':') != std::string::npos;
+  return fmt::format("{}:{}", is_ipv6 ? '[' + host + ']' : host, bound);
+}
 
 class ConnectionStream final : public httplib::Stream {
  public:

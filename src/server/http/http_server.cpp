@@ -1,4 +1,4 @@
-// cpp-httplib accepts connections and speaks HTTP and WebSocket over them. No other file is compiled with it.
+// cpp-httplib accepts connections and speaks HTTP and WebSocket over them.
 #include "server/http/http_server.h"
 
 #include <atomic>
@@ -16,7 +16,6 @@ namespace {
 using Handled = httplib::Server::HandlerResponse;
 
 constexpr int kSpareConnections = 64;  // Past the limit. They are only told so.
-constexpr auto kTimeToStop = std::chrono::seconds(10);
 
 // One request on its way. The library's callbacks have no other way to share state than through their thread.
 struct Exchange {
@@ -167,15 +166,7 @@ class HttpServer::Listener final : public httplib::Server {
       url_ = fmt::format("{}+unix://{}", scheme, options_.socket.string());
       return;
     }
-    int port = options_.port;
-    const bool is_bound = port == 0 ? (port = bind_to_any_port(options_.host)) > 0 : bind_to_port(options_.host, port);
-    require(is_bound, "cannot listen on {} port {}: {}", options_.host, options_.port, reason_for_failure());
-    const bool is_ipv6 = options_.host.find(':') != std::string::npos;
-    url_ = fmt::format("{}://{}:{}", scheme, is_ipv6 ? '[' + options_.host + ']' : options_.host, port);
-  }
-
-  static std::string reason_for_failure() {
-    return errno == 0 ? "there is no such address" : std::generic_category().message(errno);
+    url_ = fmt::format("{}://{}", scheme, bind_host(*this, options_.host, options_.port));
   }
 
   void end_connections() {

@@ -13,23 +13,13 @@
 #include "core/error.h"
 #include "formats/excerpt.h"
 #include "text/utf8.h"
+#include "tts/qwen/languages.h"
 
 namespace myna {
 namespace {
 
 constexpr std::size_t kMostCharacters = 4096;  // Of an instruction or a transcript.
 constexpr std::size_t kMostReferenceFrames = 1024;
-
-constexpr auto kLanguageCodes = std::to_array<Replacement>({{"de", "german"},
-                                                            {"en", "english"},
-                                                            {"es", "spanish"},
-                                                            {"fr", "french"},
-                                                            {"it", "italian"},
-                                                            {"ja", "japanese"},
-                                                            {"ko", "korean"},
-                                                            {"pt", "portuguese"},
-                                                            {"ru", "russian"},
-                                                            {"zh", "chinese"}});
 
 const QwenTtsConfig::Preset* find_preset(const QwenTtsConfig& config, const VoiceOptions& options) {
   if (options.clone) return nullptr;
@@ -45,13 +35,13 @@ const QwenTtsConfig::Preset* find_preset(const QwenTtsConfig& config, const Voic
 std::optional<int> find_language(const QwenTtsConfig& config, std::string_view given,
                                  const QwenTtsConfig::Preset* preset) {
   std::string name = lower_case(given.empty() ? "auto" : given.substr(0, given.find_first_of("-_")));
-  for (const auto& [code, english] : kLanguageCodes) {
+  for (const auto& [code, english] : kQwenTtsLanguages) {
     if (name == code) name = english;
   }
   if (preset != nullptr && !preset->dialect.empty() && (name == "auto" || name == "chinese")) name = preset->dialect;
   if (name == "auto") return std::nullopt;
   require(config.languages.contains(name), "the language is {}, and Qwen3-TTS speaks {}", excerpt(given),
-          fmt::join(std::views::keys(kLanguageCodes), ", "));
+          fmt::join(std::views::keys(kQwenTtsLanguages), ", "));
   return config.languages.at(name);
 }
 
