@@ -31,9 +31,11 @@ Response web_file(const Request& request) {
 }  // namespace
 
 Server::Server(Runtime& runtime, const ServerOptions& options)
-    : api_{runtime, metrics_, options.api}, http_(options.http, make_routes(), reporter(options)) {
-  if (options.wyoming.port) wyoming_.emplace(api_, options.wyoming, options.http, reporter(options));
-}
+    : api_{runtime, metrics_, options.api},
+      wyoming_(options.wyoming.port
+                   ? std::make_unique<wyoming::Server>(api_, options.wyoming, options.http, reporter(options))
+                   : nullptr),
+      http_(options.http, make_routes(), reporter(options)) {}
 
 // Both refuse new requests from now on, and share the time.
 bool Server::drain(std::chrono::milliseconds patience) {

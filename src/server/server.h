@@ -2,7 +2,7 @@
 
 #include <chrono>
 #include <functional>
-#include <optional>
+#include <memory>
 #include <string>
 
 #include "runtime/runtime.h"
@@ -35,8 +35,8 @@ class Server {
 
   Metrics metrics_;
   Api api_;
+  std::unique_ptr<wyoming::Server> wyoming_;  // May be null. It starts first, while no job uses the models.
   HttpServer http_;
-  std::optional<wyoming::Server> wyoming_;
 };
 
 }  // namespace myna::server

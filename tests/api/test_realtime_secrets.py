@@ -3,7 +3,7 @@ import time
 
 import pytest
 import websockets.sync.client
-from harness import CHAT_MODEL, PATIENCE, Server
+from harness import CHAT_MODEL, PATIENCE, Server, wait_until
 from openai.types.realtime import ClientSecretCreateResponse
 
 PATH = "/v1/realtime/client_secrets"
@@ -56,6 +56,20 @@ def test_a_secret_works_for_the_key_that_made_it(locked):
     secrets = [locked.request("POST", PATH, headers=bearer(key)).json()["value"] for key in ("first", "second")]
     cached_tokens("first")
     assert cached_tokens(secrets[0]) > 80 > cached_tokens(secrets[1])
+
+
+def test_a_secret_expires(locked):
+    def is_refused():
+        try:
+            return not open_session(locked, secret["value"])
+        except websockets.InvalidStatus as refusal:
+            return refusal.response.status_code == 401
+
+    start = time.monotonic()
+    secret = locked.request("POST", PATH, {"expires_after": {"seconds": 10}}, bearer("first")).json()
+    time.sleep(9.5)
+    wait_until(is_refused)
+    assert time.monotonic() - start >= 10
 
 
 def test_an_unknown_secret_is_refused_even_where_no_key_is_needed(server):

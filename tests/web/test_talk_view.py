@@ -40,6 +40,9 @@ def test_a_spoken_turn_is_answered_and_the_reply_can_be_interrupted(visit):
     expect(page.locator("#delay-stages dd, #delay-total")).to_have_text([re.compile(r"^[\d.]+ m?s$")] * 5)
     mute.uncheck()
     expect(page.locator(".interrupted").first).to_contain_text(re.compile(r"\w"))
+    assert (
+        first(page, events, "session.updated")["session"]["audio"]["input"]["turn_detection"]["type"] == "semantic_vad"
+    )
     asked = first(page, events, "conversation.item.truncate")
     assert first(page, events, "conversation.item.truncated")["item_id"] == asked["item_id"]
     assert not [event for event in events if event["type"] == "error"]

@@ -30,7 +30,8 @@ std::string hash_of(std::string_view secret) {
 
 }  // namespace
 
-std::string ClientSecrets::issue(Grant grant, std::chrono::seconds lifetime, Clock::time_point now) {
+std::string ClientSecrets::issue(Grant grant, std::chrono::seconds lifetime) {
+  const Clock::time_point now = Clock::now();
   const std::scoped_lock lock(mutex_);
   std::erase_if(entries_, [now](const auto& entry) { return entry.second.expiry <= now; });
   std::size_t count = 1;
@@ -51,11 +52,11 @@ std::string ClientSecrets::issue(Grant grant, std::chrono::seconds lifetime, Clo
   return secret;
 }
 
-std::optional<Grant> ClientSecrets::redeem(std::string_view key, Clock::time_point now) {
+std::optional<Grant> ClientSecrets::redeem(std::string_view key) {
   if (!key.starts_with(kPrefix)) return std::nullopt;
   const std::scoped_lock lock(mutex_);
   const auto found = entries_.find(hash_of(key));
-  if (found == entries_.end() || found->second.expiry <= now) {
+  if (found == entries_.end() || found->second.expiry <= Clock::now()) {
     throw ApiError(401, "the client secret is unknown or has expired", "invalid_api_key");
   }
   return found->second.grant;

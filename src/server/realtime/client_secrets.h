@@ -16,19 +16,19 @@ namespace myna::server::realtime {
 // kept in memory alone. Any thread may use it.
 class ClientSecrets {
  public:
-  using Clock = std::chrono::steady_clock;
-
   // For each owner, so that none can crowd out another.
   static constexpr std::size_t kMostSecrets = 1024;
   static constexpr std::size_t kMostBytes = 16 << 20;  // Of their settings.
 
   // Throws an ApiError if the owner has too many that have not expired.
-  std::string issue(Grant grant, std::chrono::seconds lifetime, Clock::time_point now = Clock::now());
+  std::string issue(Grant grant, std::chrono::seconds lifetime);
 
   // Empty for a key of any other kind. Throws an ApiError for a secret that is unknown or has expired.
-  std::optional<Grant> redeem(std::string_view key, Clock::time_point now = Clock::now());
+  std::optional<Grant> redeem(std::string_view key);
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   struct Entry {
     Grant grant;
     Clock::time_point expiry;

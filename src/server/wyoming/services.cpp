@@ -3,11 +3,9 @@
 #include <algorithm>
 #include <memory>
 #include <ranges>
-#include <utility>
 
 #include "asr/languages.h"
 #include "runtime/loaded_models.h"
-#include "runtime/task.h"
 #include "tts/qwen/languages.h"
 
 namespace myna::server::wyoming {
@@ -15,26 +13,13 @@ namespace {
 
 constexpr int kNoOwner = 0;  // As in Request, so that nothing of any API key's is within reach.
 
-// Only a voice's synthesizer knows its language, and making one needs the scheduler's thread.
-class LanguageQuery final : public Producer<std::vector<std::string>> {
- public:
-  explicit LanguageQuery(Voice voice) : voice_(std::move(voice)) {}
-
-  bool step() override {
-    const LoadedSpeechModel& loaded = *voice_.model;
-    const std::string tag = loaded.model->sentence_synthesizer(*loaded.ops, voice_.options)->phonemizer_language();
-    const auto codes = std::views::keys(kQwenTtsLanguages);  // It is the one model that has no phonemizer.
-    yield(tag.empty() ? std::vector<std::string>(codes.begin(), codes.end())
-                      : std::vector{std::string(language_code_of(tag).value_or(tag))});
-    return is_done_ = true;
-  }
-
-  bool done() const override { return is_done_; }
-
- private:
-  Voice voice_;
-  bool is_done_ = false;
-};
+std::vector<std::string> languages_of(const Voice& voice) {
+  const LoadedSpeechModel& loaded = *voice.model;
+  const std::string tag = loaded.model->sentence_synthesizer(*loaded.ops, voice.options)->phonemizer_language();
+  if (!tag.empty()) return {std::string(language_code_of(tag).value_or(tag))};
+  const auto codes = std::views::keys(kQwenTtsLanguages);  // It is the one model that has no phonemizer.
+  return std::vector<std::string>(codes.begin(), codes.end());
+}
 
 // Clients demand an attribution, though a model's files do not say who made it.
 Json artifact(const std::string& name) {
@@ -64,12 +49,10 @@ void Services::offer_voices(const std::string& alias) {
   if (loaded->model->abilities().presets.empty()) presets.insert(presets.begin(), "");
   for (const std::string& preset : presets) {
     try {
-      Task<std::vector<std::string>> query(
-          runtime_.scheduler(), std::make_unique<LanguageQuery>(runtime_.voice(alias, {.preset = preset}, kNoOwner)));
       voices_.push_back({.name = preset.empty() ? alias : fmt::format("{}/{}", alias, preset),
                          .model = alias,
                          .preset = preset,
-                         .languages = await_result(query, {}).value()});
+                         .languages = languages_of(runtime_.voice(alias, {.preset = preset}, kNoOwner))});
     } catch (const Error&) {
       continue;  // A voice that was saved for another model, or whose language has no phonemizer, is not on offer.
     }

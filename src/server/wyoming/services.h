@@ -13,7 +13,8 @@ namespace myna::server::wyoming {
 // seconds, so they are listed once.
 class Services {
  public:
-  explicit Services(Runtime& runtime);  // Loads each of the models, to learn its languages.
+  // Loads each of the models, to learn its languages. It uses their Ops, so no job may be running.
+  explicit Services(Runtime& runtime);
 
   const Json& info() const { return info_; }  // The answer to `describe`.
 
