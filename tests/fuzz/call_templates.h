@@ -51,6 +51,13 @@ inline constexpr auto kCallTemplates = std::to_array<std::string_view>({
 {{- ' to=functions.' + f.name + '<|channel|>commentary json<|message|>' + f.arguments | tojson }}<|call|>
 {%- else %}<|channel|>final<|message|>{{ m.content }}<|end|>{% endif %}
 {%- endfor %}{{ '<|start|>assistant' if add_generation_prompt }})",
+
+    // Elements that are named after their keys, and nest.
+    R"({{ tools | tojson }}{% macro element(k, v) %}<ns><{{ k }}>{% if v is mapping %}{% for a, b in v.items() %}
+{{- element(a, b) }}{% endfor %}{% elif v is iterable and v is not string %}{% for b in v %}{{ element('li', b) }}
+{%- endfor %}{% else %}{{ v }}{% endif %}<ns></{{ k }}>{% endmacro %}{% for m in messages %}<|{{ m.role }}|>{{ m.content }}
+{%- for c in m.tool_calls %}<run {{ c.function.name }}>{% for k, v in c.function.arguments.items() %}{{ element(k, v) }}
+{%- endfor %}</run>{% endfor %}<|end|>{% endfor %}{{ '<|assistant|>' if add_generation_prompt }})",
 });
 
 }  // namespace myna::fuzz

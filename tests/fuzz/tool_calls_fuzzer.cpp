@@ -44,33 +44,45 @@ KnownTemplate& known_template(unsigned char choice) {
 }
 
 // Ids are random where the model writes none.
-Reply checked(Reply reply) {
+Reply checked(Reply reply, const ReplyFormat& format) {
   check(is_valid_utf8(reply.reasoning) && is_valid_utf8(reply.content), "a delta never ends inside a character");
   for (ToolCall& call : reply.tool_calls) {
+    check(is_valid_utf8(call.arguments), "a piece of arguments never ends inside a character");
+    if (format.streams_calls && call.name.empty()) continue;
     check(call.name == "save" || call.name == "save_all", "a call names a known tool");
     check(!call.id.empty() && is_valid_utf8(call.id), "a call has an id");
-    check(call.arguments.starts_with('{') && call.arguments.ends_with('}') && Json::accept(call.arguments),
+    check(call.arguments.starts_with('{') && (format.streams_calls || Json::accept(call.arguments)),
           "a call's arguments are a JSON object");
     call.id.clear();
   }
   return reply;
 }
 
-Reply parse_in_pieces(const ReplyFormat& format, std::string_view text) {
+Reply parse_cut_and_whole(const ReplyFormat& format, std::string_view text) {
   ReplyParser at_once(format);
-  Reply whole = checked(at_once.push(text));
-  whole += checked(at_once.finish());
+  Reply whole = checked(at_once.push(text), format);
+  whole += checked(at_once.finish(), format);
   std::minstd_rand random(text.size() + 1);
   const std::size_t longest = 1 + random() % 12;
   ReplyParser parser(format);
   Reply sum;
   while (!text.empty()) {
     const std::string_view piece = text.substr(0, 1 + random() % longest);
-    sum += checked(parser.push(piece));
+    sum += checked(parser.push(piece), format);
     text.remove_prefix(piece.size());
   }
-  check((sum += checked(parser.finish())) == whole, "a reply is the same however it is cut");
+  check((sum += checked(parser.finish(), format)) == whole, "a reply is the same however it is cut");
   return sum;
+}
+
+Reply parse_in_pieces(ReplyFormat format, std::string_view text) {
+  Reply reply = parse_cut_and_whole(format, text);
+  format.streams_calls = true;
+  format.reasoning_format = ReasoningFormat::deepseek_legacy;
+  Reply streamed = parse_cut_and_whole(format, text);
+  std::erase_if(streamed.tool_calls, [](const ToolCall& call) { return !Json::accept(call.arguments); });
+  check(streamed.tool_calls == reply.tool_calls, "streaming gives the same calls, and no others that are valid");
+  return reply;
 }
 
 void render_if_conversation(const ChatTemplate& chat, std::string_view text, const Json& tools) {

@@ -56,7 +56,13 @@ ChatTemplate::ChatTemplate(std::string_view source, std::string_view bos, std::s
 
 jinja::Rendering ChatTemplate::render(const chat::Json& messages, const chat::Json& tools,
                                       const ChatOptions& options) const {
-  return analysis_->prompter.render(messages, tools, options, analysis_->dialect);
+  try {
+    return analysis_->prompter.render(messages, tools, options, analysis_->dialect);
+  } catch (const Error&) {
+    if (tools.empty()) throw;
+    // Templates that write tools as Python or TypeScript fail on some valid schemas, such as `true` or a list of types.
+    return analysis_->prompter.render(messages, chat::with_plain_schemas(tools), options, analysis_->dialect);
+  }
 }
 
 ReplyFormat ChatTemplate::reply_format(std::string_view prompt, const chat::Json& tools) const {

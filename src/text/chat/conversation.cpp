@@ -223,7 +223,30 @@ void add_descriptions(Json& function) {
   }
 }
 
+void make_plain(Json& schema) {
+  if (!schema.is_object()) schema = Json::object();
+  const Json types = member(schema, "type");
+  const auto type = std::find_if(types.begin(), types.end(), [](const Json& name) { return name != "null"; });
+  if (type != types.end()) {
+    schema["type"] = *type;
+  } else {
+    schema.erase("type");
+  }
+  if (member(schema, "type") == "array" || schema.contains("items")) make_plain(schema["items"]);
+  if (member(schema, "type") == "object" && !schema.contains("properties")) make_plain(schema["additionalProperties"]);
+  for (const char* keyword : {"properties", "anyOf", "oneOf", "allOf", "$defs", "definitions"}) {
+    if (!member(schema, keyword).is_structured()) continue;
+    for (Json& part : schema[keyword]) make_plain(part);
+  }
+}
+
 }  // namespace
+
+Json with_plain_schemas(const Json& tools) {
+  Json plain = adapt_tools(tools, {});
+  for (Json& tool : plain) make_plain(tool["function"]["parameters"]);
+  return plain;
+}
 
 void require_shallow(const Json& value, int depth) {
   if (!value.is_structured()) return;

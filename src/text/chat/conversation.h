@@ -36,4 +36,7 @@ void require_shallow(const Json& value, int depth = 0);
 Json adapt_tools(const Json& tools, const Dialect& dialect);
 Json adapt_messages(const Json& messages, const Json& tools, const Dialect& dialect);
 
+// The tools with each schema in its most common form: an object with at most one type, and one schema for its items.
+Json with_plain_schemas(const Json& tools);
+
 }  // namespace myna::chat

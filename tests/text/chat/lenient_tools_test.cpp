@@ -114,6 +114,16 @@ TEST(LenientTools, DropOnlyThePatternThatTakesTooLong) {
   EXPECT_FALSE(calls.admit("a"));
 }
 
+TEST(LenientTools, AreShownByATemplateThatKnowsOnlyPlainSchemas) {
+  const ChatTemplate chat(
+      "{% for tool in tools or [] %}{{ tool.function.name }}{% for key, schema in tool.function.parameters.properties.items() %}"
+      "{{ ' ' + key + ':' + schema.get('type', 'any') }}{% endfor %}{% endfor %}"
+      "{% for m in messages %} {{ m.content }}{% endfor %}", "", "");
+  const Json parameters = Json::parse(R"({"properties": {"a": true, "b": {"type": ["null", "integer"]}}})");
+  const Json messages = Json::parse(R"([{"role": "user", "content": "Hi"}])");
+  EXPECT_THAT(chat.render(messages, Json::array({tool("f", parameters)})).text, HasSubstr("f a:any b:integer"));
+}
+
 TEST(LenientTools, KeepWhatFitsOfAnOversizedSchema) {
   Json names = Json::array();
   for (int index = 0; index < 60'000; ++index) names.push_back(fmt::format("a long name, number {}", index));
