@@ -116,9 +116,11 @@ TEST(LenientTools, DropOnlyThePatternThatTakesTooLong) {
 
 TEST(LenientTools, AreShownByATemplateThatKnowsOnlyPlainSchemas) {
   const ChatTemplate chat(
-      "{% for tool in tools or [] %}{{ tool.function.name }}{% for key, schema in tool.function.parameters.properties.items() %}"
+      "{% for tool in tools or [] %}{{ tool.function.name }}{% for key, schema in "
+      "tool.function.parameters.properties.items() %}"
       "{{ ' ' + key + ':' + schema.get('type', 'any') }}{% endfor %}{% endfor %}"
-      "{% for m in messages %} {{ m.content }}{% endfor %}", "", "");
+      "{% for m in messages %} {{ m.content }}{% endfor %}",
+      "", "");
   const Json parameters = Json::parse(R"({"properties": {"a": true, "b": {"type": ["null", "integer"]}}})");
   const Json messages = Json::parse(R"([{"role": "user", "content": "Hi"}])");
   EXPECT_THAT(chat.render(messages, Json::array({tool("f", parameters)})).text, HasSubstr("f a:any b:integer"));
