@@ -138,7 +138,7 @@ bool ends_before(std::u32string_view text, std::u32string_view next) {
   const Ending ending = ending_of(text);
   if (word.empty()) return ending == Ending::likely || ending == Ending::clause;
   if (is_number(word[0])) return false;
-  if (ending == Ending::clause) return true;
+  if (ending == Ending::clause) return !text.ends_with(U'–');  // It may lie within a range of dates.
   if (is_lower_case(word[0]) || (is_aside && ending == Ending::possible)) return false;
   if (ending != Ending::unlikely) return !leads_up_to(text, word);
   const bool is_initial = word.size() == 1 && next.ends_with('.');

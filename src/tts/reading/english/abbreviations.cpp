@@ -24,7 +24,7 @@ constexpr std::string_view kLabels =
     "chs=chapters|cl=clause|col=column|d=died|ed=edition|ep=episode|eq=equation|eqn=equation|eqs=equations|"
     "est=established|ex=example|ext=extension|fig=figure|figs=figures|fl=floor|hwy=highway|ll=lines|max=maximum|"
     "min=minimum|no=number|nos=numbers|nr=number|op=opus|p=page|para=paragraph|pg=page|pp=pages|pt=part|r=reigned|"
-    "ref=reference|rev=revision|rm=room|rte=route|sec=section|sect=section|ste=suite|tab=table|tel=telephone|"
+    "ref=reference|rev=revision|rm=room|rt=route|rte=route|sec=section|sect=section|ste=suite|tab=table|tel=telephone|"
     "ver=version|vol=volume|vols=volumes";
 
 // Anywhere, with or without a full stop, since none is a word.
@@ -137,9 +137,9 @@ const Rules& abbreviation_rules() {
           {R"((?:\p{Lu}\w+|&|and) \KCo\b(?:\.|(?![\w-])))", [](const Match& m) { return "Company" + m.final_stop(); }},
           {R"(\bw/(?= \w|\w{3}))", "with"},
           {R"(\p{Lu}[\w.]*,? \Kv\.?(?= \p{Lu}))", "versus"},
-          {R"(\b(<weekday>)\b\.?(?=,? (?:\d|<month>|May|June|July|March|April)| ?[-–/&,] ?<weekday>\b| (?:to|through|and) <weekday>\b))",
+          {R"(\b(<weekday>)\b\.?(?=,? (?:\d|<month>|May|June|July|March|April)| ?[-–/&,] ?<weekday>\b| (?:to|through|and|or) <weekday>\b))",
            [](const Match& m) { return m.follows("the") ? Words() : weekdays.at(m[1]); }},
-          {R"(day(?: ?[-–/&,] ?| (?:to|through|and) )\K(<weekday>)\b\.?)", written_out(weekdays)},
+          {R"(day(?: ?[-–/&,] ?| (?:to|through|and|or) )\K(<weekday>)\b\.?)", written_out(weekdays)},
           {R"(\b(?!Sun|Sat)(<weekday>)\.)", written_out(weekdays)},
           {R"(\b(<month>)\b\.?(?= '?\d|-\d| ?[-–] ?<month>\b))", written_out(months)},
           {R"((?:\d(?:st|nd|rd|th)?(?: of |[ -])|(?:ary|ber|ch|il|ne|ly|st|May) ?[-–] ?)\K(<month>)\b\.?)",

@@ -65,7 +65,7 @@ const Rules& code_rules() {
               "(?: number)?|ending in|ending with"},
              {"versioned",
               "version|versions|release|section|sections|chapter|figure|table|clause|article|rule|python|"
-              "ios|macos|android|ubuntu|linux|kernel|java|ruby|php|node|go|rust|gcc|cuda|§"}}),
+              "ios|macos|android|ubuntu|linux|kernel|java|ruby|php|node|gcc|cuda|§"}}),
       {
           {R"((?<![\w.])(\d{1,3}(?:\.\d{1,3}){3})(?:([:/])(\d+))?(?!\.?\w))", internet_address},
           {R"((?<![\w)])\+\d{1,3}(?:[-. ]?\(\d+\))?(?:[-. ]?\d{1,5}){2,6}+(?![,.]?\d|%))", telephone},
@@ -99,7 +99,8 @@ const Rules& code_rules() {
            [](const Match& m) { return in_pairs(m.language, m[1]) + (m[2] == "k" ? " K" : " B"); }},
           {R"((?i:\bversion )\Kv(?=\d))", ""},
           {R"(\b[vV](?=\d+\.\d)|\bv(?=\d+\b))", "version"},
-          {R"((?i:(?<!\w)<versioned>) ?\K\d+\.\d+(?:\.\d+)*+(?:\.x)?)", version},
+          {R"((?i:(?<!\w)<versioned>) ?\K\d+\.\d++(?:\.\d+)*+(?:\.x)?(?!%| (?:[mb]illion|percent|times|[ckm]?m|kg|ft)\b))",
+           version},
           // Three parts are a date if the last is a year.
           {R"(<start>(?!\d\d?\.\d\d?\.\d{4}\b|\d{1,3}(?:\.\d{3})+\b)\d+(?:(?:\.\d+){2,}|(?:\.\d+)*\.x\b))", version},
       });

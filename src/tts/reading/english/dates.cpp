@@ -87,7 +87,7 @@ Words decade(const Match& m) {
 // "1939-45", "1939–1945" and "2024/25".
 Words span_of_years(const Match& m) {
   const std::int64_t first = m.integer(1), last = m.integer(2);
-  const bool is_round_count = first % 50 == 0 && last % 50 == 0 && !m.follows("in from of the years period");
+  const bool is_round_count = first % 50 == 0 && last % 50 == 0 && !m.follows("in from of the years period circa");
   if (m[2].size() == 4 && (last <= first || last > 2100 || is_round_count)) return std::nullopt;
   return join_words({year(m.language, first), "to",
                      m[2] == "00"       ? year(m.language, first / 100 * 100 + 100)

@@ -26,6 +26,7 @@ constexpr std::string_view kUnits =
     "IU=international unit|kB=kilobyte|KB=kilobyte|MB=megabyte|GB=gigabyte|TB=terabyte|PB=petabyte|KiB=kibibyte|"
     "MiB=mebibyte|GiB=gibibyte|TiB=tebibyte|kb=kilobit|Mb=megabit|Gb=gigabit|Mbit=megabit|Gbit=gigabit|"
     "kbps=kilobit, per second|Kbps=kilobit, per second|Mbps=megabit, per second|Gbps=gigabit, per second|px=pixel|"
+    "Kg=kilogram|KG=kilogram|Km=kilometer|KM=kilometer|Lbs=pound|LBS=pound|RPM=revolution, per minute|Ghz=gigahertz|"
     "MP=megapixel|°=degree|º=degree|deg=degree|°C=degree, Celsius|ºC=degree, Celsius|° C=degree, Celsius|"
     "°F=degree, Fahrenheit|ºF=degree, Fahrenheit|° F=degree, Fahrenheit|°K=kelvin";
 
@@ -148,9 +149,9 @@ const Rules& measure_rules() {
           {R"(\d ?V\b.{0,8}?\d\K ?A\b|\d\.\d+\K ?A\b|\d\K A(?=[.,;)]|$))", " amps"},
           {R"(\d\K ?st(?= \d\d? ?lb))", " stone"},
           {R"(\d\K K(?=[.,;)]|$| (?:or|and|is|in|at)\b))", " kelvin"},
-          {R"(\d\K N(?=[.,;)]|$| (?:of|force)\b))", " newtons"},
+          {R"(<alone><number>\K N(?=[.,;)]|$| (?:of|force)\b))", " newtons"},
           // The unit below a slash goes first, while a number still stands before the one above.
-          {R"(\d ?(?:<unit>|\pL+)(?:\^[23])?(?: per \pL+)?\K/(<unit>|<period>)(\^[23])?(?![\w]))",
+          {R"(\d ?(?:<unit>|\pL+)(?:\^[23])?(?: per \pL+)?\K/(<unit>|<period>)(\^[23]|(?<=m)[23])?(?!\w))",
            [](const Match& m) { return " per " + unit_name(m[1], m[2], false); }},
           {R"( per \pL+\K/(<unit>|<period>)\b)", [](const Match& m) { return " per " + unit_name(m[1], "", false); }},
           {R"(<alone>(<quantity>)([ -]?)(?:(sq|cu)\.? ?)?(<unit>)(\^[23]|(?<=m)[23])?(?:(?<=\w)(?![\w'&])(?:\.(?![\w.]))?|(?<!\w)))",

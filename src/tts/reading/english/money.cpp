@@ -66,6 +66,7 @@ const Rules& money_rules() {
       {
           {R"((?<!\pL)(<currency>) ?(<number>)(?: ?(<scale>))? (to) (?:\1(?=[\d.,]+ ?<scale>)(?<!\w \w\w )|(?=[\d.,]+(?: ?<scale>|[^\d.,% ]|[.,]? |[.,]?$)))(<number>)(?: ?(<scale>))?)",
            [range](const Match& m) { return m.follows("from") && m.has(3) ? Words() : range(m); }},
+          {R"(\b(?:USD|AUD|CAD|NZD|SGD|HKD)\K ?\$(?=\d))", " "},
           {R"((?<!\pL)(<currency>) ?(<number>)(?:[ -]?(<scale>))?(?: (?:USD|dollars?|euros?)\b)?)",
            [](const Match& m) { return amount(m, currencies.at(m[1]), m[2], m[3]); }},
           {R"(<start>(<number>)(?: ?(<scale>))? ?(<currency>)(?!\w))",

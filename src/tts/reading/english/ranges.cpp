@@ -17,6 +17,12 @@ bool is_arithmetic(const Match& m) {
          (is_spaced && m.text.find('=') != std::string_view::npos);
 }
 
+// "2 x 500 mg" multiplies, while "2 x 3 m" gives two sides.
+bool multiplies(const Match& m) {
+  static const Pattern kFactor(R"(^(?:10\^|[\d.]+ ?(?:[mk]?g|m[lL]|oz)\b))");
+  return is_arithmetic(m) || kFactor.occurs_in(m.after());
+}
+
 bool is_about_sport(const Match& m) {
   static const Pattern kResult(
       R"((?i)\b(?:w[io]ns?|beat|beaten|lost|los[es]s?|dr[ae]w|defeat\w*|score\w*|victory|leads?|led|ended|tied?)\b)");
@@ -97,7 +103,7 @@ const Rules& range_rules() {
           {R"((<currency>)[-−–](?=\.?\d))", "minus $1"},
           {R"(\b(?:UTC|GMT)\K[-−–](?=\d))", " minus "},
           {R"((?<![\w.,])(?!0x)<number>(?: ?[a-z]{2}|["″])?\K ?[x×] ?(?=\d))",
-           [](const Match& m) { return is_arithmetic(m) || m.after().starts_with("10^") ? " times " : " by "; }},
+           [](const Match& m) { return multiplies(m) ? " times " : " by "; }},
           {R"((?<![\w.,])<number>\Kx\b)",
            [](const Match& m) { return m.text.find('=') != std::string_view::npos ? " X" : " times"; }},
           {R"((?<![\w)])[~∼]\s?(?=<currency>?\.?\d|minus))", "about "},

@@ -56,7 +56,9 @@ const Rules& sign_rules() {
            " minus "},
           {R"((?:^|[=(^] ?|\s)\K-(?=[a-z]\b|\(|√|π|∞))",
            [](const Match& m) {
-             return m.text.find_first_of("=^") != std::string_view::npos || m.after().size() == 1 ? "minus " : "dash ";
+             return m.text.find_first_of("=^") != std::string_view::npos || m.after().find_first_of("xy(") == 0
+                        ? "minus "
+                        : "dash ";
            }},
           {R"((?<=\s)-(?=[a-z]{2,3}\b))", "dash "},
           {R"((?<![\w!?"”)'])!(?=\pL))", "not "},

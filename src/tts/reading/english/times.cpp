@@ -35,7 +35,8 @@ Words clock_time(const Match& m) {
   const std::string half = !m.has(4) ? "" : m[4].find_first_of("aA") != std::string::npos ? "AM" : "PM";
   if (m[4] == "am" && m.follows("i")) return std::nullopt;
   const bool is_time_of_day = m.has(4) || m.has(5) || m.follows("at from until by to") || kZone.occurs_in(m.after());
-  if (m.has(3) && !is_time_of_day) return duration(m);
+  // A log writes 09:30:00, but few things last that long.
+  if (m.has(3) && !is_time_of_day && (m[1].size() == 1 || hour < 5)) return duration(m);
 
   std::string words = cardinal(m.language, hour);
   if (minute > 0) {
