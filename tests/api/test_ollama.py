@@ -106,7 +106,8 @@ def test_thinking_is_apart_from_the_answer(server, thinking_server):
     options = {"reasoning_budget": 4, "grammar": 'root ::= "Paris"', "num_predict": 30}
     message = chat(thinking_server, think=True, options=options).message
     assert message.content == "Paris"
-    assert generate(thinking_server, options=options).thinking == message.thinking != None  # noqa: E711
+    assert message.thinking
+    assert generate(thinking_server, options=options).thinking == message.thinking
     assert chat(thinking_server, think=False, options=options).message.thinking is None
     assert "thinking" in connect(thinking_server).show(CHAT_MODEL).capabilities
     assert "does not support thinking" in post(server, "chat", think=True).json()["error"]
@@ -205,9 +206,11 @@ def add_to_store(store, path, **layers):
 def test_a_model_in_ollamas_store_opens_by_its_name_with_its_layers(start_server, tmp_path):
     environment = {"OLLAMA_MODELS": str(tmp_path), "HF_HUB_OFFLINE": "1"}
 
-    def myna(*arguments):
+    def myna(*arguments, said=""):
         command = [PROGRAM, *arguments]
-        return subprocess.run(command, env=os.environ | environment, capture_output=True, text=True, check=True).stdout
+        return subprocess.run(
+            command, input=said, env=os.environ | environment, capture_output=True, text=True, check=True
+        ).stdout
 
     weights = tmp_path / "smol.gguf"
     myna("quantize", CHAT_MODEL, "--type", "Q8_0", "-o", weights)
@@ -234,7 +237,7 @@ def test_a_model_in_ollamas_store_opens_by_its_name_with_its_layers(start_server
     assert tuned.prompt_eval_count == spelled.prompt_eval_count
     assert tuned.message.content + "Paris." == spelled.message.content
     assert own.chat("me/tuned:v1", [QUESTION], options={"stop": ["?"]}).message == spelled.message
-    assert myna("chat", "-m", "me/tuned:v1", FRANCE).strip() == tuned.message.content.strip()
+    assert myna("chat", "-m", "me/tuned:v1", said=FRANCE).strip() == tuned.message.content.strip()
 
     named_only = connect(start_server("--llm", "smol", environment=environment))
     assert named_only.show("smol:latest").details.format == "gguf"

@@ -119,7 +119,7 @@ def test_a_conversation_goes_on_without_its_instructions(server, client):
     spelled = create(server, input=[{"role": role, "content": text} for role, text in turns])
     assert (second.output_text, second.usage.input_tokens) == (spelled.output_text, spelled.usage.input_tokens)
 
-    client.responses.delete(first.id)
+    client.responses.delete(first.id)  # The client goes on to use this connection.
     assert server.request("GET", f"/v1/responses/{first.id}").status == 404
     assert server.request("GET", f"/v1/responses/{second.id}").parsed(Response) == second
     listed = server.request("GET", f"/v1/responses/{second.id}/input_items").parsed(ResponseItemList)

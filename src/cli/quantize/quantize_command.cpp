@@ -14,6 +14,7 @@
 #include "cli/quantize/report_flags.h"
 #include "cli/terminal.h"
 #include "hub/model_names.h"
+#include "runtime/ollama_spec.h"
 
 namespace myna::cli {
 namespace {
@@ -72,7 +73,8 @@ Quantized quantize_with_progress(const SourceModel& model, const fs::path& outpu
 int quantize(const Arguments& arguments) {
   require_usage(!arguments.output.empty(), "expected the new file's name, as -o FILE");
   const fs::path path = resolve_any_model(arguments.model.name, hub_settings());
-  const std::vector<AdapterFile> adapters = locate_adapters(arguments.model, hub_settings());
+  const std::vector<AdapterFile> adapters =
+      locate_adapters(with_ollama_layers(arguments.model, hub_settings()), hub_settings());
   protect_inputs(arguments, path, adapters);
   const SourceModel model = open_source_model(path, adapters);
   check_report(arguments.report, model, arguments.output);

@@ -202,6 +202,8 @@ class HttpServer::Listener final : public httplib::Server {
     bool is_closed = false;
     const bool is_sent = process_request(stream, "", 0, "", 0, is_draining_, is_closed, [&](httplib::Request& in) {
       in.ranges.clear();  // Nothing here is served in parts.
+      // Such a request has no body, but after a DELETE the library would take the next request for one.
+      if (!in.has_header("Content-Length") && !in.has_header("Transfer-Encoding")) in.set_header("Content-Length", "0");
       connection.limit_reading(options_.client_timeout, exchange.start + options_.request_timeout);
       traffic_.set(connection, Traffic::State::request);
       exchange.is_late = is_draining_;

@@ -20,7 +20,7 @@ using Clock = std::chrono::steady_clock;
 
 std::shared_ptr<LoadedEmbedder> load(const Api& api, const Field& fields) {
   const KeepAlive keep_alive(fields);
-  const auto model = api.runtime.embedder(fields["model"].text_or(""));
+  auto model = api.runtime.embedder(fields["model"].text_or(""));
   keep_alive.apply(api.runtime, model->spec);
   return model;
 }

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstdint>
 #include <functional>
+#include <iterator>
 #include <memory>
-#include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -25,7 +27,7 @@ using Clock = std::chrono::steady_clock;
 using Wording = std::function<Json(const GenerationUpdate&)>;
 
 std::int64_t nanoseconds(std::chrono::duration<double> time) {
-  return std::chrono::nanoseconds::rep(time.count() * 1e9);
+  return std::chrono::round<std::chrono::nanoseconds>(time).count();
 }
 
 // One request for a text, from finding its model to its last line.
@@ -130,9 +132,10 @@ void put_after_context(const Request& request, const Field& fields, const Tokeni
   constexpr std::size_t kMaxTokens = 1 << 20;
   std::vector<int> earlier;
   for (const Field& id : fields["context"].elements(kMaxTokens)) earlier.push_back(id.integer(0, tokenizer.size() - 1));
-  const int bos = prompt.tokens.front() == tokenizer.bos() && !earlier.empty() && earlier.front() == tokenizer.bos();
-  // Where BOS is also what begins a turn, as in ChatML, the new prompt needs its own.
-  const int shared = bos && !tokenizer.encode("", {.add_special = true}).empty();
+  // A model that wants BOS has one at the start of both, and only the first stays. In ChatML that token begins each
+  // turn.
+  const bool wants_bos = encode_prompt(tokenizer, "a", rule::kUnlimited).front() == tokenizer.bos();
+  const int shared = wants_bos && !earlier.empty() && earlier.front() == tokenizer.bos() ? 1 : 0;
   earlier.erase(earlier.begin(), earlier.begin() + shared);
 
   const auto room = context - room_for_answer(prompt.options, context) - std::ssize(prompt.tokens);
