@@ -74,5 +74,5 @@ class Speaker(Model):
         on_progress: ProgressCallback | None = None,
         **options: Unpack[SpeechOptions],
     ) -> None:
-        """`path` ends in .wav, .mp3, .opus, .aac, .flac or .pcm. After a failure it holds what it held before."""
+        """`path` ends in .wav, .mp3, .opus, .aac, .m4a, .flac or .pcm. After a failure it holds what it held before."""
         self._handle.speak_to_file(text, *describe_speech(options), path, on_progress)

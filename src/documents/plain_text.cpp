@@ -93,21 +93,37 @@ std::vector<std::string> paragraphs_of(std::string_view text) {
   return paragraphs;
 }
 
-TextBlock block_from(std::string paragraph) {
-  if (is_made_of(paragraph, "*-_=~# ")) return {.kind = Kind::rule};
+// The level of the heading that a paragraph starts with, or 0. Several such lines are a table of contents.
+int heading_level(std::span<const std::string> lines) {
+  const std::string& first = lines.front();
+  if (count_characters(first) > kWidestWrappedLine) return 0;
+  const std::size_t marks = first.find_first_not_of('#');
+  if (marks > 0 && marks != kAbsent && first[marks] == ' ') return static_cast<int>(marks);
+  const auto has_label = [](std::string_view line) { return !label_of(line).empty(); };
+  return has_label(first) && std::ranges::none_of(lines.subspan(1), has_label) ? 1 : 0;
+}
+
+void add_paragraph(std::vector<TextBlock>& blocks, std::string paragraph) {
+  constexpr std::size_t kLongestName = 60;  // In bytes.
+  if (is_made_of(paragraph, "*-_=~# ")) return blocks.push_back({.kind = Kind::rule});
   const std::vector<std::string> lines = split(paragraph, '\n');
-  if (lines.size() > 2 || count_characters(lines.front()) > kWidestWrappedLine) return {.text = std::move(paragraph)};
-  const std::size_t marks = paragraph.find_first_not_of('#');
-  if (marks > 0 && paragraph[marks] == ' ' && lines.size() == 1) {
-    return {.kind = Kind::heading, .text = paragraph.substr(marks + 1), .level = static_cast<int>(marks)};
+  const int level = heading_level(lines);
+  if (level == 0) return blocks.push_back({.text = std::move(paragraph)});
+
+  const std::string& first = lines.front();
+  const bool is_marked = first.starts_with('#');
+  TextBlock heading{Kind::heading, is_marked ? first.substr(level + 1) : first, level};
+  // A short second line is the chapter's name, or the rest of a long one. More is the start of its text.
+  const std::string& last = lines.back();
+  const bool has_name = !is_marked && lines.size() == 2 && last.size() <= kLongestName && !last.ends_with(':') &&
+                        !last.ends_with(',') && !last.ends_with("—");
+  if (has_name) heading.text += (first.size() > kLongestName ? " " : "\n\n") + last;
+  if (has_name || lines.size() == 1) return blocks.push_back(std::move(heading));
+  if (is_marked || first.size() <= kLongestName) {
+    blocks.push_back(std::move(heading));
+    paragraph.erase(0, first.size() + 1);
   }
-  if (label_of(lines.front()).empty() || (lines.size() == 2 && !label_of(lines.back()).empty())) {
-    return {.text = std::move(paragraph)};
-  }
-  // The second line is the chapter's name, or the rest of a long one.
-  const bool is_wrapped = lines.front().size() > kWidestWrappedLine / 3;
-  if (lines.size() == 2) paragraph = lines.front() + (is_wrapped ? " " : "\n\n") + lines.back();
-  return {.kind = Kind::heading, .text = std::move(paragraph), .level = 1};
+  blocks.push_back({.text = std::move(paragraph)});
 }
 
 // In a table of contents, headings follow one another with no text between them, and come again later.
@@ -138,7 +154,7 @@ Document read_plain_text(std::string_view text) {
   if (details.title.empty()) details = details_in(text.substr(0, complete_prefix_length(text.substr(0, kHeaderBytes))));
 
   std::vector<TextBlock> blocks;
-  for (std::string& paragraph : paragraphs_of(text)) blocks.push_back(block_from(std::move(paragraph)));
+  for (std::string& paragraph : paragraphs_of(text)) add_paragraph(blocks, std::move(paragraph));
   demote_contents(blocks);
   Document document = divide_at_headings(std::move(details), std::move(blocks));
   document.has_raw_text = true;

@@ -85,8 +85,12 @@ Owned<AVCodecContext> open_encoder(const AudioEncoderOptions& options) {
   codec->time_base = {1, rate};
   codec->bit_rate = checked_bit_rate(options, *encoder, rate);
   ffmpeg().av_channel_layout_default(&codec->ch_layout, 1);
-  check_status(ffmpeg().avcodec_open2(codec.get(), encoder, nullptr),
-               fmt::format("write {} at {} Hz", name_of(options.format), rate));
+  // AAC's thorough search takes twice the time, and pays only where bits are scarce.
+  AVDictionary* settings = nullptr;
+  if (codec->bit_rate >= 2 * std::int64_t{rate}) ffmpeg().av_dict_set(&settings, "aac_coder", "fast", 0);
+  const int status = ffmpeg().avcodec_open2(codec.get(), encoder, &settings);
+  ffmpeg().av_dict_free(&settings);
+  check_status(status, fmt::format("write {} at {} Hz", name_of(options.format), rate));
   return codec;
 }
 

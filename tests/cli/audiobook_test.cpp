@@ -90,6 +90,8 @@ TEST_F(Audiobook, ADocumentSoundsAsItsTextInAnyEncoding) {
                printf '<p>Caf\xE9.<!-- No. -->' > a.html; myna speak -f a.html --encoding latin1 -o page.m4a
                printf 'Café.' | iconv -f utf-8 -t utf-16 | myna speak -f - -o wide.m4a)");
   EXPECT_TRUE(file("page.m4a") == file("plain.m4a"));
+  EXPECT_THAT(output_of("myna speak '<!-- No. -->Fish &amp; <b>chips</b>.' -o a.wav --subtitles a.srt; cat a.srt"),
+              HasSubstr("\nFish & chips.\n"));
   EXPECT_TRUE(file("wide.m4a") == file("plain.m4a"));
   EXPECT_EQ(probe("plain.m4a")["streams"][0]["codec_name"], "aac");
   EXPECT_THAT(output_of("myna voices"), HasSubstr("en_US-ljspeech-medium\tmodel\n"));

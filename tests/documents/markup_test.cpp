@@ -81,6 +81,17 @@ TEST(Markdown, MarksAndFrontMatterAreNotRead) {
   EXPECT_EQ(markdown("---\n\nA rule came first.\n\n---\n\nMore."), "A rule came first.|More.");
 }
 
+TEST(Markdown, ATagThatIsOnlyMentionedHidesNothing) {
+  EXPECT_EQ(markdown("<script>no()</script>\n\nUse a <script> tag.\n\nMore."), "Use a <script> tag.|More.");
+}
+
+TEST(Markdown, WhatWouldTakeQuadraticTimeIsRefused) {
+  std::string table = std::string(2000, '|') + '\n';
+  for (int row = 0; row < 2000; ++row) table += "a\n";
+  EXPECT_ERROR(markdown(table), "cells");
+  EXPECT_ERROR(markdown(std::string(2000, '[')), "brackets");
+}
+
 TEST(Markdown, ChaptersStartAtTheLevelThatRepeats) {
   const Document book = read_markdown("# Book\n## One\nA\n### Aside\nB\n\nTwo\n---\nC", "");
   EXPECT_EQ(book.details.title, "Book");

@@ -20,6 +20,12 @@ TEST(PlainText, PlainHeadingsStartChapters) {
   EXPECT_EQ(book.details.author, "Ann Lee");
 }
 
+TEST(PlainText, TextMayFollowAHeadingAtOnce) {
+  const Document book = read_plain_text("Chapter 1\nIt blew\nall night.\n\nChapter 2\nShe wrote this to me:\n\nCome.");
+  EXPECT_THAT(titles_of(book), ElementsAre("Chapter 1", "Chapter 2"));
+  EXPECT_EQ(text_of(book), "Chapter 1|It blew\nall night.|Chapter 2|She wrote this to me:|Come.");
+}
+
 TEST(PlainText, LongLinesAreParagraphsWithoutBlankLines) {
   const std::string line(200, 'a');
   EXPECT_THAT(titles_of(read_plain_text("Chapter 1\n" + line + "\nChapter 2\n" + line)),

@@ -13,6 +13,9 @@ endfunction()
 
 myna_fuzzers(formats gguf safetensors whisper_cpp onnx)
 myna_fuzzers(text jinja grammar options tool_calls)
+if(TARGET myna_document_parsers)
+  myna_fuzzers(document_parsers documents)
+endif()
 
 # These sources of the media layer need no FFmpeg, so the fuzzer builds without the layer.
 myna_fuzzers(core links)

@@ -107,7 +107,7 @@ std::vector<std::string> lines_of(const std::filesystem::path& path) {
 
 Seeds all_seeds() {
   Seeds seeds = model_seeds();
-  for (const char* target : {"grammar", "jinja", "reading", "ollama", "tool_calls", "wyoming"})
+  for (const char* target : {"documents", "grammar", "jinja", "ollama", "reading", "tool_calls", "wyoming"})
     seeds[target] = lines_of(fmt::format("tests/fuzz/seeds/{}.txt", target));
   for (const std::string& source : lines_of("tests/data/jinja_cases.txt")) seeds["jinja"].push_back(source);
   for (const std::string_view source : fuzz::kCallTemplates) {

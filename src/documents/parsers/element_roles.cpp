@@ -64,7 +64,7 @@ bool is_link_to_anchor(Node element) {
 bool is_note_mark(Node element) {
   constexpr std::size_t kLongestMark = 12;
   if (name_of(element) == "sup") {
-    return is_link_to_anchor(find_first(element, "a")) && text_in(element).size() <= kLongestMark;
+    return text_in(element).size() <= kLongestMark && is_link_to_anchor(find_first(element, "a"));
   }
   if (!is_link_to_anchor(element)) return false;
   const std::string text = text_in(element);

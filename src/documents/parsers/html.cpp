@@ -39,6 +39,11 @@ bool takes_power(std::string_view text) {
   return base.size() == 1 || has_word("mm cm dm km ft yd mi mc", to_utf8(base));
 }
 
+bool is_only_element(Node element) {
+  auto* own = const_cast<xmlNode*>(element);  // libxml2 only reads it.
+  return xmlPreviousElementSibling(own) == nullptr && xmlNextElementSibling(own) == nullptr;
+}
+
 class PageReader {
  public:
   PageText read(Node top) {
@@ -89,7 +94,7 @@ class PageReader {
       case ElementRole::rule: end_block(); return page_.blocks.push_back({.kind = Kind::rule});
       case ElementRole::block:
         // A cell's only paragraph is a part of its row.
-        if (context_.is_in_cell && xmlChildElementCount(element->parent) == 1) return read_children(element);
+        if (context_.is_in_cell && is_only_element(element)) return read_children(element);
         break;
       case ElementRole::heading: inner = {.kind = Kind::heading, .level = name_of(element).back() - '0'}; break;
       case ElementRole::item: inner = {.kind = Kind::item}; break;
