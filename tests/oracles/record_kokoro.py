@@ -85,12 +85,12 @@ def spectrogram(samples: Samples) -> list[list[float]]:
     return [[round(level, 1) for level in row] for row in (10 * np.log10(bands + 1e-3)).tolist()]
 
 
-def speak(session: onnxruntime.InferenceSession, ids: list[int], style: Samples, speed: float) -> tuple[Json, Samples]:
+def speak(session: onnxruntime.InferenceSession, ids: list[int], style: Samples, speed: float, spread: float) -> tuple[Json, Samples]:
     inputs = {"input_ids": np.array([ids]), "style": style[None], "speed": np.array([speed], np.float32)}
     durations = session.run([DURATIONS], {**inputs, "noise": np.ones((1, 1, 1), np.float32)})[0].astype(int).ravel()
-    noise = tensor_values("noise", [0, 1.7, 1, FRAME * int(durations.sum()), 1])
+    noise = tensor_values("noise", [0, spread, 1, FRAME * int(durations.sum()), 1])
     samples = session.run(["waveform"], {**inputs, "noise": noise})[0].ravel()
-    return {"ids": ids, "speed": speed, "durations": durations.tolist()}, samples
+    return {"ids": ids, "speed": speed, "noise": spread, "durations": durations.tolist()}, samples
 
 
 def weight_names(graph: onnx.GraphProto) -> dict[str, str]:
@@ -114,8 +114,8 @@ def recipe_for(name: str, trained_shape: list[int]) -> Recipe:
         shape[1] = trained_shape[1]
     if "position_embeddings" in name:
         shape[0] = trained_shape[0]
-    special = {"duration_proj.linear_layer.bias": (-7, 1), "F0_proj.weight": (0, 60), "F0_proj.bias": (90, 0)}
-    special |= {"F0_conv.weight": (0, 0.01), "conv_post.bias": (-1, 0.3), "duration_proj.linear_layer.weight": (0, 9)}
+    special = {"duration_proj.linear_layer.bias": (-7, 1), "F0_proj.weight": (0, 4), "F0_proj.bias": (11, 0)}
+    special |= {"F0_conv.weight": (0, 0.1), "conv_post.bias": (-1, 0.3), "duration_proj.linear_layer.weight": (0, 9)}
     special |= {"embeddings.weight": (0, 1), "embedding.weight": (0, 1), "value.weight": (0, 0.03)}
     for ending, centre_and_spread in special.items():
         if name.endswith(ending):
@@ -181,12 +181,13 @@ def main() -> None:
     trained = []
     for index, (voice, speed, phonemes) in enumerate(SPOKEN):
         styles = np.fromfile(Path(sys.argv[1]) / f"kokoro-{voice}.bin", "<f4").reshape(-1, 256)
-        run, samples = speak(session, ids_of(phonemes), styles[len(phonemes) - 1], speed)
+        run, samples = speak(session, ids_of(phonemes), styles[len(phonemes) - 1], speed, 1.7)
         trained.append({"voice": voice, **run} | ({"spectrogram": spectrogram(samples)} if index < 2 else {}))
 
     model = onnx.load(path)
     recipes = narrow(model.graph)
-    run, samples = speak(session_of(model), ids_of("hˈI ðɛɹ."), tensor_values("style", [0, 1, 256]), 1)
+    # A low pitch and loud noise keep rounding from moving the excitation's phases across pi.
+    run, samples = speak(session_of(model), ids_of("hˈI ðɛɹ."), tensor_values("style", [0, 1, 256]), 1, 20)
     tiny = {"tensors": recipes, **run, "samples": rounded(samples[SAMPLE_STRIDE::SAMPLE_STRIDE], 5)}
     record = {"symbols": symbols, "stride": SAMPLE_STRIDE, "band_edges": BAND_EDGES, "trained": trained, "tiny": tiny}
     save("kokoro.json", record)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 #include <ranges>
 #include <span>
 
@@ -26,7 +27,7 @@ struct Respelling {
   std::u32string_view from, to;
 };
 
-constexpr auto kAmerican = std::to_array<Respelling>({{U"ɜːɹ", U"ɜɹ"}, {U"ɜː", U"ɜɹ"}, {U"ɪ^ə", U"iə"}, {U"ː", U""}});
+constexpr auto kAmerican = std::to_array<Respelling>({{U"ɜːɹ", U"ɜɹ"}, {U"ɜː", U"ɜɹ"}, {U"ɪ^ə", U"iə"}, {U"ɪɚ", U"iəɹ"}, {U"ɹɹ", U"ɹ"}, {U"ː", U""}});
 constexpr auto kBritish = std::to_array<Respelling>({{U"e^ə", U"ɛː"}, {U"i^ə", U"ɪə"}});
 constexpr auto kEnglish = std::to_array<Respelling>(
     {{U"ʔˌn\u0329", U"tn"}, {U"ʔn\u0329", U"tn"}, {U"ʔ", U"t"},   {U"n\u0329", U"ᵊn"}, {U"l\u0329", U"ᵊl"},
@@ -77,16 +78,31 @@ std::u32string marks_in(std::u32string_view text, char32_t quote) {
   return marks;
 }
 
+// espeak-ng ends no clause at a bracket, so an aside is read on its own, with any marks that follow it.
+std::vector<espeak::Clause> clauses_of(const Language& language, std::string_view text) {
+  std::vector<espeak::Clause> clauses;
+  do {
+    const std::string_view part = text.substr(0, std::min(text.find(" ("), text.find(' ', text.find(')'))));
+    std::ranges::move(espeak::pronounce(std::string(language.espeak_voice), part, kTie), std::back_inserter(clauses));
+    text.remove_prefix(std::min(part.size() + 1, text.size()));
+  } while (!text.empty());
+  return clauses;
+}
+
 }  // namespace
 
 std::u32string phonemes_of(const Language& language, std::string_view text) {
   const std::vector<Respelling> respellings = respellings_of(language.notation);
   std::u32string phonemes;
-  for (const auto& [words, ipa] : espeak::pronounce(std::string(language.espeak_voice), text, kTie)) {
+  for (const auto& [words, ipa] : clauses_of(language, text)) {
     const auto end = std::ranges::find_if(words | std::views::reverse, characters::is_alphanumeric).base();
     const auto begin = std::find_if(words.begin(), end, characters::is_alphanumeric);
+    // A clause starts with any quotation mark that closes the one before.
+    auto space = std::find(words.begin(), begin, U' ');
+    if (space == begin || phonemes.empty()) space = words.begin();
+    phonemes += marks_in({words.begin(), space}, U'”');
     if (!phonemes.empty() && !ipa.empty()) phonemes += U' ';
-    phonemes += marks_in({words.begin(), begin}, U'“');
+    phonemes += marks_in({space, begin}, U'“');
     phonemes += respelled(code_points(trim(ipa)), respellings);
     phonemes += marks_in({end, words.end()}, U'”');
   }

@@ -13,8 +13,10 @@ namespace {
 using kokoro::kFrameSamples;
 using nlohmann::json;
 
-void recorded_noise(std::span<float> values) {
-  std::ranges::copy(formula_values("noise", 0, 1.7, values.size()), values.begin());
+kokoro::Noise recorded_noise(double spread) {
+  return [spread](std::span<float> values) {
+    std::ranges::copy(formula_values("noise", 0, spread, values.size()), values.begin());
+  };
 }
 
 // As the recording script makes it.
@@ -52,7 +54,7 @@ class KokoroNetwork : public testing::Test {
   }
 
   kokoro::PhraseJob start(const kokoro::Network& network, const json& run, std::span<const float> style) {
-    kokoro::PhraseJob job(*ops_, network, run["ids"], style, run["speed"], recorded_noise);
+    kokoro::PhraseJob job(*ops_, network, run["ids"], style, run["speed"], recorded_noise(run["noise"]));
     EXPECT_EQ(job.durations(), run["durations"].get<std::vector<int>>());
     return job;
   }
@@ -120,9 +122,9 @@ TEST_F(KokoroNetwork, DamageIsAnErrorAndNotNoise) {
     json recipes = tiny_["tensors"];
     recipes[name][0] = centre;
     const kokoro::Network network = load_tiny(Precision::f32, recipes);
-    finish({*ops_, network, std::vector(200, 5), formula_values("style", 0, 1, 256), 1, recorded_noise});
+    finish({*ops_, network, std::vector(200, 5), formula_values("style", 0, 1, 256), 1, recorded_noise(1)});
   };
-  EXPECT_ERROR(speak_changed("encoder.bert_encoder.bias", std::nan("")), "a duration is not a number");
+  EXPECT_ERROR(speak_changed("encoder.predictor.duration_proj.linear_layer.bias", std::nan("")), "a duration is not a number");
   EXPECT_ERROR(speak_changed("encoder.predictor.duration_proj.linear_layer.bias", 100), "would last 250 s");
   json recipes = tiny_["tensors"];
   recipes["decoder.decoder.generator.ups.0.bias"][0] = std::nan("");
