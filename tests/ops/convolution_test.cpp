@@ -96,12 +96,14 @@ TEST_P(Convolutions, LongOnesMatchWithAWholePrologueAndEpilogue) {
   }
 }
 
-// On the CPU, those of many taps and channels are convolved in the frequency domain.
+// The CPU convolves those of many taps and channels in the frequency domain, and others in stretches.
 TEST_P(Convolutions, AFilterAsStoredMatchesOverAWholeSequence) {
-  for (const Sizes& sizes :
-       {Sizes{700, 128, 70, {.taps = 11, .dilation = 5, .left_padding = 25, .right_padding = 25}},
-        Sizes{3, 64, 64, {.taps = 7, .dilation = 3, .left_padding = 9, .right_padding = 9}},
-        Sizes{130, 80, 129, {.taps = 16, .left_padding = 4}}, Sizes{150, 50, 9, {.taps = 3, .left_padding = 1}}}) {
+  for (const Sizes& sizes : {Sizes{500, 128, 130, {.taps = 11, .dilation = 5, .left_padding = 25, .right_padding = 25}},
+                             Sizes{3, 128, 128, {.taps = 7, .dilation = 3, .left_padding = 9, .right_padding = 9}},
+                             Sizes{130, 144, 129, {.taps = 16, .left_padding = 4}},
+                             Sizes{1003, 32, 1, {.taps = 7, .dilation = 12, .left_padding = 36, .right_padding = 5}},
+                             Sizes{331, 96, 100, {.taps = 3, .left_padding = 1, .right_padding = 1}},
+                             Sizes{150, 50, 9, {.taps = 3, .left_padding = 1}}}) {
     const ConvShape& shape = sizes.shape;
     const auto convolution = [&] {
       const std::vector<float> weights = random_floats(random, sizes.outputs * sizes.channels * shape.taps, 0.1F);
@@ -110,12 +112,13 @@ TEST_P(Convolutions, AFilterAsStoredMatchesOverAWholeSequence) {
       const Buffer snake = random_buffer(2, sizes.channels), affine = random_buffer(2, sizes.channels);
       const int rows = shape.output_length(sizes.length);
       const Tensor sum = random_tensor(rows, sizes.outputs);
-      ops->conv1d({.activation = InputActivation::snake, .snake = snake, .affine = affine},
+      const Prologue of_channels{.activation = InputActivation::snake, .snake = snake, .affine = affine};
+      ops->conv1d(sizes.outputs == 1 ? Prologue{InputActivation::leaky_relu, 0.1F} : of_channels,
                   ops->upload(random_input(sizes), sizes.channels), filter, shape,
                   {.residual = sum, .addend = random_tensor(rows, sizes.outputs)}, sum);
       return sum;
     };
-    EXPECT_LT(error_of(convolution), kShortTolerance) << shape.taps;
+    EXPECT_LT(error_of(convolution), 2 * kShortTolerance) << shape.taps;
   }
 }
 

@@ -85,7 +85,9 @@ def spectrogram(samples: Samples) -> list[list[float]]:
     return [[round(level, 1) for level in row] for row in (10 * np.log10(bands + 1e-3)).tolist()]
 
 
-def speak(session: onnxruntime.InferenceSession, ids: list[int], style: Samples, speed: float, spread: float) -> tuple[Json, Samples]:
+def speak(
+    session: onnxruntime.InferenceSession, ids: list[int], style: Samples, speed: float, spread: float
+) -> tuple[Json, Samples]:
     inputs = {"input_ids": np.array([ids]), "style": style[None], "speed": np.array([speed], np.float32)}
     durations = session.run([DURATIONS], {**inputs, "noise": np.ones((1, 1, 1), np.float32)})[0].astype(int).ravel()
     noise = tensor_values("noise", [0, spread, 1, FRAME * int(durations.sum()), 1])

@@ -17,6 +17,7 @@
 #include "ops/cpu/paged_attention.h"
 #include "ops/cpu/relative_attention.h"
 #include "ops/cpu/row_blocks.h"
+#include "ops/cpu/stretch_filter.h"
 #include "ops/cpu/unpaged_attention.h"
 #include "ops/host_backend.h"
 
@@ -56,6 +57,7 @@ class CpuBackend final : public HostBackend {
 
   std::shared_ptr<PackedMatrix> pack_filter(const FilterSource& source) override {
     if (suits_fourier(source)) return pack_fourier_filter(processor_, weight_memory_, source);
+    if (suits_stretches(source)) return pack_stretch_filter(processor_, weight_memory_, source);
     const auto taps = static_cast<int>(source.weights.shape.back());
     return pack_matrix(processor_, weight_memory_, {{&source.weights, 1}, source.precision}, taps);
   }
@@ -72,8 +74,11 @@ class CpuBackend final : public HostBackend {
                           .layer = PanelLayer(filter),
                           .epilogue = epilogue,
                           .out = out};
-    if (product.layer.weights->fourier_taps > 0) return convolve_by_fourier(processor_, product);
-    multiplier_.run(product);
+    const PanelMatrix& weights = *product.layer.weights;
+    if (weights.method == Method::rows) return multiplier_.run(product);
+    require(shape.taps == weights.taps && shape.stride == 1 && shape.batch == 1,
+            "conv1d: this filter was packed for {} taps over one whole sequence", weights.taps);
+    (weights.method == Method::fourier ? convolve_by_fourier : convolve_by_stretches)(processor_, product);
   }
 
   bool project(Tensor x, const Projection& projection, Tensor out) override {

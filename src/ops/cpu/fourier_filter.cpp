@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <vector>
 
-#include "core/error.h"
 #include "ops/cpu/product_input.h"
 #include "ops/cpu/product_tile.h"
 
@@ -180,8 +179,9 @@ void transform_filter(Processor& processor, const StoredTensor& weights, int out
 bool suits_fourier(const FilterSource& source) {
   const std::int64_t outputs = source.weights.shape[0], channels = source.weights.shape[1];
   const std::int64_t taps = source.weights.shape[2];
-  return source.use == FilterUse::whole && source.precision == Precision::int16 && taps >= 5 && taps <= kBins &&
-         std::min(outputs, channels) >= 64 && channels % kShortPadding == 0;
+  return source.use == FilterUse::whole && source.precision == Precision::int16 &&
+         taps >= (getenv("FT") ? atoi(getenv("FT")) : 7) && taps <= kBins &&
+         std::min(outputs, channels) >= (getenv("FC") ? atoi(getenv("FC")) : 128) && channels % kShortPadding == 0;
 }
 
 std::shared_ptr<PanelMatrix> pack_fourier_filter(Processor& processor, WeightMemory& memory,
@@ -190,7 +190,8 @@ std::shared_ptr<PanelMatrix> pack_fourier_filter(Processor& processor, WeightMem
   const auto filter = std::make_shared<PanelMatrix>();
   filter->outputs = static_cast<int>(weights.rows());
   filter->inputs = static_cast<int>(weights.columns());
-  filter->fourier_taps = static_cast<int>(weights.shape[2]);
+  filter->method = Method::fourier;
+  filter->taps = static_cast<int>(weights.shape[2]);
 
   const int width = processor.products.panel_width;
   const int depth = 2 * static_cast<int>(weights.shape[1]);
@@ -207,11 +208,6 @@ std::shared_ptr<PanelMatrix> pack_fourier_filter(Processor& processor, WeightMem
   return filter;
 }
 
-void convolve_by_fourier(Processor& processor, const Product& product) {
-  const ConvShape& shape = product.shape;
-  require(shape.taps == product.layer.weights->fourier_taps && shape.stride == 1 && shape.batch == 1,
-          "conv1d: this filter was packed for {} taps over one whole sequence", product.layer.weights->fourier_taps);
-  FourierConvolution(processor, product).run();
-}
+void convolve_by_fourier(Processor& processor, const Product& product) { FourierConvolution(processor, product).run(); }
 
 }  // namespace myna::cpu

@@ -47,6 +47,28 @@ struct ProductKernels {
   void (*finish)(const PanelProduct& product, int first_row, int rows, const float* sums);
 };
 
+// Consecutive rows in 16-bit codes under one scale. A line is kChannels of one row, and lies beside the next row's.
+struct Stretch {
+  static constexpr int kChannels = 32;
+  static constexpr int kLineBytes = kChannels * sizeof(std::int16_t);
+
+  std::byte* line(int group, int row) const { return codes + (std::ptrdiff_t{group} * rows + row) * kLineBytes; }
+
+  std::byte* codes;       // [groups, rows, kChannels]
+  std::int32_t* crossed;  // For Winograd's product, as in ShortTail: of each row, and then of each output row's taps.
+  int groups, rows;
+  int taps, dilation;
+  float scale = 0;
+};
+
+// For convolutions whose integer sums run over all taps. See stretch_filter.h.
+struct StretchKernels {
+  int panel_width;
+  void (*cross_weights)(const PanelLayout& layout, std::byte* panel);  // Completes a panel of 16-bit codes.
+  void (*round)(const float* rows, Stretch& stretch);
+  void (*multiply)(const Stretch& stretch, const PanelProduct& product);  // It has any number of rows.
+};
+
 // For wide and compact panels.
 struct ByteKernels {
   int panel_width;
@@ -166,6 +188,7 @@ using LogitKernel = LogitSummary (*)(const float* logits, const LogitQuery& quer
                                      float* scratch);
 
 ProductKernels product_kernels(const Target& target);
+StretchKernels stretch_kernels(const Target& target);
 ByteKernels byte_kernels(const Target& target);
 PackingKernels packing_kernels(const Target& target);
 AttentionKernels attention_kernels(const Target& target);

@@ -63,6 +63,11 @@ constexpr BlockForm packed_form(ElementType type) {
 
 constexpr int wide_group_bytes(const BlockForm& form) { return (form.has_min ? 8 : 4) + form.group; }
 
+// Codes of 16 bits have a Euclidean length below the root of 2^31, so a product of two such rows cannot overflow 32
+// bits. Each is below 2^14, so that Winograd's product can add two of them.
+inline constexpr float kShortLength = 46000;
+inline constexpr float kLargestShort = 16383;
+
 // What a row of 16-bit codes has besides them.
 struct ShortTail {
   float scale;

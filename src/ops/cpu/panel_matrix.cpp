@@ -240,8 +240,9 @@ void decode_row(const Processor& processor, ElementType type, const std::byte* r
 }
 
 std::shared_ptr<PanelMatrix> pack_matrix(Processor& processor, WeightMemory& memory, const MatrixSource& source,
-                                         int taps) {
+                                         int taps, int width) {
   auto matrix = std::make_shared<PanelMatrix>();
+  matrix->taps = taps;
   matrix->inputs = static_cast<int>(source.parts.front().columns());
   for (auto begin = source.parts.begin(); begin != source.parts.end();) {
     const ElementType type = begin->type;
@@ -250,6 +251,7 @@ std::shared_ptr<PanelMatrix> pack_matrix(Processor& processor, WeightMemory& mem
     const ElementType as_read = taps == 1 ? type : ElementType::f32;  // Blocks do not survive reordering.
     Panels panels{.layout = choose_layout(processor, as_read, source.precision, matrix->inputs),
                   .first_output = matrix->outputs};
+    if (width != 0) panels.layout.width = width;
     for (const StoredTensor& part : rows.parts) panels.outputs += static_cast<int>(part.rows());
     panels.memory = memory.allocate(processor.threads, panels.count() * panels.layout.bytes(panels.layout.depth));
     pack_panels(processor, rows, panels, source);

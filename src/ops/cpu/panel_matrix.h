@@ -19,6 +19,9 @@ struct Panels {
   std::byte* panel(int index) const { return memory.get() + index * layout.bytes(layout.depth); }
 };
 
+// Filters for whole sequences have kernels of their own, in fourier_filter.h and stretch_filter.h.
+enum class Method : std::uint8_t { rows, fourier, stretches };
+
 struct PanelMatrix : PackedMatrix {
   std::int64_t bytes() const {
     std::size_t sum = 0;
@@ -27,7 +30,8 @@ struct PanelMatrix : PackedMatrix {
   }
 
   std::vector<Panels> parts;
-  int fourier_taps = 0;  // If not 0, the parts hold the spectra of a filter this long. See fourier_filter.h.
+  Method method = Method::rows;
+  int taps = 1;  // If it was packed as a filter.
 };
 
 // Puts weights side by side in large blocks, so that small matrices also get huge pages.
@@ -55,8 +59,9 @@ inline std::size_t prepared_row_bytes(const PanelLayout& layout, int inputs) {
 void decode_row(const Processor& processor, ElementType type, const std::byte* row, int inputs, int taps,
                 float* values);
 
+// A `width` other than 0 replaces that of the target's panels.
 std::shared_ptr<PanelMatrix> pack_matrix(Processor& processor, WeightMemory& memory, const MatrixSource& source,
-                                         int taps = 1);
+                                         int taps = 1, int width = 0);
 void look_up_rows(Processor& processor, const PanelMatrix& matrix, Table<const int> ids, Tensor out);
 
 }  // namespace myna::cpu

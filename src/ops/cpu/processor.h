@@ -57,6 +57,7 @@ struct Processor {
 
   Target target;
   ProductKernels products = product_kernels(target);
+  StretchKernels stretches = stretch_kernels(target);
   ByteKernels bytes = byte_kernels(target);
   PackingKernels packing = packing_kernels(target);
   AttentionKernels attention = attention_kernels(target);

@@ -7,10 +7,6 @@
 namespace myna::cpu {
 namespace {
 
-Tensor corner(Tensor x, int row, int column) {
-  return x.empty() ? x : Tensor{x.row(row) + column, x.rows - row, x.columns - column, x.stride};
-}
-
 void multiply_block(const Processor& processor, const PanelProduct& block) {
   if (block.layout->has_bytes()) return processor.bytes.multiply(block);
   if (suits_winograd(processor.target, block)) return multiply_by_winograd(block);
@@ -28,14 +24,12 @@ void multiply_panel(const Processor& processor, const ProductTile& tile, const P
   for (int first = 0; first < part.rows.count; first += block) {
     const int row = tile.first_row + first;
     const int count = std::min(block, part.rows.count - first);
-    multiply_block(processor,
-                   {.rows = part.rows.slice(first, count),
-                    .layout = &layout,
-                    .panel = panels.panel(output / layout.width),
-                    .bias = bias != nullptr ? bias + column : nullptr,
-                    .epilogue = {epilogue.activation, corner(epilogue.gate, row, column),
-                                 corner(epilogue.residual, row, column), corner(epilogue.addend, row, column)},
-                    .out = out.slice_rows(row, count)});
+    multiply_block(processor, {.rows = part.rows.slice(first, count),
+                               .layout = &layout,
+                               .panel = panels.panel(output / layout.width),
+                               .bias = bias != nullptr ? bias + column : nullptr,
+                               .epilogue = epilogue_from(epilogue, row, column),
+                               .out = out.slice_rows(row, count)});
   }
 }
 

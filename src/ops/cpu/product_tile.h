@@ -22,6 +22,14 @@ struct ProductTile {
 
 void multiply_tile(const Processor& processor, const ProductTile& tile);
 
+// With its tensors starting at that row and column.
+inline Epilogue epilogue_from(const Epilogue& epilogue, int row, int column) {
+  const auto corner = [&](Tensor x) {
+    return x.empty() ? x : Tensor{x.row(row) + column, x.rows - row, x.columns - column, x.stride};
+  };
+  return {epilogue.activation, corner(epilogue.gate), corner(epilogue.residual), corner(epilogue.addend)};
+}
+
 // The size of the fewest equal blocks of at most `most` rows, rounded up to a multiple of `multiple`.
 inline int block_rows(int rows, int most, int multiple) {
   return round_up(divide_up(rows, divide_up(rows, most)), multiple);

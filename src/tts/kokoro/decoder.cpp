@@ -14,7 +14,7 @@ TextEncoder::TextEncoder(const Weights& weights, int symbols, int width)
     : embedding_(weights.tensor("embedding.weight", symbols, width)), lstm_(weights["lstm"], width, width) {
   for (int i = 0; i < kTextLayers; ++i) {
     const Weights layer = weights["cnn"][i];
-    layers_.push_back({layer.conv1d("0", {width, width, kTextTaps}), layer.layer_norm("1", width)});
+    layers_.push_back({layer.conv1d("0", {width, width, kTextTaps}, FilterUse::whole), layer.layer_norm("1", width)});
   }
 }
 

@@ -113,8 +113,8 @@ Tensor BidirectionalLstm::operator()(Ops& ops, Tensor x, std::span<const int> ro
 StyledBlock::StyledBlock(const Weights& weights, int in, int out, Rows rows)
     : first_norm_(weights["norm1"], in),
       second_norm_(weights["norm2"], out),
-      first_(weights.conv1d("conv1", {in, out, kBlockTaps})),
-      second_(weights.conv1d("conv2", {out, out, kBlockTaps})) {
+      first_(weights.conv1d("conv1", {in, out, kBlockTaps}, FilterUse::whole)),
+      second_(weights.conv1d("conv2", {out, out, kBlockTaps}, FilterUse::whole)) {
   if (in != out) shortcut_ = weights.linear("conv1x1", {in, out, Bias::none});
   if (rows == Rows::doubled) upsampler_ = weights.depthwise_conv("pool", in, kBlockTaps);
 }

@@ -27,7 +27,8 @@ struct Respelling {
   std::u32string_view from, to;
 };
 
-constexpr auto kAmerican = std::to_array<Respelling>({{U"ɜːɹ", U"ɜɹ"}, {U"ɜː", U"ɜɹ"}, {U"ɪ^ə", U"iə"}, {U"ɪɚ", U"iəɹ"}, {U"ɹɹ", U"ɹ"}, {U"ː", U""}});
+constexpr auto kAmerican = std::to_array<Respelling>(
+    {{U"ɜːɹ", U"ɜɹ"}, {U"ɜː", U"ɜɹ"}, {U"ɪ^ə", U"iə"}, {U"ɪɚ", U"iəɹ"}, {U"ɹɹ", U"ɹ"}, {U"ː", U""}});
 constexpr auto kBritish = std::to_array<Respelling>({{U"e^ə", U"ɛː"}, {U"i^ə", U"ɪə"}});
 constexpr auto kEnglish = std::to_array<Respelling>(
     {{U"ʔˌn\u0329", U"tn"}, {U"ʔn\u0329", U"tn"}, {U"ʔ", U"t"},   {U"n\u0329", U"ᵊn"}, {U"l\u0329", U"ᵊl"},

@@ -72,7 +72,7 @@ Vocoder::Vocoder(const Weights& weights, int width)
     : stft_(weights),
       stages_{{weights, 0, width, {10, {.taps = 12, .stride = 6, .left_padding = 3, .right_padding = 3}, 7}},
               {weights, 1, width / 2, {6, {}, 11}}},
-      post_(weights.conv1d("conv_post", {width / 4, 2 * Stft::kBins, kPostTaps})) {}
+      post_(weights.conv1d("conv_post", {width / 4, 2 * Stft::kBins, kPostTaps}, FilterUse::whole)) {}
 
 Vocoder::Pass::Pass(Ops& ops, const Vocoder& vocoder, Tensor features, Tensor excitation, Tensor style)
     : ops_(ops),

@@ -9,22 +9,6 @@ namespace {
 constexpr int kLayers = 4;
 constexpr int kTaps = 5;
 
-// A filter's first and second half of the outputs, as two filters.
-std::pair<Linear, Linear> split_filter(const Weights& layer, int width) {
-  const std::vector<float> by_channel = layer.floats("weight", {2 * width, width, kTaps});
-  const std::vector<float> bias = layer.floats("bias", {2 * width});
-  const int inputs = width * kTaps;
-  std::vector<float> by_tap(by_channel.size());
-  for (std::size_t row = 0; row < by_tap.size(); row += inputs) {
-    for (int i = 0; i < inputs; ++i) by_tap[row + i % kTaps * width + i / kTaps] = by_channel[row + i];
-  }
-  const auto half = [&](int first) {
-    return layer.linear_of(std::span(by_tap).subspan(first * inputs, width * inputs), inputs,
-                           std::span(bias).subspan(first, width));
-  };
-  return {half(0), half(width)};
-}
-
 // Its added outputs are zeros, which start the sum of the skip connections.
 Linear widened_pre(const Weights& layer, int width, bool flipped) {
   const int half = width / 2;
@@ -53,8 +37,8 @@ Linear negated_post(const Weights& layer, int width, bool flipped) {
 }  // namespace
 
 Flow::WaveLayer::WaveLayer(const Weights& weights, int index, int width, int speaker_width)
-    : signal{.taps = kTaps}, gate{.taps = kTaps} {
-  std::tie(signal.filter, gate.filter) = split_filter(weights["in_layers"][index], width);
+    : signal{weights["in_layers"][index].conv1d("signal", {width, width, kTaps}, FilterUse::whole), kTaps},
+      gate{weights["in_layers"][index].conv1d("gate", {width, width, kTaps}, FilterUse::whole), kTaps} {
   const auto speaker_bias = [&](int part) {
     const RowChoice rows = RowChoice::range(part * width, width);
     return SpeakerBias(weights, speaker_width, {.name = "cond_layer", .out = 2 * kLayers * width, .rows = rows});

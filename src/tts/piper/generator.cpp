@@ -28,7 +28,8 @@ class Generator::Binder {
   CenteredConv conv(const std::string& name, int in, int out, Bias bias = Bias::present) const {
     const int size = taps(name);
     require(size % 2 == 1, "{}: dec.{} has {} taps, expected an odd number", file_.name, name, size);
-    return {weights_.conv1d(name, {in, out, size, bias}), size, spacing(name, "dilations", kMaxDilation)};
+    return {weights_.conv1d(name, {in, out, size, bias}, FilterUse::whole), size,
+            spacing(name, "dilations", kMaxDilation)};
   }
 
   // It halves the channels.

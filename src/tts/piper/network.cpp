@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
+#include <string>
 
 #include "core/error.h"
 
@@ -24,9 +26,29 @@ std::string tensor_name(const std::string& stored) {
   return is_weight ? replace_parts(stored, kNormNames) : "";
 }
 
+// The first half of a gated filter's outputs are its signal and the rest its gate. Each half becomes a layer.
+ModelFile with_gated_filters_halved(ModelFile file) {
+  std::map<std::string, StoredTensor> halves;
+  std::erase_if(file.tensors, [&](const auto& entry) {
+    const auto& [name, tensor] = entry;
+    if (!name.starts_with("flow.") || name.find(".in_layers.") == std::string::npos || tensor.rows() % 2 != 0)
+      return false;
+    StoredTensor half = tensor;
+    half.shape.front() /= 2;
+    half.bytes = tensor.bytes.first(tensor.bytes.size() / 2);
+    halves[std::string(name).insert(name.rfind('.'), ".signal")] = half;
+    half.bytes = tensor.bytes.last(tensor.bytes.size() / 2);
+    halves[std::string(name).insert(name.rfind('.'), ".gate")] = half;
+    return true;
+  });
+  file.tensors.merge(halves);
+  return file;
+}
+
 }  // namespace
 
-Network load_network(Ops& ops, const ModelFile& file, Precision precision) {
+Network load_network(Ops& ops, const ModelFile& stored, Precision precision) {
+  const ModelFile file = with_gated_filters_halved(stored);
   const Weights exact(ops, file, Precision::f32, tensor_name);
   const Weights rounded = exact.in(precision);
   require(exact.has("enc_p.proj.weight"), "{} is not a Piper voice: it has no enc_p.proj.weight", file.name);

@@ -124,7 +124,8 @@ TEST_F(KokoroNetwork, DamageIsAnErrorAndNotNoise) {
     const kokoro::Network network = load_tiny(Precision::f32, recipes);
     finish({*ops_, network, std::vector(200, 5), formula_values("style", 0, 1, 256), 1, recorded_noise(1)});
   };
-  EXPECT_ERROR(speak_changed("encoder.predictor.duration_proj.linear_layer.bias", std::nan("")), "a duration is not a number");
+  EXPECT_ERROR(speak_changed("encoder.predictor.duration_proj.linear_layer.bias", std::nan("")),
+               "a duration is not a number");
   EXPECT_ERROR(speak_changed("encoder.predictor.duration_proj.linear_layer.bias", 100), "would last 250 s");
   json recipes = tiny_["tensors"];
   recipes["decoder.decoder.generator.ups.0.bias"][0] = std::nan("");

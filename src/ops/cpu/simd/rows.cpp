@@ -65,11 +65,7 @@ void quantize(const float* from, int count, const ByteRounding& rounding, std::b
   quantize_groups<0>(from, count, rounding, to);
 }
 
-// The codes have a Euclidean length below the root of 2^31, so a product of two such rows cannot overflow 32 bits.
-// Each is below 2^14, so that Winograd's product can add two of them.
 void round_to_shorts(const float* from, int count, std::byte* to) {
-  constexpr float kLength = 46000;
-  constexpr float kLargestCode = 16383;
   constexpr int kChains = 4;  // Independent sums, which hide each other's latency.
   Floats squares[kChains];
   Floats largest = splat(0);
@@ -87,7 +83,8 @@ void round_to_shorts(const float* from, int count, std::byte* to) {
   for (; first < count; first += kLanes) largest = hn::Max(largest, measure(load(from + first, count - first), 0));
   const float square =
       hn::ReduceSum(kFloats, hn::Add(hn::Add(squares[0], squares[1]), hn::Add(squares[2], squares[3])));
-  const float step = std::max(std::sqrt(square) * (1 / kLength), hn::ReduceMax(kFloats, largest) * (1 / kLargestCode));
+  const float step =
+      std::max(std::sqrt(square) * (1 / kShortLength), hn::ReduceMax(kFloats, largest) * (1 / kLargestShort));
   const Floats inverse = splat(1 / step);
   const auto biased = [&](Floats x) HWY_ATTR { return hn::MulAdd(x, inverse, splat(kRoundingBias)); };
   auto* out = reinterpret_cast<std::int16_t*>(to);

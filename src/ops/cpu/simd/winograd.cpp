@@ -8,6 +8,7 @@
 
 #include "ops/cpu/simd/epilogue-inl.h"
 #include "ops/cpu/simd/vectors-inl.h"
+#include "ops/cpu/simd/winograd-inl.h"
 
 #if HWY_TARGET == HWY_AVX3
 HWY_BEFORE_NAMESPACE();
@@ -22,23 +23,6 @@ constexpr int kPairLineBytes = kWidth * kPairBytes;
 
 // The 32 registers hold 20 sums, two lines of weights, two pairs of inputs and two temporaries.
 constexpr int kMostRows = 5;
-
-// The next panel is fetched meanwhile, `step` bytes for every three lines.
-struct Prefetch {
-  const std::byte* next;
-  int step;
-};
-
-// In assembly, so that the compiler keeps this order, which needs no further registers.
-HWY_INLINE Ints add_crossed(Ints sums, Ints x1, Ints x2, Ints w1, Ints w2) {
-  auto raw = sums.raw;
-  decltype(raw) first;
-  decltype(raw) second;
-  asm volatile("vpaddw %3, %4, %1\n\tvpaddw %5, %6, %2\n\tvpdpwssd %1, %2, %0"
-               : "+v"(raw), "=&v"(first), "=&v"(second)
-               : "v"(x1.raw), "v"(w2.raw), "v"(x2.raw), "v"(w1.raw));
-  return Ints{raw};
-}
 
 HWY_INLINE void load_line(const std::byte* line, Ints (&weights)[kVectors]) {
   MYNA_UNROLL for (int v = 0; v < kVectors; ++v) weights[v] = load_quads(line + v * kVectorBytes);
