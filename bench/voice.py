@@ -3,8 +3,8 @@
 import argparse
 import base64
 import contextlib
-import itertools
 import json
+import random
 import shlex
 import subprocess
 import sys
@@ -14,6 +14,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
+import numpy as np
 import speech
 from measuring import BUILD, print_table
 from websockets.sync.client import ClientConnection, connect
@@ -23,8 +24,8 @@ Event = dict[str, Any]
 RATE = 24000
 PACKET = 0.02  # Seconds of sound in one event, as from a microphone.
 PACKET_BYTES = 2 * round(PACKET * RATE)
-PHRASE_PAUSE = 0.2  # Clips are cut into phrases where words lie this far apart.
-LISTENING = 1.0  # Seconds of each reply that play before the next phrase interrupts it.
+LONGEST_SENTENCE = 5.0
+LISTENING = 1.0  # Seconds of each reply that play before the next sentence interrupts it.
 PATIENCE = 60.0
 STAGES = {
     "silence_ms": "Silence that ends the turn",
@@ -34,26 +35,51 @@ STAGES = {
 }
 
 
-def phrases(clip: speech.Clip) -> Iterator[bytes]:
-    """Those of 1 to 10 s, cut by the reference times, so that speech starts and ends where the sound does."""
-    sound = speech.decode(clip.path, RATE)
-    first = clip.words[0]
-    for word, following in itertools.pairwise([*clip.words, None]):
-        assert word
-        if following and following.start - word.end < PHRASE_PAUSE:
-            continue
-        if 1 <= word.end - first.start <= 10:
-            yield sound[2 * round(first.start * RATE) : 2 * round(word.end * RATE)]
-        first = following or first
+def trimmed(sound: bytes) -> bytes:
+    """From its first to its last 10 ms that are within 15 dB of its level, as the room benchmark times speech."""
+    step = RATE // 100
+    samples = np.frombuffer(sound, np.int16).astype(float)
+    powers = (samples[: len(samples) // step * step].reshape(-1, step) ** 2).mean(axis=1)
+    loud = np.flatnonzero(powers > powers[powers > powers.max() / 1000].mean() / 10**1.5)
+    return sound[2 * step * loud[0] : 2 * step * (loud[-1] + 1)]
+
+
+class Loudspeaker:
+    """Plays each reply back into the microphone, clipped and 50 to 400 ms late, until the server says to stop."""
+
+    def __init__(self, gain: float) -> None:
+        self.gain = gain
+        self.delays = random.Random(0)
+        self.delay = 0  # In samples.
+        self.queue = np.zeros(0)
+
+    def obey(self, event: Event) -> None:
+        if event["type"] == "input_audio_buffer.speech_started":
+            self.queue = self.queue[: self.delay]
+        if event["type"] != "response.output_audio.delta":
+            return
+        if "timings" in event:
+            self.delay = round(self.delays.uniform(0.05, 0.4) * RATE)
+        silence = np.zeros(max(0, self.delay - len(self.queue)))
+        sound = np.frombuffer(base64.b64decode(event["delta"]), np.int16).clip(-16000, 16000)
+        self.queue = np.concatenate([self.queue, silence, self.gain * sound])
+
+    def mixed_into(self, packet: bytes) -> bytes:
+        samples = np.frombuffer(packet, np.int16).astype(float)
+        echo, self.queue = self.queue[: len(samples)], self.queue[len(samples) :]
+        samples[: len(echo)] += echo
+        return samples.clip(-32767, 32767).astype(np.int16).tobytes()
 
 
 class Caller:
     """Its microphone never stops. Each event gets the time of its arrival."""
 
-    def __init__(self, connection: ClientConnection) -> None:
+    def __init__(self, connection: ClientConnection, loudspeaker: Loudspeaker, turn_detection: str) -> None:
         self.connection = connection
+        self.loudspeaker = loudspeaker
         self.events: list[Event] = []
-        self.send("session.update", session={"audio": {"input": {"transcription": {"language": "en"}}}})
+        settings = {"transcription": {"language": "en"}, "turn_detection": {"type": turn_detection}}
+        self.send("session.update", session={"audio": {"input": settings}})
         while (event := json.loads(connection.recv()))["type"] != "session.updated":
             self.note(event)
         self.clock = time.monotonic()  # When the sound sent so far ends.
@@ -64,6 +90,7 @@ class Caller:
     def note(self, event: Event) -> None:
         if event["type"] == "error":
             sys.exit(event["error"]["message"])
+        self.loudspeaker.obey(event)
         self.events.append({**event, "arrival": time.monotonic()})
 
     def say(self, sound: bytes) -> None:
@@ -73,7 +100,7 @@ class Caller:
             with contextlib.suppress(TimeoutError):
                 while True:
                     self.note(json.loads(self.connection.recv(max(0, self.clock - time.monotonic()))))
-            self.send("input_audio_buffer.append", audio=base64.b64encode(packet).decode())
+            self.send("input_audio_buffer.append", audio=base64.b64encode(self.loudspeaker.mixed_into(packet)).decode())
 
     def keep_quiet(self, seconds: float) -> None:
         self.say(bytes(2 * round(seconds * RATE)))
@@ -127,6 +154,8 @@ def converse(caller: Caller, turns: list[bytes]) -> dict[str, list[float]]:
             rows.setdefault(name, []).append(value)
         print(f"{total:.0f} ms", file=sys.stderr)
         caller.keep_quiet(LISTENING)
+        if caller.all("input_audio_buffer.speech_started")[-1]["arrival"] > reply["arrival"]:
+            print("the reply was stopped while the caller was silent", file=sys.stderr)
     return rows
 
 
@@ -146,20 +175,23 @@ def serve(command: list[str]) -> Iterator[ClientConnection]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--speech", type=Path, required=True, help="the folder of clips, with words.tsv")
+    parser.add_argument("--speech", type=Path, required=True, help="the folder of clips")
     parser.add_argument("--myna", default=str(BUILD / "myna"))
     parser.add_argument("--asr", default="tiny")
     parser.add_argument("--llm", default="HuggingFaceTB/SmolLM2-135M-Instruct")
     parser.add_argument("--tts", default="en_US-ljspeech-medium")
     parser.add_argument("--turns", type=int, default=15)
+    parser.add_argument("--turn-detection", choices=["semantic_vad", "server_vad"], default="semantic_vad")
+    parser.add_argument("--echo", type=float, default=np.inf, help="decibels below the reply; by default none")
     parser.add_argument("--myna-flags", default="", help="added to myna serve")
     options = parser.parse_args()
 
-    clips = [clip for clip in speech.english_clips(options.speech) if clip.words]
-    turns = list(itertools.islice(itertools.chain.from_iterable(map(phrases, clips)), options.turns))
+    # Only these clips are whole sentences.
+    sounds = (speech.decode(clip.path, RATE) for clip in speech.english_clips(options.speech) if clip.path.parent.name == "librispeech")
+    turns = [trimmed(sound) for sound in sounds if len(sound) <= 2 * RATE * LONGEST_SENTENCE][: options.turns]
     models = ["--asr", options.asr, "--llm", options.llm, "--tts", options.tts]
     with serve([options.myna, "serve", *models, *shlex.split(options.myna_flags)]) as connection:
-        rows = converse(Caller(connection), turns)
+        rows = converse(Caller(connection, Loudspeaker(10 ** (-options.echo / 20)), options.turn_detection), turns)
     print_table(
         f"Voice, {len(turns)} turns",
         ["Stage", "Median", "Longest"],

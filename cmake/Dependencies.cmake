@@ -60,6 +60,7 @@ pkg_check_modules(ffmpeg REQUIRED ${ffmpeg_libraries})
 myna_require_ffmpeg_version("${ffmpeg_libavutil${MYNA_FFMPEG_SUFFIX}_INCLUDEDIR}")
 pkg_check_modules(libedit REQUIRED IMPORTED_TARGET libedit)
 pkg_check_modules(portaudio REQUIRED portaudio-2.0)
+pkg_check_modules(speexdsp REQUIRED IMPORTED_TARGET speexdsp)
 
 # The server overrides a private function of cpp-httplib, which any release may change, so only tested versions will do.
 myna_header_library(

@@ -15,6 +15,7 @@ struct RecognizerAbilities;
 enum class WindowKind : std::uint8_t {
   complete,  // Its text will be final.
   guess,     // A live stream's unfinished speech. It gets one quick attempt, whose outcome holds only segments.
+  glance,    // The same for a fraction of a second. Its text is kept however doubtful, for the caller to weigh.
 };
 
 // What the windows of one recording share: its checked options, its language and its warnings. A recogniser derives

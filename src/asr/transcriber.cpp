@@ -27,6 +27,23 @@ PackingOptions packing_for(const RecordingState& state) {
   return packing;
 }
 
+// All the samples as one window of speech.
+class GlanceWindow final : public WindowSource {
+ public:
+  void push(std::span<const float> samples) override { samples_.assign(samples.begin(), samples.end()); }
+  void finish() override {}
+  void fill(WindowQueue& queue) override {
+    const Speech all{{0, static_cast<int>(samples_.size())}};
+    if (all.length() > 0) queue.add({std::exchange(samples_, {}), {all}}, WindowKind::glance);
+  }
+  bool has_backlog() const override { return false; }
+  std::int64_t settled() const override { return 0; }
+  std::int64_t queued_until() const override { return 0; }
+
+ private:
+  std::vector<float> samples_;
+};
+
 class OpenRecording final : public Recording {
  public:
   OpenRecording(std::shared_ptr<RecordingState> state, std::unique_ptr<WindowSource> source, bool fills_passes)
@@ -135,6 +152,12 @@ struct Transcriber::State {
     return rounds > 0;
   }
 
+  std::shared_ptr<OpenRecording> add(std::shared_ptr<OpenRecording> recording) {
+    std::erase_if(recordings, [](const auto& each) { return each.expired(); });
+    recordings.push_back(recording);
+    return recording;
+  }
+
   const Recognizer& recognizer;
   const SileroVad* vad;
   std::unique_ptr<WindowBatch> batch;
@@ -148,12 +171,18 @@ Transcriber::Transcriber(Ops& ops, const Recognizer& recognizer, const SileroVad
 Transcriber::~Transcriber() = default;
 
 std::shared_ptr<Recording> Transcriber::open(const TranscribeOptions& options, Source source) {
-  std::erase_if(state_->recordings, [](const auto& recording) { return recording.expired(); });
   const std::shared_ptr<RecordingState> state = state_->recognizer.open_recording(options);
   std::unique_ptr<WindowSource> windows = state_->make_source(*state);
   const bool fills_passes = source == Source::stored && state->options().vad && state_->background;
-  auto recording = std::make_shared<OpenRecording>(state, std::move(windows), fills_passes);
-  state_->recordings.push_back(recording);
+  return state_->add(std::make_shared<OpenRecording>(state, std::move(windows), fills_passes));
+}
+
+std::shared_ptr<Recording> Transcriber::glance(const TranscribeOptions& options, std::span<const float> samples) {
+  const std::shared_ptr<RecordingState> state = state_->recognizer.open_recording(options);
+  require(std::ssize(samples) <= state->window_capacity(), "{} samples are too many for a glance", samples.size());
+  auto recording = state_->add(std::make_shared<OpenRecording>(state, std::make_unique<GlanceWindow>(), false));
+  recording->push(samples);
+  recording->finish();
   return recording;
 }
 

@@ -57,6 +57,10 @@ class Transcriber {
   // Throws if the options are invalid or do not suit the model.
   std::shared_ptr<Recording> open(const TranscribeOptions& options, Source source = Source::live);
 
+  // One quick attempt at a moment of speech, which needs no VAD and is already finished. Its text is kept however
+  // doubtful it is. The samples fit in a window.
+  std::shared_ptr<Recording> glance(const TranscribeOptions& options, std::span<const float> samples);
+
   // Whether the batch has room, or else the VAD, if it runs ahead in the background. Pushing only while this holds
   // keeps memory flat.
   bool wants_audio() const;

@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 
 #include "asr/windows/window.h"
@@ -24,7 +25,9 @@ bool enter_was_pressed() {
 }  // namespace
 
 Talk::Talk(const SileroVad& vad, const voice::ConversationOptions& conversation, const TalkOptions& options)
-    : options_(options), turn_silence_(conversation.listening.turns.silence), conversation_(vad, conversation, *this) {}
+    : options_(options),
+      longest_silence_(std::max(conversation.listening.turns.silence, conversation.listening.turns.patience)),
+      conversation_(vad, conversation, *this) {}
 
 void Talk::run(const LiveAudio::Source& source) {
   LiveAudio audio(source);
@@ -63,7 +66,8 @@ bool Talk::feed(LiveAudio& audio) {
     fed_ = 0;
     for (const std::string& warning : input_.warnings) print_warning(warning);
     if (!options_.barge_in) silence_echo(input_.samples);
-    if (input_.ended) input_.samples.resize(input_.samples.size() + to_samples(turn_silence_ + 1));  // Ends the turn.
+    // Silence ends the last turn.
+    if (input_.ended) input_.samples.resize(input_.samples.size() + to_samples(longest_silence_ + 1));
   }
   const std::size_t left = input_.samples.size() - fed_;
   const std::size_t count = takes_turns ? std::min<std::size_t>(left, SileroVad::kFrameSamples) : left;

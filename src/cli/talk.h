@@ -13,7 +13,7 @@ namespace myna::cli {
 struct TalkOptions {
   Loudspeaker* loudspeaker = nullptr;  // Replies go to one of these two.
   AudioOutput* recording = nullptr;
-  bool barge_in = false;          // Listen while a reply plays, which needs a microphone that does not hear it.
+  bool barge_in = true;           // Listen during a reply.
   bool enter_interrupts = false;  // Standard input is a keyboard.
   bool stats = false;
 };
@@ -48,7 +48,7 @@ class Talk final : voice::Observer {
   bool has_room() const override;
 
   TalkOptions options_;
-  double turn_silence_;
+  double longest_silence_;  // Of those that may end a turn.
   voice::Conversation conversation_;
 
   LiveAudio::Arrival input_;

@@ -7,11 +7,22 @@
 #include "cli/talk.h"
 #include "runtime/loaded_models.h"
 #include "text/utf8.h"
+#include "voice/turn_end.h"
 
 namespace myna::cli {
 namespace {
 
 constexpr int kLongestReply = 1024;  // Tokens: some five minutes of speech.
+
+struct TurnTaking {
+  voice::Eagerness eagerness = voice::Eagerness::medium;
+  double pause = 0;              // If it is not zero, it ends a turn in place of the model.
+  std::optional<bool> barge_in;  // By default, whenever the replies are played.
+};
+
+constexpr std::tuple kTurnTakingFields{field("eagerness", &TurnTaking::eagerness,
+                                             rule::Choice<voice::Eagerness>{voice::kEagernessNames},
+                                             "How soon a pause is taken for the end of your turn")};
 
 struct Arguments {
   LiveInputSettings input;
@@ -21,6 +32,7 @@ struct Arguments {
   ModelSpec speech{.role = ModelRole::speech};
   VoiceSettings voice;
   voice::ConversationOptions conversation{.response = {.prompt = {.request = {.thinking = false}}}};
+  TurnTaking turn_taking;
   TalkOptions talk;
 };
 
@@ -39,6 +51,16 @@ voice::ConversationOptions conversation_options(const Arguments& arguments, cons
   voice::ConversationOptions options = arguments.conversation;
   options.listening.transcriber = &*models.hearing->transcribers.live;
   options.listening.live_words = isatty(STDERR_FILENO) != 0;
+
+  options.is_played = arguments.output.path.empty();
+  options.listening.cancels_echo &= options.is_played;
+
+  voice::TurnOptions& turns = options.listening.turns;
+  const float threshold = turns.threshold;
+  const TurnTaking& taking = arguments.turn_taking;
+  turns = taking.pause > 0 ? voice::TurnOptions{.silence = taking.pause}
+                           : voice::semantic_turns(models.hearing->turn_model(), taking.eagerness);
+  turns.threshold = threshold;
 
   voice::PromptOptions& prompt = options.response.prompt;
   prompt.generator = &*models.language->generators.live;
@@ -68,6 +90,7 @@ int talk(Arguments& arguments) {
   std::optional<Loudspeaker> loudspeaker;
   TalkOptions options = arguments.talk;
   options.enter_interrupts = !recording && isatty(STDIN_FILENO) != 0 && !input.is_standard_input();
+  options.barge_in = arguments.turn_taking.barge_in.value_or(!recording);
   options.recording = recording.get();
   if (!recording) options.loudspeaker = &loudspeaker.emplace(LoudspeakerOptions{arguments.output.loudspeaker, rate});
 
@@ -80,15 +103,20 @@ int talk(Arguments& arguments) {
 
 FlagGroup listening_flags(Arguments& arguments) {
   voice::TurnOptions& turns = arguments.conversation.listening.turns;
+  TurnTaking& taking = arguments.turn_taking;
   return {"Listening",
           {microphone_flag(arguments.input),
-           {"--barge-in", "", "Speaking interrupts a reply; needs headphones, or echo cancellation in the system",
-            turn_on(arguments.talk.barge_in)},
-           {"--pause", "SECONDS", fmt::format("Silence that ends your turn [{}]", turns.silence),
-            number_into(turns.silence, 0.1, 10)},
+           {"--barge-in", "", "Listen during a reply, even if it goes to a file",
+            [&taking](const std::string&) { taking.barge_in = true; }},
+           {"--no-barge-in", "", "Ignore the microphone while a reply plays",
+            [&taking](const std::string&) { taking.barge_in = false; }},
+           {"--pause", "SECONDS", "End your turn after this much silence [a model hears whether you have finished]",
+            number_into(taking.pause, 0.1, 10)},
            {"--vad-threshold", "P", fmt::format("Speech starts at this probability [{}]", turns.threshold),
             number_into(turns.threshold, 0, 1)},
-           raw_flag(arguments.input.audio)}};
+           raw_flag(arguments.input.audio)},
+          bind_options(taking, kTurnTakingFields) +
+              bind_options(arguments.conversation.listening, voice::kListeningFields)};
 }
 
 FlagGroup conversation_flags(Arguments& arguments) {
@@ -128,7 +156,7 @@ Command talk_command() {
       .summary = "Speak with a language model, and hear it answer",
       .examples =
           "Examples:\n"
-          "  myna talk -l en --barge-in\n"
+          "  myna talk -l en\n"
           "  myna talk question.mp3 -o answer.wav",
       .operands = Operands{.name = "STREAM",
                            .help = "A file, a named pipe, or - [standard input if it is piped, else the microphone]",

@@ -3,6 +3,7 @@
 extern "C" {
 #include <libavcodec/avcodec.h>
 #include <libavformat/avformat.h>
+#include <libavutil/tx.h>
 #include <libswresample/swresample.h>
 }
 
@@ -38,6 +39,8 @@ struct Ffmpeg {
   MYNA_IMPORT(util, av_log_set_level);
   MYNA_IMPORT(util, av_malloc);
   MYNA_IMPORT(util, av_strerror);
+  MYNA_IMPORT(util, av_tx_init);
+  MYNA_IMPORT(util, av_tx_uninit);
 
   SharedLibrary resample{library_file_name("swresample" MYNA_FFMPEG_SUFFIX, LIBSWRESAMPLE_VERSION_MAJOR)};
   MYNA_IMPORT(resample, swr_alloc_set_opts2);
@@ -102,6 +105,8 @@ struct FfmpegDeleter {
   void operator()(AVFormatContext* input) const { ffmpeg().avformat_close_input(&input); }
   void operator()(AVFrame* frame) const { ffmpeg().av_frame_free(&frame); }
   void operator()(AVPacket* packet) const { ffmpeg().av_packet_free(&packet); }
+  void operator()(AVTXContext* transform) const { ffmpeg().av_tx_uninit(&transform); }
+  void operator()(AVComplexFloat* numbers) const { ffmpeg().av_free(numbers); }
   void operator()(SwrContext* resampler) const { ffmpeg().swr_free(&resampler); }
   void operator()(AVIOContext* bytes) const {
     ffmpeg().av_free(bytes->buffer);

@@ -1,1 +1,1 @@
-myna_layer(voice myna_runtime myna_media)
+myna_layer(voice myna_runtime myna_media PkgConfig::speexdsp)

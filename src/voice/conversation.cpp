@@ -4,12 +4,18 @@
 #include <utility>
 
 #include "core/error.h"
+#include "text/spoken_words.h"
+#include "voice/small_words.h"
 
 namespace myna::voice {
 namespace {
 
 constexpr std::size_t kMostTurnsWaiting = 4;
-constexpr double kRounding = 0.001;  // Players count whole milliseconds.
+constexpr double kRounding = 0.001;      // Players count whole milliseconds.
+constexpr double kLongestUploadLag = 1;  // Seconds by which a microphone's sound may be late.
+
+// A cough is often transcribed as "Pfft", which must get no answer.
+std::string unless_noise(const std::string& text) { return is_only_noise(spoken_words(text)) ? "" : text; }
 
 }  // namespace
 
@@ -51,17 +57,42 @@ bool Conversation::step() {
     draft_reply();
     cache_prefix();
   }
+  // Whether the reply must stop is more urgent than the rest of it.
+  if (listener_.is_judging() && options_.listening.transcriber->step()) return true;
   return pipelines_.step() || worked;
+}
+
+void Conversation::push(std::span<const float> samples) {
+  // A client that sends no sound while it plays a reply stops the listener's clock, but the reply ends all the same.
+  if (Response::Clock::now() > played_by_ && listener_.seconds_to_play() > kLongestUploadLag) listener_.stop_playing();
+  listener_.push(samples);
+}
+
+void Conversation::play(const Response& response, const SpeechOutput& sent) {
+  if (sent.samples.empty() && sent.text.empty()) return;
+  const SpeakingOptions& speaking = response.options().speaking;
+  if (speaking.synthesizer == nullptr || !options_.is_played) return;
+  listener_.play(sent.text, sent.samples, speaking.sample_rate);
+  played_by_ = std::max(played_by_, Response::Clock::now()) +
+               std::chrono::microseconds(1'000'000 * std::ssize(sent.samples) / speaking.sample_rate);
+  if (!response.output().empty()) playing_id_ = response.output().front()->id;
+}
+
+void Conversation::stop_playing() {
+  listener_.stop_playing();
+  played_by_ = {};
 }
 
 bool Conversation::is_caught_up() const { return !listener_.is_behind() && committed_.size() < kMostTurnsWaiting; }
 
 bool Conversation::listen() {
   if (committed_.size() >= kMostTurnsWaiting) return false;
+  listener_.set_responding(is_responding());
   const Listener::Heard heard = listener_.hear();
   if (heard == Listener::Heard::turn_start) {
     silent_from_.reset();
     observer_.speech_started(turn_id_, listener_.turn_start());
+    if (options_.interrupts) stop_playing();
     if (options_.interrupts) stop_response("", Response::Status::interrupted);
   }
   if (heard == Listener::Heard::turn_end) end_turn();
@@ -109,7 +140,8 @@ bool Conversation::collect_transcripts() {
     const std::optional<std::string> text = transcript.text();
     if (!text) break;
     if (const std::string words = transcript.take_new_words(); !words.empty()) observer_.words_heard(item->id, words);
-    item->text = *text;
+    listener_.note_language(transcript);
+    item->text = can_answer() ? unless_noise(*text) : *text;
     item->awaits_transcript = false;
     is_prefix_cached_ = false;
     for (const std::string& line : transcript.take_warnings()) observer_.warned(line);
@@ -145,6 +177,7 @@ void Conversation::truncate(const std::string& id, double heard_seconds) {
   require(heard_seconds <= item.seconds + kRounding, "the item has {:.0f} ms of audio, fewer than {:.0f}",
           1000 * item.seconds, 1000 * heard_seconds);
   stop_writing_to(item);
+  if (id == playing_id_) stop_playing();
   item.keep_heard(heard_seconds + kRounding >= item.seconds ? item.seconds : heard_seconds);
   is_prefix_cached_ = false;
 }
@@ -198,6 +231,7 @@ bool Conversation::step_responses() {
   for (Response& response : responses_) {
     if (response.options().script && std::exchange(is_saying_script, true)) continue;
     response.step();
+    play(response, response.take_sent());
     if (!response.done() || response.options().is_aside) continue;
     is_prefix_cached_ = false;
     const Items& output = response.output();
@@ -215,7 +249,7 @@ void Conversation::draft_reply() {
   try {
     if (std::exchange(drafted_for_, text) != text) {
       draft_.reset();
-      if (!text || text->empty()) return;
+      if (!text || unless_noise(*text).empty()) return;
       const ResponseOptions& options = options_.response;
       const ChatPrompt prompt = fit_prompt(options.prompt, history_.supposing_turn(*text));
       draft_ = std::make_unique<ReplyStream>(*options.prompt.generator, prompt, options.speaking);

@@ -17,6 +17,7 @@ struct ConversationOptions {
   ResponseOptions response;            // With no generator, the conversation only transcribes.
   bool answers_turns = true;           // A detected turn gets a response.
   bool interrupts = true;              // The start of a detected turn cancels the response.
+  bool is_played = true;               // The user hears the replies as they are sent.
   std::optional<double> idle_timeout;  // Seconds of silence after a reply that count as a turn.
 };
 
@@ -33,7 +34,7 @@ class Conversation {
   bool step();  // Hears new sound and passes on results, then steps one model. False if there was no work.
 
   // The user's sound: mono, at kSpeechRate. Pushing only once caught up keeps memory flat.
-  void push(std::span<const float> samples) { listener_.push(samples); }
+  void push(std::span<const float> samples);
   bool is_caught_up() const;
   double uncommitted_seconds() const { return listener_.seconds_since_turn(); }
   void commit();  // Ends the user's turn here, and asks for no response.
@@ -59,6 +60,8 @@ class Conversation {
 
   void enlist(const ResponseOptions& options);
   bool listen();
+  void play(const Response& response, const SpeechOutput& sent);
+  void stop_playing();
   void end_turn();
   void time_out_silence();
   bool collect_transcripts();
@@ -80,7 +83,9 @@ class Conversation {
   std::deque<CommittedTurn> committed_;       // Until they are transcribed.
   std::optional<Response::Cue> owed_;         // A turn has ended and has no response yet.
   std::list<Response> responses_;
-  std::optional<double> silent_from_;  // When the last reply will have been played, on the listener's clock.
+  std::string playing_id_;                 // The last item that had sound.
+  Response::Clock::time_point played_by_;  // When a player will have finished it.
+  std::optional<double> silent_from_;      // When the last reply will have been played, on the listener's clock.
 
   // Work done ahead, which changes nothing but the delay.
   std::unique_ptr<ReplyStream> draft_;

@@ -1,79 +1,171 @@
 #include "voice/listener.h"
 
 #include <algorithm>
+#include <utility>
 
+#include "asr/turn/smart_turn.h"
 #include "asr/windows/window.h"
+#include "voice/turn_end.h"
 
 namespace myna::voice {
 namespace {
 
-constexpr int kFrame = SileroVad::kFrameSamples;
-constexpr int kFramesAtOnce = 32;
 constexpr int kMostStretchesWaiting = 2;
+constexpr int kOnset = TurnDetector::kOnsetFrames * Hearing::kFrame;
+constexpr double kSilenceForModel = 0.19;  // Smart Turn was trained on turns that end in about this much.
+
+constexpr int kUnknownDelay = to_samples(0.6);
+constexpr int kRinging = to_samples(0.1);         // The last sound of a reply may begin this late.
+constexpr int kTimeToFindEcho = to_samples(0.3);  // The canceller finds an echo that has lasted this long.
+constexpr int kWordTimeError = to_samples(0.5);
+constexpr std::size_t kWordsOfAnEcho = 3;
+constexpr int kLongestOpening = to_samples(4);
+constexpr int kEarlyAnswer = to_samples(1);  // People answer a question before its last words.
+constexpr double kInterjectionGap = 0.35;    // A shorter silence joins "yeah" to the "but" after it.
 
 }  // namespace
 
 void Listener::configure(const ListeningOptions& options) {
   options.transcriber->open(options.transcription);
+  hearing_.cancel_echo(options.cancels_echo);
   if (options.detects_turns != options_.detects_turns) drop_turn();
+  if (options.transcriber != options_.transcriber ||
+      options.transcription.languages != options_.transcription.languages)
+    language_ = {};
   options_ = options;
   detector_.configure(options.turns);
   // What is loud enough to open a turn must not be dropped as silence afterwards.
   if (auto& vad = options_.transcription.vad) vad->threshold = std::min(vad->threshold, options.turns.threshold);
 }
 
-void Listener::push(std::span<const float> samples) { unheard_.insert(unheard_.end(), samples.begin(), samples.end()); }
+void Listener::play(std::string_view text, std::span<const float> samples, int rate) {
+  hearing_.playback().add(hearing_.pushed(), text, samples, rate);
+}
 
-bool Listener::is_behind() const { return unheard_.size() >= kFrame; }
+double Listener::seconds_to_play() const {
+  return to_seconds(std::max<std::int64_t>(0, hearing_.playback().end() - hearing_.pushed()));
+}
 
 Listener::Heard Listener::hear() {
   if (turn_) turn_->collect();
   if (turn_is_over()) return Heard::turn_end;
+  if (is_judging()) return interjection_->collect() ? judge_by_words() : Heard::nothing;
   if (!is_behind() || must_wait()) return Heard::nothing;
 
-  if (probabilities_.empty()) {
-    const auto frames = std::min<std::ptrdiff_t>(std::ssize(unheard_) / kFrame, kFramesAtOnce);
-    const std::vector<float> samples(unheard_.begin(), unheard_.begin() + frames * kFrame);
-    std::ranges::copy(vad_(vad_.ops(), vad_state_, samples), std::back_inserter(probabilities_));
-  }
-  while (!probabilities_.empty() && !must_wait()) {
+  prepare_frames();
+  while (hearing_.has_frame() && !must_wait()) {
     if (const Heard heard = hear_frame(); heard != Heard::sound) return heard;
   }
-  if (options_.live_words && detector_.is_speaking() && !is_behind()) turn_->guess();
+  if (options_.live_words && turn_ && detector_.is_speaking() && !is_behind()) turn_->guess();
   return Heard::sound;
 }
 
+// Sound that no turn has claimed yet is heard again if it turns out to have held echo.
+void Listener::prepare_frames() {
+  const int repeated = hearing_.prepare(turn_ ? hearing_.time() : hearing_.time() - std::ssize(recent_));
+  if (repeated == 0) return;
+  recent_.resize(recent_.size() - repeated);
+  forget_sound();
+}
+
 Listener::Heard Listener::hear_frame() {
-  const TurnDetector::Change change = detector_.push(probabilities_.front());
-  probabilities_.pop_front();
-  const std::vector<float> frame(unheard_.begin(), unheard_.begin() + kFrame);
-  unheard_.erase(unheard_.begin(), unheard_.begin() + kFrame);
-  heard_ += kFrame;
-
+  const Hearing::Frame frame = hearing_.take_frame();
+  const TurnDetector::Change change = detector_.push(frame.speech);
   if (!turn_ && !options_.detects_turns) open_turn();
-  if (!turn_) {
-    lead_in_.insert(lead_in_.end(), frame.begin(), frame.end());
-    const int kept = to_samples(options_.turns.lead_in) + TurnDetector::kOnsetFrames * kFrame;
-    if (std::ssize(lead_in_) > kept) lead_in_.erase(lead_in_.begin(), lead_in_.end() - kept);
-    if (change != TurnDetector::Change::started) return Heard::sound;
-    open_turn();
-    return Heard::turn_start;
-  }
 
-  if (change == TurnDetector::Change::started || change == TurnDetector::Change::resumed) turn_->resume();
+  // Dropping many at once keeps the copying down.
+  const int kept = SmartTurn::kWindowSamples + to_samples(options_.turns.lead_in);
+  if (std::ssize(recent_) > 2 * kept) recent_.erase(recent_.begin(), recent_.end() - kept);
+  recent_.insert(recent_.end(), frame.samples.begin(), frame.samples.end());
+
+  if (turn_) {
+    follow_turn(change, frame.samples);
+    return turn_is_over() ? Heard::turn_end : Heard::sound;
+  }
+  if (change == TurnDetector::Change::started) {
+    const std::int64_t onset = hearing_.time() - kOnset;
+    if (!is_responding_ && onset >= reply_end() + kRinging) return start_turn();
+    interjection_.emplace(onset).hear(frame.speech);  // For the frame before this one.
+  }
+  if (!interjection_) return Heard::sound;
+  interjection_->hear(frame.speech);
+  return options_.interrupt_on == InterruptOn::words ? judge_by_words() : judge_by_sound();
+}
+
+void Listener::follow_turn(TurnDetector::Change change, std::span<const float> frame) {
+  if (change == TurnDetector::Change::started || change == TurnDetector::Change::resumed) {
+    turn_->resume();
+    completeness_.reset();
+  }
   turn_->push(frame);
   if (change == TurnDetector::Change::paused) turn_->pause();
-  return turn_is_over() ? Heard::turn_end : Heard::sound;
+  if (options_.turns.model != nullptr && !completeness_ && (silence() >= kSilenceForModel || detector_.may_end()))
+    completeness_ = (*options_.turns.model)(last_samples(to_samples(turn_->seconds())));
+}
+
+// ---- Sound during a reply ----
+
+Listener::Heard Listener::judge_by_sound() {
+  const bool may_be_echo = hearing_.expects_echo() && interjection_->onset() < reply_end() + kRinging;
+  return may_be_echo && hearing_.time() < interjection_->onset() + kTimeToFindEcho ? Heard::sound : start_turn();
+}
+
+Listener::Heard Listener::judge_by_words() {
+  const std::int64_t now = hearing_.time();
+  const Ending ending = detector_.is_paused() ? Ending::whole : Ending::cut_off;
+  const std::int64_t from = std::max(interjection_->onset(), now - kLongestOpening) - echo_delay();
+  const std::vector<std::string> reply = hearing_.playback().words(from - kWordTimeError, now + kWordTimeError);
+  const Intent intent = intent_of(interjection_->glance(), reply, interjection_->is_sustained());
+  if (intent == Intent::interruption) return start_turn();
+  has_heard_itself_ |= intent == Intent::repetition && interjection_->glance().words.size() >= kWordsOfAnEcho;
+
+  if (interjection_->is_due(ending, is_behind()))
+    interjection_->look(*options_.transcriber, in_language(options_.transcription, language_), opening_sound(), ending);
+  if (is_judging() || ending == Ending::cut_off) return Heard::sound;
+  if (answers_question(intent)) return now >= hearing_.playback().end() ? start_turn() : Heard::sound;
+  if (silence() >= kInterjectionGap) forget_sound();
+  return Heard::sound;
+}
+
+// "Yeah" answers the question that a reply ends with. So does one of its own words, unless the room has an echo.
+bool Listener::answers_question(Intent intent) const {
+  const bool has_echo = has_heard_itself_ || hearing_.echo_delay() || hearing_.expects_echo();
+  if (intent != Intent::backchannel && (intent != Intent::repetition || has_echo)) return false;
+  const std::int64_t speech_end = hearing_.time() - to_samples(silence());
+  return !is_responding_ && hearing_.playback().ends_with_question() && speech_end >= reply_end() - kEarlyAnswer;
+}
+
+std::int64_t Listener::echo_delay() const {
+  return hearing_.echo_delay().value_or(hearing_.expects_echo() || has_heard_itself_ ? kUnknownDelay : 0);
+}
+
+// ---- Turns ----
+
+Listener::Heard Listener::start_turn() {
+  open_turn();
+  if (detector_.is_paused()) turn_->pause();
+  return Heard::turn_start;
 }
 
 void Listener::open_turn() {
-  turn_.emplace(*options_.transcriber, options_.transcription);
-  turn_->push(std::exchange(lead_in_, {}));
+  turn_.emplace(*options_.transcriber, options_.transcription, language_);
+  turn_->push(opening_sound());
+  interjection_.reset();
+}
+
+// What a turn that opened now would start with.
+std::span<const float> Listener::opening_sound() const {
+  const std::int64_t speech = interjection_ ? hearing_.time() - interjection_->onset() : kOnset;
+  return last_samples(std::min<std::int64_t>(speech, kLongestOpening) + to_samples(options_.turns.lead_in));
+}
+
+std::span<const float> Listener::last_samples(std::int64_t count) const {
+  return std::span(recent_).last(std::min<std::size_t>(count, recent_.size()));
 }
 
 // Waiting for the words that decide a turn makes the turns the same however fast the sound arrives.
 bool Listener::must_wait() const {
-  if (!turn_) return false;
+  if (!turn_) return is_judging();
   return turn_->closed_stretches_waiting() >= kMostStretchesWaiting ||
          (in_turn() && detector_.may_end() && !turn_->text());
 }
@@ -82,12 +174,13 @@ bool Listener::turn_is_over() const {
   if (!in_turn() || !detector_.may_end()) return false;
   if (detector_.must_end()) return true;
   const std::optional<std::string> text = turn_->text();
-  return text && sounds_finished(*text);
+  return text && completeness_ &&
+         silence() >= silence_needed(options_.turns, {*completeness_, *text, turn_->closing()});
 }
 
 TurnTranscript Listener::take_turn() {
   if (!turn_) open_turn();
-  if (!is_behind()) turn_->push(std::vector<float>(unheard_.begin(), unheard_.end()));
+  turn_->push(hearing_.part_of_a_frame());
   turn_->pause();
   TurnTranscript turn = std::move(*turn_);
   drop_turn();
@@ -96,22 +189,28 @@ TurnTranscript Listener::take_turn() {
 
 void Listener::drop_turn() {
   turn_.reset();
-  lead_in_.clear();
+  completeness_.reset();
+  recent_.clear();
+  forget_sound();
+  last_turn_end_ = hearing_.time() + std::ssize(hearing_.part_of_a_frame());
+}
+
+void Listener::forget_sound() {
+  interjection_.reset();
   detector_.end_turn();
-  last_turn_end_ = heard_ + (is_behind() ? 0 : std::ssize(unheard_));
 }
 
 TurnTranscript Listener::transcribe(std::span<const float> samples) const {
-  TurnTranscript turn(*options_.transcriber, options_.transcription);
+  TurnTranscript turn(*options_.transcriber, options_.transcription, language_);
   turn.push(samples);
   turn.pause();
   return turn;
 }
 
-double Listener::time() const { return to_seconds(heard_); }
+double Listener::time() const { return to_seconds(hearing_.time()); }
 
 double Listener::turn_start() const { return time() - turn_->seconds(); }
 
-double Listener::seconds_since_turn() const { return to_seconds(heard_ + std::ssize(unheard_) - last_turn_end_); }
+double Listener::seconds_since_turn() const { return to_seconds(hearing_.pushed() - last_turn_end_); }
 
 }  // namespace myna::voice

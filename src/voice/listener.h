@@ -1,16 +1,22 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
-#include <deque>
 #include <optional>
 #include <span>
+#include <string_view>
 #include <vector>
 
-#include "asr/vad/silero.h"
+#include "voice/call_language.h"
+#include "voice/hearing.h"
+#include "voice/interjection.h"
 #include "voice/turn_detector.h"
 #include "voice/turn_transcript.h"
 
 namespace myna::voice {
+
+// What starts a turn during a reply: words that mean to interrupt, or any sound of a voice.
+enum class InterruptOn : std::uint8_t { words, sound };
 
 struct ListeningOptions {
   Transcriber* transcriber = nullptr;
@@ -18,50 +24,83 @@ struct ListeningOptions {
   bool live_words = false;  // Also guess at speech that is still going on.
   TurnOptions turns;
   bool detects_turns = true;  // Otherwise all sound belongs to one turn, until it is taken.
+  bool cancels_echo = true;
+  InterruptOn interrupt_on = InterruptOn::words;
 };
+
+inline constexpr auto kInterruptOnNames = std::to_array<std::string_view>({"words", "sound"});
+
+inline constexpr std::tuple kListeningFields{
+    field("echo_cancellation", &ListeningOptions::cancels_echo, rule::Switch(),
+          "Take the replies' echo out of the microphone's sound"),
+    field("interrupt_on", &ListeningOptions::interrupt_on, rule::Choice<InterruptOn>{kInterruptOnNames},
+          "What stops a reply: words that mean to, or any sound of a voice, which is quicker")};
 
 // Divides the user's sound into turns, and has each transcribed. Times are seconds since the first sample.
 class Listener {
  public:
   enum class Heard : std::uint8_t { nothing, sound, turn_start, turn_end };
 
-  explicit Listener(const SileroVad& vad) : vad_(vad), vad_state_(vad.ops()) {}
+  explicit Listener(const SileroVad& vad) : hearing_(vad) {}
 
   void configure(const ListeningOptions& options);  // Before all else. Throws if they do not suit the model.
 
-  void push(std::span<const float> samples);  // Mono, at kSpeechRate.
-  bool is_behind() const;                     // A whole frame has yet to be heard.
+  void push(std::span<const float> samples) { hearing_.push(samples); }  // Mono, at kSpeechRate.
+  bool is_behind() const { return hearing_.is_behind(); }                // A whole frame has yet to be heard.
+
+  // A reply lasts while it is being made, and then until the user's side has played it or been told to stop.
+  void set_responding(bool is_responding) { is_responding_ = is_responding; }
+  void play(std::string_view text, std::span<const float> samples, int rate);
+  void stop_playing() { hearing_.playback().stop(hearing_.pushed()); }
+  double seconds_to_play() const;
 
   // Goes on through the sound, for a second at most. After `turn_end`, take the turn.
   Heard hear();
+  bool is_judging() const { return interjection_ && interjection_->is_looking(); }  // It waits for the transcriber.
 
   TurnTranscript* turn() { return turn_ ? &*turn_ : nullptr; }
   TurnTranscript take_turn();
   void drop_turn();
   TurnTranscript transcribe(std::span<const float> samples) const;  // A whole turn that was recorded elsewhere.
+  void note_language(const TurnTranscript& turn) { language_.note(turn.heard_language()); }  // Once it has its text.
 
-  bool in_turn() const { return options_.detects_turns && detector_.in_turn(); }
+  bool in_turn() const { return options_.detects_turns && turn_.has_value(); }
   double silence() const { return detector_.silence(); }
   double time() const;
   double turn_start() const;
   double seconds_since_turn() const;  // Of what was pushed, since a turn was last taken or dropped.
 
  private:
+  void prepare_frames();
   Heard hear_frame();
+  void follow_turn(TurnDetector::Change change, std::span<const float> frame);
+  Heard start_turn();
   void open_turn();
+  void forget_sound();
+  std::span<const float> opening_sound() const;
+  std::span<const float> last_samples(std::int64_t count) const;
   bool must_wait() const;
   bool turn_is_over() const;
 
-  const SileroVad& vad_;
-  SileroVad::State vad_state_;
-  ListeningOptions options_;
-  TurnDetector detector_;
+  Heard judge_by_sound();
+  Heard judge_by_words();
+  bool answers_question(Intent intent) const;
+  std::int64_t echo_delay() const;
+  std::int64_t reply_end() const { return hearing_.playback().end() + echo_delay(); }  // At the microphone.
 
-  std::deque<float> unheard_;
-  std::deque<float> probabilities_;  // Of its first frames.
-  std::vector<float> lead_in_;       // While there is no turn.
+  ListeningOptions options_;
+  Hearing hearing_;
+  TurnDetector detector_;
+  CallLanguage language_;
+
+  std::vector<float> recent_;  // The last seconds since a turn ended.
+  std::optional<Interjection> interjection_;
   std::optional<TurnTranscript> turn_;
-  std::int64_t heard_ = 0, last_turn_end_ = 0;
+  std::optional<float> completeness_;  // Of the turn, by the model, in this pause.
+  std::int64_t last_turn_end_ = 0;
+
+  bool is_responding_ = false;
+  bool has_heard_itself_ = false;  // Several of a reply's words have come back.
 };
 
 }  // namespace myna::voice

@@ -87,6 +87,7 @@ void Response::pass_on(const SpeechOutput& output) {
     message.text += output.text;
   }
   observer_.output_grew(*this, output.text, output.samples);
+  sent_ = output;
 }
 
 void Response::finish(Status status) {

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <exception>
 #include <optional>
+#include <utility>
 
 #include "core/random_id.h"
 #include "voice/history.h"
@@ -45,6 +46,7 @@ class Response {
 
   void step();
   void finish(Status status);
+  SpeechOutput take_sent() { return std::exchange(sent_, {}); }  // What the last step gave the observer.
 
   const std::string& id() const { return id_; }
   const ResponseOptions& options() const { return options_; }
@@ -78,6 +80,7 @@ class Response {
   Status status_ = Status::in_progress;
   std::exception_ptr failure_;
   Items output_;
+  SpeechOutput sent_;
   std::string follows_;  // The last item that it read or wrote. One that comes meanwhile is still unanswered.
   GenerationUsage usage_;
 

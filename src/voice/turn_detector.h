@@ -1,7 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <string_view>
+
+namespace myna {
+class SmartTurn;
+}
 
 namespace myna::voice {
 
@@ -10,7 +13,9 @@ struct TurnOptions {
   float threshold = 0.5F;  // Speech starts at this probability, and stops 0.15 below it.
   double lead_in = 0.3;    // Sound kept from before the speech.
   double silence = 0.5;    // Ends a turn.
-  double patience = 0;     // If longer, the silence that ends a turn whose words sound unfinished.
+  double patience = 0;     // If longer, the most silence that a turn gets if the model finds it unfinished.
+  float boldness = 0;      // Log odds that are added to the evidence that it is finished.
+  const SmartTurn* model = nullptr;
 };
 
 // Follows one speaker's turns, from the probability of speech in each of Silero's frames.
@@ -31,9 +36,10 @@ class TurnDetector {
 
   bool in_turn() const { return speech_frames_ >= kOnsetFrames; }
   bool is_speaking() const { return in_turn() && quiet_frames_ == 0; }
+  bool is_paused() const { return quiet_frames_ >= kPauseFrames; }
   double silence() const;  // Since the turn's last speech.
 
-  bool may_end() const { return quiet_frames_ >= kPauseFrames && silence() >= options_.silence; }
+  bool may_end() const { return is_paused() && silence() >= options_.silence; }
   bool must_end() const { return may_end() && silence() >= options_.patience; }
 
  private:
@@ -41,8 +47,5 @@ class TurnDetector {
   int speech_frames_ = 0;  // In a row, up to the onset.
   int quiet_frames_ = 0;
 };
-
-// Whether a transcript stops as a whole sentence does. Its last word is judged only in English.
-bool sounds_finished(std::string_view transcript);
 
 }  // namespace myna::voice

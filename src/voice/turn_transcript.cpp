@@ -1,5 +1,6 @@
 #include "voice/turn_transcript.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "asr/windows/window.h"
@@ -11,11 +12,31 @@ namespace {
 constexpr int kLongStretch = to_samples(10);     // Closed at the next pause.
 constexpr int kLongestStretch = to_samples(25);  // Closed at a quiet moment.
 constexpr int kGuessInterval = to_samples(0.8);
+constexpr double kUsualMargins = 0.4;  // Seconds of silence before and after the speech of a turn.
 
 }  // namespace
 
-TurnTranscript::TurnTranscript(Transcriber& transcriber, TranscribeOptions options)
-    : transcriber_(&transcriber), options_(std::move(options)) {}
+std::shared_ptr<Recording> transcribe_whole(Transcriber& transcriber, const TranscribeOptions& options,
+                                            std::span<const float> samples) {
+  std::shared_ptr<Recording> recording = transcriber.open(options);
+  recording->push(samples);
+  recording->finish();
+  return recording;
+}
+
+TranscribeOptions hasty(TranscribeOptions options) {
+  options.search.beam_size = options.search.best_of = 1;
+  options.search.temperature_step = 0;
+  return options;
+}
+
+TranscribeOptions in_language(TranscribeOptions options, const CallLanguage& language) {
+  if (!language.code().empty()) options.languages = {language.code()};
+  return options;
+}
+
+TurnTranscript::TurnTranscript(Transcriber& transcriber, TranscribeOptions options, CallLanguage language)
+    : transcriber_(&transcriber), options_(std::move(options)), language_(std::move(language)) {}
 
 void TurnTranscript::push(std::span<const float> samples) {
   length_ += std::ssize(samples);
@@ -29,24 +50,26 @@ void TurnTranscript::push(std::span<const float> samples) {
 void TurnTranscript::pause() {
   if (std::exchange(is_paused_, true)) return;
   if (std::ssize(open_) >= kLongStretch) return close_stretch(static_cast<int>(open_.size()));
-  look(options_);
+  look(transcribe(open_));
 }
 
 void TurnTranscript::guess() {
   if (is_paused_ || look_ || !closed_.empty() || length_ - looked_at_ < kGuessInterval) return;
-  TranscribeOptions quick = options_;
-  quick.search.beam_size = quick.search.best_of = 1;
-  quick.search.temperature_step = 0;
-  look(quick);
+  look({.recording = transcribe_whole(*transcriber_, hasty(in_language(options_, language_)), open_),
+        .is_language_settled = true});
 }
 
 void TurnTranscript::collect() {
-  for (; !closed_.empty() && closed_.front()->done(); closed_.pop_front()) {
-    closed_text_ += take_text(*closed_.front());
+  for (; !closed_.empty(); closed_.pop_front()) {
+    const std::optional<std::string> text = take_text(closed_.front());
+    if (!text) break;
+    closed_text_ += *text;
     has_news_ = true;
   }
-  if (!look_ || !look_->done()) return;
-  earlier_text_ = std::exchange(open_text_, take_text(*std::exchange(look_, nullptr)));
+  const std::optional<std::string> text = look_ ? take_text(*look_) : std::nullopt;
+  if (!text) return;
+  look_.reset();
+  earlier_text_ = std::exchange(open_text_, *text);
   has_news_ = true;
 }
 
@@ -63,18 +86,32 @@ std::string TurnTranscript::take_new_words() {
   return text() ? settled_.take_rest(guess) : settled_.take(guess, closed_text_ + earlier_text_);
 }
 
-std::shared_ptr<Recording> TurnTranscript::transcribe(std::span<const float> samples,
-                                                      const TranscribeOptions& options) const {
-  std::shared_ptr<Recording> recording = transcriber_->open(options);
-  recording->push(samples);
-  recording->finish();
-  return recording;
+TurnTranscript::Stretch TurnTranscript::transcribe(std::span<const float> samples) const {
+  return {{samples.begin(), samples.end()}, transcribe_whole(*transcriber_, options_, samples)};
 }
 
-std::string TurnTranscript::take_text(Recording& recording) {
-  for (std::string& line : recording.take_warnings()) warnings_.insert(std::move(line));
+std::optional<std::string> TurnTranscript::take_text(Stretch& stretch) {
+  Recording& recording = *stretch.recording;
+  if (!recording.done()) return std::nullopt;
   std::string text;
-  for (const Segment& segment : recording.take_segments()) text += segment.text;
+  double speech = 0;
+  for (const Segment& segment : recording.take_segments()) {
+    text += segment.text;
+    for (const TimedToken& token : segment.tokens) {
+      if (!token.special) closing_ = {.before_last = closing_.last, .last = token.probability};
+    }
+    speech += segment.end - segment.start;
+  }
+  if (!std::exchange(stretch.is_language_settled, true)) {
+    const HeardLanguage heard{recording.language(), recording.language_probability(),
+                              std::min(speech, to_seconds(std::ssize(stretch.samples)) - kUsualMargins)};
+    if (heard.seconds > heard_language_.seconds) heard_language_ = heard;
+    if (language_.overrules(heard)) {
+      stretch.recording = transcribe_whole(*transcriber_, in_language(options_, language_), stretch.samples);
+      return take_text(stretch);
+    }
+  }
+  for (std::string& line : recording.take_warnings()) warnings_.insert(std::move(line));
   return text;
 }
 
@@ -82,12 +119,12 @@ void TurnTranscript::close_stretch(int length) {
   look_.reset();
   open_text_.clear();
   earlier_text_.clear();
-  closed_.push_back(transcribe(std::span(open_).first(length), options_));
+  closed_.push_back(transcribe(std::span(open_).first(length)));
   open_.erase(open_.begin(), open_.begin() + length);
 }
 
-void TurnTranscript::look(const TranscribeOptions& options) {
-  look_ = transcribe(open_, options);
+void TurnTranscript::look(Stretch stretch) {
+  look_ = std::move(stretch);
   looked_at_ = length_;
 }
 

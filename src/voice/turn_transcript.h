@@ -10,15 +10,25 @@
 #include <vector>
 
 #include "asr/transcriber.h"
+#include "voice/call_language.h"
 #include "voice/settled_words.h"
+#include "voice/turn_end.h"
 
 namespace myna::voice {
+
+std::shared_ptr<Recording> transcribe_whole(Transcriber& transcriber, const TranscribeOptions& options,
+                                            std::span<const float> samples);
+
+TranscribeOptions hasty(TranscribeOptions options);  // For one greedy attempt.
+
+// In the call's language, if it has one.
+TranscribeOptions in_language(TranscribeOptions options, const CallLanguage& language);
 
 // Transcribes one turn while it is spoken. Each pause may be the last, so all that came before it is transcribed at
 // once. A long turn is closed a stretch at a time, which bounds both its memory and the work left at its end.
 class TurnTranscript {
  public:
-  TurnTranscript(Transcriber& transcriber, TranscribeOptions options);
+  TurnTranscript(Transcriber& transcriber, TranscribeOptions options, CallLanguage language);
 
   void push(std::span<const float> samples);  // Mono, at kSpeechRate.
   void pause();                               // No speech follows, unless `resume` is called.
@@ -29,6 +39,8 @@ class TurnTranscript {
 
   std::optional<std::string> text() const;  // Known some time into a pause.
   double seconds() const;
+  Closing closing() const { return closing_; }                             // Of that text.
+  const HeardLanguage& heard_language() const { return heard_language_; }  // In its longest stretch.
   int closed_stretches_waiting() const { return static_cast<int>(closed_.size()); }
 
   // Words that seem settled, each given once. The final text may still differ from them.
@@ -37,22 +49,30 @@ class TurnTranscript {
   std::set<std::string> take_warnings() { return std::exchange(warnings_, {}); }
 
  private:
-  std::shared_ptr<Recording> transcribe(std::span<const float> samples, const TranscribeOptions& options) const;
-  void close_stretch(int length);
-  void look(const TranscribeOptions& options);
+  struct Stretch {
+    std::vector<float> samples;
+    std::shared_ptr<Recording> recording;
+    bool is_language_settled = false;
+  };
 
-  std::string take_text(Recording& recording);
+  Stretch transcribe(std::span<const float> samples) const;
+  void close_stretch(int length);
+  void look(Stretch stretch);
+  std::optional<std::string> take_text(Stretch& stretch);  // Once it is ready.
 
   Transcriber* transcriber_;
   TranscribeOptions options_;
+  CallLanguage language_;
+  HeardLanguage heard_language_;
+  Closing closing_;
   std::int64_t length_ = 0;
   bool is_paused_ = false;
 
-  std::deque<std::shared_ptr<Recording>> closed_;
+  std::deque<Stretch> closed_;
   std::string closed_text_;
 
   std::vector<float> open_;  // The stretch after the closed ones.
-  std::shared_ptr<Recording> look_;
+  std::optional<Stretch> look_;
   std::int64_t looked_at_ = 0;
   std::string open_text_, earlier_text_;  // By the last look, and the one before.
   bool has_news_ = false;

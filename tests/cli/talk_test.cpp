@@ -44,7 +44,7 @@ TEST_F(Talk, PlaysTheReplyAndReportsItsDelay) {
   const Outcome outcome = run(with_talk(R"(
       echo 'pcm.default { type file slave.pcm { type null } file "|tr -d \\\\000 > played" format raw }' > alsa.conf
       export ALSA_CONFIG_PATH=$PWD/alsa.conf JACK_DEFAULT_SERVER=none
-      talk man.wav --loudspeaker default --stats)"));
+      talk man.wav --loudspeaker default --pause 0.5 --stats)"));
   EXPECT_EQ(outcome.status, 0) << outcome.err;
   EXPECT_THAT(outcome.err, HasSubstr("s to reply: silence 0.51"));
   EXPECT_GT(file("played").size(), 20000U);

@@ -71,14 +71,5 @@ TEST(TurnDetector, AlwaysPausesBeforeTheEnd) {
   EXPECT_GT(turns, 100);
 }
 
-TEST(SoundsFinished, JudgesByTheLastWordAndMark) {
-  for (const char* text : {"What time is it?", "Yes.", "Stop", "What is it made of?", "好的。", ""}) {
-    EXPECT_TRUE(sounds_finished(text)) << text;
-  }
-  for (const char* text : {"I would like a.", "Well,", "It was...", "Tea and", "Um. ", "我想，"}) {
-    EXPECT_FALSE(sounds_finished(text)) << text;
-  }
-}
-
 }  // namespace
 }  // namespace myna::voice

@@ -102,7 +102,7 @@ void ParakeetJob::conclude(std::span<const EmittedToken> tokens) {
   Outcome outcome = outcome_of(words, tokens);
   if (!is_doubtful(all)) return finish(std::move(outcome));
   // A part of another window has already been heard once as nothing, so it must pass the stricter test.
-  finish(kind_ == WindowKind::guess || depth_ > 0 ? hear_doubled() : hear_amid_silence(std::move(outcome)));
+  finish(kind_ != WindowKind::complete || depth_ > 0 ? hear_doubled() : hear_amid_silence(std::move(outcome)));
 }
 
 // The model sometimes passes over a whole utterance, above all that of a second, quieter speaker. Alone, it is heard.

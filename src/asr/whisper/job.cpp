@@ -119,7 +119,11 @@ void WhisperJob::follow_up(Ops& ops) {
     recording_->warn("the model's output is not finite, so its weights are probably damaged");
   search_.reset();  // Aligning the text needs its pages.
   Attempt attempt = *std::exchange(latest_, std::nullopt);
-  if (role_ != Role::guess && ((!hinted_ && try_again(ops, attempt)) || check_hints(attempt))) return;
+  if (role_ == Role::glance) {
+    attempt.review.silent = false;
+    for (Run& run : attempt.review.runs) run.invented = false;
+  }
+  if (!is_hasty() && ((!hinted_ && try_again(ops, attempt)) || check_hints(attempt))) return;
   accept(ops, attempt);
 }
 
@@ -218,7 +222,7 @@ void WhisperJob::accept(Ops& ops, const Attempt& attempt) {
 
   std::vector<Range> missed = review.missed;
   std::vector<Segment> segments = make_segments(ops, attempt, missed);
-  if (role_ == Role::guess || depth_ >= kMaxDepth || (depth_ > 0 && review.all_invented())) missed.clear();
+  if (is_hasty() || depth_ >= kMaxDepth || (depth_ > 0 && review.all_invented())) missed.clear();
 
   // Speech that was passed over may be in another language, so its job detects that anew.
   Outcome outcome;
@@ -270,7 +274,7 @@ std::vector<Segment> WhisperJob::make_segments(Ops& ops, const Attempt& attempt,
   bool needs_words = recording_->options().word_times || std::ranges::any_of(runs, &Run::thin);
   for (std::size_t i = 1; i < window().speech.size(); ++i) needs_words |= window().pause_before(i) >= kPartingPause;
   std::vector<AlignedRun> aligned;
-  if (needs_words && role_ != Role::guess && !review.all_invented()) aligned = align(ops, attempt);
+  if (needs_words && !is_hasty() && !review.all_invented()) aligned = align(ops, attempt);
 
   std::vector<Range> words;
   for (const AlignedRun& run : aligned) words.insert(words.end(), run.ranges.begin(), run.ranges.end());
@@ -299,8 +303,7 @@ std::shared_ptr<WhisperJob> WhisperJob::job_for(Window part, Role role, std::opt
 }
 
 bool WhisperJob::can_split() const {
-  return has_vad() && role_ != Role::guess && depth_ < kMaxDepth && !recording_->options().grammar &&
-         window().can_split();
+  return has_vad() && !is_hasty() && depth_ < kMaxDepth && !recording_->options().grammar && window().can_split();
 }
 
 bool WhisperJob::is_shortened() const {

@@ -21,6 +21,7 @@ class WhisperJob final : public WindowJob {
     missed,   // Speech that a window's text passed over. It may be no speech at all, so doubtful text is dropped.
     skipped,  // The same between two words of a run. Its text must be surer still.
     guess,    // Unfinished speech, which gets one quick attempt.
+    glance,   // The same, but even text that seems invented is kept.
   };
 
   WhisperJob(std::shared_ptr<WhisperRecordingState> recording, Window window, Role role, int depth = 0,
@@ -70,6 +71,7 @@ class WhisperJob final : public WindowJob {
 
   std::shared_ptr<WhisperJob> job_for(Window part, Role role, std::optional<int> language) const;
   bool has_vad() const { return recording_->options().vad.has_value(); }
+  bool is_hasty() const { return role_ == Role::guess || role_ == Role::glance; }
   bool can_split() const;
   bool is_shortened() const;
 

@@ -30,9 +30,12 @@ WhisperRecordingState::WhisperRecordingState(const Whisper& model, TranscribeOpt
 }
 
 std::shared_ptr<WindowJob> WhisperRecordingState::make_job(Window window, WindowKind kind) {
+  using enum WhisperJob::Role;
   return std::make_shared<WhisperJob>(std::static_pointer_cast<WhisperRecordingState>(shared_from_this()),
                                       std::move(window),
-                                      kind == WindowKind::guess ? WhisperJob::Role::guess : WhisperJob::Role::first);
+                                      kind == WindowKind::complete ? first
+                                      : kind == WindowKind::guess  ? guess
+                                                                   : glance);
 }
 
 std::vector<int> WhisperRecordingState::encode_hint(std::string_view what, const std::string& text, int room) {

@@ -6,8 +6,8 @@ namespace myna {
 
 using Job = std::shared_ptr<WindowJob>;
 
-Job WindowQueue::add(Window window) {
-  return std::get<Job>(items_.emplace_back(recording_->make_job(std::move(window), WindowKind::complete)));
+Job WindowQueue::add(Window window, WindowKind kind) {
+  return std::get<Job>(items_.emplace_back(recording_->make_job(std::move(window), kind)));
 }
 
 void WindowQueue::collect() {

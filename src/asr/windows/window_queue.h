@@ -15,7 +15,7 @@ class WindowQueue {
  public:
   explicit WindowQueue(std::shared_ptr<RecordingState> recording) : recording_(std::move(recording)) {}
 
-  std::shared_ptr<WindowJob> add(Window window);
+  std::shared_ptr<WindowJob> add(Window window, WindowKind kind = WindowKind::complete);
 
   // Replaces finished jobs with what they gave.
   void collect();

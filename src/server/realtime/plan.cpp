@@ -4,6 +4,7 @@
 #include "server/realtime/session.h"
 #include "server/realtime/wire_audio.h"
 #include "server/request_options.h"
+#include "voice/turn_end.h"
 
 namespace myna::server::realtime {
 namespace {
@@ -12,10 +13,14 @@ constexpr int kMostOutputTokens = 4096;
 
 double seconds_in(const Json& milliseconds) { return milliseconds.get<double>() / 1000; }
 
-voice::TurnOptions turn_options(const Json& detection) {
+voice::TurnOptions turn_options(const Json& detection, LoadedRecognizer& recognizer) {
   if (detection.is_null()) return {};
   if (detection["type"] == "semantic_vad") {
-    return {.patience = detection["eagerness"] == "low" ? 8.0 : detection["eagerness"] == "high" ? 2.0 : 4.0};
+    using enum voice::Eagerness;
+    const Json& eagerness = detection["eagerness"];
+    return voice::semantic_turns(recognizer.turn_model(), eagerness == "low"    ? low
+                                                          : eagerness == "high" ? high
+                                                                                : medium);
   }
   return {.threshold = detection["threshold"].get<float>(),
           .lead_in = seconds_in(detection["prefix_padding_ms"]),
@@ -59,6 +64,7 @@ voice::Forgetting forgetting_of(const Json& truncation) {
 Plan::Plan(Runtime& runtime, int owner, Json session) : owner_(owner), session_(std::move(session)) {
   const Field audio = Field(session_)["audio"];
   recognizer_ = runtime.recognizer(audio["input"]["transcription"]["model"].text_or(""));
+  turns_ = turn_options(audio["input"]["turn_detection"].json(), *recognizer_);  // It may load a model.
   if (only_transcribes(session_)) return;
   language_model_ = runtime.language_model(session_["model"].get<std::string>());
   if (session_["output_modalities"][0] == "audio")
@@ -74,14 +80,17 @@ std::vector<std::shared_ptr<LoadedModel>> Plan::models() const { return {recogni
 voice::ConversationOptions Plan::conversation_options() const {
   const Json& input = session_["audio"]["input"];
   const Json& detection = input["turn_detection"];
-  voice::ConversationOptions options{.listening = {.transcriber = &*recognizer_->transcribers.live,
-                                                   .transcription = read_hints(Field(input["transcription"])),
-                                                   .live_words = reports_transcripts(),
-                                                   .turns = turn_options(detection),
-                                                   .detects_turns = !detection.is_null()},
-                                     .response = response_options()};
+  voice::ConversationOptions options{
+      .listening = {.transcriber = &*recognizer_->transcribers.live,
+                    .transcription = read_hints(Field(input["transcription"])),
+                    .live_words = reports_transcripts(),
+                    .turns = turns_,
+                    .detects_turns = !detection.is_null(),
+                    .cancels_echo = language_model_ && input["echo_cancellation"] == true},
+      .response = response_options()};
   if (detection.is_null()) return options;
   options.answers_turns = detection["create_response"];
+  if (detection["interrupt_on"] == "sound") options.listening.interrupt_on = voice::InterruptOn::sound;
   options.interrupts = detection["interrupt_response"];
   if (const Field timeout = Field(detection)["idle_timeout_ms"]) options.idle_timeout = seconds_in(timeout.json());
   return options;

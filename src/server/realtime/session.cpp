@@ -12,7 +12,7 @@ constexpr int kMostTools = 128;
 constexpr int kMostHints = 100;
 
 Json default_turn_detection(const std::string& type) {
-  Json detection{{"type", type}, {"create_response", true}, {"interrupt_response", true}};
+  Json detection{{"type", type}, {"create_response", true}, {"interrupt_response", true}, {"interrupt_on", "words"}};
   if (type == "semantic_vad") {
     detection["eagerness"] = "auto";
   } else {
@@ -29,6 +29,7 @@ void update_turn_detection(Json& detection, const Field& change) {
   for (const char* key : {"create_response", "interrupt_response"}) {
     if (change[key]) detection[key] = change[key].boolean();
   }
+  if (const Field field = change["interrupt_on"]) detection["interrupt_on"] = field.one_of({"words", "sound"});
   if (type == "semantic_vad") {
     if (const Field field = change["eagerness"])
       detection["eagerness"] = field.one_of({"low", "medium", "high", "auto"});
@@ -65,6 +66,7 @@ void update_optional(Json& input, const Field& change, const char* key, void (*u
 
 void update_input(Json& input, const Field& change) {
   if (change["format"]) input["format"] = WireFormat::read(change["format"]).json();
+  if (const Field field = change["echo_cancellation"]) input["echo_cancellation"] = field.boolean();
   update_optional(input, change, "transcription", update_transcription);
   update_optional(input, change, "turn_detection", update_turn_detection);
 }
@@ -121,6 +123,7 @@ Json new_session(const std::string& language_model) {
   const Json input{{"format", WireFormat().json()},
                    {"transcription", nullptr},
                    {"noise_reduction", nullptr},
+                   {"echo_cancellation", true},
                    {"turn_detection", default_turn_detection("server_vad")}};
   const Json output{{"format", WireFormat().json()}, {"voice", "marin"}, {"speed", 1.0}};
   return {{"type", "realtime"},

@@ -1,0 +1,243 @@
+#include "room/trials.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <limits>
+#include <ranges>
+
+#include "asr/windows/window.h"
+#include "room/call.h"
+#include "text/word_errors.h"
+#include "voice/conversation.h"
+#include "voice/turn_end.h"
+
+namespace myna::room {
+namespace {
+
+constexpr auto kEchoLosses = std::to_array<double>({6, 10, 6, 20, 6, 30, 15, 40, 10});  // Decibels.
+constexpr double kNever = std::numeric_limits<double>::infinity();
+constexpr const char* kOtherVoice = "en_US-john-medium";
+
+double quantile(std::vector<double> values, double share) {
+  std::ranges::sort(values);
+  return values[std::min(values.size() - 1, static_cast<std::size_t>(share * static_cast<double>(values.size())))];
+}
+
+std::string spread_of(const std::vector<double>& delays) {
+  return fmt::format("median {:.0f} ms, 9 in 10 within {:.0f} ms", 1000 * quantile(delays, 0.5),
+                     1000 * quantile(delays, 0.89));
+}
+
+double speech_seconds(const Clip& clip) { return to_seconds(clip.end - clip.onset); }
+
+class Trials {
+ public:
+  explicit Trials(const Settings& settings)
+      : settings_(settings),
+        recognizer_(load_as<LoadedRecognizer>({.role = ModelRole::transcription, .name = settings.asr}, {})),
+        voice_(load_as<LoadedSpeechModel>({.role = ModelRole::speech, .name = settings.tts}, {})),
+        material_(settings.sources, *recognizer_, *voice_,
+                  *load_as<LoadedSpeechModel>({.role = ModelRole::speech, .name = kOtherVoice}, {})) {}
+
+  void echo();
+  void sentences() { interruptions("A sentence over the echo", material_.sentences, true); }
+  void headphones() { interruptions("The same on headphones", material_.sentences, false); }
+  void commands() { interruptions("\"Stop\" or the like over the echo", material_.commands, true); }
+  void backchannels() { distractions("Backchannels", material_.backchannels); }
+  void coughs() { distractions("Coughs, laughs and sneezes", material_.coughs); }
+  void hesitations();
+  void delays();
+
+ private:
+  void interruptions(std::string_view name, const std::vector<Clip>& clips, bool has_echo);
+  void distractions(std::string_view name, const std::vector<Clip>& clips);
+  double reply_until_user_speaks(int trial, ListeningCall& call, Random& random) const;
+
+  auto numbers() const { return std::views::iota(settings_.first, settings_.first + settings_.trials); }
+  Random random_for(int trial) const { return Random(2 * trial + (settings_.sources.is_for_tuning ? 1 : 0)); }
+  static double loss_for(int trial) { return kEchoLosses[trial % kEchoLosses.size()]; }
+  const Clip& any_reply(Random& random) const { return material_.replies[random() % material_.replies.size()]; }
+
+  voice::ListeningOptions listening() const {
+    voice::ListeningOptions options{.transcriber = &*recognizer_->transcribers.live,
+                                    .transcription = {.languages = {"en"}},
+                                    .cancels_echo = !settings_.is_plain};
+    if (settings_.is_plain) options.interrupt_on = voice::InterruptOn::sound;
+    if (!settings_.is_plain) options.turns = voice::semantic_turns(recognizer_->turn_model(), voice::Eagerness::medium);
+    return options;
+  }
+
+  void note(int trial, std::string_view line) const {
+    if (settings_.is_verbose) fmt::print("{}: {}\n", trial, line);
+  }
+
+  void print_row(std::string_view name, int count, std::string_view more = "") const {
+    fmt::print("| {} | {} of {} | {} |\n", name, count, settings_.trials, more);
+    std::fflush(stdout);
+  }
+
+  Settings settings_;
+  std::shared_ptr<LoadedRecognizer> recognizer_;
+  std::shared_ptr<LoadedSpeechModel> voice_;
+  Material material_;
+};
+
+// Any turn counts, even one that would get no answer, since its start stops the reply.
+void Trials::echo() {
+  int failures = 0;
+  for (const int trial : numbers()) {
+    Random random = random_for(trial);
+    Scene scene(material_, loss_for(trial), random);
+    ListeningCall call(scene, *recognizer_, listening());
+    bool has_failed = false;
+    for (int reply = 0; reply < 3 && !has_failed; ++reply) {
+      call.clock().run(call.clock().now() + 0.5);
+      call.clock().run(call.reply(any_reply(random)) + 1);
+      has_failed = !call.turns().empty();
+    }
+    failures += has_failed ? 1 : 0;
+    note(trial, fmt::format("-{} dB: {}", loss_for(trial), has_failed ? "a turn" : "no turn"));
+  }
+  print_row("Calls of three replies in which the echo starts a turn", failures);
+}
+
+// In every other trial it is the call's first reply, when nothing is known of the room. Returns the user's onset.
+double Trials::reply_until_user_speaks(int trial, ListeningCall& call, Random& random) const {
+  call.clock().run(0.5);
+  if (trial % 2 == 1) call.clock().run(call.reply(any_reply(random)) + 1.5);
+  call.reply(any_reply(random));
+  return call.clock().now() + uniform(random, 0.7, 3);
+}
+
+void Trials::interruptions(std::string_view name, const std::vector<Clip>& clips, bool has_echo) {
+  std::vector<double> delays;
+  WordErrors errors;
+  for (const int trial : numbers()) {
+    Random random = random_for(trial);
+    Scene scene(material_, has_echo ? std::optional(loss_for(trial)) : std::nullopt, random);
+    ListeningCall call(scene, *recognizer_, listening());
+    const Clip& clip = clips[trial % clips.size()];
+    const double onset = reply_until_user_speaks(trial, call, random);
+    scene.say(clip, onset);
+    call.clock().run(onset + speech_seconds(clip) + 0.7);
+    call.clock().run(kNever, [&] { return call.turns().empty() || call.turns().back().end; });
+
+    std::string heard;
+    for (const ListeningCall::Turn& turn : call.turns()) heard += turn.text + ' ';
+    errors += count_word_errors(clip.text, heard);
+    delays.push_back(call.turns().empty() || call.turns()[0].start < onset ? kNever : call.turns()[0].start - onset);
+    note(trial, fmt::format("-{} dB at {:.2f}: {:.0f} ms, '{}' for '{}'", loss_for(trial), onset, 1000 * delays.back(),
+                            heard, clip.text));
+  }
+  print_row(fmt::format("{} stops the reply within 500 ms", name),
+            static_cast<int>(std::ranges::count_if(delays, [](double delay) { return delay <= 0.5; })),
+            fmt::format("{}; {} missed; {:.1f}% word errors", spread_of(delays), std::ranges::count(delays, kNever),
+                        100 * errors.rate()));
+}
+
+// A third of these trials are on headphones.
+void Trials::distractions(std::string_view name, const std::vector<Clip>& clips) {
+  int failures = 0;
+  for (const int trial : numbers()) {
+    Random random = random_for(trial);
+    Scene scene(material_, trial % 3 == 2 ? std::nullopt : std::optional(loss_for(trial / 3)), random);
+    ListeningCall call(scene, *recognizer_, listening());
+    const Clip& clip = clips[trial % clips.size()];
+    const double onset = reply_until_user_speaks(trial, call, random);
+    scene.say(clip, onset);
+    call.clock().run(onset + speech_seconds(clip) + 1, [&] { return !call.turns().empty(); });
+    failures += call.turns().empty() ? 0 : 1;
+    note(trial, fmt::format("'{}' at {:.2f}: {} turns", clip.text, onset, call.turns().size()));
+  }
+  print_row(fmt::format("{} stop the reply", name), failures, fmt::format("{} recordings", clips.size()));
+}
+
+void Trials::hesitations() {
+  int failures = 0;
+  for (std::size_t next = settings_.first; const int trial : numbers()) {
+    Random random = random_for(trial);
+    Scene scene(material_, std::nullopt, random);
+    std::optional<Clip> clip;
+    while (!clip) {
+      clip = with_hesitation(material_.sentences[next++ % material_.sentences.size()], uniform(random, 0.6, 1),
+                             *recognizer_->transcribers.live, random);
+    }
+    ListeningCall call(scene, *recognizer_, listening());
+    scene.say(*clip, 0.5);
+    const auto is_split = [&] {
+      return std::ranges::any_of(call.turns(), [](const ListeningCall::Turn& turn) { return !turn.text.empty(); });
+    };
+    call.clock().run(0.5 + speech_seconds(*clip), is_split);
+    failures += is_split() ? 1 : 0;
+    note(trial, fmt::format("'{}': {}", clip->text, is_split() ? "split at " + call.turns().back().text : "whole"));
+  }
+  print_row("A pause of 0.6 to 1 s within a sentence splits the turn", failures);
+}
+
+// The whole conversation runs here, with its language model and its voice.
+void Trials::delays() {
+  struct Player : voice::Observer {
+    void output_grew(const voice::Response&, const std::string&, std::span<const float> samples) override {
+      if (!samples.empty() && !first_audio && clock->now() > speech_end) first_audio = clock->now();
+    }
+    AudioClock* clock = nullptr;
+    double speech_end = 0;
+    std::optional<double> first_audio;
+  };
+
+  const auto language = load_as<LoadedLanguageModel>({.name = settings_.llm, .parallel = 1}, {});
+  const voice::ResponseOptions response{
+      .prompt = {.generator = &*language->generators.live,
+                 .chat = &language->chat(),
+                 .request = {.generation = {.sampling = language->model.sampling, .max_tokens = 100}}},
+      .speaking = {.synthesizer = &*voice_->synthesizers.live}};
+  std::vector<double> delays;
+  for (const int trial : numbers()) {
+    Random random = random_for(trial);
+    Scene scene(material_, std::nullopt, random);
+    const Clip& clip = material_.sentences[trial % material_.sentences.size()];
+    scene.say(clip, 0.5);
+    Player player;
+    voice::Conversation conversation(recognizer_->vad, {.listening = listening(), .response = response}, player);
+    AudioClock clock(scene, {[&](auto samples) { conversation.push(samples); }, [&] { return conversation.step(); }});
+    player.clock = &clock;
+    player.speech_end = 0.5 + speech_seconds(clip);
+    clock.run(player.speech_end + 6, [&] { return player.first_audio.has_value(); });
+    delays.push_back(player.first_audio.value_or(kNever) - player.speech_end);
+    note(trial, fmt::format("'{}' ends at {:.2f}: {:.0f} ms", clip.text, player.speech_end, 1000 * delays.back()));
+  }
+  print_row("The reply to a finished sentence starts within a second",
+            static_cast<int>(std::ranges::count_if(delays, [](double delay) { return delay <= 1; })),
+            spread_of(delays));
+}
+
+constexpr auto kKinds = std::to_array<std::pair<std::string_view, void (Trials::*)()>>({
+    {"echo", &Trials::echo},
+    {"sentences", &Trials::sentences},
+    {"headphones", &Trials::headphones},
+    {"commands", &Trials::commands},
+    {"backchannels", &Trials::backchannels},
+    {"coughs", &Trials::coughs},
+    {"hesitations", &Trials::hesitations},
+    {"delays", &Trials::delays},
+});
+
+}  // namespace
+
+std::vector<std::string> trial_kinds() {
+  const auto names = std::views::keys(kKinds);
+  return {names.begin(), names.end()};
+}
+
+void run_trials(const Settings& settings) {
+  Trials trials(settings);
+  fmt::print("| Trial | Count | |\n|---|---:|---|\n");
+  for (const auto& [name, run] : kKinds) {
+    if (settings.only.empty() || std::ranges::count(settings.only, name) > 0) (trials.*run)();
+  }
+}
+
+}  // namespace myna::room

@@ -1,0 +1,86 @@
+#include "voice/interjection.h"
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+#include "text/spoken_words.h"
+#include "voice/turn_transcript.h"
+
+namespace myna::voice {
+namespace {
+
+// The VAD's probabilities. It is seldom this sure of a cough for more than a moment.
+constexpr float kClearSpeech = 0.75F, kCertainSpeech = 0.9F;
+
+// In frames of clear speech. A reply should stop within half a second, but a shorter sound is seldom heard right.
+constexpr int kShortestWord = 3, kFirstLook = 8, kSustained = 9;
+constexpr int kShortestInterval = 3, kLongestInterval = 32;  // Between looks.
+constexpr int kGoingOn = 3;                                  // The last frames, which must be certain.
+
+// A recogniser writes words for any sound, but is seldom sure of them. Below the first of these, even "Yeah" or "Thank
+// you" is only what it writes when it has no idea.
+constexpr float kLeastConfidence = 0.04F, kConfidenceToStop = 0.15F, kConfidenceToInterrupt = 0.6F;
+
+}  // namespace
+
+Intent intent_of(const Glance& glance, std::span<const std::string> reply, bool is_sustained) {
+  if (is_only_noise(glance.words)) return Intent::none;
+  std::vector<std::string> words = without_small_words(glance.words, glance.language, glance.ending);
+  if (words.empty() && glance.confidence >= kLeastConfidence) return Intent::backchannel;
+  if (words.empty()) return is_sustained ? Intent::interruption : Intent::none;
+
+  // An echo is often misheard in part. The user may also come in after it.
+  constexpr int kLastWords = 3;
+  const auto is_new = [&](const std::string& word) { return std::ranges::count(reply, word) == 0; };
+  const bool is_repeated = 3 * std::ranges::count_if(words, is_new) <= std::ssize(words);
+  const bool ends_anew = words.size() > kLastWords && std::all_of(words.end() - kLastWords, words.end(), is_new);
+  std::erase_if(words, std::not_fn(is_new));
+  const bool says_stop = asks_to_stop(words, glance.language);
+  if (is_repeated && !ends_anew && !says_stop) return Intent::repetition;
+
+  const bool is_sure = glance.confidence >= (says_stop ? kConfidenceToStop : kConfidenceToInterrupt);
+  return is_sustained || is_sure ? Intent::interruption : Intent::none;
+}
+
+void Interjection::hear(float speech) {
+  certain_in_a_row_ = speech >= kCertainSpeech ? certain_in_a_row_ + 1 : 0;
+  if (speech < kClearSpeech) return;
+  ++voiced_;
+  ++unseen_;
+}
+
+bool Interjection::is_sustained() const { return voiced_ >= kSustained && certain_in_a_row_ >= kGoingOn; }
+
+bool Interjection::is_due(Ending ending, bool is_behind) const {
+  if (is_looking()) return false;
+  if (ending == Ending::whole) return voiced_ >= kShortestWord && (unseen_ > 0 || ending_ == Ending::cut_off);
+  // The longer a sound has meant nothing, the less likely the next moment is to change that.
+  const int interval = is_behind ? kLongestInterval : std::clamp(voiced_ / 4, kShortestInterval, kLongestInterval);
+  return voiced_ >= kFirstLook && unseen_ >= interval;
+}
+
+void Interjection::look(Transcriber& transcriber, TranscribeOptions options, std::span<const float> samples,
+                        Ending ending) {
+  options.prompt = options.hotwords = "";  // A recogniser that hears no words tends to repeat its hints.
+  recording_ = transcriber.glance(hasty(std::move(options)), samples);
+  unseen_ = 0;
+  ending_ = ending;
+}
+
+bool Interjection::collect() {
+  if (!is_looking() || !recording_->done()) return false;
+  std::string text;
+  float confidence = 0;
+  for (const Segment& segment : recording_->take_segments()) {
+    text += segment.text;
+    const auto first = std::ranges::find(segment.tokens, false, &TimedToken::special);
+    if (first != segment.tokens.end())
+      confidence = std::max(confidence, first->probability * (1 - segment.no_speech_probability));
+  }
+  glance_ = {spoken_words(text), recording_->language(), confidence, ending_};
+  recording_.reset();
+  return true;
+}
+
+}  // namespace myna::voice
