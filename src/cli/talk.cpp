@@ -38,7 +38,7 @@ void Talk::run(const LiveAudio::Source& source) {
   });
   while (!must_leave) {
     bool worked = feed(audio);
-    worked |= conversation_.step();
+    worked |= conversation_.step() || conversation_.read_long_prompts();
     if (std::exchange(must_interrupt_, false) || (options_.enter_interrupts && enter_was_pressed())) interrupt();
     if (worked) continue;
     if (conversation_.is_answering() || is_playing()) {

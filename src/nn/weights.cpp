@@ -48,7 +48,8 @@ void decode_part(const StoredTensor& tensor, std::size_t first, std::span<float>
 
 struct Weights::Adapter {
   Weights weights;
-  AdapterScale scale;
+  AdapterFactor factor;
+  float scale;
 };
 
 Weights::Weights(Ops& ops, const ModelFile& file, Precision precision, const Rename& rename)
@@ -84,8 +85,8 @@ Weights Weights::transposed() const {
   return other;
 }
 
-void Weights::add_adapter(const Weights& adapter, AdapterScale scale) {
-  adapters_.push_back(std::make_shared<Adapter>(Adapter{adapter, std::move(scale)}));
+void Weights::add_adapter(const Weights& adapter, AdapterFactor factor, float scale) {
+  adapters_.push_back(std::make_shared<Adapter>(Adapter{adapter, std::move(factor), scale}));
 }
 
 bool Weights::has(std::string_view name) const { return entries_->contains(prefix_ + std::string(name)); }
@@ -224,7 +225,9 @@ std::shared_ptr<const LowRank> Weights::low_rank(int in, const std::vector<Joine
 
   std::vector<float> down;        // [ranks, in]
   std::vector<float> up_by_rank;  // [ranks, outputs]
+  std::vector<LowRank::Share> shares;
   for (const auto& adapter : adapters_) {
+    shares.push_back({.scale = adapter->scale});
     int first = 0;
     for (const JoinedPart& part : parts) {
       const Weights layer = adapter->weights[prefix_ + std::string(part.name)];
@@ -233,10 +236,11 @@ std::shared_ptr<const LowRank> Weights::low_rank(int in, const std::vector<Joine
         std::ranges::copy(layer.floats("lora_a", {rank, in}), std::back_inserter(down));
         const std::vector<float> up = layer.floats("lora_b", {part.out, rank});
         const std::vector<int> rows = layer.stored_rows(part);
-        const auto scale = static_cast<float>(adapter->scale(rank));
+        const auto factor = static_cast<float>(adapter->factor(rank));
+        shares.back().ranks += rank;
         for (int k = 0; k < rank; ++k) {
           auto column = up_by_rank.insert(up_by_rank.end(), outputs, 0.0F) + first;
-          for (const std::size_t row : rows) *column++ = scale * up[row * rank + k];
+          for (const std::size_t row : rows) *column++ = factor * up[row * rank + k];
         }
       }
       first += chosen_count(part);
@@ -246,8 +250,8 @@ std::shared_ptr<const LowRank> Weights::low_rank(int in, const std::vector<Joine
   const std::int64_t ranks = std::ssize(down) / in;
   const std::vector<float> up = myna::transposed(up_by_rank, ranks);
   const auto exact = [&](const StoredTensor& matrix) { return ops_->pack({{&matrix, 1}, Precision::f32}); };
-  return std::make_shared<LowRank>(
-      LowRank{{exact(stored_floats(down, {ranks, in}))}, {exact(stored_floats(up, {outputs, ranks}))}});
+  return std::make_shared<LowRank>(LowRank{
+      {exact(stored_floats(down, {ranks, in}))}, {exact(stored_floats(up, {outputs, ranks}))}, std::move(shares)});
 }
 
 Linear Weights::conv1d(std::string_view name, const FilterShape& shape, FilterUse use) const {

@@ -68,8 +68,9 @@ class Weights {
   Weights transposed() const;  // Its `tensor`s and linear layers are stored with rows for columns.
 
   // From now on, a linear layer gains the product of its "lora_b" and "lora_a" in `adapter`, if they are there.
-  using AdapterScale = std::function<double(int rank)>;
-  void add_adapter(const Weights& adapter, AdapterScale scale);
+  // The product is multiplied by `factor`, for good, and by `scale`, which Ops::scale_adapters can replace.
+  using AdapterFactor = std::function<double(int rank)>;
+  void add_adapter(const Weights& adapter, AdapterFactor factor, float scale);
 
   bool has(std::string_view name) const;
   int rows(std::string_view name, int most) const;  // For a size that only a tensor's shape gives.

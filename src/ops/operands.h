@@ -63,9 +63,15 @@ struct Linear {
   std::shared_ptr<const LowRank> adapter;  // Optional. Its output is added to the product.
 };
 
-// LoRA's correction, up(down(x)).
+// LoRA's correction, up(down(x)). Several adapters' ranks lie side by side, and each adapter scales its own.
 struct LowRank {
+  struct Share {
+    int ranks = 0;
+    float scale = 1;  // Unless Ops is given another.
+  };
+
   Linear down, up;
+  std::vector<Share> shares;  // By adapter.
 };
 
 enum class Activation : std::uint8_t { none, relu, gelu_erf, gelu_tanh, silu, sigmoid, tanh };

@@ -159,10 +159,21 @@ void Ops::convolve(const Prologue& prologue, Tensor x, const Linear& filter, con
     if (!full.addend.empty()) add(noise, full.addend);
     full.addend = noise;
   }
-  if (filter.adapter)
-    full.addend =
-        linear(conv1d(prologue, x, filter.adapter->down, shape), filter.adapter->up, {.residual = full.addend});
+  if (filter.adapter) {
+    const Tensor ranks = conv1d(prologue, x, filter.adapter->down, shape);
+    scale_ranks(ranks, *filter.adapter);
+    full.addend = linear(ranks, filter.adapter->up, {.residual = full.addend});
+  }
   backend_->convolve(prologue, x, filter, shape, full, out);
+}
+
+void Ops::scale_ranks(Tensor ranks, const LowRank& adapter) {
+  int first = 0;
+  for (std::size_t index = 0; const auto& [count, own_scale] : adapter.shares) {
+    const float factor = adapter_scales_.empty() ? own_scale : adapter_scales_.at(index++);
+    if (count > 0 && factor != 1) scale(ranks.slice_columns(first, count), factor);
+    first += count;
+  }
 }
 
 void Ops::show_linear_input(const PackedMatrix& weights, Tensor input) {

@@ -112,6 +112,9 @@ class Ops {
   using Disturber = std::function<Tensor(const PackedMatrix& weights, Tensor input)>;
   void disturb_products(Disturber disturber) { disturber_ = std::move(disturber); }
 
+  // For the products from now on, a scale for each of the model's adapters. With none, each has its own.
+  void scale_adapters(std::span<const float> scales) { adapter_scales_.assign(scales.begin(), scales.end()); }
+
   // Rows
 
   void copy(Tensor from, Tensor to);
@@ -189,6 +192,7 @@ class Ops {
 
   void convolve(const Prologue& prologue, Tensor x, const Linear& filter, const ConvShape& shape,
                 const Epilogue& epilogue, Tensor out);
+  void scale_ranks(Tensor ranks, const LowRank& adapter);
   bool may_fuse(const Linear& layer, int inputs, int outputs) const;
   bool may_fuse(const Projection& projection, int inputs) const;
   void show_expert_inputs(Tensor x, Tensor scores, const Experts& experts);
@@ -198,6 +202,7 @@ class Ops {
   Arena scratch_;
   LinearObserver observer_;
   Disturber disturber_;
+  std::vector<float> adapter_scales_;
 };
 
 // Ends the temporaries made during its life.

@@ -14,6 +14,7 @@
 #include "llm/chat/chat.h"
 #include "runtime/embedding_batch.h"
 #include "runtime/loader.h"
+#include "runtime/running_texts.h"
 #include "runtime/scheduler.h"
 #include "tts/qwen/codec/codec.h"
 #include "tts/synthesizer.h"
@@ -99,6 +100,7 @@ struct LoadedLanguageModel : LoadedModel {
   const LanguageModel model;                         // Its `sampling` includes the spec's.
   const int context;                                 // The most tokens in a text, unless free memory holds fewer.
   Lanes<Generator> generators;
+  RunningTexts running_texts;  // Any thread may use it.
 
  private:
   mutable std::mutex chat_mutex_;

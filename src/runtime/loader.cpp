@@ -143,9 +143,12 @@ const Chat& LoadedLanguageModel::chat() const {
 }
 
 GeneratorOptions LoadedLanguageModel::generator_options() const {
+  // A newcomer waits for the step in hand, and then for one or two of its own.
+  constexpr std::chrono::milliseconds kStepTime{100};
   return {.context = spec.context == 0 ? 0 : context,
           .streams = spec.parallel,
           .cache_type = cache_type_for(spec, model.network.stack.has_key_bias),
+          .step_time = spec.parallel > 1 ? kStepTime : std::chrono::milliseconds(),
           .ngram_drafts = spec.speculation,
           .draft_model = draft.get()};
 }

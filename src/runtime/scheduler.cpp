@@ -1,6 +1,8 @@
 #include "runtime/scheduler.h"
 
 #include <algorithm>
+#include <iterator>
+#include <set>
 #include <utility>
 
 #include "ops/device.h"
@@ -8,10 +10,13 @@
 namespace myna {
 
 struct Scheduler::Entry {
+  const void* sharer() const { return batch != nullptr ? static_cast<const void*>(batch) : this; }
+
   std::unique_ptr<Job> job;  // Null once it is retired.
   Batch* batch = nullptr;
   Priority priority = Priority::bulk;
   bool is_running = false;
+  Clock::time_point last_first;  // When it was last stepped before the others of its batch.
   std::atomic<bool> is_cancelled = false;
 };
 
@@ -66,13 +71,10 @@ void Scheduler::wake() {
 
 void Scheduler::run() {
   std::uint64_t wakes_seen = 0;
-  for (std::size_t round = 0; !stopping_; ++round) {
+  while (!stopping_) {
     live_time_ = {};
     bool worked = step_live();
-    // Each job is first in its turn, so that none can keep taking all the room in a batch.
-    Entries bulk = running(Priority::bulk);
-    if (!bulk.empty()) std::ranges::rotate(bulk, bulk.begin() + static_cast<std::ptrdiff_t>(round % bulk.size()));
-    worked |= step_round(bulk, [this] { step_live(); });
+    worked |= step_bulk();
 
     std::unique_lock lock(mutex_);
     woken_.wait(lock, [&] { return worked || wakes_ != wakes_seen || stopping_; });
@@ -95,6 +97,7 @@ void Scheduler::admit() {
 
   std::map<Batch*, int> older_jobs;
   for (const auto& entry : entries_) {
+    if (entry->is_running && entry->job->waits_for_client()) continue;
     const bool has_room = entry->batch == nullptr || older_jobs[entry->batch]++ < options_.parallel;
     if (entry->is_running || !has_room) continue;
     entry->is_running = true;
@@ -114,37 +117,75 @@ Scheduler::Entries Scheduler::running(Priority priority) const {
 // Until no live job has work, or bulk work has waited too long.
 bool Scheduler::step_live() {
   for (bool worked = false;; worked = true) {
-    const auto start = std::chrono::steady_clock::now();
+    const auto start = Clock::now();
     admit();
-    if (!step_round(running(Priority::live), [] {})) return worked;
-    live_time_ += std::chrono::steady_clock::now() - start;
+    if (!step_live_round()) return worked;
+    live_time_ += Clock::now() - start;
     if (live_time_ >= options_.longest_stall) return true;
   }
 }
 
 // One step of each job, and then one of each of their batches.
-bool Scheduler::step_round(const Entries& entries, const std::function<void()>& between_steps) {
+bool Scheduler::step_live_round() {
+  const Entries live = running(Priority::live);
   bool worked = false;
-  for (const auto& entry : entries) {
-    if (!entry->job || !step_job(*entry)) continue;
-    worked = true;
-    between_steps();
-  }
-  std::vector<Batch*> stepped;
-  for (const auto& entry : entries) {
-    if (!entry->job || entry->batch == nullptr || std::ranges::count(stepped, entry->batch) > 0) continue;
-    stepped.push_back(entry->batch);
-    if (!step_batch(*entry->batch, entries)) continue;
-    worked = true;
-    between_steps();
+  for (const auto& entry : live) worked |= step_job(*entry);
+  std::set<Batch*> stepped{nullptr};
+  for (const auto& entry : live) {
+    if (entry->job && stepped.insert(entry->batch).second) worked |= step_batch(*entry->batch, live);
   }
   return worked;
 }
 
-bool Scheduler::step_job(Entry& entry) {
+// Gives a turn to whichever has had the least time and has work. Turns are not simply taken in order, since a step of
+// Whisper's encoder lasts as long as fifty of a chat's tokens.
+bool Scheduler::step_bulk() {
+  const Entries bulk = running(Priority::bulk);
+  Entries sharers = running(Priority::live);
+  std::ranges::copy(bulk, std::back_inserter(sharers));
+  std::map<const void*, Clock::duration> used;
+  std::erase_if(sharers,
+                [&](const auto& entry) { return !used.emplace(entry->sharer(), time_used_[entry->sharer()]).second; });
+  std::ranges::stable_sort(sharers, {}, [&](const auto& entry) { return used[entry->sharer()]; });
+  time_used_ = std::move(used);
+
+  return std::ranges::any_of(sharers, [&](const auto& entry) {
+    const Clock::time_point start = Clock::now();
+    const Clock::duration live_before = live_time_;
+    if (!take_turn(*entry, bulk)) return false;
+    // Times count from this one's, so that none saves up while it is idle, and a newcomer starts level.
+    const Clock::duration level = time_used_[entry->sharer()];
+    for (auto& [sharer, time] : time_used_) time = std::max(time - level, Clock::duration());
+    time_used_[entry->sharer()] = Clock::now() - start - (live_time_ - live_before);
+    return true;
+  });
+}
+
+// One step of each of the jobs of the entry's batch, and then one of the batch.
+bool Scheduler::take_turn(Entry& entry, const Entries& bulk) {
+  if (entry.priority == Priority::live) return step_job(entry, &Job::step_in_bulk);
+  Entries members;
+  std::ranges::copy_if(bulk, std::back_inserter(members),
+                       [&](const auto& other) { return other->sharer() == entry.sharer(); });
+  // Each job is first in its turn, so that none can keep taking all the room in a batch.
+  std::ranges::stable_sort(members, {}, [](const auto& member) { return member->last_first; });
+  members.front()->last_first = Clock::now();
+
+  bool worked = false;
+  for (const auto& member : members) {
+    if (!step_job(*member)) continue;
+    worked = true;
+    step_live();
+  }
+  const bool has_jobs = std::ranges::any_of(members, [](const auto& member) { return member->job != nullptr; });
+  return (has_jobs && entry.batch != nullptr && step_batch(*entry.batch, members)) || worked;
+}
+
+bool Scheduler::step_job(Entry& entry, bool (Job::*step)()) {
+  if (!entry.job) return false;
   std::exception_ptr failure;
   try {
-    const bool worked = entry.job->step();
+    const bool worked = (*entry.job.*step)();
     if (!entry.job->done()) return worked;
   } catch (...) {
     failure = std::current_exception();

@@ -42,8 +42,14 @@ class Job {
   // The last call, with what the job or its batch has thrown, or null if it is done or cancelled. It does not throw.
   virtual void end(const std::exception_ptr& failure) = 0;
 
-  // Stepped once a round for all the jobs that name it. It outlives the job.
+  // Stepped for all the jobs that name it. It outlives the job.
   virtual Batch* batch() { return nullptr; }
+
+  // Whether it can do nothing until its client reads or sends more. It then leaves its place in the batch to another.
+  virtual bool waits_for_client() const { return false; }
+
+  // A short piece of a live job's slow work, which takes turns with bulk work. False if there was none.
+  virtual bool step_in_bulk() { return false; }
 };
 
 // A step that several jobs shared has failed, which need not be the fault of any one's request.
@@ -113,6 +119,7 @@ class Scheduler {
   SchedulerCounts counts() const;
 
  private:
+  using Clock = std::chrono::steady_clock;
   using Entries = std::vector<std::shared_ptr<Entry>>;
 
   void wake();
@@ -120,8 +127,10 @@ class Scheduler {
   void admit();
   Entries running(Priority priority) const;
   bool step_live();
-  bool step_round(const Entries& entries, const std::function<void()>& between_steps);
-  bool step_job(Entry& entry);
+  bool step_live_round();
+  bool step_bulk();
+  bool take_turn(Entry& entry, const Entries& bulk);
+  bool step_job(Entry& entry, bool (Job::*step)() = &Job::step);
   bool step_batch(Batch& batch, const Entries& entries);
   void retire(Entry& entry, const std::exception_ptr& failure);
 
@@ -137,8 +146,9 @@ class Scheduler {
   SchedulerCounts counts_;
 
   // Only the thread touches these.
-  Entries entries_;                                  // Oldest first.
-  std::chrono::steady_clock::duration live_time_{};  // In this round of bulk work.
+  std::map<const void*, Clock::duration> time_used_;  // By batch, or by job if it has none.
+  Entries entries_;                                   // Oldest first.
+  Clock::duration live_time_{};                       // In this round of bulk work.
   std::jthread thread_;
 };
 

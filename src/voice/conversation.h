@@ -33,6 +33,9 @@ class Conversation {
 
   bool step();  // Hears new sound and passes on results, then steps one model. False if there was no work.
 
+  // Reads a piece of a long prompt, such as a call's instructions, which `step` leaves out. False if there is none.
+  bool read_long_prompts() { return pipelines_.read_long_prompts(); }
+
   // The user's sound: mono, at kSpeechRate. Pushing only once caught up keeps memory flat.
   void push(std::span<const float> samples);
   bool is_caught_up() const;

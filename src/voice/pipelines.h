@@ -18,15 +18,25 @@ class Pipelines {
     if (pipeline != nullptr && std::ranges::count(all_, Any(pipeline)) == 0) all_.emplace_back(pipeline);
   }
 
-  // One step of the next that has work. False if none has.
+  // One step of the next that has work, but for long prompts, which would hold up everyone's turns. False if none has.
   bool step() {
     for (std::size_t tried = 0; tried < all_.size(); ++tried) {
-      if (std::visit([](auto* pipeline) { return pipeline->step(); }, all_[next_++ % all_.size()])) return true;
+      if (std::visit([](auto* pipeline) { return step_briefly(*pipeline); }, all_[next_++ % all_.size()])) return true;
     }
     return false;
   }
 
+  bool read_long_prompts() {
+    return std::ranges::any_of(all_, [](const Any& pipeline) {
+      Generator* const* generator = std::get_if<Generator*>(&pipeline);
+      return generator != nullptr && (*generator)->step();
+    });
+  }
+
  private:
+  static bool step_briefly(Generator& generator) { return generator.step_without_long_prompts(); }
+  static bool step_briefly(auto& pipeline) { return pipeline.step(); }
+
   using Any = std::variant<Transcriber*, Generator*, Synthesizer*>;
 
   std::vector<Any> all_;

@@ -1,7 +1,9 @@
 #include "core/platform/descriptors.h"
 
 #include <fcntl.h>
+#include <linux/sockios.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -26,6 +28,12 @@ bool reserve_disk_space(int descriptor, std::int64_t bytes) {
 bool has_peer_hung_up(int socket) {
   pollfd watched{.fd = socket, .events = POLLRDHUP};
   return poll(&watched, 1, 0) > 0;
+}
+
+int untaken_bytes(int socket) {
+  int bytes = 0;
+  ioctl(socket, SIOCOUTQ, &bytes);
+  return bytes;
 }
 
 }  // namespace myna

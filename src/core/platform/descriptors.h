@@ -29,4 +29,7 @@ bool reserve_disk_space(int descriptor, std::int64_t bytes);
 // Whether the other end of a socket has stopped sending, even if bytes are still waiting to be read.
 bool has_peer_hung_up(int socket);
 
+// The bytes written to a socket that its other end has yet to take.
+int untaken_bytes(int socket);
+
 }  // namespace myna

@@ -1,11 +1,14 @@
 #include "llm/generation/generator.h"
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
+#include <ranges>
 
 #include "core/error.h"
 #include "core/thread_pool.h"
 #include "llm/chat/prompt.h"
+#include "llm/generation/fair_shares.h"
 #include "llm/generation/prefix_cache.h"
 #include "llm/generation/speculator.h"
 #include "llm/generation/text_stream.h"
@@ -18,10 +21,9 @@ namespace {
 constexpr int kMostStreams = 256;
 constexpr int kMostDraft = 64;
 
-// Rows of prompts in a step: enough for full speed, and fewer while other texts wait for their next token.
+// The most rows of prompts in a step: enough for full speed, and fewer if other processes wait for the first chunk.
 constexpr int kPromptRows = 512;
-constexpr int kPromptRowsBesideOthers = 96;
-constexpr int kPipelinedRows = 128;  // Fewer too if other processes wait for the first chunk.
+constexpr int kPipelinedRows = 128;
 
 // Beyond this many rows a step is bound by arithmetic, and checking guesses is no longer nearly free.
 constexpr int kCheapRows = 24;
@@ -37,12 +39,18 @@ struct Slot : TextStream {
   int unread() const { return static_cast<int>(tokens().size()) - (state ? state->length() : 0); }
   bool is_generating() const { return state && usage().generated_tokens > 0 && unread() <= kMostDraft + 1; }
 
-  int owner = 0;
+  int rows_to_result() const { return awaited > state.value().length() ? awaited - state->length() : unread(); }
+
+  CacheKey key;
+  const void* request = nullptr;
+  bool reuses_prefix = true;
   std::optional<SequenceState> state;  // None until it begins, and while its pages are lent to an older text.
-  std::vector<int> checkpoints;        // Lengths at which a recurrent state is worth saving.
+  std::vector<int> checkpoints;        // Lengths at which the state is worth saving.
+  int awaited = 0;                     // The length at which another text will go on from this one.
   Speculator::State speculation;
 
   // Of the current step.
+  int rows = 0;  // Without the draft's.
   std::vector<int> draft;
   std::shared_ptr<const RecurrentState> recurrent_before_draft;
   int first_logit_row = 0;
@@ -97,8 +105,10 @@ class Generator::Scheduler {
         network_(model.network),
         options_(options),
         capacity_(fit_to_devices(ops, model, options)),
-        cache_(ops, network_.stack.cache_shape(options.cache_type, capacity_.pool_tokens), options.reuse_prefixes),
-        speculator_(ops, model, options, capacity_.pool_tokens) {
+        cache_(ops, network_.stack.cache_shape(options.cache_type, capacity_.pool_tokens), options.cached_texts()),
+        speculator_(ops, model, options, capacity_.pool_tokens),
+        pacer_(rounds_by_chunk() ? StepPacer::Seconds() : options.step_time,
+               network_.later && network_.later->works_alongside() ? kPipelinedRows : kPromptRows) {
     if (network_.later) later_.emplace(*network_.later, options.cache_type, capacity_.pool_tokens);
   }
 
@@ -112,39 +122,63 @@ class Generator::Scheduler {
       require(token >= 0 && token < known, "the prompt has the token {}, expected 0 to {}", token, known - 1);
     const ConstraintVocabulary* vocabulary = is_constrained(options.constraint) ? &constraint_vocabulary() : nullptr;
     auto slot = std::make_shared<Slot>(model_.tokenizer, vocabulary, std::move(prompt), options, context());
-    slot->owner = options.owner;
+    slot->key = {options.owner, adapter_scales(options)};
+    slot->request = options.request;
+    slot->reuses_prefix = options_.reuse_prefixes && options.reuse_prefix;
     slots_.push_back(slot);
     return slot;
   }
 
-  bool step() {
+  bool step() { return (pacer_.long_prompts_rest() && step(false)) || step(true); }
+
+  bool step(bool with_long_prompts) {
     choose_active();
-    if (active_.empty()) return false;
+    const auto start = std::chrono::steady_clock::now();
     try {
-      plan();
-      run();
+      const StepRows rows = share(with_long_prompts);
+      const bool worked = run_passes();
+      if (worked) pacer_.record(std::chrono::steady_clock::now() - start, rows.of_prompts, rows.has_long_prompt);
+      active_.clear();
+      paused_.clear();
+      return worked;
     } catch (...) {
       for (const auto& slot : std::exchange(active_, {})) {  // Their states are extended, but not all written.
         slot->state.reset();
         slot->speculation.draft_model.reset();
       }
+      paused_.clear();
       clear_pass();
       throw;
     }
-    active_.clear();
-    return true;
   }
 
  private:
+  struct StepRows {
+    int of_prompts = 0;
+    bool has_long_prompt = false;
+  };
+
   int known_tokens() const { return std::min(network_.vocabulary_size(), model_.tokenizer.size()); }
+
+  const std::vector<float>& adapter_scales(const GenerationOptions& options) const {
+    const std::vector<float>& scales = options.adapter_scales;
+    if (scales.empty()) return network_.adapter_scales;
+    require(scales.size() == network_.adapter_scales.size(), "expected a scale for each of {} adapters, found {}",
+            network_.adapter_scales.size(), scales.size());
+    for (const float scale : scales)
+      require(std::isfinite(scale), "an adapter's scale is {}, expected a number", scale);
+    return scales;
+  }
 
   // One pass of what is planned.
   void run() {
     if (planned_.empty()) return;
     const ScratchScope scratch(ops_);
+    const std::vector<float>& scales = planned_.front()->key.adapter_scales;
+    ops_.scale_adapters(scales);
     const Tensor hidden = network_(ops_, batch_, tokens_);
     const Tensor wanted =
-        later_ ? later_->pass(ops_, batch_, hidden, wanted_rows_) : rows_of(ops_, hidden, wanted_rows_);
+        later_ ? later_->pass(ops_, batch_, scales, hidden, wanted_rows_) : rows_of(ops_, hidden, wanted_rows_);
     if (!wanted_rows_.empty()) load_logits(network_.logits(ops_, wanted));
     samplers_.for_each(static_cast<int>(planned_.size()),
                        [this](int index, int /*thread*/) { sample(*planned_[index]); });
@@ -180,44 +214,74 @@ class Generator::Scheduler {
     return constraint_vocabulary_.emplace(tokenizer.pieces(), control, tokenizer.end_tokens());
   }
 
+  // A request with many texts gives streams up to newcomers. Its other texts pause, and keep their states.
   void choose_active() {
     std::erase_if(slots_, [](const auto& slot) { return slot.expired() || slot.lock()->done(); });
-    active_.clear();
-    for (int i = 0; i < std::min<int>(options_.streams, static_cast<int>(slots_.size())); ++i)
-      active_.push_back(slots_[i].lock());
+    std::vector<const void*> requests;
+    requests.reserve(slots_.size());
+    for (const auto& slot : slots_) requests.push_back(slot.lock()->request);
+    for (const int index : in_turns(requests))
+      (std::ssize(active_) < options_.streams ? active_ : paused_).push_back(slots_[index].lock());
   }
 
-  // Oldest first, so that the oldest text always makes progress.
-  void plan() {
-    const auto generating = static_cast<int>(std::ranges::count_if(active_, &Slot::is_generating));
-    int prompt_rows = prompt_rows_of_step(generating > 0);
+  // Sets each active text's rows.
+  StepRows share(bool with_long_prompts) {
+    std::vector<Slot*> readers;
     for (const auto& slot : active_) {
-      if (slot->is_generating()) {
-        if (!add(*slot, slot->unread(), kCheapRows / generating - 1)) return;
-      } else if (prompt_rows > 0 && (slot->state || begin(*slot))) {
-        const int count = next_chunk(*slot, rounds_by_chunk() ? prompt_rows_of_step(false) : prompt_rows);
-        if (!add(*slot, count, 0)) return;
-        prompt_rows -= count;
-      }
+      slot->rows = slot->is_generating() ? slot->unread() : 0;
+      if (slot->rows == 0 && (slot->state || begin(*slot))) readers.push_back(slot.get());
     }
+    const auto is_long = [](const Slot* slot) { return slot->rows_to_result() > kShortPromptRows; };
+    if (!with_long_prompts) std::erase_if(readers, is_long);
+
+    std::vector<PromptClaim> claims;
+    claims.reserve(readers.size());
+    for (const Slot* slot : readers) claims.push_back({slot->request, slot->unread(), slot->rows_to_result()});
+    const std::vector<int> shares = share_rows(claims, pacer_.prompt_rows());
+    StepRows rows;
+    for (std::size_t i = 0; i < readers.size(); ++i) {
+      if (shares[i] == 0) continue;
+      rows.of_prompts += readers[i]->rows =
+          next_chunk(*readers[i], rounds_by_chunk() ? pacer_.prompt_rows() : shares[i]);
+      rows.has_long_prompt |= is_long(readers[i]);
+    }
+    return rows;
   }
 
   // On a GPU, rounding depends on a pass's size, so prefill is cut into the same chunks whatever else is in the batch.
   bool rounds_by_chunk() const { return capacity_.independent_rows < kPromptRows; }
 
-  int prompt_rows_of_step(bool others_wait) const {
-    if (others_wait) return kPromptRowsBesideOthers;
-    return network_.later && network_.later->works_alongside() ? kPipelinedRows : kPromptRows;
+  // A pass has one set of adapters' scales. The oldest text is added first, so that it always makes progress.
+  bool run_passes() {
+    bool worked = false;
+    const auto writers = static_cast<int>(std::ranges::count_if(active_, &Slot::is_generating));
+    for (const auto& leader : active_) {
+      if (leader->rows == 0) continue;
+      for (const auto& slot : active_) {
+        if (slot->key.adapter_scales != leader->key.adapter_scales) continue;
+        const int rows = std::exchange(slot->rows, 0);
+        if (rows > 0 && slot->state) worked |= add(*slot, rows, slot->is_generating() ? kCheapRows / writers - 1 : 0);
+      }
+      run();
+    }
+    return worked;
   }
 
   // False if it should wait for a prompt that starts alike, whose work it can then share.
   bool begin(Slot& slot) {
-    const std::span<const int> reusable = slot.tokens().first(slot.tokens().size() - 1);  // The last must give logits.
-    PrefixCache::Match match = cache_.find(slot.owner, reusable);
-    for (const Slot* other : planned_) {
-      if (other->owner != slot.owner) continue;
-      const int gain = common_prefix(other->tokens(), reusable) - match.shared;
-      if (options_.reuse_prefixes && !other->is_generating() && gain >= kPrefixWorthSharing) return false;
+    // The last token must give logits.
+    const std::span<const int> reusable = slot.tokens().first(slot.reuses_prefix ? slot.tokens().size() - 1 : 0);
+    PrefixCache::Match match = cache_.find(slot.key, reusable);
+    for (const auto& other : active_) {
+      if (!other->state || other->is_generating() || other->key != slot.key) continue;
+      const int shared = common_prefix(other->tokens(), reusable);
+      if (shared < match.shared + kPrefixWorthSharing) continue;
+      if (other->state->length() < shared) {
+        await(*other, shared);
+        return false;
+      }
+      cache_.save(other->key, other->tokens(), *other->state);
+      match = cache_.find(slot.key, reusable);
     }
     if (slot.usage().generated_tokens == 0) slot.count_cached(match.state.length());
     if (network_.stack.is_recurrent && options_.reuse_prefixes)
@@ -225,6 +289,13 @@ class Generator::Scheduler {
     std::erase_if(slot.checkpoints, [&](int length) { return length < match.state.length() + kPrefixWorthSharing; });
     slot.state = std::move(match.state);
     return true;
+  }
+
+  // A recurrent state cannot be cut back, so the prompt then stops at just that length.
+  void await(Slot& slot, int length) const {
+    if (slot.awaited <= slot.state.value().length() || length < slot.awaited) slot.awaited = length;
+    if (network_.stack.is_recurrent && std::ranges::count(slot.checkpoints, length) == 0)
+      slot.checkpoints.push_back(length);
   }
 
   static int next_chunk(const Slot& slot, int most) {
@@ -235,20 +306,23 @@ class Generator::Scheduler {
     return std::min(most, slot.unread());
   }
 
-  // When pages run out, the youngest texts give theirs up. They compute the same state again later.
+  // When pages run out, paused texts give theirs up, and then the youngest. They compute the same state again later.
   bool make_room(Slot& slot, int tokens) {
-    for (auto youngest = active_.rbegin(); !cache_.make_room(slot.state.value(), tokens); ++youngest) {
-      if (youngest->get() == &slot) return false;
-      (*youngest)->state.reset();
+    for (const auto* texts : {&paused_, &active_}) {
+      for (const auto& other : *texts | std::views::reverse) {
+        if (cache_.make_room(slot.state.value(), tokens)) return true;
+        if (other.get() == &slot) return false;
+        other->state.reset();
+      }
     }
-    return true;
+    return false;
   }
 
   bool add(Slot& slot, int count, int most_guesses) {
     SequenceState& state = slot.state.value();
     slot.draft.clear();
     if (count == 1)
-      speculator_.draft(slot.speculation, slot.owner, slot.tokens(), std::min(most_guesses, slot.tokens_left() - 1),
+      speculator_.draft(slot.speculation, slot.key.owner, slot.tokens(), std::min(most_guesses, slot.tokens_left() - 1),
                         slot.draft);
     const auto guesses = static_cast<int>(slot.draft.size());
     if (batch_.rows() + count + guesses > capacity_.independent_rows) run();  // So that rows keep their bits.
@@ -281,7 +355,7 @@ class Generator::Scheduler {
     SequenceState& state = slot.state.value();
     const auto guesses = static_cast<int>(slot.draft.size());
     const int accepted = slot.accepted;
-    slot.count_draft(guesses, accepted);
+    slot.count_pass(state.length(), guesses, accepted);
     speculator_.learn(slot.speculation, guesses, accepted);
 
     // A recurrent state can only go back to before the draft. The next step reads the accepted tokens again.
@@ -291,9 +365,9 @@ class Generator::Scheduler {
       state.recurrent = before;
     }
     if (slot.ends_prompt || slot.done() || std::ranges::count(slot.checkpoints, state.length()) > 0)
-      cache_.save(slot.owner, slot.tokens(), state);
+      cache_.save(slot.key, slot.tokens(), state);
     if (!slot.done()) return;
-    speculator_.finish(slot.speculation, slot.owner, slot.tokens());
+    speculator_.finish(slot.speculation, slot.key.owner, slot.tokens());
     slot.state.reset();
   }
 
@@ -305,13 +379,14 @@ class Generator::Scheduler {
   Capacity capacity_;
   PrefixCache cache_;
   Speculator speculator_;
+  StepPacer pacer_;
   std::optional<LaterCache> later_;
   std::optional<ConstraintVocabulary> constraint_vocabulary_;
   std::vector<std::weak_ptr<Slot>> slots_;
 
-  std::vector<std::shared_ptr<Slot>> active_;  // In the current step.
+  std::vector<std::shared_ptr<Slot>> active_, paused_;  // In the current step.
 
-  // Of the current pass. A step has several only on a device whose independent rows are few.
+  // Of the current pass. A step has several if adapters' scales differ, or a device's independent rows are few.
   std::vector<Slot*> planned_;
   StackBatch batch_;
   std::vector<int> tokens_, wanted_rows_;
@@ -331,5 +406,7 @@ std::shared_ptr<Generation> Generator::start(std::vector<int> prompt, const Gene
 }
 
 bool Generator::step() { return scheduler_->step(); }
+
+bool Generator::step_without_long_prompts() { return scheduler_->step(false); }
 
 }  // namespace myna

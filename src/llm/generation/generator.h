@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <chrono>
 #include <cstdint>
 #include <limits>
 #include <memory>
@@ -21,10 +23,19 @@ struct GenerationOptions {
   bool ignore_end = false;            // End tokens end nothing, as a benchmark needs.
   bool spell_control_tokens = false;  // For a parser of replies. The token that ends the text is never spelled.
   int top_log_probabilities = -1;     // Alternatives to report with each token's log probability. -1: report neither.
+  bool report_tokens = false;         // A job then passes the tokens on even without their log probabilities.
+  bool report_progress = false;       // A job then sends an update whenever more of the prompt has been read.
 
   // Texts share cached prefixes only with texts of the same owner, such as an API key. Otherwise the count of cached
   // tokens, or the time to the first token, would tell one owner what another has sent.
   int owner = 0;
+  bool reuse_prefix = true;  // If not, the whole prompt is read again. The text is the same either way.
+
+  std::vector<float> adapter_scales;  // One for each of the model's adapters, or none for those it was loaded with.
+
+  // Texts that name the same request, such as the choices of one answer, have one share of the streams and rows
+  // between them. With null, a text is a request of its own.
+  const void* request = nullptr;
 };
 
 inline constexpr std::tuple kGenerationFields{
@@ -48,7 +59,10 @@ enum class FinishReason : std::uint8_t { unfinished, end_token, stop_string, max
 struct GenerationUsage {
   int prompt_tokens = 0;
   int cached_tokens = 0;  // Those of the prompt that an earlier text had already computed.
+  int read_tokens = 0;    // Of the prompt so far, the cached ones included.
   int generated_tokens = 0;
+  int passes = 0;  // Of the model, that the text has had rows in.
+  int drafts = 0;  // Those of the passes that checked a draft.
   int drafted_tokens = 0;
   int accepted_tokens = 0;        // Of those drafted.
   double prompt_seconds = 0;      // Until the first token.
@@ -70,11 +84,16 @@ class Generation {
 
 // Speculation changes only the speed, never the text.
 struct GeneratorOptions {
+  int cached_texts() const { return reuse_prefixes ? std::max(12, streams + streams / 2) : 0; }
+
   int context = 0;       // Tokens in one text. 0: the model's limit, or as many as fit in free memory.
   int streams = 8;       // Texts that are generated at once. More wait their turn.
   int cache_tokens = 0;  // For all texts, and at least one context. 0: as many as the streams need and memory holds.
   CacheType cache_type = CacheType::f16;
   bool reuse_prefixes = true;
+
+  // A prompt is read in steps of about this long, so that a newcomer need not wait. With zero, no clock is read.
+  std::chrono::milliseconds step_time{};
 
   bool ngram_drafts = true;                    // Guess that the text goes on as it did earlier.
   const LanguageModel* draft_model = nullptr;  // Guesses where there is no such match. It has the same tokens.
@@ -94,6 +113,9 @@ class Generator {
   std::shared_ptr<Generation> start(std::vector<int> prompt, const GenerationOptions& options);
 
   bool step();  // A short piece of work. False if there was none.
+
+  // The same, but long prompts wait. It is for a caller with more urgent work of its own to do between steps.
+  bool step_without_long_prompts();
 
  private:
   class Scheduler;

@@ -3,24 +3,19 @@
 #include <algorithm>
 
 namespace myna {
-namespace {
-
-constexpr std::size_t kMostEntries = 12;
-
-}  // namespace
 
 int common_prefix(std::span<const int> a, std::span<const int> b) {
   return static_cast<int>(std::ranges::mismatch(a, b).in1 - a.begin());
 }
 
-PrefixCache::PrefixCache(Ops& ops, const CacheShape& shape, bool enabled)
-    : pool_(std::make_shared<KvCache>(ops, shape)), enabled_(enabled) {}
+PrefixCache::PrefixCache(Ops& ops, const CacheShape& shape, int most_texts)
+    : pool_(std::make_shared<KvCache>(ops, shape)), most_texts_(most_texts) {}
 
-PrefixCache::Match PrefixCache::find(int owner, std::span<const int> tokens) {
+PrefixCache::Match PrefixCache::find(const CacheKey& key, std::span<const int> tokens) {
   Match match{.state = {KvSequence(pool_)}};
   auto best = entries_.end();
   for (auto entry = entries_.begin(); entry != entries_.end(); ++entry) {
-    if (entry->owner != owner) continue;
+    if (entry->key != key) continue;
     const int shared = common_prefix(entry->tokens, tokens);
     match.shared = std::max(match.shared, shared);
     const bool usable = !entry->state.recurrent || shared == entry->state.length();
@@ -33,16 +28,16 @@ PrefixCache::Match PrefixCache::find(int owner, std::span<const int> tokens) {
   return match;
 }
 
-void PrefixCache::save(int owner, std::span<const int> tokens, const SequenceState& state) {
-  if (!enabled_ || state.length() == 0) return;
+void PrefixCache::save(const CacheKey& key, std::span<const int> tokens, const SequenceState& state) {
+  if (most_texts_ == 0 || state.length() == 0) return;
   tokens = tokens.first(state.length());
   entries_.remove_if([&](const Entry& entry) {
     const int length = entry.state.length();
-    return entry.owner == owner && common_prefix(entry.tokens, tokens) == length &&
+    return entry.key == key && common_prefix(entry.tokens, tokens) == length &&
            (!state.recurrent || length == state.length());
   });
-  entries_.push_front({owner, {tokens.begin(), tokens.end()}, state});
-  if (entries_.size() > kMostEntries) entries_.pop_back();
+  entries_.push_front({key, {tokens.begin(), tokens.end()}, state});
+  if (std::ssize(entries_) > most_texts_) entries_.pop_back();
 }
 
 bool PrefixCache::make_room(const SequenceState& state, int tokens) {

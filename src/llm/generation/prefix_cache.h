@@ -11,6 +11,14 @@ namespace myna {
 
 int common_prefix(std::span<const int> a, std::span<const int> b);
 
+// Texts share states only if these are the same. GenerationOptions describes both.
+struct CacheKey {
+  int owner = 0;
+  std::vector<float> adapter_scales;
+
+  bool operator==(const CacheKey&) const = default;
+};
+
 // A stack's pool of pages, and the states of recent texts, from which a text that starts alike can go on.
 class PrefixCache {
  public:
@@ -19,24 +27,24 @@ class PrefixCache {
     int shared = 0;  // Tokens in common. A recurrent state cannot be cut back, so `state` may have fewer.
   };
 
-  PrefixCache(Ops& ops, const CacheShape& shape, bool enabled);
+  PrefixCache(Ops& ops, const CacheShape& shape, int most_texts);
 
-  // An owner, as in GenerationOptions, finds only what it has saved itself.
-  Match find(int owner, std::span<const int> tokens);
-  void save(int owner, std::span<const int> tokens, const SequenceState& state);  // `state` is of a prefix of `tokens`.
+  Match find(const CacheKey& key, std::span<const int> tokens);
+  void save(const CacheKey& key, std::span<const int> tokens,
+            const SequenceState& state);  // `state` is of a prefix of `tokens`.
 
   // Forgets texts until `state` can grow by that many tokens. False if that is not enough.
   bool make_room(const SequenceState& state, int tokens);
 
  private:
   struct Entry {
-    int owner;
+    CacheKey key;
     std::vector<int> tokens;
     SequenceState state;
   };
 
   std::shared_ptr<KvCache> pool_;
-  bool enabled_;
+  int most_texts_;
   std::list<Entry> entries_;  // The latest used first.
 };
 

@@ -31,7 +31,7 @@ Speculator::Speculator(Ops& ops, const LanguageModel& model, const GeneratorOpti
   if (options.draft_model == nullptr) return;
   shared_tokens_ = count_shared_tokens(model, *options.draft_model);
   cache_.emplace(ops, options.draft_model->network.stack.cache_shape(options.cache_type, pool_tokens),
-                 options.reuse_prefixes);
+                 options.cached_texts());
 }
 
 void Speculator::draft(State& state, int owner, std::span<const int> tokens, int most, std::vector<int>& guesses) {
@@ -49,7 +49,7 @@ void Speculator::draft(State& state, int owner, std::span<const int> tokens, int
 
 void Speculator::draft_by_model(State& state, int owner, std::span<const int> tokens, int most,
                                 std::vector<int>& guesses) {
-  if (!state.draft_model) state.draft_model = cache_.value().find(owner, tokens.first(tokens.size() - 1)).state;
+  if (!state.draft_model) state.draft_model = cache_.value().find({owner}, tokens.first(tokens.size() - 1)).state;
   const std::span<const int> unread = tokens.subspan(state.draft_model->length());
   if (unread.empty()) return;
   std::optional<int> next =
@@ -90,7 +90,7 @@ void Speculator::learn(State& state, int drafted, int accepted) const {
 }
 
 void Speculator::finish(State& state, int owner, std::span<const int> tokens) {
-  if (cache_ && state.draft_model) cache_->save(owner, tokens, *state.draft_model);
+  if (cache_ && state.draft_model) cache_->save({owner}, tokens, *state.draft_model);
   state = {};
 }
 

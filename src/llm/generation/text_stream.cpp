@@ -44,9 +44,9 @@ void TextStream::advance(DeviceLogits& logits, int row) {
     failure_ = std::current_exception();
     reason_ = FinishReason::failed;
   }
-  const double elapsed = std::chrono::duration<double>(Clock::now() - started_).count();
-  if (usage_.generated_tokens == 1) usage_.prompt_seconds = elapsed;
-  usage_.generation_seconds = elapsed - usage_.prompt_seconds;
+  const double seconds = elapsed();
+  if (usage_.generated_tokens == 1) usage_.prompt_seconds = seconds;
+  usage_.generation_seconds = seconds - usage_.prompt_seconds;
 }
 
 GeneratedToken TextStream::choose(DeviceLogits& logits, int row) {
@@ -84,7 +84,11 @@ void TextStream::finish(FinishReason reason) {
   reason_ = stops_.stopped() ? FinishReason::stop_string : reason;
 }
 
-void TextStream::count_draft(int drafted, int accepted) {
+void TextStream::count_pass(int length, int drafted, int accepted) {
+  usage_.read_tokens = std::clamp(length, usage_.read_tokens, usage_.prompt_tokens);
+  if (usage_.generated_tokens == 0) usage_.prompt_seconds = elapsed();
+  ++usage_.passes;
+  usage_.drafts += drafted > 0 ? 1 : 0;
   usage_.drafted_tokens += drafted;
   usage_.accepted_tokens += accepted;
 }

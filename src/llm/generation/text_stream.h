@@ -33,12 +33,13 @@ class TextStream : public Generation {
   // Chooses the next token from that row of the logits. A failure finishes this text alone.
   void advance(DeviceLogits& logits, int row);
 
-  void count_cached(int tokens) { usage_.cached_tokens = tokens; }
-  void count_draft(int drafted, int accepted);
+  void count_cached(int tokens) { usage_.read_tokens = usage_.cached_tokens = tokens; }
+  void count_pass(int length, int drafted, int accepted);  // The model has now read `length` tokens.
 
  private:
   using Clock = std::chrono::steady_clock;
 
+  double elapsed() const { return std::chrono::duration<double>(Clock::now() - started_).count(); }
   GeneratedToken choose(DeviceLogits& logits, int row);
   void append(int token);
   void finish(FinishReason reason);

@@ -50,7 +50,8 @@ LoraAdapter::LoraAdapter(const AdapterFile& source)
 
 void LoraAdapter::attach(Ops& ops, std::span<const Replacement> tensor_names, Weights& weights) const {
   const auto rename = [&](const std::string& stored) { return factor_name(stored, tensor_names); };
-  weights.add_adapter(Weights(ops, file_, Precision::f32, rename), [this](int rank) { return scale_at(rank); });
+  weights.add_adapter(
+      Weights(ops, file_, Precision::f32, rename), [this](int rank) { return factor_at(rank); }, scale_);
 }
 
 std::vector<SourceTensor> LoraAdapter::corrections(std::span<const Replacement> tensor_names) const {
@@ -67,7 +68,7 @@ std::vector<SourceTensor> LoraAdapter::corrections(std::span<const Replacement> 
     const std::int64_t rank = a.rows();
     require(b.size() % rank == 0 && rank % traits(b.type).block_length == 0, "{}: the factors of {} differ in rank",
             file_.name, excerpt(layer));
-    const auto scale = static_cast<float>(scale_at(static_cast<int>(rank)));
+    const auto scale = static_cast<float>(scale_ * factor_at(static_cast<int>(rank)));
     const SourceTensor up = stored_source(layer + ".weight", {b.type, {b.size() / rank, rank}, b.bytes});
     const SourceTensor down = stored_source(name, {a.type, {rank, a.columns()}, a.bytes});
     products.push_back(product(changed_values(up, [scale](float value) { return scale * value; }), down));
@@ -93,8 +94,8 @@ std::string LoraAdapter::factor_name(const std::string& stored, std::span<const 
   return is_gguf() ? name : gguf_tensor_name(name, tensor_names);
 }
 
-double LoraAdapter::scale_at(int rank) const {
-  return alpha_ == 0 ? scale_ : scale_ * alpha_ / (rank_stabilized_ ? std::sqrt(rank) : rank);
+double LoraAdapter::factor_at(int rank) const {
+  return alpha_ == 0 ? 1 : alpha_ / (rank_stabilized_ ? std::sqrt(rank) : rank);
 }
 
 }  // namespace myna

@@ -27,10 +27,10 @@ class LoraAdapter {
 
  private:
   std::string factor_name(const std::string& stored, std::span<const Replacement> tensor_names) const;
-  double scale_at(int rank) const;
+  double factor_at(int rank) const;
 
   ModelFile file_;
-  double scale_;
+  float scale_;
   double alpha_ = 0;  // Over the rank, it scales the product. 0 stands for the rank.
   bool rank_stabilized_ = false;
 };

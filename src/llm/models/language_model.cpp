@@ -46,6 +46,7 @@ LanguageNetwork build_network(Ops& ops, const Checkpoint& checkpoint, const Arch
 
   LanguageNetwork network = architecture.build(source);
   source.weights.require_all_used();
+  for (const AdapterFile& file : options.adapters) network.adapter_scales.push_back(file.scale);
   network.later = options.part.later;
   if (network.later) network.stack.is_recurrent |= network.later->survey(CacheType::f16).is_recurrent;
   return network;

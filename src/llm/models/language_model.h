@@ -51,6 +51,7 @@ struct LanguageNetwork {
   Linear output;
   int context_length = 0;
   int layers = 0;                      // Of the whole model.
+  std::vector<float> adapter_scales;   // As the adapters were loaded.
   std::shared_ptr<LaterLayers> later;  // Null unless the model is split.
 };
 

@@ -43,8 +43,10 @@ LaterCache::~LaterCache() {
   layers_.handle(closing);
 }
 
-Tensor LaterCache::pass(Ops& ops, const StackBatch& batch, Tensor hidden, std::span<const int> wanted_rows) {
+Tensor LaterCache::pass(Ops& ops, const StackBatch& batch, std::span<const float> adapter_scales, Tensor hidden,
+                        std::span<const int> wanted_rows) {
   message_.tables = batch.tables();
+  message_.adapter_scales.assign(adapter_scales.begin(), adapter_scales.end());
   message_.wanted_rows.assign(wanted_rows.begin(), wanted_rows.end());
   ops.download(hidden, message_.hidden);
   layers_.handle(message_);

@@ -50,6 +50,7 @@ struct PartMessage {
 
   // Of a pass.
   BatchTables tables;
+  std::vector<float> adapter_scales;
   std::vector<int> wanted_rows;
   std::vector<float> hidden;  // Of all rows, and in the answer of the wanted ones.
 };
@@ -83,7 +84,8 @@ class LaterCache {
 
   // Takes the first part's `hidden` states through the later layers, and gives those of the wanted rows. If none is
   // wanted it does not wait, which pipelines a prompt.
-  Tensor pass(Ops& ops, const StackBatch& batch, Tensor hidden, std::span<const int> wanted_rows);
+  Tensor pass(Ops& ops, const StackBatch& batch, std::span<const float> adapter_scales, Tensor hidden,
+              std::span<const int> wanted_rows);
 
  private:
   LaterLayers& layers_;

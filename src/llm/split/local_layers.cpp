@@ -29,6 +29,7 @@ void LocalLayers::pass(PartMessage& message) {
   Cache& cache = caches_.at(message.header.cache);
   batch_.follow(ops, network_.stack, message.tables, cache.pages, cache.states);
   const Tensor x = ops.upload(message.hidden, network_.final_norm.scale.columns);
+  ops.scale_adapters(message.adapter_scales);
   network_.stack(ops, batch_, x);
   if (!is_last_) return ops.download(x, message.hidden);
   message.tables.clear();

@@ -15,6 +15,7 @@ void for_each_list(auto& message, const auto& visit) {
   visit(message.tables.paged.pages);
   visit(message.tables.page_copies);
   visit(message.tables.states);
+  visit(message.adapter_scales);
   visit(message.wanted_rows);
   visit(message.hidden);
 }

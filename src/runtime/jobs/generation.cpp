@@ -12,7 +12,9 @@ namespace {
 class GenerationJob final : public Producer<GenerationUpdate> {
  public:
   GenerationJob(std::shared_ptr<LoadedLanguageModel> model, std::vector<ChatPrompt> prompts)
-      : model_(std::move(model)), prompts_(std::move(prompts)) {}
+      : model_(std::move(model)), prompts_(std::move(prompts)) {
+    for (ChatPrompt& prompt : prompts_) prompt.options.request = this;
+  }
 
   bool step() override {
     if (turns_.size() < prompts_.size()) {
@@ -20,25 +22,17 @@ class GenerationJob final : public Producer<GenerationUpdate> {
       return true;
     }
     for (int index = 0; index < std::ssize(turns_); ++index) {
-      ChatTurn& turn = turns_[index];
-      if (turn.done()) continue;
-      ChatDelta delta = turn.take_delta();
-      if (prompts_[index].options.top_log_probabilities < 0) delta.tokens.clear();
-      if (delta.reply.empty() && delta.tokens.empty() && !turn.done()) continue;
-      GenerationUpdate update{.index = index, .delta = std::move(delta), .usage = turn.generation().usage()};
-      if (turn.done()) {
-        update.cause = turn.generation().finish_reason();
-        update.finish_reason = turn.finish_reason();
-        update.stop_string = turn.generation().stop_string();
-        warn_if_cut_short(update.cause, prompts_[index].options);
-      }
-      yield(std::move(update));
+      if (!turns_[index].done()) pass_on(index);
     }
     return false;  // The work is the batch's.
   }
 
   bool done() const override {
     return turns_.size() == prompts_.size() && std::ranges::all_of(turns_, &ChatTurn::done);
+  }
+  void end(const std::exception_ptr& failure) override {
+    for (const int id : ids_) model_->running_texts.remove(id);
+    Producer::end(failure);
   }
   Batch* batch() override { return &model_->generators.bulk; }
 
@@ -47,8 +41,27 @@ class GenerationJob final : public Producer<GenerationUpdate> {
   void begin_text() {
     Generator& generator = *model_->generators.bulk;
     open_or_refuse([&] { turns_.emplace_back(generator, prompts_[turns_.size()]); });
+    ids_.push_back(model_->running_texts.add(prompts_[ids_.size()].options));
     if (turns_.size() < prompts_.size()) return;
     for (int index = 0; index < std::ssize(turns_); ++index) yield({.index = index});
+  }
+
+  void pass_on(int index) {
+    ChatTurn& turn = turns_[index];
+    const GenerationOptions& options = prompts_[index].options;
+    GenerationUpdate update{.index = index, .delta = turn.take_delta(), .usage = turn.generation().usage()};
+    const GenerationUsage before = model_->running_texts.update(ids_[index], update.usage);
+    if (options.top_log_probabilities < 0 && !options.report_tokens) update.delta.tokens.clear();
+    const bool has_progress = options.report_progress && update.usage.read_tokens > before.read_tokens;
+    if (update.delta.reply.empty() && update.delta.tokens.empty() && !has_progress && !turn.done()) return;
+    if (turn.done()) {
+      update.cause = turn.generation().finish_reason();
+      update.finish_reason = turn.finish_reason();
+      update.stop_string = turn.generation().stop_string();
+      warn_if_cut_short(update.cause, options);
+      model_->running_texts.remove(ids_[index]);
+    }
+    yield(std::move(update));
   }
 
   // A limit that the caller has set needs no warning, unless it breaks a grammar.
@@ -65,6 +78,7 @@ class GenerationJob final : public Producer<GenerationUpdate> {
   std::shared_ptr<LoadedLanguageModel> model_;
   std::vector<ChatPrompt> prompts_;
   std::vector<ChatTurn> turns_;
+  std::vector<int> ids_;  // Among the running texts.
 };
 
 GenerationOptions with_defaults(GenerationOptions options, const ChatDefaults& defaults) {

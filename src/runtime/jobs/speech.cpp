@@ -41,6 +41,7 @@ class SpeechJob final : public Producer<SpeechUpdate> {
   }
 
   bool done() const override { return is_done_; }
+  bool waits_for_client() const override { return untaken() >= kMostUntaken || has_asked_; }
   Batch* batch() override { return &model_->synthesizers.bulk; }
 
  private:

@@ -16,6 +16,8 @@ constexpr std::int64_t kWindowSamples = std::int64_t{30} * kSpeechRate;
 // In seconds of audio. Each update wakes the front's thread, which takes as long as a small step on many cores.
 constexpr double kLeastProgress = 0.5;
 
+constexpr std::size_t kMostUntaken = 8;
+
 // Each speaker's channel is a recording of its own to the transcriber.
 class TranscriptionJob final : public Producer<TranscriptionUpdate> {
  public:
@@ -52,6 +54,9 @@ class TranscriptionJob final : public Producer<TranscriptionUpdate> {
   }
 
   bool done() const override { return recordings_.back() && std::ranges::all_of(recordings_, &Recording::done); }
+
+  // The thread that would decode more of the recording is not even taking the results.
+  bool waits_for_client() const override { return !is_finished_ && feed_->size() == 0 && untaken() >= kMostUntaken; }
   Batch* batch() override { return &model_->transcribers.bulk; }
 
  private:

@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <climits>
+#include <utility>
 
 #include "core/error.h"
 #include "core/platform/descriptors.h"
@@ -24,6 +25,16 @@ bool wait_for(int socket, short events, Clock::time_point deadline) {
   const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now()).count();
   pollfd watched{.fd = socket, .events = events};
   return left > 0 && poll(&watched, 1, static_cast<int>(std::min<std::int64_t>(left, INT_MAX))) != 0;
+}
+
+// A full socket reports room only once a third of its buffer is free, which can take a steady reader minutes. So the
+// wait goes on for as long as the client takes anything at all.
+bool wait_for_reader(int socket, short events, Clock::duration patience) {
+  for (int untaken = untaken_bytes(socket); !wait_for(socket, events, Clock::now() + patience);) {
+    const int before = std::exchange(untaken, untaken_bytes(socket));
+    if (untaken >= before) return false;
+  }
+  return true;
 }
 
 }  // namespace
@@ -65,8 +76,8 @@ Connection::~Connection() {
 }
 
 // Tries until some bytes have moved. The lock is never held while waiting.
-template <class Plain, class Secure>
-ssize_t Connection::transfer(short events, Clock::time_point deadline, Plain plain, Secure secure) {
+template <class Wait, class Plain, class Secure>
+ssize_t Connection::transfer(short events, Wait wait, Plain plain, Secure secure) {
   do {
     if (session_) {
       const std::scoped_lock lock(session_mutex_);
@@ -78,7 +89,7 @@ ssize_t Connection::transfer(short events, Clock::time_point deadline, Plain pla
     } else if (const ssize_t count = plain(); count >= 0 || errno != EAGAIN) {
       return count;
     }
-  } while (wait_for(socket_, events, deadline));
+  } while (wait(events));
   return -1;
 }
 
@@ -87,7 +98,7 @@ bool Connection::wait_for_bytes() {
   const Clock::time_point now = Clock::now();
   if (now > read_deadline_ || has_stopped_reading_) return false;
   const ssize_t count = transfer(
-      POLLIN, std::min(read_deadline_, now + read_patience_),
+      POLLIN, [&](short events) { return wait_for(socket_, events, std::min(read_deadline_, now + read_patience_)); },
       [this] { return recv(socket_, buffer_.data(), buffer_.size(), 0); },
       [this] { return SSL_read(session_.get(), buffer_.data(), static_cast<int>(buffer_.size())); });
   unread_ = {buffer_.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0))};
@@ -113,7 +124,7 @@ ssize_t Connection::write(std::string_view bytes) {
   for (std::string_view left = bytes; !left.empty();) {
     const std::string_view piece = left.substr(0, kMostAtOnce);
     const ssize_t count = transfer(
-        POLLOUT, Clock::now() + write_patience_,
+        POLLOUT, [this](short events) { return wait_for_reader(socket_, events, write_patience_); },
         [&] { return send(socket_, piece.data(), piece.size(), MSG_NOSIGNAL); },
         [&] { return SSL_write(session_.get(), piece.data(), static_cast<int>(piece.size())); });
     if (count <= 0) return -1;

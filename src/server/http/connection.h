@@ -23,7 +23,7 @@ std::shared_ptr<SSL_CTX> load_tls(const std::filesystem::path& certificate, cons
 // is read on one thread while another writes, and an OpenSSL session allows that only under a lock.
 class Connection {
  public:
-  // Owns `socket`. `tls` may be null. No single wait for the client lasts longer than `patience`.
+  // Owns `socket`. `tls` may be null. A client that sends or takes nothing for `patience` has timed out.
   Connection(int socket, SSL_CTX* tls, Clock::duration patience);
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
@@ -47,8 +47,8 @@ class Connection {
   void cut() const;
 
  private:
-  template <class Plain, class Secure>
-  ssize_t transfer(short events, Clock::time_point deadline, Plain plain, Secure secure);
+  template <class Wait, class Plain, class Secure>
+  ssize_t transfer(short events, Wait wait, Plain plain, Secure secure);
 
   const int socket_;
   const std::unique_ptr<SSL, void (*)(SSL*)> session_;

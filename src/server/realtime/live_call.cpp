@@ -38,6 +38,7 @@ class LiveCall::Stepper final : public Job {
     return call_.has_begun() && call_.conversation().step();
   }
 
+  bool step_in_bulk() override { return call_.has_begun() && call_.conversation().read_long_prompts(); }
   bool done() const override { return false; }
 
   void end(const std::exception_ptr& failure) override {

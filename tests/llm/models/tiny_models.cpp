@@ -102,7 +102,7 @@ std::vector<float> Text::feed(std::span<const int> tokens) {
   const Tensor hidden = network_(ops_, batch, tokens);
   std::vector<int> rows(tokens.size());
   std::iota(rows.begin(), rows.end(), 0);
-  return ops_.download(network_.logits(ops_, later_ ? later_->pass(ops_, batch, hidden, rows) : hidden));
+  return ops_.download(network_.logits(ops_, later_ ? later_->pass(ops_, batch, {}, hidden, rows) : hidden));
 }
 
 std::vector<float> every(std::size_t stride, std::span<const float> values) {
