@@ -10,8 +10,10 @@ target_link_libraries(myna PRIVATE myna_cli)
 add_dependencies(myna myna_documents_module)
 set_target_properties(myna PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
-# Under this name the program takes whisper.cpp's command line.
-file(CREATE_LINK myna ${PROJECT_BINARY_DIR}/whisper-cli SYMBOLIC)
-
 install(TARGETS myna)
-install(FILES ${PROJECT_BINARY_DIR}/whisper-cli TYPE BIN)
+
+# Under these names the program takes the command lines of whisper.cpp and llama.cpp.
+foreach(name whisper-cli llama-server)
+  file(CREATE_LINK myna ${PROJECT_BINARY_DIR}/${name} SYMBOLIC)
+  install(FILES ${PROJECT_BINARY_DIR}/${name} TYPE BIN)
+endforeach()

@@ -4,6 +4,7 @@
 
 #include "cli/commands.h"
 #include "cli/completion.h"
+#include "cli/llama_server/run.h"
 #include "cli/signals.h"
 #include "cli/terminal.h"
 
@@ -12,7 +13,9 @@ namespace {
 
 int run(std::span<char*> argv) {
   const std::vector<std::string> arguments(argv.begin() + 1, argv.end());
-  if (std::filesystem::path(argv.front()).filename() == "whisper-cli") return run_whisper_cli(arguments);
+  const std::filesystem::path name = std::filesystem::path(argv.front()).filename();
+  if (name == "whisper-cli") return run_whisper_cli(arguments);
+  if (name == "llama-server") return run_llama_server(arguments);
   const Command program{
       .name = "myna",
       .summary = "Myna transcribes, speaks and runs language models, on this machine.",

@@ -1,62 +1,35 @@
 #include <algorithm>
-#include <atomic>
 #include <cctype>
-#include <csignal>
 #include <cstdlib>
+#include <iterator>
 #include <map>
 #include <set>
 #include <tuple>
 
 #include "cli/commands.h"
-#include "cli/llm/ranks.h"
-#include "cli/loading.h"
-#include "cli/signals.h"
+#include "cli/serving.h"
 #include "cli/terminal.h"
-#include "core/memory.h"
-#include "core/platform/threads.h"
 #include "runtime/model_folder.h"
-#include "server/server.h"
 
 namespace myna::cli {
 namespace {
 
-using std::chrono::milliseconds;
-
-constexpr double kYear = 365 * 24 * 3600;
 constexpr int kMostMegabytes = 1 << 30;
 
-struct Arguments {
-  RuntimeOptions runtime{.cache = {.idle_time = std::chrono::minutes(15)}};
-  server::ServerOptions server;
+struct Arguments : Serving {
+  Arguments() { runtime.cache.idle_time = std::chrono::minutes(15); }
+
   ModelSpec shared;  // What the flags say of every model, or of every language model.
   std::map<std::size_t, std::vector<OptionSetting>>
       own;  // What they say of one language model alone, by its place among those.
-  milliseconds drain_time{30'000};
   bool with_ollamas_models = false;
-  bool preload = false;
-  bool quiet = false;
+  std::filesystem::path models_folder;
   std::set<std::string> given_flags;
 };
-
-Setter duration_into(milliseconds& target, double min_seconds) {
-  return [&target, min_seconds](const std::string& text) {
-    target = std::chrono::round<milliseconds>(
-        std::chrono::duration<double>(parse_value(rule::Range{min_seconds, kYear}, text)));
-  };
-}
 
 Setter megabytes_into(std::size_t& target) {
   return [&target](const std::string& text) {
     target = static_cast<std::size_t>(parse_value(rule::Range{1, kMostMegabytes}, text)) << 20;
-  };
-}
-
-// An empty key, as an unset shell variable gives, must not leave the server open.
-Setter list_into(std::vector<std::string>& target) {
-  return [&target](const std::string& text) {
-    const std::vector<std::string> items = split(text, ',');
-    require_usage(!items.empty() && std::ranges::count(items, "") == 0, "expected a value, found nothing");
-    target.insert(target.end(), items.begin(), items.end());
   };
 }
 
@@ -88,6 +61,8 @@ FlagGroup served_model_flags(Arguments& arguments) {
        flag("--tts", ModelRole::speech, "A speech model or Piper voice"),
        flag("--embedder", ModelRole::embedding, "An embedding model"),
        flag("--reranker", ModelRole::reranking, "A reranker"),
+       {"--models-dir", "FOLDER", "Also serve the language models, embedders and rerankers in it",
+        name_into(arguments.models_folder)},
        {"--ollama", "", "Also serve every model that Ollama has downloaded", turn_on(arguments.with_ollamas_models)}}};
 }
 
@@ -114,6 +89,8 @@ FlagGroup running_flags(Arguments& arguments) {
           {{"--preload", "", "Load the default models before listening", turn_on(arguments.preload)},
            {"--idle-timeout", "SECONDS", "Drop a model unused for this long; 0 never does [900]",
             duration_into(runtime.cache.idle_time, 0)},
+           {"--models-max", "N", "Language models to keep loaded; one more waits for a place [no limit]",
+            integer_into(runtime.cache.max_models, 0)},
            {"--memory-budget", "MB", "Drop unused models above this [80% of what is free]",
             megabytes_into(runtime.cache.budget)}},
           bind_options(arguments.shared, kLanguageModelFields).without(kOwnOptions) + device_options(arguments.shared) +
@@ -187,9 +164,13 @@ void read_environment(const Flag& flag) {
   flag.apply(name, value);
 }
 
-// The models that the flags name come first, and then a default for each role that has none.
+// The models that the flags name come first, then those of the folder, and then a default for each role that has none.
 std::vector<ModelSpec> served_models(const Arguments& arguments) {
   std::vector<ModelSpec> models = arguments.runtime.models;
+  if (!arguments.models_folder.empty()) {
+    std::ranges::copy(models_in_folder(arguments.models_folder, arguments.runtime.loading.hub),
+                      std::back_inserter(models));
+  }
   for (const ModelRole role : kServedRoles) {
     if (std::ranges::count(models, role, &ModelSpec::role) == 0) models.push_back(default_served_model(role));
   }
@@ -205,65 +186,6 @@ std::vector<ModelSpec> served_models(const Arguments& arguments) {
     model = std::move(spec);
   }
   return models;
-}
-
-RuntimeOptions runtime_options(const Arguments& arguments, Ring* ring, const std::atomic<bool>& is_stopping) {
-  RuntimeOptions options = arguments.runtime;
-  options.models = served_models(arguments);
-  options.loading = load_context(ring);
-  // Requests download on their own threads, and a server that is stopping must not wait for gigabytes.
-  options.loading.hub.on_wait = [&is_stopping] { require(!is_stopping, "the server is stopping"); };
-  options.scheduler.parallel = arguments.shared.parallel;
-  if (options.cache.budget == 0) options.cache.budget = free_host_memory() / 5 * 4;
-
-  // What the operator names is fetched now, so that a mistake shows at once. A default waits for its first request.
-  std::ranges::for_each(options.models, check_spec);
-  device_for(arguments.shared, options.loading);
-  for (const ModelSpec& model : arguments.runtime.models) locate(model, options.loading.hub);
-  for (const ModelSpec& model : options.models) locate_companions(model, options.loading.hub);
-  return options;
-}
-
-void log_request(const server::FinishedRequest& request) {
-  if (request.status < 400 && (request.route == "/health" || request.route == "/metrics")) return;
-  print_note(fmt::format("{} {} {} {:.3f} s\n", request.method.empty() ? "-" : request.method,
-                         request.route.empty() ? "-" : request.route, request.status, request.seconds));
-}
-
-bool is_loopback(std::string_view host) { return host.starts_with("127.") || host == "::1" || host == "localhost"; }
-
-int run_server(Arguments& arguments, Ring* ring) {
-  const server::HttpOptions& http = arguments.server.http;
-  require_usage(http.certificate.empty() == http.private_key.empty(), "--tls-cert and --tls-key go together");
-  const bool is_local = !http.socket.empty() || is_loopback(http.host);
-  if (!is_local && http.access.keys.empty()) print_warning("anyone who reaches this machine can use it; see --api-key");
-  if (const server::wyoming::Address& wyoming = arguments.server.wyoming; wyoming.port && !is_loopback(wyoming.host))
-    print_warning("anyone who reaches this machine can use it through Wyoming, which has no keys");
-  if (!arguments.quiet) arguments.server.log = log_request;
-  std::signal(SIGPIPE, SIG_IGN);  // OpenSSL writes to sockets that may have closed.
-
-  std::atomic<bool> is_stopping = false;
-  SignalSafeSemaphore must_stop;
-  arguments.runtime.on_device_lost = [&must_stop] { must_stop.release(); };
-  Runtime runtime(runtime_options(arguments, ring, is_stopping));
-  for (const ModelSpec& model : runtime.catalog().models()) {
-    if (arguments.preload && &model == &runtime.catalog().choose(model.role, "")) runtime.load(model);
-  }
-  // Held, so that it is never dropped.
-  const auto split_model = ring != nullptr ? runtime.language_model() : nullptr;
-
-  const InterruptScope scope([&must_stop] { must_stop.release(); });
-  server::Server server(runtime, arguments.server);
-  print_result(fmt::format("Listening on {}\n", server.url()));
-  if (!server.wyoming_url().empty()) print_result(fmt::format("Wyoming on {}\n", server.wyoming_url()));
-  must_stop.acquire();
-  is_stopping = true;
-  const bool is_drained = server.drain(arguments.drain_time);
-  const std::optional<std::string> loss = runtime.device_loss();
-  if (loss) print_error(*loss);
-  if (is_drained) return loss ? kFailure : kSuccess;  // A failure has a supervisor start the server again.
-  print_error("stopped while a model was still loading");
-  std::_Exit(kFailure);  // Destroying the server would wait for it.
 }
 
 // They follow the models that the flags name, whose names they do not take.
@@ -285,12 +207,11 @@ int serve(Arguments& arguments) {
     }
   }
   if (arguments.with_ollamas_models) add_ollamas_models(arguments.runtime.models);
-  const std::vector<ModelSpec> models = served_models(arguments);
-  return run_on_ranks(*std::ranges::find(models, ModelRole::language, &ModelSpec::role), [&](Ring* ring) {
-    require_usage(!ring || std::ranges::count(models, ModelRole::language, &ModelSpec::role) == 1,
-                  "under mpirun, expected at most one --llm");
-    return run_server(arguments, ring);
-  });
+  arguments.runtime.loading = load_context();
+  Serving serving = arguments;
+  serving.runtime.models = served_models(arguments);
+  serving.runtime.scheduler.parallel = arguments.shared.parallel;
+  return run_server(std::move(serving), arguments.runtime.models);
 }
 
 }  // namespace

@@ -23,15 +23,14 @@ bool means_default(std::string_view name) {
          std::ranges::any_of(kHostedFamilies, [name](std::string_view family) { return name.starts_with(family); });
 }
 
-// Clients need not learn where the operator keeps files.
+}  // namespace
+
 std::string usual_name(const std::string& source) {
   std::error_code ignored;
   if (!std::filesystem::exists(source, ignored)) return source;
   const std::filesystem::path path = std::filesystem::absolute(source).lexically_normal();
   return (path.has_filename() ? path : path.parent_path()).filename().string();
 }
-
-}  // namespace
 
 Catalog::Catalog(std::vector<ModelSpec> models, bool takes_any_name) : takes_any_name_(takes_any_name) {
   for (ModelSpec& model : models) {

@@ -20,6 +20,9 @@ inline ModelSpec default_served_model(ModelRole role) {
   return {.role = role, .name = role == ModelRole::transcription ? kInteractiveTranscriptionModel : ""};
 }
 
+// The last part of a path that exists, and otherwise the name as it is. Clients need not learn where files lie.
+std::string usual_name(const std::string& source);
+
 // A client named a model or a voice that is not served.
 class UnknownName : public Error {
  public:

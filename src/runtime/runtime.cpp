@@ -32,9 +32,12 @@ Runtime::Runtime(RuntimeOptions options)
 
 template <class Loaded>
 std::shared_ptr<Loaded> Runtime::load(ModelRole role, std::string_view name) {
-  const ModelSpec& model = catalog_.choose(role, name);
+  return std::static_pointer_cast<Loaded>(for_client(catalog_.choose(role, name)));
+}
+
+std::shared_ptr<LoadedModel> Runtime::for_client(const ModelSpec& model) {
   require(options_.loads_on_demand || is_loaded(model) || is_loading(model), "the model {} is not loaded", model.alias);
-  return std::static_pointer_cast<Loaded>(load(model));
+  return load(model);
 }
 
 std::shared_ptr<LoadedRecognizer> Runtime::recognizer(std::string_view name) {

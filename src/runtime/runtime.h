@@ -66,7 +66,8 @@ class Runtime {
   std::vector<std::string> voice_names(const LoadedSpeechModel& model) const;
 
   std::shared_ptr<LoadedModel> load(const ModelSpec& model);
-  void unload(const ModelSpec& model);  // Once the work that holds it has ended.
+  std::shared_ptr<LoadedModel> for_client(const ModelSpec& model);  // As `load`, if clients may cause a load.
+  void unload(const ModelSpec& model);                              // Once the work that holds it has ended.
   bool is_loaded(const ModelSpec& model) const;
   bool is_loading(const ModelSpec& model) const;
 

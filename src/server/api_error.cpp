@@ -93,6 +93,9 @@ std::string ApiError::message(Protocol protocol) const {
           "This model's maximum context length is {} tokens. However, your messages resulted in {} tokens.", context,
           count);
     case Protocol::anthropic: return fmt::format("prompt is too long: {} tokens > {} maximum", count, context - 1);
+    case Protocol::llama_server:
+      return fmt::format("request ({} tokens) exceeds the available context size ({} tokens), try increasing it", count,
+                         context);
     default: return what();
   }
 }

@@ -3,6 +3,7 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <ctime>
 #include <map>
 #include <mutex>
 #include <string>
@@ -20,6 +21,10 @@ class Metrics {
   std::string prometheus_text(Runtime& runtime, int connections) const;
 
   std::atomic<double> prompt_tokens = 0, cached_tokens = 0, generated_tokens = 0, embedded_tokens = 0;
+  std::atomic<double> prompt_seconds = 0, generation_seconds = 0, passes = 0;  // Summed over the texts.
+  std::atomic<double> drafts = 0, drafted_tokens = 0, accepted_tokens = 0;
+  std::atomic<int> longest_text = 0;  // In tokens, with its prompt.
+  const std::time_t start_time = std::time(nullptr);
   std::atomic<double> transcribed_seconds = 0, spoken_seconds = 0;
 
  private:

@@ -7,6 +7,8 @@
 #include "ops/device.h"
 #include "server/anthropic/routes.h"
 #include "server/api_error.h"
+#include "server/llama/routes.h"
+#include "server/llama/state.h"
 #include "server/ollama/routes.h"
 #include "server/realtime/route.h"
 #include "server/responses_api/routes.h"
@@ -31,7 +33,8 @@ Response web_file(const Request& request) {
 }  // namespace
 
 Server::Server(Runtime& runtime, const ServerOptions& options)
-    : api_{runtime, metrics_, options.api},
+    : llama_(std::make_unique<llama::State>()),
+      api_{runtime, metrics_, *llama_, options.api},
       wyoming_(options.wyoming.port
                    ? std::make_unique<wyoming::Server>(api_, options.wyoming, options.http, reporter(options))
                    : nullptr),
@@ -51,6 +54,8 @@ std::function<void(const FinishedRequest&)> Server::reporter(const ServerOptions
     if (log) log(request);
   };
 }
+
+Server::~Server() = default;
 
 Routes Server::make_routes() {
   const auto with_api = [this](Response (*handle)(const Api&, const Request&)) {
@@ -74,7 +79,7 @@ Routes Server::make_routes() {
                     {"DELETE", "/v1/audio/voices/*", with_api(delete_voice)},
                     {"POST", "/v1/chat/completions", with_api(chat)},
                     {"POST", "/v1/completions", with_api(complete)},
-                    {"POST", "/tokenize", with_api(tokenize)},
+                    {"POST", "/tokenize", with_api(llama::tokenize)},
                     {"POST", "/v1/embeddings", with_api(embed)},
                     {"POST", "/v1/rerank", with_api(rerank)},
                     {"GET", "/v1/models", with_api(list_models)},
@@ -87,6 +92,7 @@ Routes Server::make_routes() {
   ollama::add_routes(routes, api_);
   // Last, since it matches every path.
   routes.http.push_back({.method = "GET", .path = "/*", .handle = web_file, .needs_key = false});
+  llama::add_routes(routes, api_);
   add_realtime_route(routes, api_.runtime);
   return routes;
 }

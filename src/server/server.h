@@ -24,6 +24,7 @@ struct ServerOptions {
 class Server {
  public:
   Server(Runtime& runtime, const ServerOptions& options);
+  ~Server();
 
   std::string url() const { return http_.url(); }
   std::string wyoming_url() const { return wyoming_ ? wyoming_->url() : ""; }
@@ -34,6 +35,7 @@ class Server {
   std::function<void(const FinishedRequest&)> reporter(const ServerOptions& options);
 
   Metrics metrics_;
+  std::unique_ptr<llama::State> llama_;
   Api api_;
   std::unique_ptr<wyoming::Server> wyoming_;  // May be null. It starts first, while no job uses the models.
   HttpServer http_;

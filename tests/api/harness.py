@@ -86,7 +86,7 @@ def strictly(kind, text):
 class Server:
     """A flag replaces its test default, and None unsets a variable. Leaving `with` checks its exit status."""
 
-    def __init__(self, *flags, environment=None, status=0):
+    def __init__(self, *flags, environment=None, status=0, command=(PROGRAM, "serve")):
         self.status = status
         self.folder = tempfile.TemporaryDirectory()
         self.log = Path(self.folder.name) / "log"
@@ -95,7 +95,7 @@ class Server:
         variables = dict(os.environ) | {"MYNA_API_KEY": None} | own | MODELS | (environment or {})
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
-                [PROGRAM, "serve", *map(str, flags)],
+                [*command, *map(str, flags)],
                 env={name: value for name, value in variables.items() if value is not None},
                 stdout=subprocess.PIPE,
                 stderr=log,

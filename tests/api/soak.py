@@ -42,6 +42,10 @@ def sound_requests():
         *(("/v1/rerank", {"query": query, "documents": documents}) for query in ("Pets", "Weather")),
         *(("/v1/audio/speech", {"input": "Yes.", "response_format": name}) for name in ("pcm", "mp3")),
         ("/tokenize", {"content": "A soak."}),
+        ("/detokenize", {"tokens": [100, 200, 300]}),
+        ("/apply-template", chats[0]),
+        ("/embeddings", {"content": documents}),
+        *(("/completion", {"prompt": "Once", "n_predict": 3, "seed": 1, "mirostat": version}) for version in (0, 2)),
     ]
     clips = [(SPEECH / f"cards/00{number}.wav").read_bytes() for number in (1, 3)]
     return [
@@ -100,7 +104,7 @@ def send_one(server, requests, answers, seed):
     elif kind == "malformed":
         broken = chooser.choice([body[: chooser.randrange(len(body) - 10)], chooser.randbytes(200)])
         reply = server.request("POST", path, broken, headers)
-        assert (reply.status, reply.error()["type"]) == (400, "invalid_request_error"), reply.body
+        assert (reply.status, reply.json()["error"]["type"]) == (400, "invalid_request_error"), reply.body
     else:
         drop(server, requests[index], chooser)
     return kind, server.metric("resident_bytes") / 1e6

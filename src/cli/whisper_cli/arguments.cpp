@@ -2,10 +2,9 @@
 
 #include <algorithm>
 #include <limits>
-#include <map>
 
-#include "cli/flags.h"
 #include "cli/loading.h"
+#include "cli/plain_flags.h"
 #include "core/ascii.h"
 #include "core/thread_pool.h"
 
@@ -143,27 +142,6 @@ std::vector<FlagGroup> all_flags(Arguments& arguments, Pending& pending) {
           refused_flags()};
 }
 
-// CLI11 has no names such as "-otxt".
-void apply(const std::vector<FlagGroup>& groups, const std::vector<std::string>& words, const Setter& add_input) {
-  std::map<std::string, const Flag*> flags;
-  for (const FlagGroup& group : groups) {
-    for (const Flag& flag : group.flags) {
-      for (const std::string& name : split(flag.names, ',')) flags[name] = &flag;
-    }
-  }
-  for (auto word = words.begin(); word != words.end(); ++word) {
-    const std::string& name = *word;
-    if (name == "-" || !name.starts_with('-')) {
-      add_input(name);
-      continue;
-    }
-    require_usage(flags.contains(name), "unknown argument: {}", name);
-    const Flag& flag = *flags.at(name);
-    require_usage(flag.value.empty() || ++word != words.end(), "{} needs a value", name);
-    flag.apply(name, *word);
-  }
-}
-
 void complete(Arguments& arguments, const Pending& pending) {
   TranscribeOptions& options = arguments.request.options;
   require_usage(!arguments.diarize || !pending.tinydiarize, "expected --diarize or --tinydiarize, found both");
@@ -185,7 +163,7 @@ void complete(Arguments& arguments, const Pending& pending) {
 Arguments parse_arguments(const std::vector<std::string>& words) {
   Arguments arguments;
   Pending pending;
-  apply(all_flags(arguments, pending), words, append_to(arguments.inputs));
+  apply_words(all_flags(arguments, pending), words, append_to(arguments.inputs));
   complete(arguments, pending);
   return arguments;
 }
@@ -193,15 +171,8 @@ Arguments parse_arguments(const std::vector<std::string>& words) {
 std::string usage() {
   Arguments arguments;
   Pending pending;
-  std::string text = "Myna, with whisper.cpp's command line.\n\nusage: whisper-cli [options] FILE...\n";
-  for (const FlagGroup& group : all_flags(arguments, pending)) {
-    text += fmt::format("\n{}:\n", group.title);
-    for (const Flag& flag : group.flags) {
-      const std::string line = fmt::format("  {:<39} {}", flag.names + ' ' + flag.value, flag.help);
-      text += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
-    }
-  }
-  return text;
+  return "Myna, with whisper.cpp's command line.\n\nusage: whisper-cli [options] FILE...\n" +
+         list_flags(all_flags(arguments, pending));
 }
 
 }  // namespace myna::cli::whisper_cli

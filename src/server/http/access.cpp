@@ -26,6 +26,16 @@ bool is_address(const std::string& name, int family) {
   return inet_pton(family, name.c_str(), &address) == 1;
 }
 
+std::string without_port(std::string_view host) {
+  return lower_case(host.starts_with('[') ? host.substr(1, host.find(']') - 1) : host.substr(0, host.find(':')));
+}
+
+bool is_of_this_machine(std::string_view origin) {
+  if (!origin.starts_with("http://") && !origin.starts_with("https://")) return false;
+  const std::string name = without_port(origin.substr(origin.find("//") + 2));
+  return name == "localhost" || name == "127.0.0.1" || name == "::1";
+}
+
 }  // namespace
 
 std::string_view offered_key(std::string_view authorization, std::string_view subprotocols) {
@@ -39,10 +49,8 @@ std::string_view offered_key(std::string_view authorization, std::string_view su
 }
 
 void AccessPolicy::check_host(std::string_view host) const {
-  const bool is_bracketed = host.starts_with('[');
-  const std::string name =
-      lower_case(is_bracketed ? host.substr(1, host.find(']') - 1) : host.substr(0, host.find(':')));
-  if (host.empty() || is_address(name, is_bracketed ? AF_INET6 : AF_INET)) return;
+  const std::string name = without_port(host);
+  if (host.empty() || is_address(name, host.starts_with('[') ? AF_INET6 : AF_INET)) return;
   if (name == "localhost" || name.ends_with(".localhost") || lists(hosts, name)) return;
   throw ApiError(403, fmt::format("the host {} is not allowed; see --allow-host", excerpt(name)), "host_not_allowed");
 }
@@ -55,7 +63,10 @@ void AccessPolicy::check_origin(std::string_view origin, std::string_view host) 
                  "origin_not_allowed");
 }
 
-bool AccessPolicy::lists_origin(std::string_view origin) const { return !origin.empty() && lists(origins, origin); }
+bool AccessPolicy::lists_origin(std::string_view origin) const {
+  if (origin.empty()) return false;
+  return lists(origins, origin) || (std::ranges::count(origins, "localhost") > 0 && is_of_this_machine(origin));
+}
 
 int AccessPolicy::check_key(std::string_view authorization, std::string_view api_key,
                             std::string_view subprotocols) const {

@@ -23,8 +23,10 @@ struct AccessPolicy {
   // whose owner was never set is shared with no key.
   int check_key(std::string_view authorization, std::string_view api_key, std::string_view subprotocols) const;
 
-  std::vector<std::string> keys;     // With none, no key is needed.
-  std::vector<std::string> origins;  // Such as "https://example.org". "*" allows all, as it does among the hosts.
+  std::vector<std::string> keys;  // With none, no key is needed.
+
+  // Such as "https://example.org". "localhost" allows any port of this machine, and "*" all, as among the hosts.
+  std::vector<std::string> origins;
   std::vector<std::string> hosts;
 };
 

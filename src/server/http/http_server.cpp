@@ -223,7 +223,8 @@ class HttpServer::Listener final : public httplib::Server {
     const RequestHead head = head_of(in);
     const Protocol protocol = current->request.protocol = protocol_of(routes_, head);
     options_.access.check_host(head.host);
-    options_.access.check_origin(head.origin, head.host);
+    const bool is_excused = options_.answers_every_preflight && in.method == "OPTIONS";
+    if (!is_excused) options_.access.check_origin(head.origin, head.host);
     if (options_.access.lists_origin(head.origin)) allow_origin(in, out);
     if (current->is_over_limit) {
       throw ApiError(503, fmt::format("the limit of {} connections is reached", options_.max_connections),
@@ -231,7 +232,7 @@ class HttpServer::Listener final : public httplib::Server {
     }
     if (current->is_late) throw ApiError(503, "the server is stopping", "shutting_down");
     if (in.method == "OPTIONS") {
-      out.status = 204;
+      out.status = is_excused ? 200 : 204;
       return Handled::Handled;
     }
 
@@ -261,12 +262,13 @@ class HttpServer::Listener final : public httplib::Server {
     return Handled::Handled;
   }
 
-  static void allow_origin(const httplib::Request& in, httplib::Response& out) {
+  void allow_origin(const httplib::Request& in, httplib::Response& out) const {
     out.set_header("Access-Control-Allow-Origin", in.get_header_value("Origin"));
     out.set_header("Vary", "Origin");
+    if (options_.answers_every_preflight) out.set_header("Access-Control-Allow-Credentials", "true");
     out.set_header("Access-Control-Expose-Headers", kWarningsHeader);
     if (in.method != "OPTIONS") return;
-    out.set_header("Access-Control-Allow-Methods", "GET, POST, DELETE");
+    out.set_header("Access-Control-Allow-Methods", "GET, POST, DELETE, OPTIONS");
     out.set_header("Access-Control-Allow-Headers", in.get_header_value("Access-Control-Request-Headers"));
     out.set_header("Access-Control-Max-Age", "600");
   }

@@ -19,6 +19,7 @@ struct HttpOptions {
   std::filesystem::path socket;                    // A Unix socket, in place of the host and port.
   std::filesystem::path certificate, private_key;  // For TLS.
   AccessPolicy access;
+  bool answers_every_preflight = false;  // With 200, as llama-server does. Only its headers then let a page go on.
 
   int max_connections = 256;
   std::size_t max_body = std::size_t{16} << 20;  // Of JSON, or of a form without its file.

@@ -1,13 +1,19 @@
 #pragma once
 
+#include <vector>
+
 #include "llm/chat/chat.h"
 #include "server/field.h"
-#include "server/http/routes.h"
+#include "server/routes/api.h"
 
 namespace myna::server {
 
-// Sets the sampling, the length, the stop strings, and the schema or grammar, from the fields that OpenAI's API and
-// llama-server give them. What the request leaves out of the sampling is as the model recommends.
-void read_answer(const Request& request, const Field& fields, const LanguageModel& model, ChatRequest& answer);
+// Sets the sampling, the length, the stop strings, the adapters, and the schema or grammar, from the fields that
+// OpenAI's API and llama-server give them. It refuses by name those of llama-server's that Myna cannot honour. What the
+// request leaves out is as the operator says, or else as the model recommends.
+void read_answer(const Api& api, const Request& request, const Field& fields, const LoadedLanguageModel& model,
+                 ChatRequest& answer);
+
+void read_alternatives(const Field& count, GenerationOptions& options);  // As llama-server's `n_probs`: 0 is none.
 
 }  // namespace myna::server

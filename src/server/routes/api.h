@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <memory>
 
 #include "asr/options.h"
 #include "runtime/runtime.h"
@@ -9,18 +10,25 @@
 
 namespace myna::server {
 
+namespace llama {
+struct Options;
+class State;
+}  // namespace llama
+
 struct ApiOptions {
   double max_audio_seconds = 6 * 3600;
   TranscribeOptions transcription;               // What a request starts from.
   std::chrono::milliseconds keep_alive{10'000};  // The longest silence in a stream of events.
   int max_stored_responses = 1000;               // Of the Responses API, for each key.
   std::size_t max_stored_bytes = 64 << 20;
+  std::shared_ptr<const llama::Options> llama_server;  // Null unless the server stands in for llama-server.
 };
 
 // What the handlers share.
 struct Api {
   Runtime& runtime;
   Metrics& metrics;
+  llama::State& llama;
   ApiOptions options;
 };
 
@@ -38,7 +46,6 @@ Response delete_voice(const Api& api, const Request& request);
 
 Response chat(const Api& api, const Request& request);
 Response complete(const Api& api, const Request& request);
-Response tokenize(const Api& api, const Request& request);
 
 Response embed(const Api& api, const Request& request);
 Response rerank(const Api& api, const Request& request);

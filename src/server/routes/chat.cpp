@@ -14,6 +14,7 @@ namespace {
 
 void refuse_what_myna_lacks(const Field& fields) {
   for (const char* name : {"functions", "function_call"}) fields[name].forbid("use tools");
+  if (fields["echo"].boolean_or(false)) fields["echo"].forbid("a reply holds only its new text");
   fields["audio"].forbid("use /v1/audio/speech or /v1/realtime");
   fields["moderation"].forbid("no moderation model is served");
   if (const Field search = fields["web_search_options"]) search.refuse_because("the server does not search the web");
@@ -35,6 +36,14 @@ void read_chat_options(const Field& fields, ChatRequest& chat) {
   const Field variables = fields["chat_template_kwargs"];
   if (const Field thinking = variables["enable_thinking"]) chat.thinking = thinking.boolean();
   if (variables) chat.variables.update(variables.json());
+}
+
+// Myna would continue the second. llama-server refuses, and its clients may count on that.
+void refuse_two_prefills(const Field& messages) {
+  const std::vector<Field> all = messages.elements(kMaxListed);
+  const auto is_assistants = [](const Field& message) { return message["role"].json() == "assistant"; };
+  if (all.size() >= 2 && is_assistants(all.back()) && is_assistants(all.rbegin()[1]))
+    messages.refuse_because("at most one of the assistant's messages can come last");
 }
 
 // The chat API has {"function": {"name": ...}} where the Responses API has {"name": ...}.
@@ -84,10 +93,9 @@ class ChatWriter final : public ChoiceWriter {
 
 }  // namespace
 
-ChatRequest begin_chat(const Api& /*api*/, const Request& request, const Field& fields,
-                       const LoadedLanguageModel& model) {
+ChatRequest begin_chat(const Api& api, const Request& request, const Field& fields, const LoadedLanguageModel& model) {
   ChatRequest chat;
-  read_answer(request, fields, model.model, chat);
+  read_answer(api, request, fields, model, chat);
   read_chat_options(fields, chat);
   return chat;
 }
@@ -157,6 +165,7 @@ ChatRequest read_chat(const Api& api, const Request& request, const Field& field
   const Field messages = fields["messages"];
   messages.expect(messages.json().is_array() && !messages.json().empty(), "an array of at least one message");
   refuse_what_myna_lacks(fields);
+  if (request.protocol == Protocol::llama_server) refuse_two_prefills(messages);
   ChatRequest chat = begin_chat(api, request, fields, model);
   chat.messages = messages.json();
   chat.tools = fields["tools"].json();

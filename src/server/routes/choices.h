@@ -29,6 +29,4 @@ Response respond_with_choices(const Api& api, const Request& request, const Fiel
 
 int choices_per_prompt(const Field& fields);
 
-Json timings(const GenerationUsage& usage);  // Under llama-server's names.
-
 }  // namespace myna::server

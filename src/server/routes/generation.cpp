@@ -25,6 +25,16 @@ Json token_json(const Tokenizer& tokenizer, int id, float log_probability) {
           {"bytes", std::vector<unsigned char>(text.begin(), text.end())}};
 }
 
+void count_text(const GenerationUsage& text, Metrics& metrics) {
+  metrics.generated_tokens += text.generated_tokens;
+  metrics.generation_seconds += text.generation_seconds;
+  metrics.drafted_tokens += text.drafted_tokens;
+  metrics.accepted_tokens += text.accepted_tokens;
+  const int length = text.prompt_tokens + text.generated_tokens;
+  for (int longest = 0; length > longest && !metrics.longest_text.compare_exchange_weak(longest, length);) {
+  }
+}
+
 }  // namespace
 
 std::unique_lock<std::mutex> turn_to_tokenize(const Request& request) {
@@ -78,12 +88,13 @@ void Texts::count(const GenerationUpdate& last) {
   usage_.accepted_tokens += text.accepted_tokens;
   usage_.prompt_seconds = std::max(usage_.prompt_seconds, text.prompt_seconds);
   usage_.generation_seconds = std::max(usage_.generation_seconds, text.generation_seconds);
-  api_.metrics.generated_tokens += text.generated_tokens;
+  count_text(text, api_.metrics);
   if (last.index % per_prompt_ != 0) return;
   usage_.prompt_tokens += text.prompt_tokens;
   usage_.cached_tokens += text.cached_tokens;
   api_.metrics.prompt_tokens += text.prompt_tokens;
   api_.metrics.cached_tokens += text.cached_tokens;
+  api_.metrics.prompt_seconds += text.prompt_seconds;
 }
 
 std::string_view token_text(const Tokenizer& tokenizer, int id) {

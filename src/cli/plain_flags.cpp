@@ -1,0 +1,44 @@
+#include "cli/plain_flags.h"
+
+#include <algorithm>
+
+#include "text/lists.h"
+
+namespace myna::cli {
+
+const Flag* find_flag(std::span<const FlagGroup> groups, std::string_view name) {
+  for (const FlagGroup& group : groups) {
+    for (const Flag& flag : group.flags) {
+      if (std::ranges::count(split(flag.names, ','), name) > 0) return &flag;
+    }
+  }
+  return nullptr;
+}
+
+void apply_words(std::span<const FlagGroup> groups, std::span<const std::string> words, const Setter& add_operand) {
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    const std::string& name = *word;
+    if (name == "-" || !name.starts_with('-')) {
+      add_operand(name);
+      continue;
+    }
+    const Flag* flag = find_flag(groups, name);
+    require_usage(flag != nullptr, "unknown argument: {}", name);
+    require_usage(flag->value.empty() || ++word != words.end(), "{} needs a value", name);
+    flag->apply(name, *word);
+  }
+}
+
+std::string list_flags(std::span<const FlagGroup> groups) {
+  std::string text;
+  for (const FlagGroup& group : groups) {
+    text += fmt::format("\n{}:\n", group.title);
+    for (const Flag& flag : group.flags) {
+      const std::string line = fmt::format("  {:<39} {}", flag.names + ' ' + flag.value, flag.help);
+      text += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
+    }
+  }
+  return text;
+}
+
+}  // namespace myna::cli

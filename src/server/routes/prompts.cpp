@@ -1,0 +1,68 @@
+#include "server/routes/prompts.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "runtime/loaded_models.h"
+#include "server/routes/generation.h"
+
+namespace myna::server {
+
+std::vector<Field> listed_texts(const Field& given, std::size_t most) {
+  const Json& json = given.json();
+  if (!json.is_array() || std::ranges::any_of(json, &Json::is_number)) return {given};
+  given.expect(!json.empty(), "at least one text");
+  return given.elements(most);
+}
+
+Field unwrapped(const Field& text) {
+  if (!text.json().is_object()) return text;
+  text["multimodal_data"].forbid("the model reads only text");
+  return text["prompt_string"];
+}
+
+std::vector<int> read_tokens(const Field& given, const Tokenizer& tokenizer, EncodeOptions options) {
+  const auto refuse = [&] {
+    given.refuse(fmt::format("a string, or an array of strings and token ids below {},", tokenizer.size()));
+  };
+  if (!given.json().is_array() && !given.json().is_string()) refuse();
+  std::vector<int> tokens;
+  for (const Json& part : given.json()) {  // A lone string iterates as itself.
+    if (part.is_string()) {
+      const auto& text = part.get_ref<const std::string&>();
+      require(!tokenizer.is_far_longer(text, kMaxListedTokens), "expected at most {} tokens, found far more",
+              kMaxListedTokens);
+      const std::vector<int> encoded = tokenizer.encode(text, options);
+      tokens.insert(tokens.end(), encoded.begin(), encoded.end());
+    } else if (part.is_number_unsigned() && part.get<double>() < tokenizer.size()) {
+      tokens.push_back(part.get<int>());
+    } else {
+      refuse();
+    }
+    options.add_special = false;
+    require(tokens.size() <= kMaxListedTokens, "expected at most {} tokens, found {}", kMaxListedTokens, tokens.size());
+  }
+  return tokens;
+}
+
+std::vector<ChatPrompt> read_prompts(const Request& request, const Field& given, const LoadedLanguageModel& model,
+                                     ChatRequest answer) {
+  const Tokenizer& tokenizer = model.model.tokenizer;
+  answer.grammar = answer_grammar(answer, tokenizer);  // A schema is compiled once, not for each prompt.
+  answer.schema = nullptr;
+  const auto turn = turn_to_tokenize(request);
+  std::vector<ChatPrompt> prompts;
+  for (const Field& listed : listed_texts(given, kMaxChoices)) {
+    const Field text = unwrapped(listed);
+    if (text.json().is_string()) {
+      prompts.push_back(prepare_completion(model, text.text(), answer));
+      continue;
+    }
+    std::vector<int> tokens = read_tokens(text, tokenizer, {.add_special = true, .parse_special = true});
+    text.expect(!tokens.empty(), "at least one token");
+    prompts.push_back(prepare_completion(model, std::move(tokens), answer));
+  }
+  return prompts;
+}
+
+}  // namespace myna::server

@@ -1,0 +1,203 @@
+"""llama-server's routes and fields under `myna serve`, and Myna called as llama-server."""
+
+import json
+import os
+import subprocess
+
+import pytest
+from harness import CHAT_MODEL, PROGRAM, Server, pulled_model
+
+LLAMA_SERVER = PROGRAM.with_name("llama-server")
+FRANCE = {"prompt": "The capital of France is", "temperature": 0, "n_predict": 4}
+HELLO = {"messages": [{"role": "user", "content": "Hello"}]}
+EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+def llama_server(*flags, **environment):
+    return Server(*flags, command=[LLAMA_SERVER], environment={"LLAMA_ARG_PORT": "0"} | environment)
+
+
+def post(server, path, body, key=None):
+    reply = server.request("POST", path, json.dumps(body), {"Authorization": f"Bearer {key}"} if key else {})
+    assert reply.status == 200, reply.body
+    return reply.json()
+
+
+def get(server, path, key=None):
+    return server.request("GET", path, None, {"Authorization": f"Bearer {key}"} if key else {}).json()
+
+
+def complete(server, **fields):
+    return post(server, "/completion", FRANCE | fields)
+
+
+def events(server, path, body):
+    lines = server.request("POST", path, body | {"stream": True}).body.decode().split("\n\n")
+    return [json.loads(line[6:]) for line in lines if line.startswith("data: {")]
+
+
+@pytest.mark.parametrize(
+    ("path", "body"), [("/v1/completions", FRANCE), ("/v1/chat/completions", HELLO), ("/chat/completions", HELLO)]
+)
+def test_n_predict_limits_every_route(server, path, body):
+    assert post(server, path, body | {"n_predict": 2, "ignore_eos": True})["usage"]["completion_tokens"] == 2
+
+
+def test_a_completion_says_why_it_ended(server):
+    whole = complete(server, return_tokens=True)
+    assert whole["content"].startswith(" Paris")
+    assert (whole["stop_type"], whole["tokens_predicted"], whole["prompt"]) == ("limit", 4, FRANCE["prompt"])
+    assert post(server, "/detokenize", {"tokens": whole["tokens"]}) == {"content": whole["content"]}
+    stopped = complete(
+        server, stop=["ris"], response_fields=["content", "stopping_word", "timings/predicted_n", "no/pe"]
+    )
+    assert stopped == {"content": " Pa", "stopping_word": "ris", "timings/predicted_n": 1}
+
+
+def test_a_stream_has_an_event_for_each_token(server):
+    body = FRANCE | {"prompt": "a b c d a b c d a b c d a", "n_predict": 8, "n_probs": 2}  # Several come in one step.
+    whole = complete(server, **body, return_tokens=True)
+    *pieces, last = events(server, "/completion", body)
+    assert [piece["tokens"] for piece in pieces] == [[token] for token in whole["tokens"]]
+    assert [piece["completion_probabilities"][0] for piece in pieces] == whole["completion_probabilities"]
+    assert "".join(piece["content"] for piece in pieces) == whole["content"]
+    assert (last["stop"], last["content"]) == (True, "")
+
+
+def test_a_prompt_may_mix_strings_and_tokens(server):
+    start = post(server, "/tokenize", {"content": "The capital"})["tokens"]
+    answers = complete(server, prompt=[[*start, " of France is"], {"prompt_string": FRANCE["prompt"]}])
+    assert [answer["content"] for answer in answers] == [complete(server)["content"]] * 2
+
+
+def test_biases_may_be_pairs_of_texts(server):
+    assert "Paris" not in complete(server, n_predict=1, logit_bias=[[" Paris", False]])["content"]
+    assert complete(server, n_predict=1, logit_bias=[[" Rome", 50]])["content"] == " Rome"
+
+
+def test_the_samplers_leave_the_probabilities_that_are_reported(server):
+    def left(**fields):
+        usual = {"temperature": 1, "top_k": 0, "top_p": 1, "min_p": 0, "n_probs": 50, "post_sampling_probs": True}
+        answer = complete(server, n_predict=1, **usual | fields)
+        return [token["prob"] for token in answer["completion_probabilities"][0]["top_probs"]]
+
+    assert sum(left(top_k=3)) == pytest.approx(1)
+    assert len(left(top_k=3, samplers=["temperature"])) == 50
+    assert len(left(min_p=1, min_keep=5)) == 5
+    assert len(left(top_n_sigma=0.01)) == len(left(mirostat=2, mirostat_tau=0)) == 1
+    assert left(top_k=9, dynatemp_range=0.9) != pytest.approx(left(top_k=9))
+    assert len(left(temperature=3, min_p=0.2, samplers="tm")) > len(left(temperature=3, min_p=0.2, samplers="mt"))
+
+
+def test_the_reported_settings_can_be_sent_back(server):
+    first = complete(server, temperature=1.5, seed=3, dry_multiplier=1, repeat_last_n=7, xtc_probability=0.5)
+    assert complete(server, **first["generation_settings"])["content"] == first["content"]
+    assert first["generation_settings"]["repeat_last_n"] == 7
+
+
+@pytest.mark.parametrize(
+    "field",
+    [
+        {"n_indent": 4},
+        {"t_max_predict_ms": 100},
+        {"grammar_lazy": True},
+        {"samplers": ["infill"]},
+        {"mirostat": 3},
+        {"lora": [{"id": 0, "scale": 1}]},
+        {"logit_bias": [[99999999, 1]]},
+        {"image_data": [{"data": ""}]},
+    ],
+)
+def test_a_field_that_cannot_be_honoured_is_named(server, field):
+    for path, body in (("/completion", FRANCE), ("/v1/chat/completions", HELLO)):
+        reply = server.request("POST", path, body | field)
+        assert reply.status == 400
+        assert next(iter(field)) in reply.json()["error"]["message"]
+
+
+def test_a_template_is_applied_and_counted(server):
+    prompt = post(server, "/apply-template", HELLO)["prompt"]
+    assert prompt.endswith("user\nHello<|im_end|>\n<|im_start|>assistant\n")
+    count = post(server, "/chat/completions/input_tokens", HELLO)["input_tokens"]
+    assert count == len(post(server, "/tokenize", {"content": prompt})["tokens"])
+    assert "im_start" in get(server, "/props")["chat_template"]
+    assert server.request("POST", "/infill", {}).json()["error"] == {
+        "message": "Infill is not supported by this server",
+        "type": "not_supported_error",
+        "code": 501,
+    }
+
+
+def test_flags_and_variables_are_those_of_llama_server():
+    flags = ["-m", pulled_model(CHAT_MODEL), "--ctx_size", 512, "-np", 2, "-n", 3, "-ngl", 99, "-fa", "on", "--jinja"]
+    variables = {"LLAMA_ARG_ALIAS": "smol", "LLAMA_ARG_N_PREDICT": "9", "LLAMA_ARG_ENDPOINT_SLOTS": "0"}
+    with llama_server(
+        *flags, "--chat-template", "gemma", "--samplers", "top_k;temp", "-l", "7-inf", **variables
+    ) as server:
+        answer = post(server, "/v1/chat/completions", HELLO | {"model": "any name", "ignore_eos": True})
+        assert (answer["model"], answer["usage"]["completion_tokens"]) == ("smol", 3)
+        settings = get(server, "/props")["default_generation_settings"]
+        assert (settings["n_ctx"], settings["params"]["samplers"]) == (256, ["top_k", "temperature"])
+        assert settings["params"]["logit_bias"] == [{"bias": None, "token": 7}]
+        prompt = post(server, "/apply-template", HELLO)["prompt"]
+        assert prompt == "<start_of_turn>user\nHello<end_of_turn>\n<start_of_turn>model\n"
+        assert [get(server, path)["error"]["code"] for path in ("/slots", "/metrics")] == [501, 501]
+        error = server.request("POST", "/completion", {"prompt": "word " * 300}).json()["error"]
+        assert (error["type"], error["n_ctx"]) == ("exceed_context_size_error", 256)
+        for origin, status in (("http://localhost:3000", 200), ("http://localhost.example.org", 403)):
+            assert server.request("POST", "/tokenize", {"content": ""}, {"Origin": origin}).status == status
+
+
+@pytest.mark.parametrize(
+    ("words", "variables", "named"),
+    [
+        (["--rope-scale", "2"], {}, "--rope-scale"),
+        ([], {"LLAMA_ARG_CONTEXT_SHIFT": "1"}, "--context-shift"),
+        ([], {"LLAMA_API_KEY": ""}, "--api-key"),
+        (["--chat-template", "vicuna"], {}, "--chat-template"),
+        (["--no-such-flag"], {}, "--no-such-flag"),
+    ],
+)
+def test_a_flag_that_cannot_be_honoured_is_named(words, variables, named):
+    command = [LLAMA_SERVER, "-m", "absent.gguf", *words]
+    run = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True, check=False)
+    assert run.returncode == 2
+    assert named in run.stderr
+
+
+def test_embeddings_are_pooled_as_asked():
+    with llama_server("-hf", EMBEDDER, "--embeddings", "--pooling", "none") as server:
+        [rows] = post(server, "/embedding", {"content": "a red cat"})
+        assert server.request("POST", "/v1/embeddings", {"input": "a red cat"}).status == 400
+    with llama_server("-hf", EMBEDDER, "--embeddings") as server:
+        tokens = post(server, "/tokenize", {"content": "a red cat", "add_special": True})["tokens"]
+        raw = post(server, "/embeddings", {"input": ["a red cat", tokens], "embd_normalize": -1})
+        [unit] = post(server, "/v1/embeddings", {"input": "a red cat"})["data"]
+    mean = [sum(column) / len(tokens) for column in zip(*rows["embedding"], strict=True)]
+    assert raw[0]["embedding"][0] == raw[1]["embedding"][0] == pytest.approx(mean, abs=1e-4)
+    assert sum(value**2 for value in unit["embedding"]) == pytest.approx(1)
+
+
+def test_only_the_models_of_the_folder_load(tmp_path):
+    for name, model in (("one", CHAT_MODEL), ("two", CHAT_MODEL), ("vectors", EMBEDDER)):
+        (tmp_path / name).symlink_to(pulled_model(model))
+    (tmp_path / "broken.gguf").write_text("not a model")
+    (tmp_path / "presets.ini").write_text(
+        "version = 1\r\n[*]\r\nc = 128 ; each\r\n[two]\r\nLLAMA_ARG_CTX_SIZE = 64\r\n"
+    )
+    flags = ["--models-dir", tmp_path, "--models-preset", tmp_path / "presets.ini", "--models-max", 1]
+    with llama_server(*flags) as server:
+
+        def statuses():
+            return {model["id"]: model["status"]["value"] for model in get(server, "/models")["data"]}
+
+        assert post(server, "/models/load", {"model": "one"}) == {"success": True}
+        assert statuses() == {"one": "loaded", "two": "unloaded", "vectors": "unloaded"}
+        assert get(server, "/props?model=one")["default_generation_settings"]["n_ctx"] == 128
+        assert get(server, "/props?model=two")["default_generation_settings"]["n_ctx"] == 64
+        assert statuses() == {"one": "unloaded", "two": "loaded", "vectors": "unloaded"}
+        post(server, "/models/unload", {"model": "two"})
+        assert set(statuses().values()) == {"unloaded"}
+        assert post(server, "/v1/embeddings", {"model": "vectors", "input": "cat"})["model"] == "vectors"
+        for name in (CHAT_MODEL, str(pulled_model(CHAT_MODEL)), "../one", "broken"):
+            assert server.request("POST", "/models/load", {"model": name}).status == 404
