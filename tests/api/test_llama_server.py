@@ -2,10 +2,11 @@
 
 import json
 import os
+import struct
 import subprocess
 
 import pytest
-from harness import CHAT_MODEL, PROGRAM, Server, pulled_model
+from harness import CHAT_MODEL, PROGRAM, Server, pulled_model, wait_until
 
 LLAMA_SERVER = PROGRAM.with_name("llama-server")
 FRANCE = {"prompt": "The capital of France is", "temperature": 0, "n_predict": 4}
@@ -95,6 +96,12 @@ def test_the_reported_settings_can_be_sent_back(server):
     assert first["generation_settings"]["repeat_last_n"] == 7
 
 
+def test_cache_prompt_false_reads_the_prompt_again(server):
+    complete(server)
+    assert complete(server)["timings"]["cache_n"] > 0
+    assert complete(server, cache_prompt=False)["timings"]["cache_n"] == 0
+
+
 @pytest.mark.parametrize(
     "field",
     [
@@ -126,6 +133,39 @@ def test_a_template_is_applied_and_counted(server):
         "type": "not_supported_error",
         "code": 501,
     }
+
+
+def write_adapter(folder):
+    """A PEFT adapter of rank 1 for one of SmolLM2's matrices, strong enough to change its text."""
+    name = "base_model.model.model.layers.29.mlp.down_proj.lora_{}.weight"
+    header = {
+        name.format("A"): {"dtype": "F32", "shape": [1, 1536], "data_offsets": [0, 4 * 1536]},
+        name.format("B"): {"dtype": "F32", "shape": [576, 1], "data_offsets": [4 * 1536, 4 * 2112]},
+    }
+    text = json.dumps(header).encode().ljust(512)
+    values = struct.pack("<2112f", *(i * 7 % 5 - 2 for i in range(2112)))
+    (folder / "adapter_model.safetensors").write_bytes(struct.pack("<Q", len(text)) + text + values)
+    (folder / "adapter_config.json").write_text(json.dumps({"peft_type": "LORA", "r": 1, "lora_alpha": 1}))
+
+
+def test_keys_have_their_own_slots_and_adapters(tmp_path):
+    write_adapter(tmp_path)
+    flags = ["-hf", CHAT_MODEL, "--api-key", "ann,bob", "--lora", tmp_path, "--lora-init-without-apply", "-np", 2]
+    with llama_server(*flags) as server:
+        plain = post(server, "/completion", FRANCE, "ann")["content"]
+        adapted = post(server, "/completion", FRANCE | {"lora": [{"id": 0, "scale": 9}]}, "ann")["content"]
+        assert plain.startswith(" Paris")
+        assert adapted != plain
+        post(server, "/lora-adapters", [{"id": 0, "scale": 9}], "ann")
+        assert [post(server, "/completion", FRANCE, key)["content"] for key in ("ann", "bob")] == [adapted, plain]
+        assert [get(server, "/lora-adapters", key)[0]["scale"] for key in ("ann", "bob")] == [9, 0]
+
+        endless = {"prompt": "Once", "ignore_eos": True, "stop": ["a secret"]}
+        connection = server.send("POST", "/completion", endless, {"Authorization": "Bearer ann"})
+        wait_until(lambda: get(server, "/slots", "ann")[0]["is_processing"])
+        assert get(server, "/slots", "ann")[0]["params"]["stop"] == ["a secret"]
+        assert get(server, "/slots", "bob")[0] == {"id": 0, "n_ctx": 8192, "speculative": True, "is_processing": True}
+        connection.close()
 
 
 def test_flags_and_variables_are_those_of_llama_server():

@@ -107,6 +107,7 @@ FlagGroup model_flags(ModelArguments& model) {
        translated({"-ctk,--cache-type-k", "TYPE", "Of the whole KV cache", options.at("cache_type").set}, cache_type),
        for_each_item({"--lora", "FNAME[,...]", "LoRA adapters", add_adapter}),
        for_each_item({"--lora-scaled", "FNAME:SCALE[,...]", "The same, with scales", add_scaled}),
+       {"--lora-init-without-apply", "", "Their scales start at 0", turn_off(model.applies_adapters)},
        flag_for(options.at("draft_model"), "-md,--model-draft,--spec-draft-model"),
        flag_for(options.at("draft_model"), "-hfd,-hfrd,--hf-repo-draft,--spec-draft-hf"),
        {"--embedding,--embeddings", "", "It is an embedding model", turn_on(model.embeds)},
@@ -136,6 +137,8 @@ FlagGroup chat_flags(ModelArguments& model) {
           {or_minus_one(flag_for(options.at("max_tokens"), "-n,--predict,--n-predict")),
            translated(flag_for(options.at("stop"), "-r,--reverse-prompt"), unescaped),
            {"--ignore-eos", "", "Go on past the end", turn_on(chat.generation.ignore_end)},
+           {"--cache-prompt", "", "Reuse the starts of earlier prompts [on]", turn_on(chat.generation.reuse_prefix)},
+           {"--no-cache-prompt", "", "", turn_off(chat.generation.reuse_prefix)},
            {"--grammar", "GBNF", "Allow only its sentences", options.at("grammar").set},
            flag_for(options.at("grammar"), "--grammar-file"),
            {"-j,--json-schema", "SCHEMA", "Allow only JSON that is valid under it", options.at("schema").set},
@@ -265,7 +268,7 @@ FlagGroup alike(std::string title, std::string_view switches, std::string_view w
 FlagGroup ignored_flags() {
   return alike(
       "Accepted, with no effect",
-      "--cache-prompt --jinja --no-jinja -cb,--cont-batching -nocb,--no-cont-batching --mlock --mmap --no-mmap "
+      "--jinja --no-jinja -cb,--cont-batching -nocb,--no-cont-batching --mlock --mmap --no-mmap "
       "--swa-full --perf "
       "--no-perf -e,--escape -kvo,--kv-offload -nkvo,--no-kv-offload --repack -nr,--no-repack --no-host "
       "-cmoe,--cpu-moe "
@@ -295,7 +298,7 @@ FlagGroup ignored_flags() {
 FlagGroup refused_flags() {
   return alike(
       "Refused",
-      "--lora-init-without-apply --no-cache-prompt --context-shift -sp,--special --no-escape --skip-chat-parsing "
+      "--context-shift -sp,--special --no-escape --skip-chat-parsing "
       "--reasoning-preserve --no-reasoning-preserve "
       "--reuse-port --no-cors-credentials --ui-mcp-proxy,--webui-mcp-proxy -ag,--agent",
       "--rope-scaling --rope-scale --rope-freq-base --rope-freq-scale --yarn-orig-ctx --yarn-ext-factor "

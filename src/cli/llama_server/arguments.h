@@ -19,6 +19,7 @@ struct ModelArguments {
   std::optional<int> slots;
   std::optional<bool> shares_context;
   bool embeds = false, reranks = false;
+  bool applies_adapters = true;
 };
 
 struct Arguments {

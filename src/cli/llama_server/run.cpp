@@ -51,6 +51,7 @@ void add_model(ModelArguments model, const std::string& alias, Arguments& server
   spec.parallel = model.slots.value_or(spec.parallel);
   spec.context = context_of_a_text(model);
   if (spec.gpu_layers == 0) spec.device = "cpu";
+  if (!model.applies_adapters) model.extras.defaults.generation.adapter_scales.resize(spec.adapters.size());
   if (spec.role != ModelRole::language) {
     spec.sampling.clear();
     spec.chat_template.clear();

@@ -42,7 +42,7 @@ struct Slot : TextStream {
   int rows_to_result() const { return awaited > state.value().length() ? awaited - state->length() : unread(); }
 
   CacheKey key;
-  const void* request = nullptr;
+  const void* owner = nullptr;
   bool reuses_prefix = true;
   std::optional<SequenceState> state;  // None until it begins, and while its pages are lent to an older text.
   std::vector<int> checkpoints;        // Lengths at which the state is worth saving.
@@ -123,7 +123,7 @@ class Generator::Scheduler {
     const ConstraintVocabulary* vocabulary = is_constrained(options.constraint) ? &constraint_vocabulary() : nullptr;
     auto slot = std::make_shared<Slot>(model_.tokenizer, vocabulary, std::move(prompt), options, context());
     slot->key = {options.owner, adapter_scales(options)};
-    slot->request = options.request;
+    slot->owner = options.request;
     slot->reuses_prefix = options_.reuse_prefixes && options.reuse_prefix;
     slots_.push_back(slot);
     return slot;
@@ -219,7 +219,7 @@ class Generator::Scheduler {
     std::erase_if(slots_, [](const auto& slot) { return slot.expired() || slot.lock()->done(); });
     std::vector<const void*> requests;
     requests.reserve(slots_.size());
-    for (const auto& slot : slots_) requests.push_back(slot.lock()->request);
+    for (const auto& slot : slots_) requests.push_back(slot.lock()->owner);
     for (const int index : in_turns(requests))
       (std::ssize(active_) < options_.streams ? active_ : paused_).push_back(slots_[index].lock());
   }
@@ -236,7 +236,7 @@ class Generator::Scheduler {
 
     std::vector<PromptClaim> claims;
     claims.reserve(readers.size());
-    for (const Slot* slot : readers) claims.push_back({slot->request, slot->unread(), slot->rows_to_result()});
+    for (const Slot* slot : readers) claims.push_back({slot->owner, slot->unread(), slot->rows_to_result()});
     const std::vector<int> shares = share_rows(claims, pacer_.prompt_rows());
     StepRows rows;
     for (std::size_t i = 0; i < readers.size(); ++i) {

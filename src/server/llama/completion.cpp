@@ -42,6 +42,11 @@ struct Completion {
   void stream(const Request& request, Texts& texts, EventStream& events) const {
     std::map<int, bool> has_new_line;  // By text.
     while (auto update = texts.next(&events)) {
+      if (is_progress(*update)) {
+        Json event = piece(*update, "", {});
+        event["prompt_progress"] = prompt_progress(update->usage);
+        events.send(event);
+      }
       has_new_line[update->index] |= update->delta.reply.content.find('\n') != std::string::npos;
       send_tokens(*update, events);
       if (update->finish_reason.empty()) continue;
@@ -82,7 +87,7 @@ struct Completion {
 
   void add_probabilities(std::span<const GeneratedToken> tokens, Json& answer) const {
     const GenerationOptions& options = prompts.front().options;
-    if (tokens.empty() || options.top_log_probabilities <= 0) return;
+    if (tokens.empty() || options.top_log_probabilities < 0) return;
     answer["completion_probabilities"] =
         completion_probabilities(model->model.tokenizer, tokens, options.sampling.post_sampling_probs);
   }
@@ -112,8 +117,7 @@ Response complete(const Api& api, const Request& request) {
   ChatRequest answer;
   read_answer(api, request, fields, *model, answer);
   if (!fields["n_probs"]) read_alternatives(fields["logprobs"], answer.generation);
-  int& alternatives = answer.generation.top_log_probabilities;
-  alternatives = std::max(alternatives, 0);  // Only then do the tokens come.
+  answer.generation.report_tokens = true;
   Completion completion{.model = model,
                         .prompts = read_prompts(request, fields["prompt"], *model, std::move(answer)),
                         .per_prompt = choices_per_prompt(fields),

@@ -64,7 +64,7 @@ void add_routes(Routes& routes, const Api& api) {
   add({"GET", "/props", with_api(describe)});
   add({"GET", "/slots", with_api(list_slots)});
   add({"GET", "/lora-adapters", with_api(list_adapters)});
-  add({"POST", "/lora-adapters", unsupported("Adapters keep the scales that they were loaded with")});
+  add({"POST", "/lora-adapters", with_api(scale_adapters)});
   add({"GET", "/models", with_api(list_models)});
   add({"POST", "/models/load", with_api(load_model)});
   add({"POST", "/models/unload", with_api(unload_model)});

@@ -50,6 +50,17 @@ ModelFacts read_facts(const Api& api, const LoadedModel& loaded) {
 
 }  // namespace
 
+std::vector<float> State::adapter_scales(const Api& api, int owner, const ModelSpec& model) const {
+  const std::scoped_lock lock(mutex_);
+  const auto chosen = adapter_scales_.find({owner, model.alias});
+  return chosen != adapter_scales_.end() ? chosen->second : extras_of(api, model).defaults.generation.adapter_scales;
+}
+
+void State::set_adapter_scales(int owner, const ModelSpec& model, std::vector<float> scales) {
+  const std::scoped_lock lock(mutex_);
+  adapter_scales_[{owner, model.alias}] = std::move(scales);
+}
+
 ModelFacts State::facts(const Api& api, const ModelSpec& model) {
   std::shared_ptr<LoadedModel> loaded = api.runtime.peek(model);
   if (!loaded) {

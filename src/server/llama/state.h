@@ -26,6 +26,10 @@ struct Work {
 // What llama-server's routes remember between requests. Any thread may use it.
 class State {
  public:
+  // An owner's scales for a model's adapters. One key's choice never changes another's answers.
+  std::vector<float> adapter_scales(const Api& api, int owner, const ModelSpec& model) const;
+  void set_adapter_scales(int owner, const ModelSpec& model, std::vector<float> scales);
+
   // It loads the model only if it has never seen it loaded, so that watching a server does not wake it.
   ModelFacts facts(const Api& api, const ModelSpec& model);
 
@@ -34,6 +38,7 @@ class State {
 
  private:
   mutable std::mutex mutex_;
+  std::map<std::pair<int, std::string>, std::vector<float>> adapter_scales_;
   std::map<const ModelSpec*, ModelFacts> facts_;  // By the catalog's own spec.
   std::map<std::string, Work> reported_;
 };

@@ -30,7 +30,8 @@ const char* const kBuild = "b0-myna";
 
 // The first token comes with the prompt's last pass, so it is no part of the rate of generation.
 Json timings(const GenerationUsage& usage) {
-  const int read = std::max((usage.generated_tokens > 0 ? usage.prompt_tokens : 0) - usage.cached_tokens, 0);
+  const int read =
+      std::max((usage.generated_tokens > 0 ? usage.prompt_tokens : usage.read_tokens) - usage.cached_tokens, 0);
   const int later_tokens = std::max(usage.generated_tokens - 1, 0);
   const double prompt_seconds = read > 0 ? usage.prompt_seconds : 0;
   Json json{{"cache_n", usage.cached_tokens},
@@ -47,11 +48,24 @@ Json timings(const GenerationUsage& usage) {
   return json;
 }
 
+Json prompt_progress(const GenerationUsage& usage) {
+  return {{"total", usage.prompt_tokens},
+          {"cache", usage.cached_tokens},
+          {"processed", usage.read_tokens},
+          {"time_ms", std::lround(usage.prompt_seconds * 1000)}};
+}
+
+bool is_progress(const GenerationUpdate& update) {
+  return update.usage.prompt_tokens > 0 && update.delta.reply.empty() && update.delta.tokens.empty() &&
+         update.finish_reason.empty();
+}
+
 Json generation_settings(const GenerationOptions& options) {
   const SamplingOptions& sampling = options.sampling;
   Json samplers = Json::array(), biases = Json::array(), adapters = Json::array();
   for (const SamplingRule rule : sampling.samplers) samplers.push_back(kSamplingRuleNames[static_cast<int>(rule)]);
   for (const auto [token, bias] : sampling.logit_bias) biases.push_back({{"bias", bias}, {"token", token}});
+  for (const float scale : options.adapter_scales) adapters.push_back({{"id", adapters.size()}, {"scale", scale}});
   const int max_tokens = options.max_tokens == rule::kUnlimited ? -1 : options.max_tokens;
   return {{"seed", sampling.seed.value_or(kRandomSeed)},
           {"temperature", sampling.temperature},

@@ -14,6 +14,8 @@ extern const char* const kBuild;
 inline constexpr std::uint64_t kRandomSeed = 0xFFFFFFFF;
 
 Json timings(const GenerationUsage& usage);
+Json prompt_progress(const GenerationUsage& usage);
+bool is_progress(const GenerationUpdate& update);  // It only tells how much of the prompt has been read.
 
 Json generation_settings(const GenerationOptions& options);
 

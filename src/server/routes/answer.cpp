@@ -185,14 +185,27 @@ void read_answer(const Api& api, const Request& request, const Field& fields, co
     for (const int token : model.model.tokenizer.end_tokens()) options.sampling.logit_bias.push_back({token, kBanned});
   }
   read_alternatives(fields["n_probs"], options);
-  if (fields["return_progress"].boolean_or(false)) request.warning_sink()("the progress of a prompt is not reported");
-  fields["lora"].forbid("adapters keep the scales that they were loaded with");
+  options.report_progress = fields["return_progress"].boolean_or(false) && fields["stream"].boolean_or(false);
+  options.reuse_prefix = fields["cache_prompt"].boolean_or(options.reuse_prefix);
+  options.adapter_scales = fields["lora"].json().empty() ? api.llama.adapter_scales(api, request.owner, model.spec)
+                                                         : read_adapter_scales(fields["lora"], model.spec);
   options.owner = request.owner;
 }
 
 void read_alternatives(const Field& count, GenerationOptions& options) {
   constexpr int kMost = 100;
   if (count.integer_or(0, 0, kMost) > 0) options.top_log_probabilities = count.integer(1, kMost);
+}
+
+std::vector<float> read_adapter_scales(const Field& list, const ModelSpec& model) {
+  constexpr double kLargest = 1000;
+  std::vector<float> scales(model.adapters.size());
+  if (scales.empty()) list.forbid("the model was loaded without adapters");
+  for (const Field& entry : list.elements(scales.size())) {
+    const int id = entry["id"].integer(0, static_cast<int>(scales.size()) - 1);
+    scales[id] = static_cast<float>(entry["scale"].number(-kLargest, kLargest));
+  }
+  return scales;
 }
 
 }  // namespace myna::server

@@ -16,4 +16,7 @@ void read_answer(const Api& api, const Request& request, const Field& fields, co
 
 void read_alternatives(const Field& count, GenerationOptions& options);  // As llama-server's `n_probs`: 0 is none.
 
+// From a list of {"id", "scale"}. An adapter that it leaves out is off.
+std::vector<float> read_adapter_scales(const Field& list, const ModelSpec& model);
+
 }  // namespace myna::server

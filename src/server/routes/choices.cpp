@@ -51,6 +51,7 @@ struct Chunks {
     Json whole = envelope;
     whole["choices"].push_back(choice(update, piece));
     if (ends_with_usage) whole["usage"] = nullptr;
+    if (llama::is_progress(update)) whole["prompt_progress"] = llama::prompt_progress(update.usage);
     if (with_timings && update.usage.prompt_tokens > 0) whole["timings"] = llama::timings(update.usage);
     return whole;
   }

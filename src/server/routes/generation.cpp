@@ -28,6 +28,8 @@ Json token_json(const Tokenizer& tokenizer, int id, float log_probability) {
 void count_text(const GenerationUsage& text, Metrics& metrics) {
   metrics.generated_tokens += text.generated_tokens;
   metrics.generation_seconds += text.generation_seconds;
+  metrics.passes += text.passes;
+  metrics.drafts += text.drafts;
   metrics.drafted_tokens += text.drafted_tokens;
   metrics.accepted_tokens += text.accepted_tokens;
   const int length = text.prompt_tokens + text.generated_tokens;
