@@ -20,7 +20,10 @@ constexpr std::size_t kEntriesInFlight = 4;
 class Narrator {
  public:
   Narrator(const Narration& narration, Journal& journal)
-      : narration_(narration), journal_(journal), rate_(narration.encoding.rate), timer_(rate_, narration.speech.markup) {}
+      : narration_(narration),
+        journal_(journal),
+        rate_(narration.encoding.rate),
+        timer_(rate_, narration.speech.markup) {}
 
   void run() {
     const std::span<const ScriptEntry> script = narration_.script;
