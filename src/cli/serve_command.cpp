@@ -61,6 +61,8 @@ FlagGroup served_model_flags(Arguments& arguments) {
        flag("--tts", ModelRole::speech, "A speech model or Piper voice"),
        flag("--embedder", ModelRole::embedding, "An embedding model"),
        flag("--reranker", ModelRole::reranking, "A reranker"),
+       {"--openai-tokenizer", "FILE", "A tokenizer.json with the ids that OpenAI's clients send to be embedded [Granite 4's]",
+        name_into(arguments.runtime.openai_tokenizer)},
        {"--models-dir", "FOLDER", "Also serve the language models, embedders and rerankers in it",
         name_into(arguments.models_folder)},
        {"--ollama", "", "Also serve every model that Ollama has downloaded", turn_on(arguments.with_ollamas_models)}}};

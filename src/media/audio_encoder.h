@@ -21,6 +21,7 @@ inline bool is_lossless(AudioFormat format) { return format >= AudioFormat::flac
 
 std::optional<AudioFormat> audio_format_named(std::string_view name);
 std::string_view media_type(AudioFormat format);  // Such as "audio/mpeg".
+bool has_rate(AudioFormat format, int rate);
 
 struct AudioEncoderOptions {
   AudioFormat format = AudioFormat::mp3;

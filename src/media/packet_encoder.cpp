@@ -73,14 +73,18 @@ int checked_bit_rate(const AudioEncoderOptions& options, const AVCodec& encoder,
   return options.bit_rate;
 }
 
+const AVCodec* encoder_for(AudioFormat format) {
+  const char* name = traits_of(format).encoder;
+  const AVCodec* encoder = ffmpeg().avcodec_find_encoder_by_name(name);
+  require(encoder != nullptr, "cannot write {}: this FFmpeg was built without {}", name_of(format), name);
+  return encoder;
+}
+
 Owned<AVCodecContext> open_encoder(const AudioEncoderOptions& options) {
-  const FormatTraits traits = traits_of(options.format);
-  const AVCodec* encoder = ffmpeg().avcodec_find_encoder_by_name(traits.encoder);
-  require(encoder != nullptr, "cannot write {}: this FFmpeg was built without {}", name_of(options.format),
-          traits.encoder);
+  const AVCodec* encoder = encoder_for(options.format);
   const int rate = nearest_allowed_rate(*encoder, options.output_rate != 0 ? options.output_rate : options.rate);
   Owned<AVCodecContext> codec = own(ffmpeg().avcodec_alloc_context3(encoder));
-  codec->sample_fmt = traits.sample_type;
+  codec->sample_fmt = traits_of(options.format).sample_type;
   codec->sample_rate = rate;
   codec->time_base = {1, rate};
   codec->bit_rate = checked_bit_rate(options, *encoder, rate);
@@ -97,6 +101,8 @@ Owned<AVCodecContext> open_encoder(const AudioEncoderOptions& options) {
 }  // namespace
 
 FormatTraits traits_of(AudioFormat format) { return kFormats.at(static_cast<std::size_t>(format)); }
+
+bool has_rate(AudioFormat format, int rate) { return nearest_allowed_rate(*encoder_for(format), rate) == rate; }
 
 PacketEncoder::PacketEncoder(const AudioEncoderOptions& options, Sink sink)
     : codec_(open_encoder(options)), resampler_(options.rate, codec_->sample_rate), sink_(std::move(sink)) {}

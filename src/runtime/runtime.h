@@ -13,6 +13,7 @@
 #include "runtime/catalog.h"
 #include "runtime/loader.h"
 #include "runtime/model_cache.h"
+#include "runtime/openai_tokens.h"
 #include "runtime/scheduler.h"
 #include "runtime/voices.h"
 
@@ -28,6 +29,7 @@ struct RuntimeOptions {
   std::vector<ModelSpec> models;
   bool takes_any_name = false;  // As Catalog's.
   bool loads_on_demand = true;  // Otherwise a client's name only finds what `load` has loaded.
+  std::string openai_tokenizer = kOpenAiTokenizer;
   LoadContext loading;
   ModelCacheOptions cache;  // Its `max_models` counts language models.
   SchedulerOptions scheduler;
@@ -84,6 +86,7 @@ class Runtime {
   const RuntimeOptions& options() const { return options_; }
   const Catalog& catalog() const { return catalog_; }
   Clones& clones() { return clones_; }
+  OpenAiTokens& openai_tokens() { return openai_tokens_; }
   Scheduler& scheduler() { return scheduler_; }
 
  private:
@@ -97,6 +100,7 @@ class Runtime {
   std::optional<std::string> device_loss_;
   const Catalog catalog_;
   Clones clones_;
+  OpenAiTokens openai_tokens_{options_.openai_tokenizer, options_.loading.hub};
   ModelCache cache_;
   Scheduler scheduler_;  // Last, since its jobs hold models.
 };

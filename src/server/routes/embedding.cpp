@@ -7,6 +7,7 @@
 #include "runtime/loaded_models.h"
 #include "server/base64.h"
 #include "server/results.h"
+#include "server/routes/prompts.h"
 
 namespace myna::server {
 namespace {
@@ -45,6 +46,14 @@ bool wants_base64(const Field& fields) {
 
 int wanted_dimensions(const Field& fields, const Embedder& model) {
   return fields["dimensions"].integer_or(model.dimensions(), 1, model.dimensions());
+}
+
+// A text may come as the ids of OpenAI's own vocabulary.
+std::string read_input(const Api& api, const Field& input) {
+  if (!input.json().is_array()) return input.text();
+  const auto is_id = [](const Json& id) { return id.is_number_unsigned() && id < OpenAiTokens::kCount; };
+  input.expect(std::ranges::all_of(input.json(), is_id), "a string, or token ids of cl100k_base,");
+  return api.runtime.openai_tokens().decode(input.json().get<std::vector<int>>());
 }
 
 std::vector<std::string> read_documents(const Field& field) {
@@ -100,7 +109,8 @@ Response embeddings_response(const Request& request, const Field& fields, const 
 Response embed(const Api& api, const Request& request) {
   const Json body = parse_object(request.body);
   const Field fields(body);
-  const std::vector<std::string> texts = fields["input"].texts();
+  std::vector<std::string> texts;
+  for (const Field& input : listed_texts(fields["input"], kMaxTexts)) texts.push_back(read_input(api, input));
   check_texts(fields["input"], texts);
   wants_base64(fields);  // A mistake is refused before the work.
   const auto model = api.runtime.embedder(fields["model"].text_or(""));

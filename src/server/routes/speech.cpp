@@ -1,5 +1,7 @@
 #include "runtime/jobs/speech.h"
 
+#include <algorithm>
+#include <array>
 #include <utility>
 
 #include "core/random_id.h"
@@ -19,6 +21,7 @@ namespace {
 
 constexpr std::size_t kMaxCharacters = 4096;  // As OpenAI's.
 constexpr std::size_t kMaxNameCharacters = 100;
+constexpr std::size_t kMaxShortCharacters = 500;  // About half a minute of speech.
 constexpr int kOpenAiRate = 24000;  // Clients assume it of raw samples.
 
 std::string short_text(const Field& field, std::size_t max_characters) {
@@ -57,13 +60,23 @@ Reading read_reading(Runtime& runtime, const Request& request, const Field& fiel
 // The scheduler's thread makes the speech. This encodes it on the request's own thread, where a slow codec delays no
 // one.
 struct EncodedSpeech {
+  // False at the end.
+  bool encode_next(EventStream* events = nullptr) {
+    const auto speech = results.next(events);
+    if (!speech) return false;
+    metrics.spoken_seconds += static_cast<double>(speech->samples.size()) / rate;
+    encoder.push(speech->samples);
+    return true;
+  }
+
   void pour(const Write& write, EventStream* events = nullptr) {
-    while (const auto speech = results.next(events)) {
-      metrics.spoken_seconds += static_cast<double>(speech->samples.size()) / rate;
-      encoder.push(speech->samples);
-      write(encoder.take());
-    }
+    while (encode_next(events)) write(encoder.take());
     write(encoder.finish());
+  }
+
+  std::string whole() {
+    while (encode_next()) continue;
+    return encoder.finish();
   }
 
   Metrics& metrics;
@@ -71,6 +84,12 @@ struct EncodedSpeech {
   AudioEncoder encoder;
   Results<Task<SpeechUpdate>> results;
 };
+
+// A header that states a length can only be written at the end, which is worth the wait for a short text.
+bool is_sent_whole(AudioFormat format, std::string_view text) {
+  constexpr std::array kWithLength{AudioFormat::wav, AudioFormat::flac, AudioFormat::m4a, AudioFormat::m4b};
+  return std::ranges::count(kWithLength, format) > 0 && count_characters(text) <= kMaxShortCharacters;
+}
 
 void send_events(EncodedSpeech& speech, const Request& request, std::size_t characters, EventStream& events) {
   const auto send_delta = [&events](std::string_view bytes) {
@@ -93,14 +112,18 @@ Response speak(const Api& api, const Request& request) {
       named ? audio_format_named(named.one_of({kAudioFormatNames.begin(), kAudioFormatNames.end()})).value()
             : AudioFormat::mp3;
   const bool as_events = fields["stream_format"].one_of_or_first({"audio", "sse"}) == "sse";
+  const bool is_whole = !as_events && is_sent_whole(format, text);
+  const int output_rate = fields["sample_rate"].integer_or(kOpenAiRate, 8000, 48000);
+  if (!has_rate(format, output_rate)) fields["sample_rate"].refuse("a rate that this format has");
   const Reading reading = read_reading(api.runtime, request, fields);
 
   const int rate = reading.model->model->abilities().sample_rate;
   const auto speech = std::make_shared<EncodedSpeech>(
       EncodedSpeech{api.metrics,
                     rate,
-                    AudioEncoder({.format = format, .rate = rate, .output_rate = kOpenAiRate, .streamed = true}),
+                    AudioEncoder({.format = format, .rate = rate, .output_rate = output_rate, .streamed = !is_whole}),
                     {start_speech(api.runtime.scheduler(), reading.model, reading.options, text), request}});
+  if (is_whole) return {.content_type = std::string(media_type(format)), .body = speech->whole()};
   speech->results.await_first(api.options.keep_alive);
   if (as_events) {
     return event_response(api.options.keep_alive,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "asr/languages.h"
 #include "server/api_error.h"
 #include "server/request_options.h"
 #include "server/results.h"
@@ -105,6 +106,22 @@ Response respond_at_once(const Api& api, const Request& request, const Order& or
                              order.request.output_options());
 }
 
+// Stops at the first speech. The language is empty if there is none.
+Response respond_with_language(const Api& api, const Request& request, Order order) {
+  order.request.options.languages.clear();
+  Upload upload(api, request, order);
+  while (upload.results().task().summary().language.empty() && upload.next()) continue;
+  const RecordingSummary summary = upload.results().task().summary();
+  const std::string language(summary.language.empty() ? "" : language_name(summary.language));
+  if (order.layout.format == "text") return {.content_type = "text/plain; charset=utf-8", .body = language + '\n'};
+  return json_response(with_warnings({{"text", ""},
+                                      {"segments", Json::array()},
+                                      {"language", language},
+                                      {"detected_language", language},
+                                      {"detected_language_probability", summary.language_probability}},
+                                     request));
+}
+
 void send_events(Upload& upload, const Request& request, bool with_log_probabilities, EventStream& events) {
   std::string text;
   while (const auto segments = upload.next(&events)) {
@@ -149,7 +166,8 @@ Response translate(const Api& api, const Request& request) { return respond_as_o
 Response whisper_server_inference(const Api& api, const Request& request) {
   const Json form = parse_form(request);
   const TranscribeOptions greedy{.search = {.beam_size = 1}};  // As whisper-server searches.
-  Order order = read_order(Field::of_form(form), greedy,
+  const Field fields = Field::of_form(form);
+  Order order = read_order(fields, greedy,
                            {{"temperature_inc", "temperature_step"},
                             {"entropy_thold", "min_entropy"},
                             {"logprob_thold", "min_log_probability"},
@@ -158,6 +176,7 @@ Response whisper_server_inference(const Api& api, const Request& request) {
                             {"max_context", "max_context", {.means = ""}},
                             {.field = "offset_t", .option = "offset", .is_in_milliseconds = true},
                             {"duration", "duration", {.up_to = 0, .means = ""}, /*is_in_milliseconds=*/true}});
+  if (fields["detect_language"].boolean_or(false)) return respond_with_language(api, request, std::move(order));
   order.layout.as_whisper_server = true;
   order.request.options.word_times |= order.layout.format == "verbose_json";
   return respond_at_once(api, request, order);
