@@ -2,14 +2,22 @@
 
 import contextlib
 import http.client
+import json
 import socket
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
 HOST = "127.0.0.1"
+
+
+@dataclass(frozen=True)
+class ChatTiming:
+    first_token: float  # Seconds.
+    tokens: int  # Generated.
 
 
 def is_healthy(port: int) -> bool:
@@ -48,6 +56,25 @@ def post(port: int, route: str, body: bytes, content_type: str = "application/js
     if response.status != 200:
         sys.exit(f"{route} answered {response.status}: {answer.decode(errors='replace')}")
     return answer
+
+
+def time_chat(port: int, request: Mapping[str, object]) -> ChatTiming:
+    """Streams a chat to its end."""
+    body = json.dumps({**request, "stream": True, "stream_options": {"include_usage": True}})
+    with contextlib.closing(http.client.HTTPConnection(HOST, port)) as connection:
+        start = time.perf_counter()
+        connection.request("POST", "/v1/chat/completions", body, {"Content-Type": "application/json"})
+        response = connection.getresponse()
+        if response.status != 200:
+            sys.exit(f"a chat was answered with {response.status}: {response.read().decode(errors='replace')}")
+        # Parsing waits until the end, since the client shares the server's processors.
+        events = [(time.perf_counter() - start, line[6:]) for line in response if line.startswith(b"data: {")]
+    first_token = next(
+        seconds
+        for seconds, event in events
+        if any(choice["delta"].get("content") or choice["finish_reason"] for choice in json.loads(event)["choices"])
+    )
+    return ChatTiming(first_token, json.loads(events[-1][1])["usage"]["completion_tokens"])
 
 
 def post_form(port: int, route: str, fields: Mapping[str, object], file: bytes) -> bytes:

@@ -187,7 +187,11 @@ def main() -> None:
     options = parser.parse_args()
 
     # Only these clips are whole sentences.
-    sounds = (speech.decode(clip.path, RATE) for clip in speech.english_clips(options.speech) if clip.path.parent.name == "librispeech")
+    sounds = (
+        speech.decode(clip.path, RATE)
+        for clip in speech.english_clips(options.speech)
+        if clip.path.parent.name == "librispeech"
+    )
     turns = [trimmed(sound) for sound in sounds if len(sound) <= 2 * RATE * LONGEST_SENTENCE][: options.turns]
     models = ["--asr", options.asr, "--llm", options.llm, "--tts", options.tts]
     with serve([options.myna, "serve", *models, *shlex.split(options.myna_flags)]) as connection:

@@ -2,6 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import openai
 import pytest
+from harness import CHAT_MODEL, pulled_model
 
 TEXTS = ["A cat sleeps on the sofa.", "A kitten naps on the couch.", "Interest rates rose again."]
 
@@ -22,6 +23,17 @@ def test_like_texts_lie_close_in_both_encodings(client):
     assert embed(client, TEXTS[0], encoding_format="float") == [cat]
 
 
+def test_openais_token_ids_stand_for_their_text(client):
+    assert embed(client, [[9906, 1917], [9906]]) == embed(client, ["Hello world", "Hello"])
+    assert embed(client, [9906, 1917]) == embed(client, "Hello world")
+
+
+def test_another_vocabulary_is_not_taken_for_openais(start_server):
+    server = start_server("--openai-tokenizer", pulled_model(CHAT_MODEL) / "tokenizer.json")
+    with pytest.raises(openai.InternalServerError, match="not those of cl100k_base"):
+        embed(server.client(), [9906])
+
+
 def test_shortened_vectors_have_length_1(client):
     [short] = embed(client, TEXTS[0], dimensions=64)
     assert (len(short), dot(short, short)) == (64, pytest.approx(1))
@@ -40,7 +52,9 @@ def test_a_text_that_is_cut_says_so(client):
     assert long["truncated"]
 
 
-@pytest.mark.parametrize("texts", [[], [[1, 2]], ["a"] * 2049, "a" * 300_000], ids=["none", "tokens", "many", "long"])
+@pytest.mark.parametrize(
+    "texts", [[], [[1, 100256]], ["a"] * 2049, "a" * 300_000], ids=["none", "unknown token", "many", "long"]
+)
 def test_bad_input_is_named(client, texts):
     with pytest.raises(openai.BadRequestError) as refusal:
         embed(client, texts)

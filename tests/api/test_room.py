@@ -20,7 +20,9 @@ def call(client):
 
 @pytest.fixture
 def said(client):
-    return lambda text: client.audio.speech.create(model="tts-1", voice="alloy", input=text, response_format="pcm").content
+    return lambda text: (
+        client.audio.speech.create(model="tts-1", voice="alloy", input=text, response_format="pcm").content
+    )
 
 
 def reply(call, text):
@@ -63,7 +65,9 @@ def test_words_over_the_echo_interrupt_and_are_heard_without_it(call):
     assert "young man" in text and "weather" not in text and "evening" not in text
 
 
-@pytest.mark.parametrize(("words", "interrupts"), [("Stop!", True), ("Wait.", True), ("Yeah.", False), ("Okay.", False)])
+@pytest.mark.parametrize(
+    ("words", "interrupts"), [("Stop!", True), ("Wait.", True), ("Yeah.", False), ("Okay.", False)]
+)
 def test_only_words_that_mean_to_interrupt_a_reply_that_is_still_playing(call, said, words, interrupts):
     sound = said(words)
     reply(call, STATEMENT)
@@ -100,5 +104,7 @@ def test_eagerness_sets_the_wait_after_a_finished_sentence(call):
         call.listen(turn_detection={"type": "semantic_vad", "eagerness": eagerness, "create_response": False})
         call.say(speech(AMIABLE) + silence(9000), packet=1 << 20)
         call.catch_up()
-        ends.append(call.all("input_audio_buffer.speech_stopped")[-1]["audio_end_ms"] - call.all(STARTED)[0]["audio_start_ms"])
+        ends.append(
+            call.all("input_audio_buffer.speech_stopped")[-1]["audio_end_ms"] - call.all(STARTED)[0]["audio_start_ms"]
+        )
     assert ends[1] > ends[0] + 200

@@ -1,7 +1,9 @@
 import base64
 import contextlib
+import io
 import json
 import subprocess
+import wave
 
 import openai
 import pytest
@@ -37,11 +39,26 @@ def test_pcm_is_speech_at_24_khz(client, pcm):
 def test_each_format_decodes_to_the_same_length(client, pcm, name, media_type, codec):
     reply = speak(client, response_format=name)
     assert reply.response.headers["Content-Type"].startswith(media_type)
-    assert reply.response.headers["Transfer-Encoding"] == "chunked"
+    assert ("Content-Length" in reply.response.headers) == (name in ("flac", "wav"))
     command = ["ffmpeg", "-i", "-", "-f", "s16le", "-ar", "24000", "-"]
     decoded = subprocess.run(command, input=reply.content, capture_output=True, check=True)
     assert f"Audio: {codec}".encode() in decoded.stderr.partition(b"Output")[0]
     assert len(decoded.stdout) == pytest.approx(len(pcm), abs=0.15 * 48000)  # Lossy encoders pad.
+
+
+@pytest.mark.parametrize("rate", [8000, 24000, 44100])
+def test_a_short_wav_has_its_rate_and_true_length(client, pcm, rate):
+    with wave.open(io.BytesIO(speak(client, response_format="wav", extra_body={"sample_rate": rate}).content)) as file:
+        assert (file.getframerate(), file.getnframes() / rate) == (rate, pytest.approx(len(pcm) / 48000, abs=0.01))
+
+
+def test_a_rate_that_the_format_lacks_is_refused(client):
+    with pytest.raises(openai.BadRequestError, match="sample_rate"):
+        speak(client, response_format="mp3", extra_body={"sample_rate": 9000})
+
+
+def test_a_long_wav_is_sent_as_it_is_made(client):
+    assert speak(client, response_format="wav", input=TEXT * 17).response.headers["Transfer-Encoding"] == "chunked"
 
 
 def test_events_carry_the_same_audio(client, pcm):

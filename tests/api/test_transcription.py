@@ -180,3 +180,12 @@ def test_a_playlist_opens_neither_a_file_nor_an_address(server, tmp_path):
                 assert (reply.status, reply.error()["code"]) == (400, "invalid_audio")
         mock.shutdown()
     assert visits == []
+
+
+@pytest.mark.parametrize(
+    ("sound", "language"), [(CARDS.read_bytes(), "english"), (wav(silence(1)), "")], ids=["speech", "silence"]
+)
+def test_inference_can_only_detect_the_language(server, sound, language):
+    reply = server.upload("/inference", sound, detect_language="true", language="de").json()
+    assert (reply["text"], reply["language"], reply["detected_language"]) == ("", language, language)
+    assert (reply["detected_language_probability"] > 0.5) == bool(language)

@@ -179,6 +179,18 @@ TEST(Scheduler, QueuesRefusesAndCancels) {
   EXPECT_THAT(counts, testing::FieldsAre(0, 0, /*completed*/ 3, /*cancelled*/ 2, /*failed*/ 0, /*refused*/ 1));
 }
 
+TEST(Scheduler, AJobThatWaitsForItsClientHoldsNoPlace) {
+  struct Unread : Counter {
+    using Counter::Counter;
+    bool waits_for_client() const override { return true; }
+  };
+  FakeBatch batch;
+  Scheduler scheduler({.parallel = 1});
+  const Task<int> unread(scheduler, std::make_unique<Unread>(1, never, &batch));
+  Task<int> next = count(scheduler, Priority::bulk, 3, [] { return true; }, &batch);
+  EXPECT_EQ(take_all(next).size(), 3);
+}
+
 TEST(Scheduler, SurvivesAJobOrABatchThatThrows) {
   FakeBatch broken;
   broken.work = []() -> bool { fail("bad batch"); };

@@ -139,6 +139,42 @@ TEST_P(Scheduling, TextsTakeTurnsWhenPagesRunOut) {
   for (const auto& [prompt, generation] : texts) EXPECT_EQ(ids_of(*generation), plainly(prompt, sampled));
 }
 
+TEST_P(Scheduling, AShortPromptOvertakesALongOne) {
+  Generator generator(*ops, model);
+  const auto heavy = generator.start(random_tokens(1900), greedy);
+  generator.step();
+  const auto light = generator.start(random_tokens(20), greedy);
+  generator.step();
+  EXPECT_EQ(light->usage().generated_tokens, 1);
+  while (generator.step_without_long_prompts()) continue;
+  EXPECT_TRUE(light->done());
+  EXPECT_EQ(heavy->usage().generated_tokens, 0);
+}
+
+TEST_P(Scheduling, ARequestWithManyTextsGivesAStreamToANewcomer) {
+  Generator generator(*ops, model, {.streams = 2});
+  const Tokens prompt = random_tokens(40);
+  GenerationOptions choice = sampled;
+  choice.request = &choice;
+  const std::array choices{generator.start(prompt, choice), generator.start(prompt, choice)};
+  for (int step = 0; step < 3; ++step) generator.step();
+  const auto newcomer = generator.start(random_tokens(20), greedy);
+  generator.step();
+  EXPECT_EQ(newcomer->usage().generated_tokens, 1);
+  while (generator.step()) continue;
+  for (const auto& text : choices) EXPECT_EQ(ids_of(*text), plainly(prompt, sampled));
+}
+
+TEST_P(Scheduling, ATextMayDoWithoutTheCache) {
+  Generator generator(*ops, model);
+  const Tokens prompt = random_tokens(100);
+  const Tokens reply = ids_of(*run(generator, prompt, greedy));
+  greedy.reuse_prefix = false;
+  const auto again = run(generator, prompt, greedy);
+  EXPECT_EQ(again->usage().cached_tokens, 0);
+  EXPECT_EQ(ids_of(*again), reply);
+}
+
 TEST_P(Scheduling, TheContextIsALimit) {
   Generator generator(*ops, model, {.context = 32, .streams = 1});
   EXPECT_ERROR(generator.start(random_tokens(40), greedy), "40 tokens, but the maximum context length is 32");
