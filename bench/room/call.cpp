@@ -1,7 +1,7 @@
 #include "room/call.h"
 
 #include <algorithm>
-#include <ctime>
+#include <chrono>
 
 #include "asr/windows/window.h"
 
@@ -11,10 +11,8 @@ namespace {
 constexpr int kLongestScene = to_samples(30);
 constexpr int kPacket = to_samples(0.02);
 
-double processor_seconds() {
-  timespec time{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return static_cast<double>(time.tv_sec) + 1e-9 * static_cast<double>(time.tv_nsec);
+double wall_seconds() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
 }  // namespace
@@ -63,13 +61,13 @@ Sound Scene::microphone(int from, int count) const {
   return sound;
 }
 
-double AudioClock::now() const { return now_ + (step_start_ ? processor_seconds() - *step_start_ : 0); }
+double AudioClock::now() const { return now_ + (step_start_ ? wall_seconds() - *step_start_ : 0); }
 
 void AudioClock::run(double until, const std::function<bool()>& is_done) {
   while (now_ < std::min(until, to_seconds(kLongestScene - kPacket)) && !is_done()) {
     for (; to_seconds(pushed_ + kPacket) <= now_; pushed_ += kPacket)
       program_.push(scene_.microphone(pushed_, kPacket));
-    step_start_ = processor_seconds();
+    step_start_ = wall_seconds();
     const bool worked = program_.step();
     now_ = std::max(now(), worked ? 0 : to_seconds(pushed_ + kPacket));
     step_start_.reset();

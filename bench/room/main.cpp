@@ -19,6 +19,7 @@ int main(int argc, char** argv) {
   app.add_option("--asr", settings.asr);
   app.add_option("--llm", settings.llm);
   app.add_option("--tts", settings.tts);
+  app.add_flag("--detect-language", settings.detects_language, "Name no language, in place of English");
   app.add_flag("--plain", settings.is_plain, "No echo cancellation, interruption by any sound, and a fixed silence");
   app.add_flag("-v,--verbose", settings.is_verbose, "Print each trial");
   CLI11_PARSE(app, argc, argv);

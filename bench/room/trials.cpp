@@ -9,6 +9,7 @@
 #include <ranges>
 
 #include "asr/windows/window.h"
+#include "core/error.h"
 #include "room/call.h"
 #include "text/word_errors.h"
 #include "voice/conversation.h"
@@ -47,7 +48,9 @@ class Trials {
   void headphones() { interruptions("The same on headphones", material_.sentences, false); }
   void commands() { interruptions("\"Stop\" or the like over the echo", material_.commands, true); }
   void backchannels() { distractions("Backchannels", material_.backchannels); }
-  void coughs() { distractions("Coughs, laughs and sneezes", material_.coughs); }
+  void coughs() {
+    distractions(settings_.sources.coughs.empty() ? "Sneezes" : "Coughs, laughs and sneezes", material_.coughs);
+  }
   void hesitations();
   void delays();
 
@@ -62,9 +65,11 @@ class Trials {
   const Clip& any_reply(Random& random) const { return material_.replies[random() % material_.replies.size()]; }
 
   voice::ListeningOptions listening() const {
-    voice::ListeningOptions options{.transcriber = &*recognizer_->transcribers.live,
-                                    .transcription = {.languages = {"en"}},
-                                    .cancels_echo = !settings_.is_plain};
+    voice::ListeningOptions options{
+        .transcriber = &*recognizer_->transcribers.live,
+        .transcription = {.languages =
+                              settings_.detects_language ? std::vector<std::string>() : std::vector<std::string>{"en"}},
+        .cancels_echo = !settings_.is_plain};
     if (settings_.is_plain) options.interrupt_on = voice::InterruptOn::sound;
     if (!settings_.is_plain) options.turns = voice::semantic_turns(recognizer_->turn_model(), voice::Eagerness::medium);
     return options;
@@ -140,6 +145,7 @@ void Trials::interruptions(std::string_view name, const std::vector<Clip>& clips
 
 // A third of these trials are on headphones.
 void Trials::distractions(std::string_view name, const std::vector<Clip>& clips) {
+  require(!clips.empty(), "found no recordings of: {}", name);
   int failures = 0;
   for (const int trial : numbers()) {
     Random random = random_for(trial);
@@ -189,7 +195,7 @@ void Trials::delays() {
   };
 
   const auto language = load_as<LoadedLanguageModel>({.name = settings_.llm, .parallel = 1}, {});
-  const voice::ResponseOptions response{
+  voice::ResponseOptions response{
       .prompt = {.generator = &*language->generators.live,
                  .chat = &language->chat(),
                  .request = {.generation = {.sampling = language->model.sampling, .max_tokens = 100}}},
@@ -200,6 +206,7 @@ void Trials::delays() {
     Scene scene(material_, std::nullopt, random);
     const Clip& clip = material_.sentences[trial % material_.sentences.size()];
     scene.say(clip, 0.5);
+    response.prompt.request.generation.owner = trial;  // A sentence that comes again must not be cached.
     Player player;
     voice::Conversation conversation(recognizer_->vad, {.listening = listening(), .response = response}, player);
     AudioClock clock(scene, {[&](auto samples) { conversation.push(samples); }, [&] { return conversation.step(); }});

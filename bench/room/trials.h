@@ -12,6 +12,7 @@ struct Settings {
   int trials = 50, first = 0;
   std::vector<std::string> only;
   std::string asr = "base", llm = "HuggingFaceTB/SmolLM2-135M-Instruct", tts = "en_US-ljspeech-medium";
+  bool detects_language = false;
   bool is_plain = false, is_verbose = false;
 };
 

@@ -35,7 +35,7 @@ def describe_speech(options: SpeechOptions) -> tuple[Settings, Source | None]:
 
 
 class Speaker(Model):
-    """Piper or Qwen3-TTS. Without a name, the command line's default voice."""
+    """Piper, Kokoro or Qwen3-TTS. Without a name, the command line's default voice."""
 
     _kind = ModelRole.SPEECH
 

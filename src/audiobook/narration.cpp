@@ -20,10 +20,7 @@ constexpr std::size_t kEntriesInFlight = 4;
 class Narrator {
  public:
   Narrator(const Narration& narration, Journal& journal)
-      : narration_(narration),
-        journal_(journal),
-        rate_(narration.encoding.rate),
-        timer_(rate_, narration.speech.markup) {}
+      : narration_(narration), journal_(journal), rate_(narration.encoding.rate), timer_(rate_) {}
 
   void run() {
     const std::span<const ScriptEntry> script = narration_.script;
@@ -67,7 +64,7 @@ class Narrator {
     std::swap(samples_, samples_to_save_);
     samples_.clear();
     RecordedPassage passage{.script_end = script_end, .lines = timer_.take_all()};
-    timer_ = LineTimer(rate_, narration_.speech.markup);
+    timer_ = LineTimer(rate_);
     saving_ = std::async(std::launch::async, [this, passage = std::move(passage)]() mutable {
       level_speech(samples_to_save_, rate_);
       passage.packets = encode_passage(samples_to_save_, narration_.encoding);

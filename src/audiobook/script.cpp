@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 #include <span>
+#include <utility>
 
 #include "tts/piece_splitter.h"
 
@@ -29,10 +30,12 @@ bool starts_section(Kind kind, Kind last) {
 void add_in_parts(std::vector<ScriptEntry>& script, std::string_view text, bool is_raw) {
   PieceSplitter splitter({.markup = is_raw});
   script.emplace_back();
+  bool follows_speech = true;  // A silent piece may end within a comment.
   const auto take_pieces = [&] {
     while (const std::optional<SpeechPiece> piece = splitter.take()) {
       const bool starts_sentence = piece->pause >= Pause::sentence;
-      if (!piece->spoken.empty() && script.back().text.size() > (starts_sentence ? 1 : 2) * kPassageBytes) {
+      const bool may_cut = std::exchange(follows_speech, !piece->spoken.empty()) && !piece->spoken.empty();
+      if (may_cut && script.back().text.size() > (starts_sentence ? 1 : 2) * kPassageBytes) {
         script.back().pause = starts_sentence ? kAfterSentence : 0;
         script.emplace_back();
       }

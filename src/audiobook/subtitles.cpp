@@ -10,8 +10,6 @@
 #include "core/ascii.h"
 #include "formats/excerpt.h"
 #include "text/lists.h"
-#include "text/utf8.h"
-#include "tts/reading/markup_scanner.h"
 
 namespace myna {
 namespace {
@@ -26,20 +24,6 @@ std::unique_ptr<TranscriptWriter> writer_for(const SubtitleOptions& options) {
   return format_info(find_format(name).value()).make_writer({.cues = options.layout});
 }
 
-std::string visible_text(std::string_view source, bool has_markup) {
-  if (!has_markup) return trimmed_line(source);
-  reading::MarkupScanner scanner(/*has_tags=*/true);
-  std::vector<reading::Token> tokens;
-  for (const char32_t character : code_points(source)) scanner.add(character, tokens);
-  scanner.finish(tokens);
-  std::u32string text;
-  for (const reading::Token& token : tokens) {
-    const bool parts_words = token.tag && (token.tag->name == "br" || token.tag->name == "break");
-    text += parts_words ? U" " : token.text;
-  }
-  return trimmed_line(to_utf8(text));
-}
-
 }  // namespace
 
 void LineTimer::add(const SpeechOutput& output) {
@@ -48,7 +32,7 @@ void LineTimer::add(const SpeechOutput& output) {
   for (std::size_t at = 0; at <= output.samples.size(); ++at) {
     const auto now = [&] { return static_cast<double>(position_ + at) / rate_; };
     for (; piece != output.pieces.end() && piece->first_sample <= at; ++piece) {
-      lines_.push_back({now(), now(), visible_text(piece->text, has_markup_)});
+      lines_.push_back({now(), now(), trimmed_line(piece->text)});
       has_sounded_ = false;
     }
     if (lines_.empty() || at == output.samples.size() || std::abs(output.samples[at]) < kFaintestSpeech) continue;

@@ -23,8 +23,7 @@ struct SpokenLine {
 // Finds where the sound of each piece starts and ends, without the silence that models leave round it.
 class LineTimer {
  public:
-  // With `has_markup`, the pieces may hold tags and comments, which their lines leave out.
-  LineTimer(int rate, bool has_markup) : rate_(rate), has_markup_(has_markup) {}
+  explicit LineTimer(int rate) : rate_(rate) {}
 
   void add(const SpeechOutput& output);
   void add_silence(std::size_t samples) { position_ += samples; }
@@ -34,7 +33,6 @@ class LineTimer {
 
  private:
   double rate_;
-  bool has_markup_;
   std::size_t position_ = 0;  // In samples.
   std::vector<SpokenLine> lines_;
   bool has_sounded_ = false;  // The last line.

@@ -51,7 +51,7 @@ FlagGroup transcription_model_flags(ModelSpec& spec) {
 }
 
 FlagGroup speech_model_flags(ModelSpec& spec) {
-  return {"Model", {model_flag(spec, "A Piper voice or Qwen3-TTS, by name or path")}, device_options(spec)};
+  return {"Model", {model_flag(spec, "A Piper voice, Kokoro or Qwen3-TTS, by name or path")}, device_options(spec)};
 }
 
 FlagGroup language_model_flags(ModelSpec& spec, Options::Names left_out) {

@@ -67,9 +67,10 @@ BookDetails take_front_matter(std::string_view& text) {
   const std::string_view fence = trim(take_line());
   if (fence != "---" && fence != "+++") return {};
 
-  // "---" is also a rule, so the first line that is not blank or a comment must name a field.
+  // "---" is also a rule, so the first line that is not a comment must name a field, and the end must come soon.
+  constexpr std::size_t kMostBytes = 1 << 14;
   const std::string_view fields = rest;
-  for (bool has_field = false; !rest.empty();) {
+  for (bool has_field = false; !rest.empty() && fields.size() - rest.size() <= kMostBytes;) {
     const std::size_t length = fields.size() - rest.size();
     const std::string_view line = take_line();
     if (has_field && (trim(line) == fence || trim(line) == "...")) {
@@ -77,7 +78,7 @@ BookDetails take_front_matter(std::string_view& text) {
       return details_in(fields.substr(0, length));
     }
     has_field |= !key_of(line).empty();
-    if (!has_field && !trim(line).empty() && !line.starts_with('#')) break;
+    if (!has_field && !line.starts_with('#')) break;
   }
   return {};
 }

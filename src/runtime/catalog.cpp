@@ -65,8 +65,8 @@ const ModelSpec& Catalog::choose(ModelRole role, std::string_view name) const {
 }
 
 const ModelSpec* Catalog::find(ModelRole role, std::string_view name) const {
-  const auto found =
-      std::ranges::find_if(models_, [&](const ModelSpec& model) { return model.role == role && model.alias == name; });
+  const auto found = std::ranges::find_if(
+      models_, [&](const ModelSpec& model) { return model.role == role && model.is_called(name); });
   return found == models_.end() ? nullptr : &*found;
 }
 

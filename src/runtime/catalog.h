@@ -44,7 +44,7 @@ class Catalog {
   // No name, "default" and the names of OpenAI's and Anthropic's models mean the role's default. Throws UnknownName.
   const ModelSpec& choose(ModelRole role, std::string_view name) const;
 
-  const ModelSpec* find(ModelRole role, std::string_view name) const;  // By its alias alone. May be null.
+  const ModelSpec* find(ModelRole role, std::string_view name) const;  // By its aliases alone. May be null.
 
  private:
   std::vector<ModelSpec> models_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <string>
@@ -36,6 +37,7 @@ struct ModelSpec {
   ModelRole role = ModelRole::language;
   std::string name;   // A path, or a name that the hub knows. Empty for the role's default.
   std::string alias;  // What a server's clients call the model.
+  std::vector<std::string> other_aliases;
 
   std::string device;                  // Empty for the default that `device_name_for` describes.
   std::optional<Precision> precision;  // Empty for the default that `precision_for` describes.
@@ -58,6 +60,10 @@ struct ModelSpec {
 
   // Of an embedding model.
   RecipeChanges recipe;
+
+  bool is_called(std::string_view given) const {
+    return given == alias || std::ranges::count(other_aliases, given) > 0;
+  }
 };
 
 // `spec`, with the device, precision and threads of `other`, for models that work together.

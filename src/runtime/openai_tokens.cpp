@@ -11,7 +11,9 @@ namespace {
 
 Tokenizer read_tokenizer(const std::string& source, const HubSettings& hub) {
   const std::filesystem::path path = std::filesystem::absolute(resolve_model(ModelRole::language, source, hub));
-  Tokenizer tokenizer = Tokenizer::from_folder(std::filesystem::is_directory(path) ? path : path.parent_path());
+  const bool is_folder = std::filesystem::is_directory(path);
+  require(is_folder || path.filename() == "tokenizer.json", "expected a file named tokenizer.json, or its folder");
+  Tokenizer tokenizer = Tokenizer::from_folder(is_folder ? path : path.parent_path());
   // With another vocabulary, every vector would be that of some other text.
   constexpr std::array kSample{9906, 1917, OpenAiTokens::kCount - 1};
   require(tokenizer.size() >= OpenAiTokens::kCount && tokenizer.decode(kSample) == "Hello world Conveyor",

@@ -198,7 +198,10 @@ bool Scheduler::step_job(Entry& entry, bool (Job::*step)()) {
 bool Scheduler::step_batch(Batch& batch, const Entries& entries) {
   std::exception_ptr failure;
   try {
-    return batch.step();
+    if (!batch.step()) return false;
+    const std::scoped_lock lock(mutex_);
+    ++counts_.batch_steps;
+    return true;
   } catch (const OutOfDeviceMemory&) {
     failure = std::current_exception();
   } catch (const Error& error) {

@@ -84,6 +84,7 @@ struct SchedulerCounts {
   std::int64_t cancelled = 0;
   std::int64_t failed = 0;
   std::int64_t refused = 0;
+  std::int64_t batch_steps = 0;
 };
 
 // Steps the jobs of one device on a thread of its own, which sleeps when none has work. It outlives its tickets.

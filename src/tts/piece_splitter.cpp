@@ -44,6 +44,13 @@ std::size_t first_part_size(std::string_view spoken) {
   return complete_prefix_length(most);
 }
 
+// Where Markdown has been parsed already, "> 5 years" is no quotation. As ">5 years" it cannot be taken for one.
+std::u32string with_sign_joined(std::u32string_view text) {
+  std::u32string joined(text);
+  if (text.size() > 2 && text.starts_with(U"> ") && is_number(text[2])) joined.erase(1, 1);
+  return joined;
+}
+
 bool is_heading(std::u32string_view line) {
   const std::size_t end = line.find_first_not_of('#');
   return end > 0 && end < line.size() && line[end] == ' ';
@@ -204,7 +211,7 @@ void PieceSplitter::cut(std::size_t length, Pause pause) {
     const std::u32string_view text = std::u32string_view(pending_).substr(0, length);
     const bool is_silent = is_fence_ || (is_in_code_ && options_.skips_code);
     const Ends ends = ends_[length - 1];
-    add_pieces(ends, is_silent ? "" : reader_.read(text));
+    add_pieces(ends, is_silent ? "" : reader_.read(options_.markup ? text : with_sign_joined(text)));
     ends_.erase(ends_.begin(), ends_.begin() + static_cast<std::ptrdiff_t>(length));
     for (Ends& later : ends_) later = {later.in_source - ends.in_source, later.in_shown - ends.in_shown};
     unsettled_ -= std::min(unsettled_, length);

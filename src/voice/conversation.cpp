@@ -64,7 +64,8 @@ bool Conversation::step() {
 
 void Conversation::push(std::span<const float> samples) {
   // A client that sends no sound while it plays a reply stops the listener's clock, but the reply ends all the same.
-  if (Response::Clock::now() > played_by_ && listener_.seconds_to_play() > kLongestUploadLag) listener_.stop_playing();
+  if (Response::Clock::now() > played_by_ && listener_.seconds_to_play() > kLongestUploadLag)
+    listener_.forget_playing();
   listener_.push(samples);
 }
 
@@ -219,6 +220,9 @@ bool Conversation::stop_response(const std::string& id, Response::Status status)
   const auto response = std::ranges::find_if(
       responses_, [&](const Response& each) { return id.empty() ? !each.options().is_aside : each.id() == id; });
   if (response == responses_.end()) return false;
+  // A client that cancels a reply also empties its player.
+  const bool is_playing = !response->output().empty() && response->output().front()->id == playing_id_;
+  if (status == Response::Status::cancelled && is_playing) stop_playing();
   response->finish(status);
   responses_.erase(response);
   is_prefix_cached_ = false;

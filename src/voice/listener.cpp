@@ -122,6 +122,8 @@ Listener::Heard Listener::judge_by_words() {
   if (interjection_->is_due(ending, is_behind()))
     interjection_->look(*options_.transcriber, in_language(options_.transcription, language_), opening_sound(), ending);
   if (is_judging() || ending == Ending::cut_off) return Heard::sound;
+  // While nothing plays, "right" is no backchannel, but the late end of the last turn.
+  if (intent == Intent::backchannel && interjection_->onset() >= reply_end() + kRinging) return start_turn();
   if (answers_question(intent)) return now >= hearing_.playback().end() ? start_turn() : Heard::sound;
   if (silence() >= kInterjectionGap) forget_sound();
   return Heard::sound;

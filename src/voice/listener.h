@@ -52,6 +52,7 @@ class Listener {
   void set_responding(bool is_responding) { is_responding_ = is_responding; }
   void play(std::string_view text, std::span<const float> samples, int rate);
   void stop_playing() { hearing_.playback().stop(hearing_.pushed()); }
+  void forget_playing() { hearing_.playback() = {}; }  // The reply has ended, unheard by the microphone.
   double seconds_to_play() const;
 
   // Goes on through the sound, for a second at most. After `turn_end`, take the turn.

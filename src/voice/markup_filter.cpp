@@ -8,6 +8,7 @@
 #include "core/ascii.h"
 #include "text/chat/cursor.h"
 #include "text/chat/markers.h"
+#include "text/lists.h"
 
 namespace myna::voice {
 namespace {
@@ -19,9 +20,10 @@ constexpr std::size_t kLongestMarker = 96;
 
 enum class Token : std::uint8_t { text, marker, block_start, block_end, data_start };
 
-// A marker with one of these in its name begins or ends text that is not for the listener.
-constexpr auto kBlockWords = std::to_array<std::string_view>(
-    {"tool", "function", "call", "invoke", "python", "json", "think", "thought", "reasoning", "inst", "start"});
+// A marker with one of these as a word of its name begins or ends text that is not for the listener.
+constexpr std::string_view kBlockWords =
+    "tool tools toolcall function functions functioncall call calls invoke python json think thinking thought "
+    "reasoning inst";
 
 // Models also put their answer between tags with these names, which are not HTML's.
 constexpr auto kWrapperNames = std::to_array<std::string_view>({"answer", "response", "assistant", "result", "s"});
@@ -32,9 +34,14 @@ Token classify_marker(std::string_view inside) {
   if (inside.starts_with('/')) inside.remove_prefix(1);
   const std::string name = lower_case(inside.substr(0, inside.find_first_of(" =")));
   if (contains(name, "@") || contains(name, "/")) return Token::text;  // An address.
-  if (std::ranges::any_of(kBlockWords, [&](std::string_view word) { return contains(name, word); }))
-    return closes || contains(name, "end") ? Token::block_end : Token::block_start;
+  std::string words = name;
+  std::ranges::replace_if(words, [](char byte) { return byte < 'a' || byte > 'z'; }, ' ');
   const bool is_spelled_as_marker = contains(name, "|") || contains(name, "｜") || contains(name, "_");
+  const auto names_block = [&](const std::string& word) {
+    return !word.empty() && (has_word(kBlockWords, word) || (word == "start" && is_spelled_as_marker));
+  };
+  if (std::ranges::any_of(split(words, ' '), names_block))
+    return closes || has_word(words, "end") ? Token::block_end : Token::block_start;
   return is_spelled_as_marker || std::ranges::count(kWrapperNames, name) > 0 ? Token::marker : Token::text;
 }
 

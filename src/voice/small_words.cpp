@@ -18,10 +18,12 @@ using Phrases = std::vector<Phrase>;
 constexpr std::string_view kNoises =
     "pfft,pft,pff,psst,ahem,achoo,atchoo,choo,ugh,argh,agh,urgh,phew,whew,oof,ooh,woo,whoo,ow,ew,tsk,brr,grr,ha,hah,"
     "heh,lol,xd,he he,he he he,bah,"
-    "cough,coughs,coughing,sneeze,sneezes,laughs,laughter,laughing,chuckles,sighs,sniffs,clears throat,"
+    "coughs,sneezes,laughs,laughter,chuckles,sighs,sniffs,clears throat,"
     "кхм,кхе,апчхи,ха,哈,咳,呵,ㅋ";
 
-constexpr std::string_view kMurmurs = "m,hm,mhm,uh,huh,um,uhm,ah,aha,oh,eh,er,erm,aw,ok,okay,kay,mkay,wow,whoa";
+// The last few are a recogniser's names for sounds, but may also be a patient's whole answer.
+constexpr std::string_view kMurmurs =
+    "m,hm,mhm,uh,huh,um,uhm,ah,aha,oh,eh,er,erm,aw,ok,okay,kay,mkay,wow,whoa,cough,coughing,sneeze,laughing";
 
 struct Vocabulary {
   std::string_view language, backchannels, stops;
@@ -55,27 +57,32 @@ constexpr auto kVocabularies = std::to_array<Vocabulary>({
     {"zh", "嗯,哼,哦,啊,呃,对,對,是,是的,好,好的,行,明白,没错,沒錯", "停,等等,等一下,不是,不对,不對"},
 });
 
-// One spelling for all lengths of a sound: "hmmm" is "hm", and "hahaha" is "ha".
-std::string shortened(std::string_view word) {
-  std::u32string letters = code_points(word);
-  letters.erase(std::unique(letters.begin(), letters.end()), letters.end());
-  const bool repeats_a_syllable =
-      letters.size() >= 4 && std::equal(letters.begin() + 2, letters.end(), letters.begin());
-  const bool is_laughter = repeats_a_syllable && std::u32string_view(U"hjх").find(letters[0]) != std::u32string::npos;
-  return is_laughter ? "ha" : to_utf8(letters);
+bool is_laughter(std::u32string letters) {
+  letters.erase(std::ranges::unique(letters).begin(), letters.end());
+  return letters.size() >= 4 && std::equal(letters.begin() + 2, letters.end(), letters.begin()) &&
+         std::u32string_view(U"hjх").find(letters[0]) != std::u32string::npos;
 }
 
-Phrase shortened(std::span<const std::string> words) {
-  Phrase phrase;
-  for (const std::string& word : words) phrase.push_back(shortened(word));
-  return phrase;
+// A sound may be drawn out, so "hmmm" is "hm" and "hahaha" is "ha". It is never cut short: "who" is not "whoo".
+bool sounds_as(const std::string& word, const std::string& listed) {
+  const std::u32string heard = code_points(word), wanted = code_points(listed);
+  if (listed == "ha" && is_laughter(heard)) return true;
+  std::size_t matched = 0;
+  for (const char32_t letter : heard) {
+    if (matched < wanted.size() && letter == wanted[matched]) {
+      ++matched;
+    } else if (matched == 0 || letter != wanted[matched - 1]) {
+      return false;
+    }
+  }
+  return matched == wanted.size();
 }
 
 Phrases phrases_of(std::initializer_list<std::string_view> lists) {
   Phrases phrases;
   for (const std::string_view list : lists) {
     for (const auto text : std::views::split(list, ',')) {
-      Phrase phrase = shortened(spoken_words(std::string_view(text.begin(), text.end())));
+      Phrase phrase = spoken_words(std::string_view(text.begin(), text.end()));
       if (!phrase.empty()) phrases.push_back(std::move(phrase));
     }
   }
@@ -103,7 +110,7 @@ const Lexicon& lexicon_of(std::string_view language) {
 std::size_t opening_length(std::span<const std::string> words, const Phrases& phrases, Ending ending) {
   std::size_t longest = 0;
   for (const Phrase& phrase : phrases) {
-    const auto [word, wanted] = std::ranges::mismatch(words, phrase);
+    const auto [word, wanted] = std::ranges::mismatch(words, phrase, sounds_as);
     if (wanted == phrase.end() || (word == words.end() && ending == Ending::cut_off))
       longest = std::max<std::size_t>(longest, word - words.begin());
   }
@@ -111,10 +118,9 @@ std::size_t opening_length(std::span<const std::string> words, const Phrases& ph
 }
 
 std::vector<std::string> without(std::span<const std::string> words, const Phrases& phrases, Ending ending) {
-  const Phrase plain = shortened(words);
   std::vector<std::string> rest;
   for (std::size_t at = 0; at < words.size();) {
-    const std::size_t length = opening_length(std::span(plain).subspan(at), phrases, ending);
+    const std::size_t length = opening_length(words.subspan(at), phrases, ending);
     if (length == 0) rest.push_back(words[at]);
     at += std::max<std::size_t>(length, 1);
   }

@@ -23,6 +23,12 @@ TEST(Script, PausesFollowTheStructure) {
   EXPECT_THAT(script_of(book), ElementsAre(pauses(1), pauses(0.6), pauses(0.35), pauses(1.5), pauses(2.5)));
 }
 
+TEST(Script, NoEntryStartsWithinALongComment) {
+  const std::string text = "<!-- " + std::string(5000, 'x') + " --> Hello.";
+  const Document book{.chapters = {{.blocks = {{Kind::paragraph, text}}}}, .has_raw_text = true};
+  EXPECT_THAT(script_of(book), ElementsAre(Field(&ScriptEntry::text, text)));
+}
+
 TEST(Script, HoldsAllTheTextInShortPassagesThatEndInSilence) {
   std::mt19937 random(1);
   Document book;

@@ -42,6 +42,15 @@ TEST(Html, APowerIsKeptAndANotesMarkIsNot) {
             "So. In 1984 it was 5 or so. See page 8.");
 }
 
+TEST(Html, APowerOfAUnitOrAFunctionIsKept) {
+  EXPECT_EQ(html("kJ mol<sup>-1</sup> and sin<sup>2</sup>"), "kJ mol⁻¹ and sin²");
+}
+
+TEST(Markdown, NoTextIsLostToATagThatIsOnlyMentionedOrToARule) {
+  EXPECT_EQ(markdown("Press <Del> or a <button> to <s>go</s> erase."), "Press <Del> or a <button> to erase.");
+  EXPECT_THAT(markdown("---\n\n# Day 1\n\nAlice: Hello.\n\n---\n\nEnd"), testing::HasSubstr("Alice: Hello."));
+}
+
 TEST(Html, NotesFollowTheirChapter) {
   Document book = read_html(R"(<h2>A</h2><p>One</p><aside epub:type="footnote" hidden><p>Note</p></aside><p>Two</p>
                                <h2>B</h2><p>Three</p>)",

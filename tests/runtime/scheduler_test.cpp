@@ -176,7 +176,8 @@ TEST(Scheduler, QueuesRefusesAndCancels) {
   running.reset();
   EXPECT_EQ(take_all(last).size(), 1);
   const SchedulerCounts counts = scheduler.counts();
-  EXPECT_THAT(counts, testing::FieldsAre(0, 0, /*completed*/ 3, /*cancelled*/ 2, /*failed*/ 0, /*refused*/ 1));
+  EXPECT_THAT(counts, testing::FieldsAre(0, 0, /*completed*/ 3, /*cancelled*/ 2, /*failed*/ 0, /*refused*/ 1,
+                                         /*batch_steps*/ 0));
 }
 
 TEST(Scheduler, AJobThatWaitsForItsClientHoldsNoPlace) {

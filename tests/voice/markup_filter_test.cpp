@@ -44,7 +44,8 @@ TEST(MarkupFilter, KeepsProseAndWhatSpeechKnows) {
   for (const std::string_view text :
        {"If 3 < 5 and a<b or call>d, then x <= y <3", " See [NASA](https://nasa.gov) [1], [sic] and [f(x)].",
         "The set {1, 2} and \\frac{a}{b} {", "Write to <call_us@example.org> or <https://example.org/tools>.",
-        "<speak>One<break time=\"1s\"/> <b>two</b></speak>", "Ça va, 你好 <"}) {
+        "<speak>One<break time=\"1s\"/> <b>two</b></speak>", "Ça va, 你好 <",
+        "Include <functional> from <installdir>, and press <start>."}) {
     EXPECT_EQ(filtered(text, 1), text);
   }
 }

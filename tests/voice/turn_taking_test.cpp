@@ -3,6 +3,7 @@
 #include "text/spoken_words.h"
 #include "voice/call_language.h"
 #include "voice/interjection.h"
+#include "voice/small_words.h"
 #include "voice/turn_end.h"
 
 namespace myna::voice {
@@ -16,6 +17,11 @@ TEST(Intent, SoundsMeanNothingHoweverLongTheyLast) {
   for (const char* text : {"", "Pfft!", "Ahem.", "Ha ha ha!", "Hahahaha.", "(coughs)", "Jajaja", "哈哈哈"}) {
     EXPECT_EQ(intent(text), Intent::none) << text;
   }
+}
+
+TEST(Intent, AWordIsNotTakenForALongerSound) {
+  for (const char* text : {"Who?", "Wo?", "Of", "God!"}) EXPECT_EQ(intent(text), Intent::interruption) << text;
+  EXPECT_FALSE(is_only_noise(spoken_words("Coughing.")));
 }
 
 TEST(Intent, BackchannelsAreThoseOfTheLanguage) {

@@ -268,11 +268,10 @@ FlagGroup alike(std::string title, std::string_view switches, std::string_view w
 FlagGroup ignored_flags() {
   return alike(
       "Accepted, with no effect",
-      "--jinja --no-jinja -cb,--cont-batching -nocb,--no-cont-batching --mlock --mmap --no-mmap "
-      "--swa-full --perf "
+      "--jinja --no-jinja -cb,--cont-batching -nocb,--no-cont-batching --mlock --mmap --no-mmap --swa-full --perf "
       "--no-perf -e,--escape -kvo,--kv-offload -nkvo,--no-kv-offload --repack -nr,--no-repack --no-host "
-      "-cmoe,--cpu-moe "
-      "--check-tensors --op-offload --no-op-offload --warmup --no-warmup -bs,--backend-sampling --cache-idle-slots "
+      "-cmoe,--cpu-moe --check-tensors --op-offload --no-op-offload --warmup --no-warmup -bs,--backend-sampling "
+      "--cache-idle-slots "
       "--no-cache-idle-slots --no-context-shift --mmproj-auto --no-mmproj,--no-mmproj-auto --mmproj-offload "
       "--no-mmproj-offload --cors-credentials --props --spm-infill --spec-default --no-skip-chat-parsing --log-prefix "
       "--no-log-prefix --log-timestamps --no-log-timestamps --no-ui-mcp-proxy,--no-webui-mcp-proxy -no-ag,--no-agent "
@@ -298,8 +297,7 @@ FlagGroup ignored_flags() {
 FlagGroup refused_flags() {
   return alike(
       "Refused",
-      "--context-shift -sp,--special --no-escape --skip-chat-parsing "
-      "--reasoning-preserve --no-reasoning-preserve "
+      "--context-shift -sp,--special --no-escape --skip-chat-parsing --reasoning-preserve --no-reasoning-preserve "
       "--reuse-port --no-cors-credentials --ui-mcp-proxy,--webui-mcp-proxy -ag,--agent",
       "--rope-scaling --rope-scale --rope-freq-base --rope-freq-scale --yarn-orig-ctx --yarn-ext-factor "
       "--yarn-attn-factor --yarn-beta-slow --yarn-beta-fast --override-kv --control-vector --control-vector-scaled "
@@ -312,6 +310,10 @@ FlagGroup refused_flags() {
 }
 
 }  // namespace
+
+std::vector<FlagGroup> preset_flags(ModelArguments& model) {
+  return {model_flags(model), chat_flags(model), sampler_flags(model.spec), ignored_flags(), refused_flags()};
+}
 
 std::vector<FlagGroup> all_flags(Arguments& arguments) {
   return {model_flags(arguments.model),

@@ -31,6 +31,7 @@ struct Arguments {
 };
 
 std::vector<FlagGroup> all_flags(Arguments& arguments);
+std::vector<FlagGroup> preset_flags(ModelArguments& model);  // Without those of the whole server, such as its keys.
 
 // The Jinja of a template that llama.cpp has built in, such as "chatml". Throws if Myna lacks it.
 std::string named_template(const std::string& name);

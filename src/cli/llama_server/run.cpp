@@ -47,6 +47,7 @@ void add_model(ModelArguments model, const std::string& alias, Arguments& server
   spec.alias = !alias.empty()                 ? alias
                : model.extras.aliases.empty() ? usual_name(spec.name)
                                               : *model.extras.aliases.begin();
+  spec.other_aliases.assign(model.extras.aliases.begin(), model.extras.aliases.end());
   if (model.embeds || model.reranks) spec.role = model.reranks ? ModelRole::reranking : ModelRole::embedding;
   spec.parallel = model.slots.value_or(spec.parallel);
   spec.context = context_of_a_text(model);
@@ -73,7 +74,7 @@ void add_listed_models(const Words& words, Arguments& server) {
   std::map<std::string, Preset> presets;
   if (!server.presets.empty()) {
     const std::string ini = read_text(server.presets);
-    presets = blaming(server.presets, [&] { return parse_presets(all_flags(server), ini); });
+    presets = blaming(server.presets, [&] { return parse_presets(preset_flags(server.model), ini); });
   }
   const Words common = presets["*"].words;
   presets.erase("*");

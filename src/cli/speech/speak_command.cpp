@@ -87,7 +87,7 @@ void stream_speech(const Arguments& arguments, TextInput& source) {
   const auto feed = std::make_shared<TextChannel>();
   Task<SpeechUpdate> task = start_speech(scheduler, model, options, feed);
   const SpeakingProgress progress;
-  LineTimer timer(rate, options.markup);
+  LineTimer timer(rate);
   double bytes = 0, seconds = 0;
   const auto warn = [](std::string_view line) {
     require(line != kNothingToPronounce, "expected text to speak, found nothing that can be pronounced");

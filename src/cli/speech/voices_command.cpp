@@ -63,7 +63,8 @@ Command list_command() {
   return {.name = "list",
           .summary = "List the models at hand, their presets and the saved voices; or with -m one model's",
           .groups = {{"Model",
-                      {{"-m,--model", "MODEL", "A Piper voice or Qwen3-TTS, by name or path", name_into(spec->name)}},
+                      {{"-m,--model", "MODEL", "A Piper voice, Kokoro or Qwen3-TTS, by name or path",
+                        name_into(spec->name)}},
                       device_options(*spec)}},
           .run = [spec] { return list_voices(*spec); }};
 }

@@ -24,9 +24,7 @@ constexpr auto kRolesByName = std::to_array<std::pair<ElementRole, std::string_v
     {ElementRole::rule, "hr"},
     {ElementRole::superscript, "sup"},
     {ElementRole::image, "img"},
-    {ElementRole::unread,
-     "annotation annotation-xml audio button canvas del dialog iframe nav noscript rp rt s script select strike style "
-     "svg template textarea title video"},
+    {ElementRole::unread, kUnreadElements},
 });
 
 bool has_any_word(std::string_view list, std::string_view words) {

@@ -23,6 +23,10 @@ enum class ElementRole : std::uint8_t {
   image,
 };
 
+inline constexpr std::string_view kUnreadElements =
+    "annotation annotation-xml audio button canvas del dialog iframe nav noscript rp rt s script select strike style "
+    "svg template textarea title video";
+
 ElementRole role_of(Node element);
 
 // Whether `text` looks like "[12]", "(3)", "*" or "†".

@@ -11,6 +11,7 @@
 #include "documents/parsers/element_roles.h"
 #include "documents/parsers/encoding.h"
 #include "text/characters.h"
+#include "text/superscripts.h"
 #include "text/utf8.h"
 
 namespace myna {
@@ -18,15 +19,6 @@ namespace {
 
 using namespace markup;
 using Kind = TextBlock::Kind;
-
-// "-12" in Unicode's raised characters. Nothing if it is not a whole number.
-std::optional<std::string> raised(std::string_view number) {
-  constexpr std::u32string_view kPlain = U"0123456789+-−", kRaised = U"⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻";
-  std::u32string text = code_points(number);
-  if (text.empty() || text.find_first_not_of(kPlain) != std::u32string::npos) return std::nullopt;
-  for (char32_t& character : text) character = kRaised[kPlain.find(character)];
-  return to_utf8(text);
-}
 
 // Whether a raised number after `text` is a power, as in 10⁶, x² and km², rather than a footnote's mark.
 bool takes_power(std::string_view text) {
@@ -36,7 +28,7 @@ bool takes_power(std::string_view text) {
   const std::u32string base(start, end.end());
   if (base.empty()) return text.ends_with(')');
   if (std::ranges::any_of(base, characters::is_number)) return base.size() <= kLongestBase;
-  return base.size() == 1 || has_word("mm cm dm km ft yd mi mc", to_utf8(base));
+  return base.size() == 1 || has_word("mm cm dm km ft yd mi mc sin cos tan log sec", to_utf8(base));
 }
 
 bool is_only_element(Node element) {
@@ -130,7 +122,8 @@ class PageReader {
     const std::optional<std::string> power = raised(text);
     if (after.starts_with('/') || after.starts_with("⁄")) return add_text(" " + text);  // A fraction's numerator.
     const bool follows_base = gap_.empty() && takes_power(text_);
-    if (power) return add_text(follows_base ? *power : "");
+    const bool is_signed = power && (power->starts_with("⁻") || power->starts_with("⁺"));  // No note's mark is.
+    if (power) return add_text(follows_base || is_signed ? *power : "");
     if (text.find_first_not_of("0123456789, ") == std::string::npos) return;  // The marks of several notes.
     const bool is_suffix = has_word("st nd rd th d e er re ère ème me lle r rs o a", lower_case(text));
     if (follows_base && !is_suffix) add_text("^");

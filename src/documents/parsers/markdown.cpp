@@ -8,9 +8,11 @@
 #include <memory>
 #include <utility>
 
+#include "core/ascii.h"
 #include "core/error.h"
 #include "documents/front_matter.h"
 #include "documents/outline.h"
+#include "documents/parsers/element_roles.h"
 #include "documents/parsers/encoding.h"
 #include "documents/parsers/html.h"
 #include "text/lists.h"
@@ -37,11 +39,12 @@ void require_modest(std::string_view markdown) {
 
 // A tag that prose only mentions, as in "use a <script> tag", would hide all the text after it.
 std::string with_mentions_escaped(std::string html) {
-  for (const std::string name : {"iframe", "noscript", "script", "style", "textarea", "title"}) {
-    const std::size_t last_end = html.rfind("</" + name);
+  for (const std::string& name : split(markup::kUnreadElements, ' ')) {
+    const std::string plain = lower_case(html);
+    const std::size_t last_end = plain.rfind("</" + name + '>');
     std::size_t from = last_end == std::string::npos ? 0 : last_end;
     std::string escaped = html.substr(0, from);
-    for (std::size_t at = 0; (at = html.find('<' + name + '>', from)) != std::string::npos; from = at + 1) {
+    for (std::size_t at = 0; (at = plain.find('<' + name + '>', from)) != std::string::npos; from = at + 1) {
       escaped.append(html, from, at - from).append("&lt;");
     }
     html = escaped.append(html, from);

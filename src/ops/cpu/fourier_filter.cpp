@@ -179,9 +179,8 @@ void transform_filter(Processor& processor, const StoredTensor& weights, int out
 bool suits_fourier(const FilterSource& source) {
   const std::int64_t outputs = source.weights.shape[0], channels = source.weights.shape[1];
   const std::int64_t taps = source.weights.shape[2];
-  return source.use == FilterUse::whole && source.precision == Precision::int16 &&
-         taps >= (getenv("FT") ? atoi(getenv("FT")) : 7) && taps <= kBins &&
-         std::min(outputs, channels) >= (getenv("FC") ? atoi(getenv("FC")) : 128) && channels % kShortPadding == 0;
+  return source.use == FilterUse::whole && source.precision == Precision::int16 && taps >= 7 && taps <= kBins &&
+         std::min(outputs, channels) >= 128 && channels % kShortPadding == 0;
 }
 
 std::shared_ptr<PanelMatrix> pack_fourier_filter(Processor& processor, WeightMemory& memory,

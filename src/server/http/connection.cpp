@@ -28,11 +28,11 @@ bool wait_for(int socket, short events, Clock::time_point deadline) {
 }
 
 // A full socket reports room only once a third of its buffer is free, which can take a steady reader minutes. So the
-// wait goes on for as long as the client takes anything at all.
-bool wait_for_reader(int socket, short events, Clock::duration patience) {
+// wait goes on for as long as the client takes anything at all, but not past the request's deadline.
+bool wait_for_reader(int socket, short events, Clock::duration patience, Clock::time_point deadline) {
   for (int untaken = untaken_bytes(socket); !wait_for(socket, events, Clock::now() + patience);) {
     const int before = std::exchange(untaken, untaken_bytes(socket));
-    if (untaken >= before) return false;
+    if (untaken >= before || Clock::now() > deadline) return false;
   }
   return true;
 }
@@ -96,9 +96,9 @@ ssize_t Connection::transfer(short events, Wait wait, Plain plain, Secure secure
 bool Connection::wait_for_bytes() {
   if (has_bytes()) return true;
   const Clock::time_point now = Clock::now();
-  if (now > read_deadline_ || has_stopped_reading_) return false;
+  if (now > deadline_.load() || has_stopped_reading_) return false;
   const ssize_t count = transfer(
-      POLLIN, [&](short events) { return wait_for(socket_, events, std::min(read_deadline_, now + read_patience_)); },
+      POLLIN, [&](short events) { return wait_for(socket_, events, std::min(deadline_.load(), now + read_patience_)); },
       [this] { return recv(socket_, buffer_.data(), buffer_.size(), 0); },
       [this] { return SSL_read(session_.get(), buffer_.data(), static_cast<int>(buffer_.size())); });
   unread_ = {buffer_.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0))};
@@ -124,7 +124,7 @@ ssize_t Connection::write(std::string_view bytes) {
   for (std::string_view left = bytes; !left.empty();) {
     const std::string_view piece = left.substr(0, kMostAtOnce);
     const ssize_t count = transfer(
-        POLLOUT, [this](short events) { return wait_for_reader(socket_, events, write_patience_); },
+        POLLOUT, [this](short events) { return wait_for_reader(socket_, events, write_patience_, deadline_); },
         [&] { return send(socket_, piece.data(), piece.size(), MSG_NOSIGNAL); },
         [&] { return SSL_write(session_.get(), piece.data(), static_cast<int>(piece.size())); });
     if (count <= 0) return -1;
@@ -135,7 +135,7 @@ ssize_t Connection::write(std::string_view bytes) {
 
 void Connection::limit_reading(Clock::duration patience, Clock::time_point deadline) {
   read_patience_ = patience;
-  read_deadline_ = deadline;
+  deadline_ = deadline;
 }
 
 bool Connection::has_left() const { return has_peer_hung_up(socket_); }

@@ -57,7 +57,7 @@ class Connection {
 
   const Clock::duration write_patience_;
   Clock::duration read_patience_;
-  Clock::time_point read_deadline_ = Clock::time_point::max();
+  std::atomic<Clock::time_point> deadline_ = Clock::time_point::max();
   std::array<char, 16384> buffer_{};
   std::string_view unread_;
 };

@@ -9,6 +9,7 @@
 #include "server/routes/chat.h"
 #include "server/routes/choices.h"
 #include "server/routes/prompts.h"
+#include "server/routes/truncation.h"
 #include "text/lists.h"
 #include "text/utf8.h"
 
@@ -114,6 +115,7 @@ Response complete(const Api& api, const Request& request) {
   const Json body = parse_object(request.body);
   const Field fields(body);
   const auto model = api.runtime.language_model(fields["model"].text_or(""));
+  refuse_reasoning_budget(fields);
   ChatRequest answer;
   read_answer(api, request, fields, *model, answer);
   if (!fields["n_probs"]) read_alternatives(fields["logprobs"], answer.generation);
@@ -141,15 +143,14 @@ Response complete(const Api& api, const Request& request) {
 Response apply_template(const Api& api, const Request& request) {
   const auto [model, chat] = read_chat_request(api, request);
   const auto turn = turn_to_tokenize(request);
-  return json_response({{"prompt", model->chat().prompt_text(chat)}});
+  return json_response({{"prompt", model->chat().prompt_text(with_model_defaults(*model, chat))}});
 }
 
 // A chat that is too long for the model is counted too, since that is when a client needs the count.
 Response count_chat_tokens(const Api& api, const Request& request) {
   const auto [model, chat] = read_chat_request(api, request);
-  const auto turn = turn_to_tokenize(request);
-  return json_response({{"object", "response.input_tokens"},
-                        {"input_tokens", model->chat().prepare(chat, kMaxListedTokens).tokens.size()}});
+  return json_response(
+      {{"object", "response.input_tokens"}, {"input_tokens", count_prompt_tokens(request, *model, chat)}});
 }
 
 }  // namespace myna::server::llama

@@ -16,7 +16,7 @@ const ModelSpec& named_model(const Api& api, const Request& request, int status_
   const Json body = parse_object(request.body);
   const std::string& name = Field(body)["model"].text();
   const auto models = api.runtime.catalog().models();
-  const auto model = std::ranges::find(models, name, &ModelSpec::alias);
+  const auto model = std::ranges::find_if(models, [&](const ModelSpec& served) { return served.is_called(name); });
   if (model != models.end()) return *model;
   throw ApiError(status_if_unknown, fmt::format("model is not found: {} is not among those served", excerpt(name)));
 }

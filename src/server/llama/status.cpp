@@ -3,6 +3,7 @@
 
 #include "formats/client_json.h"
 #include "runtime/loaded_models.h"
+#include "runtime/ollama_spec.h"
 #include "server/api_error.h"
 #include "server/llama/routes.h"
 #include "server/llama/state.h"
@@ -46,6 +47,11 @@ std::string metric(std::string_view name, std::string_view help, double value) {
                      counts ? "counter" : "gauge", value);
 }
 
+// A model of Ollama's brings its own.
+ModelSpec with_all_adapters(const Api& api, const Request& request) {
+  return with_ollama_layers(choose_text_model(api, asked_name(request)), api.runtime.options().loading.hub);
+}
+
 }  // namespace
 
 Response describe(const Api& api, const Request& request) {
@@ -80,7 +86,7 @@ Response list_slots(const Api& api, const Request& request) {
 }
 
 Response list_adapters(const Api& api, const Request& request) {
-  const ModelSpec& model = choose_text_model(api, asked_name(request));
+  const ModelSpec model = with_all_adapters(api, request);
   const std::vector<float> scales = api.llama.adapter_scales(api, request.owner, model);
   Json adapters = Json::array();
   for (std::size_t id = 0; id < model.adapters.size(); ++id) {
@@ -92,7 +98,7 @@ Response list_adapters(const Api& api, const Request& request) {
 }
 
 Response scale_adapters(const Api& api, const Request& request) {
-  const ModelSpec& model = choose_text_model(api, asked_name(request));
+  const ModelSpec model = with_all_adapters(api, request);
   const Json body = parse_client_json(request.body);
   require(body.is_array(), "expected an array of adapters, each with an id and a scale");
   api.llama.set_adapter_scales(request.owner, model, read_adapter_scales(Field(body, "adapters"), model));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "runtime/loaded_models.h"
 #include "server/routes/generation.h"
@@ -64,7 +65,9 @@ Json generation_settings(const GenerationOptions& options) {
   const SamplingOptions& sampling = options.sampling;
   Json samplers = Json::array(), biases = Json::array(), adapters = Json::array();
   for (const SamplingRule rule : sampling.samplers) samplers.push_back(kSamplingRuleNames[static_cast<int>(rule)]);
-  for (const auto [token, bias] : sampling.logit_bias) biases.push_back({{"bias", bias}, {"token", token}});
+  constexpr int kMostBiasesShown = 1024;  // Each text of an answer repeats them.
+  for (const auto [token, bias] : sampling.logit_bias | std::views::take(kMostBiasesShown))
+    biases.push_back({{"bias", bias}, {"token", token}});
   for (const float scale : options.adapter_scales) adapters.push_back({{"id", adapters.size()}, {"scale", scale}});
   const int max_tokens = options.max_tokens == rule::kUnlimited ? -1 : options.max_tokens;
   return {{"seed", sampling.seed.value_or(kRandomSeed)},

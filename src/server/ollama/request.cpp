@@ -108,8 +108,8 @@ ChatRequest read_request(const Api& api, const Request& request, const Field& fi
   ChatRequest chat = begin_chat(api, request, options, model);
   check_newline_penalty(options["penalize_newline"], chat.generation.sampling);
   // -1 is no limit, and -2 is as many as the context holds. Ollama takes 0 for no value.
-  if (const int most = options["num_predict"].integer_or(0, -2, rule::kUnlimited); most > 0) {
-    chat.generation.max_tokens = most;
+  if (const int most = options["num_predict"].integer_or(0, -2, rule::kUnlimited); most != 0) {
+    chat.generation.max_tokens = most > 0 ? most : model.context;
   }
   read_format(fields["format"], chat);
   read_think(fields["think"], model, chat);

@@ -64,6 +64,7 @@ voice::Forgetting forgetting_of(const Json& truncation) {
 Plan::Plan(Runtime& runtime, int owner, Json session) : owner_(owner), session_(std::move(session)) {
   const Field audio = Field(session_)["audio"];
   recognizer_ = runtime.recognizer(audio["input"]["transcription"]["model"].text_or(""));
+  read_hints(audio["input"]["transcription"]);  // A mistake shows before a secret is issued.
   turns_ = turn_options(audio["input"]["turn_detection"].json(), *recognizer_);  // It may load a model.
   if (only_transcribes(session_)) return;
   language_model_ = runtime.language_model(session_["model"].get<std::string>());

@@ -7,6 +7,7 @@
 #include <array>
 #include <ctime>
 #include <limits>
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
@@ -34,12 +35,13 @@ float read_bias(const Field& bias, bool is_lenient) {
 }
 
 // An object by token id, or an array of pairs. In a pair, or for llama-server, a text stands for each of its tokens.
-std::vector<LogitBias> read_logit_bias(const Field& biases, const Tokenizer& tokenizer, bool is_for_llama) {
+std::map<int, float> read_logit_bias(const Field& biases, const Tokenizer& tokenizer, bool is_for_llama) {
   constexpr std::size_t kLongestText = 1024;
-  std::vector<LogitBias> list;
+  std::map<int, float> sums;
+  std::size_t text_bytes = 0;
   const auto add_text = [&](const std::string& text, float bias) {
-    biases.expect(text.size() <= kLongestText && list.size() < kMostBiases, "short texts");
-    for (const int token : tokenizer.encode(text)) list.push_back({token, bias});
+    biases.expect(text.size() <= kLongestText && (text_bytes += text.size()) <= kMostBiases, "short texts");
+    for (const int token : tokenizer.encode(text)) sums[token] += bias;
   };
   if (biases.json().is_array()) {
     for (const Field& entry : biases.elements(kMostBiases)) {
@@ -49,10 +51,10 @@ std::vector<LogitBias> read_logit_bias(const Field& biases, const Tokenizer& tok
       if (pair[0].json().is_string()) {
         add_text(pair[0].text(), bias);
       } else {
-        list.push_back({pair[0].integer(0, tokenizer.size() - 1), bias});
+        sums[pair[0].integer(0, tokenizer.size() - 1)] += bias;
       }
     }
-    return list;
+    return sums;
   }
   biases.expect(biases.json().is_object(), "an object, or an array of pairs,");
   for (const auto& [key, value] : biases.json().items()) {
@@ -61,12 +63,12 @@ std::vector<LogitBias> read_logit_bias(const Field& biases, const Tokenizer& tok
     if (!token && is_for_llama) {
       add_text(key, bias);
     } else if (token && *token < tokenizer.size()) {
-      list.push_back({*token, bias});
+      sums[*token] += bias;
     } else {
       biases.refuse(fmt::format("keys that are token ids below {}", tokenizer.size()));
     }
   }
-  return list;
+  return sums;
 }
 
 // An array of names, or a string with a letter for each. Clients still list rules that llama.cpp has since dropped.
@@ -101,7 +103,11 @@ void read_sampling(const Request& request, const Field& fields, const Tokenizer&
                                                        {"seed"}});
   const bool is_for_llama = request.protocol == Protocol::llama_server;
   read_options(fields, bind_options(sampling, kSamplingFields), kSpellings);
-  if (fields["logit_bias"]) sampling.logit_bias = read_logit_bias(fields["logit_bias"], tokenizer, is_for_llama);
+  if (const Field biases = fields["logit_bias"]) {
+    sampling.logit_bias.clear();
+    for (const auto [token, bias] : read_logit_bias(biases, tokenizer, is_for_llama))
+      sampling.logit_bias.push_back({token, bias});
+  }
   if (fields["samplers"]) sampling.samplers = read_samplers(fields["samplers"], request.warning_sink());
   if (fields["seed"]) sampling.seed = fields["seed"].seed();
   if (is_for_llama && sampling.seed == llama::kRandomSeed) sampling.seed.reset();
@@ -110,7 +116,8 @@ void read_sampling(const Request& request, const Field& fields, const Tokenizer&
   const bool has_penalty = (fields["presence_penalty"] && sampling.presence_penalty != 0) ||
                            (fields["frequency_penalty"] && sampling.frequency_penalty != 0);
   const bool has_window = fields["penalty_window"] || fields["repeat_last_n"];
-  if (has_penalty && !has_window && !is_for_llama) sampling.penalty_window = SamplingOptions::kWholeText;
+  if (has_penalty && !has_window && request.protocol == Protocol::openai)
+    sampling.penalty_window = SamplingOptions::kWholeText;
 }
 
 // llama-server gives these to every template.
@@ -190,6 +197,13 @@ void read_answer(const Api& api, const Request& request, const Field& fields, co
   options.adapter_scales = fields["lora"].json().empty() ? api.llama.adapter_scales(api, request.owner, model.spec)
                                                          : read_adapter_scales(fields["lora"], model.spec);
   options.owner = request.owner;
+}
+
+void refuse_reasoning_budget(const Field& fields) {
+  for (const char* name : {"reasoning_budget", "reasoning_budget_tokens", "thinking_budget_tokens"}) {
+    if (fields[name].integer_or(-1, -1, rule::kUnlimited) >= 0)
+      fields[name].refuse_because("only a chat has reasoning");
+  }
 }
 
 void read_alternatives(const Field& count, GenerationOptions& options) {

@@ -19,4 +19,6 @@ void read_alternatives(const Field& count, GenerationOptions& options);  // As l
 // From a list of {"id", "scale"}. An adapter that it leaves out is off.
 std::vector<float> read_adapter_scales(const Field& list, const ModelSpec& model);
 
+void refuse_reasoning_budget(const Field& fields);  // For a plain completion.
+
 }  // namespace myna::server

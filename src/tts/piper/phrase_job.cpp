@@ -43,7 +43,7 @@ PhraseJob::PhraseJob(Ops& ops, const Network& network, std::span<const int> ids,
       network_(network),
       speaker_(network.speaker(delivery.speaker)),
       noise_(std::move(noise)),
-      chunks_(getenv("GEN") ? ChunkSizes{chunks.first_flow, atoi(getenv("FLOW")), atoi(getenv("GEN"))} : chunks),
+      chunks_(chunks),
       latents_(ops.zeros(std::max(chunks_.first_flow, chunks_.flow) + Flow::kLookahead, network.width)),
       flow_pass_(ops),
       generator_pass_(ops) {

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "formats/excerpt.h"
+#include "text/superscripts.h"
 #include "text/utf8.h"
 #include "tts/reading/inline_phonemes.h"
 #include "tts/reading/rules.h"
@@ -34,17 +35,12 @@ std::optional<double> seconds_of_break(const Tag& tag, Reader& reader) {
 }
 
 // A raised number is a power after a short term, and otherwise a footnote's mark, as the rules decide for "10⁶" too.
-std::string raised(const std::string& text) {
-  constexpr std::u32string_view kPlain = U"0123456789-−+n", kRaised = U"⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻⁺ⁿ";
-  std::u32string letters = code_points(text);
-  if (text.starts_with('[')) return "";
-  if (letters.find_first_not_of(kPlain) != std::u32string::npos) return text;
-  for (char32_t& letter : letters) letter = kRaised[kPlain.find(letter)];
-  return to_utf8(letters);
+std::string superscript(const std::string& text) {
+  return text.starts_with('[') ? "" : text == "n" ? "ⁿ" : raised(text).value_or(text);
 }
 
 std::string said_for(const Tag& tag, const std::string& content, Reader& reader) {
-  if (tag.name == "sup") return raised(content);
+  if (tag.name == "sup") return superscript(content);
   if (tag.name == "rt") return "";  // It spells the Japanese before it a second time.
   if (tag.name == "sub") return tag.attribute("alias");
   if (tag.name == "phoneme") {
@@ -106,7 +102,7 @@ std::vector<Fragment> MarkupFilter::interpret(std::vector<Token> tokens, Reader&
     if (is_block(tag.name)) fragment.text = U"\n\n";
     if (tag.name == "br") fragment.text = U"\n";
     if ((tag.name == "td" || tag.name == "th") && tag.closes) fragment.text = U" | ";
-    fragment.shown = fragment.text;
+    fragment.shown = tag.name == "break" ? U" " : fragment.text;
     if (tag.name == "s" && is_ssml_ && tag.closes) fragment.break_seconds = kSentenceSeconds;
     if (tag.name == "break" && tag.opens) fragment.break_seconds = seconds_of_break(tag, reader);
     if (is_ssml_ && tag.opens && is_among(tag.name, "prosody emphasis voice lang audio"))

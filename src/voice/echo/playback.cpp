@@ -16,6 +16,7 @@ constexpr int kLongestQueue = to_samples(600);  // A client may ask for replies 
 constexpr int kLongestOverrun = to_samples(3);  // A player that ignores a stop is heard to do so within this time.
 constexpr int kBreak = to_samples(0.3);         // A shorter gap is a stall within a reply.
 constexpr int kWordLength = to_samples(0.3);    // In ordinary speech.
+constexpr std::size_t kLongestText = 2048;      // In bytes. Only unspoken markup makes a sentence longer.
 
 }  // namespace
 
@@ -31,7 +32,10 @@ void Playback::add(std::int64_t now, std::string_view text, std::span<const floa
     begin_ = now;
   }
   if (now > queue_end()) sound_.resize(now - begin_);
-  if (!trim(text).empty()) pieces_.push_back({queue_end(), std::string(text)});
+  if (!trim(text).empty()) {
+    if (!pieces_.empty() && pieces_.back().start == queue_end()) pieces_.pop_back();  // It made no sound.
+    pieces_.push_back({queue_end(), valid_utf8(text.substr(text.size() - std::min(text.size(), kLongestText)))});
+  }
   if (samples.empty()) return;
   const std::span<const float> converted = resampler_->convert(samples);
   sound_.insert(sound_.end(), converted.begin(), converted.end());

@@ -179,7 +179,7 @@ template <class Dot, int kCrossed>
 constexpr StretchKernels kKernels{kWidth, cross_weights<kCrossed>, round_rows<kCrossed>, multiply<Dot, kCrossed>};
 
 StretchKernels kernels(const Target& target) {
-  if (target.has_spare_adders && !getenv("NOX")) return kKernels<FastDot, kCrossedPairs>;
+  if (target.has_spare_adders) return kKernels<FastDot, kCrossedPairs>;
   return target.has_dot ? kKernels<FastDot, 0> : kKernels<PlainDot, 0>;
 }
 

@@ -5,9 +5,9 @@ namespace myna::reading::english {
 namespace {
 
 constexpr std::string_view kCurrencies =
-    "$=dollar|US$=US dollar|US $=US dollar|A$=Australian dollar|AU$=Australian dollar|C$=Canadian dollar|CA$=Canadian "
-    "dollar|"
-    "NZ$=New Zealand dollar|HK$=Hong Kong dollar|S$=Singapore dollar|R$=real|MX$=Mexican peso|€=euro|£=pound|¥=yen|"
+    "$=dollar|US$=US dollar|US $=US dollar|A$=Australian dollar|AU$=Australian dollar|C$=Canadian dollar|"
+    "CA$=Canadian dollar|NZ$=New Zealand dollar|HK$=Hong Kong dollar|S$=Singapore dollar|R$=real|MX$=Mexican "
+    "peso|€=euro|£=pound|¥=yen|"
     "₹=rupee|Rs=rupee|Rs.=rupee|₩=won|₽=ruble|₺=lira|₪=shekel|₱=peso|₦=naira|₴=hryvnia|฿=baht|₿=bitcoin|"
     "USD=US dollar|EUR=euro|GBP=pound|JPY=yen|CNY=yuan|RMB=yuan|INR=rupee|CHF=Swiss franc|CAD=Canadian dollar|"
     "AUD=Australian dollar|NZD=New Zealand dollar|HKD=Hong Kong dollar|SGD=Singapore dollar|SEK=Swedish krona|"
@@ -65,7 +65,10 @@ const Rules& money_rules() {
             R"((?:(?i:thousand|million|billion|trillion|lakh|crore|bn|mn|mln|trn|tn|mm)|(?<! )[kmbt]|(?<! )[KMBT])\b)"}}),
       {
           {R"((?<!\pL)(<currency>) ?(<number>)(?: ?(<scale>))? (to) (?:\1(?=[\d.,]+ ?<scale>)(?<!\w \w\w )|(?=[\d.,]+(?: ?<scale>|[^\d.,% ]|[.,]? |[.,]?$)))(<number>)(?: ?(<scale>))?)",
-           [range](const Match& m) { return m.follows("from") && m.has(3) ? Words() : range(m); }},
+           [range](const Match& m) {
+             const bool is_given = !m.has(6) && counts_things(m);  // As in "$5 to 10 people".
+             return is_given || (m.follows("from") && m.has(3)) ? Words() : range(m);
+           }},
           {R"(\b(?:USD|AUD|CAD|NZD|SGD|HKD)\K ?\$(?=\d))", " "},
           {R"((?<!\pL)(<currency>) ?(<number>)(?:[ -]?(<scale>))?(?: (?:USD|dollars?|euros?)\b)?)",
            [](const Match& m) { return amount(m, currencies.at(m[1]), m[2], m[3]); }},

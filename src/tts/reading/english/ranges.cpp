@@ -60,9 +60,14 @@ Words chain(const Match& m) {
 Words slash(const Match& m) {
   static const Glossary kSayings("24/7=twenty-four seven|9/11=nine eleven|50/50=fifty fifty|20/20=twenty twenty");
   static const Pattern kRating(R"((?i)\b(?:rat(?:ed?|ing)|scor(?:ed?|es|ing)|stars?|g[ia]ves?|got|marks?|passed)\b)");
+  constexpr std::string_view kAfterMark =
+      "and at because but by correct for from in marks on overall points questions rating right star stars tests with";
   if (Words saying = kSayings.find(m[0])) return saying;
   if (m.follows("page step part slide question episode")) return m[1] + " of " + m[2];
-  const bool is_mark = kRating.occurs_in(m.text) && !m.precedes("of") && whole_part(m[1]) <= m.integer(2);
+  // In "give 1/2 tablet", it measures the word after it.
+  const bool stands_alone = m.next_word().empty() || m.precedes(kAfterMark);
+  const bool is_mark =
+      kRating.occurs_in(m.text) && stands_alone && m.integer(2) > 2 && whole_part(m[1]) <= m.integer(2);
   if (is_mark || m[1] == m[2]) return m[1] + " out of " + m[2];
   if (m.precedes("time") && m.integer(2) <= 8) return m[1] + " " + m[2];
   return m[0].find('.') != std::string::npos ? Words(m[1] + " over " + m[2]) : std::nullopt;

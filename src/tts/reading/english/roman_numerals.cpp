@@ -9,8 +9,7 @@ namespace {
 constexpr std::string_view kCounted =
     "act acts amendment annex apollo appendix article articles book books bowl canto category chapter chapters class "
     "division episode factor figure grade lesson letter level mark number page pages part parts phase plate psalm "
-    "round "
-    "scene schedule season section series sonnet stage stave step table tier title type unit volume volumes war";
+    "round scene schedule season section series sonnet stage stave step table tier title type unit volume volumes war";
 
 // Those whose numeral is an ordinal: rulers, popes, and heirs who are named after their fathers.
 constexpr std::string_view kNames =
@@ -18,8 +17,8 @@ constexpr std::string_view kNames =
     "christian clement constantine cyrus darius david edmund edward elizabeth felipe ferdinand francis frederick "
     "friedrich george gregory gustav harald harold hassan henri henry innocent isabella ivan james john joseph julius "
     "justinian leo leopold louis ludwig malcolm margaret margrethe martin mary maximilian mehmed michael mohammed "
-    "murad "
-    "napoleon nicholas otto paul pedro peter philip philippe pius ptolemy rama rameses ramesses ramses richard robert "
+    "murad napoleon nicholas otto paul pedro peter philip philippe pius ptolemy rama rameses ramesses ramses richard "
+    "robert "
     "rudolf selim sixtus stephen suleiman thomas thutmose urban victor wilhelm william xerxes";
 
 constexpr std::string_view kRulers = "king queen pope emperor empress tsar czar kaiser sultan pharaoh prince duke";
@@ -31,6 +30,16 @@ bool is_pronoun(const Match& m) {
   return m.precedes(
       "am have will shall would should could can cannot think know believe hope want wrote read said saw do don did "
       "thought felt love like mean need");
+}
+
+// Whether an "I" after a label such as "type" is its number. In "the type I prefer", a clause starts with it instead.
+bool counts_one(const Match& m, bool is_capitalised, bool ends_phrase) {
+  static const Pattern kDetermined(
+      R"((?i)\b(?:the|this|that|an?|each|every|my|his|her|our|their|which) (?:\pL+ )?\pL+ $)");
+  if (m.follows("war")) return ends_phrase || m.before().ends_with("World War ");
+  if (m.precedes("cancer clinical collagen diabetes error errors studies study trial trials")) return true;
+  if (ends_phrase) return is_capitalised || m.follows("type phase stage chapter volume act");
+  return is_capitalised && !kDetermined.occurs_in(m.before());
 }
 
 // The word before it, then the numeral.
@@ -48,8 +57,7 @@ Words after_a_word(const Match& m) {
     // "Class C" and "Appendix D" have letters, and "size XL" is no number.
     if (!is_small && (m[1].size() == 1 || !m.follows("chapter psalm bowl sonnet canto letter book")))
       return std::nullopt;
-    if (m[1] == "I" && !is_capitalised && !m.follows("type phase stage chapter volume act")) return std::nullopt;
-    if (m[1] == "I" && !is_capitalised && m.follows("chapter volume act stage") && !ends_phrase) return std::nullopt;
+    if (m[1] == "I" && !counts_one(m, is_capitalised, ends_phrase)) return std::nullopt;
     if (m[1] == "X" && m.follows("factor letter series type number")) return std::nullopt;
     return cardinal(m.language, *value);
   }
