@@ -37,7 +37,7 @@ class Scene {
 };
 
 // Runs a program on the audio's clock. That clock skips the time in which the program would wait, and is charged the
-// processor time of each step, so a trial is quicker than real time and other work on the machine hardly counts.
+// time that each step takes, so a trial is quicker than real time. The machine must have no other work.
 class AudioClock {
  public:
   struct Program {
@@ -55,7 +55,7 @@ class AudioClock {
   Program program_;
   int pushed_ = 0;
   double now_ = 0;
-  std::optional<double> step_start_;  // In processor time.
+  std::optional<double> step_start_;  // By the wall clock.
 };
 
 // The listening side of a call, with replies that were synthesized beforehand.

@@ -38,7 +38,7 @@ Token classify_marker(std::string_view inside) {
   std::ranges::replace_if(words, [](char byte) { return byte < 'a' || byte > 'z'; }, ' ');
   const bool is_spelled_as_marker = contains(name, "|") || contains(name, "｜") || contains(name, "_");
   const auto names_block = [&](const std::string& word) {
-    return !word.empty() && (has_word(kBlockWords, word) || (word == "start" && is_spelled_as_marker));
+    return has_word(kBlockWords, word) || (word == "start" && is_spelled_as_marker);
   };
   if (std::ranges::any_of(split(words, ' '), names_block))
     return closes || has_word(words, "end") ? Token::block_end : Token::block_start;

@@ -18,6 +18,7 @@
 #include "documents/parsers/html.h"
 #include "documents/parsers/zip_archive.h"
 #include "formats/excerpt.h"
+#include "text/lists.h"
 #include "text/utf8.h"
 
 namespace myna {

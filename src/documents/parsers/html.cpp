@@ -11,6 +11,7 @@
 #include "documents/parsers/element_roles.h"
 #include "documents/parsers/encoding.h"
 #include "text/characters.h"
+#include "text/lists.h"
 #include "text/superscripts.h"
 #include "text/utf8.h"
 

@@ -101,15 +101,6 @@ std::string_view attribute(Node node, std::string_view name) {
 
 bool has_attribute(Node node, std::string_view name) { return find_attribute(node, name) != nullptr; }
 
-bool has_word(std::string_view list, std::string_view word) {
-  for (std::size_t start = 0; start < list.size();) {
-    const std::size_t end = std::min(list.find_first_of(kSpaces, start), list.size());
-    if (list.substr(start, end - start) == word) return true;
-    start = end + 1;
-  }
-  return false;
-}
-
 std::vector<Node> find_all(Node node, std::string_view name) {
   std::vector<Node> found;
   collect(node, name, found);

@@ -32,7 +32,6 @@ class Tree {
 std::string_view name_of(Node node);                           // Empty unless it is an element.
 std::string_view attribute(Node node, std::string_view name);  // Empty if it has none.
 bool has_attribute(Node node, std::string_view name);
-bool has_word(std::string_view list, std::string_view word);  // In a list with spaces, such as a `class`.
 
 // The elements of a name below `node`, in order. The first is null if there is none, and a null node has none.
 std::vector<Node> find_all(Node node, std::string_view name);

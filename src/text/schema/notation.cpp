@@ -49,6 +49,8 @@ Notation::Punctuation Notation::punctuation(Type container) {
   return {is_array ? R"("[")" : R"("{")", R"("," )" + space, is_array ? R"("]")" : R"("}")", space};
 }
 
+std::string Notation::key(const std::string& text) { return scalar(text); }
+
 std::string Notation::scalar(const Json& value) { return GbnfBuilder::literal(value.dump()); }
 
 Rule Notation::literal(const Json& value) {

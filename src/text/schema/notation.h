@@ -41,7 +41,7 @@ class Notation {
   // Strings or keys that hold one of `texts`, or any text if that is null.
   virtual Rule string(const Language* texts, Count length);
   virtual Rule keys(const Language* texts, Count length) { return string(texts, length); }
-  virtual std::string key(const std::string& text) { return scalar(text); }
+  virtual std::string key(const std::string& text);
   virtual bool sorts_keys() const { return false; }
 
   // `key` is GBNF.

@@ -91,14 +91,7 @@ std::string Match::final_stop() const {
   return (*this)[0].ends_with('.') && kOnlyClosers.occurs_in(after()) ? "." : "";
 }
 
-bool is_among(std::string_view word, std::string_view words) {
-  if (word.empty()) return false;
-  for (std::size_t at = words.find(word); at != std::string_view::npos; at = words.find(word, at + 1)) {
-    const std::size_t end = at + word.size();
-    if ((at == 0 || words[at - 1] == ' ') && (end == words.size() || words[end] == ' ')) return true;
-  }
-  return false;
-}
+bool is_among(std::string_view word, std::string_view words) { return has_word(words, word); }
 
 std::int64_t integer_of(std::string_view text) {
   std::int64_t value = 0;
