@@ -57,6 +57,8 @@ class ModelOptions(TypedDict, total=False):
     frequency_penalty: float | None
     # Tokens that count as recent; -1 for all.
     penalty_window: int | None
+    # The presence and frequency penalties count the prompt's tokens too.
+    penalize_prompt: bool | None
     # DRY's penalty for extending a repeat; 0 is none.
     dry_multiplier: float | None
     # The penalty's growth with each token of the repeat.
@@ -71,6 +73,28 @@ class ModelOptions(TypedDict, total=False):
     xtc_probability: float | None
     # Of the tokens that are at least this likely, XTC keeps only the least likely.
     xtc_threshold: float | None
+    # Keep tokens whose logit is within this many standard deviations of the best; 0 or less keeps all.
+    top_n_sigma: float | None
+    # Top-p, min-p, typical-p and XTC keep at least this many tokens.
+    min_keep: int | None
+    # The temperature falls by up to this where the model is sure, and rises by as much where it is not.
+    dynatemp_range: float | None
+    # That temperature follows this power of the entropy.
+    dynatemp_exponent: float | None
+    # If adaptive_p is among the samplers, favour tokens of about this probability; below 0 is none.
+    adaptive_target: float | None
+    # How long adaptive-p remembers its choices.
+    adaptive_decay: float | None
+    # The rules to apply, in order; by default penalties,dry,top_n_sigma,top_k,typ_p,top_p,min_p,xtc,temperature.
+    samplers: str | Sequence[str] | None
+    # Use this version of Mirostat in place of every rule but the bias and the temperature; 0 is none.
+    mirostat: int | None
+    # The surprise that Mirostat aims at, in bits.
+    mirostat_tau: float | None
+    # Mirostat's learning rate.
+    mirostat_eta: float | None
+    # Report the probabilities that the rules leave, and not the model's own.
+    post_sampling_probs: bool | None
     # Added to a token's logit, from -100 to 100; -inf bans the token.
     logit_bias: str | Sequence[str] | Mapping[int, float] | None
 
@@ -214,6 +238,10 @@ class SpeechOptions(TypedDict, total=False):
     seed: int | None
     # Start at the first clause, not the first sentence. The default is False.
     eager: bool | None
+    # Follow SSML, and leave out HTML's tags, comments and front matter; off reads them as text. The default is True.
+    markup: bool | None
+    # Pronunciations, one a line: word = other words, or word = /IPA/.
+    lexicon: str | None
     # What is said in the recording to clone, which makes the likeness closer.
     clone_transcript: str | None
 
@@ -247,6 +275,8 @@ class GenerateOptions(TypedDict, total=False):
     frequency_penalty: float | None
     # Tokens that count as recent; -1 for all.
     penalty_window: int | None
+    # The presence and frequency penalties count the prompt's tokens too.
+    penalize_prompt: bool | None
     # DRY's penalty for extending a repeat; 0 is none.
     dry_multiplier: float | None
     # The penalty's growth with each token of the repeat.
@@ -261,6 +291,28 @@ class GenerateOptions(TypedDict, total=False):
     xtc_probability: float | None
     # Of the tokens that are at least this likely, XTC keeps only the least likely.
     xtc_threshold: float | None
+    # Keep tokens whose logit is within this many standard deviations of the best; 0 or less keeps all.
+    top_n_sigma: float | None
+    # Top-p, min-p, typical-p and XTC keep at least this many tokens.
+    min_keep: int | None
+    # The temperature falls by up to this where the model is sure, and rises by as much where it is not.
+    dynatemp_range: float | None
+    # That temperature follows this power of the entropy.
+    dynatemp_exponent: float | None
+    # If adaptive_p is among the samplers, favour tokens of about this probability; below 0 is none.
+    adaptive_target: float | None
+    # How long adaptive-p remembers its choices.
+    adaptive_decay: float | None
+    # The rules to apply, in order; by default penalties,dry,top_n_sigma,top_k,typ_p,top_p,min_p,xtc,temperature.
+    samplers: str | Sequence[str] | None
+    # Use this version of Mirostat in place of every rule but the bias and the temperature; 0 is none.
+    mirostat: int | None
+    # The surprise that Mirostat aims at, in bits.
+    mirostat_tau: float | None
+    # Mirostat's learning rate.
+    mirostat_eta: float | None
+    # Report the probabilities that the rules leave, and not the model's own.
+    post_sampling_probs: bool | None
     # Added to a token's logit, from -100 to 100; -inf bans the token.
     logit_bias: str | Sequence[str] | Mapping[int, float] | None
 
@@ -274,6 +326,13 @@ class ChatOptions(GenerateOptions, total=False):
     thinking: bool | None
     # End the reasoning after this many tokens.
     reasoning_budget: int | None
+    # auto and deepseek set the reasoning apart, none leaves it in the content, and deepseek-legacy does both. The
+    # default is auto.
+    reasoning_format: str | None
+    # Whether the prompt begins a new turn; by default it does, unless the last message is continued.
+    add_generation_prompt: bool | None
+    # Whether a last message of the assistant's is continued; by default it is.
+    continue_final_message: bool | None
 
 
 class QuantizeOptions(TypedDict, total=False):

@@ -4,7 +4,7 @@ file(GLOB_RECURSE kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/ops/cuda/*
 file(GLOB emulator CONFIGURE_DEPENDS emulator/*.cpp)
 set_source_files_properties(${kernels} PROPERTIES LANGUAGE CXX)
 
-add_library(myna_cuda_emulated SHARED ${back_end} ${kernels} ${emulator})
+add_library(myna_cuda_emulated SHARED ${back_end} ${kernels} ${emulator} ${PROJECT_SOURCE_DIR}/src/ops/backend.cpp)
 set_target_properties(myna_cuda_emulated PROPERTIES OUTPUT_NAME myna-cuda)
 target_include_directories(myna_cuda_emulated BEFORE PRIVATE emulator)
 target_include_directories(myna_cuda_emulated SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})

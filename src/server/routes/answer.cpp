@@ -105,7 +105,7 @@ void read_sampling(const Request& request, const Field& fields, const Tokenizer&
   read_options(fields, bind_options(sampling, kSamplingFields), kSpellings);
   if (const Field biases = fields["logit_bias"]) {
     sampling.logit_bias.clear();
-    for (const auto [token, bias] : read_logit_bias(biases, tokenizer, is_for_llama))
+    for (const auto& [token, bias] : read_logit_bias(biases, tokenizer, is_for_llama))
       sampling.logit_bias.push_back({token, bias});
   }
   if (fields["samplers"]) sampling.samplers = read_samplers(fields["samplers"], request.warning_sink());
