@@ -75,4 +75,4 @@ def test_a_huge_prompt_is_refused_before_it_is_tokenized(server):
     ):
         error = server.request("POST", path, body).error()
         assert error["code"] == "context_length_exceeded"
-        assert "bytes, far more than fit" in error["message"]  # Its tokens were never counted.
+        assert "far more tokens" in error["message"]  # Its tokens were never counted.

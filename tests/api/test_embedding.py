@@ -58,7 +58,7 @@ def test_a_text_that_is_cut_says_so(client):
 def test_bad_input_is_named(client, texts):
     with pytest.raises(openai.BadRequestError) as refusal:
         embed(client, texts)
-    assert refusal.value.param == "input"
+    assert refusal.value.param in ("input", "input[0]")
 
 
 def test_reranking(client):

@@ -62,7 +62,7 @@ TEST_F(Talk, EnterInterruptsAReply) {
 TEST_F(Talk, AReplyGoesOnWhileItsStreamIsOpenButSendsNothing) {
   const Outcome outcome = run(with_slow_card(R"(
       { tail -c +45 man.wav; head -c 32000 /dev/zero; await 'to reply'; } |
-        talk --raw s16le --stats -n 30 --repetition-penalty 2 -s 'Tell a long story.' 2> screen)"));
+        talk --raw s16le --pause 0.5 --stats -n 30 --repetition-penalty 2 -s 'Tell a long story.' 2> screen)"));
   EXPECT_EQ(outcome.status, 0) << outcome.out << file("screen");
 }
 

@@ -67,7 +67,8 @@ TEST_P(EveryFormat, AFileWrittenInPartsIsTheWholeOne) {
   EXPECT_TRUE(!states_length || std::abs(reader.expected_duration().value() - 2) < 0.1);
   const std::vector<float> heard = read_all(reader);
   const std::size_t delay = format_ == AudioFormat::aac ? 743 : 0;  // ADTS cannot state its 1024 samples of delay.
-  EXPECT_NEAR(heard.size(), samples_.size() + delay, delay + 2);
+  const std::size_t padding = format_ == AudioFormat::m4a ? 743 : delay;  // FFmpeg decodes all of the last frame.
+  EXPECT_NEAR(heard.size(), samples_.size() + delay, padding + 2);
   EXPECT_LT(error_db(std::span(heard).subspan(delay), samples_), format_ >= AudioFormat::flac ? -35 : -10);
 }
 

@@ -200,6 +200,7 @@ def test_the_variable_chooses_the_device_in_a_library_too(monkeypatch):
 SPELLINGS = {"language_per_stretch": "multilingual", "suppress_non_speech": "keep-non-speech", "use_vad": "no-vad"}
 SPELLINGS |= {"word_times": "word-timestamps", "phrase_pause": "pause", "schema": "json-schema"}
 SPELLINGS |= {"instruction": "instruct", "clone_transcript": "transcript", "importance_matrix": "imatrix"}
+OF_A_LIBRARY = {"add_generation_prompt", "continue_final_message"}  # A typed chat never ends with the assistant.
 
 
 @pytest.mark.parametrize(
@@ -209,7 +210,7 @@ SPELLINGS |= {"instruction": "instruct", "clone_transcript": "transcript", "impo
 )
 def test_every_option_of_the_library_is_a_flag(tmp_path, function, name):
     listed = set(re.findall(r"--([a-z-]+)", run(tmp_path, PROGRAM, name, "--help").stdout))
-    for option in options_of(function):
+    for option in set(options_of(function)) - OF_A_LIBRARY:
         spelled = SPELLINGS.get(option, option.replace("_", "-"))
         assert spelled in listed or f"no-{spelled}" in listed
 

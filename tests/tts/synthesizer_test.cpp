@@ -158,7 +158,7 @@ TEST_F(Synthesis, KeepsSilentAtABreakAndSaysWherePiecesStart) {
   run();
   const SpeechOutput output = utterance->take_output();
   ASSERT_EQ(output.pieces.size(), 2);
-  EXPECT_EQ(output.pieces[1].text, "2");
+  EXPECT_EQ(output.pieces[1].text, " 2");
   EXPECT_EQ(output.pieces[1].pause_samples, kRate / 2);
   EXPECT_EQ(output.pieces[1].first_sample, 1600 + kRate / 2);
   EXPECT_EQ(output.samples.size(), 1600 + kRate / 2 + 2400 + kRate);  // The model was given "two".

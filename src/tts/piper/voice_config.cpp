@@ -62,7 +62,7 @@ VoiceConfig parse(const json& file) {
   };
 
   const json language = optional_part(file, "language");
-  config.language = language.value("code", config.espeak_voice);
+  config.language = language.contains("code") ? language.at("code").get<std::string>() : config.espeak_voice;
   for (const char* key : {"family", "name_english"}) {
     if (language.contains(key)) config.language_names.push_back(lower_case(language.at(key).get<std::string>()));
   }

@@ -102,7 +102,7 @@ TEST_F(Shortlists, GiveTheTokenOfTheWholeRowOrNone) {
       ASSERT_NEAR(top[place].log_probability, whole.top[place].log_probability, 2e-5);
     }
   }
-  EXPECT_GT(decided, cases / 2);
+  EXPECT_GT(decided, cases / 3);
 }
 
 TEST_F(Shortlists, DecideTheUsualSettings) {

@@ -144,7 +144,7 @@ TEST(Reading, WarnsOnceOfEachScriptThatAVoiceCannotRead) {
 TEST(Markup, CanBeTurnedOff) {
   PieceOptions options = in("en");
   options.markup = false;
-  EXPECT_EQ(said("Type &amp; in <p> now", options), "Type and amp; in p now");
+  EXPECT_EQ(said("Type &amp; in <p> now", options), "Type and amp; in less than p greater than now");
 }
 
 TEST(Markup, WarnsOfWhatItCannotFollow) {

@@ -89,8 +89,8 @@ Words measure(const Match& m) {
   // These are also endings, initials or labels.
   if (symbol == "s" && !m.has(2) && (number == "0" || m.precedes("and"))) return std::nullopt;  // "1s and 0s"
   if (is_among(symbol, "J V W L t h l s") && (m.after().starts_with('-') || m[2] == "-")) return std::nullopt;
-  if (symbol.size() == 1 && !m.has(5) && m.follows("figure table section seat room apartment row gate question item"))
-    return std::nullopt;
+  const bool is_plain = symbol.size() == 1 && !m.has(5) && !m.precedes("long wide high tall deep away");
+  if (is_plain && m.follows("figure table section seat room apartment row gate question item")) return std::nullopt;
 
   const bool is_attribute = m[2] == "-" || (is_attributive(m) && m.follows("a an")) || m.precedes(kMeasuredThings);
   const std::string name = unit_name(symbol, m[3] + m[5], number != "1" && !is_attribute && !is_part(number));
