@@ -45,12 +45,16 @@ Intent intent_of(const Glance& glance, std::span<const std::string> reply, bool 
 
 void Interjection::hear(float speech) {
   certain_in_a_row_ = speech >= kCertainSpeech ? certain_in_a_row_ + 1 : 0;
+  has_been_certain_ |= certain_in_a_row_ >= kSustained;
   if (speech < kClearSpeech) return;
   ++voiced_;
   ++unseen_;
 }
 
-bool Interjection::is_sustained() const { return voiced_ >= kSustained && certain_in_a_row_ >= kGoingOn; }
+// Sound that arrives in a burst may be looked at only after its end.
+bool Interjection::is_sustained() const {
+  return has_been_certain_ || (voiced_ >= kSustained && certain_in_a_row_ >= kGoingOn);
+}
 
 bool Interjection::is_due(Ending ending, bool is_behind) const {
   if (is_looking()) return false;

@@ -52,6 +52,7 @@ class Interjection {
   std::int64_t onset_;
   int voiced_ = 0;  // Frames that are clearly speech.
   int certain_in_a_row_ = 0;
+  bool has_been_certain_ = false;    // For as long as a word takes.
   int unseen_ = 0;                   // Those since the last look.
   Ending ending_ = Ending::cut_off;  // Of that look.
   std::shared_ptr<Recording> recording_;

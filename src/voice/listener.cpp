@@ -5,6 +5,7 @@
 
 #include "asr/turn/smart_turn.h"
 #include "asr/windows/window.h"
+#include "voice/small_words.h"
 #include "voice/turn_end.h"
 
 namespace myna::voice {
@@ -129,10 +130,11 @@ Listener::Heard Listener::judge_by_words() {
   return Heard::sound;
 }
 
-// "Yeah" answers the question that a reply ends with. So does one of its own words, unless the room has an echo.
+// "Yeah" answers the question that a reply ends with. So does an unclear word, or one of the reply's own, unless the
+// room has an echo.
 bool Listener::answers_question(Intent intent) const {
   const bool has_echo = has_heard_itself_ || hearing_.echo_delay() || hearing_.expects_echo();
-  if (intent != Intent::backchannel && (intent != Intent::repetition || has_echo)) return false;
+  if (intent != Intent::backchannel && (has_echo || is_only_noise(interjection_->glance().words))) return false;
   const std::int64_t speech_end = hearing_.time() - to_samples(silence());
   return !is_responding_ && hearing_.playback().ends_with_question() && speech_end >= reply_end() - kEarlyAnswer;
 }

@@ -89,9 +89,12 @@ def test_a_raw_prompt_is_continued_and_a_context_goes_before_the_prompt(server):
 
 
 def test_calls_have_objects_and_results_need_no_ids(server, client):
-    # The model is too small to call a tool unasked, so its reply is begun for it.
-    begun = {"role": "assistant", "content": "<tool_call>"}
-    reply = chat(server, messages=[QUESTION, begun], tools=TOOLS, options={"num_predict": 80})
+    # The model is too small to call a tool without examples.
+    examples = []
+    for city in ("Rome", "Paris"):
+        calls = [{"function": {"name": "weather", "arguments": {"city": city}}}]
+        examples += [{"role": "user", "content": f"Weather in {city}?"}, {"role": "assistant", "tool_calls": calls}]
+    reply = chat(server, messages=[*examples, examples[0]], tools=TOOLS, options={"num_predict": 80})
     call = reply.message.tool_calls[0]
     assert (call.function.name, list(call.function.arguments)) == ("weather", ["city"])
 

@@ -119,7 +119,7 @@ def test_subtitles_follow_the_same_rules(command, server, c_api, whisper, name):
     assert seconds[2] - seconds[1] == pytest.approx(0.25)
 
 
-def test_a_chat_is_the_same(command, start_server, c_api, language_model, tmp_path):
+def test_a_chat_is_the_same(command, start_server, c_api, tmp_path):
     question = "Invent a name for a bird."
     messages = [{"role": "user", "content": question}]
     template = "{% for m in messages %}Q: {{ m.content }}\n{% endfor %}A:"
@@ -145,7 +145,8 @@ def test_a_chat_is_the_same(command, start_server, c_api, language_model, tmp_pa
     for name in ("lora", "template", "top_k"):
         other = myna.LanguageModel(CHAT_MODEL, threads=1, offline=True, **loading | {name: None})
         assert other.chat(messages, **options).text != text, name
-    assert served(server, model="plain", temperature=0) == language_model.chat(messages, temperature=0, **options).text
+    bare = myna.LanguageModel(CHAT_MODEL, threads=1, offline=True, cache_type=loading["cache_type"])
+    assert served(server, model="plain", temperature=0) == bare.chat(messages, temperature=0, **options).text
 
 
 def test_speech_is_the_same(command, server, c_api, speaker, tmp_path):

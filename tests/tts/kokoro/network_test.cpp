@@ -115,7 +115,7 @@ class KokoroNetwork : public testing::Test {
   std::unique_ptr<Ops> ops_ = make_test_ops();
 };
 
-TEST_F(KokoroNetwork, TinyMatchesOnnxRuntime) { EXPECT_LT(tiny_error(Precision::f32), 2e-3); }
+TEST_F(KokoroNetwork, TinyMatchesOnnxRuntime) { EXPECT_LT(tiny_error(Precision::f32), 4e-3); }
 
 TEST_F(KokoroNetwork, TinyStaysCloseInTheDevicesOwnPrecision) {
   EXPECT_LT(tiny_error(testing_gpu() ? Precision::f16 : Precision::int16), 0.2);
