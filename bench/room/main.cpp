@@ -1,11 +1,10 @@
 // Holds conversations in simulated rooms, and prints how often they go wrong. docs/voice.md describes the trials.
-#include <fmt/format.h>
-
 #include <CLI/CLI.hpp>
+#include <iostream>
 
 #include "room/trials.h"
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   myna::room::Settings settings;
   CLI::App app("Holds conversations in simulated rooms, and prints how often they go wrong");
   app.add_option("--speech", settings.sources.speech, "The folder of clean speech")->required();
@@ -23,10 +22,8 @@ int main(int argc, char** argv) {
   app.add_flag("--plain", settings.is_plain, "No echo cancellation, interruption by any sound, and a fixed silence");
   app.add_flag("-v,--verbose", settings.is_verbose, "Print each trial");
   CLI11_PARSE(app, argc, argv);
-  try {
-    myna::room::run_trials(settings);
-  } catch (const std::exception& error) {
-    fmt::print(stderr, "{}\n", error.what());
-    return 1;
-  }
+  myna::room::run_trials(settings);
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
 }

@@ -1,6 +1,9 @@
 #include "documents/outline.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <span>
 #include <utility>
@@ -68,10 +71,10 @@ Document divide_at_headings(BookDetails details, std::vector<TextBlock> blocks) 
   Document document{.details = std::move(details), .chapters = {Chapter()}};
   bool has_body = false;  // Headings with no text between them open the same chapter.
   for (TextBlock& block : blocks) {
-    if (is_heading(block) && block.level <= level && !(has_title && &block == &*first)) {
+    if (is_heading(block) && block.level <= level && (!has_title || &block != &*first)) {
       if (std::exchange(has_body, false)) document.chapters.emplace_back();
       std::string& title = document.chapters.back().title;
-      title = title_from(title + '\n' + block.text);
+      title = title_from(fmt::format("{}\n{}", title, block.text));
     }
     has_body |= !is_heading(block) && block.kind != Kind::rule;
     document.chapters.back().blocks.push_back(std::move(block));
@@ -81,9 +84,10 @@ Document divide_at_headings(BookDetails details, std::vector<TextBlock> blocks) 
 
 void settle_notes(Document& document, bool keeps_notes) {
   for (Chapter& chapter : document.chapters) {
-    const auto notes =
-        std::ranges::stable_partition(chapter.blocks, [](const TextBlock& block) { return block.kind != Kind::note; });
-    if (!keeps_notes) chapter.blocks.erase(notes.begin(), notes.end());
+    std::vector<TextBlock> notes;
+    for (TextBlock& block : std::exchange(chapter.blocks, {}))
+      (block.kind == Kind::note ? notes : chapter.blocks).push_back(std::move(block));
+    if (keeps_notes) std::ranges::move(notes, std::back_inserter(chapter.blocks));
   }
   std::erase_if(document.chapters, [](const Chapter& chapter) {
     return std::ranges::all_of(chapter.blocks, &std::string::empty, &TextBlock::text);

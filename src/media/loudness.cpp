@@ -1,5 +1,7 @@
 #include "media/loudness.h"
 
+#include <cstdint>  // FFmpeg's headers need its macros.
+
 extern "C" {
 #include <libavfilter/avfilter.h>
 #include <libavfilter/buffersink.h>

@@ -15,6 +15,7 @@ struct Scheduler::Entry {
   std::unique_ptr<Job> job;  // Null once it is retired.
   Batch* batch = nullptr;
   Priority priority = Priority::bulk;
+  Clock::time_point arrival = Clock::now();
   bool is_running = false;
   Clock::time_point last_first;  // When it was last stepped before the others of its batch.
   std::atomic<bool> is_cancelled = false;
@@ -146,7 +147,7 @@ bool Scheduler::step_bulk() {
   std::map<const void*, Clock::duration> used;
   std::erase_if(sharers,
                 [&](const auto& entry) { return !used.emplace(entry->sharer(), time_used_[entry->sharer()]).second; });
-  std::ranges::stable_sort(sharers, {}, [&](const auto& entry) { return used[entry->sharer()]; });
+  std::ranges::sort(sharers, {}, [&](const auto& entry) { return std::pair(used[entry->sharer()], entry->arrival); });
   time_used_ = std::move(used);
 
   return std::ranges::any_of(sharers, [&](const auto& entry) {
@@ -168,7 +169,7 @@ bool Scheduler::take_turn(Entry& entry, const Entries& bulk) {
   std::ranges::copy_if(bulk, std::back_inserter(members),
                        [&](const auto& other) { return other->sharer() == entry.sharer(); });
   // Each job is first in its turn, so that none can keep taking all the room in a batch.
-  std::ranges::stable_sort(members, {}, [](const auto& member) { return member->last_first; });
+  std::ranges::sort(members, {}, [](const auto& member) { return std::pair(member->last_first, member->arrival); });
   members.front()->last_first = Clock::now();
 
   bool worked = false;

@@ -25,8 +25,8 @@ void CallLanguage::note(const HeardLanguage& turn) {
     return;
   }
   suspected_.clear();
-  if (!code_.empty() || (evidence_[turn.code] += turn.probability * turn.seconds) >= kEstablishingEvidence)
-    code_ = turn.code;
+  evidence_[turn.code] += turn.probability * turn.seconds;
+  if (!code_.empty() || evidence_[turn.code] >= kEstablishingEvidence) code_ = turn.code;
 }
 
 }  // namespace myna::voice

@@ -10,6 +10,7 @@ namespace myna::test {
 inline std::vector<std::string> titles_of(Document book) {
   settle_notes(book, /*keeps_notes=*/true);
   std::vector<std::string> titles;
+  titles.reserve(book.chapters.size());
   for (const Chapter& chapter : book.chapters) titles.push_back(chapter.title);
   return titles;
 }

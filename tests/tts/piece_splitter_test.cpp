@@ -27,7 +27,7 @@ TEST(Pieces, AreSentences) {
       {"It cost 3.50 in 1984. See No. 5 at example.com. Yes.",
        "It cost three point five zero in nineteen eighty-four.|See number five at example dot com.|Yes.|"},
       {"\"What?\" he said. \"Go.\" She went... and left… Then",
-       "\"What?\" he said.|\"Go.\"|She went, and left...|Then|"},
+       R"("What?" he said.|"Go."|She went, and left...|Then|)"},
       {"你好。他说：「走吧！」好的，\n谢谢？！", "你好。|他说：「走吧！」|好的，谢谢？！|"},
       {"\uFEFFA well-\r\nknown line\r\nwraps.\r\n\r\nTitle\r\n\r\nText", "A well-known line wraps.|Title|Text|"},
       {"Old\rlines\r\rend", "Old lines|end|"},

@@ -21,13 +21,13 @@ std::string filtered(std::string_view text, std::size_t piece = std::string_view
 TEST(MarkupFilter, DropsWhatIsWrittenForPrograms) {
   const auto cases = std::to_array<std::pair<std::string_view, std::string_view>>({
       {"<tool_response>\n{\"temp\": 21}\n</tool_response>\nIt is warm.", "It is warm."},
-      {"<tool_response>{\"temp\": \"21</tool_response>It is warm.", "It is warm."},
-      {"Let me see. <tool_call>{\"name\": \"nonesuch\", \"argu", "Let me see. "},
+      {R"(<tool_response>{"temp": "21</tool_response>It is warm.)", "It is warm."},
+      {R"(Let me see. <tool_call>{"name": "nonesuch", "argu)", "Let me see. "},
       {"<tool_call><function=f><parameter=a>1</parameter></function></tool_call>Done.", "Done."},
       {"<function name=\"f\">x</function>Done.", "Done."},
       {"<|tool_call>call:f{a:1}<tool_call|>Done.", "Done."},
       {"<｜tool▁calls▁begin｜>f<｜tool▁calls▁end｜>Done.", "Done."},
-      {"Sure.[TOOL_CALLS]weather[ARGS]{\"city\": \"Rome\"}", "Sure."},
+      {R"(Sure.[TOOL_CALLS]weather[ARGS]{"city": "Rome"})", "Sure."},
       {"[weather(city=\"Rome]\"), time()] Wait.", "Wait."},
       {"Hello.<|im_end|><|im_start|>user\nGoodbye.", "Hello."},
       {"Well.<think>What now?</think> Yes.</think></s>", "Well. Yes."},

@@ -84,8 +84,8 @@ FlagGroup model_flags(ModelArguments& model) {
   };
   const auto add_adapter = [&spec](const std::string& file) { spec.adapters.push_back({file}); };
   const auto add_scaled = [&spec](const std::string& text) {
-    spec.adapters.push_back(
-        parse_value(rule::Custom<NamedAdapter>{.expected = "FILE:SCALE", .parse = parse_adapter}, text));
+    spec.adapters.push_back(parse_value(
+        rule::Custom<NamedAdapter>{.type = OptionType::text, .expected = "FILE:SCALE", .parse = parse_adapter}, text));
   };
   return {
       "Model",

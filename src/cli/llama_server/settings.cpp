@@ -109,7 +109,9 @@ std::map<std::string, Preset> parse_presets(std::span<const FlagGroup> flags, st
     } else if (variables.contains(key)) {
       add_setting(flags, key, variables.at(key), value, section->words);
     } else {
-      add_setting(flags, key, (find_flag(flags, "--" + key) != nullptr ? "--" : "-") + key, value, section->words);
+      const std::string long_name = "--" + key;
+      add_setting(flags, key, find_flag(flags, long_name) != nullptr ? long_name : long_name.substr(1), value,
+                  section->words);
     }
   }
   return presets;

@@ -44,7 +44,7 @@ void refuse_file_name(const std::string& text) {
   const bool is_file = (path.has_extension() || path.has_parent_path()) && is_regular_file(path, absent);
   const bool is_like_one = text.find_first_of(" \n:") == std::string::npos &&
                            std::ranges::count(kExtensions, lower_case(path.extension().string())) > 0;
-  require_usage(!is_file && !is_like_one, "\"{0}\" names a file; read it with -f \"{0}\"", text);
+  require_usage(!is_file && !is_like_one, R"("{0}" names a file; read it with -f "{0}")", text);
 }
 
 TextInput open_text(const Arguments& arguments) {

@@ -31,6 +31,7 @@ std::string decode_text(std::string_view bytes, const std::string& encoding) {
   require(bytes.size() <= kMaxDocumentTextBytes, "is larger than the limit of {} MiB", kMaxDocumentTextBytes >> 20);
   const auto size = static_cast<int>(bytes.size());
   UErrorCode status = U_ZERO_ERROR;
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it is given the size too.
   const char* marked = bytes.empty() ? nullptr : ucnv_detectUnicodeSignature(bytes.data(), size, nullptr, &status);
   // The marks of UTF-7 and the like are ordinary text too.
   const bool is_marked = marked != nullptr && std::string_view(marked).starts_with("UTF-") && bytes[0] != '+';
@@ -43,6 +44,7 @@ std::string decode_text(std::string_view bytes, const std::string& encoding) {
     throw EncodingError(fmt::format("cannot be read as {}, an unknown encoding", excerpt(name)));
   ucnv_setToUCallBack(converter.getAlias(), UCNV_TO_U_CALLBACK_STOP, nullptr, nullptr, nullptr, &status);
   std::string text;
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it is given the size too.
   icu::UnicodeString(bytes.data(), size, converter.getAlias(), status).toUTF8String(text);
   if (U_FAILURE(status) || !is_utf8_text(text)) throw EncodingError(fmt::format("is not {} text", name));
   return without_bom_or_crlf(text);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <optional>
+#include <ranges>
 #include <utility>
 
 #include "core/ascii.h"
@@ -25,7 +26,7 @@ using Kind = TextBlock::Kind;
 bool takes_power(std::string_view text) {
   constexpr std::size_t kLookBack = 16, kLongestBase = 3;
   const std::u32string end = code_points(text.substr(text.size() - std::min(text.size(), kLookBack)));
-  const auto start = std::find_if_not(end.rbegin(), end.rend(), characters::is_alphanumeric).base();
+  const auto start = std::ranges::find_if_not(end | std::views::reverse, characters::is_alphanumeric).base();
   const std::u32string base(start, end.end());
   if (base.empty()) return text.ends_with(')');
   if (std::ranges::any_of(base, characters::is_number)) return base.size() <= kLongestBase;

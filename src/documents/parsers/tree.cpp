@@ -76,6 +76,7 @@ Tree Tree::from_html(std::string_view text) {
       HTML_PARSE_RECOVER | HTML_PARSE_NONET | HTML_PARSE_NOERROR | HTML_PARSE_NOWARNING | HTML_PARSE_IGNORE_ENC;
   const std::unique_ptr<htmlParserCtxt, void (*)(htmlParserCtxt*)> parser(htmlNewParserCtxt(), htmlFreeParserCtxt);
   if (!parser) throw std::bad_alloc();
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it is given the size too.
   Tree tree(htmlCtxtReadMemory(parser.get(), text.data(), checked_size(text), nullptr, "UTF-8", kOptions));
   // At one of its limits the parser stops listening, and returns the part that it has read.
   require(parser->disableSAX == 0, "has elements nested more than 256 deep, or 10 MB of text in one");
@@ -85,6 +86,7 @@ Tree Tree::from_html(std::string_view text) {
 Tree Tree::from_xml(std::string_view text) {
   constexpr int kOptions = XML_PARSE_NONET | XML_PARSE_NOERROR | XML_PARSE_NOWARNING | XML_PARSE_IGNORE_ENC;
   text = trim(text);
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it is given the size too.
   xmlDoc* document = xmlReadMemory(text.data(), checked_size(text), nullptr, "UTF-8", kOptions);
   return document != nullptr ? Tree(document) : from_html(text);
 }

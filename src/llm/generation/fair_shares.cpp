@@ -29,7 +29,7 @@ std::vector<int> places_in_requests(const Texts& texts, RequestOf request_of) {
 std::vector<int> indices_by(std::size_t count, const auto& key) {
   std::vector<int> indices(count);
   std::iota(indices.begin(), indices.end(), 0);
-  std::ranges::stable_sort(indices, {}, key);
+  std::ranges::sort(indices, {}, [&](int index) { return std::pair(key(index), index); });
   return indices;
 }
 

@@ -19,6 +19,7 @@ std::optional<double> parse_duration(std::string_view text) {
   do {
     const std::size_t digits = std::min(text.find_first_not_of(".0123456789"), text.size());
     double count = 0;
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it is given the size too.
     const auto [end, error] = std::from_chars(text.data(), text.data() + digits, count);
     const auto* unit =
         std::ranges::find_if(kUnits, [&](Unit one) { return text.substr(digits).starts_with(one.first); });

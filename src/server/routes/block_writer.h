@@ -29,11 +29,11 @@ class BlockWriter {
   void write(const Reply& delta);
   void close_last();
 
+ private:
   virtual void open(const Block& block) = 0;
   virtual void grow(const Block& block, std::string_view piece) = 0;
   virtual void close(const Block& block) = 0;
 
- private:
   void begin(Block block);
   void append(Block::Kind kind, std::string_view piece);
 

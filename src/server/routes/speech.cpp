@@ -22,7 +22,7 @@ namespace {
 constexpr std::size_t kMaxCharacters = 4096;  // As OpenAI's.
 constexpr std::size_t kMaxNameCharacters = 100;
 constexpr std::size_t kMaxShortCharacters = 500;  // About half a minute of speech.
-constexpr int kOpenAiRate = 24000;  // Clients assume it of raw samples.
+constexpr int kOpenAiRate = 24000;                // Clients assume it of raw samples.
 
 std::string short_text(const Field& field, std::size_t max_characters) {
   std::string text = field.text_or("");

@@ -9,6 +9,7 @@
 namespace myna::server::wyoming {
 namespace {
 
+// NOLINTNEXTLINE(misc-multiple-inheritance): an observer only has empty defaults.
 class DictationJob final : public Producer<Dictated>, private voice::Observer {
  public:
   DictationJob(std::shared_ptr<LoadedRecognizer> model, TranscribeOptions options, std::shared_ptr<SampleFeed> audio)

@@ -51,7 +51,7 @@ class PythonNotation final : public Notation {
     return either("string", std::array{quoted('\'', texts, length), quoted('"', texts, length)});
   }
 
- private:
+ protected:
   Rule quoted(char quote, const Language* texts, Count length) {
     if (texts != nullptr) return spell(with_length(*texts, length), "s", quote);
     // An escape that Python does not know stands for two characters, which would upset the count.
@@ -99,7 +99,7 @@ class RawNotation : public Notation {
     const std::string counted = none_of(marker_[0], marker_[0]);
     if (length.max != Count::kAny) return repeated(counted, length.min, length.max);
     budget_.spend(marker_.size() * marker_.size());
-    const std::string text = builder_.add_rule("text", text_without(marker_));
+    std::string text = builder_.add_rule("text", text_without(marker_));
     if (length.min == 0) return text;
     if (marker_.size() == 1) return repeated(counted, length.min, Count::kAny);
     const std::string departing = GbnfBuilder::literal(to_utf8(marker_[0])) + " " + none_of(marker_[0], marker_[1]);
@@ -123,7 +123,7 @@ class MarkerQuoteNotation final : public RawNotation {
     return text ? Rule(fmt::format("{0} {1} {0}", GbnfBuilder::literal(fields().string.close), *text)) : std::nullopt;
   }
 
- private:
+ protected:
   std::string scalar(const Json& value) override {
     if (!value.is_string()) return Notation::scalar(value);
     return GbnfBuilder::literal(fields().string.close + value.get<std::string>() + fields().string.close);
@@ -152,7 +152,7 @@ class FieldNotation final : public RawNotation {
 
   Rule item(const Values& values) override { return member(key(fields().item_key), values); }
 
- private:
+ protected:
   Punctuation punctuation(Type) override {
     return {.open = R"("")", .separator = GbnfBuilder::literal(fields().separator)};
   }

@@ -226,7 +226,7 @@ void add_descriptions(Json& function) {
 void make_plain(Json& schema) {
   if (!schema.is_object()) schema = Json::object();
   const Json types = member(schema, "type");
-  const auto type = std::find_if(types.begin(), types.end(), [](const Json& name) { return name != "null"; });
+  const auto type = std::ranges::find_if(types, [](const Json& name) { return name != "null"; });
   if (type != types.end()) {
     schema["type"] = *type;
   } else {

@@ -35,7 +35,7 @@ bool admits(std::string_view type, const Json& schema, const Json& root, int& vi
   if (excluded.is_object() && excluded.empty()) return false;
   if (schema.contains("const")) return has_type(schema["const"]);
   return any("enum", has_type) && any("type", names_type) && any("anyOf", recurse) && any("oneOf", recurse) &&
-         std::all_of(all.begin(), all.end(), recurse) && recurse(referred_schema(schema, root));
+         std::ranges::all_of(all, recurse) && recurse(referred_schema(schema, root));
 }
 
 }  // namespace

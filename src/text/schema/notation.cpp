@@ -64,7 +64,8 @@ Rule Notation::literal(const Json& value) {
     };
     const Rule rule = container == kArray ? item(exactly) : member(key(part.key()), exactly);
     if (!rule) return std::nullopt;
-    contents = contents ? std::move(*contents) + fmt::format(" {} {}", separator, *rule) : rule;
+    if (contents) *contents += fmt::format(" {} {}", separator, *rule);
+    if (!contents) contents = rule;
   }
   return builder_.add_rule("constant", enclose(container, contents, false));
 }

@@ -24,6 +24,6 @@ struct Network {
 };
 
 // `precision` is that of the flow and the generator. Rounding anything earlier would move durations by whole frames.
-Network load_network(Ops& ops, const ModelFile& file, Precision precision);
+Network load_network(Ops& ops, const ModelFile& stored, Precision precision);
 
 }  // namespace myna::piper

@@ -46,6 +46,7 @@ std::optional<char32_t> numbered(std::string_view digits) {
   if (is_hexadecimal) digits.remove_prefix(1);
   std::uint32_t number = 0;
   const char* end = digits.data() + digits.size();
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it is given the size too.
   const auto [last, error] = std::from_chars(digits.data(), end, number, is_hexadecimal ? 16 : 10);
   if (error != std::errc() || last != end) return std::nullopt;
   return code_points(to_utf8(static_cast<char32_t>(number))).front();  // What is no character becomes U+FFFD.

@@ -74,7 +74,8 @@ std::string Match::previous_word() const {
   std::u32string near = code_points(before().substr(bounds[0] - std::min(bounds[0], kLongestWord)));
   if (!near.ends_with(U' ')) return "";
   near.pop_back();
-  return in_lower_case({std::find_if_not(near.rbegin(), near.rend(), characters::is_letter).base(), near.end()});
+  return in_lower_case(
+      {std::ranges::find_if_not(near | std::views::reverse, characters::is_letter).base(), near.end()});
 }
 
 std::string Match::next_word() const {
@@ -86,6 +87,7 @@ std::string Match::next_word() const {
 bool Match::follows(std::string_view words) const { return is_among(previous_word(), words); }
 bool Match::precedes(std::string_view words) const { return is_among(next_word(), words); }
 
+// NOLINTNEXTLINE(modernize-use-string-view): every caller adds it to a string.
 std::string Match::final_stop() const {
   static const Pattern kOnlyClosers(R"(^["')\]”»]*$)");
   return (*this)[0].ends_with('.') && kOnlyClosers.occurs_in(after()) ? "." : "";

@@ -46,6 +46,7 @@ void ResidualGate::restart(float coupling, std::span<float> residual, std::span<
     Sources& weights = weights_[band];
     for (float& weight : weights) weight = std::max(weight, coupling);
     std::vector<float> powers;
+    powers.reserve(heard.size());
     for (const Powers& frame : heard) powers.push_back(frame[band]);
     std::ranges::sort(powers);
     weights[noise] = kQuietest + 1.5F * powers[powers.size() / 4];

@@ -55,6 +55,7 @@ TEST(StopMatcher, HoldsBackOnlyWhatItMust) {
 
 TEST(StopMatcher, TakesAsManyStringsAsARequestMayHave) {
   std::vector<std::string> stops;
+  stops.reserve(64);
   for (int index = 0; index < 64; ++index) stops.push_back(fmt::format("{:x<1024}", fmt::format("[{}]", index)));
   for (const std::string& stop : {stops.front(), stops.back()}) {
     StopMatcher matcher(stops);

@@ -8,7 +8,6 @@
 
 #include "ops/cpu/simd/vectors-inl.h"
 
-HWY_BEFORE_NAMESPACE();
 namespace myna::cpu::HWY_NAMESPACE {
 
 // The next panel is fetched meanwhile, `step` bytes for each round of a tile's loop.
@@ -17,7 +16,12 @@ struct Prefetch {
   int step;
 };
 
+}  // namespace myna::cpu::HWY_NAMESPACE
+
 #if HWY_TARGET == HWY_AVX3
+HWY_BEFORE_NAMESPACE();
+namespace myna::cpu::HWY_NAMESPACE {
+
 // In assembly, so that the compiler keeps this order, which needs no further registers.
 HWY_INLINE Ints add_crossed(Ints sums, Ints x1, Ints x2, Ints w1, Ints w2) {
   auto raw = sums.raw;
@@ -28,9 +32,9 @@ HWY_INLINE Ints add_crossed(Ints sums, Ints x1, Ints x2, Ints w1, Ints w2) {
                : "v"(x1.raw), "v"(w2.raw), "v"(x2.raw), "v"(w1.raw));
   return Ints{raw};
 }
-#endif
 
 }  // namespace myna::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
+#endif
 
 #endif

@@ -19,7 +19,7 @@ std::string and_year(const Match& m, const std::string& written) {
   return ", " + (written.size() == 2 ? last_pair(m.language, number) : year(m.language, number));
 }
 
-std::string article(const Match& m) { return m.follows("the") ? "" : "the"; }
+std::string_view article(const Match& m) { return m.follows("the") ? "" : "the"; }
 
 Words date(const Match& m, std::int64_t day, std::int64_t month, const std::string& written_year) {
   if (!is_day(day) || month < 1 || month > 12) return std::nullopt;

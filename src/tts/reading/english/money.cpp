@@ -23,7 +23,7 @@ std::string scale_named(const std::string& written) {
 }
 
 // What a hundredth of it is called, if people count in those.
-std::string hundredth_of(const std::string& unit) {
+std::string_view hundredth_of(const std::string& unit) {
   if (unit == "pound") return "penny";
   return unit.ends_with("dollar") || unit == "euro" ? "cent" : "";
 }
@@ -42,7 +42,7 @@ std::string amount(const Match& m, const std::string& unit, const std::string& n
   const std::int64_t hundredths = integer_of(number.substr(point));
   if (hundredths == 0) return count(whole, unit);
   if (hundredth_of(unit).empty()) return count(number, unit);
-  const std::string small = count(std::to_string(hundredths), hundredth_of(unit));
+  const std::string small = count(std::to_string(hundredths), std::string(hundredth_of(unit)));
   return whole == "0" ? small : join_words({count(whole, unit), is_singular ? "" : "and", small});
 }
 

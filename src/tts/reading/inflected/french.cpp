@@ -19,7 +19,7 @@ bool is_feminine(std::string_view noun) {
   return kFeminine.occurs_in(noun) && !kMasculine.occurs_in(noun);
 }
 
-std::string form_before(const Match&, std::string_view noun) {
+std::string_view form_before(const Match&, std::string_view noun) {
   const bool is_noun = !is_among(noun, "de le ce se ne que quelle elle contre entre reste");
   return is_noun && is_feminine(noun) ? "cardinal-feminine" : "cardinal-masculine";
 }

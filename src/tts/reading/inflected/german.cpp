@@ -25,7 +25,7 @@ bool is_masculine(std::string_view noun) {
 }
 
 // Only a final one agrees. German writes its nouns with a capital.
-std::string form_before(const Match& m, std::string_view noun) {
+std::string_view form_before(const Match& m, std::string_view noun) {
   static const Pattern kNoun(R"(^\p{Lu})"), kOne(R"(^\D*(?:[\d.]*0)?1(?:[.,]\d\d)?(?![\d.,]?\d))");
   if (!kNoun.occurs_in(noun) || !kOne.occurs_in(m[0])) return "numbering";
   if (m.follows(kDativePrepositions)) return is_feminine(noun) ? "cardinal-r" : "cardinal-m";

@@ -81,7 +81,7 @@ std::string money(const Vocabulary& words, const Match& m, const std::string& wr
 std::string number(const Vocabulary& words, const Match& match, std::string_view written, std::string_view noun) {
   const Language& language = match.language;
   const Numeral numeral = parse(written, language);
-  if (numeral.fraction.empty()) return in_form(language, numeral.whole, words.form_before(match, noun));
+  if (numeral.fraction.empty()) return in_form(language, numeral.whole, std::string(words.form_before(match, noun)));
   // German reads decimals one by one. The others read up to three as a number, after its zeros.
   const std::size_t zeros = std::min(numeral.fraction.find_first_not_of('0'), numeral.fraction.size());
   const bool one_by_one = language.code == "de" || numeral.fraction.size() > 3 || zeros == numeral.fraction.size();

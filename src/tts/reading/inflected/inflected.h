@@ -24,7 +24,7 @@ struct Vocabulary {
   bool is_plural_from_two = false;  // French says "1,5 euro".
 
   // ICU's form for a number that counts `noun`, which is empty if the number stands alone.
-  std::string (*form_before)(const Match& match, std::string_view noun);
+  std::string_view (*form_before)(const Match& match, std::string_view noun);
 };
 
 // The term <number>, which is 1.234,5 or 1 234,5, and <month>, which is any of their names.

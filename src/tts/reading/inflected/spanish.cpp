@@ -18,7 +18,7 @@ bool is_feminine(std::string_view noun) {
 }
 
 // "Uno" loses its o before a noun, and the hundreds agree too. A year counts nothing, whatever follows it.
-std::string form_before(const Match& m, std::string_view noun) {
+std::string_view form_before(const Match& m, std::string_view noun) {
   constexpr std::string_view kOtherWords =
       "a al como con contra cuando de del desde el en entre era es está estaba fue había hacia hasta la las los más "
       "menos mientras no o para pero por que se sin sobre son su sus una unas y ya";
