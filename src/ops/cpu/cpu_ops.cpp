@@ -56,7 +56,7 @@ class CpuBackend final : public HostBackend {
   }
 
   std::shared_ptr<PackedMatrix> pack_filter(const FilterSource& source) override {
-    if (suits_fourier(source)) return pack_fourier_filter(processor_, weight_memory_, source);
+    if (suits_fourier(processor_.target, source)) return pack_fourier_filter(processor_, weight_memory_, source);
     if (suits_stretches(source)) return pack_stretch_filter(processor_, weight_memory_, source);
     const auto taps = static_cast<int>(source.weights.shape.back());
     return pack_matrix(processor_, weight_memory_, {{&source.weights, 1}, source.precision}, taps);

@@ -13,7 +13,7 @@
 // after bin.
 namespace myna::cpu {
 
-bool suits_fourier(const FilterSource& source);
+bool suits_fourier(const Target& target, const FilterSource& source);
 std::shared_ptr<PanelMatrix> pack_fourier_filter(Processor& processor, WeightMemory& memory,
                                                  const FilterSource& source);
 void convolve_by_fourier(Processor& processor, const Product& product);

@@ -20,8 +20,8 @@ struct Delivery {
 // Frames in a step. Any sizes give the same samples.
 struct ChunkSizes {
   int first_flow = Flow::kLookahead + 24;  // Past the generator's own lookahead, this leaves about 0.15 s of audio.
-  int flow = 96;                           // More frames share the cost of reading its weights.
-  int generator = 48;  // More share the context that its blocks compute twice, but make a step longer.
+  int flow = 192;                          // More frames share the cost of reading its weights.
+  int generator = 96;  // More share the context that its blocks compute twice, but make a step longer.
 };
 
 // One phrase on its way from ids to samples.
