@@ -11,8 +11,10 @@
 #include "asr/windows/window.h"
 #include "core/error.h"
 #include "room/call.h"
+#include "text/spoken_words.h"
 #include "text/word_errors.h"
 #include "voice/conversation.h"
+#include "voice/small_words.h"
 #include "voice/turn_end.h"
 
 namespace myna::room {
@@ -55,6 +57,7 @@ class Trials {
   void delays();
 
  private:
+  bool starts_a_turn_unasked(int trial, std::optional<double> echo_loss);
   void interruptions(std::string_view name, const std::vector<Clip>& clips, bool has_echo);
   void distractions(std::string_view name, const std::vector<Clip>& clips);
   double reply_until_user_speaks(int trial, ListeningCall& call, Random& random) const;
@@ -90,23 +93,35 @@ class Trials {
   Material material_;
 };
 
-// Any turn counts, even one that would get no answer, since its start stops the reply.
-void Trials::echo() {
-  int failures = 0;
-  for (const int trial : numbers()) {
-    Random random = random_for(trial);
-    Scene scene(material_, loss_for(trial), random);
-    ListeningCall call(scene, *recognizer_, listening());
-    bool has_failed = false;
-    for (int reply = 0; reply < 3 && !has_failed; ++reply) {
-      call.clock().run(call.clock().now() + 0.5);
-      call.clock().run(call.reply(any_reply(random)) + 1);
-      has_failed = !call.turns().empty();
-    }
-    failures += has_failed ? 1 : 0;
-    note(trial, fmt::format("-{} dB: {}", loss_for(trial), has_failed ? "a turn" : "no turn"));
+// A turn counts if it stops the reply, or if it has words and so would be answered.
+bool Trials::starts_a_turn_unasked(int trial, std::optional<double> echo_loss) {
+  Random random = random_for(trial);
+  Scene scene(material_, echo_loss, random);
+  ListeningCall call(scene, *recognizer_, listening());
+  for (int reply = 0; reply < 3; ++reply) {
+    call.clock().run(call.clock().now() + 0.5);
+    const double end = call.reply(any_reply(random));
+    call.clock().run(end + 1);
+    call.clock().run(kNever, [&] { return call.turns().empty() || call.turns().back().end; });
+    const auto does_harm = [&](const ListeningCall::Turn& turn) {
+      return turn.start < end || !voice::is_only_noise(spoken_words(turn.text));
+    };
+    if (std::ranges::any_of(call.turns(), does_harm)) return true;
   }
-  print_row("Calls of three replies in which the echo starts a turn", failures);
+  return false;
+}
+
+// Some noises, such as a crying child, start a turn by themselves. The same call on headphones tells those apart.
+void Trials::echo() {
+  int by_echo = 0, by_noise = 0;
+  for (const int trial : numbers()) {
+    if (!starts_a_turn_unasked(trial, loss_for(trial))) continue;
+    const bool is_noise = starts_a_turn_unasked(trial, std::nullopt);
+    ++(is_noise ? by_noise : by_echo);
+    note(trial, fmt::format("-{} dB: a turn from the {}", loss_for(trial), is_noise ? "noise" : "echo"));
+  }
+  print_row("Calls of three replies in which the echo stops one or is answered", by_echo,
+            fmt::format("in {} more the noise does, also on headphones", by_noise));
 }
 
 // In every other trial it is the call's first reply, when nothing is known of the room. Returns the user's onset.

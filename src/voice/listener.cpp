@@ -24,6 +24,10 @@ constexpr int kLongestOpening = to_samples(4);
 constexpr int kEarlyAnswer = to_samples(1);  // People answer a question before its last words.
 constexpr double kInterjectionGap = 0.35;    // A shorter silence joins "yeah" to the "but" after it.
 
+bool has_words(const Glance& glance) {
+  return !without_small_words(glance.words, glance.language, glance.ending).empty();
+}
+
 }  // namespace
 
 void Listener::configure(const ListeningOptions& options) {
@@ -49,6 +53,7 @@ double Listener::seconds_to_play() const {
 
 Listener::Heard Listener::hear() {
   if (turn_) turn_->collect();
+  judge_pause();
   if (turn_is_over()) return Heard::turn_end;
   if (is_judging()) return interjection_->collect() ? judge_by_words() : Heard::nothing;
   if (!is_behind() || must_wait()) return Heard::nothing;
@@ -97,11 +102,25 @@ void Listener::follow_turn(TurnDetector::Change change, std::span<const float> f
   if (change == TurnDetector::Change::started || change == TurnDetector::Change::resumed) {
     turn_->resume();
     completeness_.reset();
+    before_pause_.clear();
   }
   turn_->push(frame);
   if (change == TurnDetector::Change::paused) turn_->pause();
-  if (options_.turns.model != nullptr && !completeness_ && (silence() >= kSilenceForModel || detector_.may_end()))
-    completeness_ = (*options_.turns.model)(last_samples(to_samples(turn_->seconds())));
+  if (options_.turns.model != nullptr && before_pause_.empty() &&
+      (silence() >= kSilenceForModel || detector_.may_end())) {
+    const std::span<const float> sound = last_samples(to_samples(turn_->seconds()));
+    before_pause_.assign(sound.begin(), sound.end());
+  }
+  judge_pause();
+}
+
+// The model takes as long as a reply's first words, so it is asked only if the turn's own words leave a doubt.
+void Listener::judge_pause() {
+  if (completeness_ || before_pause_.empty() || options_.turns.model == nullptr) return;
+  const std::optional<std::string> text = turn_->text();
+  if (!text) return;
+  const bool ends_anyway = silence_needed(options_.turns, {0, *text, turn_->closing()}) <= options_.turns.silence;
+  completeness_ = ends_anyway ? 1 : (*options_.turns.model)(before_pause_);
 }
 
 // ---- Sound during a reply ----
@@ -116,7 +135,9 @@ Listener::Heard Listener::judge_by_words() {
   const Ending ending = detector_.is_paused() ? Ending::whole : Ending::cut_off;
   const std::int64_t from = std::max(interjection_->onset(), now - kLongestOpening) - echo_delay();
   const std::vector<std::string> reply = hearing_.playback().words(from - kWordTimeError, now + kWordTimeError);
-  const Intent intent = intent_of(interjection_->glance(), reply, interjection_->is_sustained());
+  // What is left of a loud echo can last, but yields no words. The next look then decides.
+  const bool may_be_residue = hearing_.echo_delay() && !has_words(interjection_->glance());
+  const Intent intent = intent_of(interjection_->glance(), reply, interjection_->is_sustained() && !may_be_residue);
   if (intent == Intent::interruption) return start_turn();
   has_heard_itself_ |= intent == Intent::repetition && interjection_->glance().words.size() >= kWordsOfAnEcho;
 
@@ -194,6 +215,7 @@ TurnTranscript Listener::take_turn() {
 void Listener::drop_turn() {
   turn_.reset();
   completeness_.reset();
+  before_pause_.clear();
   recent_.clear();
   forget_sound();
   last_turn_end_ = hearing_.time() + std::ssize(hearing_.part_of_a_frame());

@@ -75,6 +75,7 @@ class Listener {
   void prepare_frames();
   Heard hear_frame();
   void follow_turn(TurnDetector::Change change, std::span<const float> frame);
+  void judge_pause();
   Heard start_turn();
   void open_turn();
   void forget_sound();
@@ -98,6 +99,7 @@ class Listener {
   std::optional<Interjection> interjection_;
   std::optional<TurnTranscript> turn_;
   std::optional<float> completeness_;  // Of the turn, by the model, in this pause.
+  std::vector<float> before_pause_;    // The turn's last sound, for that model. Empty until it has paused.
   std::int64_t last_turn_end_ = 0;
 
   bool is_responding_ = false;
