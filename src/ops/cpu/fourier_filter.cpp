@@ -178,11 +178,11 @@ void transform_filter(Processor& processor, const StoredTensor& weights, int out
 // With fewer taps or channels, the transforms cost what the products save. Products cost more without a fused
 // multiply and add of integers.
 bool suits_fourier(const Target& target, const FilterSource& source) {
-  const int least_taps = target.has_dot ? 7 : 5, least_channels = target.has_dot ? 128 : 64;
+  const int least_channels = target.has_dot ? 128 : 64;
   const std::int64_t outputs = source.weights.shape[0], channels = source.weights.shape[1];
   const std::int64_t taps = source.weights.shape[2];
-  return source.use == FilterUse::whole && source.precision == Precision::int16 && taps >= least_taps &&
-         taps <= kBins && std::min(outputs, channels) >= least_channels && channels % kShortPadding == 0;
+  return source.use == FilterUse::whole && source.precision == Precision::int16 && taps >= 7 && taps <= kBins &&
+         std::min(outputs, channels) >= least_channels && channels % kShortPadding == 0;
 }
 
 std::shared_ptr<PanelMatrix> pack_fourier_filter(Processor& processor, WeightMemory& memory,
