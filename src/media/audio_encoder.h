@@ -28,6 +28,7 @@ struct AudioEncoderOptions {
   int rate = 16000;       // Of the samples.
   int output_rate = 0;    // 0: `rate`. One that the format lacks becomes the next above it, or its highest.
   bool streamed = false;  // The first bytes cannot be written again, so the header states no length.
+  bool is_short = false;  // A WAV file then has the plain header of 44 bytes, with no room to become RF64.
   int bit_rate = 0;       // Bits a second. 0: one that suits speech at that rate.
 };
 

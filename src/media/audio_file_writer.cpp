@@ -23,7 +23,11 @@ std::optional<AudioFormat> audio_format_of(const std::filesystem::path& path) {
 
 AudioFileWriter::AudioFileWriter(const std::filesystem::path& path, const AudioEncoderOptions& options)
     : is_streamed_(options.streamed || is_pipe_or_device(path)),
-      encoder_({options.format, options.rate, options.output_rate, is_streamed_, options.bit_rate}),
+      encoder_({.format = options.format,
+                .rate = options.rate,
+                .output_rate = options.output_rate,
+                .streamed = is_streamed_,
+                .bit_rate = options.bit_rate}),
       file_(path, /*size=*/0) {}
 
 void AudioFileWriter::write(std::span<const float> samples) {

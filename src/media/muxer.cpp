@@ -32,7 +32,7 @@ void Muxer::start(Settings more) {
     // An MP4 that cannot go back to its index has one in each fragment.
     set("movflags", "empty_moov+default_base_moof");
     set("frag_duration", "100000");
-  } else {
+  } else if (!options_.is_short) {
     set("rf64", "auto");  // A WAV file of a long book passes 4 GB.
   }
   if (options_.format == AudioFormat::m4b) set("brand", "M4B ");

@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "core/ascii.h"
 #include "formats/excerpt.h"
 
 namespace myna {
@@ -21,6 +22,18 @@ bool means_default(std::string_view name) {
                                           "claude-"sv};
   return name.empty() || name == "default" ||
          std::ranges::any_of(kHostedFamilies, [name](std::string_view family) { return name.starts_with(family); });
+}
+
+// To Ollama's clients, a name means the same with this tag and without.
+constexpr std::string_view kUsualTag = ":latest";
+
+// Ollama also ignores case, and its own registry's name.
+std::string plain_name(std::string_view name) {
+  for (const std::string_view prefix : {"registry.ollama.ai/", "library/"}) {
+    if (name.starts_with(prefix)) name.remove_prefix(prefix.size());
+  }
+  if (name.ends_with(kUsualTag)) name.remove_suffix(kUsualTag.size());
+  return lower_case(name);
 }
 
 }  // namespace
@@ -43,15 +56,15 @@ Catalog::Catalog(std::vector<ModelSpec> models, bool takes_any_name) : takes_any
 
 const ModelSpec& Catalog::choose(ModelRole role, std::string_view name) const {
   if (const ModelSpec* named = find(role, name)) return *named;
-  // To Ollama's clients, a name means the same with this tag and without.
-  constexpr std::string_view kUsualTag = ":latest";
   if (const ModelSpec* tagged = find(role, fmt::format("{}{}", name, kUsualTag))) return *tagged;
   if (name.ends_with(kUsualTag)) name.remove_suffix(kUsualTag.size());
   if (const ModelSpec* untagged = find(role, name)) return *untagged;
-  const auto lacks_only_owner = [&](const ModelSpec& model) {
-    return model.role == role && model.alias.ends_with(fmt::format("/{}", name));
+  const std::string wanted = plain_name(name);
+  const auto is_alike = [&](const ModelSpec& model) {
+    const std::string served = plain_name(model.alias);
+    return model.role == role && (served == wanted || served.ends_with('/' + wanted));
   };
-  if (std::ranges::count_if(models_, lacks_only_owner) == 1) return *std::ranges::find_if(models_, lacks_only_owner);
+  if (std::ranges::count_if(models_, is_alike) == 1) return *std::ranges::find_if(models_, is_alike);
 
   std::vector<std::string_view> served;
   for (const ModelSpec& model : models_) {

@@ -130,7 +130,8 @@ void PieceSplitter::add_space(char32_t space) {
   if (!is_space(last_)) ending_ = ending_of(pending_);
   append(space);
   if (ending_ == Ending::certain) cut_all(Pause::sentence);
-  if (ending_ == Ending::clause && wants_clause() && !touches_number(pending_, pending_.size() - 2))
+  // After a colon, the next word must show that no signed amount follows.
+  if (ending_ == Ending::clause && wants_clause() && last_ != ':' && !touches_number(pending_, pending_.size() - 2))
     cut_all(Pause::clause);
   if (space == '\n' || space == '\r') return end_line();
   if (line_start_.empty() || line_start_.size() >= kLongestLineMark) return;

@@ -20,23 +20,20 @@ constexpr std::u32string_view kEmphasis = U"*_`~";
 
 // A name follows a title, so its capital says nothing.
 constexpr std::string_view kTitles =
-    " adm amb atty brig capt cdr cmdr col cpl det dra drs fr gen gov hon insp lieut lt maj messrs mlle mme mr mrs ms "
-    "msgr"
-    " mt mx pres prof pvt rep reps rev rt sen sens sgt sr sra srta ste supt ";
+    " adm amb atty brig capt cdr cmdr col cpl det dra drs fr gen gov hon insp lieut lt maj messrs mlle mme mr mrs ms"
+    " msgr mt mx pres prof pvt rep reps rev rt sen sens sgt sr sra srta ste supt ";
 constexpr std::string_view kLeadIns = " a.k.a bzw ca cf d.h e.g i.e v viz vs z.b ";
 constexpr std::string_view kTitlesOrPlaces = " dr ft st ";
 constexpr std::string_view kAbbreviations =
     " al approx apr apt ariz assoc aug ave bldg blvd bros calif ch chap co corp dec dept ed eq esp est etc feb fig figs"
-    " fri govt inc incl jan jr jul jun ltd mar misc mon mio mrd nov oct oz ph.d pp pt rd sec sep sept tbsp thu thurs "
-    "tsp"
-    " tue tues univ usw vol vols ";
+    " fri govt inc incl jan jr jul jun ltd mar misc mon mio mrd nov oct oz ph.d pp pt rd sec sep sept tbsp thu thurs"
+    " tsp tue tues univ usw vol vols ";
 
 // Words that begin sentences and are no names.
 constexpr std::string_view kOpeners =
     " a after all an and as at but by each everyone for he her here his how however i if in it its many most my no not"
-    " now on our please she so some that the their then there these they this those to we what when where while why "
-    "with"
-    " yet you your das der die er es ich sie wir elle il je nous ";
+    " now on our please she so some that the their then there these they this those to we what when where while why"
+    " with yet you your das der die er es ich sie wir elle il je nous ";
 
 // What follows a time of day, a weekday or a German ordinal within a sentence.
 constexpr std::string_view kTimeWords =
@@ -101,7 +98,7 @@ bool leads_up_to(std::u32string_view text, std::u32string_view word) {
   if (is_listed(" a.m p.m m ", last)) return is_listed(kTimeWords, word);
   if (is_listed(kWeekdays, last)) return !is_lower_case(last[0]) && is_listed(kMonths, word.substr(0, 3));
   if (is_listed(" apt art ch chap fig figs pt sec vol vols ", last))
-    return !is_lower_case(last[0]) && std::ranges::none_of(word, is_lower_case);
+    return (!is_lower_case(last[0]) || word.size() > 1) && std::ranges::none_of(word, is_lower_case);
   if (is_listed(" ave blvd rd ", last)) return is_listed(" ne nw se sw apt suite ", word);
   if (is_listed(" mio mrd ", last)) return !is_listed(kOpeners, word);
   if (last.empty() || last.size() > 3 || !std::ranges::all_of(last, is_number)) return false;

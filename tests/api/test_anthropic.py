@@ -113,7 +113,8 @@ def test_a_deferred_tool_is_shown_once_it_is_referred_to(server):
         content = [
             {"type": "tool_result", "tool_use_id": "a", "content": [{"type": "tool_reference", "tool_name": name}]}
         ]
-        return count(server, messages=[{"role": "user", "content": content}], tools=tools)
+        search = {"role": "assistant", "content": [{"type": "tool_use", "id": "a", "name": "search", "input": {}}]}
+        return count(server, messages=[QUESTION, search, {"role": "user", "content": content}], tools=tools)
 
     deferred = [WEATHER | {"defer_loading": True}]
     assert tokens("weather", deferred) == tokens("weather", [WEATHER])

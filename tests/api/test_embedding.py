@@ -67,3 +67,8 @@ def test_reranking(client):
     best, second = client.post("/rerank", body=body, cast_to=object)["results"]
     assert (best["index"], best["document"], second["index"]) == (1, documents[1], 2)
     assert 1 > best["relevance_score"] > 0.9 > second["relevance_score"] > 0
+
+
+@pytest.mark.parametrize("name", ["all-MiniLM-L6-v2", "ALL-minilm-l6-v2:latest"])
+def test_a_name_may_lack_its_owner_and_differ_in_case(client, name):
+    assert client.embeddings.create(model=name, input="Hi").model == "sentence-transformers/all-MiniLM-L6-v2"

@@ -233,6 +233,7 @@ def test_only_the_models_of_the_folder_load(tmp_path):
 
         assert post(server, "/models/load", {"model": "one"}) == {"success": True}
         assert statuses() == {"one": "loaded", "two": "unloaded", "vectors": "unloaded"}
+        assert server.request("GET", "/props?model=two&autoload=false").status == 400
         assert get(server, "/props?model=one")["default_generation_settings"]["n_ctx"] == 128
         assert get(server, "/props?model=two")["default_generation_settings"]["n_ctx"] == 64
         assert statuses() == {"one": "unloaded", "two": "loaded", "vectors": "unloaded"}

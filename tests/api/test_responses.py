@@ -220,3 +220,17 @@ def test_a_failure_in_mid_stream_ends_it_with_the_proper_events(start_server):
 def test_a_field_that_cannot_be_honoured_is_named(server, fields, param):
     reply = post(server, **fields)
     assert (reply.status, reply.error()["param"]) == (400, param)
+
+
+def test_a_result_without_its_call_is_refused(server):
+    result = {"type": "function_call_output", "call_id": "lost", "output": "1"}
+    reply = server.request("POST", "/v1/responses", {"input": [result], "max_output_tokens": 1})
+    assert (reply.status, "lost" in reply.error()["message"]) == (400, True)
+
+
+def test_a_last_message_is_continued_on_request(server):
+    def tokens(**fields):
+        messages = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "1, 2, 3,"}]
+        return server.request("POST", "/v1/responses/input_tokens", {"input": messages} | fields).json()["input_tokens"]
+
+    assert tokens(continue_final_message=True) < tokens()

@@ -52,6 +52,10 @@ def test_a_short_wav_has_its_rate_and_true_length(client, pcm, rate):
         assert (file.getframerate(), file.getnframes() / rate) == (rate, pytest.approx(len(pcm) / 48000, abs=0.01))
 
 
+def test_a_short_wav_has_the_plain_header(client, pcm):
+    assert speak(client, response_format="wav").content[44:] == pcm
+
+
 def test_a_rate_that_the_format_lacks_is_refused(client):
     with pytest.raises(openai.BadRequestError, match="sample_rate"):
         speak(client, response_format="mp3", extra_body={"sample_rate": 9000})

@@ -58,6 +58,13 @@ Files book() {
 
 Document read(const Files& files) { return read_epub(zipped(files), ""); }
 
+TEST(Epub, NotesOutsideTheReadingOrderAreRead) {
+  Files files = book();
+  files["b/aside.xhtml"] = page(R"(<p>Answers</p><aside epub:type="endnote">Gloss</aside>)");
+  EXPECT_THAT(text_of(read(files)),
+              testing::AllOf(testing::HasSubstr("Gloss"), testing::Not(testing::HasSubstr("Answers"))));
+}
+
 TEST(Epub, FollowsItsSpineAndItsContents) {
   for (const char* folder : {"", "unpacked/"}) {
     const Document document = read_epub(zipped(book(), folder), "");

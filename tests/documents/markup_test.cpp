@@ -46,6 +46,14 @@ TEST(Html, APowerOfAUnitOrAFunctionIsKept) {
   EXPECT_EQ(html("kJ mol<sup>-1</sup> and sin<sup>2</sup>"), "kJ mol⁻¹ and sin²");
 }
 
+TEST(Html, LayoutThatHasAMeaningKeepsIt) {
+  EXPECT_EQ(html("Use <math><mfrac><mn>1</mn><mn>2</mn></mfrac></math> of <math><msqrt><mn>9</mn></msqrt></math>"),
+            "Use 1/2 of √9");
+  EXPECT_EQ(html("$19<sup>99</sup><ol type=a><li>Red<li>Blue</ol><ol reversed><li>Go<li>On</ol>"),
+            "$19.99|A. Red|B. Blue|2. Go|1. On");
+  EXPECT_EQ(markdown("- [x] Paid\n- [ ] 2*3*4 in List<String><br>"), "[x] Paid|[ ] 2*3*4 in List<String>");
+}
+
 TEST(Markdown, NoTextIsLostToATagThatIsOnlyMentionedOrToARule) {
   EXPECT_EQ(markdown("Press <Del> or a <button> to <s>go</s> erase."), "Press <Del> or a <button> to erase.");
   EXPECT_THAT(markdown("---\n\n# Day 1\n\nAlice: Hello.\n\n---\n\nEnd"), testing::HasSubstr("Alice: Hello."));
@@ -84,7 +92,7 @@ TEST(Markdown, MarksAndFrontMatterAreNotRead) {
       "Some **bold**[^1] [link](http://a.example) ~~not~~ `code` &amp; ~5.<br>\r\n\r\n<!-- a\r\n\r\nb -->\r\n\r\n"
       "| A | B |\r\n|---|---|\r\n| 1 | 2 |\r\n\r\n- [x] done\r\n\r\n[^1]: A note.\r\n",
       "");
-  EXPECT_EQ(text_of(book), "Some bold link code & ~5.|A, B|1, 2|done|1. A note.");
+  EXPECT_EQ(text_of(book), "Some bold link code & ~5.|A, B|1, 2|[x] done|1. A note.");
   EXPECT_EQ(book.details.title, "The Light: A Tale");
   EXPECT_EQ(book.details.author, "Ann, Bo");
   EXPECT_EQ(markdown("---\n\nA rule came first.\n\n---\n\nMore."), "A rule came first.|More.");

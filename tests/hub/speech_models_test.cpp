@@ -1,6 +1,7 @@
 #include "hub/mock_hub.h"
 #include "hub/model_names.h"
 #include "hub/model_stubs.h"
+#include "hub/speech_names.h"
 
 namespace myna::test {
 namespace {
@@ -48,6 +49,19 @@ TEST_F(SpeechModels, APiperVoiceIsTwoFilesOfALargeRepository) {
   EXPECT_ERROR(find("en_US-amy"), "a Piper voice such as");
   EXPECT_ERROR(find("en_US-amy-x_low", ModelRole::transcription), "unknown model");
   EXPECT_ERROR(find("voices/amy.onnx"), "cannot open the model");
+}
+
+TEST_F(SpeechModels, KokoroIsOneNetworkAndAFileForEachVoice) {
+  hub_.publish(std::string(kKokoroRepository), {{"config.json", R"({"model_type": "style_text_to_speech_2"})"},
+                                                {kKokoroFile, "n"},
+                                                {"onnx/model_q4.onnx", "q"},
+                                                {"voices/af_sky.bin", "s"},
+                                                {"voices/bf_emma.bin", "e"}});
+  EXPECT_EQ(files_in(find("kokoro").parent_path()).size(), 1);
+  const fs::path voice = find(kokoro_voice_address("bf_emma"));
+  EXPECT_EQ(voice.filename(), "bf_emma.bin");
+  EXPECT_EQ(files_in(voice.parent_path()).size(), 1);
+  EXPECT_THAT(listing(ModelRole::speech), ElementsAre("kokoro"));
 }
 
 TEST_F(SpeechModels, AQwenFolderHoldsItsCodec) {

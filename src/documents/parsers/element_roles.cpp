@@ -24,7 +24,11 @@ constexpr auto kRolesByName = std::to_array<std::pair<ElementRole, std::string_v
     {ElementRole::rule, "hr"},
     {ElementRole::superscript, "sup"},
     {ElementRole::image, "img"},
-    {ElementRole::unread, kUnreadElements},
+    {ElementRole::formula, "mfrac msqrt msub msup"},
+    {ElementRole::input, "input"},
+    {ElementRole::unread,
+     "annotation annotation-xml audio button canvas del dialog iframe nav noscript rp rt s script select strike style "
+     "svg template textarea title video"},
 });
 
 bool has_any_word(std::string_view list, std::string_view words) {

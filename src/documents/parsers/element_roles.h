@@ -21,11 +21,9 @@ enum class ElementRole : std::uint8_t {
   rule,
   superscript,
   image,
+  formula,  // A part of MathML whose layout has a meaning.
+  input,
 };
-
-inline constexpr std::string_view kUnreadElements =
-    "annotation annotation-xml audio button canvas del dialog iframe nav noscript rp rt s script select strike style "
-    "svg template textarea title video";
 
 ElementRole role_of(Node element);
 

@@ -66,12 +66,15 @@ class EpubReader {
     Document book{.details = read_details(), .chapters = {Chapter()}};
     Signposts signposts = read_contents();
     std::size_t text_bytes = 0;
-    for (const std::string& path : reading_order()) {
+    for (const auto& [path, is_linear] : reading_order()) {
       PageText page = read_page(parse(path).top());
+      // Endnotes often lie outside the reading order, since a reader reaches them by their links.
+      if (!is_linear)
+        std::erase_if(page.blocks, [](const TextBlock& block) { return block.kind != TextBlock::Kind::note; });
       for (const TextBlock& block : page.blocks) text_bytes += sizeof(block) + block.text.size();
       require(text_bytes <= kMaxDocumentTextBytes, "has more than the limit of {} MiB of text",
               kMaxDocumentTextBytes >> 20);
-      if (has_contents_) {
+      if (has_contents_ && is_linear) {
         add_page(book, std::move(page), signposts[path]);
       } else {
         std::ranges::move(page.blocks, std::back_inserter(book.chapters.back().blocks));
@@ -193,19 +196,21 @@ class EpubReader {
     return signposts;
   }
 
-  std::vector<std::string> reading_order() const {
+  // Each page's path, and whether it is linear.
+  std::vector<std::pair<std::string, bool>> reading_order() const {
     const std::vector<Node> spine = find_all(find_first(package_.top(), "spine"), "itemref");
     require(!spine.empty(), "lists no pages in {}", excerpt(package_path_));
     require(spine.size() <= kMostPages, "has more than the limit of {} files of text", kMostPages);
-    std::vector<std::string> paths;
+    std::vector<std::pair<std::string, bool>> paths;
     std::set<Node> seen;
     for (Node reference : spine) {
       Node item = item_called(attribute(reference, "idref"));
-      if (attribute(reference, "linear") == "no") continue;
+      const bool is_linear = attribute(reference, "linear") != "no";
+      if (!is_linear && item == nullptr) continue;
       require(item != nullptr, "lists a page, {}, that is not in its manifest", excerpt(attribute(reference, "idref")));
       const bool is_text = !attribute(item, "media-type").starts_with("image/");
       if (is_text && !has_word(attribute(item, "properties"), "nav") && seen.insert(item).second) {
-        paths.push_back(resolve(package_path_, attribute(item, "href")).path);
+        paths.emplace_back(resolve(package_path_, attribute(item, "href")).path, is_linear);
       }
     }
     return paths;

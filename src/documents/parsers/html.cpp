@@ -38,6 +38,19 @@ bool is_only_element(Node element) {
   return xmlPreviousElementSibling(own) == nullptr && xmlNextElementSibling(own) == nullptr;
 }
 
+std::string item_label(Node list, int number) {
+  const bool is_lettered = lower_case(attribute(list, "type")) == "a" && number >= 1 && number <= 26;
+  return is_lettered ? fmt::format("{:c}. ", 'A' + number - 1) : fmt::format("{}. ", number);
+}
+
+bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
+
+// As "$19" does.
+bool ends_in_price(std::string_view text) {
+  const std::string_view before = text.substr(0, text.find_last_not_of("0123456789,") + 1);
+  return before.size() < text.size() && (before.ends_with('$') || before.ends_with("£") || before.ends_with("€"));
+}
+
 class PageReader {
  public:
   PageText read(Node top) {
@@ -57,7 +70,9 @@ class PageReader {
   };
 
   void read_children(Node parent) {
-    int number = 1;  // Of an ordered list's next item.
+    const bool is_reversed = name_of(parent) == "ol" && has_attribute(parent, "reversed");
+    // Of an ordered list's next item.
+    int number = is_reversed ? static_cast<int>(xmlChildElementCount(const_cast<xmlNode*>(parent))) : 1;
     const std::string_view start = attribute(parent, "start").substr(0, 6);
     std::from_chars(start.data(), start.data() + start.size(), number);
     for (Node node = parent == nullptr ? nullptr : parent->children; node != nullptr; node = node->next) {
@@ -66,7 +81,7 @@ class PageReader {
         continue;
       }
       const bool is_numbered = name_of(parent) == "ol" && name_of(node) == "li";
-      if (is_numbered) list_number_ = fmt::format("{}. ", number++);
+      if (is_numbered) list_number_ = item_label(parent, std::exchange(number, number + (is_reversed ? -1 : 1)));
       read_element(node);
       if (is_numbered) list_number_.clear();
     }
@@ -80,7 +95,11 @@ class PageReader {
     const ElementRole role = role_of(element);
     switch (role) {
       case ElementRole::unread: return;
-      case ElementRole::phrase: return read_children(element);
+      case ElementRole::phrase: return read_phrase(element);
+      case ElementRole::formula: return read_formula(element);
+      case ElementRole::input:
+        if (attribute(element, "type") == "checkbox") add_text(has_attribute(element, "checked") ? "[x] " : "[ ] ");
+        return;
       case ElementRole::line_break: return break_line();
       case ElementRole::superscript: return read_superscript(element);
       case ElementRole::image: return read_image(element);
@@ -111,6 +130,28 @@ class PageReader {
     context_ = outer;
   }
 
+  // Markdown takes the signs of "2*3*4" for emphasis, and without them it would be one number.
+  void read_phrase(Node element) {
+    const bool follows_digit = name_of(element) == "em" && gap_.empty() && !text_.empty() && is_digit(text_.back());
+    const bool is_factor = follows_digit && is_digit(text_in(element)[0]);
+    if (is_factor) add_text("*");
+    read_children(element);
+    if (is_factor && is_digit(own_text(element->next)[0])) add_text("*");
+  }
+
+  // In the signs of plain text.
+  void read_formula(Node element) {
+    const std::string_view name = name_of(element);
+    const std::string_view between = name == "mfrac" ? "/" : name == "msup" ? "^" : name == "msub" ? " " : "";
+    if (name != "msup" && name != "msub") add_text(name == "msqrt" ? " √" : " ");
+    bool is_first = true;
+    for (Node part = element->children; part != nullptr; part = part->next) {
+      if (name_of(part).empty()) continue;
+      if (!std::exchange(is_first, false)) add_text(between);
+      read_element(part);
+    }
+  }
+
   void read_cell(Node cell) {
     if (!text_.empty()) gap_ = std::string_view(".,:;!?").find(text_.back()) == std::string_view::npos ? ", " : " ";
     const bool was_in_cell = std::exchange(context_.is_in_cell, true);
@@ -124,6 +165,7 @@ class PageReader {
     const std::optional<std::string> power = raised(text);
     if (after.starts_with('/') || after.starts_with("⁄")) return add_text(" " + text);  // A fraction's numerator.
     const bool follows_base = gap_.empty() && takes_power(text_);
+    if (power && text.size() == 2 && gap_.empty() && ends_in_price(text_)) return add_text("." + text);  // Its cents.
     const bool is_signed = power && (power->starts_with("⁻") || power->starts_with("⁺"));  // No note's mark is.
     if (power) return add_text(follows_base || is_signed ? *power : "");
     if (text.find_first_not_of("0123456789, ") == std::string::npos) return;  // The marks of several notes.

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <map>
 #include <memory>
 #include <utility>
 
@@ -12,7 +13,6 @@
 #include "core/error.h"
 #include "documents/front_matter.h"
 #include "documents/outline.h"
-#include "documents/parsers/element_roles.h"
 #include "documents/parsers/encoding.h"
 #include "documents/parsers/html.h"
 #include "text/lists.h"
@@ -37,19 +37,27 @@ void require_modest(std::string_view markdown) {
   require(cells <= kMostCells, "has more than the limit of {} cells in its tables", kMostCells);
 }
 
-// A tag that prose only mentions, as in "use a <script> tag", would hide all the text after it.
-std::string with_mentions_escaped(std::string html) {
-  for (const std::string& name : split(markup::kUnreadElements, ' ')) {
-    const std::string plain = lower_case(html);
-    const std::size_t last_end = plain.rfind("</" + name + '>');
-    std::size_t from = last_end == std::string::npos ? 0 : last_end;
-    std::string escaped = html.substr(0, from);
-    for (std::size_t at = 0; (at = plain.find('<' + name + '>', from)) != std::string::npos; from = at + 1) {
-      escaped.append(html, from, at - from).append("&lt;");
-    }
-    html = escaped.append(html, from);
+// A tag that is never closed is only mentioned, as in "a <script> tag" or "List<String>". As a tag it would be lost,
+// and might hide all the text after it.
+std::string with_mentions_escaped(const std::string& html) {
+  constexpr std::size_t kLongestName = 32;
+  const auto name_at = [&](std::size_t start) {
+    const std::string_view rest = std::string_view(html).substr(start, kLongestName);
+    const std::size_t end = rest.find_first_of("<> \n");
+    return end != std::string::npos && rest[end] == '>' ? lower_case(rest.substr(0, end)) : "";
+  };
+  std::map<std::string, std::size_t> last_ends;
+  for (std::size_t at = 0; (at = html.find("</", at)) != std::string::npos; ++at) last_ends[name_at(at + 2)] = at;
+
+  std::string escaped;
+  for (std::size_t at = 0; at < html.size(); ++at) {
+    const std::string name = html[at] == '<' ? name_at(at + 1) : "";
+    const bool needs_end = !name.empty() && name[0] >= 'a' && name[0] <= 'z' && !name.ends_with('/') &&
+                           !has_word("br dd dt hr li p td th tr wbr", name);
+    const bool is_mention = needs_end && (!last_ends.contains(name) || last_ends[name] < at);
+    is_mention ? escaped += "&lt;" : escaped += html[at];
   }
-  return html;
+  return escaped;
 }
 
 // Markdown may hold any HTML, so the reader of HTML gets all of it. "Unsafe" keeps those parts.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "server/api_error.h"
+#include "server/field.h"
 #include "server/llama/state.h"
 #include "server/responses.h"
 
@@ -18,6 +19,20 @@ Handler unsupported(const std::string& message) {
 }
 
 Route& find_route(Routes& routes, std::string_view path) { return *std::ranges::find(routes.http, path, &Route::path); }
+
+// A client that only looks, or that manages the models itself, asks that its request load none.
+Handler minding_autoload(const Api& api, Handler handle) {
+  return [&api, handle = std::move(handle)](const Request& request) {
+    const auto asked = request.query.find("autoload");
+    if (asked == request.query.end() || asked->second == "true" || asked->second == "1") return handle(request);
+    const auto named = request.query.find("model");
+    const Json body = request.body.starts_with('{') ? parse_object(request.body) : Json::object();
+    const ModelSpec& model =
+        choose_text_model(api, named != request.query.end() ? named->second : Field(body)["model"].text_or(""));
+    require(api.runtime.is_loaded(model), "the model {} is not loaded", model.alias);
+    return handle(request);
+  };
+}
 
 void stand_in(Routes& routes, const Api& api, const Options& options) {
   const auto serves = [&api](ModelRole role) {
@@ -39,6 +54,7 @@ void stand_in(Routes& routes, const Api& api, const Options& options) {
   if (!options.has_page) std::erase_if(routes.http, [](const Route& route) { return route.path == "/*"; });
   for (Route& route : routes.http) {
     if (route.protocol == Protocol::openai) route.protocol = Protocol::llama_server;
+    if (options.is_router) route.handle = minding_autoload(api, std::move(route.handle));
   }
   for (const ModelSpec& model : api.runtime.catalog().models()) {
     if (api.runtime.is_loaded(model)) api.llama.facts(api, model);  // While it is awake.

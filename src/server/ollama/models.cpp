@@ -104,6 +104,8 @@ Json model_info(const ModelDescription& model, bool is_verbose) {
 std::string parameters_text(const ModelSpec& model) {
   std::string text;
   for (const auto& [name, value] : model.sampling) text += fmt::format("{} {}\n", name, value);
+  if (const int most = model.chat_defaults.max_tokens; most != rule::kUnlimited)
+    text += fmt::format("num_predict {}\n", most);
   for (const std::string& stop : model.chat_defaults.stop) text += fmt::format("stop {}\n", to_text(stop));
   return text;
 }

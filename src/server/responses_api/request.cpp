@@ -93,7 +93,8 @@ ResponseRequest read_request(const Api& api, const Request& request, const Field
   ChatRequest& chat = order.chat;
   chat.messages = chat_messages(fields["instructions"].text_or(""), order.items);
   fields["input"].expect(!chat.messages.empty(), "a string or an array of items");
-  chat.continue_final_message = false;
+  chat.continue_final_message = chat.continue_final_message.value_or(false);  // OpenAI begins a new turn.
+  if (fields["n"].integer_or(1, 1, rule::kUnlimited) > 1) fields["n"].refuse_because("a response has one output");
   chat.stream_calls = true;
   chat.generation.max_tokens = fields["max_output_tokens"].integer_or(chat.generation.max_tokens, 1, rule::kUnlimited);
   for (const Field& tool : fields["tools"].elements(kMaxListed)) chat.tools.push_back(read_tool(tool));

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "formats/excerpt.h"
 #include "runtime/loaded_models.h"
 #include "server/base64.h"
 #include "server/results.h"
@@ -51,8 +52,10 @@ int wanted_dimensions(const Field& fields, const Embedder& model) {
 // A text may come as the ids of OpenAI's own vocabulary.
 std::string read_input(const Api& api, const Field& input) {
   if (!input.json().is_array()) return input.text();
-  const auto is_id = [](const Json& id) { return id.is_number_unsigned() && id < OpenAiTokens::kCount; };
-  input.expect(std::ranges::all_of(input.json(), is_id), "a string, or token ids of cl100k_base,");
+  for (const Json& id : input.json()) {
+    if (!id.is_number_unsigned() || id >= OpenAiTokens::kCount)
+      input.refuse_because(fmt::format("{} is no token id of cl100k_base", excerpt(to_text(id))));
+  }
   return api.runtime.openai_tokens().decode(input.json().get<std::vector<int>>());
 }
 

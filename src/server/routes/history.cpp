@@ -1,5 +1,7 @@
 #include "server/routes/history.h"
 
+#include "core/error.h"
+#include "formats/excerpt.h"
 #include "server/base64.h"
 #include "text/utf8.h"
 
@@ -21,11 +23,14 @@ void History::add_reasoning(std::string_view text) {
 }
 
 void History::add_call(std::string_view id, std::string_view name, Json arguments) {
+  call_ids_.emplace(id);
   message_of("assistant")["tool_calls"].push_back(
       {{"id", id}, {"type", "function"}, {"function", {{"name", name}, {"arguments", std::move(arguments)}}}});
 }
 
 void History::add_result(std::string_view call_id, std::string_view text) {
+  require(call_ids_.contains(call_id), "a tool's result answers the call {}, but none before it has that id",
+          excerpt(call_id));
   messages_.push_back({{"role", "tool"}, {"tool_call_id", call_id}, {"content", text}});
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -15,7 +17,7 @@ class History {
   void add_text(std::string_view role, std::string_view text);
   void add_reasoning(std::string_view text);
   void add_call(std::string_view id, std::string_view name, Json arguments);  // An object, or its text.
-  void add_result(std::string_view call_id, std::string_view text);
+  void add_result(std::string_view call_id, std::string_view text);           // Throws unless its call came before.
 
   Json messages() && { return std::move(messages_); }
 
@@ -23,6 +25,7 @@ class History {
   Json& message_of(std::string_view role);
 
   Json messages_ = Json::array();
+  std::set<std::string, std::less<>> call_ids_;
 };
 
 // Appends `more`, after `separator` unless either is empty.

@@ -36,7 +36,9 @@ Response list_models(const Api& api, const Request& request) {
 Response describe_model(const Api& api, const Request& request) {
   if (request.protocol == Protocol::anthropic) return anthropic::describe_model(api, request);
   const auto models = api.runtime.catalog().models();
-  const auto model = std::ranges::find(models, request.rest, &ModelSpec::alias);
+  const auto model = std::ranges::find_if(models, [&](const ModelSpec& served) {
+    return served.is_called(request.rest) || served.alias + ":latest" == request.rest;
+  });
   if (model == models.end()) throw UnknownName("model", fmt::format("no model is named {}", excerpt(request.rest)));
   return json_response(model_json(api.runtime, *model));
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "formats/excerpt.h"
 #include "runtime/loaded_models.h"
 #include "server/routes/generation.h"
 
@@ -22,10 +23,7 @@ Field unwrapped(const Field& text) {
 }
 
 std::vector<int> read_tokens(const Field& given, const Tokenizer& tokenizer, EncodeOptions options) {
-  const auto refuse = [&] {
-    given.refuse(fmt::format("a string, or an array of strings and token ids below {},", tokenizer.size()));
-  };
-  if (!given.json().is_array() && !given.json().is_string()) refuse();
+  given.expect(given.json().is_array() || given.json().is_string(), "a string, or an array of strings and token ids,");
   std::vector<int> tokens;
   for (const Json& part : given.json()) {  // A lone string iterates as itself.
     if (part.is_string()) {
@@ -37,7 +35,8 @@ std::vector<int> read_tokens(const Field& given, const Tokenizer& tokenizer, Enc
     } else if (part.is_number_unsigned() && part.get<double>() < tokenizer.size()) {
       tokens.push_back(part.get<int>());
     } else {
-      refuse();
+      given.refuse_because(
+          fmt::format("{} is neither a string nor a token id below {}", excerpt(to_text(part)), tokenizer.size()));
     }
     options.add_special = false;
     require(tokens.size() <= kMaxListedTokens, "expected at most {} tokens, found {}", kMaxListedTokens, tokens.size());

@@ -118,11 +118,12 @@ Response speak(const Api& api, const Request& request) {
   const Reading reading = read_reading(api.runtime, request, fields);
 
   const int rate = reading.model->model->abilities().sample_rate;
-  const auto speech = std::make_shared<EncodedSpeech>(
-      EncodedSpeech{api.metrics,
-                    rate,
-                    AudioEncoder({.format = format, .rate = rate, .output_rate = output_rate, .streamed = !is_whole}),
-                    {start_speech(api.runtime.scheduler(), reading.model, reading.options, text), request}});
+  const auto speech = std::make_shared<EncodedSpeech>(EncodedSpeech{
+      api.metrics,
+      rate,
+      AudioEncoder(
+          {.format = format, .rate = rate, .output_rate = output_rate, .streamed = !is_whole, .is_short = is_whole}),
+      {start_speech(api.runtime.scheduler(), reading.model, reading.options, text), request}});
   if (is_whole) return {.content_type = std::string(media_type(format)), .body = speech->whole()};
   speech->results.await_first(api.options.keep_alive);
   if (as_events) {

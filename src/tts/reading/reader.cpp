@@ -65,7 +65,9 @@ std::string Reader::read(std::u32string_view piece) {
   if (options_.lexicon) {
     text = options_.lexicon->apply(text, [this](auto word, auto ipa) { return phonemes(word, ipa); });
   }
-  if (!has_sound(text)) return "";
+  static const Pattern kAnswer(
+      "[✓✔✅☑✗✘❌👍👎💔]|:-?[()]");  // It may follow a sentence's end, and so be a piece alone.
+  if (!has_sound(text) && !kAnswer.occurs_in(text)) return "";
   if (options_.language.empty()) language_ = Language::guess(text, language_);
   if (language_.code == "en") text = with_possessives_joined(std::move(text));
   text = in_words(std::move(text), language_);

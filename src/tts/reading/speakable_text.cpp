@@ -98,7 +98,7 @@ std::string in_plain_letters(const std::string& text) {
 
 // Those that are left tell yes from no, up from down, or one note from another.
 std::string without_pictures(std::string_view text) {
-  constexpr std::u32string_view kMeaningful = U"✓✔✅☑✗✘❌👍👎⬆⬇⬅➡▲▼♭♮★⭐";
+  constexpr std::u32string_view kMeaningful = U"✓✔✅☑✗✘❌👍👎❤💔⬆⬇⬅➡▲▼♭♮★⭐";
   std::u32string letters = code_points(text);
   for (char32_t& letter : letters) {
     if (is_picture(letter) && !is_inline_phoneme(letter) && kMeaningful.find(letter) == std::u32string_view::npos)
@@ -120,6 +120,7 @@ const Rules& markdown_rules() {
           {R"((\pL*)(\*{1,3})(\pL+)\2(\pL*))", "$1$3$4"},
           // An asterisk between two terms multiplies them.
           {R"((?:(?<= )\*(?= )|(?<=[\d)])\*(?=[\d(])|(?<=\b\w)\*(?=\w\b))(*SKIP)(*FAIL)|\*+)", ""},
+          {R"(~~(?=\S)[^~]+~~ ?)", ""},  // Struck out.
           {R"(`+|~~|(?<![\pL\d])_+|_++(?![\pL\d]))", ""},
           {R"(\s\[\d{1,3}(?:[,–-] ?\d{1,3})*\](?=[.,;]|$))",
            [](const Match& m) {

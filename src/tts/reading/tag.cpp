@@ -15,8 +15,7 @@ constexpr std::string_view kBlocks =
 constexpr std::string_view kInlines =
     "a abbr audio b big br break button cite code del dfn em emphasis font i iframe img input ins kbd label lang mark "
     "phoneme picture prosody q rt ruby s samp say-as script small span speak strike strong style sub sup svg td th "
-    "time "
-    "tt u var video voice w wbr";
+    "time tt u var video voice w wbr";
 
 std::string with_entities_decoded(const std::string& text) {
   static const Pattern kEntity(R"(&(#?\w+);)");

@@ -11,8 +11,8 @@ namespace {
 // Words that follow an amount and are not what it measures.
 constexpr std::string_view kFunctionWords =
     "a about across after against ago always an and apiece are as at away back because before being besides between "
-    "but "
-    "by can could does down during each every for from goes had has have he his i if in into is it its less long marks "
+    "but by can could does down during each every for from goes had has have he his i if in into is it its less long "
+    "marks "
     "more must of off on onwards or over per perhaps plus seems she should so than that the they this thus to towards "
     "under unless until up versus was we went were when where whereas which who will with would you";
 

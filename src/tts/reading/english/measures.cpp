@@ -21,7 +21,8 @@ constexpr std::string_view kUnits =
     "μF=microfarad|nF=nanofarad|pF=picofarad|mW=milliwatt|W=watt|kW=kilowatt|MW=megawatt|GW=gigawatt|Wh=watt hour|"
     "kWh=kilowatt hour|MWh=megawatt hour|GWh=gigawatt hour|TWh=terawatt hour|hp=horsepower|J=joule|kJ=kilojoule|"
     "MJ=megajoule|cal=calorie|kcal=kilocalorie|eV=electron volt|keV=kiloelectron volt|MeV=megaelectron volt|"
-    "GeV=gigaelectron volt|kN=kilonewton|Nm=newton meter|Pa=pascal|hPa=hectopascal|kPa=kilopascal|MPa=megapascal|"
+    "GeV=gigaelectron volt|kN=kilonewton|Nm=newton meter|N·m=newton meter|"
+    "Pa=pascal|hPa=hectopascal|kPa=kilopascal|MPa=megapascal|"
     "atm=atmosphere|mbar=millibar|mmHg=millimeter, of mercury|inHg=inch, of mercury|mol=mole|mmol=millimole|"
     "IU=international unit|kB=kilobyte|KB=kilobyte|MB=megabyte|GB=gigabyte|TB=terabyte|PB=petabyte|KiB=kibibyte|"
     "MiB=mebibyte|GiB=gibibyte|TiB=tebibyte|kb=kilobit|Mb=megabit|Gb=gigabit|Mbit=megabit|Gbit=gigabit|"
@@ -33,8 +34,7 @@ constexpr std::string_view kUnits =
 // Before these a measure is singular, as in "the 100 m sprint".
 constexpr std::string_view kMeasuredThings =
     "bag battery bottle cable dash dish display dose drive file film freestyle gun jar limit monitor pan race radius "
-    "relay "
-    "screen sprint tablet tin tins cans lens";
+    "relay screen sprint tablet tin tins cans lens";
 
 const Glossary& units() {
   static const Glossary glossary(kUnits);
@@ -134,6 +134,8 @@ const Rules& measure_rules() {
       terms(
           {{"unit", units().pattern()},
            {"alone", R"((?<![\w.,/^]|\p{Lu}-))"},
+           {"ingredient",
+            "baking|beer|butter|cinnamon|cream|flour|honey|milk|oil|pepper|salt|soda|sugar|vanilla|vinegar"},
            {"inches", R"(["”]|′′|'')"},
            {"spelled", "cup|teaspoon|tablespoon|pound|ounce|inch|mile|hour|pint|quart|gallon|acre|stick|lit(?:er|re)"},
            {"period", "second|minute|hour|day|night|week|month|year|person|user|share|seat|head|barrel|token|unit"}}),
@@ -141,6 +143,9 @@ const Rules& measure_rules() {
           {R"(<alone>(<number>)[°º] ?(?:(<number>)['′] ?(?:(<number>)<inches> ?)?)?([NSEW])\b)", coordinate},
           {R"(<alone>(\d)['′] ?(\d\d?(?:\.\d)?)(?:<inches>|\b))", "$1 foot $2"},
           {R"(<alone>(<quantity>)(<inches>|['′])(?!\w))", feet_or_inches},
+          {R"(\d \K([tT])\.?(?= <ingredient>\b))", [](const Match& m) { return m[1] == "t" ? "tsp" : "tbsp"; }},
+          {R"(<alone>(<quantity>) pts?\.?(?= (?:of )?<ingredient>\b))",
+           [](const Match& m) { return m[1] + (m[1] == "1" || is_part(m[1]) ? " pint" : " pints"); }},
           {R"(<alone>(<number>)([kKmMBT]|bn)\b)", scaled},
           {R"(\d degrees \K[CF]\b)", [](const Match& m) { return m[0] == "C" ? "Celsius" : "Fahrenheit"; }},
           {R"(<alone>([1-5]\d[05]|\d+\.\d|\d{2,3}(?= )) ?([CF])\b(?![-+#]|\. \p{Lu}\p{Ll}+ \p{Lu}))", "$1°$2"},

@@ -69,6 +69,11 @@ const Rules& money_rules() {
              const bool is_given = !m.has(6) && counts_things(m);  // As in "$5 to 10 people".
              return is_given || (m.follows("from") && m.has(3)) ? Words() : range(m);
            }},
+          // Britain's money before 1971.
+          {R"(£\d[\d,]* \d\d?\Ks\b\.?|\b\d\d?\Ks\.?(?= \d\d?d\b))",
+           [](const Match& m) { return (m.before().ends_with(" 1") ? " shilling" : " shillings") + m.final_stop(); }},
+          {R"(shillings? \K(\d\d?)d\b\.?)",
+           [](const Match& m) { return "and " + amount(m, "penny", m[1], "") + m.final_stop(); }},
           {R"(\b(?:USD|AUD|CAD|NZD|SGD|HKD)\K ?\$(?=\d))", " "},
           {R"((?<!\pL)(<currency>) ?(<number>)(?:[ -]?(<scale>))?(?: (?:USD|dollars?|euros?)\b)?)",
            [](const Match& m) { return amount(m, currencies.at(m[1]), m[2], m[3]); }},

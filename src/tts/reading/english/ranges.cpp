@@ -105,6 +105,8 @@ const Rules& range_rules() {
           {R"(\d\K/(?=\d+/\d)|\d/\d+\K/(?=\d))", " slash "},
           {R"(slash \d+\K/(?=\d))", " slash "},
           {R"((?<![\w)%.,\p{Sc}-])(?:[-−]|(?<!\S)–)(?=(?:[A-Z]{0,2}<currency> ?)?\.?\d))", "minus "},
+          {R"([:=] \K[-−–] (?=<currency>|<number>(?:%|[.,;]?$)))", "minus "},
+          {R"((<currency>)\((<number>)\))", "minus $1$2"},  // A loss, as accounts write it.
           {R"((<currency>)[-−–](?=\.?\d))", "minus $1"},
           {R"(\b(?:UTC|GMT)\K[-−–](?=\d))", " minus "},
           {R"((?<![\w.,])(?!0x)<number>(?: ?[a-z]{2}|["″])?\K ?[x×] ?(?=\d))",

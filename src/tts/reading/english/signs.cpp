@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "tts/reading/english/english.h"
 
 namespace myna::reading::english {
@@ -16,7 +18,7 @@ constexpr std::string_view kSigns =
     "→=to|->=to|-->=to|⟶=to|➡=to|←=from|<-=from|⬅=from|⇒=implies|=>=gives|↔=to and from|<->=to and from|"
     "⇔=if and only if|↑=up|↓=down|⬆=up|⬇=down|▲=up|▼=down|♯=sharp|♭=flat|♮=natural|\\=backslash|"
     "✓=check mark,|✔=check mark,|✅=check mark,|☑=check mark,|✗=cross mark,|✘=cross mark,|❌=cross mark,|"
-    "👍=thumbs up,|👎=thumbs down,";
+    "👍=thumbs up,|👎=thumbs down,|💔=broken heart";
 
 constexpr std::string_view kGreekLetters =
     "α=alpha|β=beta|γ=gamma|δ=delta|ε=epsilon|ζ=zeta|η=eta|θ=theta|ι=iota|κ=kappa|λ=lambda|μ=mu|ν=nu|ξ=xi|π=pi|ρ=rho|"
@@ -43,13 +45,18 @@ const Rules& sign_rules() {
           {R"(^\[ \])", "To do:"},
           {R"((?i:copyright) \K(?:©|\([cC]\))|©(?= (?i:copyright)))", ""},
           {R"([=~_#*<>+^]{4,}|\^(?![\w(-]))", " "},
-          {R"((?<![\w<])<(\pL[\w -]*\w)>|(?<=\w)<(\pL[\w, ]*)>)", " $1$2 "},  // A placeholder, or a type's argument.
+          {R"((?<![\w<])<(\pL[\w -]*\w)>|(?<=\w)<(\pL\w*(?:, ?\w+)*)>(?!\w))",
+           " $1$2 "},  // A placeholder, or a type's argument.
           {R"((?:★ ?){2,}|(?:⭐ ?){2,})", stars},
           {R"(<numeral>\K ?[★⭐])", " stars"},
-          {"[★⭐]", " "},
+          {R"(❤(?= ?\pL))", "heart"},  // Elsewhere it is only an ornament.
+          {"[★⭐❤]", " "},
           {R"(\b[A-G]\K#|(?<=\bF)#)", "sharp"},
           {R"(#(?= ?<numeral>))", "number"},
           {R"(#)", "hash"},
+          {R"((?<!\S):-?\)(?!\w))", "smiley face"},
+          {R"((?<!\S):-?\((?!\w))", "sad face"},
+          {R"(\(\K[-–](?=\))|\b(?:to|and|or|the|is|press) \K-(?=[.,;]| (?:terminal|key|sign|button|pole)\b))", "minus"},
           // A grade or a blood group.
           {R"(\b(?:[A-DO]|AB)\K[-–](?=[.,;:!?)]|$| (?!and \w+-|or \w+-)))", " minus"},
           {R"((?:<term>|\))\K - (?=<term>|\()(?=.*=)|=.*?(?:<term>|\))\K - (?=<term>|\()|\b[xyzn]\K - (?=<term>))",
@@ -68,7 +75,7 @@ const Rules& sign_rules() {
           {R"( / )", ", "},
           {R"(/)", " slash "},
           {R"(\b\p{Lu}\p{Ll}+(?: \p{Ll}+)?\K > (?=\p{Lu}\p{Ll}+))", ", then "},  // A path through menus.
-          {"<sign>", [](const Match& m) { return " " + signs.at(m[0]) + " "; }},
+          {"<sign>", [](const Match& m) { return fmt::format(" {} ", signs.at(m[0])); }},
           {R"((?<!\p{Greek})(<greek>)(<greek>)?(?!\p{Greek}))",
            [](const Match& m) { return join_words({greek_letters.at(m[1]), greek_letters.find(m[2]).value_or("")}); }},
           {R"(\b(\pL{3,})\(s\))", "$1s"},

@@ -46,17 +46,17 @@ const Vocabulary& german() {
       .scales = Glossary("Mio.=Million/Millionen|Mio=Million/Millionen|Million=Million/Millionen|"
                          "Millionen=Million/Millionen|Mrd.=Milliarde/Milliarden|Mrd=Milliarde/Milliarden|"
                          "Milliarde=Milliarde/Milliarden|Milliarden=Milliarde/Milliarden"),
-      .units =
-          Glossary("%=Prozent|°=Grad|°C=Grad Celsius|°F=Grad Fahrenheit|mm=Millimeter|cm=Zentimeter|m=Meter|"
-                   "km=Kilometer|m^2=Quadratmeter|km^2=Quadratkilometer|m^3=Kubikmeter|km/h=Kilometer pro Stunde|"
-                   "mg=Milligramm|g=Gramm|kg=Kilogramm|t=Tonne/Tonnen|ml=Milliliter|l=Liter|s=Sekunde/Sekunden|"
-                   "min=Minute/Minuten|Min.=Minute/Minuten|h=Stunde/Stunden|Std.=Stunde/Stunden|W=Watt|kW=Kilowatt|"
-                   "kWh=Kilowattstunde/Kilowattstunden|V=Volt|MB=Megabyte|GB=Gigabyte|TB=Terabyte"),
+      .units = Glossary(
+          "%=Prozent|°=Grad|°C=Grad Celsius|°F=Grad Fahrenheit|mm=Millimeter|cm=Zentimeter|m=Meter|"
+          "km=Kilometer|m^2=Quadratmeter|km^2=Quadratkilometer|m^3=Kubikmeter|km/h=Kilometer pro Stunde|"
+          "mg=Milligramm|g=Gramm|kg=Kilogramm|t=Tonne/Tonnen|ml=Milliliter|l=Liter|s=Sekunde/Sekunden|"
+          "min=Minute/Minuten|Min.=Minute/Minuten|h=Stunde/Stunden|Std.=Stunde/Stunden|W=Watt|kW=Kilowatt|"
+          "kWh=Kilowattstunde/Kilowattstunden|V=Volt|MB=Megabyte|GB=Gigabyte|TB=Terabyte|EL=Esslöffel|TL=Teelöffel"),
       .signs = Glossary("<=kleiner als|>=größer als|≤=kleiner oder gleich|<==kleiner oder gleich|≥=größer oder gleich|"
                         ">==größer oder gleich|==gleich|≠=ungleich|!==ungleich|+=plus|−=minus|±=plus minus|×=mal|"
                         "÷=geteilt durch|^=hoch|%=Prozent|&=und|§=Paragraf|€=Euro|z. B.=zum Beispiel|z.B.=zum Beispiel|"
-                        "d. h.=das heißt|d.h.=das "
-                        "heißt|bzw.=beziehungsweise|Nr.=Nummer|Abs.=Absatz|Tel.=Telefon|Dr.=Doktor|Prof.=Professor"),
+                        "d. h.=das heißt|d.h.=das heißt|"
+                        "bzw.=beziehungsweise|Nr.=Nummer|Abs.=Absatz|Tel.=Telefon|Dr.=Doktor|Prof.=Professor"),
       .fractions = Glossary("1/2=ein halb|1/3=ein Drittel|2/3=zwei Drittel|1/4=ein Viertel|3/4=drei Viertel"),
       .months = {"Januar", "Februar", "März", "April", "Mai", "Juni", "Juli", "August", "September", "Oktober",
                  "November", "Dezember"},
@@ -72,6 +72,13 @@ std::string ordinal(const Match& m, std::int64_t number) {
       kDativeFeminine.occurs_in(m.before());
   const bool has_article = m.follows("der die das ins eine seine ihre");
   return spell_number("de", number, is_oblique ? "ordinal-n" : has_article ? "ordinal" : "ordinal-r");
+}
+
+// The numeral after a ruler's name.
+Words ruler(const Match& m) {
+  const std::optional<int> value = roman_value(m[1]);
+  const bool is_woman = m.follows("elisabeth elizabeth katharina maria margrethe isabella");
+  return value ? Words((is_woman ? "die " : "der ") + spell_number("de", *value, "ordinal")) : std::nullopt;
 }
 
 std::string year(std::int64_t number) { return spell_number("de", number, "numbering-year"); }
@@ -100,7 +107,7 @@ std::string read_german(std::string text, const Language& language) {
       {
           {R"(\b(?:ca\.|usw\.))",
            [](const Match& m) { return (m[0] == "ca." ? "circa" : "und so weiter") + m.final_stop(); }},
-          {R"((?:\d\.|:\d\d)\K ?[-–] ?(?=\d\d?[.:])|\b1\d{3}\K[-–](?=\d{4}\b))", " bis "},
+          {R"((?:\d\.|:\d\d)\K ?[-–] ?(?=\d\d?[.:])|\b1\d{3}\K[-–](?=\d{4}\b)|\d\K ?[-–] ?(?=\d\d? Uhr))", " bis "},
           {R"((?<![\d.,:])(\d\d?)(?:[:.]([0-5]\d))? Uhr\b)", clock_time},
           {R"((?<![\d.,:])(\d\d?):([0-5]\d)(?::00)?(?![\d:]))", clock_time},
           {R"((?<![\d.])(\d\d?)\.(\d\d?)\.(\d{4}|\d\d\b)?(?!\.?\d))", date},
@@ -117,6 +124,7 @@ std::string read_german(std::string text, const Language& language) {
            [](const Match& m) {
              return is_feminine(m[1]) ? "eine halbe" : is_masculine(m[1]) ? "ein halber" : "ein halbes";
            }},
+          {R"(\p{Lu}\p{Ll}+ \K([IVX]{2,})\.(?= \p{Ll}))", ruler},
           {R"(\d\K:(?=\d))", " zu "},
       });
   static const Rules amounts = amount_rules(german());
