@@ -133,7 +133,7 @@ bool ends_before(std::u32string_view text, std::u32string_view next) {
   next.remove_prefix(std::ranges::find_if(next, is_alphanumeric) - next.begin());
   const std::u32string_view word(next.begin(), std::ranges::find_if_not(next, is_alphanumeric));
   const Ending ending = ending_of(text);
-  if (word.empty()) return ending == Ending::likely || ending == Ending::clause;
+  if (word.empty()) return ending == Ending::likely || (ending == Ending::clause && !text.ends_with(':'));
   if (is_number(word[0])) return false;
   if (ending == Ending::clause) return !text.ends_with(U'–');  // It may lie within a range of dates.
   if (is_lower_case(word[0]) || (is_aside && ending == Ending::possible)) return false;
