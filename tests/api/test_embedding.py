@@ -1,3 +1,4 @@
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 import openai
@@ -23,7 +24,14 @@ def test_like_texts_lie_close_in_both_encodings(client):
     assert embed(client, TEXTS[0], encoding_format="float") == [cat]
 
 
-def test_openais_token_ids_stand_for_their_text(client):
+def test_openais_token_ids_stand_for_their_text(start_server, tmp_path):
+    """A vocabulary with three of cl100k_base's ids stands in for it. .ci/clients has the real one."""
+    pieces = dict.fromkeys(range(100256)) | {9906: "Hello", 1917: "Ġworld", 100255: "ĠConveyor"}
+    model = {"type": "BPE", "vocab": {piece or f"t{index}": index for index, piece in pieces.items()}, "merges": []}
+    byte_level = {"type": "ByteLevel", "add_prefix_space": False}
+    tokenizer = {"model": model, "added_tokens": [], "pre_tokenizer": byte_level, "decoder": byte_level}
+    (tmp_path / "tokenizer.json").write_text(json.dumps(tokenizer))
+    client = start_server("--openai-tokenizer", tmp_path / "tokenizer.json").client()
     assert embed(client, [[9906, 1917], [9906]]) == embed(client, ["Hello world", "Hello"])
     assert embed(client, [9906, 1917]) == embed(client, "Hello world")
 
