@@ -104,7 +104,8 @@ def send_one(server, requests, answers, seed):
     elif kind == "malformed":
         broken = chooser.choice([body[: chooser.randrange(len(body) - 10)], chooser.randbytes(200)])
         reply = server.request("POST", path, broken, headers)
-        assert (reply.status, reply.json()["error"]["type"]) == (400, "invalid_request_error"), reply.body
+        error = reply.json()["error"]  # Ollama's is a plain text.
+        assert reply.status == 400 and (path.startswith("/api/") or error["type"] == "invalid_request_error"), error
     else:
         drop(server, requests[index], chooser)
     return kind, server.metric("resident_bytes") / 1e6
