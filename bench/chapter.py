@@ -7,7 +7,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from statistics import median
 
-from measuring import BUILD, Run, alternate, describe_processor, keep_to_processors, positive, print_table, run
+from measuring import (
+    Run,
+    add_common_arguments,
+    alternate,
+    describe_processor,
+    keep_to_processors,
+    print_table,
+    run,
+)
 
 
 def commands(arguments: argparse.Namespace, output: Path) -> dict[str, list[object]]:
@@ -34,9 +42,7 @@ def parse_arguments() -> argparse.Namespace:
     add("model", type=Path, help="the .onnx file of a Piper voice, or Kokoro's")
     add("--voice", type=Path, metavar="FILE", help="for Kokoro, a voice's .bin file")
     add("--rival", type=Path, required=True, metavar="PYTHON", help="a Python that has piper-tts or kokoro-onnx")
-    add("--threads", type=positive, default=2, metavar="N", help="threads, and processors to run on (default: 2)")
-    add("--rounds", type=positive, default=3, metavar="N", help="runs of each program (default: 3)")
-    add("--myna", type=Path, default=BUILD / "myna", metavar="PROGRAM")
+    add_common_arguments(parser, rounds="runs of each program")
     return parser.parse_args()
 
 

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-from measuring import BUILD, describe_processor, keep_to_processors, positive, print_table
+from measuring import add_common_arguments, describe_processor, keep_to_processors, print_table
 from servers import ChatTiming, post, post_form, serving, time_chat
 
 NUMBERS = itertools.count()  # Each prompt starts with a new one, so that none is cached.
@@ -84,9 +84,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--text", type=Path, required=True, metavar="FILE", help="a book of 200 kB or more")
     add("--recording", type=Path, required=True, metavar="FILE", help="a few minutes of speech")
     add("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct", help="the language model (default: SmolLM2 135M)")
-    add("--threads", type=positive, default=2, metavar="N", help="threads, and processors to run on (default: 2)")
-    add("--rounds", type=positive, default=3, metavar="N", help="trials of each kind (default: 3)")
-    add("--myna", type=Path, default=BUILD / "myna", metavar="PROGRAM")
+    add_common_arguments(parser, rounds="trials of each kind")
     return parser.parse_args()
 
 

@@ -1,5 +1,6 @@
 """Timing whole processes, and printing the results."""
 
+import argparse
 import os
 import re
 import shlex
@@ -32,6 +33,14 @@ def positive(text: str) -> int:
     if int(text) < 1:
         raise ValueError(text)
     return int(text)
+
+
+def add_common_arguments(parser: argparse.ArgumentParser, rounds: str) -> None:
+    """`rounds` says what --rounds counts."""
+    add = parser.add_argument
+    add("--threads", type=positive, default=2, metavar="N", help="threads, and processors to run on (default: 2)")
+    add("--rounds", type=positive, default=3, metavar="N", help=f"{rounds} (default: 3)")
+    add("--myna", type=Path, default=BUILD / "myna", metavar="PROGRAM")
 
 
 def keep_to_processors(count: int) -> None:

@@ -14,7 +14,14 @@ from pathlib import Path
 from statistics import median
 
 import speech
-from measuring import BUILD, alternate, describe_processor, keep_to_processors, positive, print_table
+from measuring import (
+    add_common_arguments,
+    alternate,
+    describe_processor,
+    keep_to_processors,
+    positive,
+    print_table,
+)
 from scoring import word_error_rate
 from servers import post_form, serving
 
@@ -77,9 +84,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--rival-model", type=Path, required=True, metavar="FILE", help="the same model, as ggml-MODEL-q8_0.bin")
     add("--model", default="base", help="Whisper's size (default: base)")
     add("--requests", type=positive, default=8, metavar="N", help="at once (default: 8)")
-    add("--threads", type=positive, default=2, metavar="N", help="threads, and processors to run on (default: 2)")
-    add("--rounds", type=positive, default=3, metavar="N", help="races of each server (default: 3)")
-    add("--myna", type=Path, default=BUILD / "myna", metavar="PROGRAM")
+    add_common_arguments(parser, rounds="races of each server")
     return parser.parse_args()
 
 

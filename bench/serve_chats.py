@@ -12,7 +12,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median, quantiles
 
-from measuring import BUILD, alternate, describe_processor, keep_to_processors, positive, print_table
+from measuring import (
+    add_common_arguments,
+    alternate,
+    describe_processor,
+    keep_to_processors,
+    positive,
+    print_table,
+)
 from servers import ChatTiming, serving, time_chat
 
 # Most prompts are short and a few are long, as on a real server. A word is about 1.3 tokens.
@@ -81,9 +88,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--text", type=Path, required=True, metavar="FILE", help="a book to take the prompts from")
     add("--llama-server", type=Path, required=True, metavar="PROGRAM", help="of a native build")
     add("--clients", type=positive, nargs="+", default=[1, 8, 32], metavar="N", help="(default: 1 8 32)")
-    add("--threads", type=positive, default=2, metavar="N", help="threads, and processors to run on (default: 2)")
-    add("--rounds", type=positive, default=3, metavar="N", help="races of each server (default: 3)")
-    add("--myna", type=Path, default=BUILD / "myna", metavar="PROGRAM")
+    add_common_arguments(parser, rounds="races of each server")
     return parser.parse_args()
 
 

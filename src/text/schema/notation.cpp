@@ -64,8 +64,11 @@ Rule Notation::literal(const Json& value) {
     };
     const Rule rule = container == kArray ? item(exactly) : member(key(part.key()), exactly);
     if (!rule) return std::nullopt;
-    if (contents) *contents += fmt::format(" {} {}", separator, *rule);
-    if (!contents) contents = rule;
+    if (contents) {
+      *contents += fmt::format(" {} {}", separator, *rule);
+    } else {
+      contents = rule;
+    }
   }
   return builder_.add_rule("constant", enclose(container, contents, false));
 }

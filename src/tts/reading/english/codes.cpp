@@ -49,8 +49,11 @@ Words postcode(const Match& m) {
   std::string words;
   for (const char sign : m[0]) {
     const std::string one(1, sign);
-    if (sign == ' ') words += ',';
-    if (sign != ' ') words = join_words({words, sign <= '9' ? digit_by_digit(m.language, one) : one});
+    if (sign == ' ') {
+      words += ',';
+    } else {
+      words = join_words({words, sign <= '9' ? digit_by_digit(m.language, one) : one});
+    }
   }
   return words;
 }
