@@ -18,6 +18,7 @@ bool is_picture(char32_t character);
 // Controls other than white space, byte order marks, soft hyphens and the like.
 bool is_invisible(char32_t character);
 
+inline bool is_ascii_digit(char32_t character) { return character >= '0' && character <= '9'; }
 inline bool is_alphanumeric(char32_t character) { return is_letter(character) || is_number(character); }
 
 }  // namespace myna::characters

@@ -52,8 +52,6 @@ std::string look_up(const Table& table, std::string_view key) {
   return std::string(found == table.end() ? "" : found->second);
 }
 
-bool is_digit(char32_t character) { return character >= '0' && character <= '9'; }
-
 void say_number(std::int64_t number, Words& words) {
   for (const auto& [scale, name] : kScales) {
     if (number < scale) continue;
@@ -113,7 +111,7 @@ class WordReader {
 
   Words read() && {
     while (at_ < text_.size()) {
-      if (is_digit(peek())) {
+      if (characters::is_ascii_digit(peek())) {
         read_number();
       } else if (is_in_word(peek())) {
         add(read_word());
@@ -126,7 +124,7 @@ class WordReader {
 
  private:
   static bool is_in_word(char32_t character) {
-    return characters::is_alphanumeric(character) && !is_digit(character) &&
+    return characters::is_alphanumeric(character) && !characters::is_ascii_digit(character) &&
            !characters::is_chinese_or_japanese(character);
   }
 
@@ -134,13 +132,13 @@ class WordReader {
 
   std::size_t digits_after(char32_t mark) const {
     std::size_t count = 0;
-    while (peek() == mark && is_digit(peek(count + 1))) ++count;
+    while (peek() == mark && characters::is_ascii_digit(peek(count + 1))) ++count;
     return count;
   }
 
   std::string read_digits() {
     std::string digits;
-    while (is_digit(peek())) digits += static_cast<char>(text_[at_++]);
+    while (characters::is_ascii_digit(peek())) digits += static_cast<char>(text_[at_++]);
     return digits;
   }
 
@@ -164,7 +162,7 @@ class WordReader {
     const std::string spelling = to_utf8(character);
     if (characters::is_alphanumeric(character) || !look_up(kShortForms, spelling).empty()) return add(spelling);
     const std::string currency = look_up(kCurrencies, spelling);
-    if (currency.empty() || !is_digit(peek())) return;
+    if (currency.empty() || !characters::is_ascii_digit(peek())) return;
     const std::size_t before = words_.size();
     read_number();
     words_.push_back(words_.size() == before + 1 && words_.back() == "one" ? currency : currency + 's');

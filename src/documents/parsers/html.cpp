@@ -43,8 +43,6 @@ std::string item_label(Node list, int number) {
   return is_lettered ? fmt::format("{:c}. ", 'A' + number - 1) : fmt::format("{}. ", number);
 }
 
-bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
-
 // As "$19" does.
 bool ends_in_price(std::string_view text) {
   const std::string_view before = text.substr(0, text.find_last_not_of("0123456789,") + 1);
@@ -132,11 +130,12 @@ class PageReader {
 
   // Markdown takes the signs of "2*3*4" for emphasis, and without them it would be one number.
   void read_phrase(Node element) {
-    const bool follows_digit = name_of(element) == "em" && gap_.empty() && !text_.empty() && is_digit(text_.back());
-    const bool is_factor = follows_digit && is_digit(text_in(element)[0]);
+    const bool follows_digit =
+        name_of(element) == "em" && gap_.empty() && !text_.empty() && characters::is_ascii_digit(text_.back());
+    const bool is_factor = follows_digit && characters::is_ascii_digit(text_in(element)[0]);
     if (is_factor) add_text("*");
     read_children(element);
-    if (is_factor && is_digit(own_text(element->next)[0])) add_text("*");
+    if (is_factor && characters::is_ascii_digit(own_text(element->next)[0])) add_text("*");
   }
 
   // In the signs of plain text.

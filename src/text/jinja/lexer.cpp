@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "core/error.h"
+#include "text/characters.h"
 #include "text/jinja/text.h"
 #include "text/utf8.h"
 
@@ -15,9 +16,9 @@ using Kind = Token::Kind;
 
 constexpr std::size_t npos = std::string_view::npos;
 
-bool is_digit(char32_t c) { return c >= '0' && c <= '9'; }
 bool is_name_character(char32_t c) {
-  return is_digit(c) || c == '_' || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || (c >= 0x80 && !is_space(c));
+  return characters::is_ascii_digit(c) || c == '_' || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') ||
+         (c >= 0x80 && !is_space(c));
 }
 
 // Jinja reads every line ending as LF, and drops the one that ends the source.
@@ -145,7 +146,7 @@ class Lexer {
   }
 
   void read_token() {
-    if (is_digit(peek(0))) return read_number();
+    if (characters::is_ascii_digit(peek(0))) return read_number();
     if (peek(0) == '"' || peek(0) == '\'') return read_string();
     if (const std::size_t size = count_leading(rest_, is_name_character)) return emit(Kind::name, take(size));
     for (const std::string_view pair : {"//", "**", "==", "!=", "<=", ">="}) {
@@ -162,10 +163,10 @@ class Lexer {
     const bool has_base = peek(0) == '0' && std::string_view("xob").find(peek(1)) != npos;
     const std::size_t whole = has_base ? count_leading(rest_, is_name_character) : digits_end(0);
     std::size_t size = whole;
-    if (!is_attribute && peek(size) == '.' && is_digit(peek(size + 1))) size = digits_end(size + 1);
+    if (!is_attribute && peek(size) == '.' && characters::is_ascii_digit(peek(size + 1))) size = digits_end(size + 1);
     if (!is_attribute && (peek(size) | 0x20) == 'e') {
       const std::size_t exponent = size + (peek(size + 1) == '-' || peek(size + 1) == '+' ? 2 : 1);
-      if (is_digit(peek(exponent))) size = digits_end(exponent);
+      if (characters::is_ascii_digit(peek(exponent))) size = digits_end(exponent);
     }
     emit(size == whole ? Kind::integer : Kind::real, take(size));
     std::erase(tokens_.back().text, '_');

@@ -3,13 +3,13 @@
 #include <compare>
 #include <utility>
 
+#include "text/characters.h"
 #include "text/schema/pattern.h"
 
 namespace myna::schema {
 namespace {
 
 std::vector<char32_t> number_cuts() { return {'-', '.', '/', '0', '1', '2', '3', '4', '5', '6', '7', '8', '9', ':'}; }
-bool is_digit(char32_t letter) { return letter >= '0' && letter <= '9'; }
 int sign(int number) { return std::clamp(number, -1, 1); }
 
 struct Decimal {
@@ -76,7 +76,7 @@ Language numbers_within(const Bound& bound, Budget& budget) {
       at.is_negative = true;
     } else if (letter == '.') {
       at.end_whole_part(limit);
-    } else if (is_digit(letter)) {
+    } else if (characters::is_ascii_digit(letter)) {
       at.read_digit(static_cast<char>(letter), limit);
     } else {
       return std::nullopt;
@@ -107,7 +107,7 @@ Language multiples_of(const std::string& number, Budget& budget) {
     const auto [remainder, read] = at;
     if (letter == '-') return at;
     if (letter == '.') return Progress{remainder, 0};
-    if (!is_digit(letter)) return std::nullopt;
+    if (!characters::is_ascii_digit(letter)) return std::nullopt;
     if (read == places) return letter == '0' ? std::optional(at) : std::nullopt;
     return Progress{(10 * remainder + static_cast<int>(letter - '0')) % divisor, read < 0 ? read : read + 1};
   };

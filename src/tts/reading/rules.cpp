@@ -19,7 +19,6 @@ namespace {
 constexpr std::size_t kMostGroups = 16;
 constexpr std::size_t kLongestWord = 64;  // In bytes.
 
-bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
 bool continues_character(char byte) { return (byte & 0xC0) == 0x80; }
 
 PCRE2_SPTR code_units(std::string_view text) { return reinterpret_cast<PCRE2_SPTR>(text.empty() ? "" : text.data()); }
@@ -45,7 +44,7 @@ void append_apart(std::string& text, std::string_view more) {
 std::string filled(std::string_view form, const Match& match) {
   std::string words;
   for (std::size_t at = 0; at < form.size(); ++at) {
-    const bool is_group = form[at] == '$' && at + 1 < form.size() && is_digit(form[at + 1]);
+    const bool is_group = form[at] == '$' && at + 1 < form.size() && characters::is_ascii_digit(form[at + 1]);
     words += is_group ? match[form[++at] - '0'] : std::string(1, form[at]);
   }
   return words;
@@ -98,7 +97,7 @@ bool is_among(std::string_view word, std::string_view words) { return has_word(w
 std::int64_t integer_of(std::string_view text) {
   std::int64_t value = 0;
   for (int digits = 0; const char byte : text) {
-    if (is_digit(byte) && ++digits <= 18) value = 10 * value + (byte - '0');
+    if (characters::is_ascii_digit(byte) && ++digits <= 18) value = 10 * value + (byte - '0');
   }
   return value;
 }
