@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,11 +17,15 @@ struct TimedToken {
   double end = 0;
 };
 
+// Where a text that was aligned with a recording disagrees with it.
+enum class Mismatch : std::uint8_t { none, not_said, not_in_text };
+
 struct Word {
   std::string text;  // With its punctuation and any space before it: a segment's words add up to its text.
   double start = 0;
   double end = 0;
   float probability = 0;
+  bool overlapped = false;  // Another speaker talks at the same time.
 };
 
 struct Segment {
@@ -28,10 +33,13 @@ struct Segment {
   double end = 0;
   std::string text;  // Valid UTF-8, never blank, usually with a leading space.
   std::vector<TimedToken> tokens;
-  std::vector<Word> words;     // Empty unless word times were asked for.
-  std::string language;        // An ISO code, such as "en".
-  std::optional<int> channel;  // The speaker's, when channels are transcribed apart.
-  bool ends_turn = false;      // tinydiarize: another speaker follows.
+  std::vector<Word> words;        // Empty unless word times were asked for.
+  std::string language;           // An ISO code, such as "en".
+  std::optional<int> speaker;     // Counted from 0. All its words are this speaker's.
+  std::string speaker_name;       // Empty for a speaker who is known only by number.
+  bool ends_turn = false;         // tinydiarize: another speaker follows.
+  bool starts_paragraph = false;  // In the text that was aligned.
+  Mismatch mismatch = Mismatch::none;
 
   // Of the window that the segment was decoded in.
   double window_start = 0;
@@ -39,6 +47,14 @@ struct Segment {
   float average_log_probability = 0;
   float compression_ratio = 0;
   float no_speech_probability = 0;
+};
+
+// A stretch in which one speaker talks. Different speakers' turns may overlap.
+struct SpeakerTurn {
+  double start = 0;
+  double end = 0;
+  int speaker = 0;
+  std::string speaker_name;
 };
 
 // From `start` until the next change, the speech is in this language.

@@ -47,7 +47,7 @@ const myna_segment& EventView::show(const Segment& segment) {
               .average_log_probability = segment.average_log_probability,
               .compression_ratio = segment.compression_ratio,
               .no_speech_probability = segment.no_speech_probability,
-              .speaker = segment.channel ? speaker_number(*segment.channel) : 0,
+              .speaker = segment.speaker ? speaker_number(*segment.speaker) : 0,
               .ends_turn = segment.ends_turn};
   return segment_;
 }

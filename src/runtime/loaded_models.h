@@ -23,6 +23,7 @@
 // touches the rest.
 namespace myna {
 
+class Diarizer;
 class SmartTurn;
 
 // A pipeline as a batch. It is made when first used, so that one which no job needs costs no memory.
@@ -73,19 +74,31 @@ struct LoadedVad : LoadedModel {
   const SileroVad model;
 };
 
+struct LoadedDiarizer : LoadedModel {
+  LoadedDiarizer(const ModelSpec& wanted, const LoadContext& context);
+
+  const std::shared_ptr<const Diarizer> model;
+};
+
 struct LoadedRecognizer : LoadedModel {
   LoadedRecognizer(const ModelSpec& wanted, const LoadContext& context);
 
   // Only conversations need it, so the first call loads it. A front makes that call on its own thread.
   const SmartTurn& turn_model() const;
 
+  // The same holds for the model that labels speakers, which may have to be downloaded.
+  std::shared_ptr<LoadedDiarizer> diarizer(const HubSettings& hub) const;
+  std::shared_ptr<LoadedDiarizer> diarizer() const { return diarizer(hub_); }
+
   const SileroVad vad;
   const std::unique_ptr<const Recognizer> model;
   Lanes<Transcriber> transcribers;
 
  private:
-  mutable std::mutex turn_model_mutex_;
+  const HubSettings hub_;  // It has none of the load's callbacks.
+  mutable std::mutex turn_model_mutex_, diarizer_mutex_;
   mutable std::shared_ptr<const SmartTurn> turn_model_;
+  mutable std::shared_ptr<LoadedDiarizer> diarizer_;
 };
 
 struct LoadedLanguageModel : LoadedModel {

@@ -120,7 +120,8 @@ LoadedRecognizer::LoadedRecognizer(const ModelSpec& wanted, const LoadContext& c
     : LoadedModel(wanted, context),
       vad(load_vad(*ops, locate({.role = ModelRole::vad, .name = spec.vad_model}, context.hub))),
       model(load_recognizer(*ops, path, precision())),
-      transcribers([this] { return std::make_unique<Transcriber>(*ops, *model, &vad); }) {}
+      transcribers([this] { return std::make_unique<Transcriber>(*ops, *model, &vad); }),
+      hub_(without_callbacks(context.hub)) {}
 
 const SmartTurn& LoadedRecognizer::turn_model() const {
   const std::scoped_lock lock(turn_model_mutex_);
@@ -188,6 +189,7 @@ std::shared_ptr<LoadedModel> load_model(const ModelSpec& spec, const LoadContext
     case ModelRole::language: return std::make_shared<LoadedLanguageModel>(spec, context);
     case ModelRole::embedding:
     case ModelRole::reranking: return std::make_shared<LoadedEmbedder>(spec, context);
+    case ModelRole::diarization:
     case ModelRole::codec: break;
   }
   return std::make_shared<LoadedCodec>(spec, context);

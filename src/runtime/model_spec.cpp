@@ -18,6 +18,7 @@ std::string_view default_model(ModelRole role) {
     case ModelRole::embedding: return "sentence-transformers/all-MiniLM-L6-v2";
     case ModelRole::reranking: return "cross-encoder/ms-marco-MiniLM-L6-v2";
     case ModelRole::codec: return "qwen3-tts-codec";
+    case ModelRole::diarization: return "pyannote-segmentation-3.0";
     case ModelRole::vad: break;
   }
   return "";

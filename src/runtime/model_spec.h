@@ -45,6 +45,10 @@ struct ModelSpec {
 
   // Of a transcription model.
   std::string vad_model;
+  std::string segmenter;  // The name of the diarization model that labels its speakers.
+
+  // Of a diarization model, and of a transcription model for its own.
+  std::string speaker_model;
 
   // Of a language model.
   int context = 0;
@@ -85,6 +89,9 @@ inline constexpr const char* kInteractiveTranscriptionModel = "base";
 // The default among the speech models that can clone a voice.
 inline constexpr const char* kCloningModel = "qwen3-tts-0.6b-base";
 
+// A diarization model's name is its segmentation network's. This is the default of its speaker embedder.
+inline constexpr const char* kDefaultSpeakerModel = "campplus";
+
 inline std::string name_or_default(const ModelSpec& spec) {
   return spec.name.empty() ? std::string(default_model(spec.role)) : spec.name;
 }
@@ -123,6 +130,10 @@ inline constexpr std::tuple kDeviceFields{
 
 inline constexpr std::tuple kTranscriptionModelFields{
     field("vad_model", &ModelSpec::vad_model, rule::kModelName, "A Silero VAD model, in place of the one built in")};
+
+inline constexpr std::tuple kSpeakerModelFields{
+    field("segmenter", &ModelSpec::segmenter, rule::kModelName, "The network that finds speakers' turns in a window"),
+    field("speaker_model", &ModelSpec::speaker_model, rule::kModelName, "The network that tells voices apart")};
 
 inline constexpr std::tuple kLanguageModelFields{
     field("context", &ModelSpec::context, rule::Range{2, rule::kUnlimited, /*or_zero=*/true},

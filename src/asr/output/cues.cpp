@@ -15,26 +15,26 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr std::size_t kMaxPassage = 200;  // In pieces. It bounds the wait and the work when speech has no punctuation.
 constexpr double kLeastTicks = 2;         // Players drop a cue that takes no time.
 
-CueFrame frame_of(const CueLayout& layout, std::optional<int> channel) {
-  return {.layout = layout, .indent = static_cast<int>(cue_label(channel).size())};
+CueFrame frame_of(const CueLayout& layout, std::optional<int> speaker) {
+  return {.layout = layout, .indent = static_cast<int>(cue_label(speaker).size())};
 }
 
 }  // namespace
 
-std::string cue_label(std::optional<int> channel) { return channel ? speaker_name(*channel) + ": " : ""; }
+std::string cue_label(std::optional<int> speaker) { return speaker ? speaker_name(*speaker) + ": " : ""; }
 
 std::vector<Cue> CueCutter::add(const Segment& segment) {
-  if (segment.channel != channel_) cut_passage(kInfinity);
-  channel_ = segment.channel;
+  if (segment.speaker != speaker_) cut_passage(kInfinity);
+  speaker_ = segment.speaker;
   for (Piece& piece : split_into_pieces(segment, layout_.max_line_width)) add_piece(std::move(piece));
   starts_turn_ |= segment.ends_turn;
   if (passage_.empty()) return {};
 
-  // With one channel, the passage's start is that of the next cue, which is all that the waiting cues' ends depend on.
+  // With one speaker, the passage's start is that of the next cue, which is all that the waiting cues' ends depend on.
   const double next_start = std::round(passage_.front().start * ticks_per_second_);
-  if (!channel_) return take_cues_until(kInfinity, next_start, kInfinity);
+  if (!speaker_) return take_cues_until(kInfinity, next_start, kInfinity);
 
-  // With several, a cue waits until no channel can start another while it might still be shown.
+  // With several, a cue waits until no speaker can start another while it might still be shown.
   const double reach = layout_.max_cue_duration + layout_.cue_hold + layout_.cue_gap + kPause;
   const double settled = std::min(segment.start, passage_.front().start);
   return take_cues_until((settled - reach) * ticks_per_second_, kInfinity, kInfinity);
@@ -63,7 +63,7 @@ void CueCutter::add_piece(Piece piece) {
 bool CueCutter::joins_last_piece(const Piece& piece) const {
   if (!layout_.bind_articles || passage_.empty() || !passage_.back().ends_in_article || !piece.spaced) return false;
   const Piece& article = passage_.back();
-  const auto width = frame_of(layout_, channel_).indent + std::ssize(article.text) + 1 + std::ssize(piece.text);
+  const auto width = frame_of(layout_, speaker_).indent + std::ssize(article.text) + 1 + std::ssize(piece.text);
   return width <= layout_.max_line_width && piece.start - article.end < kPauseAfterArticle &&
          piece.end - article.start <= layout_.max_cue_duration;
 }
@@ -76,14 +76,14 @@ bool CueCutter::ends_passage(double next_start) const {
   if (last.boundary != Boundary::sentence) return false;
 
   // A sentence whose last cue could not be read in time may share a cue with the next sentence.
-  const CueFrame frame = frame_of(layout_, channel_);
+  const CueFrame frame = frame_of(layout_, speaker_);
   const Pieces cue = frame.divide_into_cues(passage_, next_start).back();
   return next_start - layout_.cue_gap - cue.front().start >= frame.reading_time(cue);
 }
 
 void CueCutter::cut_passage(double next_start) {
-  const CueFrame frame = frame_of(layout_, channel_);
-  double& earliest = earliest_start_[channel_];
+  const CueFrame frame = frame_of(layout_, speaker_);
+  double& earliest = earliest_start_[speaker_];
   for (const Pieces pieces : frame.divide_into_cues(passage_, next_start)) {
     const double start = std::max(std::round(pieces.front().start * ticks_per_second_), earliest);
     earliest = start + kLeastTicks;
@@ -92,7 +92,7 @@ void CueCutter::cut_passage(double next_start) {
                      .speech_end = std::max(std::round(pieces.back().end * ticks_per_second_), earliest),
                      .reading_time = ticks(frame.reading_time(pieces)),
                      .text = frame.text_of(pieces),
-                     .channel = channel_});
+                     .speaker = speaker_});
   }
   passage_.clear();
 }
@@ -103,7 +103,7 @@ std::vector<Cue> CueCutter::take_cues_until(double latest_start, double next_sta
     Draft cue = std::move(waiting_.front());
     waiting_.pop_front();
     const double end = end_of(cue, next_start, recording_end);
-    cues.push_back({cue.start / ticks_per_second_, end / ticks_per_second_, std::move(cue.text), cue.channel});
+    cues.push_back({cue.start / ticks_per_second_, end / ticks_per_second_, std::move(cue.text), cue.speaker});
   }
   return cues;
 }
@@ -114,12 +114,12 @@ double CueCutter::end_of(const Draft& cue, double next_start, double recording_e
     const auto found = std::ranges::find_if(waiting_, predicate);
     return found == waiting_.end() ? next_start : found->start;
   };
-  const double own_next = first_start([&](const Draft& other) { return other.channel == cue.channel; });
+  const double own_next = first_start([&](const Draft& other) { return other.speaker == cue.speaker; });
   const double any_next =
       std::min(own_next, first_start([&](const Draft& other) { return other.start >= cue.speech_end; }));
   const double gap = ticks(layout_.cue_gap), hold = ticks(layout_.cue_hold);
 
-  // The cue is held only into silence, but to be read it may stay beside another channel's.
+  // The cue is held only into silence, but to be read it may stay beside another speaker's.
   double end =
       std::max({cue.speech_end, cue.start + cue.reading_time, std::min(cue.speech_end + hold, any_next - gap)});
   if (any_next - end < hold) end = std::max(end, any_next - gap);  // A blank that is this short would be a flicker.

@@ -42,14 +42,14 @@ struct Cue {
   double start = 0;
   double end = 0;
   std::string text;  // Lines with '\n' between them. The first leaves room for the label.
-  std::optional<int> channel;
+  std::optional<int> speaker;
 };
 
-std::string cue_label(std::optional<int> channel);  // "Speaker 1: ", or nothing.
+std::string cue_label(std::optional<int> speaker);  // "Speaker 1: ", or nothing.
 
-// Cuts a stream of segments into cues, in order of their starts. Only different channels' cues overlap.
+// Cuts a stream of segments into cues, in order of their starts. Only different speakers' cues overlap.
 //
-// A cue starts with its first word. It ends as the layout's rules ask, as far as the next cue of its channel allows.
+// A cue starts with its first word. It ends as the layout's rules ask, as far as the next cue of its speaker allows.
 class CueCutter {
  public:
   // A pause of this many seconds ends a cue. After an article it takes a longer one, since a noun usually follows.
@@ -71,7 +71,7 @@ class CueCutter {
     double speech_end = 0;
     double reading_time = 0;
     std::string text;
-    std::optional<int> channel;
+    std::optional<int> speaker;
   };
 
   // These take seconds.
@@ -88,9 +88,9 @@ class CueCutter {
   CueLayout layout_;
   double ticks_per_second_;
   std::vector<Piece> passage_;  // The speech since the last place where a cue must end.
-  std::optional<int> channel_;  // The passage's.
+  std::optional<int> speaker_;  // The passage's.
   bool starts_turn_ = false;
-  std::map<std::optional<int>, double> earliest_start_;  // Of each channel's next cue, in ticks.
+  std::map<std::optional<int>, double> earliest_start_;  // Of each speaker's next cue, in ticks.
   std::deque<Draft> waiting_;                            // In order of their starts.
 };
 

@@ -60,7 +60,7 @@ std::string ass_time(double seconds) {
   return fmt::format("{}:{:02}:{:02}.{:02}", ms / 3'600'000, ms / 60'000 % 60, ms / 1000 % 60, ms % 1000 / 10);
 }
 
-std::string speaker_name(int channel) { return fmt::format("Speaker {}", speaker_number(channel)); }
+std::string speaker_name(int speaker) { return fmt::format("Speaker {}", speaker_number(speaker)); }
 
 std::string one_line(std::string_view text) {
   std::u32string line;

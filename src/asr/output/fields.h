@@ -14,8 +14,8 @@ std::string clock_time(double seconds, char decimal_mark);  // 01:02:03.450
 std::string lyrics_time(double seconds);                    // 62:03.45
 std::string ass_time(double seconds);                       // 1:02:03.45
 
-inline int speaker_number(int channel) { return channel + 1; }
-std::string speaker_name(int channel);
+inline int speaker_number(int speaker) { return speaker + 1; }
+std::string speaker_name(int speaker);
 
 // Valid UTF-8 in which each run of spaces, line breaks and control characters is one space.
 std::string one_line(std::string_view text);

@@ -93,7 +93,7 @@ class HtmlWriter : public TranscriptWriter {
 
  private:
   bool starts_paragraph(const Segment& segment) const {
-    if (!previous_ || previous_->ends_turn || segment.channel != previous_->channel) return true;
+    if (!previous_ || previous_->ends_turn || segment.speaker != previous_->speaker) return true;
     const std::vector<Piece> pieces = split_into_pieces(*previous_, CueLayout().max_line_width);
     const bool after_sentence = !pieces.empty() && pieces.back().boundary == Boundary::sentence;
     return segment.start - previous_->end >= kParagraphPause ||
@@ -106,8 +106,8 @@ class HtmlWriter : public TranscriptWriter {
     const std::string time = clock_time(segment.start, '.');
     paragraphs_ += fmt::format(R"(<section><button data-start="{:.3f}">{}</button><p dir="auto">)", segment.start,
                                time.substr(0, time.find('.')));
-    if (segment.channel) {
-      paragraphs_ += fmt::format(R"(<b data-channel="{}">{}</b>)", *segment.channel, speaker_name(*segment.channel));
+    if (segment.speaker) {
+      paragraphs_ += fmt::format(R"(<b data-channel="{}">{}</b>)", *segment.speaker, speaker_name(*segment.speaker));
     } else if (previous_ && previous_->ends_turn) {
       paragraphs_ += "<b>Next speaker</b>";
     }

@@ -45,7 +45,7 @@ Json segment_json(const Segment& segment, int id) {
             {"compression_ratio", rounded_score(segment.compression_ratio)},
             {"no_speech_prob", rounded_score(segment.no_speech_probability)},
             {"language", segment.language}};
-  if (segment.channel) json["speaker"] = speaker_number(*segment.channel);
+  if (segment.speaker) json["speaker"] = speaker_number(*segment.speaker);
   if (segment.ends_turn) json["speaker_turn_next"] = true;
   return json;
 }

@@ -18,7 +18,7 @@ class TextWriter : public TranscriptWriter {
   }
 
   void add(const Segment& segment) override {
-    if (segment.channel) write(speaker_name(*segment.channel) + ": ");
+    if (segment.speaker) write(speaker_name(*segment.speaker) + ": ");
     write(marked_text(segment) + '\n');
   }
 };
@@ -29,12 +29,12 @@ class TableWriter : public TranscriptWriter {
   using MakeCell = std::string (*)(std::string_view);
 
   TableWriter(const OutputOptions& options, char separator, MakeCell cell)
-      : speakers_(options.channels), separator_(separator), cell_(cell) {
+      : speakers_(options.speakers), separator_(separator), cell_(cell) {
     write_row("start", "end", "speaker", "text");
   }
 
   void add(const Segment& segment) override {
-    write_row(milliseconds(segment.start), milliseconds(segment.end), speaker_number(segment.channel.value_or(0)),
+    write_row(milliseconds(segment.start), milliseconds(segment.end), speaker_number(segment.speaker.value_or(0)),
               cell_(marked_text(segment)));
   }
 

@@ -15,26 +15,26 @@ std::string time_range(const Cue& cue, char decimal_mark) {
 }
 
 std::string srt_entry(const Cue& cue, int number) {
-  return fmt::format("{}\n{}\n{}{}\n\n", number, time_range(cue, ','), cue_label(cue.channel), srt_text(cue.text));
+  return fmt::format("{}\n{}\n{}{}\n\n", number, time_range(cue, ','), cue_label(cue.speaker), srt_text(cue.text));
 }
 
 std::string vtt_entry(const Cue& cue, int /*number*/) {
-  const std::string voice = cue.channel ? fmt::format("<v {}>", speaker_name(*cue.channel)) : "";
+  const std::string voice = cue.speaker ? fmt::format("<v {}>", speaker_name(*cue.speaker)) : "";
   return fmt::format("{}\n{}{}\n\n", time_range(cue, '.'), voice, vtt_text(cue.text));
 }
 
 std::string lrc_entry(const Cue& cue, int /*number*/) {
-  return fmt::format("[{}]{}{}\n", lyrics_time(cue.start), cue_label(cue.channel), lrc_text(cue.text));
+  return fmt::format("[{}]{}{}\n", lyrics_time(cue.start), cue_label(cue.speaker), lrc_text(cue.text));
 }
 
 std::string ass_entry(const Cue& cue, int /*number*/) {
   return fmt::format("Dialogue: 0,{},{},Default,{},0,0,0,,{}{}\n", ass_time(cue.start), ass_time(cue.end),
-                     cue.channel ? speaker_name(*cue.channel) : "", cue_label(cue.channel), ass_text(cue.text));
+                     cue.speaker ? speaker_name(*cue.speaker) : "", cue_label(cue.speaker), ass_text(cue.text));
 }
 
 std::string ttml_entry(const Cue& cue, int /*number*/) {
   return fmt::format("      <p begin=\"{}\" end=\"{}\">{}{}</p>\n", clock_time(cue.start, '.'),
-                     clock_time(cue.end, '.'), cue_label(cue.channel), ttml_text(cue.text));
+                     clock_time(cue.end, '.'), cue_label(cue.speaker), ttml_text(cue.text));
 }
 
 // Both styles are white text with a black outline, at the bottom of the picture.

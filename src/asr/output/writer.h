@@ -14,13 +14,14 @@
 
 namespace myna {
 
-enum class TranscriptFormat : std::uint8_t { txt, json, srt, vtt, tsv, csv, lrc, html, ass, ttml };
+enum class TranscriptFormat : std::uint8_t { txt, json, srt, vtt, tsv, csv, lrc, html, ass, ttml, rttm };
 
 struct OutputOptions {
   std::string name;           // Of the recording, if it is to be shown: a heading, a title, or JSON's "file".
-  bool channels = false;      // Whether segments have a channel.
+  bool speakers = false;      // Whether segments have a speaker.
   bool words = false;         // Whether JSON lists the words.
   bool spaced_words = false;  // Whether those keep the space before them, as whisper-server's do.
+  bool paragraphs = false;    // Whether plain text is in paragraphs, and not a line for each segment.
   CueLayout cues;
 };
 
@@ -33,6 +34,7 @@ struct RecordingSummary {
   double end = 0;
   std::string_view mp3;  // That part, for the page to play.
   std::vector<std::string> warnings;
+  std::vector<SpeakerTurn> turns;  // In order of their starts. Empty unless the recording was diarized.
 };
 
 // Turns a recording's segments into a file's text, which is always valid UTF-8.

@@ -64,7 +64,7 @@ class FileSink : public Sink {
     const int limit = arguments_->max_length;
     for (Segment& part : limit > 0 ? split_segment(segment, limit, arguments_->split_on_word) : std::vector{segment}) {
       const double offset = arguments_->request.audio.offset;
-      part.channel = levels_.louder_channel(part.start - offset, part.end - offset);
+      part.speaker = levels_.louder_channel(part.start - offset, part.end - offset);
       for (Output& output : outputs_) output.add(part);
     }
   }

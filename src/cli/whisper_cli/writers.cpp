@@ -27,7 +27,7 @@ std::string time_range(const Segment& segment, char decimal_mark) {
   return clock_time(on_tick(segment.start), decimal_mark) + " --> " + clock_time(on_tick(segment.end), decimal_mark);
 }
 
-std::string speaker_id(const Segment& segment) { return segment.channel ? std::to_string(*segment.channel) : "?"; }
+std::string speaker_id(const Segment& segment) { return segment.speaker ? std::to_string(*segment.speaker) : "?"; }
 
 // With its leading space, and with --diarize its speaker.
 std::string labelled_text(const Segment& segment, const Arguments& arguments) {

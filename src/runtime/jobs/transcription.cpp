@@ -85,7 +85,7 @@ class TranscriptionJob final : public Producer<TranscriptionUpdate> {
         if (warnings_.insert(line).second) warn(line);
       }
       std::vector<Segment> segments = recording.take_segments();
-      for (Segment& segment : segments) segment.channel = has_channels_ ? std::optional(channel) : std::nullopt;
+      for (Segment& segment : segments) segment.speaker = has_channels_ ? std::optional(channel) : std::nullopt;
       const double settled = recording.done() ? rule::kInfinity : options_.start_time + recording.settled();
       merger_.add(channel, std::move(segments), settled);
       progress = std::min(progress, recording.progress());
@@ -119,7 +119,7 @@ AudioReaderOptions TranscriptionRequest::reader_options() const {
 }
 
 OutputOptions TranscriptionRequest::output_options() const {
-  return {.channels = channels_are_speakers(), .words = options.word_times, .cues = cues};
+  return {.speakers = channels_are_speakers(), .words = options.word_times, .cues = cues};
 }
 
 Options transcription_options(TranscriptionRequest& request) {

@@ -72,7 +72,7 @@ Json token_log_probabilities(std::span<const Segment> segments) {
 Response transcript_response(const Request& request, std::span<const Segment> segments, const RecordingSummary& summary,
                              const TranscriptLayout& layout, OutputOptions writing) {
   // OpenAI's text has no room for speakers' labels, which Myna's has.
-  const bool needs_labels = layout.format == "text" && writing.channels;
+  const bool needs_labels = layout.format == "text" && writing.speakers;
   const FormatInfo& source = needs_labels ? format_info(TranscriptFormat::txt) : layout.source_format();
   writing.spaced_words = layout.as_whisper_server;
   const std::unique_ptr<TranscriptWriter> writer = source.make_writer(writing);

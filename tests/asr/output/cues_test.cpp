@@ -206,7 +206,7 @@ std::vector<Segment> random_speech(std::mt19937& random, std::optional<int> chan
     for (std::size_t words = random() % 30; words > 0; --words) text += kWords.at(random() % kWords.size());
     const double pause = std::array{0.0, 0.0, 0.3, 5.0}.at(random() % 4);
     segments.push_back(spoken(text, time + pause, std::array{0.0, 0.1, 0.3, 0.7}.at(random() % 4)));
-    segments.back().channel = channel;
+    segments.back().speaker = channel;
     time = segments.back().end;
   }
   return segments;
@@ -221,7 +221,7 @@ std::vector<Segment> random_recording(std::mt19937& random, bool is_call) {
 }
 
 void expect_fits(const Cue& cue, const CueLayout& layout) {
-  const std::vector<std::string> lines = lines_of(cue_label(cue.channel) + cue.text);
+  const std::vector<std::string> lines = lines_of(cue_label(cue.speaker) + cue.text);
   EXPECT_LE(std::ssize(lines), layout.max_lines) << cue.text;
   for (const std::string& line : lines) {
     EXPECT_LE(count_characters(line), layout.max_line_width) << line;
@@ -241,12 +241,12 @@ TEST(CuesProperty, KeepAllTheTextWithinTheLayoutAndInOrder) {
     std::map<std::optional<int>, std::string> said;
     std::map<std::optional<int>, std::string> shown;
     std::map<std::optional<int>, double> shown_until;
-    for (const Segment& segment : segments) said[segment.channel] += without_spaces(segment.text);
+    for (const Segment& segment : segments) said[segment.speaker] += without_spaces(segment.text);
     const std::vector<Cue> cues = cut(segments, layout);
     for (const Cue& cue : cues) {
       expect_fits(cue, layout);
-      EXPECT_GE(cue.start, std::exchange(shown_until[cue.channel], cue.end));
-      shown[cue.channel] += without_spaces(cue.text);
+      EXPECT_GE(cue.start, std::exchange(shown_until[cue.speaker], cue.end));
+      shown[cue.speaker] += without_spaces(cue.text);
     }
     EXPECT_EQ(shown, said);
     EXPECT_TRUE(std::ranges::is_sorted(cues, {}, &Cue::start));
@@ -257,7 +257,7 @@ TEST(CuesProperty, KeepAllTheTextWithinTheLayoutAndInOrder) {
 void expect_readable(const Cue& cue, double next_start, const CueLayout& layout, double tick) {
   constexpr double kRounding = 1e-9;
   const double shown = cue.end - cue.start, silence = next_start - cue.end;
-  const auto characters = static_cast<double>(count_characters(cue_label(cue.channel) + cue.text));
+  const auto characters = static_cast<double>(count_characters(cue_label(cue.speaker) + cue.text));
   const double breaks = static_cast<double>(std::ranges::count(cue.text, '\n'));  // Some stand for no space.
   const double needed = std::max(layout.min_cue_duration, (characters - breaks) / layout.reading_speed);
   EXPECT_LE(shown, layout.max_cue_duration + kRounding);
@@ -281,7 +281,7 @@ TEST(CuesProperty, AreNeitherShortNorFastWhileThereIsSilenceToUse) {
     const int ticks_per_second = trial % 3 == 0 ? 100 : 1000;
     const std::vector<Cue> cues = cut(random_recording(random, trial % 2 == 0), layout, kNever, ticks_per_second);
     for (auto cue = cues.begin(); cue != cues.end(); ++cue) {
-      const auto next = std::ranges::find(cue + 1, cues.end(), cue->channel, &Cue::channel);
+      const auto next = std::ranges::find(cue + 1, cues.end(), cue->speaker, &Cue::speaker);
       expect_readable(*cue, next == cues.end() ? kNever : next->start, layout, 1.0 / ticks_per_second);
     }
   }

@@ -25,7 +25,7 @@ inline Segment spoken(std::string_view text, double start = 0, double pace = 0.3
 }
 
 inline Segment on_channel(int channel, Segment segment) {
-  segment.channel = channel;
+  segment.speaker = channel;
   return segment;
 }
 

@@ -74,7 +74,7 @@ TEST(Writers, StreamAllButJsonHtmlAndTtml) {
 }
 
 TEST(Writers, ShowSpeakers) {
-  const OutputOptions options{.channels = true};
+  const OutputOptions options{.speakers = true};
   EXPECT_EQ(written(txt, call(), options), "Speaker 1: Hello?\nSpeaker 2: Hi.\n");
   EXPECT_EQ(written(tsv, call(), options), "start\tend\tspeaker\ttext\n0\t1000\t1\tHello?\n1000\t2000\t2\tHi.\n");
   EXPECT_THAT(written(srt, call(), options), HasSubstr("\nSpeaker 2: Hi.\n"));
