@@ -7,6 +7,7 @@
 
 #include "core/error.h"
 #include "formats/byte_reader.h"
+#include "formats/folder_weights.h"
 #include "formats/gguf_parts.h"
 #include "formats/readers.h"
 
@@ -26,12 +27,15 @@ constexpr Signature kWhisperCpp{0, "lmgg"};
 constexpr Signature kSafetensors{7, {"\0{", 2}};  // The top byte of the header's length, and its first character.
 constexpr Signature kGguf{0, "GGUF"};
 constexpr Signature kOnnx{0, "\x08"};  // Protobuf's tag for the first field, ir_version.
+constexpr Signature kZip{0, "PK\x03\x04"};
+// Before version 1.6, PyTorch began with this number, pickled. From protocol 4 on, a frame's length comes first.
+constexpr std::string_view kPyTorchMagic = "\x8A\x0A\x6C\xFC\x9C\x46\xF9\x20\x6A\xA8\x50\x19";
+constexpr Signature kLegacyPyTorch{2, kPyTorchMagic}, kFramedLegacyPyTorch{11, kPyTorchMagic};
 
 // What people pass by mistake.
 constexpr auto kOtherFiles = std::to_array<std::pair<Signature, std::string_view>>({
     {{0, "version https://git-lfs"}, "a Git LFS pointer (`git lfs pull` fetches the real file)"},
-    {{0, "PK\x03\x04"}, "a PyTorch checkpoint or another zip archive"},
-    {{0, "\x80\x02"}, "a PyTorch checkpoint"},
+    {{0, "\x80"}, "a Python pickle that torch.save did not write"},
     {{6, "WhisperSpec"}, "a CTranslate2 model"},
     {{0, "<"}, "a web page"},
 });
@@ -65,7 +69,7 @@ ModelFile open_single_file(const fs::path& path) {
 
 void add_part(ModelFile& whole, ModelFile part) {
   for (auto& [name, tensor] : part.tensors) add_tensor(whole, name, std::move(tensor));
-  whole.storage.push_back(part.storage.front());
+  whole.storage.insert(whole.storage.end(), part.storage.begin(), part.storage.end());
 }
 
 // The other parts' names come from `path` as it is given: in Hugging Face's cache it is a link to a nameless blob.
@@ -92,16 +96,16 @@ ModelFile open_gguf_parts(const std::string& path, std::int64_t given_index, std
 
 ModelFile open_file_or_parts(const fs::path& path) {
   ModelFile file = open_single_file(path);
-  if (!file.has("split.count") || file.integer("split.count") <= 1) return file;
+  if (file.string("format") != "gguf" || !file.has("split.count") || file.integer("split.count") <= 1) return file;
   return open_gguf_parts(path.string(), file.integer("split.no"), file.integer("split.count"));
 }
 
-ModelFile open_shards(const fs::path& index) {
+ModelFile open_shards(const fs::path& index, const std::string& format) {
   ModelFile whole{.name = index.parent_path().string()};
-  whole.metadata["format"] = std::string("safetensors");
+  whole.metadata["format"] = format;
   for (const std::string& shard_name : read_shard_names(index)) {
     ModelFile shard = open_single_file(index.parent_path() / shard_name);
-    require(shard.metadata == whole.metadata, "{} is not a safetensors file", shard.name);
+    require(shard.string("format") == format, "{} is not a {} file", shard.name, format);
     add_part(whole, std::move(shard));
   }
   return whole;
@@ -142,11 +146,12 @@ void ModelFile::release(const StoredTensor& tensor) const {
 ModelFile open_model_file(const fs::path& path) {
   std::error_code ignored;  // Opening the file reports the cause.
   if (!fs::is_directory(path, ignored)) return open_file_or_parts(path);
-  if (const fs::path file = path / "model.safetensors"; fs::exists(file, ignored)) return open_single_file(file);
-  if (const fs::path index = path / "model.safetensors.index.json"; fs::exists(index, ignored))
-    return open_shards(index);
-  const bool has_pickle = fs::exists(path / "pytorch_model.bin", ignored);
-  fail("{} has no model.safetensors{}", path.string(), has_pickle ? ", and Myna does not read pytorch_model.bin" : "");
+  for (const FolderWeights& weights : kFolderWeights) {
+    if (const fs::path file = path / weights.file; fs::exists(file, ignored)) return open_single_file(file);
+    if (const fs::path index = path / weights.index; fs::exists(index, ignored))
+      return open_shards(index, weights.format);
+  }
+  fail("{} has no model.safetensors or pytorch_model.bin", path.string());
 }
 
 ModelFile parse_model_file(std::span<const std::byte> bytes, std::string name) {
@@ -163,11 +168,15 @@ ModelFile read_any_format(std::span<const std::byte> bytes, std::string name, Re
     read_gguf(bytes, file, extent);
   } else if (kSafetensors.matches(text)) {
     read_safetensors(bytes, file, extent);
+  } else if (kZip.matches(text) || kLegacyPyTorch.matches(text) || kFramedLegacyPyTorch.matches(text)) {
+    file.metadata["format"] = std::string("pytorch");
+    if (extent == ReadExtent::whole) (kZip.matches(text) ? read_pytorch_zip : read_pytorch_legacy)(bytes, file);
   } else if (kOnnx.matches(text)) {
     file.metadata["format"] = std::string("onnx");
     if (extent == ReadExtent::whole) read_onnx(bytes, file);
   } else {
-    fail("{} is {}, expected GGUF, safetensors, ONNX or a whisper.cpp .bin file", file.name, describe_other_file(text));
+    fail("{} is {}, expected GGUF, safetensors, ONNX, a PyTorch checkpoint or a whisper.cpp .bin file", file.name,
+         describe_other_file(text));
   }
   return file;
 }

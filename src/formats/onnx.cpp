@@ -86,15 +86,6 @@ void note_convolution(const OnnxNode& node, ModelFile& file, std::set<std::strin
   }
 }
 
-// Tensors may share their bytes, but not so often that a small file could ask for any amount of memory.
-void limit_expansion(const ModelFile& file, std::size_t file_bytes) {
-  std::size_t total = 0;
-  for (const auto& [name, tensor] : file.tensors) total += tensor.bytes.size();
-  require(total <= kMaxOnnxExpansion * file_bytes,
-          "{} repeats its tensors up to {} bytes, expected at most {} times its size", file.name, total,
-          kMaxOnnxExpansion);
-}
-
 }  // namespace
 
 void read_onnx(std::span<const std::byte> bytes, ModelFile& file) {
@@ -110,7 +101,10 @@ void read_onnx(std::span<const std::byte> bytes, ModelFile& file) {
     if (node.operation == "LSTM") note_lstm(node, file, renamed);
   });
   for (const std::string& name : renamed) file.tensors.erase(name);
-  limit_expansion(file, bytes.size());
+
+  std::uint64_t tensor_bytes = 0;
+  for (const auto& [name, tensor] : file.tensors) tensor_bytes += tensor.bytes.size();
+  limit_expansion(file, tensor_bytes, bytes.size());
 }
 
 }  // namespace myna

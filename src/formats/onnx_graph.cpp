@@ -2,13 +2,12 @@
 
 #include "core/error.h"
 #include "formats/protobuf.h"
+#include "formats/readers.h"
 
 namespace myna {
 namespace {
 
 using Bytes = std::span<const std::byte>;
-
-constexpr std::size_t kMaxRank = 16;
 
 // Integers may come one to a field, or packed.
 void append_integers(const ProtobufField& field, std::vector<std::int64_t>& list, std::string_view file_name) {

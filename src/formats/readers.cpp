@@ -10,7 +10,6 @@
 namespace myna {
 
 std::uint64_t checked_byte_count(const ModelFile& file, std::string_view tensor_name, const StoredTensor& tensor) {
-  constexpr std::int64_t kMaxValues = std::int64_t{1} << 48;
   std::int64_t values = 1;
   for (const std::int64_t size : tensor.shape) {
     if (size < 1 || size > kMaxValues / values) {
@@ -26,6 +25,12 @@ std::uint64_t checked_byte_count(const ModelFile& file, std::string_view tensor_
          excerpt(tensor_name), row_length, type.name, type.block_length);
   }
   return byte_count(tensor.type, values);
+}
+
+void limit_expansion(const ModelFile& file, std::uint64_t tensor_bytes, std::size_t file_bytes) {
+  require(tensor_bytes <= kMaxExpansion * file_bytes,
+          "{} repeats its tensors up to {} bytes, expected at most {} times its size", file.name, tensor_bytes,
+          kMaxExpansion);
 }
 
 void add_tensor(ModelFile& file, const std::string& name, StoredTensor tensor) {

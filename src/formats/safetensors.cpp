@@ -19,7 +19,6 @@ namespace {
 using nlohmann::json;
 
 constexpr std::uint64_t kMaxHeaderBytes = 16 << 20;
-constexpr std::size_t kMaxRank = 16;
 
 struct Entry {
   std::string name, dtype;

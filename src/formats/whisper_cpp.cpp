@@ -20,7 +20,7 @@ namespace {
 using namespace std::string_view_literals;
 
 constexpr int kMaxSize = 1 << 20;  // Of any count or width in a header.
-constexpr int kMaxRank = 4;
+constexpr int kMaxGgmlRank = 4;
 constexpr int kMaxNameBytes = 1024;
 constexpr std::string_view kSileroMark = "\x0a\0\0\0silero-16k"sv;
 
@@ -31,7 +31,7 @@ bool has_current_layout(ElementType type, int block_version) {
 }
 
 void read_tensor(ByteReader& reader, int block_version, ModelFile& file) {
-  const int rank = reader.number_within(0, kMaxRank, "a tensor's rank");
+  const int rank = reader.number_within(0, kMaxGgmlRank, "a tensor's rank");
   const int name_length = reader.number_within(1, kMaxNameBytes, "the length of a tensor's name");
   const int type_id = reader.number<int>("a tensor's type");
   std::vector<std::int64_t> shape(rank);

@@ -107,7 +107,7 @@ class Folder : public testing::Test {
 TEST_F(Folder, StandsForItsFile) {
   EXPECT_ERROR(open_model_file(folder.path()), "has no model.safetensors");
   write_file_atomically(folder / "pytorch_model.bin", "");
-  EXPECT_ERROR(open_model_file(folder.path()), "does not read pytorch_model.bin");
+  EXPECT_ERROR(open_model_file(folder.path()), "pytorch_model.bin is empty");
   write_file_atomically(folder / "model.safetensors", safetensors_file(float_tensors()));
   const ModelFile file = open_model_file(folder.path());
   file.release(file.tensors.at("conv"));
@@ -355,7 +355,7 @@ TEST_F(SplitGguf, NamesWhatIsWrong) {
 TEST(ModelFile, NamesOtherKindsOfFile) {
   EXPECT_ERROR(parse(""), "is empty");
   EXPECT_ERROR(parse("version https://git-lfs.github.com/spec/v1\n"), "Git LFS pointer");
-  EXPECT_ERROR(parse("PK\3\4\0\0\10\10\0\0"s), "PyTorch");
+  EXPECT_ERROR(parse("PK\3\4\0\0\10\10\0\0"s), "zip archive");
   EXPECT_ERROR(parse("\10\10\22\7pytorch"), "ONNX");
   EXPECT_ERROR(parse("<!DOCTYPE html>"), "web page");
   EXPECT_ERROR(parse(R"({"model_type": "whisper"})"), "unknown format");

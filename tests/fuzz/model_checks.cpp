@@ -25,7 +25,7 @@ void check_tensors(const ModelFile& file, std::string_view input) {
     check(std::ssize(decode_values(tensor)) == tensor.size(), "every value can be decoded");
     total_bytes += bytes.size();
   }
-  const std::size_t uses = file.string("format") == "onnx" ? kMaxOnnxExpansion : 1;
+  const std::size_t uses = file.string("format") == "onnx" ? kMaxExpansion : 1;
   check(total_bytes <= uses * input.size(), "a small file cannot ask for much memory");
 }
 

@@ -87,7 +87,7 @@ TEST_F(Preflight, RefusesASingleFileByItsHeader) {
   expect_refusal({{"m.gguf", gguf_with_iq2_tensor(stub_metadata("llama"))}}, language, "the type IQ2_XXS");
   expect_refusal({{"m-00001-of-00002.gguf", stub_gguf("llama")}, {"m-00002-of-00002.gguf", gguf_with_iq2_tensor({})}},
                  language, "the type IQ2_XXS");
-  expect_refusal({{"model.bin", "PK\x03\x04 and so on"}}, transcription, "a PyTorch checkpoint", ":model.bin");
+  expect_refusal({{"model.bin", "<html> and so on"}}, transcription, "a web page", ":model.bin");
   expect_refusal({{"v.onnx", "v"}, {"v.onnx.json", stub_piper_config("pinyin")}}, speech, "phoneme_type", ":v.onnx");
 }
 
