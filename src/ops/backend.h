@@ -49,6 +49,7 @@ class Backend {
 
   virtual void copy(Tensor from, Tensor to) = 0;
   virtual void gather_rows(Tensor x, Table<const int> rows, Tensor out) = 0;
+  virtual void pool(Tensor x, Table<const RowRange> ranges, Statistic statistic, Tensor out) = 0;
   virtual void add(Tensor x, Tensor addend) = 0;
   virtual void scale(Tensor x, float factor) = 0;
   virtual void activate(Tensor x, Activation activation) = 0;

@@ -290,6 +290,9 @@ struct RowRange {
   int rows = 0;
 };
 
+// What pooling makes of a column's values. The deviation is the sample's, over n - 1, and 0 for a single value.
+enum class Statistic : std::uint8_t { mean, deviation, largest, largest_magnitude };
+
 // Sampling
 
 struct Candidate {

@@ -334,6 +334,16 @@ void Ops::copy(Tensor from, Tensor to) {
   backend_->copy(from, to);
 }
 
+Tensor Ops::pool(Tensor x, std::span<const RowRange> ranges, Statistic statistic) {
+  for (const auto [first, rows] : ranges) {
+    require(first >= 0 && rows > 0 && rows <= x.rows - first, "pool: {} rows from row {} are not among {}", rows, first,
+            x.rows);
+  }
+  const Tensor out = temporary(static_cast<int>(ranges.size()), x.columns);
+  backend_->pool(x, upload_table(ranges), statistic, out);
+  return out;
+}
+
 Tensor Ops::gather_rows(Tensor x, Table<const int> rows) {
   const Tensor out = temporary(rows.size, x.columns);
   backend_->gather_rows(x, rows, out);

@@ -126,6 +126,9 @@ class Ops {
   Tensor normalize(Tensor x, const Norm& norm);
   void normalize(Tensor x, const Norm& norm, Tensor out);  // `out` does not overlap `x`.
 
+  // A row for each of the ranges, which may overlap, with the statistic of each column over that range's rows.
+  Tensor pool(Tensor x, std::span<const RowRange> ranges, Statistic statistic);
+
   Tensor apply_prologue(const Prologue& prologue, Tensor x);  // Without its history.
 
   // The Prologue::affine that gives each column of x, over all its rows, the deviation and then the mean that `target`,

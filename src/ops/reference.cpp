@@ -142,6 +142,20 @@ void delta_step(const float* query, const float* key, const float* value, const 
 }
 
 // Updates one cell from its input, forget, cell and output gates, and returns its hidden value.
+double statistic_of(Tensor x, int column, Statistic statistic) {
+  double mean = 0, squares = 0, largest = x.data[column], magnitude = 0;
+  for (int row = 0; row < x.rows; ++row) {
+    const double value = x.row(row)[column];
+    mean += value / x.rows;
+    largest = std::max(largest, value);
+    magnitude = std::max(magnitude, std::abs(value));
+  }
+  for (int row = 0; row < x.rows; ++row) squares += std::pow(x.row(row)[column] - mean, 2);
+  if (statistic == Statistic::mean) return mean;
+  if (statistic == Statistic::deviation) return std::sqrt(squares / std::max(1, x.rows - 1));
+  return statistic == Statistic::largest ? largest : magnitude;
+}
+
 template <class Gate>
 float lstm_unit(const Gate& gate, float& cell) {
   cell = static_cast<float>(sigmoid(gate(1)) * cell + sigmoid(gate(0)) * std::tanh(gate(2)));
@@ -353,6 +367,13 @@ class ReferenceBackend : public HostBackend {
   void apply_prologue(const Prologue& prologue, Tensor x, Tensor out) override {
     for (int row = 0; row < x.rows; ++row) {
       for (int i = 0; i < x.columns; ++i) out.row(row)[i] = static_cast<float>(activated(prologue, i, x.row(row)[i]));
+    }
+  }
+
+  void pool(Tensor x, Table<const RowRange> ranges, Statistic statistic, Tensor out) override {
+    for (int row = 0; row < out.rows; ++row) {
+      const Tensor pooled = x.slice_rows(ranges[row].first_row, ranges[row].rows);
+      for (int i = 0; i < x.columns; ++i) out.row(row)[i] = static_cast<float>(statistic_of(pooled, i, statistic));
     }
   }
 

@@ -42,6 +42,27 @@ TEST_P(SpeechOps, InstanceNormGivesTheTargetsMeanAndDeviation) {
             1e-5);
 }
 
+TEST_P(SpeechOps, PoolingMatchesOverAnyRanges) {
+  for (int statistic = 0; statistic < 4; ++statistic) {
+    const int columns = pick(1, 70);
+    const std::vector<RowRange> ranges{{0, 300}, {299, 1}, {7, 3}, {pick(0, 100), pick(2, 200)}};
+    const auto pooled = [&] {
+      return ops->pool(random_tensor(300, columns), ranges, static_cast<Statistic>(statistic));
+    };
+    EXPECT_LT(error_of(pooled), 1e-5) << statistic;
+  }
+}
+
+TEST_P(SpeechOps, PoolingGivesEachStatistic) {
+  const Tensor x = ops->upload(std::vector<float>{-1, -3, -5, 9}, 1);
+  const auto of = [&](Statistic statistic) { return values(ops->pool(x, {{{0, 3}}}, statistic)).front(); };
+  EXPECT_FLOAT_EQ(of(Statistic::mean), -3);
+  EXPECT_FLOAT_EQ(of(Statistic::deviation), 2);
+  EXPECT_FLOAT_EQ(of(Statistic::largest), -1);
+  EXPECT_FLOAT_EQ(of(Statistic::largest_magnitude), 5);
+  EXPECT_THROW(ops->pool(x, {{{2, 3}}}, Statistic::mean), Error);
+}
+
 TEST_P(SpeechOps, APrologueMatchesOnItsOwn) {
   for (int activation = 0; activation < 4; ++activation) {
     const int columns = pick(1, 70);

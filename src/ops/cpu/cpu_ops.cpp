@@ -210,6 +210,12 @@ class CpuBackend final : public HostBackend {
     for_each_row(out, [&](int row) { std::copy_n(x.row(rows[row]), x.columns, out.row(row)); });
   }
 
+  void pool(Tensor x, Table<const RowRange> ranges, Statistic statistic, Tensor out) override {
+    processor_.for_each_row(out.rows, x.columns * (x.rows / std::max(1, out.rows)), [&](int row, int /*thread*/) {
+      processor_.rows.pool(x.slice_rows(ranges[row].first_row, ranges[row].rows), statistic, out.row(row));
+    });
+  }
+
   void copy(Tensor from, Tensor to) override {
     // Moving rows toward the start of their own buffer is right only in order.
     const bool overlaps = to.data < from.row(from.rows) && from.data < to.row(to.rows);

@@ -146,6 +146,7 @@ struct RowKernels {
   void (*sum_taps)(Tensor x, const DepthwiseFilter& filter, const int* sources, float* out);
   void (*normalize)(const float* x, const Norm& norm, float* out);
   void (*sum_columns)(Tensor x, const float* origin, float* sums, float* squares);  // Of each row less `origin`.
+  void (*pool)(Tensor x, Statistic statistic, float* out);
   void (*softmax)(float* x, int count);
   void (*power)(const float* complex, int count, bool root, float* out);
   void (*rotate)(float* head, const float* angles, int count);

@@ -110,6 +110,10 @@ class CudaBackend final : public Backend {
     cuda::apply_prologue(queue_, prologue, x, out);
   }
 
+  void pool(Tensor x, Table<const RowRange> ranges, Statistic statistic, Tensor out) override {
+    cuda::pool(queue_, x, ranges, statistic, out);
+  }
+
   void instance_norm(Tensor x, Tensor target, float epsilon, Tensor out) override {
     cuda::instance_norm(queue_, x, target, epsilon, out);
   }

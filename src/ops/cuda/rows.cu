@@ -60,6 +60,24 @@ void gather_rows(Queue& queue, Tensor x, Table<const int> rows, Tensor out) {
   fill(queue, out, [=] __device__(int row, int i) { return x.row(rows[row])[i]; });
 }
 
+void pool(Queue& queue, Tensor x, Table<const RowRange> ranges, Statistic statistic, Tensor out) {
+  fill(queue, out, [=] __device__(int range, int i) {
+    const Tensor pooled = x.slice_rows(ranges[range].first_row, ranges[range].rows);
+    float sum = 0, largest = pooled.data[i], magnitude = 0;
+    for (int row = 0; row < pooled.rows; ++row) {
+      sum += pooled.row(row)[i];
+      largest = fmaxf(largest, pooled.row(row)[i]);
+      magnitude = fmaxf(magnitude, fabsf(pooled.row(row)[i]));
+    }
+    const float mean = sum / static_cast<float>(pooled.rows);
+    if (statistic == Statistic::mean) return mean;
+    if (statistic != Statistic::deviation) return statistic == Statistic::largest ? largest : magnitude;
+    float squares = 0;
+    for (int row = 0; row < pooled.rows; ++row) squares += (pooled.row(row)[i] - mean) * (pooled.row(row)[i] - mean);
+    return sqrtf(squares / fmaxf(1, static_cast<float>(pooled.rows - 1)));
+  });
+}
+
 void add(Queue& queue, Tensor x, Tensor addend) {
   fill(queue, x, [=] __device__(int row, int i) { return x.row(row)[i] + addend.row(row)[i]; });
 }

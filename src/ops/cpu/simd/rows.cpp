@@ -271,9 +271,38 @@ void rotate(float* head, const float* angles, int count) {
   }
 }
 
+// Folds a vector of columns down the rows.
+template <class Fold>
+HWY_INLINE Floats fold_rows(Tensor x, int first, Floats start, const Fold& fold) {
+  for (int row = 0; row < x.rows; ++row) start = fold(start, load(x.row(row) + first, x.columns - first));
+  return start;
+}
+
+Floats statistic_of(Tensor x, int first, Statistic statistic) {
+  if (statistic == Statistic::largest_magnitude)
+    return fold_rows(x, first, splat(0),
+                     [](Floats most, Floats value) HWY_ATTR { return hn::Max(most, hn::Abs(value)); });
+  if (statistic == Statistic::largest) {
+    return fold_rows(x, first, load(x.data + first, x.columns - first),
+                     [](Floats most, Floats value) HWY_ATTR { return hn::Max(most, value); });
+  }
+  const Floats total =
+      fold_rows(x, first, splat(0), [](Floats sum, Floats value) HWY_ATTR { return hn::Add(sum, value); });
+  const Floats mean = hn::Div(total, splat(static_cast<float>(x.rows)));
+  if (statistic == Statistic::mean) return mean;
+  const Floats squares = fold_rows(x, first, splat(0), [mean](Floats sum, Floats value) HWY_ATTR {
+    return hn::MulAdd(hn::Sub(value, mean), hn::Sub(value, mean), sum);
+  });
+  return hn::Sqrt(hn::Div(squares, splat(static_cast<float>(std::max(1, x.rows - 1)))));
+}
+
+void pool(Tensor x, Statistic statistic, float* out) {
+  for (int i = 0; i < x.columns; i += kLanes) store(statistic_of(x, i, statistic), out + i, x.columns - i);
+}
+
 RowKernels kernels(const Target& /*target*/) {
   return {to_floats, from_floats, quantize,  round_to_shorts, activate_input, add_scaled, scale, largest,
-          log_power, sum_taps,    normalize, sum_columns,     softmax,        power,      rotate};
+          log_power, sum_taps,    normalize, sum_columns,     pool,           softmax,    power, rotate};
 }
 
 }  // namespace
