@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 #include <vector>
 
 namespace myna {
@@ -25,6 +26,16 @@ Linear exact_layer(Ops& ops, std::span<const float> values, int inputs) {
   return {ops.pack({.parts = {&matrix, 1}, .precision = Precision::f32})};
 }
 
+// Kaldi subtracts a frame's mean, and then 0.97 of each sample from the next and from the first itself. Both steps are
+// linear, so their transposes, applied to a wave in the opposite order, make the wave do them.
+void absorb_kaldi_preparation(std::span<double> wave) {
+  constexpr double kPreEmphasis = 0.97;
+  wave.front() *= 1 - kPreEmphasis;
+  for (std::size_t i = 0; i + 1 < wave.size(); ++i) wave[i] -= kPreEmphasis * wave[i + 1];
+  const double mean = std::reduce(wave.begin(), wave.end()) / static_cast<double>(wave.size());
+  for (double& value : wave) value -= mean;
+}
+
 // A windowed cosine for each bin, then a windowed sine for each.
 std::vector<float> fourier_basis(const MelShape& shape) {
   std::vector<double> cosines(shape.fft_size);
@@ -34,16 +45,34 @@ std::vector<float> fourier_basis(const MelShape& shape) {
     sines[i] = std::sin(2 * std::numbers::pi * i / shape.fft_size);
   }
   std::vector<double> window(shape.window);
-  for (int i = 0; i < shape.window; ++i) window[i] = hann_weight(shape, i);
+  constexpr double kPoveyPower = 0.85;
+  const bool is_kaldi = shape.recipe == MelRecipe::kaldi;
+  for (int i = 0; i < shape.window; ++i) window[i] = std::pow(hann_weight(shape, i), is_kaldi ? kPoveyPower : 1);
   std::vector<float> basis;
+  std::vector<double> row(shape.window);
   for (const auto* wave : {&cosines, &sines}) {
     for (int bin = 0; bin < bin_count(shape); ++bin) {
-      for (int i = 0; i < shape.window; ++i) {
-        basis.push_back(static_cast<float>(window[i] * (*wave)[bin * i % shape.fft_size]));
-      }
+      for (int i = 0; i < shape.window; ++i) row[i] = window[i] * (*wave)[bin * i % shape.fft_size];
+      if (is_kaldi) absorb_kaldi_preparation(row);
+      for (const double value : row) basis.push_back(static_cast<float>(value));
     }
   }
   return basis;
+}
+
+// The triangles are straight in mels, where Slaney's are straight in hertz.
+std::vector<float> kaldi_filters(const MelShape& shape) {
+  const auto htk_mels = [](double hertz) { return 1127 * std::log1p(hertz / 700); };
+  const double lowest = htk_mels(20);
+  const double step = (htk_mels(shape.rate / 2.0) - lowest) / (shape.bands + 1);
+  std::vector<float> filters;
+  for (int band = 0; band < shape.bands; ++band) {
+    for (int bin = 0; bin < bin_count(shape); ++bin) {
+      const double place = (htk_mels(static_cast<double>(bin) * shape.rate / shape.fft_size) - lowest) / step;
+      filters.push_back(static_cast<float>(std::max(0.0, 1 - std::abs(place - (band + 1)))));
+    }
+  }
+  return filters;
 }
 
 }  // namespace
@@ -55,6 +84,7 @@ std::vector<float> hann_window(const MelShape& shape) {
 }
 
 std::vector<float> mel_filters(const MelShape& shape) {
+  if (shape.recipe == MelRecipe::kaldi) return kaldi_filters(shape);
   const double step = to_mels(shape.rate / 2.0) / (shape.bands + 1);
   std::vector<float> filters;
   for (int band = 0; band < shape.bands; ++band) {
