@@ -59,14 +59,24 @@ StoredTensor* name_after_node(const OnnxNode& node, int input, std::string_view 
   return &file.tensors.at(name);
 }
 
+// The later layers of one module have outputs such as "/lstm/LSTM_1_output_0". This gives "1." for that one.
+std::string later_layer(std::string_view output) {
+  constexpr std::string_view kBefore = "/LSTM_", kAfter = "_output_0";
+  if (!output.ends_with(kAfter)) return "";
+  output.remove_suffix(kAfter.size());
+  const std::size_t at = output.rfind(kBefore);
+  return at == std::string_view::npos ? "" : fmt::format("{}.", output.substr(at + kBefore.size()));
+}
+
 // The matrices of its directions are stacked.
 void note_lstm(const OnnxNode& node, ModelFile& file, std::set<std::string>& renamed) {
-  for (StoredTensor* matrix : {name_after_node(node, 1, "input.weight", file, renamed),
-                               name_after_node(node, 2, "recurrent.weight", file, renamed)}) {
+  const std::string layer = later_layer(node.output);
+  for (StoredTensor* matrix : {name_after_node(node, 1, layer + "input.weight", file, renamed),
+                               name_after_node(node, 2, layer + "recurrent.weight", file, renamed)}) {
     if (matrix != nullptr && matrix->shape.size() == 3)
       matrix->shape = {matrix->shape[0] * matrix->shape[1], matrix->shape[2]};
   }
-  name_after_node(node, 3, "bias", file, renamed);
+  name_after_node(node, 3, layer + "bias", file, renamed);
 }
 
 // An exporter that folds a weight's norm into it calls the result "onnx::Conv_12" or so, but the bias keeps its name.

@@ -302,6 +302,12 @@ Linear Weights::transposed_conv1d(std::string_view name, const FilterShape& shap
   return linear_of(rows.values, static_cast<int>(taps * in), biases);
 }
 
+Linear Weights::conv1d_of(std::span<const float> filter, const FilterShape& shape, std::span<const float> bias,
+                          FilterUse use) const {
+  return {ops_->pack_filter({stored_floats(filter, {shape.out, shape.in, shape.taps}), precision_, use}),
+          bias.empty() ? Buffer{} : tensor_of(bias, shape.out)};
+}
+
 Linear Weights::linear_of(std::span<const float> rows, int in, std::span<const float> bias) const {
   const StoredTensor matrix = stored_floats(rows, {std::ssize(rows) / in, in});
   return {pack({&matrix, 1}), bias.empty() ? Buffer{} : ops_->constant(bias, static_cast<int>(bias.size()))};

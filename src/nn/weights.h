@@ -96,6 +96,8 @@ class Weights {
 
   // From values that the caller has rearranged: rows of `in` weights, and a bias for each row or none.
   Linear linear_of(std::span<const float> rows, int in, std::span<const float> bias = {}) const;
+  Linear conv1d_of(std::span<const float> filter, const FilterShape& shape, std::span<const float> bias,
+                   FilterUse use = FilterUse::any) const;  // The filter is [out, in, taps].
   Buffer tensor_of(std::span<const float> values, int columns) const { return ops_->constant(values, columns); }
 
   // Tensors leave resident memory as they are packed, but reading one brings its neighbours back. This drops them all.

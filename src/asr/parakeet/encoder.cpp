@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "core/transposed.h"
+#include "nn/batch_norm.h"
 
 namespace myna {
 namespace {
@@ -38,18 +39,9 @@ std::vector<int> neighbours_within(std::span<const int> lengths, int taps) {
 }
 
 DepthwiseFilter filter_with_batch_norm(const Weights& conv, Ops& ops, int width, int taps) {
-  std::vector<float> filter = transposed(conv.floats("depthwise_conv.weight", {width, taps}), width);
-  const auto statistic = [&](std::string_view name) { return conv["batch_norm"].floats(name, {width}); };
-  const std::vector<float> scale = statistic("weight");
-  const std::vector<float> mean = statistic("running_mean");
-  const std::vector<float> variance = statistic("running_var");
-  std::vector<float> bias = statistic("bias");
-  for (int i = 0; i < width; ++i) {
-    const float factor = scale[i] / std::sqrt(variance[i] + 1e-5F);
-    for (int tap = 0; tap < taps; ++tap) filter[tap * width + i] *= factor;
-    bias[i] -= mean[i] * factor;
-  }
-  return {ops.constant(filter, width), ops.constant(bias, width)};
+  const BatchNorm norm(conv["batch_norm"], width);
+  const std::vector<float> filter = norm.folded_into(conv.floats("depthwise_conv.weight", {width, taps}));
+  return {ops.constant(transposed(filter, width), width), ops.constant(norm.shift, width)};
 }
 
 }  // namespace

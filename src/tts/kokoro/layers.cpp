@@ -1,9 +1,7 @@
 #include "tts/kokoro/layers.h"
 
-#include <array>
 #include <numbers>
 #include <numeric>
-#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -11,32 +9,6 @@ namespace myna::kokoro {
 namespace {
 
 constexpr int kBlockTaps = 3;
-
-// ONNX stores the input, output, forget and cell gates. `Ops` takes the output gate last.
-constexpr std::array kGateOrder{0, 2, 3, 1};
-
-Matrix gate_matrix(const Weights& weights, std::string_view name, int in, int width,
-                   std::initializer_list<int> directions) {
-  std::vector<JoinedPart> parts;
-  for (const int direction : directions) {
-    for (const int gate : kGateOrder)
-      parts.push_back({name, 8 * width, Bias::none, RowChoice::range((4 * direction + gate) * width, width)});
-  }
-  return weights.joined_linear(in, parts).weights;
-}
-
-// Each direction has one bias for its input and another for its state.
-Buffer gate_bias(const Weights& weights, int width) {
-  const std::vector<float> stored = weights.floats("bias", {2, 8 * width});
-  std::vector<float> sums;
-  for (int direction = 0; direction < 2; ++direction) {
-    for (const int gate : kGateOrder) {
-      const float* of_input = &stored[(8 * direction + gate) * width];
-      for (int i = 0; i < width; ++i) sums.push_back(of_input[i] + of_input[4 * width + i]);
-    }
-  }
-  return weights.tensor_of(sums, 8 * width);
-}
 
 std::vector<int> first_integers(int count) {
   std::vector<int> integers(count);
@@ -91,22 +63,20 @@ Prologue StyleTarget::adain(Ops& ops, Tensor x, Tensor style, Prologue activatio
 
 // A GPU keeps the recurrent weights in float32.
 BidirectionalLstm::BidirectionalLstm(const Weights& weights, int in, int out)
-    : input_{gate_matrix(weights, "input", in, out / 2, {0, 1}), gate_bias(weights, out / 2)},
-      forward_(gate_matrix(weights.in(Precision::f32), "recurrent", out / 2, out / 2, {0})),
-      backward_(gate_matrix(weights.in(Precision::f32), "recurrent", out / 2, out / 2, {1})) {}
+    : layer_(LstmWeights::from_onnx(weights, in, out / 2, Precision::f32)) {}
 
 Tensor BidirectionalLstm::operator()(Ops& ops, Tensor x, const Prologue& prologue) const {
   return (*this)(ops, x, first_integers(x.rows), prologue);
 }
 
 Tensor BidirectionalLstm::operator()(Ops& ops, Tensor x, std::span<const int> rows, const Prologue& prologue) const {
-  const int width = forward_->inputs;
+  const int width = layer_.forward->inputs;
   const auto run = [&](Tensor gates, Table<const int> order, const Matrix& recurrent) {
     return ops.lstm(ops.gather_rows(gates, order), recurrent, ops.upload(std::vector<float>(2 * width), width));
   };
-  const auto [forward_gates, backward_gates] = ops.conv1d(prologue, x, input_, {}).split_columns<2>();
-  const Tensor forward = run(forward_gates, ops.upload_table(rows), forward_);
-  const Tensor backward = run(backward_gates, upload_reversed(ops, rows), backward_);
+  const auto [forward_gates, backward_gates] = ops.conv1d(prologue, x, layer_.input, {}).split_columns<2>();
+  const Tensor forward = run(forward_gates, ops.upload_table(rows), layer_.forward);
+  const Tensor backward = run(backward_gates, upload_reversed(ops, rows), layer_.backward);
   return join_columns(ops, {forward, ops.gather_rows(backward, upload_reversed(ops, first_integers(backward.rows)))});
 }
 

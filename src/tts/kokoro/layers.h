@@ -4,7 +4,7 @@
 #include <optional>
 #include <span>
 
-#include "nn/weights.h"
+#include "nn/lstm_weights.h"
 
 // The layers that several parts of Kokoro's network have. It is StyleTTS 2 (Li et al., arXiv 2306.07691).
 namespace myna::kokoro {
@@ -48,8 +48,7 @@ class BidirectionalLstm {
   Tensor operator()(Ops& ops, Tensor x, std::span<const int> rows, const Prologue& prologue = {}) const;
 
  private:
-  Linear input_;  // The gates of both directions.
-  Matrix forward_, backward_;
+  LstmWeights layer_;
 };
 
 // Two convolutions, each after AdaIN, beside a shortcut.
