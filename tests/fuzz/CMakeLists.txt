@@ -11,7 +11,7 @@ function(myna_fuzzers layer)
   endforeach()
 endfunction()
 
-myna_fuzzers(formats gguf safetensors whisper_cpp onnx)
+myna_fuzzers(formats gguf safetensors whisper_cpp onnx pytorch)
 myna_fuzzers(text jinja grammar options tool_calls)
 if(TARGET myna_document_parsers)
   myna_fuzzers(document_parsers documents)

@@ -21,11 +21,13 @@ void check_tensors(const ModelFile& file, std::string_view input) {
     const std::string_view bytes = as_text(tensor.bytes);
     check(std::ranges::all_of(tensor.shape, [](std::int64_t size) { return size > 0; }), "no dimension is empty");
     check(std::ssize(bytes) == byte_count(tensor.type, tensor.size()), "a tensor's bytes agree with its shape");
-    check(bytes.begin() >= input.begin() && bytes.end() <= input.end(), "a tensor lies within the file");
+    const auto lies_in = [&](std::string_view all) { return bytes.begin() >= all.begin() && bytes.end() <= all.end(); };
+    check(lies_in(input) || (!file.storage.empty() && lies_in(as_text(file.storage.front()->bytes()))),
+          "a tensor lies within the file, or among those that were put in order");
     check(std::ssize(decode_values(tensor)) == tensor.size(), "every value can be decoded");
     total_bytes += bytes.size();
   }
-  const std::size_t uses = file.string("format") == "onnx" ? kMaxExpansion : 1;
+  const std::size_t uses = file.string("format") == "onnx" || file.string("format") == "pytorch" ? kMaxExpansion : 1;
   check(total_bytes <= uses * input.size(), "a small file cannot ask for much memory");
 }
 

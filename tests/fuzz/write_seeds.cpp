@@ -109,6 +109,8 @@ Seeds all_seeds() {
   Seeds seeds = model_seeds();
   for (const char* target : {"documents", "grammar", "jinja", "ollama", "reading", "tool_calls", "wyoming"})
     seeds[target] = lines_of(fmt::format("tests/fuzz/seeds/{}.txt", target));
+  for (const auto& file : std::filesystem::directory_iterator("tests/data/pytorch"))
+    seeds["pytorch"].push_back(read_file(file, 1 << 20));
   for (const std::string& source : lines_of("tests/data/jinja_cases.txt")) seeds["jinja"].push_back(source);
   for (const std::string_view source : fuzz::kCallTemplates) {
     seeds["jinja"].emplace_back(source);
