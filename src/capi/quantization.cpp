@@ -6,6 +6,7 @@
 #include "capi/callbacks.h"
 #include "capi/orders.h"
 #include "hub/model_names.h"
+#include "hub/whisper_vocabulary.h"
 
 namespace myna::capi {
 namespace {
@@ -34,8 +35,10 @@ myna_status myna_quantize(const char* name, const char* path, const myna_quantiz
     const std::filesystem::path output = &required(path, "a path");
     require_argument(!output.empty(), "expected a path, found an empty one");
     const QuantizeOptions quantize = quantize_options(options, caller);
-    const SourceModel model =
-        blaming(MYNA_ERROR_MODEL, [&] { return open_source_model(resolve_any_model(source, caller.hub_settings())); });
+    const HubSettings hub = caller.hub_settings();
+    const SourceModel model = blaming(MYNA_ERROR_MODEL, [&] {
+      return open_source_model(resolve_any_model(source, hub), {}, whisper_vocabularies(hub));
+    });
     quantize_model(model, output, quantize);
     caller.complete("quantize");
   });

@@ -1,8 +1,9 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
-#include <string_view>
+#include <filesystem>
+
+#include "formats/model_file.h"
 
 namespace myna {
 
@@ -19,9 +20,20 @@ inline constexpr std::array kFolderWeights{
     FolderWeights{"pytorch", "pytorch_model.bin", "pytorch_model.bin.index.json"},
 };
 
-// Whether files of this format hold a state dict, and leave the model's settings to a config.json.
-inline bool is_state_dict_format(std::string_view format) {
-  return std::ranges::any_of(kFolderWeights, [&](const FolderWeights& weights) { return format == weights.format; });
+// Whether a file's name is that of a folder's weights, or of a shard of them.
+inline bool is_folder_weights(const std::filesystem::path& file) {
+  return file.extension() == ".safetensors" ||
+         (file.extension() == ".bin" && file.filename().string().starts_with("pytorch_model"));
+}
+
+// OpenAI's own Whisper checkpoints hold their sizes under "dims", and belong to no folder.
+inline bool is_openai_whisper(const ModelFile& file) {
+  return file.string("format") == "pytorch" && file.has("dims.n_audio_state");
+}
+
+// Whether the file holds only tensors, and leaves the model's settings to a config.json beside it.
+inline bool needs_config_json(const ModelFile& file) {
+  return file.string("format") == "safetensors" || (file.string("format") == "pytorch" && !is_openai_whisper(file));
 }
 
 }  // namespace myna

@@ -104,9 +104,14 @@ class PartialFile {
 
 }  // namespace
 
-Downloader::Downloader(const HubSettings& settings, const Address& address)
-    : settings_(settings), address_(address), cache_(settings.cache, address.repository), http_(settings) {
+Downloader::Downloader(const HubSettings& settings, const Address& address, std::optional<PinnedFile> pinned)
+    : settings_(settings),
+      address_(address),
+      pinned_(std::move(pinned)),
+      cache_(settings.cache, address.repository),
+      http_(settings) {
   if (is_sha1(address.revision)) commit_ = address.revision;
+  if (pinned_) commit_ = pinned_->commit;
 }
 
 bool Downloader::exists(const std::string& file) {
@@ -144,6 +149,7 @@ fs::path Downloader::fetch(const std::string& file) {
 }
 
 const std::vector<std::string>& Downloader::list() {
+  if (pinned_) return listing_ = {pinned_->name};
   listing_.clear();
   std::string url =
       fmt::format("{}/api/models/{}/tree/{}?recursive=true", endpoint(), address_.repository, revision_in_url());
@@ -169,6 +175,7 @@ std::string Downloader::revision_in_url() const {
 }
 
 std::string Downloader::url_of(const std::string& file) const {
+  if (pinned_) return pinned_->url;
   return fmt::format("{}/{}/resolve/{}/{}", endpoint(), address_.repository, revision_in_url(),
                      percent_encode(file, "/"));
 }
@@ -199,6 +206,7 @@ std::string Downloader::list_page(const std::string& url) {
 // A large file is described by the redirect to its storage, whose own ETag is something else. A small or renamed one
 // is described at the end of its redirects.
 std::optional<Blob> Downloader::look_up(const std::string& file) {
+  if (pinned_) return file == pinned_->name ? std::optional(pinned_->blob) : std::nullopt;
   std::string commit = commit_;
   std::string id;
   std::optional<std::int64_t> size;
@@ -320,7 +328,9 @@ void Downloader::fail_with(const HttpResponse& response) const {
   }
 
   std::string cause = "the server refused";
-  if (code == "RevisionNotFound") {
+  if (pinned_) {
+    cause = pinned_->url + " refused";
+  } else if (code == "RevisionNotFound") {
     cause = "there is no such revision";
   } else if (code == "GatedRepo") {
     cause = "it is gated; accept its terms on the hub, and set HF_TOKEN to that account's token";

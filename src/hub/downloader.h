@@ -12,6 +12,7 @@
 #include "hub/cache.h"
 #include "hub/checksum.h"
 #include "hub/http_client.h"
+#include "hub/pinned_files.h"
 #include "hub/settings.h"
 
 namespace myna {
@@ -19,7 +20,8 @@ namespace myna {
 // Brings files of one revision into the cache. The first file settles the commit, so that the rest belong with it.
 class Downloader {
  public:
-  Downloader(const HubSettings& settings, const Address& address);
+  // With `pinned`, the repository has only that file, and the hub is asked nothing.
+  Downloader(const HubSettings& settings, const Address& address, std::optional<PinnedFile> pinned = {});
 
   // Asks the hub whether the repository has this file. The next five functions take only files that it has.
   bool exists(const std::string& file);
@@ -63,6 +65,7 @@ class Downloader {
 
   const HubSettings& settings_;
   Address address_;
+  std::optional<PinnedFile> pinned_;
   RepositoryCache cache_;
   HttpClient http_;
   std::string commit_;

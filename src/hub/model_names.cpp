@@ -11,10 +11,12 @@
 #include "core/error.h"
 #include "hub/address.h"
 #include "hub/cache.h"
+#include "hub/diarization_names.h"
 #include "hub/downloader.h"
 #include "hub/gguf_names.h"
 #include "hub/needed_files.h"
 #include "hub/ollama_store.h"
+#include "hub/pinned_files.h"
 #include "hub/preflight.h"
 #include "hub/shared_blobs.h"
 #include "hub/speech_names.h"
@@ -49,6 +51,8 @@ constexpr auto kShortNames = std::to_array<ShortName>({
     {"parakeet", ModelRole::transcription, "nvidia/parakeet-tdt-0.6b-v3"},
     {"silero-v5.1.2", ModelRole::vad, "ggml-org/whisper-vad:ggml-silero-v5.1.2.bin"},
     {"silero-v6.2.0", ModelRole::vad, "ggml-org/whisper-vad:ggml-silero-v6.2.0.bin"},
+    {"pyannote-segmentation-3.0", ModelRole::diarization, "onnx-community/pyannote-segmentation-3.0:onnx/model.onnx"},
+    {"campplus", ModelRole::diarization, kCampPlusAddress},
     {"kokoro", ModelRole::speech, kKokoroRepository},
     {"qwen3-tts-0.6b", ModelRole::speech, "Qwen/Qwen3-TTS-12Hz-0.6B-CustomVoice"},
     {"qwen3-tts-0.6b-base", ModelRole::speech, "Qwen/Qwen3-TTS-12Hz-0.6B-Base"},
@@ -99,8 +103,9 @@ bool is_meant_as_path(std::string_view name) {
   // Only owner/repo/file is in doubt. Before a colon, the parent is just the owner, whose name a folder may well have.
   if (address && !address->file.empty())
     return name.find(':') == std::string_view::npos && fs::is_directory(path.parent_path(), absent);
-  return path.extension() == ".bin" || path.extension() == ".gguf" || path.extension() == ".safetensors" ||
-         path.extension() == ".onnx";
+  // A repository for Portuguese may well end so.
+  if (address && path.extension() == ".pt") return fs::is_directory(path.parent_path(), absent);
+  return path.extension() == ".gguf" || is_checkpoint_file(name);
 }
 
 // A model that is asked for. Without a kind, any will do.
@@ -163,7 +168,8 @@ fs::path download(const Wanted& wanted, const HubSettings& settings) {
         fmt::format("cannot download {} into {}: HF_HUB_OFFLINE is set", address.text(), settings.cache.string()),
         /*worth_retrying=*/false);
   }
-  Downloader downloader(settings, address);
+  const std::optional<PinnedFile> pinned = pinned_file_of(address);
+  Downloader downloader(settings, address, pinned);
   // Weights are only looked up at first, so that none are downloaded for a model that is incomplete or cannot run.
   std::vector<std::string> weights;
   const auto local_copy = [&](const std::string& file) -> std::optional<fs::path> {
@@ -178,7 +184,7 @@ fs::path download(const Wanted& wanted, const HubSettings& settings) {
   // Some may belong to a layout that was tried first and given up.
   std::erase_if(
       weights, [&](const std::string& file) { return std::ranges::count(files.found, downloader.path_of(file)) == 0; });
-  check_before_download(downloader, weights, wanted.kind, files.kind);
+  if (!pinned) check_before_download(downloader, weights, wanted.kind, files.kind);
   for (const std::string& file : weights) downloader.fetch(file);
 
   const RepositoryCache cache(settings.cache, address.repository);
@@ -208,10 +214,12 @@ bool is_whisper_cpp_file(const fs::path& path) {
 void list_snapshot(const RepositoryCache& cache, const std::string& commit, const Address& revision,
                    std::vector<CachedModel>& models) {
   const std::vector<std::string> names = cache.files_of(commit);
-  std::vector<Address> candidates = {revision};
+  std::vector<Address> candidates;
+  if (!is_diarization_name(revision)) candidates.push_back(revision);  // Those models are listed by their files.
   for (const std::string& file : gguf_models_among(names)) candidates.emplace_back(revision).file = file;
   for (const std::string& file : names) {
-    if (file.ends_with(".onnx") || is_whisper_cpp_file(cache.snapshot(commit) / file))
+    if (file.ends_with(".onnx") || (is_diarization_name(revision) && is_checkpoint_file(file)) ||
+        is_whisper_cpp_file(cache.snapshot(commit) / file))
       candidates.emplace_back(revision).file = file;
   }
   const std::vector<std::string> no_names;  // So that a repository is not listed again under its default file.

@@ -6,9 +6,12 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <set>
+#include <utility>
 
 #include "core/files.h"
 #include "formats/architecture_role.h"
+#include "formats/folder_weights.h"
+#include "hub/diarization_names.h"
 #include "hub/gguf_names.h"
 #include "hub/speech_names.h"
 
@@ -47,7 +50,7 @@ bool is_kokoro(const std::filesystem::path& config) {
 ModelRole kind_by_name(const std::string& file) {
   if (is_codec_gguf(file)) return ModelRole::codec;
   if (is_talker_gguf(file)) return ModelRole::speech;
-  if (!file.ends_with(".bin")) return ModelRole::language;
+  if (!file.ends_with(".bin") && !file.ends_with(".pt")) return ModelRole::language;
   return file.find("silero") == std::string::npos ? ModelRole::transcription : ModelRole::vad;
 }
 
@@ -60,7 +63,8 @@ class Gatherer {
     const bool may_speak = kind.value_or(ModelRole::speech) == ModelRole::speech;
     if (may_speak && file.ends_with(".onnx")) return onnx_speaker(file);
     if (may_speak && is_kokoro_voice(file)) return speech_file(file);
-    const bool may_be_gguf = kind != ModelRole::transcription && kind != ModelRole::vad;
+    const bool may_be_gguf =
+        kind != ModelRole::transcription && kind != ModelRole::vad && kind != ModelRole::diarization;
     if (may_be_gguf && is_quantization_tag(file)) return choose_among_ggufs(kind, file);
     if (!file.empty()) return single_file(kind, file);
 
@@ -76,6 +80,7 @@ class Gatherer {
     if (found == ModelRole::transcription) return recognizer_folder();
     if (found == ModelRole::speech) return speech_folder();
     if (found == ModelRole::codec) return codec_folder("");
+    if (kind == ModelRole::diarization) return sole_checkpoint();
     if (!kind || is_text_role(*kind)) return language_model(kind, has_config);
     if (may_be_gguf) return choose_among_ggufs(kind, "");
     return has_config ? "its config.json is not that of a Whisper or Parakeet TDT model in the transformers format"
@@ -112,6 +117,22 @@ class Gatherer {
     return fmt::format("it has no {} file, only {}", tag, printable(fmt::to_string(fmt::join(models, ", "))));
   }
 
+  // The usual names come first, since the cache can answer for those without the hub's list of files.
+  std::string sole_checkpoint() {
+    files = {.kind = ModelRole::diarization};
+    if (has("tokenizer.json") || has("vocab.json")) return "it has a tokenizer, expected a diarization model";
+    for (const char* usual : {"model.safetensors", "pytorch_model.bin", "onnx/model.onnx"}) {
+      files.main_file = usual;
+      if (has(usual)) return "";
+    }
+    std::vector<std::string> checkpoints = source_.names();
+    std::erase_if(checkpoints, [](const std::string& file) { return !is_checkpoint_file(file); });
+    if (checkpoints.size() == 1) return file_with_parts(checkpoints.front());
+    if (checkpoints.empty()) return "it has no safetensors, ONNX or PyTorch file";
+    return fmt::format("it has several checkpoints; name one as OWNER/REPO:FILE, among {}",
+                       printable(fmt::to_string(fmt::join(checkpoints, ", "))));
+  }
+
   std::string speech_file(const std::string& file) {
     files.kind = ModelRole::speech;
     return file_with_parts(file);
@@ -134,7 +155,7 @@ class Gatherer {
   std::string codec_folder(const std::string& folder) {
     files.kind = ModelRole::codec;
     if (!folder.empty() && !has(folder + "config.json")) return fmt::format("it has no {}config.json", folder);
-    return has(folder + "model.safetensors") ? "" : fmt::format("it has no {}model.safetensors", folder);
+    return weights(folder);
   }
 
   std::string recognizer_folder() {
@@ -145,11 +166,11 @@ class Gatherer {
     return weights();
   }
 
-  // Repositories of adapters and of GGUF files often hold a config.json or a tokenizer too.
+  // Repositories of adapters and of GGUF files often hold a config.json, a tokenizer or PyTorch's weights too.
   std::string language_model(std::optional<ModelRole> kind, bool has_config) {
     std::string problem = has_config ? language_folder() : "it has no config.json, adapter_config.json or GGUF model";
-    if (problem.empty()) return "";
-    files = {};
+    if (problem.empty() && files.found.back().extension() != ".bin") return "";
+    NeededFiles folder = std::exchange(files, {});
     if (has("adapter_config.json")) {
       return has("adapter_model.safetensors") ? "" : "it has no adapter_model.safetensors";
     }
@@ -157,7 +178,9 @@ class Gatherer {
     const auto lists = [&](const char* file) { return std::ranges::count(names, file) > 0; };
     const bool is_folder = lists("config.json") && lists("tokenizer.json") &&
                            (lists("model.safetensors") || lists("model.safetensors.index.json"));
-    return is_folder || gguf_models_among(names).empty() ? problem : choose_among_ggufs(kind, "");
+    if (!is_folder && !gguf_models_among(names).empty()) return choose_among_ggufs(kind, "");
+    files = std::move(folder);
+    return problem;
   }
 
   std::string language_folder() {
@@ -172,13 +195,20 @@ class Gatherer {
   }
 
   // A repository with two copies keeps the smaller under these names, and the other as model.fp32.safetensors.
-  std::string weights() {
-    if (has("model.safetensors")) return "";
-    if (!has("model.safetensors.index.json")) return "it has no model.safetensors, whole or in shards";
+  std::string weights(const std::string& folder = "") {
+    for (const FolderWeights& layout : kFolderWeights) {
+      if (has(folder + layout.file)) return "";
+      if (has(folder + layout.index)) return shards_of(folder, layout.index);
+    }
+    return fmt::format("it has no {}model.safetensors or pytorch_model.bin, whole or in shards", folder);
+  }
+
+  // The index is the file that was found last.
+  std::string shards_of(const std::string& folder, std::string_view index) {
     const std::set<std::string> shards = shards_in(files.found.back());
-    if (shards.empty()) return "its model.safetensors.index.json does not list files of the repository";
+    if (shards.empty()) return fmt::format("its {} does not list files of the repository", index);
     for (const std::string& shard : shards) {
-      if (!has(shard)) return fmt::format("its shard {} is missing", shard);
+      if (!has(folder + shard)) return fmt::format("its shard {} is missing", shard);
     }
     return "";
   }
@@ -205,6 +235,7 @@ std::string describe(ModelRole role) {
 }
 
 NeededFiles gather_needed_files(std::optional<ModelRole> kind, const Address& address, const FileSource& source) {
+  if (!kind && is_diarization_name(address)) kind = ModelRole::diarization;
   Gatherer gatherer(source);
   gatherer.files.problem = gatherer.gather(kind, address.file);
   return std::move(gatherer.files);

@@ -5,6 +5,7 @@
 
 #include "formats/architecture_role.h"
 #include "formats/excerpt.h"
+#include "formats/folder_weights.h"
 #include "formats/model_header.h"
 #include "hub/needed_files.h"
 #include "hub/speech_names.h"
@@ -61,7 +62,7 @@ class Preflight {
       rename = tensor_names_of(*checkpoint, role_);
       checkpoint->read_tokenizer();
     });
-    if (!is_known) return;
+    if (!is_known || checkpoint->file.string("format") == "pytorch") return;  // Its header lists no tensors.
     for (const std::string& part : parts.subspan(1)) {
       header = header_of(part);
       if (!header) return;
@@ -86,7 +87,7 @@ class Preflight {
  private:
   // Without a role, a file of another kind may be wanted, such as an importance matrix. It is left unread.
   std::optional<ModelFile> header_of(const std::string& file) {
-    if (!role_ && !file.ends_with(".gguf") && !file.ends_with(".safetensors")) return std::nullopt;
+    if (!role_ && !file.ends_with(".gguf") && !is_folder_weights(file)) return std::nullopt;
     const auto read = [&](std::int64_t first, std::int64_t count) { return downloader_.peek(file, first, count); };
     return read_model_header(read, downloader_.size_of(file), downloader_.address().repository + ':' + file);
   }

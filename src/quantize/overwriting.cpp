@@ -5,6 +5,7 @@
 
 #include "core/atomic_file.h"
 #include "formats/config_folder.h"
+#include "formats/folder_weights.h"
 
 namespace myna {
 namespace {
@@ -24,9 +25,9 @@ bool belongs_to(const fs::path& input, const fs::path& file) {
   static constexpr auto kWritten = std::to_array<std::string_view>({".gguf", ".bin", ".dat", ".html"});
   std::error_code absent;
   if (fs::equivalent(input, file, absent) || fs::equivalent(first_part(input), first_part(file), absent)) return true;
-  const fs::path folder = input.extension() == ".safetensors" ? config_folder(input) : input;
+  const fs::path folder = is_folder_weights(input) ? config_folder(input) : input;
   return fs::equivalent(folder, fs::absolute(file).parent_path(), absent) &&
-         std::ranges::count(kWritten, file.extension().string()) == 0;
+         (is_folder_weights(file) || std::ranges::count(kWritten, file.extension().string()) == 0);
 }
 
 }  // namespace

@@ -11,6 +11,7 @@
 #include "core/error.h"
 #include "formats/architecture_role.h"
 #include "formats/config_folder.h"
+#include "formats/folder_weights.h"
 #include "formats/model_settings.h"
 #include "llm/models/conversion.h"
 #include "quantize/speech_conversion.h"
@@ -53,8 +54,8 @@ ElementType unrounded_type(const SourceTensor& tensor, ModelRole role) {
 
 ModelRole role_of(const fs::path& path, const ModelFile& file) {
   const std::string& format = file.string("format");
-  if (format == "whisper.cpp" || holds_parakeet(path, file)) return ModelRole::transcription;
-  require(format == "gguf" || format == "safetensors", "{} is a {} file, which Myna does not convert", file.name,
+  if (format == "whisper.cpp" || is_openai_whisper(file) || holds_parakeet(path, file)) return ModelRole::transcription;
+  require(format == "gguf" || needs_config_json(file), "{} is a {} file, which Myna does not convert", file.name,
           format);
   const std::string name = format == "gguf" ? file.string("general.architecture")
                                             : ModelSettings(config_folder(path) / "config.json").text({"model_type"});
@@ -62,11 +63,11 @@ ModelRole role_of(const fs::path& path, const ModelFile& file) {
 }
 
 ConvertedModel convert(const fs::path& path, const ModelFile& file, ModelRole role,
-                       std::span<const AdapterFile> adapters) {
+                       std::span<const AdapterFile> adapters, const VocabularySource& vocabulary_source) {
   if (role == ModelRole::language) return convert_language_model(path, adapters);
   require(adapters.empty(), "{} is not a language model, so no adapter can be merged into it", file.name);
   if (role == ModelRole::transcription)
-    return holds_parakeet(path, file) ? convert_parakeet(path) : convert_whisper(path);
+    return holds_parakeet(path, file) ? convert_parakeet(path) : convert_whisper({path, file, vocabulary_source});
   if (file.string("format") == "gguf") return gguf_contents(file);
   return role == ModelRole::speech ? convert_speech_model(path) : convert_codec(path);
 }
@@ -108,10 +109,16 @@ void SourceModel::release_pages() const {
   for (const auto& mapped : storage) mapped->release(mapped->bytes());
 }
 
-SourceModel open_source_model(const fs::path& path, std::span<const AdapterFile> adapters) {
+SourceModel open_source_model(const fs::path& path, std::span<const AdapterFile> adapters,
+                              const VocabularySource& vocabulary_source) {
   const ModelFile file = open_model_file(path);
   const ModelRole role = role_of(path, file);
-  SourceModel model{convert(path, file, role, adapters), file.name, role, path, {adapters.begin(), adapters.end()}};
+  SourceModel model{convert(path, file, role, adapters, vocabulary_source),
+                    file.name,
+                    role,
+                    path,
+                    {adapters.begin(), adapters.end()},
+                    vocabulary_source};
   require(!model.tensors.empty(), "{} holds no tensors", model.name);
 
   model.is_parakeet = holds_parakeet(path, file);

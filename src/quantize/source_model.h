@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "asr/whisper/vocabulary_source.h"
 #include "core/model_role.h"
 #include "formats/converted_model.h"
 #include "llm/models/language_model.h"
@@ -28,12 +29,15 @@ struct SourceModel : ConvertedModel {
 
   std::string name;  // For error messages.
   ModelRole role = ModelRole::language;
-  std::filesystem::path path;  // It was opened from these two.
+  std::filesystem::path path;  // It was opened from these three.
   std::vector<AdapterFile> adapters;
+  VocabularySource vocabulary_source;
   bool is_parakeet = false;  // Any other model whose role is transcription is a Whisper.
 };
 
-// `path` is a GGUF file, a whisper.cpp file or a Hugging Face folder. `adapters` are merged into a language model.
-SourceModel open_source_model(const std::filesystem::path& path, std::span<const AdapterFile> adapters = {});
+// `path` is a GGUF file, a whisper.cpp file, OpenAI's .pt file or a Hugging Face folder. `adapters` are merged into a
+// language model.
+SourceModel open_source_model(const std::filesystem::path& path, std::span<const AdapterFile> adapters = {},
+                              const VocabularySource& vocabulary_source = {});
 
 }  // namespace myna

@@ -7,6 +7,7 @@
 #include "formats/excerpt.h"
 #include "formats/model_file.h"
 #include "hub/model_names.h"
+#include "hub/whisper_vocabulary.h"
 #include "llm/generation/speculator.h"
 #include "llm/split/placement.h"
 #include "runtime/jobs/refusal.h"
@@ -119,7 +120,7 @@ LoadedVad::LoadedVad(const ModelSpec& wanted, const LoadContext& context)
 LoadedRecognizer::LoadedRecognizer(const ModelSpec& wanted, const LoadContext& context)
     : LoadedModel(wanted, context),
       vad(load_vad(*ops, locate({.role = ModelRole::vad, .name = spec.vad_model}, context.hub))),
-      model(load_recognizer(*ops, path, precision())),
+      model(load_recognizer(*ops, path, precision(), whisper_vocabularies(context.hub))),
       transcribers([this] { return std::make_unique<Transcriber>(*ops, *model, &vad); }),
       hub_(without_callbacks(context.hub)) {}
 

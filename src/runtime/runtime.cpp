@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "formats/folder_weights.h"
 #include "runtime/loaded_models.h"
 
 namespace myna {
@@ -15,11 +16,11 @@ std::string cache_key(const ModelSpec& model) { return fmt::format("{} {}", role
 // A guess at what a model will take. A folder's 16-bit weights shrink on loading, but caches are added.
 std::size_t size_on_disk(const std::filesystem::path& path) {
   if (!std::filesystem::is_directory(path)) return std::filesystem::file_size(path);
-  std::size_t bytes = 0;
+  std::size_t safetensors = 0, pytorch = 0;
   for (const auto& file : std::filesystem::directory_iterator(path)) {
-    if (file.path().extension() == ".safetensors") bytes += file.file_size();
+    if (is_folder_weights(file)) (file.path().extension() == ".bin" ? pytorch : safetensors) += file.file_size();
   }
-  return bytes;
+  return safetensors > 0 ? safetensors : pytorch;
 }
 
 }  // namespace

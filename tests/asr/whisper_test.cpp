@@ -8,6 +8,7 @@
 #include "asr/whisper/language_tokens.h"
 #include "support/model_writers.h"
 #include "support/numbers.h"
+#include "support/pytorch_writer.h"
 #include "support/recorded.h"
 #include "support/test_ops.h"
 
@@ -160,15 +161,17 @@ class WhisperCppFile : public testing::Test {
                           .n_text_layer = 4};
 };
 
+std::vector<std::pair<std::string, double>> timed_words(const std::filesystem::path& model) {
+  std::vector<std::pair<std::string, double>> found;
+  for (const Segment& segment : Listener(Precision::int8, model).transcribe(austen("0880"), {.word_times = true})) {
+    for (const Word& word : segment.words) found.emplace_back(word.text, word.start);
+  }
+  return found;
+}
+
 TEST_F(WhisperCppFile, GivesTheSameWordsAndTimes) {
-  const auto words = [](const std::filesystem::path& model) {
-    std::vector<std::pair<std::string, double>> found;
-    for (const Segment& segment : Listener(Precision::int8, model).transcribe(austen("0880"), {.word_times = true})) {
-      for (const Word& word : segment.words) found.emplace_back(word.text, word.start);
-    }
-    return found;
-  };
-  EXPECT_THAT(words(write()), testing::AllOf(testing::SizeIs(testing::Ge(7)), testing::Eq(words(whisper_tiny()))));
+  EXPECT_THAT(timed_words(write()),
+              testing::AllOf(testing::SizeIs(testing::Ge(7)), testing::Eq(timed_words(whisper_tiny()))));
 }
 
 TEST_F(WhisperCppFile, MismatchesAreNamed) {
@@ -206,6 +209,46 @@ TEST(WhisperLanguages, HaveIsoCodesInTheOrderOfTheirTokens) {
   EXPECT_EQ(whisper_language_index("de"), 2);
   EXPECT_EQ(whisper_languages()[99], "yue");
   for (const std::string_view code : whisper_languages()) EXPECT_EQ(language_code_of(code), code);
+}
+
+// The same tensors as OpenAI publishes them.
+class OpenAiFile : public WhisperCppFile {
+ protected:
+  std::filesystem::path write_checkpoint(const NamedTensors& weights, int vocabulary_size = 51865) {
+    const std::map<std::string, int> sizes{{"n_mels", 80},         {"n_vocab", vocabulary_size}, {"n_audio_ctx", 1500},
+                                           {"n_audio_state", 384}, {"n_audio_head", 6},          {"n_audio_layer", 4},
+                                           {"n_text_ctx", 448},    {"n_text_state", 384},        {"n_text_head", 6},
+                                           {"n_text_layer", 4}};
+    std::string dims;
+    for (const auto& [name, size] : sizes) dims += pytorch::string(name) + pytorch::integer(size);
+    pytorch::Checkpoint checkpoint;
+    const std::string items = pytorch::string("dims") + pytorch::dictionary(dims) +
+                              pytorch::string("model_state_dict") + checkpoint.state_dict(weights);
+    write_file_atomically(folder / "tiny.pt", checkpoint.file(pytorch::dictionary(items)));
+    return folder / "tiny.pt";
+  }
+};
+
+TEST_F(OpenAiFile, GivesTheSameWordsAndTimes) {
+  std::filesystem::copy(whisper_tiny() / "vocab.json", folder.path());
+  write_file_atomically(folder / "config.json", "another model's");
+  EXPECT_THAT(timed_words(write_checkpoint(tensors)),
+              testing::AllOf(testing::SizeIs(testing::Ge(7)), testing::Eq(timed_words(whisper_tiny()))));
+}
+
+TEST_F(OpenAiFile, TakesOnlyAVocabularyOfItsOwnKind) {
+  const auto vocabulary_of = [&](int vocabulary_size) {
+    const std::filesystem::path path = write_checkpoint({*tensors.begin()}, vocabulary_size);
+    const auto source = [](bool multilingual) { return multilingual ? "multilingual" : "english"; };
+    return WhisperCheckpoint(path, open_model_file(path), source).vocabulary_folder;
+  };
+  EXPECT_EQ(vocabulary_of(51865), "multilingual");
+  EXPECT_ERROR(WhisperCheckpoint{folder / "tiny.pt"}, "the vocab.json of a multilingual Whisper is not beside it");
+  std::filesystem::copy(whisper_tiny() / "vocab.json", folder.path());
+  EXPECT_EQ(vocabulary_of(51866), folder.path());
+  EXPECT_EQ(vocabulary_of(51864), "english");
+  write_file_atomically(folder / "vocab.json", R"({"!": 0, "last": 151642})");
+  EXPECT_EQ(vocabulary_of(51865), "multilingual");
 }
 
 }  // namespace

@@ -56,11 +56,13 @@ TEST_F(Quantize, LeavesNoFileOnAFullDiskOrWhenInterrupted) {
 
 TEST_F(Quantize, NeverWritesOverAnInput) {
   output_of(
-      "mkdir m; for f in m/model.safetensors a-00001-of-00002.gguf a-00002-of-00002.gguf x; do echo kept >$f; done");
+      "mkdir m; for f in m/model.safetensors m/pytorch_model.bin a-00001-of-00002.gguf a-00002-of-00002.gguf x; do "
+      "echo kept >$f; done");
   for (const char* arguments :
        {"quantize x -o ./x", "imatrix -m x -f man.wav -o x", "imatrix -m tiny -f x -o x",
-        "quantize m -o m/model.safetensors", "quantize a-00001-of-00002.gguf -o a-00002-of-00002.gguf",
-        "quantize tiny --imatrix x -o x", "quantize tiny --lora x -o x", "quantize tiny --calibrate x -o x",
+        "quantize m -o m/model.safetensors", "quantize m -o m/pytorch_model.bin",
+        "quantize a-00001-of-00002.gguf -o a-00002-of-00002.gguf", "quantize tiny --imatrix x -o x",
+        "quantize tiny --lora x -o x", "quantize tiny --calibrate x -o x",
         "quantize tiny --report-text x --report x -o new.gguf",
         "gguf merge a-00002-of-00002.gguf -o a-00001-of-00002.gguf"})
     expect_error(fmt::format("myna {}", arguments), 2, "names the input");

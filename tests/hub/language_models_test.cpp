@@ -137,6 +137,15 @@ TEST_F(LanguageModels, AFolderComesWithJustTheExtrasThatExist) {
   }
 }
 
+TEST_F(LanguageModels, PyTorchsWeightsServeWhenThereAreNoOthers) {
+  Files pickled = files_named({"config.json", "tokenizer.json"});
+  pickled["pytorch_model.bin"] = "PK\x03\x04 and so on";
+  hub_.publish("me/pickled", pickled);
+  EXPECT_EQ(files_in(find_twice("me/pickled")), pickled);
+  hub_.publish("me/both", files_named({"m-Q4_K_M.gguf"}, pickled));
+  EXPECT_EQ(find_twice("me/both").filename(), "m-Q4_K_M.gguf");
+}
+
 TEST_F(LanguageModels, AQuantizationBringsAllItsParts) {
   const fs::path first = find_twice("me/gguf:q8_0");
   EXPECT_EQ(first.filename(), "m-Q8_0-00001-of-00002.gguf");
@@ -174,7 +183,8 @@ TEST_F(LanguageModels, SaysWhatARepositoryLacks) {
   EXPECT_ERROR(find("me/absent:F16"), "no such repository");
   EXPECT_ERROR(find_among({"README.md"}), "no config.json, adapter_config.json or GGUF model");
   EXPECT_ERROR(find_among({"config.json", "model.safetensors"}), "no tokenizer.json");
-  EXPECT_ERROR(find_among({"config.json", "tokenizer.json", "pytorch_model.bin"}), "no model.safetensors");
+  EXPECT_ERROR(find_among({"config.json", "tokenizer.json", "tf_model.h5"}),
+               "no model.safetensors or pytorch_model.bin");
   EXPECT_ERROR(find_among({"adapter_config.json", "adapter_model.bin"}), "no adapter_model.safetensors");
   EXPECT_ERROR(find_among({"../m-Q4_0.gguf"}, ":Q4_0"), "no GGUF model");
   EXPECT_ERROR(find_among({"m-00001-of-00002.gguf"}), "its part m-00002-of-00002.gguf is missing");

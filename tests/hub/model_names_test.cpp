@@ -5,6 +5,7 @@
 #include "core/files.h"
 #include "hub/address.h"
 #include "hub/mock_hub.h"
+#include "hub/whisper_vocabulary.h"
 
 namespace myna::test {
 namespace {
@@ -141,6 +142,28 @@ TEST_F(ModelNames, ACachedModelNeedsNoRequest) {
 
   fs::remove(fs::canonical(sharded / "2.safetensors"));
   EXPECT_EQ(files_in(resolve("me/sharded")), sparse);
+}
+
+TEST_F(ModelNames, FetchesPyTorchsShards) {
+  files_.erase("model.safetensors");
+  files_["pytorch_model.bin.index.json"] = R"({"weight_map": {"a": "1.bin", "b": "2.bin"}})";
+  files_["1.bin"] = "PK\x03\x04 the first";
+  files_["2.bin"] = "PK\x03\x04 the second";
+  hub_.publish("me/whisper.pt", files_);
+  EXPECT_EQ(files_in(resolve("me/whisper.pt")), files_);
+}
+
+TEST_F(ModelNames, WhispersVocabularyComesFromAnySizeOfItsKind) {
+  hub_.publish("openai/whisper-base", files_);
+  hub_.publish("openai/whisper-tiny.en", files_);
+  const fs::path base = resolve("base");
+  hub_.take_requests();
+  EXPECT_EQ(whisper_vocabularies(settings_)(/*multilingual=*/true), base);
+  EXPECT_THAT(hub_.take_requests(), IsEmpty());
+
+  const fs::path english = whisper_vocabularies(settings_)(/*multilingual=*/false);
+  EXPECT_THAT(english.string(), testing::HasSubstr("whisper-tiny.en"));
+  EXPECT_THAT(files_in(english), testing::ElementsAre(testing::Key("vocab.json")));
 }
 
 TEST_F(ModelNames, SaysWhatARepositoryLacks) {

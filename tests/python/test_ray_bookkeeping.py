@@ -245,7 +245,9 @@ def test_other_settings_replace_every_row(archive, flags):
     assert [name for name, _ in archive.texts()] == ["a.wav", "b.wav"]
 
 
-@pytest.mark.parametrize(("model", "file"), [("in/model.bin", "model.bin"), ("in", "model.safetensors")])
+@pytest.mark.parametrize(
+    ("model", "file"), [("in/model.bin", "model.bin"), ("in", "model.safetensors"), ("in", "pytorch_model.bin")]
+)
 def test_a_local_model_that_changes_replaces_every_row(archive, model, file):
     archive.write(file, "weights")
     archive.run("-m", model)

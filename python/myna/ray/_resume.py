@@ -9,8 +9,6 @@ from typing import NamedTuple
 
 from myna.ray._inputs import path_from_text, path_to_text
 
-MODEL_SUFFIXES = frozenset({".safetensors", ".json"})  # The files of a model's folder that decide its results.
-
 
 class Origin(NamedTuple):
     """What a row was made from. The fields are columns of the output, and both are null in older outputs."""
@@ -41,12 +39,19 @@ def stamp_of(path: Path) -> str | None:
     return f"{status.st_size}:{status.st_mtime_ns}"
 
 
+def deciding_files(model: Path) -> list[Path]:
+    """The files of a model that decide its results. PyTorch's weights are read only for lack of safetensors."""
+    if not model.is_dir():
+        return [model]
+    weights = list(model.glob("*.safetensors")) or list(model.glob("pytorch_model*.bin"))
+    return sorted([*weights, *model.glob("*.json")])
+
+
 def describe_settings(model: Path | str | None, options: Mapping[str, object]) -> str:
     """Canonical JSON. It leaves out the options that are None, so that adding an option to Myna outdates no row."""
     settings = {**options, "model": model}
     if isinstance(model, Path):
-        files = sorted(file for file in model.iterdir() if file.suffix in MODEL_SUFFIXES) if model.is_dir() else [model]
-        stamps = json.dumps([(file.name, stamp_of(file)) for file in files]).encode()
+        stamps = json.dumps([(file.name, stamp_of(file)) for file in deciding_files(model)]).encode()
         settings |= {"model": path_to_text(model), "model_stamp": hashlib.blake2b(stamps, digest_size=8).hexdigest()}
     given = {name: value for name, value in settings.items() if value is not None}
     return json.dumps(given, sort_keys=True)

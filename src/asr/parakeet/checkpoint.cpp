@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "formats/config_folder.h"
+#include "formats/folder_weights.h"
 #include "formats/model_settings.h"
 #include "formats/whisper_cpp.h"
 #include "nn/weights.h"
@@ -95,13 +96,13 @@ void require_usual_network(const ModelSettings& settings, const fs::path& folder
 bool holds_parakeet(const fs::path& path, const ModelFile& file) {
   const std::string& format = file.string("format");
   if (format == "gguf") return file.string("general.architecture") == "parakeet";
-  if (format != "safetensors") return format == kWhisperCppParakeet;
+  if (!needs_config_json(file)) return format == kWhisperCppParakeet;
   return ModelSettings(config_folder(path) / "config.json").text({"model_type"}, "").starts_with("parakeet");
 }
 
 ParakeetCheckpoint::ParakeetCheckpoint(const fs::path& path) : file(open_model_file(path)) {
   require(holds_parakeet(path, file), "{} is not a Parakeet model", file.name);
-  if (file.string("format") == "safetensors") {
+  if (needs_config_json(file)) {
     const fs::path folder = config_folder(path);
     const ModelSettings settings(folder / "config.json");
     require_usual_network(settings, folder);

@@ -1,13 +1,17 @@
 #include "asr/whisper/checkpoint.h"
 
+#include <algorithm>
 #include <array>
+#include <utility>
 
 #include "asr/options.h"
 #include "asr/whisper/alignment_heads.h"
+#include "asr/whisper/vocabulary.h"
 #include "core/ascii.h"
 #include "core/error.h"
 #include "formats/config_folder.h"
 #include "formats/excerpt.h"
+#include "formats/folder_weights.h"
 #include "formats/json_file.h"
 #include "nn/weights.h"
 #include "text/byte_level_vocabulary.h"
@@ -81,6 +85,14 @@ std::vector<AttentionHead> read_alignment_heads(const std::filesystem::path& pat
   return heads;
 }
 
+// whisper.cpp's header and Myna's GGUF keep OpenAI's names for the sizes.
+WhisperConfig read_sizes(const ModelFile& file, const std::string& prefix) {
+  WhisperConfig config;
+  for (const Setting& setting : kSettings)
+    apply(setting, file.name, setting.in_bin, file.integer(prefix + setting.in_bin), config);
+  return config;
+}
+
 WhisperConfig read_gguf_config(const ModelFile& file) {
   const std::string& architecture = file.string("general.architecture");
   require(architecture == "whisper", "{}: expected a Whisper model, found a gguf file of the architecture {}",
@@ -89,10 +101,7 @@ WhisperConfig read_gguf_config(const ModelFile& file) {
   require(file.has(version) && file.integer(version) == kGgufVersion,
           "{}: expected a Whisper model as `myna quantize` writes it, with a {} of {}", file.name, version,
           kGgufVersion);
-  WhisperConfig config;
-  for (const Setting& setting : kSettings)
-    apply(setting, file.name, setting.in_bin, file.integer(whisper_gguf_key(setting.in_bin)), config);
-
+  WhisperConfig config = read_sizes(file, whisper_gguf_key(""));
   config.marks_speaker_turns = file.has(whisper_gguf_key(kSpeakerTurnsField));
 
   // Each is its layer times the number of heads, plus its head.
@@ -106,20 +115,48 @@ WhisperConfig read_gguf_config(const ModelFile& file) {
   return config;
 }
 
+// A lone file may lie beside any model's tokenizer, which would garble the text. The number of text tokens tells
+// Whisper's two vocabularies from each other and from the rest.
+bool holds_vocabulary(const std::filesystem::path& folder, const WhisperConfig& config) {
+  try {
+    const std::vector<std::string> tokens = read_byte_level_vocabulary(folder);
+    return std::ranges::find(tokens, "<|endoftext|>") - tokens.begin() == SpecialTokens(config).end;
+  } catch (const Error&) {
+    return false;  // It has none, or one of another kind.
+  }
+}
+
+std::filesystem::path find_vocabulary(const std::filesystem::path& path, const WhisperConfig& config,
+                                      const VocabularySource& source) {
+  if (holds_vocabulary(config_folder(path), config)) return config_folder(path);
+  const std::string lack = fmt::format("{} holds no vocabulary, and the vocab.json of {} Whisper is not beside it",
+                                       path.string(), config.multilingual() ? "a multilingual" : "an English-only");
+  require(source != nullptr, "{}", lack);
+  try {
+    return source(config.multilingual());
+  } catch (const Error& error) {
+    fail("{}: {}", lack, error.what());
+  }
+}
+
 }  // namespace
 
-WhisperCheckpoint::WhisperCheckpoint(const std::filesystem::path& path) : file(open_model_file(path)) {
-  const auto& format = std::get<std::string>(file.metadata.at("format"));
-  if (format == "safetensors") {
-    folder = config_folder(path);
-    config = read_json_config(folder / "config.json");
-    config.alignment_heads = read_alignment_heads(folder / "generation_config.json", config);
+WhisperCheckpoint::WhisperCheckpoint(const std::filesystem::path& path, ModelFile opened,
+                                     const VocabularySource& vocabulary_source)
+    : file(std::move(opened)) {
+  const std::string& format = file.string("format");
+  if (needs_config_json(file)) {
+    vocabulary_folder = config_folder(path);
+    config = read_json_config(vocabulary_folder / "config.json");
+    config.alignment_heads = read_alignment_heads(vocabulary_folder / "generation_config.json", config);
+  } else if (is_openai_whisper(file)) {
+    config = read_sizes(file, "dims.");
+    vocabulary_folder = find_vocabulary(path, config, vocabulary_source);
   } else if (format == "gguf") {
     config = read_gguf_config(file);
   } else {
     require(format == "whisper.cpp", "{}: expected a Whisper model, found a {} file", file.name, format);
-    for (const Setting& setting : kSettings)
-      apply(setting, file.name, setting.in_bin, file.integer(setting.in_bin), config);
+    config = read_sizes(file, "");
   }
   require(config.width % config.heads == 0, "{}: {} heads do not divide a width of {}", file.name, config.heads,
           config.width);
@@ -127,12 +164,12 @@ WhisperCheckpoint::WhisperCheckpoint(const std::filesystem::path& path) : file(o
     config.alignment_heads = alignment_heads_by_size(config, path.filename().string());
 
   // A tinydiarize model has the header and the shapes of an ordinary one, so only its name tells.
-  const std::string name = lower_case((folder.empty() ? path.filename() : path).string());
+  const std::string name = lower_case((needs_config_json(file) ? path : path.filename()).string());
   config.marks_speaker_turns |= name.find("tdrz") != std::string::npos || name.find("tinydiarize") != std::string::npos;
 }
 
 std::vector<std::string> WhisperCheckpoint::read_tokens() const {
-  if (!folder.empty()) return read_byte_level_vocabulary(folder);
+  if (!vocabulary_folder.empty()) return read_byte_level_vocabulary(vocabulary_folder);
   if (file.string("format") != "gguf") return file.strings("tokens");
   std::vector<std::string> tokens = file.strings(kWhisperTokensKey);
   for (std::string& token : tokens) token = piece_of(token, Spelling::byte_level);

@@ -1,6 +1,5 @@
 #include "asr/whisper/conversion.h"
 
-#include "asr/whisper/checkpoint.h"
 #include "asr/whisper/mel_shape.h"
 #include "asr/whisper/model.h"
 #include "formats/whisper_cpp.h"
@@ -9,10 +8,9 @@
 
 namespace myna {
 
-ConvertedModel convert_whisper(const std::filesystem::path& path) {
+ConvertedModel convert_whisper(const WhisperCheckpoint& checkpoint) {
   const std::unique_ptr<Ops> ops = make_weightless_ops();
-  const Whisper checked(*ops, path, Precision::f32);  // Loading checks every name and shape.
-  const WhisperCheckpoint checkpoint(path);
+  const Whisper checked(*ops, checkpoint, Precision::f32);  // Loading checks every name and shape.
   ConvertedModel model{.metadata = checkpoint.gguf_metadata(), .storage = checkpoint.file.storage};
   for (const auto& [stored_name, stored] : checkpoint.file.tensors) {
     const std::string name = whisper_tensor_name(stored_name);

@@ -24,6 +24,7 @@ struct WhisperCaches {
 struct Whisper final : Recognizer {
   // `path` is a Hugging Face folder, whisper.cpp's .bin or a GGUF file.
   Whisper(Ops& ops, const std::filesystem::path& path, Precision precision);
+  Whisper(Ops& ops, const WhisperCheckpoint& checkpoint, Precision precision);
 
   const RecognizerAbilities& abilities() const override { return abilities_; }
   std::shared_ptr<RecordingState> open_recording(const TranscribeOptions& options) const override;
@@ -55,7 +56,6 @@ struct Whisper final : Recognizer {
   WhisperDecoder decoder;
 
  private:
-  Whisper(Ops& ops, const WhisperCheckpoint& checkpoint, Precision precision);
   Whisper(Ops& ops, const WhisperCheckpoint& checkpoint, Precision precision, const Weights& weights);
 
   RecognizerAbilities abilities_;

@@ -6,6 +6,7 @@
 #include "cli/terminal.h"
 #include "cli/text_files.h"
 #include "formats/config_folder.h"
+#include "formats/folder_weights.h"
 #include "formats/model_file.h"
 #include "hub/model_names.h"
 
@@ -19,7 +20,7 @@ struct Arguments {
 };
 
 Tokenizer load_tokenizer(const std::filesystem::path& model) {
-  const bool in_folder = is_directory(model) || model.extension() == ".safetensors" || model.extension() == ".json";
+  const bool in_folder = is_directory(model) || is_folder_weights(model) || model.extension() == ".json";
   return in_folder ? Tokenizer::from_folder(config_folder(model)) : Tokenizer::from_gguf(open_model_file(model));
 }
 

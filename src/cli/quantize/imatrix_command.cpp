@@ -7,6 +7,7 @@
 #include "cli/quantize/overwriting.h"
 #include "cli/terminal.h"
 #include "hub/model_names.h"
+#include "hub/whisper_vocabulary.h"
 #include "quantize/calibration/importances.h"
 
 namespace myna::cli {
@@ -25,7 +26,7 @@ ImportanceMatrix measure(const Arguments& arguments) {
   const fs::path path = resolve_any_model(arguments.model.name, hub_settings());
   refuse_to_overwrite({&path, 1}, "-o", arguments.output);
   refuse_to_overwrite(arguments.data, "-o", arguments.output);  // An --in-file may be, since the result includes it.
-  const SourceModel model = open_source_model(path);
+  const SourceModel model = open_source_model(path, {}, whisper_vocabularies(hub_settings()));
   const CalibrationData data = read_calibration_data(arguments.data, model);
   const Device device = device_for(arguments.model, load_context());
   const std::unique_ptr<Ops> ops = make_ops(device, arguments.model.threads);

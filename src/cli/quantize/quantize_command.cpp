@@ -14,6 +14,7 @@
 #include "cli/quantize/report_flags.h"
 #include "cli/terminal.h"
 #include "hub/model_names.h"
+#include "hub/whisper_vocabulary.h"
 #include "runtime/ollama_spec.h"
 
 namespace myna::cli {
@@ -76,7 +77,7 @@ int quantize(const Arguments& arguments) {
   const std::vector<AdapterFile> adapters =
       locate_adapters(with_ollama_layers(arguments.model, hub_settings()), hub_settings());
   protect_inputs(arguments, path, adapters);
-  const SourceModel model = open_source_model(path, adapters);
+  const SourceModel model = open_source_model(path, adapters, whisper_vocabularies(hub_settings()));
   check_report(arguments.report, model, arguments.output);
 
   QuantizeOptions options = arguments.options;
@@ -124,7 +125,7 @@ Command quantize_command() {
               "  myna quantize openai/whisper-base --type Q5_0 -o ggml-base-q5_0.bin\n"
               "  myna quantize my-model/ --lora my-adapter/ --type F16 -o merged.gguf",
           .operands = Operands{.name = "MODEL",
-                               .help = "A Hugging Face name or folder, a GGUF file or a whisper.cpp file",
+                               .help = "A Hugging Face name or folder, a GGUF or whisper.cpp file, or Whisper's .pt",
                                .required = true,
                                .set = name_into(arguments->model.name)},
           .groups = {rounding_flags(*arguments), calibration_flags(arguments->calibration, arguments->options),

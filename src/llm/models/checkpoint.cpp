@@ -5,9 +5,23 @@
 
 #include "core/error.h"
 #include "formats/config_folder.h"
+#include "formats/folder_weights.h"
 #include "llm/models/ollama_gguf.h"
 
 namespace myna {
+namespace {
+
+// PyTorch lists a tied output layer as a second name for the token embedding, where safetensors leaves it out.
+void drop_tied_output(ModelFile& file) {
+  const auto output = file.tensors.find("lm_head.weight");
+  if (output == file.tensors.end()) return;
+  const auto has_its_bytes = [&](const auto& other) {
+    return other.second.bytes.data() == output->second.bytes.data();
+  };
+  if (std::ranges::count_if(file.tensors, has_its_bytes) > 1) file.tensors.erase(output);
+}
+
+}  // namespace
 
 Checkpoint Checkpoint::open(const std::filesystem::path& path) { return of(open_model_file(path), path); }
 
@@ -20,11 +34,13 @@ Checkpoint Checkpoint::of(ModelFile file, const std::filesystem::path& path) {
     ModelSettings settings(file, architecture);
     return {std::move(file), {}, std::move(architecture), std::move(settings)};
   }
-  require(format == "safetensors", "{} is a {} file, expected GGUF or safetensors", file.name, format);
+  require(needs_config_json(file), "{} is a {} file, expected GGUF or safetensors", file.name,
+          is_openai_whisper(file) ? "Whisper" : format);
   const std::filesystem::path folder = config_folder(path);
   const ModelSettings settings = ModelSettings(folder / "config.json").lifting("text_config");
   require(!settings.has_any_under("quantization_config") && !settings.has_any_under("quantization"),
           "{}: Myna reads quantized weights only from GGUF", settings.file());
+  if (format == "pytorch" && settings.flag({"tie_word_embeddings"}, true)) drop_tied_output(file);
   return {std::move(file), folder, settings.text({"model_type"}), settings};
 }
 

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "formats/config_folder.h"
+#include "formats/folder_weights.h"
 #include "llm/models/checkpoint.h"
 
 namespace myna {
@@ -34,8 +35,9 @@ const Type* find(const Metadata& metadata, const std::string& key) {
   return found == metadata.end() ? nullptr : std::get_if<Type>(&found->second);
 }
 
-std::string architecture_of(const std::string& format, const Metadata& metadata) {
-  if (format == "whisper.cpp") return "whisper";
+std::string architecture_of(const ModelFile& file, const Metadata& metadata) {
+  const std::string& format = file.string("format");
+  if (format == "whisper.cpp" || is_openai_whisper(file)) return "whisper";
   if (format == "whisper.cpp parakeet") return "parakeet";
   if (format == "whisper.cpp silero") return "silero";
   const auto* name = find<std::string>(metadata, format == "gguf" ? "general.architecture" : "model_type");
@@ -43,8 +45,8 @@ std::string architecture_of(const std::string& format, const Metadata& metadata)
 }
 
 const std::int64_t* find_size(const ModelDescription& model, const SizeKeys& size) {
-  for (const std::string& prefix :
-       {model.architecture + ".", std::string("text_config."), std::string("encoder_config."), std::string()}) {
+  for (const std::string& prefix : {model.architecture + ".", std::string("text_config."),
+                                    std::string("encoder_config."), std::string("dims."), std::string()}) {
     for (const std::string_view key : size.keys) {
       if (const auto* value = find<std::int64_t>(model.metadata, prefix + std::string(key))) return value;
     }
@@ -78,11 +80,11 @@ void add_tensor(const std::string& name, const StoredTensor& tensor, ModelDescri
 
 ModelDescription describe_model(const std::filesystem::path& path) {
   ModelFile file = open_model_file(path);
-  ModelDescription model{.format = file.string("format"), .metadata = std::move(file.metadata)};
+  ModelDescription model{.format = file.string("format"), .metadata = file.metadata};
   model.metadata.erase("format");
-  if (const auto config = config_folder(path) / "config.json"; model.format == "safetensors" && exists(config))
+  if (const auto config = config_folder(path) / "config.json"; needs_config_json(file) && exists(config))
     model.metadata = read_flat_json(config);
-  model.architecture = architecture_of(model.format, model.metadata);
+  model.architecture = architecture_of(file, model.metadata);
   add_sizes(model);
   for (const auto& [name, tensor] : file.tensors) add_tensor(name, tensor, model);
   std::ranges::sort(model.types, std::greater(), &TypeShare::bytes);

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "asr/transcriber.h"
+#include "asr/whisper/checkpoint.h"
 #include "asr/whisper/language_tokens.h"
 #include "asr/whisper/model.h"
 #include "core/error.h"
@@ -13,9 +14,9 @@ namespace {
 // A window is transcribed once. From then on the decoder reads that text in one pass.
 class WhisperWorkload : public Workload {
  public:
-  WhisperWorkload(Ops& ops, const std::filesystem::path& path, std::span<const float> audio,
+  WhisperWorkload(Ops& ops, const WhisperCheckpoint& checkpoint, std::span<const float> audio,
                   const WorkloadOptions& options)
-      : ops_(ops), model_(ops, path, options.precision) {
+      : ops_(ops), model_(ops, checkpoint, options.precision) {
     require(!audio.empty(), "the audio is empty, expected some speech");
     const std::size_t length = model_.config.audio_context * WhisperConfig::kFrameSamples;
     std::vector<std::span<const float>> all;
@@ -91,9 +92,10 @@ class WhisperWorkload : public Workload {
 
 }  // namespace
 
-std::unique_ptr<Workload> whisper_workload(Ops& ops, const std::filesystem::path& model, std::span<const float> audio,
+std::unique_ptr<Workload> whisper_workload(Ops& ops, const SourceModel& model, std::span<const float> audio,
                                            const WorkloadOptions& options) {
-  return std::make_unique<WhisperWorkload>(ops, model, audio, options);
+  const WhisperCheckpoint checkpoint(model.path, open_model_file(model.path), model.vocabulary_source);
+  return std::make_unique<WhisperWorkload>(ops, checkpoint, audio, options);
 }
 
 }  // namespace myna

@@ -53,7 +53,7 @@ std::unique_ptr<Workload> language_workload(Ops& ops, const std::filesystem::pat
                                             const WorkloadOptions& options = {});
 
 // `audio` is mono, at 16 kHz. A sample is a window of it, with the text that the model hears there.
-std::unique_ptr<Workload> whisper_workload(Ops& ops, const std::filesystem::path& model, std::span<const float> audio,
+std::unique_ptr<Workload> whisper_workload(Ops& ops, const SourceModel& model, std::span<const float> audio,
                                            const WorkloadOptions& options = {});
 
 // A sample is a few words of the text, which the model says.

@@ -4,6 +4,7 @@
 #include "core/files.h"
 #include "support/files.h"
 #include "support/numbers.h"
+#include "support/pytorch_writer.h"
 #include "support/test_ops.h"
 #include "tiny_models.h"
 
@@ -47,6 +48,19 @@ class FromSafetensors : public TinyModel {
 
 TEST_P(FromSafetensors, MatchesTransformers) {
   EXPECT_LT(error(folder.path(), write_folder_case(folder.path(), record, "new"), record), 1e-4);
+}
+
+TEST_P(FromSafetensors, MatchesFromPyTorchsFileToo) {
+  const LoadOptions options = write_folder_case(folder.path(), record, "new");
+  const ModelFile source = open_model_file(folder.path());
+  NamedTensors tensors = source.tensors;
+  for (const auto& [name, tensor] : source.tensors) {  // PyTorch also lists a tied output layer.
+    if (name.ends_with("embed_tokens.weight") || name.ends_with("wte.weight"))
+      tensors.emplace("lm_head.weight", tensor);
+  }
+  write_file_atomically(folder / "pytorch_model.bin", pytorch::file(tensors));
+  fs::remove(folder / "model.safetensors");
+  EXPECT_LT(error(folder.path(), options, record), 1e-4);
 }
 
 TEST_P(FromSafetensors, MatchesInUnevenChunksWithTheOlderConfig) {
