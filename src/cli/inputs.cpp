@@ -10,7 +10,6 @@
 #include "cli/flags.h"
 #include "core/ascii.h"
 #include "core/platform/descriptors.h"
-#include "media/extensions.h"
 #include "text/utf8.h"
 
 namespace myna::cli {
@@ -18,12 +17,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool is_media(const fs::path& file) {
-  return std::ranges::find(kMediaExtensions, lower_case(file.extension().string())) != kMediaExtensions.end();
+bool is_of_kind(const fs::path& file, const InputKind& kind) {
+  return std::ranges::find(kind.extensions, lower_case(file.extension().string())) != kind.extensions.end();
 }
 
 // Links to folders are not followed, so the search ends.
-void search_folder(const fs::path& root, const fs::path& below, FoundInputs& found) {
+void search_folder(const fs::path& root, const fs::path& below, const InputKind& kind, FoundInputs& found) {
   std::error_code error;
   const fs::directory_iterator listing(root / below, error);
   if (error) found.errors.push_back(fmt::format("cannot read {}: {}", (root / below).string(), error.message()));
@@ -31,22 +30,22 @@ void search_folder(const fs::path& root, const fs::path& below, FoundInputs& fou
     const fs::path name = below / entry.path().filename();
     if (name.filename().string().starts_with('.')) continue;
     if (entry.is_directory(error)) {
-      if (!entry.is_symlink(error)) search_folder(root, name, found);
-    } else if (is_media(name) && !entry.is_other(error)) {
+      if (!entry.is_symlink(error)) search_folder(root, name, kind, found);
+    } else if (is_of_kind(name, kind) && !entry.is_other(error)) {
       found.inputs.push_back({.path = entry.path(), .name = name});
     }
   }
 }
 
-void add_input(const fs::path& path, FoundInputs& found) {
+void add_input(const fs::path& path, const InputKind& kind, FoundInputs& found) {
   std::error_code error;
   if (path == "-") {
     found.inputs.push_back({.path = path, .name = "stdin"});
   } else if (fs::is_directory(path, error)) {
     const std::size_t before = found.inputs.size() + found.errors.size();
-    search_folder(path, {}, found);
+    search_folder(path, {}, kind, found);
     const bool empty = found.inputs.size() + found.errors.size() == before;
-    if (empty) found.errors.push_back(fmt::format("{} holds no audio or video files", path.string()));
+    if (empty) found.errors.push_back(fmt::format("{} holds no {} files", path.string(), kind.description));
   } else if (error) {
     found.errors.push_back(fmt::format("cannot open {}: {}", path.string(), error.message()));
   } else {
@@ -80,9 +79,9 @@ fs::path listed_path(const std::string& line) {
 
 }  // namespace
 
-FoundInputs find_inputs(std::span<const fs::path> paths) {
+FoundInputs find_inputs(std::span<const fs::path> paths, const InputKind& kind) {
   FoundInputs found;
-  for (const fs::path& path : paths) add_input(path, found);
+  for (const fs::path& path : paths) add_input(path, kind, found);
   std::set<fs::path> seen;
   std::erase_if(found.inputs, [&](const Input& input) {
     const fs::path folder = fs::weakly_canonical(fs::absolute(input.path).parent_path());

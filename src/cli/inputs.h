@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "cli/flags.h"
+#include "media/extensions.h"
 #include "runtime/audio_input.h"
 
 namespace myna::cli {
@@ -22,8 +23,14 @@ struct FoundInputs {
   std::vector<std::string> errors;
 };
 
-// A folder stands for the audio and video files at any depth below it, except hidden ones.
-FoundInputs find_inputs(std::span<const std::filesystem::path> paths);
+// The files that a command reads.
+struct InputKind {
+  std::span<const char* const> extensions = kMediaExtensions;
+  const char* description = "audio or video";
+};
+
+// A folder stands for the files of that kind at any depth below it, except hidden ones.
+FoundInputs find_inputs(std::span<const std::filesystem::path> paths, const InputKind& kind = {});
 
 // The lines of a file or of standard input, except blank ones.
 std::vector<std::filesystem::path> read_path_list(const std::filesystem::path& list);

@@ -14,14 +14,13 @@ using Json = nlohmann::ordered_json;
 
 constexpr std::size_t kMaxDepth = 64;
 constexpr int kMaxMembers = 1024;  // An ordered object finds a key by looking at each.
-constexpr int kMaxValues = 1'000'000;
 
 void require_within(bool is_within, std::string_view excess, std::size_t limit) {
   require(is_within, "the JSON has {} than the limit of {}", excess, limit);
 }
 
 // Before parsing, which would take the time and memory that the limits are to save.
-void check_limits(std::string_view text) {
+void check_limits(std::string_view text, int max_values) {
   std::vector<int> members;  // Of each open array or object.
   int values = 0;
   bool is_in_string = false;
@@ -34,7 +33,7 @@ void check_limits(std::string_view text) {
     } else if (letter == '[' || letter == '{') {
       members.push_back(0);
       require_within(members.size() <= kMaxDepth, "deeper nesting", kMaxDepth);
-      require_within(++values <= kMaxValues, "more values", kMaxValues);
+      require_within(++values <= max_values, "more values", max_values);
     } else if (members.empty()) {
       continue;
     } else if (letter == ']' || letter == '}') {
@@ -42,7 +41,7 @@ void check_limits(std::string_view text) {
     } else if (letter == ':') {
       require_within(++members.back() <= kMaxMembers, "more keys in an object", kMaxMembers);
     } else if (letter == ',') {
-      require_within(++values <= kMaxValues, "more values", kMaxValues);
+      require_within(++values <= max_values, "more values", max_values);
     }
   }
 }
@@ -107,8 +106,8 @@ class Builder final : public Json::json_sax_t {
 
 }  // namespace
 
-Json parse_client_json(std::string_view text) {
-  check_limits(text);
+Json parse_client_json(std::string_view text, int max_values) {
+  check_limits(text, max_values);
   Json root;
   Builder builder(root);
   Json::sax_parse(text, &builder);

@@ -1,4 +1,4 @@
-myna_layer(server myna_runtime myna_voice myna_media)
+myna_layer(server myna_runtime myna_voice myna_media myna_documents)
 include(web_page.cmake)
 target_link_libraries(myna_server PRIVATE httplib::httplib)
 # No time is spent in this layer, and its JSON and HTTP templates compile much faster like this.

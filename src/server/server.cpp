@@ -12,6 +12,7 @@
 #include "server/ollama/routes.h"
 #include "server/realtime/route.h"
 #include "server/responses_api/routes.h"
+#include "server/routes/conversion.h"
 #include "server/web_page.h"
 
 namespace myna::server {
@@ -68,25 +69,27 @@ Routes Server::make_routes() {
   const auto upload = [&](const char* path, const char* field, auto handle) -> Route {
     return {.method = "POST", .path = path, .handle = with_api(handle), .upload_field = field};
   };
-  Routes routes{.http = {
-                    upload("/v1/audio/transcriptions", "file", transcribe),
-                    upload("/v1/audio/translations", "file", translate),
-                    upload("/inference", "file", whisper_server_inference),
-                    {"POST", "/v1/audio/speech", with_api(speak)},
-                    {"GET", "/v1/audio/models", with_api(list_speech_models)},
-                    {"GET", "/v1/audio/voices", with_api(list_voices)},
-                    upload("/v1/audio/voices", "audio_sample", clone_voice),
-                    {"DELETE", "/v1/audio/voices/*", with_api(delete_voice)},
-                    {"POST", "/v1/chat/completions", with_api(chat)},
-                    {"POST", "/v1/completions", with_api(complete)},
-                    {"POST", "/tokenize", with_api(llama::tokenize)},
-                    {"POST", "/v1/embeddings", with_api(embed)},
-                    {"POST", "/v1/rerank", with_api(rerank)},
-                    {"GET", "/v1/models", with_api(list_models)},
-                    {"GET", "/v1/models/*", with_api(describe_model)},
-                    {"GET", "/metrics", metrics},
-                    {.method = "GET", .path = "/health", .handle = with_api(health), .needs_key = false},
-                }};
+  Routes routes{
+      .http = {
+          upload("/v1/audio/transcriptions", "file", transcribe),
+          upload("/v1/audio/translations", "file", translate),
+          {.method = "POST", .path = "/v1/audio/conversions", .handle = convert_transcript, .upload_field = "file"},
+          upload("/inference", "file", whisper_server_inference),
+          {"POST", "/v1/audio/speech", with_api(speak)},
+          {"GET", "/v1/audio/models", with_api(list_speech_models)},
+          {"GET", "/v1/audio/voices", with_api(list_voices)},
+          upload("/v1/audio/voices", "audio_sample", clone_voice),
+          {"DELETE", "/v1/audio/voices/*", with_api(delete_voice)},
+          {"POST", "/v1/chat/completions", with_api(chat)},
+          {"POST", "/v1/completions", with_api(complete)},
+          {"POST", "/tokenize", with_api(llama::tokenize)},
+          {"POST", "/v1/embeddings", with_api(embed)},
+          {"POST", "/v1/rerank", with_api(rerank)},
+          {"GET", "/v1/models", with_api(list_models)},
+          {"GET", "/v1/models/*", with_api(describe_model)},
+          {"GET", "/metrics", metrics},
+          {.method = "GET", .path = "/health", .handle = with_api(health), .needs_key = false},
+      }};
   responses_api::add_routes(routes, api_);
   anthropic::add_routes(routes, api_);
   ollama::add_routes(routes, api_);

@@ -42,6 +42,14 @@ target_include_directories(reading_fuzzer SYSTEM PRIVATE ${icu_formats_INCLUDE_D
 myna_fuzzers(formats wyoming)
 target_sources(wyoming_fuzzer PRIVATE ${PROJECT_SOURCE_DIR}/src/server/wyoming/framing.cpp)
 
+# The same goes for reading, editing and writing transcripts.
+myna_fuzzers(text transcripts)
+file(GLOB transcript_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/asr/saved/*.cpp
+     ${PROJECT_SOURCE_DIR}/src/asr/edits/*.cpp ${PROJECT_SOURCE_DIR}/src/asr/output/*.cpp)
+target_sources(transcripts_fuzzer PRIVATE ${transcript_sources} ${PROJECT_SOURCE_DIR}/src/asr/languages.cpp)
+myna_embed(transcripts_fuzzer ${PROJECT_SOURCE_DIR}/src/asr/output/page.css transcript_page_css)
+myna_embed(transcripts_fuzzer ${PROJECT_SOURCE_DIR}/src/asr/output/page.js transcript_page_js)
+
 add_executable(write_seeds write_seeds.cpp)
 target_link_libraries(write_seeds PRIVATE myna_fuzz_support)
 

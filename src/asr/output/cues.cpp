@@ -7,6 +7,7 @@
 
 #include "asr/output/cue_division.h"
 #include "asr/output/fields.h"
+#include "text/utf8.h"
 
 namespace myna {
 namespace {
@@ -15,28 +16,39 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr std::size_t kMaxPassage = 200;  // In pieces. It bounds the wait and the work when speech has no punctuation.
 constexpr double kLeastTicks = 2;         // Players drop a cue that takes no time.
 
-CueFrame frame_of(const CueLayout& layout, std::optional<int> speaker) {
-  return {.layout = layout, .indent = static_cast<int>(cue_label(speaker).size())};
+CueFrame frame_of(const CueLayout& layout, std::string_view speaker, Pieces passage) {
+  CueFrame frame{.layout = layout, .indent = static_cast<int>(count_characters(label_prefix(speaker)))};
+  // A cue within square brackets needs room for a pair of its own.
+  if (std::ranges::any_of(passage, &Piece::ends_in_brackets)) {
+    frame.layout.max_line_width = std::max(1, layout.max_line_width - 2);
+  }
+  return frame;
 }
 
 }  // namespace
 
-std::string cue_label(std::optional<int> speaker) { return speaker ? speaker_name(*speaker) + ": " : ""; }
-
 std::vector<Cue> CueCutter::add(const Segment& segment) {
-  if (segment.speaker != speaker_) cut_passage(kInfinity);
-  speaker_ = segment.speaker;
-  for (Piece& piece : split_into_pieces(segment, layout_.max_line_width)) add_piece(std::move(piece));
+  if (segment.mismatch == Mismatch::not_said) return {};
+  std::vector<Piece> pieces = split_into_pieces(segment, layout_.max_line_width);
+  if (pieces.empty()) return {};
+
+  std::string speaker = speaker_label(segment.speaker, segment.speaker_name);
+  if (!passage_.empty() && (speaker != speaker_ || segment.starts_paragraph)) {
+    const bool interrupts = speaker != speaker_ && pieces.front().start < passage_.back().end;
+    cut_passage(interrupts ? kInfinity : pieces.front().start);
+  }
+  has_speakers_ |= !speaker.empty();
+  speaker_ = std::move(speaker);
+  for (Piece& piece : pieces) add_piece(std::move(piece));
   starts_turn_ |= segment.ends_turn;
-  if (passage_.empty()) return {};
 
   // With one speaker, the passage's start is that of the next cue, which is all that the waiting cues' ends depend on.
   const double next_start = std::round(passage_.front().start * ticks_per_second_);
-  if (!speaker_) return take_cues_until(kInfinity, next_start, kInfinity);
+  if (!has_speakers_) return take_cues_until(kInfinity, next_start, kInfinity);
 
   // With several, a cue waits until no speaker can start another while it might still be shown.
   const double reach = layout_.max_cue_duration + layout_.cue_hold + layout_.cue_gap + kPause;
-  const double settled = std::min(segment.start, passage_.front().start);
+  const double settled = std::min(rounded_time(segment.start), passage_.front().start);
   return take_cues_until((settled - reach) * ticks_per_second_, kInfinity, kInfinity);
 }
 
@@ -63,38 +75,50 @@ void CueCutter::add_piece(Piece piece) {
 bool CueCutter::joins_last_piece(const Piece& piece) const {
   if (!layout_.bind_articles || passage_.empty() || !passage_.back().ends_in_article || !piece.spaced) return false;
   const Piece& article = passage_.back();
-  const auto width = frame_of(layout_, speaker_).indent + std::ssize(article.text) + 1 + std::ssize(piece.text);
-  return width <= layout_.max_line_width && piece.start - article.end < kPauseAfterArticle &&
+  const CueFrame frame = frame_of(layout_, speaker_, passage_);
+  const auto width = frame.indent + std::ssize(article.text) + 1 + std::ssize(piece.text);
+  return width <= frame.layout.max_line_width && piece.start - article.end < kPauseAfterArticle &&
          piece.end - article.start <= layout_.max_cue_duration;
 }
 
 bool CueCutter::ends_passage(double next_start) const {
   if (passage_.empty()) return false;
   const Piece& last = passage_.back();
-  if (next_start - last.end >= kPause || (passage_.size() > kMaxPassage && last.boundary != Boundary::word))
-    return true;
+  const std::size_t most_pieces = last.boundary == Boundary::word ? 2 * kMaxPassage : kMaxPassage;
+  if (next_start - last.end >= kPause || passage_.size() > most_pieces) return true;
   if (last.boundary != Boundary::sentence) return false;
 
   // A sentence whose last cue could not be read in time may share a cue with the next sentence.
-  const CueFrame frame = frame_of(layout_, speaker_);
+  const CueFrame frame = frame_of(layout_, speaker_, passage_);
   const Pieces cue = frame.divide_into_cues(passage_, next_start).back();
   return next_start - layout_.cue_gap - cue.front().start >= frame.reading_time(cue);
 }
 
 void CueCutter::cut_passage(double next_start) {
-  const CueFrame frame = frame_of(layout_, speaker_);
-  double& earliest = earliest_start_[speaker_];
+  const CueFrame frame = frame_of(layout_, speaker_, passage_);
   for (const Pieces pieces : frame.divide_into_cues(passage_, next_start)) {
-    const double start = std::max(std::round(pieces.front().start * ticks_per_second_), earliest);
-    earliest = start + kLeastTicks;
-    waiting_.insert(std::ranges::upper_bound(waiting_, start, {}, &Draft::start),
-                    {.start = start,
-                     .speech_end = std::max(std::round(pieces.back().end * ticks_per_second_), earliest),
-                     .reading_time = ticks(frame.reading_time(pieces)),
-                     .text = frame.text_of(pieces),
-                     .speaker = speaker_});
+    const double start = take_start(pieces.front().start, pieces.back().end);
+    const bool was_in_brackets = std::exchange(is_in_brackets_, pieces.back().ends_in_brackets);
+    waiting_.insert(
+        std::ranges::upper_bound(waiting_, start, {}, &Draft::start),
+        {.start = start,
+         .speech_end = std::max(std::round(pieces.back().end * ticks_per_second_), start + kLeastTicks),
+         .reading_time = ticks(frame.reading_time(pieces)),
+         .text = fmt::format("{}{}{}", was_in_brackets ? "[" : "", frame.text_of(pieces), is_in_brackets_ ? "]" : ""),
+         .speaker = speaker_});
   }
   passage_.clear();
+}
+
+// When the cue for the speech from `start` to `end` appears. It leaves the cues that it follows their least time.
+double CueCutter::take_start(double start, double end) {
+  double& own_earliest = earliest_starts_[speaker_];
+  const double tick =
+      std::max(std::round(start * ticks_per_second_), start >= speech_end_ ? earliest_start_ : own_earliest);
+  own_earliest = tick + kLeastTicks;
+  earliest_start_ = std::max(earliest_start_, own_earliest);
+  speech_end_ = std::max(speech_end_, end);
+  return tick;
 }
 
 std::vector<Cue> CueCutter::take_cues_until(double latest_start, double next_start, double recording_end) {
@@ -103,30 +127,26 @@ std::vector<Cue> CueCutter::take_cues_until(double latest_start, double next_sta
     Draft cue = std::move(waiting_.front());
     waiting_.pop_front();
     const double end = end_of(cue, next_start, recording_end);
-    cues.push_back({cue.start / ticks_per_second_, end / ticks_per_second_, std::move(cue.text), cue.speaker});
+    cues.push_back(
+        {cue.start / ticks_per_second_, end / ticks_per_second_, std::move(cue.text), std::move(cue.speaker)});
   }
   return cues;
 }
 
 // `waiting_` holds the cues after this one, and `next_start` is that of the cue after those.
 double CueCutter::end_of(const Draft& cue, double next_start, double recording_end) const {
-  const auto first_start = [&](const auto& predicate) {
-    const auto found = std::ranges::find_if(waiting_, predicate);
-    return found == waiting_.end() ? next_start : found->start;
-  };
-  const double own_next = first_start([&](const Draft& other) { return other.speaker == cue.speaker; });
-  const double any_next =
-      std::min(own_next, first_start([&](const Draft& other) { return other.start >= cue.speech_end; }));
+  // Another speaker's cue that starts during this one's speech is shown beside it.
+  const auto next = std::ranges::find_if(
+      waiting_, [&](const Draft& other) { return other.speaker == cue.speaker || other.start >= cue.speech_end; });
+  if (next != waiting_.end()) next_start = next->start;
   const double gap = ticks(layout_.cue_gap), hold = ticks(layout_.cue_hold);
 
-  // The cue is held only into silence, but to be read it may stay beside another speaker's.
-  double end =
-      std::max({cue.speech_end, cue.start + cue.reading_time, std::min(cue.speech_end + hold, any_next - gap)});
-  if (any_next - end < hold) end = std::max(end, any_next - gap);  // A blank that is this short would be a flicker.
+  double end = std::max(cue.speech_end + hold, cue.start + cue.reading_time);
+  if (next_start - end < hold) end = std::max(end, next_start - gap);  // A blank this short would be a flicker.
   end = std::min({end, cue.start + ticks(layout_.max_cue_duration), std::max(recording_end, cue.speech_end)});
 
   // When two cues start almost together, as in a layout of single words, the gap takes only half of the time.
-  const double latest = std::max(own_next - gap, std::ceil((cue.start + own_next) / 2));
+  const double latest = std::max(next_start - gap, std::ceil((cue.start + next_start) / 2));
   return std::max(std::min(end, latest), cue.start + kLeastTicks);
 }
 

@@ -2,7 +2,6 @@
 
 #include <deque>
 #include <map>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,6 +22,8 @@ struct CueLayout {
   double cue_gap = 0.084;     // The least time between two cues: two frames at 24 a second.
   double cue_hold = 0.5;      // How long a cue stays after its last word. A shorter blank between cues is closed.
   bool bind_articles = true;  // Whether an article stays on the line of the word after it.
+
+  bool operator==(const CueLayout&) const = default;
 };
 
 inline constexpr std::tuple kCueFields{
@@ -41,15 +42,14 @@ inline constexpr std::tuple kCueFields{
 struct Cue {
   double start = 0;
   double end = 0;
-  std::string text;  // Lines with '\n' between them. The first leaves room for the label.
-  std::optional<int> speaker;
+  std::string text;     // Lines with '\n' between them. The first leaves room for the label.
+  std::string speaker;  // The label, which is empty if speakers are not told apart.
 };
 
-std::string cue_label(std::optional<int> speaker);  // "Speaker 1: ", or nothing.
-
-// Cuts a stream of segments into cues, in order of their starts. Only different speakers' cues overlap.
+// Cuts a stream of segments into cues, in order of their starts. Cues overlap only where two speakers' speech does.
+// Text that was not said is left out.
 //
-// A cue starts with its first word. It ends as the layout's rules ask, as far as the next cue of its speaker allows.
+// A cue starts with its first word. It ends as the layout's rules ask, as far as the next cue allows.
 class CueCutter {
  public:
   // A pause of this many seconds ends a cue. After an article it takes a longer one, since a noun usually follows.
@@ -71,7 +71,7 @@ class CueCutter {
     double speech_end = 0;
     double reading_time = 0;
     std::string text;
-    std::optional<int> speaker;
+    std::string speaker;
   };
 
   // These take seconds.
@@ -80,6 +80,7 @@ class CueCutter {
   bool ends_passage(double next_start) const;
   void cut_passage(double next_start);
   double ticks(double seconds) const;
+  double take_start(double start, double end);  // It gives ticks.
 
   // These take ticks.
   std::vector<Cue> take_cues_until(double latest_start, double next_start, double recording_end);
@@ -88,10 +89,14 @@ class CueCutter {
   CueLayout layout_;
   double ticks_per_second_;
   std::vector<Piece> passage_;  // The speech since the last place where a cue must end.
-  std::optional<int> speaker_;  // The passage's.
+  std::string speaker_;         // The passage's.
+  bool has_speakers_ = false;
   bool starts_turn_ = false;
-  std::map<std::optional<int>, double> earliest_start_;  // Of each speaker's next cue, in ticks.
-  std::deque<Draft> waiting_;                            // In order of their starts.
+  bool is_in_brackets_ = false;                    // At the end of the last cue.
+  double speech_end_ = 0;                          // Of all cues so far, in seconds.
+  double earliest_start_ = 0;                      // Of a cue that follows all of them, in ticks.
+  std::map<std::string, double> earliest_starts_;  // Of each speaker's next cue, in ticks.
+  std::deque<Draft> waiting_;                      // In order of their starts.
 };
 
 }  // namespace myna

@@ -6,6 +6,8 @@
 #include <cctype>
 #include <cmath>
 
+#include "text/characters.h"
+#include "text/lists.h"
 #include "text/utf8.h"
 
 namespace myna {
@@ -42,12 +44,20 @@ bool is_blank(char32_t c) { return c <= U' ' || (c >= 0x7F && c <= 0x9F) || c ==
 
 }  // namespace
 
+double rounded_time(double seconds) { return static_cast<double>(milliseconds(seconds)) / 1000; }
+double rounded_score(double score) { return std::round(score * 1e4) / 1e4; }
+
 std::int64_t milliseconds(double seconds) { return std::llround(std::max(seconds, 0.0) * 1000); }
 
 std::string clock_time(double seconds, char decimal_mark) {
   const std::int64_t ms = milliseconds(seconds);
   return fmt::format("{:02}:{:02}:{:02}{}{:03}", ms / 3'600'000, ms / 60'000 % 60, ms / 1000 % 60, decimal_mark,
                      ms % 1000);
+}
+
+std::string whole_seconds(double seconds) {
+  const std::string time = clock_time(seconds, '.');
+  return time.substr(0, time.find('.'));
 }
 
 std::string lyrics_time(double seconds) {
@@ -60,7 +70,12 @@ std::string ass_time(double seconds) {
   return fmt::format("{}:{:02}:{:02}.{:02}", ms / 3'600'000, ms / 60'000 % 60, ms / 1000 % 60, ms % 1000 / 10);
 }
 
-std::string speaker_name(int speaker) { return fmt::format("Speaker {}", speaker_number(speaker)); }
+std::string speaker_label(std::optional<int> speaker, std::string_view name) {
+  const std::string line = trimmed_line(name);
+  return line.empty() && speaker ? fmt::format("Speaker {}", speaker_number(*speaker)) : line;
+}
+
+std::string label_prefix(std::string_view label) { return label.empty() ? "" : fmt::format("{}: ", label); }
 
 std::string one_line(std::string_view text) {
   std::u32string line;
@@ -75,6 +90,19 @@ std::string one_line(std::string_view text) {
 }
 
 std::string trimmed_line(std::string_view text) { return std::string(trim(one_line(text))); }
+
+std::string trimmed_lines(std::string_view text) {
+  std::string lines;
+  for (const std::string& part : split(text, '\n')) {
+    if (const std::string line = trimmed_line(part); !line.empty())
+      lines.append(lines.empty() ? "" : "\n").append(line);
+  }
+  return lines;
+}
+
+std::vector<std::string> lines_in(std::string_view text) {
+  return split(replace_all(without_bom_or_crlf(text), "\r", "\n"), '\n');
+}
 
 std::string vtt_text(std::string_view line) {
   return replace_all(replace_all(replace_all(line, "&", "&amp;"), "<", "&lt;"), ">", "&gt;");
@@ -95,6 +123,16 @@ std::string srt_text(std::string_view line) {
 std::string ass_text(std::string_view lines) {
   const std::string without_commands = replace_all(lines, "\\", fmt::format("\\{}", kWordJoiner));
   return replace_all(replace_all(without_commands, "{", fmt::format("\\{{{}", kWordJoiner)), "\n", "\\N");
+}
+
+// Commas part the fields of an event, and have no escape.
+std::string ass_field(std::string_view line) { return replace_all(ass_text(line), ",", ";"); }
+
+// Any white space parts the fields of RTTM.
+std::string rttm_field(std::string_view line) {
+  std::u32string field = code_points(line);
+  std::ranges::replace_if(field, characters::is_space, U'_');
+  return to_utf8(field);
 }
 
 // XML forbids U+FFFE and U+FFFF, even as references.

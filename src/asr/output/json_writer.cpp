@@ -16,18 +16,32 @@ using Json = nlohmann::ordered_json;
 
 constexpr int kSeekUnitsPerSecond = 100;  // Whisper gives a window's place in spectrogram frames.
 
-double rounded_time(double seconds) { return static_cast<double>(milliseconds(seconds)) / 1000; }
-double rounded_score(double score) { return std::round(score * 1e4) / 1e4; }
+void add_speaker(Json& object, std::optional<int> speaker, std::string_view name) {
+  if (speaker) object["speaker"] = speaker_number(*speaker);
+  if (!name.empty()) object["speaker_name"] = valid_utf8(name);
+}
 
 Json words_json(const Segment& segment, bool spaced = false) {
   Json words = Json::array();
   for (const Word& word : segment.words) {
-    words.push_back({{"word", spaced ? one_line(word.text) : trimmed_line(word.text)},
-                     {"start", rounded_time(word.start)},
-                     {"end", rounded_time(word.end)},
-                     {"probability", rounded_score(word.probability)}});
+    Json json{{"word", spaced ? one_line(word.text) : trimmed_line(word.text)},
+              {"start", rounded_time(word.start)},
+              {"end", rounded_time(word.end)},
+              {"probability", rounded_score(word.probability)}};
+    add_speaker(json, segment.speaker, segment.speaker_name);
+    if (word.overlapped) json["overlapped"] = true;
+    words.push_back(std::move(json));
   }
   return words;
+}
+
+Json turns_json(std::span<const SpeakerTurn> turns) {
+  Json list = Json::array();
+  for (const SpeakerTurn& turn : turns) {
+    list.push_back({{"start", rounded_time(turn.start)}, {"end", rounded_time(turn.end)}});
+    add_speaker(list.back(), turn.speaker, turn.speaker_name);
+  }
+  return list;
 }
 
 Json segment_json(const Segment& segment, int id) {
@@ -45,8 +59,12 @@ Json segment_json(const Segment& segment, int id) {
             {"compression_ratio", rounded_score(segment.compression_ratio)},
             {"no_speech_prob", rounded_score(segment.no_speech_probability)},
             {"language", segment.language}};
-  if (segment.speaker) json["speaker"] = speaker_number(*segment.speaker);
+  add_speaker(json, segment.speaker, segment.speaker_name);
   if (segment.ends_turn) json["speaker_turn_next"] = true;
+  if (segment.starts_paragraph) json["starts_paragraph"] = true;
+  if (segment.mismatch != Mismatch::none) {
+    json["mismatch"] = segment.mismatch == Mismatch::not_said ? "not_said" : "not_in_text";
+  }
   return json;
 }
 
@@ -81,6 +99,7 @@ class JsonWriter : public TranscriptWriter {
     object.pop_back();  // The closing brace.
     write(fmt::format(R"({},"segments":[{}])", object, segments_));
     if (options_.words) write(fmt::format(R"(,"words":[{}])", words_));
+    if (!summary.turns.empty()) write(fmt::format(R"(,"turns":{})", turns_json(summary.turns).dump()));
     write("}\n");
   }
 
@@ -96,12 +115,21 @@ std::unique_ptr<TranscriptWriter> make_json_writer(const OutputOptions& options)
   return std::make_unique<JsonWriter>(options);
 }
 
+std::string turns_as_json(std::span<const SpeakerTurn> turns, std::string_view name, double duration) {
+  Json json;
+  if (!name.empty()) json["file"] = valid_utf8(name);
+  json["duration"] = rounded_time(duration);
+  json["turns"] = turns_json(turns);
+  return json.dump() + '\n';
+}
+
 std::string committed_json_line(const Segment& segment) {
   Json json{{"type", "committed"},
             {"text", trimmed_line(segment.text)},
             {"start", rounded_time(segment.start)},
             {"end", rounded_time(segment.end)},
             {"language", segment.language}};
+  add_speaker(json, segment.speaker, segment.speaker_name);
   if (!segment.words.empty()) json["words"] = words_json(segment);
   return json.dump() + '\n';
 }

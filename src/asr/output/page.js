@@ -1,7 +1,6 @@
 const audio = /** @type {HTMLAudioElement} */ (document.querySelector("audio"));
 const main = /** @type {HTMLElement} */ (document.querySelector("main"));
 const footer = /** @type {HTMLElement} */ (document.querySelector("footer"));
-const mark = /** @type {HTMLInputElement} */ (document.getElementById("mark"));
 const follow = /** @type {HTMLInputElement} */ (document.getElementById("follow"));
 
 /** Where in the recording the audio begins, in seconds. */
@@ -59,4 +58,3 @@ audio.addEventListener("play", highlightWhilePlaying);
 audio.addEventListener("seeked", highlight);
 main.addEventListener("click", playFromClick);
 document.addEventListener("keydown", toggleOnSpace);
-mark.addEventListener("change", () => main.classList.toggle("unmarked", !mark.checked));

@@ -54,10 +54,9 @@ Boundary boundary_after(std::u32string_view text) {
 void append_word(std::vector<Piece>& pieces, bool& spaced, const Word& word, int max_width) {
   const std::u32string text = code_points(one_line(word.text));
   const std::size_t first = text.starts_with(U' ') ? 1 : 0;
-  const auto width = static_cast<double>(text.size() - first);
-  const auto time_at = [&](std::size_t i) {
-    return std::lerp(word.start, word.end, static_cast<double>(i - first) / width);
-  };
+  const auto width = static_cast<double>(text.find_last_not_of(U' ') + 1 - first);
+  const double start = rounded_time(word.start), end = rounded_time(word.end);
+  const auto time_at = [&](std::size_t i) { return std::lerp(start, end, static_cast<double>(i - first) / width); };
   for (std::size_t i = 0; i < text.size(); ++i) {
     if (text[i] == U' ') {
       spaced = true;
@@ -71,6 +70,31 @@ void append_word(std::vector<Piece>& pieces, bool& spaced, const Word& word, int
     pieces.back().end = time_at(i + 1);
     spaced = false;
   }
+}
+
+void put_in_brackets(std::vector<Piece>& pieces) {
+  for (Piece& piece : pieces) piece.ends_in_brackets = &piece != &pieces.back();
+  pieces.front().text = U'[' + pieces.front().text;
+  pieces.back().text += U']';
+  pieces.back().ends_in_article = false;
+}
+
+std::vector<Word> estimated_words(const Segment& segment) {
+  std::vector<Piece> pieces;
+  bool spaced = false;
+  append_word(pieces, spaced, {.text = segment.text, .start = segment.start, .end = segment.end}, /*max_width=*/0);
+  std::vector<Word> words;
+  words.reserve(pieces.size());
+  for (const Piece& piece : pieces)
+    words.push_back({to_utf8(piece.spaced ? U' ' + piece.text : piece.text), piece.start, piece.end});
+  return words;
+}
+
+// A stop does not end a sentence within a word, such as "3.5", nor before its closing quote.
+bool parts_sentences(std::string_view word, std::string_view next) {
+  if (!ends_sentence(word) || trim(next).empty()) return false;
+  const char32_t before = code_points(one_line(word)).back(), after = code_points(one_line(next)).front();
+  return before == U' ' || after == U' ' || may_part(before, after);
 }
 
 }  // namespace
@@ -94,7 +118,35 @@ std::vector<Piece> split_into_pieces(const Segment& segment, int max_width) {
   }
   pieces.front().spaced |= !is_unspaced(pieces.front().text.front());
   pieces.back().boundary = std::max(pieces.back().boundary, Boundary::segment);
+  if (segment.mismatch == Mismatch::not_in_text) put_in_brackets(pieces);
   return pieces;
+}
+
+bool ends_sentence(std::string_view text) {
+  const std::string line = trimmed_line(text);
+  return boundary_after(code_points(line.substr(line.rfind(' ') + 1))) == Boundary::sentence;
+}
+
+std::vector<Segment> split_into_sentences(const Segment& segment) {
+  const std::vector<Word> words = segment.words.empty() ? estimated_words(segment) : segment.words;
+  std::vector<Segment> sentences;
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    if (i == 0 || parts_sentences(words[i - 1].text, words[i].text)) {
+      sentences.push_back({.start = i == 0 ? segment.start : words[i].start,
+                           .language = segment.language,
+                           .speaker = segment.speaker,
+                           .speaker_name = segment.speaker_name,
+                           .starts_paragraph = i == 0 && segment.starts_paragraph,
+                           .mismatch = segment.mismatch});
+    }
+    Segment& sentence = sentences.back();
+    sentence.text += words[i].text;
+    if (!segment.words.empty()) sentence.words.push_back(words[i]);
+    const bool is_last = i + 1 == words.size();
+    sentence.end = is_last ? segment.end : words[i].end;
+    sentence.ends_turn = is_last && segment.ends_turn;
+  }
+  return sentences;
 }
 
 }  // namespace myna

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "asr/transcript.h"
@@ -19,9 +20,16 @@ struct Piece {
   double end = 0;
   Boundary boundary = Boundary::word;
   bool ends_in_article = false;
+  bool ends_in_brackets = false;  // The next piece is within the same square brackets.
 };
 
-// A word wider than `max_width` is split where its script allows. So is a segment that has no words.
+// A word wider than `max_width` is split where its script allows. So is a segment that has no words. Speech that is
+// not in the aligned text is put in square brackets.
 std::vector<Piece> split_into_pieces(const Segment& segment, int max_width);
+
+bool ends_sentence(std::string_view text);
+
+// A segment for each sentence, with the speaker and language of the whole. Without words, their times are estimated.
+std::vector<Segment> split_into_sentences(const Segment& segment);
 
 }  // namespace myna

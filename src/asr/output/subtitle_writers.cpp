@@ -14,27 +14,37 @@ std::string time_range(const Cue& cue, char decimal_mark) {
   return clock_time(cue.start, decimal_mark) + " --> " + clock_time(cue.end, decimal_mark);
 }
 
+std::string labelled_text(const Cue& cue) { return label_prefix(cue.speaker) + cue.text; }
+
 std::string srt_entry(const Cue& cue, int number) {
-  return fmt::format("{}\n{}\n{}{}\n\n", number, time_range(cue, ','), cue_label(cue.speaker), srt_text(cue.text));
+  return fmt::format("{}\n{}\n{}\n\n", number, time_range(cue, ','), srt_text(labelled_text(cue)));
 }
 
 std::string vtt_entry(const Cue& cue, int /*number*/) {
-  const std::string voice = cue.speaker ? fmt::format("<v {}>", speaker_name(*cue.speaker)) : "";
+  const std::string voice = cue.speaker.empty() ? "" : fmt::format("<v {}>", vtt_text(cue.speaker));
   return fmt::format("{}\n{}{}\n\n", time_range(cue, '.'), voice, vtt_text(cue.text));
 }
 
 std::string lrc_entry(const Cue& cue, int /*number*/) {
-  return fmt::format("[{}]{}{}\n", lyrics_time(cue.start), cue_label(cue.speaker), lrc_text(cue.text));
+  return fmt::format("[{}]{}\n", lyrics_time(cue.start), lrc_text(one_line(labelled_text(cue))));
 }
 
 std::string ass_entry(const Cue& cue, int /*number*/) {
-  return fmt::format("Dialogue: 0,{},{},Default,{},0,0,0,,{}{}\n", ass_time(cue.start), ass_time(cue.end),
-                     cue.speaker ? speaker_name(*cue.speaker) : "", cue_label(cue.speaker), ass_text(cue.text));
+  return fmt::format("Dialogue: 0,{},{},Default,{},0,0,0,,{}\n", ass_time(cue.start), ass_time(cue.end),
+                     ass_field(cue.speaker), ass_text(labelled_text(cue)));
 }
 
 std::string ttml_entry(const Cue& cue, int /*number*/) {
-  return fmt::format("      <p begin=\"{}\" end=\"{}\">{}{}</p>\n", clock_time(cue.start, '.'),
-                     clock_time(cue.end, '.'), cue_label(cue.speaker), ttml_text(cue.text));
+  return fmt::format("      <p begin=\"{}\" end=\"{}\">{}</p>\n", clock_time(cue.start, '.'), clock_time(cue.end, '.'),
+                     ttml_text(labelled_text(cue)));
+}
+
+// The segment as one cue with its own lines, or as none if it was not said.
+std::vector<Cue> kept_cue(const Segment& segment) {
+  std::string text = trimmed_lines(segment.text);
+  if (text.empty() || segment.mismatch == Mismatch::not_said) return {};
+  if (segment.mismatch == Mismatch::not_in_text) text = '[' + text + ']';
+  return {{segment.start, segment.end, text, speaker_label(segment.speaker, segment.speaker_name)}};
 }
 
 // Both styles are white text with a black outline, at the bottom of the picture.
@@ -71,15 +81,16 @@ class SubtitleWriter : public TranscriptWriter {
  public:
   using MakeEntry = std::string (*)(const Cue& cue, int number);
 
-  SubtitleWriter(const CueLayout& layout, int ticks_per_second, std::string_view header, MakeEntry entry)
-      : cutter_(layout, ticks_per_second), entry_(entry) {
+  SubtitleWriter(const OutputOptions& options, int ticks_per_second, std::string_view header, MakeEntry entry)
+      : cutter_(options.cues, ticks_per_second), keeps_cues_(options.keeps_cues), entry_(entry) {
     write(std::string(header));
   }
 
-  void add(const Segment& segment) override { write_entries(cutter_.add(segment)); }
+  void add(const Segment& segment) override { write_entries(keeps_cues_ ? kept_cue(segment) : cutter_.add(segment)); }
 
   void finish(const RecordingSummary& summary) override {
-    write_entries(cutter_.finish(summary.end > 0 ? summary.end : std::numeric_limits<double>::infinity()));
+    const double end = rounded_time(summary.end);
+    write_entries(cutter_.finish(end > 0 ? end : std::numeric_limits<double>::infinity()));
   }
 
  private:
@@ -88,6 +99,7 @@ class SubtitleWriter : public TranscriptWriter {
   }
 
   CueCutter cutter_;
+  bool keeps_cues_;
   MakeEntry entry_;
   int count_ = 0;
 };
@@ -95,13 +107,14 @@ class SubtitleWriter : public TranscriptWriter {
 // The root element names the text's language, which is known only at the end, so nothing is written before then.
 class TtmlWriter : public TranscriptWriter {
  public:
-  explicit TtmlWriter(const CueLayout& layout) : paragraphs_(layout, kMilliseconds, "", ttml_entry) {}
+  explicit TtmlWriter(const OutputOptions& options) : paragraphs_(options, kMilliseconds, "", ttml_entry) {}
 
   void add(const Segment& segment) override { paragraphs_.add(segment); }
 
   void finish(const RecordingSummary& summary) override {
     paragraphs_.finish(summary);
-    write(fmt::format(kTtmlDocument, summary.translated ? "en" : html_text(summary.language), paragraphs_.take()));
+    write(fmt::format(kTtmlDocument, summary.translated ? "en" : html_text(one_line(summary.language)),
+                      paragraphs_.take()));
   }
 
  private:
@@ -111,25 +124,25 @@ class TtmlWriter : public TranscriptWriter {
 }  // namespace
 
 std::unique_ptr<TranscriptWriter> make_srt_writer(const OutputOptions& options) {
-  return std::make_unique<SubtitleWriter>(options.cues, kMilliseconds, "", srt_entry);
+  return std::make_unique<SubtitleWriter>(options, kMilliseconds, "", srt_entry);
 }
 
 std::unique_ptr<TranscriptWriter> make_vtt_writer(const OutputOptions& options) {
-  return std::make_unique<SubtitleWriter>(options.cues, kMilliseconds, "WEBVTT\n\n", vtt_entry);
+  return std::make_unique<SubtitleWriter>(options, kMilliseconds, "WEBVTT\n\n", vtt_entry);
 }
 
 std::unique_ptr<TranscriptWriter> make_ass_writer(const OutputOptions& options) {
-  return std::make_unique<SubtitleWriter>(options.cues, kCentiseconds, kAssHeader, ass_entry);
+  return std::make_unique<SubtitleWriter>(options, kCentiseconds, kAssHeader, ass_entry);
 }
 
 std::unique_ptr<TranscriptWriter> make_ttml_writer(const OutputOptions& options) {
-  return std::make_unique<TtmlWriter>(options.cues);
+  return std::make_unique<TtmlWriter>(options);
 }
 
 std::unique_ptr<TranscriptWriter> make_lrc_writer(const OutputOptions& options) {
-  CueLayout one_line = options.cues;
-  one_line.max_lines = 1;
-  return std::make_unique<SubtitleWriter>(one_line, kCentiseconds, "", lrc_entry);
+  OutputOptions in_one_line = options;
+  in_one_line.cues.max_lines = 1;
+  return std::make_unique<SubtitleWriter>(in_one_line, kCentiseconds, "", lrc_entry);
 }
 
 }  // namespace myna

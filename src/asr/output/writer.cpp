@@ -8,7 +8,7 @@
 namespace myna {
 namespace {
 
-constexpr std::array<FormatInfo, 10> kFormats{{
+constexpr std::array<FormatInfo, 11> kFormats{{
     {.format = TranscriptFormat::txt, .name = "txt", .needs_word_times = false, .make_writer = make_txt_writer},
     {.format = TranscriptFormat::json, .name = "json", .needs_word_times = false, .make_writer = make_json_writer},
     {.format = TranscriptFormat::srt, .name = "srt", .needs_word_times = true, .make_writer = make_srt_writer},
@@ -19,6 +19,7 @@ constexpr std::array<FormatInfo, 10> kFormats{{
     {.format = TranscriptFormat::csv, .name = "csv", .needs_word_times = false, .make_writer = make_csv_writer},
     {.format = TranscriptFormat::lrc, .name = "lrc", .needs_word_times = true, .make_writer = make_lrc_writer},
     {.format = TranscriptFormat::html, .name = "html", .needs_word_times = true, .make_writer = make_html_writer},
+    {.format = TranscriptFormat::rttm, .name = "rttm", .needs_word_times = true, .make_writer = make_rttm_writer},
 }};
 
 }  // namespace

@@ -17,11 +17,13 @@ namespace myna {
 enum class TranscriptFormat : std::uint8_t { txt, json, srt, vtt, tsv, csv, lrc, html, ass, ttml, rttm };
 
 struct OutputOptions {
-  std::string name;           // Of the recording, if it is to be shown: a heading, a title, or JSON's "file".
+  std::string name;           // Of the recording, if it is to be shown: a page's title, or JSON's or RTTM's file.
+  bool heading = false;       // Whether plain text starts with that name.
   bool speakers = false;      // Whether segments have a speaker.
   bool words = false;         // Whether JSON lists the words.
   bool spaced_words = false;  // Whether those keep the space before them, as whisper-server's do.
   bool paragraphs = false;    // Whether plain text is in paragraphs, and not a line for each segment.
+  bool keeps_cues = false;    // Whether each segment is one subtitle, with its own times and line breaks.
   CueLayout cues;
 };
 
@@ -32,7 +34,7 @@ struct RecordingSummary {
   bool translated = false;
   double start = 0;  // The part that was transcribed, in seconds.
   double end = 0;
-  std::string_view mp3;  // That part, for the page to play.
+  std::string_view mp3;  // That part, for the page to play. Without it the page has no player.
   std::vector<std::string> warnings;
   std::vector<SpeakerTurn> turns;  // In order of their starts. Empty unless the recording was diarized.
 };
@@ -45,7 +47,7 @@ class TranscriptWriter {
   virtual void add(const Segment& segment) = 0;  // In order of their starts.
   virtual void finish(const RecordingSummary& /*summary*/) {}
 
-  // The text that is new since the last call. JSON, HTML and TTML have none until they are finished.
+  // The text that is new since the last call. JSON, HTML, TTML and RTTM have none until they are finished.
   std::string take() { return std::exchange(text_, {}); }
 
  protected:

@@ -119,12 +119,14 @@ AudioReaderOptions TranscriptionRequest::reader_options() const {
 }
 
 OutputOptions TranscriptionRequest::output_options() const {
-  return {.speakers = channels_are_speakers(), .words = options.word_times, .cues = cues};
+  return {
+      .speakers = channels_are_speakers(), .words = options.word_times, .paragraphs = edits.paragraphs, .cues = cues};
 }
 
 Options transcription_options(TranscriptionRequest& request) {
   return bind_options(request.audio, kAudioReaderFields) + bind_options(request, kTranscriptionRequestFields) +
-         transcribe_options(request.options) + bind_options(request.cues, kCueFields);
+         transcribe_options(request.options) + bind_options(request.edits, kTextEditFields) +
+         bind_options(request.cues, kCueFields);
 }
 
 Transcription::Transcription(Scheduler& scheduler, std::shared_ptr<LoadedRecognizer> model, AudioInput audio,
@@ -133,6 +135,7 @@ Transcription::Transcription(Scheduler& scheduler, std::shared_ptr<LoadedRecogni
                 [&](const AudioInput& input, const std::shared_ptr<AudioFeed>& feed) {
                   return std::make_unique<TranscriptionJob>(std::move(model), request, input, feed);
                 }),
+      edits_(request.edits),
       summary_{.translated = request.options.translate} {}
 
 // The summary keeps the first warnings, so that a saved transcript shows that it may be incomplete.
@@ -149,6 +152,7 @@ bool Transcription::read_ahead(const WarningSink& warn) { return AudioTask::read
 std::optional<TranscriptionUpdate> Transcription::take(std::chrono::milliseconds patience, const WarningSink& warn) {
   std::optional<TranscriptionUpdate> update = AudioTask::take(patience, noting(warn));
   if (update) {
+    edits_.apply(update->segments);
     summary_.language = update->language;
     summary_.language_probability = update->language_probability;
   }

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "asr/edits/text_edits.h"
 #include "asr/options.h"
 #include "asr/output/writer.h"
 #include "asr/transcript.h"
@@ -32,6 +33,7 @@ struct TranscriptionRequest {
   TranscribeOptions options;
   bool use_vad = true;
   Speakers speakers = Speakers::none;
+  TextEdits edits;
   CueLayout cues;
 
   // The first window goes into the batch even when that is full, so that one client's short clip does not wait for
@@ -73,6 +75,7 @@ class Transcription : AudioTask<TranscriptionUpdate> {
  private:
   WarningSink noting(const WarningSink& warn);
 
+  TextEdits edits_;
   RecordingSummary summary_;
 };
 

@@ -6,25 +6,25 @@
 #include <map>
 #include <utility>
 
+#include "asr/output/fields.h"
 #include "server/responses.h"
 
 namespace myna::server {
 namespace {
 
-// Speakers are told apart only by their channels, so the speech of a mono recording is all speaker A's.
-Json diarized_segments(const Json& verbose) {
-  Json segments = Json::array();
-  for (const Json& segment : verbose) {
-    const int speaker = segment.value("speaker", 1) - 1;
-    segments.push_back(
-        {{"type", "transcript.text.segment"},
-         {"id", "seg_" + std::to_string(segments.size())},
-         {"start", segment["start"]},
-         {"end", segment["end"]},
-         {"text", segment["text"]},
-         {"speaker", speaker < 26 ? std::string(1, static_cast<char>('A' + speaker)) : std::to_string(speaker + 1)}});
-  }
-  return segments;
+// OpenAI's API gives speakers letters. Where they are not told apart, all the speech is A's.
+std::string diarized_speaker(const Segment& segment) {
+  constexpr int kLetters = 26;
+  if (!segment.speaker_name.empty()) return segment.speaker_name;
+  const int speaker = segment.speaker.value_or(0);
+  return speaker < kLetters ? std::string(1, static_cast<char>('A' + speaker))
+                            : std::to_string(speaker_number(speaker));
+}
+
+Json diarized_segments(std::span<const Segment> segments) {
+  Json list = Json::array();
+  for (const Segment& segment : segments) list.push_back(diarized_segment(segment, list.size()));
+  return list;
 }
 
 std::string text_by_lines(std::span<const Segment> segments) {
@@ -34,8 +34,11 @@ std::string text_by_lines(std::span<const Segment> segments) {
 }
 
 Response text_response(std::string text, std::string_view format) {
-  static const std::map<std::string_view, std::string_view> types{
-      {"srt", "application/x-subrip"}, {"vtt", "text/vtt"}, {"ass", "text/x-ssa"}, {"ttml", "application/ttml+xml"}};
+  static const std::map<std::string_view, std::string_view> types{{"srt", "application/x-subrip"},
+                                                                  {"vtt", "text/vtt"},
+                                                                  {"ass", "text/x-ssa"},
+                                                                  {"ttml", "application/ttml+xml"},
+                                                                  {"html", "text/html"}};
   const std::string_view type = types.contains(format) ? types.at(format) : "text/plain";
   if (!text.empty() && !text.ends_with('\n')) text += '\n';
   return {.content_type = fmt::format("{}; charset=utf-8", type), .body = std::move(text)};
@@ -56,6 +59,15 @@ std::vector<std::string_view> response_formats() {
   return names;
 }
 
+Json diarized_segment(const Segment& segment, std::size_t index) {
+  return {{"type", "transcript.text.segment"},
+          {"id", "seg_" + std::to_string(index)},
+          {"start", rounded_time(segment.start)},
+          {"end", rounded_time(segment.end)},
+          {"text", segment.text},
+          {"speaker", diarized_speaker(segment)}};
+}
+
 Json token_log_probabilities(std::span<const Segment> segments) {
   Json list = Json::array();
   for (const Segment& segment : segments) {
@@ -71,12 +83,17 @@ Json token_log_probabilities(std::span<const Segment> segments) {
 
 Response transcript_response(const Request& request, std::span<const Segment> segments, const RecordingSummary& summary,
                              const TranscriptLayout& layout, OutputOptions writing) {
-  // OpenAI's text has no room for speakers' labels, which Myna's has.
-  const bool needs_labels = layout.format == "text" && writing.speakers;
-  const FormatInfo& source = needs_labels ? format_info(TranscriptFormat::txt) : layout.source_format();
+  // OpenAI's text has no room for speakers' labels, paragraphs or the marks of a mismatch, which Myna's has.
+  const bool has_marks =
+      std::ranges::any_of(segments, [](const Segment& one) { return one.mismatch != Mismatch::none; });
+  const bool needs_txt = layout.format == "text" && (writing.speakers || writing.paragraphs || has_marks);
+  const FormatInfo& source = needs_txt ? format_info(TranscriptFormat::txt) : layout.source_format();
   writing.spaced_words = layout.as_whisper_server;
   const std::unique_ptr<TranscriptWriter> writer = source.make_writer(writing);
-  for (const Segment& segment : segments) writer->add(segment);
+  for (const Segment& segment : segments) {
+    request.check();
+    writer->add(segment);
+  }
   writer->finish(summary);
   if (source.format != TranscriptFormat::json) return text_response(writer->take(), layout.format);
 
@@ -89,7 +106,7 @@ Response transcript_response(const Request& request, std::span<const Segment> se
     body = {{"text", body["text"]},
             {"task", "transcribe"},
             {"duration", body["duration"]},
-            {"segments", diarized_segments(body["segments"])}};
+            {"segments", diarized_segments(segments)}};
   }
   if (layout.log_probabilities) body["logprobs"] = token_log_probabilities(segments);
   if (layout.as_whisper_server) {

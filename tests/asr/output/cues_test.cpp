@@ -10,6 +10,7 @@
 
 #include "asr/output/articles.h"
 #include "asr/output/channel_merger.h"
+#include "asr/output/fields.h"
 #include "segments.h"
 #include "text/utf8.h"
 
@@ -83,9 +84,8 @@ TEST(Cues, OfFastSpeechStayUntilTheyCanBeRead) {
   EXPECT_THAT(times(cut(segments, {.max_cue_duration = 3, .reading_speed = 10})), ElementsAre(Pair(0, 3)));
 }
 
-TEST(Cues, AreNotHeldOverAnotherChannelsSpeech) {
-  const std::vector<Segment> call{on_channel(0, spoken(" Are you there?", 0, 0.5)),
-                                  on_channel(1, spoken(" Yes.", 1.7))};
+TEST(Cues, AreNotHeldOverAnotherSpeakersSpeech) {
+  const std::vector<Segment> call{said_by(0, spoken(" Are you there?", 0, 0.5)), said_by(1, spoken(" Yes.", 1.7))};
   EXPECT_THAT(times(cut(call)), ElementsAre(Pair(0, 1.616), Pair(1.7, 2.534)));
 }
 
@@ -191,12 +191,12 @@ TEST(Cues, MarkATurnWithADash) {
 }
 
 TEST(Cues, OfAnInterruptionStayInOrderOfTime) {
-  EXPECT_THAT(texts({on_channel(0, spoken(" I went there first. Then I came back.", 0, 0.5)),
-                     on_channel(1, spoken(" Really?", 1))}),
-              ElementsAre("I went there first.", "Really?", "Then I came back."));
+  EXPECT_THAT(
+      texts({said_by(0, spoken(" I went there first. Then I came back.", 0, 0.5)), said_by(1, spoken(" Really?", 1))}),
+      ElementsAre("I went there first.", "Really?", "Then I came back."));
 }
 
-std::vector<Segment> random_speech(std::mt19937& random, std::optional<int> channel) {
+std::vector<Segment> random_speech(std::mt19937& random, std::optional<int> speaker) {
   constexpr std::array kWords{" a",    " the", " word", " longish", " naïve,", " end.",
                               " why?", " Dr.", " 42",   "|日本",    "|語。"};
   std::vector<Segment> segments;
@@ -206,7 +206,7 @@ std::vector<Segment> random_speech(std::mt19937& random, std::optional<int> chan
     for (std::size_t words = random() % 30; words > 0; --words) text += kWords.at(random() % kWords.size());
     const double pause = std::array{0.0, 0.0, 0.3, 5.0}.at(random() % 4);
     segments.push_back(spoken(text, time + pause, std::array{0.0, 0.1, 0.3, 0.7}.at(random() % 4)));
-    segments.back().speaker = channel;
+    segments.back().speaker = speaker;
     time = segments.back().end;
   }
   return segments;
@@ -220,8 +220,16 @@ std::vector<Segment> random_recording(std::mt19937& random, bool is_call) {
   return segments;
 }
 
+// One voice at a time, as diarization leaves a mono recording.
+std::vector<Segment> random_conversation(std::mt19937& random, int speakers) {
+  std::vector<Segment> segments = random_speech(random, std::nullopt);
+  if (speakers == 1) return segments;
+  for (Segment& segment : segments) segment.speaker = random() % speakers;
+  return segments;
+}
+
 void expect_fits(const Cue& cue, const CueLayout& layout) {
-  const std::vector<std::string> lines = lines_of(cue_label(cue.speaker) + cue.text);
+  const std::vector<std::string> lines = lines_of(label_prefix(cue.speaker) + cue.text);
   EXPECT_LE(std::ssize(lines), layout.max_lines) << cue.text;
   for (const std::string& line : lines) {
     EXPECT_LE(count_characters(line), layout.max_line_width) << line;
@@ -238,10 +246,10 @@ TEST(CuesProperty, KeepAllTheTextWithinTheLayoutAndInOrder) {
     const CueLayout layout{.max_line_width = 20 + trial % 40, .max_lines = 1 + trial % 3};
     const std::vector<Segment> segments = random_recording(random, trial % 2 == 0);
 
-    std::map<std::optional<int>, std::string> said;
-    std::map<std::optional<int>, std::string> shown;
-    std::map<std::optional<int>, double> shown_until;
-    for (const Segment& segment : segments) said[segment.speaker] += without_spaces(segment.text);
+    std::map<std::string, std::string> said;
+    std::map<std::string, std::string> shown;
+    std::map<std::string, double> shown_until;
+    for (const Segment& segment : segments) said[speaker_label(segment.speaker, "")] += without_spaces(segment.text);
     const std::vector<Cue> cues = cut(segments, layout);
     for (const Cue& cue : cues) {
       expect_fits(cue, layout);
@@ -253,11 +261,11 @@ TEST(CuesProperty, KeepAllTheTextWithinTheLayoutAndInOrder) {
   }
 }
 
-// The rules as a broadcaster's checker would apply them to `cue`, given the start of its channel's next cue.
+// The rules as a broadcaster's checker would apply them to `cue`, given the start of the next cue.
 void expect_readable(const Cue& cue, double next_start, const CueLayout& layout, double tick) {
   constexpr double kRounding = 1e-9;
   const double shown = cue.end - cue.start, silence = next_start - cue.end;
-  const auto characters = static_cast<double>(count_characters(cue_label(cue.speaker) + cue.text));
+  const auto characters = static_cast<double>(count_characters(label_prefix(cue.speaker) + cue.text));
   const double breaks = static_cast<double>(std::ranges::count(cue.text, '\n'));  // Some stand for no space.
   const double needed = std::max(layout.min_cue_duration, (characters - breaks) / layout.reading_speed);
   EXPECT_LE(shown, layout.max_cue_duration + kRounding);
@@ -269,7 +277,7 @@ void expect_readable(const Cue& cue, double next_start, const CueLayout& layout,
   }
 }
 
-TEST(CuesProperty, AreNeitherShortNorFastWhileThereIsSilenceToUse) {
+TEST(CuesProperty, NeverOverlapAndAreNeitherShortNorFastWhileThereIsSilenceToUse) {
   std::mt19937 random(4);
   const auto any_of = [&](std::initializer_list<double> values) { return values.begin()[random() % values.size()]; };
   for (int trial = 0; trial < 300; ++trial) {
@@ -279,9 +287,12 @@ TEST(CuesProperty, AreNeitherShortNorFastWhileThereIsSilenceToUse) {
                            .cue_gap = any_of({0, 2.0 / 24, 0.3}),
                            .cue_hold = any_of({0, 0.5, 2})};
     const int ticks_per_second = trial % 3 == 0 ? 100 : 1000;
-    const std::vector<Cue> cues = cut(random_recording(random, trial % 2 == 0), layout, kNever, ticks_per_second);
+    const std::vector<Cue> cues = cut(random_conversation(random, 1 + trial % 4), layout, kNever, ticks_per_second);
     for (auto cue = cues.begin(); cue != cues.end(); ++cue) {
-      const auto next = std::ranges::find(cue + 1, cues.end(), cue->speaker, &Cue::speaker);
+      const auto next = cue + 1;
+      if (next != cues.end()) {
+        EXPECT_LE(cue->end, next->start);
+      }
       expect_readable(*cue, next == cues.end() ? kNever : next->start, layout, 1.0 / ticks_per_second);
     }
   }

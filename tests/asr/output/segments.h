@@ -24,8 +24,9 @@ inline Segment spoken(std::string_view text, double start = 0, double pace = 0.3
   return segment;
 }
 
-inline Segment on_channel(int channel, Segment segment) {
-  segment.speaker = channel;
+inline Segment said_by(int speaker, Segment segment, std::string name = "") {
+  segment.speaker = speaker;
+  segment.speaker_name = std::move(name);
   return segment;
 }
 

@@ -20,7 +20,7 @@ using ::testing::HasSubstr;
 using ::testing::Not;
 
 std::vector<Segment> two_sentences() { return {spoken(" Good morning.", 1, 0.5), spoken(" Come in.", 3661, 0.625)}; }
-std::vector<Segment> call() { return {on_channel(0, spoken(" Hello?", 0, 1)), on_channel(1, spoken(" Hi.", 1, 1))}; }
+std::vector<Segment> call() { return {said_by(0, spoken(" Hello?", 0, 1)), said_by(1, spoken(" Hi.", 1, 1))}; }
 
 std::size_t count_of(std::string_view part, std::string_view text) {
   std::size_t count = 0;
@@ -64,11 +64,11 @@ TEST(Writers, GiveSilenceAValidEmptyFile) {
   EXPECT_THAT(written(html, {}), HasSubstr("No speech"));
 }
 
-TEST(Writers, StreamAllButJsonHtmlAndTtml) {
+TEST(Writers, StreamAllButJsonHtmlTtmlAndRttm) {
   for (const FormatInfo& info : transcript_formats()) {
     const auto writer = info.make_writer({});
     for (const Segment& segment : two_sentences()) writer->add(segment);
-    const bool waits = info.format == json || info.format == html || info.format == ttml;
+    const bool waits = info.format == json || info.format == html || info.format == ttml || info.format == rttm;
     EXPECT_EQ(count_of("morning", writer->take()), waits ? 0 : 1) << info.name;
   }
 }

@@ -1,0 +1,24 @@
+#include "asr/edits/text_edits.h"
+
+#include "asr/edits/glossary.h"
+#include "asr/edits/rewording.h"
+#include "text/utf8.h"
+
+namespace myna {
+
+void TextEdits::apply(std::vector<Segment>& segments) const {
+  if (!glossary) return;
+  for (Segment& segment : segments) {
+    std::string text = glossary->apply(segment.text);
+    if (text == segment.text) continue;
+    segment.text = std::move(text);
+    give_words({&segment, 1}, std::exchange(segment.words, {}));
+  }
+  std::erase_if(segments, [](const Segment& segment) { return trim(segment.text).empty(); });
+}
+
+std::optional<std::shared_ptr<const Glossary>> parse_glossary(std::string_view text) {
+  return std::make_shared<const Glossary>(text);
+}
+
+}  // namespace myna
