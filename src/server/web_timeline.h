@@ -1,8 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <memory>
-#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -11,29 +9,20 @@
 
 namespace myna {
 
-// What the web page needs of a transcription beyond its text: the waveform, timed words and subtitles. With these the
-// browser never has to decode a recording, and exports need no second request.
+// What the web page needs while a recording is transcribed: the progress, the waveform and the timed words. With these
+// the browser never has to decode the recording.
 class WebTimeline {
  public:
-  WebTimeline();
-
   void hear(std::span<const float> samples);  // Mono, at kSpeechRate.
-  void add(const Segment& segment);           // With its words.
-  void finish();
 
-  // A "myna.timeline" event, as one line of JSON, with all that is new since the last call. `progress` is in seconds.
-  // None if there is nothing new.
-  std::optional<std::string> take_event(double progress);
+  // A "myna.timeline" event, as one line of JSON. It has the levels that were heard since the last call, and the new
+  // segments as a transcript in verbose_json. `progress` is in seconds.
+  std::string take_event(std::span<const Segment> segments, const RecordingSummary& summary, double progress);
 
  private:
-  void end_level();
-
-  RecordingSummary summary_;  // Its end keeps the last subtitle within the recording.
-  std::vector<int> levels_;   // The peak of each 20 ms, from 0 to 255.
-  float peak_ = 0;            // Of the level that is not complete.
+  std::vector<int> levels_;  // The peak of each 20 ms, from 0 to 255.
+  float peak_ = 0;           // Of the level that is not complete.
   std::size_t peak_samples_ = 0;
-  std::vector<Segment> segments_;
-  std::unique_ptr<TranscriptWriter> srt_, vtt_, txt_;
 };
 
 }  // namespace myna

@@ -34,22 +34,26 @@ def browser(tmp_path_factory):
 
 @pytest.fixture
 def visit(browser, server):
-    """Opens a view. The test fails if the page throws, breaks its content policy or reaches for another origin."""
-    pages, faults = [], []
+    """Opens a view in a fresh profile, or in a tab `beside` another page.
 
-    def open_view(view, url=server.url, permissions=("microphone",), **options):
-        page = browser.new_page(permissions=permissions, **options)
+    The test fails if the page throws, breaks its content policy or reaches for another origin.
+    """
+    contexts, faults = [], []
+
+    def open_view(view, url=server.url, permissions=("microphone",), beside=None, **options):
+        if not beside:
+            contexts.append(browser.new_context(permissions=permissions, **options))
+        page = (beside.context if beside else contexts[-1]).new_page()
         page.set_default_timeout(PATIENCE_MS)
         page.on("pageerror", faults.append)
         page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
         page.on("request", lambda request: url in request.url or faults.append(request.url))
         page.goto(f"{url}/#{view}")
-        pages.append(page)
         return page
 
     yield open_view
-    for page in pages:
-        page.close()
+    for context in contexts:
+        context.close()
     assert not faults
 
 
@@ -63,7 +67,14 @@ def recording(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def video(recording):
+    path = recording.with_name("film.webm")
+    ffmpeg("-f", "lavfi", "-i", "color=s=160x90:r=2", "-i", recording, "-shortest", "-c:a", "copy", path)
+    return path
+
+
+@pytest.fixture(scope="session")
 def long_recording(recording):
     path = recording.with_name("long.ogg")
-    ffmpeg("-stream_loop", 300, "-i", recording, "-c", "copy", path)
+    ffmpeg("-stream_loop", 40, "-i", recording, "-c", "copy", path)
     return path

@@ -1,87 +1,145 @@
+"""From a recording to its transcript: the settings, the queue and playback."""
+
+import json
 import re
 
+from editing import choose, expect_marked, expect_saved, export, lines, press, select
 from playwright.sync_api import expect
 
-
-def choose(page, file):
-    with page.expect_file_chooser() as chooser:
-        page.get_by_role("button", name=re.compile("Choose a")).press("Enter")
-    chooser.value.set_files(file)
+CUES = "video => [...video.textTracks[0]?.activeCues ?? []].map((cue) => cue.text).join()"
 
 
-def download(page, name):
-    with page.expect_download() as started:
-        page.get_by_role("button", name=name).click()
-    return started.value.suggested_filename, started.value.path().read_text()
+def transcribed(visit, file):
+    page = visit("transcribe")
+    choose(page, file)
+    expect(page.get_by_role("status")).to_contain_text("Done in")
+    return page
 
 
 def test_the_transcript_follows_the_audio(visit, recording):
-    page = visit("transcribe")
-    choose(page, recording)
-    expect(page.get_by_role("status")).to_contain_text("words in")
+    page = transcribed(visit, recording)
     expect(page.get_by_role("heading", level=2)).to_have_text(recording.name)
-    expect(page.locator("#transcript p")).to_contain_text(["young man", "made"])
+    expect(page.locator("#editor-facts")).to_contain_text("English · 0:08")
+    expect(lines(page)).to_contain_text(["young man", "made"])
 
-    bars = re.findall(r"v([\d.e-]+)", page.locator("#transcribe-deck path[d^=M][d*=v]").last.get_attribute("d"))
+    bars = re.findall(r"v([\d.e-]+)", page.locator("#editor-deck path[d^=M][d*=v]").last.get_attribute("d"))
     heights = [float(bar) for bar in bars]
     assert max(heights[: len(heights) // 3]) > 30
     assert heights[len(heights) // 2] < 1  # The pause.
 
-    marked = page.locator("#transcript [aria-current]")
     position = page.get_by_role("slider", name="Position")
-    page.get_by_text("young", exact=True).click()
-    expect(marked).to_have_text("young")
+    select(page, "young")
+    word = page.evaluate("getSelection().getRangeAt(0).getBoundingClientRect().toJSON()")
+    press(page, "Home")
+    page.mouse.click(word["x"] + 5, word["y"] + 5)
     expect(position).to_have_attribute("aria-valuetext", "0:02 of 0:08")
+    assert abs(page.locator("#transcript-spoken").bounding_box()["x"] - word["x"]) < 1
 
-    position.press("ArrowRight")
-    expect(position).to_have_attribute("aria-valuetext", "0:07 of 0:08")
-    page.get_by_role("button", name="Play").click()
-    expect(marked).to_contain_text("himself")
+    page.get_by_label("Speed", exact=True).first.select_option("0.5×")  # noqa: RUF001
+    select(page, "|himself")
+    press(page, "Control+Enter")
+    expect_marked(page, "spoken", ["himself."])
+    expect(page.get_by_role("button", name="Play", exact=True)).to_be_visible()  # The recording has ended.
+    press(page, "Control+b")
+    expect(position).to_have_attribute("aria-valuetext", "0:03 of 0:08")
+    press(page, "Escape")
+    expect(page.get_by_role("button", name="Pause")).to_be_visible()
 
-    expect(page.get_by_role("button", name="Play")).to_be_visible()
-    position.click(position={"x": position.bounding_box()["width"] * 0.55, "y": 20})
-    expect(marked).to_contain_text("man")
 
-
-def test_exports_are_the_servers_own_with_no_second_request(visit, client, recording):
-    page = visit("transcribe")
-    uploads = []
-    page.on("request", lambda request: request.method == "POST" and uploads.append(request.url))
-    choose(page, recording)
-
-    for button, extension in [("SRT", "srt"), ("VTT", "vtt")]:
+def test_an_unedited_transcript_exports_as_the_server_transcribes(visit, client, recording):
+    page = transcribed(visit, recording)
+    for button, extension in [("SRT", "srt"), ("VTT", "vtt"), ("ASS", "ass"), ("TTML", "ttml"), ("LRC", "lrc")]:
         expected = client.audio.transcriptions.create(model="whisper-1", file=recording, response_format=extension)
-        assert download(page, button) == (f"Austen _b_é & co.v2.{extension}", expected)
-    assert download(page, "Text")[1].split() == " ".join(page.locator("#transcript p").all_inner_texts()).split()
-    assert len(uploads) == 1
+        assert export(page, button) == (f"Austen _b_é & co.v2.{extension}", expected)
 
+
+def test_the_settings_reach_the_server_and_transcribing_again_keeps_the_first_text(visit, recording):
+    page = transcribed(visit, recording)
+    page.get_by_label("Language").first.select_option("English")
+    page.get_by_role("combobox", name="Speakers").select_option("Channels")
+    page.get_by_role("button", name="More options").click()
+    page.get_by_label("Hotwords").fill("amiable, Dashwood")
+    page.get_by_label("Audio track").fill("1")
     page.get_by_label("Write in").select_option("English")
-    with page.expect_response("**/v1/audio/translations") as redone:
-        page.get_by_role("button", name="Redo").click()
-    assert redone.value.ok
-    expect(page.locator("#transcript p")).to_contain_text(["young man"])
+    expect_saved(page)
+    page.reload()
+    page.evaluate("""() => {
+        const send = fetch;
+        window.fetch = (path, options) => {
+            if (options.body) window.sent = [path, Object.fromEntries(options.body)];
+            return send(path, options);
+        };
+    }""")
+    page.get_by_role("button", name="Transcribe again").click()
+    expect(page.locator("#transcript > div").first).to_have_attribute("data-speaker", "Speaker 1")
+    path, fields = page.evaluate("sent")
+    assert path == "v1/audio/translations"
+    assert {
+        "language": "en",
+        "speakers": "channels",
+        "hotwords": "amiable, Dashwood",
+        "track": "1",
+    }.items() <= fields.items()
+    page.get_by_role("button", name="All transcripts").click()
+    expect(page.locator("#library li")).to_have_count(2)
 
 
-def test_a_long_recording_shows_progress_and_can_be_cancelled(visit, long_recording):
+def test_a_long_recording_is_edited_as_it_comes_and_goes_on_after_a_cancel_and_a_reload(visit, long_recording):
     page = visit("transcribe")
     choose(page, long_recording)
-    expect(page.locator("#transcript")).to_contain_text("young man")
-    expect(page.get_by_role("progressbar")).to_have_attribute("value", re.compile(r"^0\.\d+"))
+    expect(lines(page).first).to_contain_text("young man")
     page.get_by_role("button", name="Cancel").click()
-
     expect(page.get_by_role("status")).to_have_text("Cancelled")
-    expect(page.get_by_role("alert")).to_be_hidden()
-    assert "young man" in download(page, "Text")[1]
+    assert "young man" in export(page, "Text")[1]
+    select(page, "young")
+    page.keyboard.type("old")
+
+    count = lines(page).count()
+    page.get_by_role("button", name="Continue").click()
+    expect(lines(page).nth(count)).to_be_attached()
+    expect(page.get_by_role("progressbar")).to_have_attribute("value", re.compile(r"^0\.\d+"))
+    page.get_by_role("button", name="Undo").click()
+    expect(lines(page).first).to_contain_text("young man")
+    expect(lines(page).nth(count)).to_be_attached()
+    page.get_by_role("button", name="Redo").click()
+
+    expect_saved(page)
+    page.on("dialog", lambda dialog: dialog.accept())  # More text may be on its way to the storage.
+    page.reload()
+    expect(page.get_by_role("status")).to_contain_text("Done in")
+    text = json.loads(export(page, "JSON")[1])["text"]
+    assert (text.count("old man"), text.count("young man"), text.count("himself")) == (1, 40, 41)
 
 
-def test_a_file_dropped_on_any_view_is_taken_and_a_bad_one_explained(visit, recording):
+def test_files_dropped_on_any_view_queue_and_a_bad_one_is_explained(visit, recording):
     page = visit("chat")
     transfer = page.evaluate_handle("new DataTransfer()")
-    transfer.evaluate("transfer => transfer.items.add(new File(['Not a sound.'], 'notes.mp3'))")
+    add = "(transfer, [name, bytes]) => transfer.items.add(new File([new Uint8Array(bytes)], name))"
+    for name, content in [
+        ("notes.mp3", b"Not a sound."),
+        *((name, recording.read_bytes()) for name in ("a.ogg", "b.ogg")),
+    ]:
+        transfer.evaluate(add, [name, list(content)])
     page.dispatch_event("main", "drop", {"dataTransfer": transfer})
-    expect(page.get_by_role("alert")).to_contain_text("audio")
+    expect(page.locator("#editor-problem")).to_contain_text("audio")
     expect(page.get_by_role("status")).to_have_text("Not finished")
 
-    choose(page, recording)
-    expect(page.locator("#transcript")).to_contain_text("young man")
-    expect(page.get_by_role("alert")).to_be_hidden()
+    page.get_by_role("button", name="All transcripts").click()
+    expect(page.locator("#library li")).to_contain_text(
+        [re.compile(r"b\.ogg.*Done"), re.compile(r"a\.ogg.*Done"), "Not finished"]
+    )
+    page.get_by_role("button", name=re.compile(r"^b\.ogg")).click()
+    expect(lines(page)).to_contain_text(["young man"])
+    expect(page.locator("#editor-problem")).to_be_hidden()
+
+
+def test_a_videos_subtitles_follow_the_edits(visit, video):
+    page = transcribed(visit, video)
+    player = page.locator("video")
+    expect(player).to_be_visible()
+    page.get_by_role("slider", name="Position").fill("0.2")
+    shows = f"([video, text]) => ({CUES})(video).includes(text)"
+    page.wait_for_function(shows, arg=[player.element_handle(), "young"])
+    select(page, "young")
+    page.keyboard.type("<i>")
+    page.wait_for_function(shows, arg=[player.element_handle(), "&lt;i&gt;"])

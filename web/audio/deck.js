@@ -3,7 +3,7 @@ import { attempt } from "../common/notice.js";
 import { clock } from "../common/units.js";
 import { LEVELS_PER_SECOND } from "./pcm.js";
 
-/** @typedef {HTMLAudioElement | import("./player.js").StreamPlayer} Player */
+/** @typedef {HTMLMediaElement | import("./player.js").StreamPlayer} Player */
 
 const BAR_PITCH = 5; // Pixels.
 const SKIP_SECONDS = 5;
@@ -34,10 +34,10 @@ export class Deck {
     this.#clock = find(root, ".figure", HTMLElement);
     this.#onTime = onTime;
 
-    this.#button.addEventListener("click", () => this.#toggle());
+    this.#button.addEventListener("click", () => this.toggle());
     this.#slider.addEventListener("input", () => this.seek(this.#slider.valueAsNumber * this.duration));
     this.#slider.addEventListener("keydown", (event) => this.#press(event));
-    new ResizeObserver(() => this.addLevels([])).observe(this.#waveform);
+    new ResizeObserver(() => this.redraw()).observe(this.#waveform);
   }
 
   /** Seconds. A file's own figure is there before its levels are, but some files have none. */
@@ -51,13 +51,24 @@ export class Deck {
     this.#player?.pause();
     this.#player = player;
     this.#levels = [];
-    for (const type of ["play", "pause", "durationchange"]) player.addEventListener(type, () => this.addLevels([]));
-    this.addLevels([]);
+    for (const type of ["play", "pause", "seeked", "durationchange"])
+      player.addEventListener(type, () => this.redraw());
+    this.redraw();
   }
 
   /** @param {number[]} levels */
   addLevels(levels) {
     for (const level of levels) this.#levels.push(level);
+    this.redraw();
+  }
+
+  /** @param {number[]} levels All of them. They are not copied. */
+  showLevels(levels) {
+    this.#levels = levels;
+    this.redraw();
+  }
+
+  redraw() {
     this.#stale = true;
     this.#drawSoon();
   }
@@ -68,7 +79,12 @@ export class Deck {
     this.#drawSoon();
   }
 
-  #toggle() {
+  /** @param {1 | -1} direction */
+  skip(direction) {
+    this.seek((this.#player?.currentTime ?? 0) + direction * SKIP_SECONDS);
+  }
+
+  toggle() {
     attempt(async () => {
       if (!this.#player?.paused) return this.#player?.pause();
       try {
@@ -83,9 +99,9 @@ export class Deck {
 
   /** @param {KeyboardEvent} event */
   #press(event) {
-    const direction = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-    if (direction) this.seek((this.#player?.currentTime ?? 0) + direction * SKIP_SECONDS);
-    else if (event.key === " ") this.#toggle();
+    if (event.key === "ArrowLeft") this.skip(-1);
+    else if (event.key === "ArrowRight") this.skip(1);
+    else if (event.key === " ") this.toggle();
     else return;
     event.preventDefault();
   }

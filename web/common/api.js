@@ -1,5 +1,6 @@
 // Requests to the server. Paths are relative, so that the page also works under a proxy's prefix.
 import { byId } from "./dom.js";
+import { recall, remember } from "./session.js";
 
 const KEY_ITEM = "myna-api-key";
 export const NO_ANSWER = "The server does not answer. Check that “myna serve” is still running.";
@@ -10,14 +11,14 @@ async function askForKey() {
   const dialog = byId("key-dialog", HTMLDialogElement);
   const input = byId("key", HTMLInputElement);
   if (!dialog.open) {
-    byId("key-hint", HTMLElement).textContent = sessionStorage.getItem(KEY_ITEM)
+    byId("key-hint", HTMLElement).textContent = recall(KEY_ITEM)
       ? "The server refused that key. Try another."
       : "Whoever started the server chose it. It is kept until you close this tab.";
     input.value = dialog.returnValue = "";
     dialog.showModal();
   }
   await new Promise((resolve) => dialog.addEventListener("close", resolve, { once: true }));
-  if (dialog.returnValue) sessionStorage.setItem(KEY_ITEM, input.value.trim());
+  if (dialog.returnValue) remember(KEY_ITEM, input.value.trim());
   return Boolean(dialog.returnValue);
 }
 
@@ -40,7 +41,7 @@ function explainedAs(message) {
  * @returns {Promise<Response>}
  */
 export async function request(path, body, signal) {
-  const key = sessionStorage.getItem(KEY_ITEM);
+  const key = recall(KEY_ITEM);
   const isJson = body && !(body instanceof FormData);
   const response = await fetch(path, {
     method: body ? "POST" : "GET",
@@ -53,6 +54,13 @@ export async function request(path, body, signal) {
   if (response.status === 401 && (await askForKey())) return request(path, body, signal);
   const answer = await response.json().catch(() => null); // A proxy's error is not JSON.
   throw new Error(answer?.error?.message ?? `The server answered with status ${response.status}.`);
+}
+
+/** @param {Record<string, string | File>} fields Empty ones are left out, so that the server's defaults hold. */
+export function formOf(fields) {
+  const form = new FormData();
+  for (const [name, value] of Object.entries(fields)) if (value) form.set(name, value);
+  return form;
 }
 
 /**
@@ -93,9 +101,9 @@ export async function* eventsOf(response) {
  * @param {string} model
  */
 export function openRealtime(model) {
-  const key = sessionStorage.getItem(KEY_ITEM);
+  const key = recall(KEY_ITEM);
   if (key && /[()<>@,;:\\"/[\]?={}]/.test(key)) {
-    throw new Error("To talk from a browser, the API key must have none of ( ) < > @ , ; : \\ \" / [ ] ? = { }.");
+    throw new Error('To talk from a browser, the API key must have none of ( ) < > @ , ; : \\ " / [ ] ? = { }.');
   }
   const url = new URL(`v1/realtime?${new URLSearchParams({ model })}`, location.href);
   url.protocol = url.protocol.replace("http", "ws");

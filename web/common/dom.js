@@ -35,6 +35,23 @@ export function element(tag, properties, ...children) {
   return made;
 }
 
+/** @param {string} name A symbol of index.html. */
+export function icon(name) {
+  const [svg, use] = ["svg", "use"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
+  use.setAttribute("href", `#i-${name}`);
+  svg.append(use);
+  return svg;
+}
+
+/**
+ * Leaves a text that is right already, which a screen reader would otherwise announce again.
+ * @param {Element} target
+ * @param {string} text
+ */
+export function setText(target, text) {
+  if (target.textContent !== text) target.textContent = text;
+}
+
 /**
  * Changes what a button offers, so that one button can start and stop, and keep the focus.
  * @param {HTMLButtonElement} button
@@ -44,7 +61,7 @@ export function element(tag, properties, ...children) {
 export function relabel(button, icon, label) {
   find(button, "use", SVGUseElement).setAttribute("href", `#i-${icon}`);
   const visible = button.querySelector("span");
-  if (visible) visible.textContent = label;
+  if (visible) setText(visible, label);
   else button.setAttribute("aria-label", label);
 }
 
@@ -60,17 +77,17 @@ export function keepingEnd(log, change) {
 }
 
 /**
- * Calls `use` for each file that the user picks with the buttons, even the same one twice.
+ * Calls `use` with the files that the user picks with the buttons, even the same ones twice.
  * @param {HTMLInputElement} input
  * @param {HTMLButtonElement[]} buttons
- * @param {(file: File) => void} use
+ * @param {(...files: File[]) => void} use
  */
 export function onFileChosen(input, buttons, use) {
   for (const button of buttons) button.addEventListener("click", () => input.click());
   input.addEventListener("change", () => {
-    const file = input.files?.[0];
+    const files = [...(input.files ?? [])];
     input.value = "";
-    if (file) use(file);
+    if (files.length > 0) use(...files);
   });
 }
 

@@ -1,102 +1,78 @@
-import { Deck } from "../audio/deck.js";
-import { eventsOf, request } from "../common/api.js";
-import { byId, download, onFileChosen, relabel, stemOf } from "../common/dom.js";
-import { attempt } from "../common/notice.js";
-import { counted, delay } from "../common/units.js";
-import { Transcript } from "./transcript.js";
+// Takes the user's files, and shows either the list of transcripts or the editor.
+import { byId, onFileChosen, stemOf } from "../common/dom.js";
+import { attempt, showNotice } from "../common/notice.js";
+import { recall, remember } from "../common/session.js";
+import "../editor/commands.js";
+import { current } from "../editor/current.js";
+import "../editor/header.js";
+import "../editor/subtitles.js";
+import { isTranscriptFile, readTranscriptFile } from "../library/conversions.js";
+import { library } from "../library/library.js";
+import { listWorks } from "../library/list.js";
+import { enqueue, resumeQueue } from "../library/queue.js";
+import { newOrder } from "../library/settings.js";
+import { Work } from "../library/work.js";
 
-// Whisper's, but for Cantonese, which only its largest models have.
-const LANGUAGES = `af am ar as az ba be bg bn bo br bs ca cs cy da de el en es et eu fa fi fo fr gl gu ha haw he hi hr
-  ht hu hy id is it ja jw ka kk km kn ko la lb ln lo lt lv mg mi mk ml mn mr ms mt my ne nl nn no oc pa pl ps pt ro ru
-  sa sd si sk sl sn so sq sr su sv sw ta te tg th tk tl tr tt uk ur uz vi yi yo zh`.split(/\s+/);
+const OPEN_ITEM = "myna-open-transcript";
 
-const languageList = byId("transcribe-language", HTMLSelectElement);
-const status = byId("transcribe-status", HTMLElement);
-const progress = byId("transcribe-progress", HTMLProgressElement);
-const toggle = byId("transcribe-toggle", HTMLButtonElement);
-const exportButtons = byId("transcribe-exports", HTMLElement);
-const title = byId("transcribe-name", HTMLElement);
+const home = byId("transcribe-home", HTMLElement);
+const chooser = byId("transcribe-choose", HTMLButtonElement);
+const drawList = listWorks(open);
 
-const transcript = new Transcript(byId("transcript", HTMLElement), (seconds) => deck.seek(seconds));
-const deck = new Deck(byId("transcribe-deck", HTMLElement), (seconds) => transcript.follow(seconds));
+/** @param {Work | undefined} work Without one, the list is shown. */
+async function open(work) {
+  await work?.load();
+  home.hidden = Boolean(work);
+  byId("editor", HTMLElement).hidden = !work;
+  current.open(work);
+  drawList();
+  (work ? byId("editor-name", HTMLElement) : chooser).focus();
+}
 
-let job = new AbortController();
-let audio = new Audio();
-/** @type {Record<string, string>} The server's subtitles and text, by extension. */
-let files = {};
+/** @param {File} recording */
+function transcribe(recording) {
+  const work = library.add(Work.create(recording.name, newOrder()));
+  work.attach(recording);
+  enqueue(work);
+  return work;
+}
 
-/**
- * The browser reads the file from disk as it plays and uploads it, and never holds or decodes the whole.
- * @param {File} file
- */
-function showRecording(file) {
-  URL.revokeObjectURL(audio.src);
-  audio = Object.assign(new Audio(), { preload: "metadata", src: URL.createObjectURL(file) });
-  deck.load(audio);
-  transcript.clear();
-  files = { srt: "", vtt: "", txt: "" };
-  title.textContent = file.name;
-  status.textContent = "Sending…";
-  progress.removeAttribute("value");
-  byId("transcribe-drop", HTMLElement).hidden = true;
-  byId("transcribe-result", HTMLElement).hidden = progress.hidden = false;
-  exportButtons.hidden = true;
-  relabel(toggle, "close", "Cancel");
-  title.focus();
+/** The first transcript stays, unless it came to nothing. */
+async function transcribeAgain() {
+  const { work } = current;
+  if (!work?.recording) return;
+  await open(transcribe(work.recording));
+  if (work.transcript.paragraphs.length === 0) await library.delete(work);
 }
 
 /**
- * @param {File} file
- * @param {AbortSignal} signal
+ * Opens saved transcripts, and queues recordings. A recording that is named like a transcript which lacks one becomes
+ * that transcript's. What the user is working on stays open, unless a saved transcript came.
+ * @param {File[]} files
  */
-async function receiveTimeline(file, signal) {
-  const route = byId("transcribe-route", HTMLSelectElement).value;
-  const translate = route === "translations";
-  const form = new FormData();
-  form.set("model", byId("transcribe-model", HTMLSelectElement).value);
-  if (languageList.value) form.set("language", languageList.value);
-  form.set("stream", "true");
-  form.set("include[]", "timeline");
-  form.set("file", file);
-
-  const response = await request(`v1/audio/${route}`, form, signal);
-  status.textContent = translate ? "Translating…" : "Transcribing…";
-  for await (const event of eventsOf(response)) {
-    if (event.type !== "myna.timeline") continue;
-    deck.addLevels(event.levels);
-    for (const segment of event.segments) transcript.add(translate ? { ...segment, language: "en" } : segment);
-    for (const extension in files) files[extension] += event.files[extension];
-    if (Number.isFinite(audio.duration) && audio.duration > 0) progress.value = event.progress / deck.duration;
-  }
-}
-
-/** @param {File} file */
-async function transcribe(file) {
-  job.abort();
-  const ownJob = (job = new AbortController());
-  const began = performance.now();
-  showRecording(file);
-  toggle.onclick = () => ownJob.abort();
-  let outcome = "Not finished";
-  try {
-    await receiveTimeline(file, ownJob.signal);
-    const summary = `${counted(transcript.wordCount, "word")} in ${delay(performance.now() - began)}`;
-    outcome = transcript.wordCount > 0 ? summary : "No speech was found";
-  } finally {
-    if (job === ownJob) {
-      status.textContent = ownJob.signal.aborted ? "Cancelled" : outcome;
-      relabel(toggle, "again", "Redo");
-      toggle.onclick = () => attempt(() => transcribe(file));
-      progress.hidden = true;
-      exportButtons.hidden = transcript.wordCount === 0;
+async function take(files) {
+  const saved = [];
+  const failures = [];
+  for (const file of files.filter(isTranscriptFile)) {
+    try {
+      saved.push(library.add(await readTranscriptFile(file)));
+    } catch (error) {
+      failures.push(`“${file.name}” cannot be opened: ${error instanceof Error ? error.message : error}`);
     }
   }
-}
-
-function listLanguages() {
-  const names = new Intl.DisplayNames("en", { type: "language" });
-  const options = LANGUAGES.map((code) => new Option(names.of(code), code));
-  languageList.append(...options.sort((a, b) => a.text.localeCompare(b.text)));
+  const queued = [];
+  for (const file of files.filter((file) => !isTranscriptFile(file))) {
+    const names = [file.name, stemOf(file.name)];
+    const owner = [...saved, current.work].find(
+      (work) => work && !work.recording && names.includes(stemOf(work.summary.name)),
+    );
+    if (owner) owner.attach(file);
+    else queued.push(transcribe(file));
+  }
+  const isBusy = current.work?.activity || current.transcript.canUndo;
+  const first = saved[0] ?? (isBusy ? undefined : queued[0]);
+  if (first) await open(first);
+  if (failures.length > 0) showNotice(failures.join(" "));
 }
 
 /** Anywhere on the page, since a browser would otherwise leave it to show the file. */
@@ -108,23 +84,38 @@ function acceptDrops() {
   addEventListener("dragleave", () => highlight(false));
   addEventListener("drop", (event) => {
     highlight(false);
-    const file = event.dataTransfer?.files[0];
-    if (!file) return;
+    const files = [...(event.dataTransfer?.files ?? [])];
+    if (files.length === 0) return;
     event.preventDefault();
     location.hash = "transcribe";
-    attempt(() => transcribe(file));
+    attempt(() => take(files));
   });
 }
 
-listLanguages();
+/** Goes on where the tab was before it was reloaded. */
+async function restore() {
+  try {
+    await library.refresh();
+    resumeQueue();
+    const work = library.find(recall(OPEN_ITEM));
+    if (work && !current.work) await open(work);
+  } finally {
+    home.hidden = Boolean(current.work);
+    drawList();
+  }
+}
+
 acceptDrops();
 onFileChosen(
   byId("transcribe-file", HTMLInputElement),
-  [byId("transcribe-choose", HTMLButtonElement), byId("transcribe-another", HTMLButtonElement)],
-  (file) => attempt(() => transcribe(file)),
+  [chooser, byId("editor-add", HTMLButtonElement)],
+  (...files) => {
+    attempt(() => take(files));
+  },
 );
-for (const button of exportButtons.querySelectorAll("button")) {
-  button.addEventListener("click", () => {
-    download(`${stemOf(title.textContent)}.${button.value}`, new Blob([files[button.value]]));
-  });
-}
+byId("editor-close", HTMLButtonElement).addEventListener("click", () => attempt(() => open(undefined)));
+byId("editor-again", HTMLButtonElement).addEventListener("click", () => attempt(transcribeAgain));
+current.addEventListener("change", () => remember(OPEN_ITEM, current.work?.summary.id ?? ""));
+addEventListener("focus", () => library.refresh());
+home.hidden = Boolean(recall(OPEN_ITEM));
+attempt(restore);

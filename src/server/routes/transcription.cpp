@@ -54,13 +54,9 @@ class Upload {
   }
 
   void draw(const std::optional<TranscriptionUpdate>& update, EventStream& events) {
-    if (update) {
-      for (const Segment& segment : update->segments) timeline_->add(segment);
-    } else {
-      timeline_->finish();
-    }
-    const double progress = update ? update->progress : results_.task().audio().seconds_read();
-    if (const auto event = timeline_->take_event(progress)) events.send_line(*event);
+    const TranscriptionUpdate last{.progress = results_.task().audio().seconds_read()};
+    const TranscriptionUpdate& news = update ? *update : last;
+    events.send_line(timeline_->take_event(news.segments, results_.task().summary(), news.progress));
   }
 
   Metrics& metrics_;

@@ -1,0 +1,196 @@
+"""Editing a transcript from the keyboard. The results are read from what the server exports."""
+
+import json
+import re
+
+import pytest
+from editing import choose, expect_marked, export, exported_times, lines, press, saved_file, segment, select
+from playwright.sync_api import expect
+
+TEXT = ["We met to day, at the icecream stall.", "Was it Jon? I I think so.", "Yes, Jon and jonquils."]
+SEGMENTS = [
+    segment(1, TEXT[0], speaker=1, doubtful=["stall."]),
+    segment(8, TEXT[1], speaker=2, doubtful=["Jon?"]),
+    segment(13, TEXT[2], speaker=1, doubtful=["jonquils."]),
+]
+TURNS = [{"start": 0.5, "end": 5.5, "speaker": 1}, {"start": 7.5, "end": 12, "speaker": 2}]
+
+
+@pytest.fixture
+def page(visit):
+    page = visit("transcribe", permissions=("clipboard-read", "clipboard-write"))
+    choose(page, saved_file(SEGMENTS, turns=TURNS))
+    expect(lines(page)).to_have_text(TEXT)
+    return page
+
+
+def speakers(page):
+    return page.locator("#transcript > div").evaluate_all("rows => rows.map((row) => row.dataset.speaker)")
+
+
+def paste(page, text):
+    page.evaluate("text => navigator.clipboard.writeText(text)", text)
+    press(page, "Control+v")
+
+
+def test_words_keep_or_share_their_times(page):
+    select(page, "met|")
+    press(page, *["Backspace"] * 4)
+    page.keyboard.type(" spoke")
+    select(page, "to| day")
+    press(page, "Delete")
+    select(page, "ice|cream")
+    page.keyboard.type(" ")
+    select(page, "stall.|")
+    page.keyboard.type(" Hm")
+    select(page, "|I I")
+    press(page, "Delete", "Delete")
+    select(page, "think|")
+    page.keyboard.type(" quite")
+    expect(lines(page)).to_contain_text(["We spoke today, at the ice cream stall. Hm", "Was it Jon? I think quite so."])
+
+    times = exported_times(page)
+    assert (times["We"], times["spoke"], times["today,"], times["at"]) == ((1, 1.5), (1.5, 2), (2, 3), (3, 3.5))
+    assert (times["ice"], times["cream"]) == ((4, 4.188), (4.188, 4.5))
+    assert (times["stall."], times["Hm"]) == ((4.5, 5), (5, 5.14))  # There is a pause to go into.
+    assert (times["think"], times["quite"], times["so."]) == ((10.5, 10.75), (10.75, 11), (11, 11.5))  # There is none.
+    assert times["I"] == (10, 10.5)
+
+
+def test_paragraphs_split_and_join_and_every_step_is_undone(page):
+    select(page, "day,| at")
+    press(page, "Enter")
+    page.keyboard.type("Right ")
+    select(page, "|Yes")
+    press(page, "Backspace")
+    edited = ["We met to day,", "Right at the icecream stall.", f"{TEXT[1]} {TEXT[2]}"]
+    assert lines(page).all_text_contents() == edited
+    assert speakers(page) == ["Speaker 1", "Speaker 1", "Speaker 2"]
+
+    press(page, "Control+a", "Delete")
+    expect(lines(page)).to_have_text([""])
+    press(page, *["Control+z"] * 4)
+    assert lines(page).all_text_contents() == TEXT
+    expect(page.get_by_role("button", name="Undo")).to_be_disabled()
+    press(page, "Control+Shift+z", "Control+y", "Control+y")
+    assert lines(page).all_text_contents() == edited
+    assert exported_times(page)["Yes,"] == (13, 13.5)
+
+
+def test_a_corrected_text_pasted_over_the_old_keeps_times_and_speakers(page):
+    select(page, "|We")
+    press(page, "Control+a", "Control+x")
+    paste(page, "We met today at the <b>gelato</b> stall.\r\n\r\nWas it John?\tI think so.\r\nYes, John and jonquils!")
+    expect(lines(page)).to_have_count(3)
+    assert speakers(page) == ["Speaker 1", "Speaker 2", "Speaker 1"]
+    times = exported_times(page)
+    assert (times["<b>gelato</b>"], times["John?"], times["jonquils!"]) == ((4, 4.5), (9, 9.5), (14.5, 15))
+
+
+def test_typing_over_a_whole_paragraph_leaves_the_next_alone(page):
+    lines(page).nth(1).click(click_count=3, position={"x": 90, "y": 45})
+    page.keyboard.type("No.")
+    expect(lines(page)).to_have_text([TEXT[0], "No.", TEXT[2]])
+    assert speakers(page) == ["Speaker 1", "Speaker 2", "Speaker 1"]
+
+
+def test_an_input_method_writes_in_a_word_and_over_several_paragraphs(page):
+    browser = page.context.new_cdp_session(page)
+
+    def compose(draft, result):
+        browser.send(
+            "Input.imeSetComposition", {"text": draft, "selectionStart": len(draft), "selectionEnd": len(draft)}
+        )
+        browser.send("Input.insertText", {"text": result})
+
+    select(page, "icecream")
+    compose("あい", "アイス")
+    compose("や", "屋")
+    select(page, "think", until="Jon and")
+    compose("'", "é")
+    page.keyboard.type("h")
+    assert lines(page).all_text_contents() == ["We met to day, at the アイス屋 stall.", "Was it Jon? I I éh jonquils."]
+    assert "アイス屋" in export(page, "Text")[1]
+    press(page, "Control+z", "Control+z")
+    assert lines(page).all_text_contents() == TEXT
+
+
+def test_doubtful_words_are_visited_corrected_and_accepted(page):
+    expect_marked(page, "doubtful", ["stall.", "Jon?", "jonquils."])
+    press(page, "Control+j", "Control+j")
+    page.keyboard.type("Joan")
+    press(page, "Control+k", "Control+e")
+    assert page.evaluate("String(getSelection())") == "jonquils"
+    expect(lines(page).nth(1)).to_have_text("Was it Joan? I I think so.")
+    expect_marked(page, "doubtful", ["jonquils."])
+    expect(page.locator("#doubts-count")).to_have_text("1 doubtful")
+
+
+def test_search_and_replace(page):
+    press(page, "Control+f")
+    page.keyboard.type("jon")
+    expect_marked(page, "match", ["Jon", "Jon", "jon"])
+    press(page, "Shift+Enter")
+    expect(page.locator("#find-tally")).to_have_text("3 of 3")
+    page.get_by_label("Replace with").fill("$& da")
+    press(page, "Enter")
+    page.get_by_label("Whole words").check()
+    page.get_by_label("Replace with").fill("Mr Jon")
+    press(page, "Control+Enter")
+    expect(page.locator("#find-tally")).to_have_text("2 replaced")
+    expect(lines(page)).to_have_text([TEXT[0], "Was it Mr Jon? I I think so.", "Yes, Mr Jon and $& daquils."])
+    times = exported_times(page)
+    assert (times["Jon?"], times["Jon"], times["and"]) == ((9, 9.5), (13.5, 14), (14, 14.5))
+
+    page.get_by_label("Find", exact=True).fill("(")
+    expect(page.locator("#find-tally")).to_have_text("Not found")
+    press(page, "Escape", "Control+z", "Control+z")
+    expect(lines(page)).to_have_text(TEXT)
+
+
+def test_speakers_are_renamed_reassigned_and_merged(page):
+    select(page, "th|ink")
+    press(page, "Control+u")
+    page.keyboard.type("Ada <L>")
+    press(page, "Enter")
+    page.keyboard.type("-")  # The caret is where it was.
+    expect(lines(page).nth(1)).to_contain_text("th-ink")
+    assert [turn.get("speaker_name") for turn in json.loads(export(page, "JSON")[1])["turns"]] == [None, "Ada <L>"]
+
+    select(page, "t the ice")
+    press(page, "Control+3")
+    expect(lines(page)).to_contain_text(["We met to day,", "at the icecream", "stall."])
+    assert speakers(page) == ["Speaker 1", "Speaker 3", "Speaker 1", "Ada <L>", "Speaker 1"]
+
+    page.locator("#transcript > div").nth(4).click(position={"x": 90, "y": 18})
+    page.get_by_role("button", name="Assign to speaker 2").click()
+    press(page, "Control+u")
+    page.get_by_label("Merge speaker 1 into").select_option("Speaker 3")
+    press(page, "Escape")
+    assert speakers(page) == ["Speaker 3"] * 3 + ["Ada <L>"] * 2
+    assert "<v Ada &lt;L&gt;>Yes" in export(page, "VTT")[1]
+    assert export(page, "RTTM")[1].split()[3:5] == ["1.000", "4.000"]  # The words' times, and not the old turns'.
+
+
+def test_every_format_has_the_edits(page):
+    select(page, "icecream")
+    page.keyboard.type("sorbet")
+    for button in ["Text", "Lines", "JSON", "CSV", "TSV", "HTML", "SRT", "VTT", "ASS", "TTML", "LRC"]:
+        content = export(page, button)[1]
+        assert "sorbet" in content and "icecream" not in content, button
+
+    press(page, "Control+s")
+    page.get_by_label("Line width").fill("0")
+    page.get_by_role("button", name="SRT").click()
+    expect(page.get_by_role("alert")).to_contain_text("max_line_width")
+
+
+def test_the_editor_names_its_controls_and_fits_a_phone(page):
+    page.set_viewport_size({"width": 320, "height": 640})
+    for keys in ["Control+f", "Control+u", "Control+s", "F1"]:
+        press(page, keys)
+        outline = page.locator("body").aria_snapshot()
+        assert not re.findall(r"- (?:button|checkbox|combobox|slider|spinbutton|textbox)(?! \")", outline)
+        boxes = page.locator("body, .view, .editor, dialog[open]")
+        assert boxes.evaluate_all("all => all.every(box => box.scrollWidth <= box.clientWidth)"), keys
+        press(page, "Escape")

@@ -1,0 +1,182 @@
+// Gives the words of an edited text their times. A word that stays keeps its own, a correction takes those of what it
+// replaces, and an insertion goes into the pause beside it or else shares a neighbour's.
+import { commonItems } from "./diff.js";
+import { spellingOf, wordSpans } from "./words.js";
+
+/** @import {Span, Times, Traits, Word} from "./words.js" */
+/** @typedef {{text: string, words: Word[]}} Passage Paragraphs, with a line break between each two. */
+/** @typedef {Span & {text: string}} Edit */
+/** @typedef {Times & {traits: Traits}} Room The time that a passage may fill, and the traits of a word alone in it. */
+
+const SECONDS_PER_CHARACTER = 0.07;
+const LONGEST_WORD_SECONDS = 3;
+const SENTENCE_END = /\p{Sentence_Terminal}\p{P}*$/u;
+
+/** @param {string} text */
+export function endsSentence(text) {
+  return SENTENCE_END.test(text);
+}
+
+/**
+ * @param {Passage} passage
+ * @param {Edit[]} edits In order and apart, with offsets into the passage's text.
+ * @param {Room} room
+ * @returns {Passage}
+ */
+export function edited(passage, edits, room) {
+  const pieces = edits.map((edit, at) => passage.text.slice(edits[at - 1]?.to ?? 0, edit.from) + edit.text);
+  const text = pieces.join("") + passage.text.slice(edits.at(-1)?.to ?? 0);
+  const isSpace = (/** @type {number} */ offset) => !/\S/.test(text[offset] ?? "");
+  const timer = new WordTimer(passage.text, text, room);
+
+  /** @type {Word[]} */
+  let touched = [];
+  let [next, shift] = [0, 0];
+  for (const word of passage.words) {
+    for (; edits[next]?.to <= word.from; next++) shift += edits[next].text.length - (edits[next].to - edits[next].from);
+    const moved = { ...word, from: word.from + shift, to: word.to + shift };
+    const grewAtStart = edits[next - 1]?.to === word.from && !isSpace(moved.from - 1);
+    const grewAtEnd = edits[next]?.from === word.to && !isSpace(moved.to);
+    if (edits[next]?.from < word.to || grewAtStart || grewAtEnd) {
+      touched.push(word);
+    } else {
+      timer.rewrite(touched, moved);
+      touched = [];
+    }
+  }
+  timer.rewrite(touched, undefined);
+  return { text, words: timer.words };
+}
+
+/**
+ * Shares out the time of some words among others by their lengths, leaving the pauses where they are.
+ * @param {(Span & Times & Traits)[]} sources
+ * @param {Span[]} spans
+ * @returns {Word[]}
+ */
+export function sharedOut(sources, spans) {
+  if (sources.length === spans.length) return spans.map((span, at) => typedWord(span, sources[at], sources[at]));
+
+  // Places are in characters of one list times all those of the other, so that they are whole and compare exactly.
+  const [sourceUnit, spanUnit] = [lengthOf(spans), lengthOf(sources)];
+  let [index, passed, place] = [0, 0, 0];
+  const size = () => lengthOf([sources[index]]) * sourceUnit;
+  const time = () => sources[index].start + ((sources[index].end - sources[index].start) * (place - passed)) / size();
+  return spans.map((span) => {
+    for (; passed + size() <= place; index++) passed += size();
+    const [first, start] = [sources[index], time()];
+    place += lengthOf([span]) * spanUnit;
+    for (; passed + size() < place; index++) passed += size();
+    const end = Math.min(time(), Math.max(first.end, start + LONGEST_WORD_SECONDS));
+    return typedWord(span, { start, end: Math.max(start, end) }, first);
+  });
+}
+
+/** @param {Span[]} spans */
+function lengthOf(spans) {
+  return spans.reduce((sum, { from, to }) => sum + to - from, 0);
+}
+
+/**
+ * @param {Span} span
+ * @param {Times} times
+ * @param {Traits & {overlapped?: boolean}} source
+ * @returns {Word}
+ */
+function typedWord({ from, to }, { start, end }, { speaker, language, segment, overlapped }) {
+  return { from, to, start, end, speaker, language, segment, overlapped, probability: 1 };
+}
+
+/** Builds the words of the new text from left to right. */
+class WordTimer {
+  /** @type {Word[]} */
+  words = [];
+  #oldText;
+  #text;
+  #room;
+
+  /**
+   * @param {string} oldText
+   * @param {string} text
+   * @param {Room} room
+   */
+  constructor(oldText, text, room) {
+    this.#oldText = oldText;
+    this.#text = text;
+    this.#room = room;
+  }
+
+  /**
+   * Adds the text that has taken the place of some words. Those of them that are still there keep their times, as when
+   * a corrected paragraph is pasted over the old one.
+   * @param {Word[]} old
+   * @param {Word | undefined} following The untouched word after them, at its new offsets. It is added too.
+   */
+  rewrite(old, following) {
+    const spans = wordSpans(this.#text, { from: this.words.at(-1)?.to ?? 0, to: following?.from ?? this.#text.length });
+    const before = old.map(({ from, to }) => this.#oldText.slice(from, to));
+    const after = spans.map(({ from, to }) => this.#text.slice(from, to));
+    let [oldAt, newAt] = [0, 0];
+    for (const [x, y] of old.length > 0 ? commonItems(before.map(spellingOf), after.map(spellingOf)) : []) {
+      const kept = before[x] === after[y] ? { ...old[x], ...spans[y] } : typedWord(spans[y], old[x], old[x]);
+      this.#replace(old.slice(oldAt, x), spans.slice(newAt, y), kept);
+      [oldAt, newAt] = [x + 1, y + 1];
+    }
+    this.#replace(old.slice(oldAt), spans.slice(newAt), following);
+  }
+
+  /**
+   * @param {Word[]} old
+   * @param {Span[]} spans
+   * @param {Word | undefined} following
+   */
+  #replace(old, spans, following) {
+    if (old.length === 0 && spans.length > 0) return this.#insert(spans, following);
+    this.#add(sharedOut(old, spans), following);
+  }
+
+  /**
+   * @param {Span[]} spans
+   * @param {Word | undefined} following
+   */
+  #insert(spans, following) {
+    const previous = this.words.at(-1);
+    const leads = following && (!previous || this.#isBreak(previous, spans[0]));
+    const neighbour = leads ? following : previous;
+    const [earliest, latest] = [previous?.end ?? this.#room.start, following?.start ?? this.#room.end];
+    const wanted = SECONDS_PER_CHARACTER * lengthOf(spans);
+    const seconds = Math.max(0, Math.min(wanted, latest - earliest));
+    const start = leads ? latest - seconds : earliest;
+    const whole = { from: 0, to: 1, start, end: start + seconds };
+    if (!neighbour || seconds >= wanted / 2) {
+      return this.#add(sharedOut([typedWord(whole, whole, neighbour ?? this.#room.traits)], spans), following);
+    }
+
+    // The pause is too short, so the neighbour gives up a part of its time.
+    const times = { start: Math.min(start, neighbour.start), end: Math.max(whole.end, neighbour.end) };
+    const shared = sharedOut([{ ...neighbour, ...times }], leads ? [...spans, neighbour] : [neighbour, ...spans]);
+    const [left] = shared.splice(leads ? -1 : 0, 1);
+    Object.assign(neighbour, { start: left.start, end: left.end });
+    this.#add(shared, following);
+  }
+
+  /**
+   * Whether a sentence or a paragraph ends between two words.
+   * @param {Span} first
+   * @param {Span} second
+   */
+  #isBreak(first, second) {
+    return (
+      endsSentence(this.#text.slice(first.from, first.to)) || this.#text.slice(first.to, second.from).includes("\n")
+    );
+  }
+
+  /**
+   * @param {Word[]} words
+   * @param {Word | undefined} following
+   */
+  #add(words, following) {
+    for (const word of words) this.words.push(word);
+    if (following) this.words.push(following);
+  }
+}
