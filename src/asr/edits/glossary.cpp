@@ -66,13 +66,8 @@ class Rewriter {
   explicit Rewriter(std::string_view text) : text_(text) {}
 
   void replace(std::size_t begin, std::size_t end, std::string_view written) {
-    constexpr std::size_t kMostGrowth = 8, kLeastRoom = 1024;
-    result_ += removed_space_.value_or(text_.substr(at_, begin - at_));
-    result_ += with_capitals(written, std::exchange(needs_capital_, false) ? 1 : 0);
-    require(result_.size() <= kMostGrowth * text_.size() + kLeastRoom,
-            "the glossary makes a text more than {} times as long", kMostGrowth);
-    removed_space_.reset();
-    at_ = end;
+    const std::size_t new_begin = write(begin, end, written);
+    changes_.push_back({begin, end, new_begin, result_.size()});
   }
 
   void keep(const Term& term) {
@@ -86,18 +81,32 @@ class Rewriter {
       if (ends_sentence(own) && result_.ends_with(',')) result_.pop_back();
       removed_space_ = "";
     }
-    replace(term.begin, term.end, own);
+    write(term.begin, term.end, own);
   }
 
   void remove(std::size_t begin, std::size_t end) {
     if (!removed_space_) removed_space_ = text_.substr(at_, begin - at_);
     needs_capital_ |= at_sentence_start() && is_capital(code_points(text_.substr(begin, end - begin)).front());
+    changes_.push_back({begin, end, result_.size(), result_.size()});
     at_ = end;
   }
 
-  std::string finish() { return std::move(result_.append(text_.substr(at_))); }
+  Rewording finish() { return {std::move(result_.append(text_.substr(at_))), std::move(changes_)}; }
 
  private:
+  // Writes the space before `begin`, and then `written` for the text up to `end`. Returns where that starts.
+  std::size_t write(std::size_t begin, std::size_t end, std::string_view written) {
+    constexpr std::size_t kMostGrowth = 8, kLeastRoom = 1024;
+    result_ += removed_space_.value_or(text_.substr(at_, begin - at_));
+    const std::size_t start = result_.size();
+    result_ += with_capitals(written, std::exchange(needs_capital_, false) ? 1 : 0);
+    require(result_.size() <= kMostGrowth * text_.size() + kLeastRoom,
+            "the glossary makes a text more than {} times as long", kMostGrowth);
+    removed_space_.reset();
+    at_ = end;
+    return start;
+  }
+
   bool at_sentence_start() const {
     constexpr std::size_t kLongestEnding = 16;  // In bytes.
     return result_.empty() ||
@@ -107,6 +116,7 @@ class Rewriter {
   std::string_view text_;
   std::size_t at_ = 0;
   std::string result_;
+  std::vector<Rewording::Change> changes_;
   std::optional<std::string_view> removed_space_;  // What stood before a phrase that has just been removed.
   bool needs_capital_ = false;
 };
@@ -138,7 +148,7 @@ Glossary::Glossary(std::string_view file) {
   }
 }
 
-std::string Glossary::apply(std::string_view text) const {
+Rewording Glossary::apply(std::string_view text) const {
   const std::vector<Term> all = terms_of(text);
   Rewriter rewriter(text);
   for (std::span<const Term> terms = all; !terms.empty();) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "asr/edits/glossary_file.h"
+#include "asr/edits/rewording.h"
 #include "asr/edits/terms.h"
 
 namespace myna {
@@ -19,7 +20,7 @@ class Glossary {
   explicit Glossary(std::string_view file);
 
   // From left to right, the longest phrase first. A replacement is not looked at again.
-  std::string apply(std::string_view text) const;
+  Rewording apply(std::string_view text) const;
 
  private:
   struct Match {

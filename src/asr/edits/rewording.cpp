@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <optional>
 #include <utility>
 
@@ -66,34 +67,10 @@ void spread(const Word& whole, Terms terms) {
   }
 }
 
-// Times the run of `changed` terms, which stands between two unchanged ones where `replaced` stood. Someone wrote
-// these, so they are not doubtful.
-void time_change(Terms changed, Terms replaced, const TimedTerm* before, const TimedTerm* after) {
-  constexpr double kSecondsPerTerm = 0.3;
-  if (changed.empty()) return;
-  if (changed.size() == replaced.size()) {
-    for (std::size_t i = 0; i < changed.size(); ++i) {
-      changed[i].timing = replaced[i].timing;
-      changed[i].timing.probability = 1;
-      changed[i].word = replaced[i].word;
-    }
-    return;
-  }
-  Word whole{.probability = 1};
-  if (!replaced.empty()) {
-    whole.start = replaced.front().timing.start;
-    whole.end = std::max(whole.start, replaced.back().timing.end);
-    whole.overlapped = replaced.front().timing.overlapped;
-  } else {
-    // An insertion takes what it needs of the silence.
-    const double limit = after != nullptr ? after->timing.start : changed.back().segment->end;
-    whole.start = std::min(limit, changed.front().segment->start);
-    if (before != nullptr) whole.start = std::max(whole.start, before->timing.end);
-    whole.end =
-        std::max(whole.start, std::min(limit, whole.start + kSecondsPerTerm * static_cast<double>(changed.size())));
-  }
-  spread(whole, changed);
-}
+// Written terms, and the timed ones in whose place they stand. Either may be empty.
+struct Block {
+  Terms written, timed;
+};
 
 // The nearest pair of equal terms, or else the ends of both.
 std::pair<std::size_t, std::size_t> next_match(Terms written, Terms timed) {
@@ -107,21 +84,62 @@ std::pair<std::size_t, std::size_t> next_match(Terms written, Terms timed) {
   return {written.size(), timed.size()};
 }
 
-void copy_times(Terms written, Terms timed) {
-  const TimedTerm* before = nullptr;
+void append_matched(std::vector<Block>& blocks, Terms written, Terms timed) {
   while (true) {
     const auto [i, j] = next_match(written, timed);
-    TimedTerm* match = i < written.size() ? &written[i] : nullptr;
-    if (match != nullptr) {
-      match->timing = timed[j].timing;
-      match->word = timed[j].word;
-    }
-    time_change(written.first(i), timed.first(j), before, match);
-    if (match == nullptr) return;
-    before = match;
+    blocks.push_back({written.first(i), timed.first(j)});
+    if (i == written.size()) return;
+    blocks.push_back({written.subspan(i, 1), timed.subspan(j, 1)});
     written = written.subspan(i + 1);
     timed = timed.subspan(j + 1);
   }
+}
+
+// Someone chose the terms that differ, so those are not doubtful.
+void time_replacement(const Block& block) {
+  const auto [written, timed] = block;
+  if (written.size() != timed.size()) {
+    const Word& first = timed.front().timing;
+    spread({.start = first.start,
+            .end = std::max(first.start, timed.back().timing.end),
+            .probability = 1,
+            .overlapped = first.overlapped},
+           written);
+    return;
+  }
+  for (std::size_t i = 0; i < written.size(); ++i) {
+    written[i].timing = timed[i].timing;
+    written[i].word = timed[i].word;
+    if (written[i].term.key != timed[i].term.key) written[i].timing.probability = 1;
+  }
+}
+
+// An insertion takes what it needs of the silence between its neighbours.
+void time_insertion(Terms inserted, double previous_end, double next_start) {
+  constexpr double kSecondsPerTerm = 0.3;
+  const double limit = std::min(next_start, inserted.back().segment->end);
+  const double start = std::max(previous_end, std::min(limit, inserted.front().segment->start));
+  const double needed = kSecondsPerTerm * static_cast<double>(inserted.size());
+  spread({.start = start, .end = std::max(start, std::min(limit, start + needed)), .probability = 1}, inserted);
+}
+
+void copy_times(std::span<const Block> blocks) {
+  double previous_end = 0;
+  Terms inserted;  // They wait for the start of the next timed term.
+  const auto time_inserted = [&](double next_start) {
+    if (!inserted.empty()) time_insertion(std::exchange(inserted, {}), previous_end, next_start);
+  };
+  for (const Block& block : blocks) {
+    if (block.written.empty()) continue;
+    if (block.timed.empty()) {
+      inserted = {inserted.empty() ? block.written.begin() : inserted.begin(), block.written.end()};
+      continue;
+    }
+    time_inserted(block.timed.front().timing.start);
+    time_replacement(block);
+    previous_end = block.written.back().timing.end;
+  }
+  time_inserted(std::numeric_limits<double>::infinity());
 }
 
 // Where in `text` a word starts between two terms, if one does. Without spaces the timed words' division is kept.
@@ -151,21 +169,64 @@ void make_words(Segment& segment, Terms terms) {
   segment.words.back().text = segment.text.substr(begin);
 }
 
+// Their places are those in the text that the words add up to.
+std::vector<TimedTerm> timed_terms_of(const std::vector<Word>& words) {
+  std::vector<TimedTerm> all;
+  std::size_t offset = 0;
+  for (const Word& word : words) {
+    std::vector<TimedTerm> terms = word_terms_of(word.text);
+    spread(word, terms);
+    for (TimedTerm& term : terms) {
+      term.word = &word;
+      term.term.begin += offset;
+      term.term.end += offset;
+      all.push_back(std::move(term));
+    }
+    offset += word.text.size();
+  }
+  return all;
+}
+
+std::vector<TimedTerm> written_terms_of(std::span<Segment> segments) {
+  std::vector<TimedTerm> all;
+  for (Segment& segment : segments) {
+    for (TimedTerm& term : word_terms_of(segment.text)) all.emplace_back(std::move(term)).segment = &segment;
+  }
+  return all;
+}
+
+// Takes those that begin before `offset` off the front of `terms`.
+Terms take_before(Terms& terms, std::size_t offset) {
+  const auto end = std::ranges::find_if(terms, [&](const TimedTerm& term) { return term.term.begin >= offset; });
+  const Terms taken(terms.begin(), end);
+  terms = {end, terms.end()};
+  return taken;
+}
+
 }  // namespace
+
+void reword(Segment& segment, Rewording rewording) {
+  segment.text = std::move(rewording.text);
+  if (segment.words.empty()) return;
+  const std::vector<Word> old_words = std::exchange(segment.words, {});
+  std::vector<TimedTerm> all_timed = timed_terms_of(old_words), all_written = written_terms_of({&segment, 1});
+  Terms timed = all_timed, written = all_written;
+  std::vector<Block> blocks;
+  for (const Rewording::Change& change : rewording.changes) {
+    append_matched(blocks, take_before(written, change.begin), take_before(timed, change.old_begin));
+    blocks.push_back({take_before(written, change.end), take_before(timed, change.old_end)});
+  }
+  append_matched(blocks, written, timed);
+  copy_times(blocks);
+  make_words(segment, all_written);
+}
 
 void give_words(std::span<Segment> segments, const std::vector<Word>& timed) {
   if (timed.empty() || spell_out(segments, timed)) return;
-
-  std::vector<TimedTerm> known, written;
-  for (const Word& word : timed) {
-    std::vector<TimedTerm> terms = word_terms_of(word.text);
-    spread(word, terms);
-    for (TimedTerm& term : terms) known.emplace_back(std::move(term)).word = &word;
-  }
-  for (Segment& segment : segments) {
-    for (TimedTerm& term : word_terms_of(segment.text)) written.emplace_back(std::move(term)).segment = &segment;
-  }
-  copy_times(written, known);
+  std::vector<TimedTerm> known = timed_terms_of(timed), written = written_terms_of(segments);
+  std::vector<Block> blocks;
+  append_matched(blocks, written, known);
+  copy_times(blocks);
 
   auto first = written.begin();
   for (Segment& segment : segments) {

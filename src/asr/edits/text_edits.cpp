@@ -9,10 +9,10 @@ namespace myna {
 void TextEdits::apply(std::vector<Segment>& segments) const {
   if (!glossary) return;
   for (Segment& segment : segments) {
-    std::string text = glossary->apply(segment.text);
-    if (text == segment.text) continue;
-    segment.text = std::move(text);
-    give_words({&segment, 1}, std::exchange(segment.words, {}));
+    std::string text = segment.words.empty() ? segment.text : "";
+    for (const Word& word : segment.words) text += word.text;
+    Rewording rewording = glossary->apply(valid_utf8(text));
+    if (!rewording.changes.empty()) reword(segment, std::move(rewording));
   }
   std::erase_if(segments, [](const Segment& segment) { return trim(segment.text).empty(); });
 }

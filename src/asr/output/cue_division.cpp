@@ -10,16 +10,18 @@ namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-// The division of `pieces` into parts with the lowest total `cost(begin, end)`. That is finite for a single piece,
-// and once it is infinite it is so for every later end.
-template <class Cost>
-std::vector<Pieces> cheapest_division(Pieces pieces, const Cost& cost) {
+// The division of `pieces` into parts with the lowest total cost. `costs_from(begin)` gives a function that is called
+// with each `end` in turn, so it can carry its sums along. A cost is finite for a single piece, and once it is infinite
+// it is so for every later end.
+template <class Costs>
+std::vector<Pieces> cheapest_division(Pieces pieces, const Costs& costs_from) {
   std::vector<double> total(pieces.size() + 1, kInfinity);
   std::vector<std::size_t> last_begin(pieces.size() + 1);
   total[0] = 0;
   for (std::size_t begin = 0; begin < pieces.size(); ++begin) {
+    auto cost = costs_from(begin);
     for (std::size_t end = begin + 1; end <= pieces.size(); ++end) {
-      const double sum = total[begin] + cost(begin, end);
+      const double sum = total[begin] + cost(end);
       if (sum == kInfinity) break;
       if (sum >= total[end]) continue;
       total[end] = sum;
@@ -49,22 +51,30 @@ double cut_cost(Pieces pieces, std::size_t at) {
   return 1.5 * (1 - hesitation) + (leads_on ? 0.6 : 0);
 }
 
-int width_of(Pieces pieces) {
-  std::size_t width = 0;
-  for (const Piece& piece : pieces) width += piece.text.size() + (piece.spaced && width > 0 ? 1 : 0);
-  return static_cast<int>(width);
-}
+// A run of pieces that grows at its end, and the lines that it fills.
+struct Run {
+  explicit Run(const CueFrame& frame) : max_width(frame.layout.max_line_width), last_line(frame.indent) {}
 
-bool fits(Pieces cue, const CueFrame& frame) {
-  int lines = 1;
-  int width = frame.indent + width_of(cue.first(1));
-  for (const Piece& piece : cue.subspan(1)) {
-    width += static_cast<int>(piece.text.size()) + (piece.spaced ? 1 : 0);
-    if (width <= frame.layout.max_line_width) continue;
+  void add(const Piece& piece) {
+    const bool is_first = width == 0;
+    const auto own = static_cast<int>(piece.text.size());
+    const int with_space = own + (piece.spaced && !is_first ? 1 : 0);
+    width += with_space;
+    last_line += with_space;
+    if (is_first || last_line <= max_width) return;
     ++lines;
-    width = static_cast<int>(piece.text.size());
+    last_line = own;
   }
-  return lines <= frame.layout.max_lines && cue.back().end - cue.front().start <= frame.layout.max_cue_duration;
+
+  int max_width, last_line;
+  int width = 0;  // Of all the pieces in one line.
+  int lines = 1;
+};
+
+double time_to_read(const CueFrame& frame, int width) {
+  const CueLayout& layout = frame.layout;
+  const double by_speed = layout.reading_speed > 0 ? (frame.indent + width) / layout.reading_speed : 0;
+  return std::min(std::max(layout.min_cue_duration, by_speed), layout.max_cue_duration);
 }
 
 // The cost of showing a cue for `shown` seconds when it needs `needed`: `weight` for any shortfall, and up to four
@@ -76,33 +86,41 @@ double shortfall_cost(double shown, double needed, double weight) {
 }  // namespace
 
 double CueFrame::reading_time(Pieces cue) const {
-  const double by_speed = layout.reading_speed > 0 ? (indent + width_of(cue)) / layout.reading_speed : 0;
-  return std::min(std::max(layout.min_cue_duration, by_speed), layout.max_cue_duration);
+  Run run(*this);
+  for (const Piece& piece : cue) run.add(piece);
+  return time_to_read(*this, run.width);
 }
 
 std::vector<Pieces> CueFrame::divide_into_cues(Pieces passage, double next_start) const {
   // A cue that only flashes is worse than a cut within a clause. One that is somewhat fast is not, since fast speech
   // stays fast however it is cut.
   constexpr double kBriefWeight = 3, kFastWeight = 0.5;
-  return cheapest_division(passage, [&](std::size_t begin, std::size_t end) {
-    const Pieces cue = passage.subspan(begin, end - begin);
-    if (cue.size() > 1 && !fits(cue, *this)) return kInfinity;
-    const double fill = static_cast<double>(width_of(cue)) / layout.max_line_width / layout.max_lines;
-    const double shown = (end < passage.size() ? passage[end].start : next_start) - layout.cue_gap - cue.front().start;
-    return 1 + (1 - fill) * (1 - fill) + cut_cost(passage, end) +
-           shortfall_cost(shown, layout.min_cue_duration, kBriefWeight) +
-           shortfall_cost(shown, reading_time(cue), kFastWeight);
+  return cheapest_division(passage, [&](std::size_t begin) {
+    return [&, begin, cue = Run(*this)](std::size_t end) mutable {
+      cue.add(passage[end - 1]);
+      const double start = passage[begin].start;
+      const bool fits = cue.lines <= layout.max_lines && passage[end - 1].end - start <= layout.max_cue_duration;
+      if (end - begin > 1 && !fits) return kInfinity;
+      const double fill = static_cast<double>(cue.width) / layout.max_line_width / layout.max_lines;
+      const double shown = (end < passage.size() ? passage[end].start : next_start) - layout.cue_gap - start;
+      return 1 + (1 - fill) * (1 - fill) + cut_cost(passage, end) +
+             shortfall_cost(shown, layout.min_cue_duration, kBriefWeight) +
+             shortfall_cost(shown, time_to_read(*this, cue.width), kFastWeight);
+    };
   });
 }
 
 std::string CueFrame::text_of(Pieces cue) const {
   constexpr double kLineCost = 100;
   constexpr double kBoundaryWeight = 0.07;  // A good boundary moves a break by up to a quarter of a line.
-  const std::vector<Pieces> lines = cheapest_division(cue, [&](std::size_t begin, std::size_t end) {
-    const int width = width_of(cue.subspan(begin, end - begin)) + (begin == 0 ? indent : 0);
-    if (end - begin > 1 && width > layout.max_line_width) return kInfinity;
-    const double fill = std::min(1.0, static_cast<double>(width) / layout.max_line_width);
-    return kLineCost + fill * fill + kBoundaryWeight * cut_cost(cue, end);
+  const std::vector<Pieces> lines = cheapest_division(cue, [&](std::size_t begin) {
+    return [&, begin, line = Run(*this)](std::size_t end) mutable {
+      line.add(cue[end - 1]);
+      const int width = line.width + (begin == 0 ? indent : 0);
+      if (end - begin > 1 && width > layout.max_line_width) return kInfinity;
+      const double fill = std::min(1.0, static_cast<double>(width) / layout.max_line_width);
+      return kLineCost + fill * fill + kBoundaryWeight * cut_cost(cue, end);
+    };
   });
 
   std::u32string text;

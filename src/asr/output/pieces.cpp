@@ -85,8 +85,10 @@ std::vector<Word> estimated_words(const Segment& segment) {
   append_word(pieces, spaced, {.text = segment.text, .start = segment.start, .end = segment.end}, /*max_width=*/0);
   std::vector<Word> words;
   words.reserve(pieces.size());
-  for (const Piece& piece : pieces)
+  for (const Piece& piece : pieces) {
+    if (!words.empty()) words.back().end = piece.start;  // The time of a space is no pause.
     words.push_back({to_utf8(piece.spaced ? U' ' + piece.text : piece.text), piece.start, piece.end});
+  }
   return words;
 }
 

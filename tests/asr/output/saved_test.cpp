@@ -186,7 +186,7 @@ TEST(Saved, NamesWhatIsWrong) {
   EXPECT_TRUE(read_transcript("\n").segments.empty());
 }
 
-std::string replaced(std::string_view glossary, std::string_view text) { return Glossary(glossary).apply(text); }
+std::string replaced(std::string_view glossary, std::string_view text) { return Glossary(glossary).apply(text).text; }
 
 TEST(Glossary, ReplacesWholeWordsAndTheLongestPhrase) {
   constexpr std::string_view kNames =
