@@ -78,8 +78,8 @@ typedef struct myna_option {
 } myna_option;
 
 /* Lists the options of one of the functions myna_model_load, myna_transcribe, myna_listen, myna_detect_speech,
- * myna_speak, myna_chat, myna_complete and myna_quantize, which is given by its name. The list ends with NULL, and
- * stays valid while the library is loaded. */
+ * myna_convert, myna_speak, myna_chat, myna_complete and myna_quantize, which is given by its name. The list ends with
+ * NULL, and stays valid while the library is loaded. */
 MYNA_API myna_status myna_list_options(const char* function, const myna_option* const** options);
 
 /* ---- Events and callbacks ---- */
@@ -371,6 +371,23 @@ MYNA_API myna_status myna_job_finish(myna_job* job);
 /* The job gives the spans of speech, in order. `model` must be a VAD model. */
 MYNA_API myna_status myna_detect_speech(myna_model* model, const myna_audio* audio, const myna_vad_options* options,
                                         myna_job** job);
+
+/* ---- Saved transcripts ---- */
+
+typedef struct myna_convert_options {
+  size_t size;
+  const char* format; /* That of the info's `document`: any of the command line's. A page in "html" has no audio. */
+
+  /* These include "replace", "paragraphs", and the layout of subtitles, such as "max_line_width". */
+  const myna_setting* settings;
+  size_t setting_count;
+} myna_convert_options;
+
+MYNA_API void myna_convert_options_init(myna_convert_options* options, size_t size);
+
+/* `transcript` is the text of a JSON, SRT or WebVTT file, as `myna convert` reads it. The job gives its segments, and
+ * the info ends as a transcription's does. It needs no model. */
+MYNA_API myna_status myna_convert(const char* transcript, const myna_convert_options* options, myna_job** job);
 
 /* ---- Speech ---- */
 

@@ -78,6 +78,7 @@ def module() -> str:
         ),
         typed_dict("TranscribeOptions", "AudioOptions, DecodeOptions", without(transcribe, audio, decode).values()),
         typed_dict("ListenOptions", "DecodeOptions", without(listen, decode).values()),
+        typed_dict("ConvertOptions", "TypedDict", options_of("myna_convert").values()),
         typed_dict(
             "SpeechOptions",
             "TypedDict",

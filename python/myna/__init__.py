@@ -8,6 +8,7 @@ Threads may share a model, and their jobs are batched. Text is `str`, samples ar
 
 from myna import _native
 from myna._audio import Audio
+from myna._convert import convert
 from myna._embeddings import Embedder, Reranker
 from myna._errors import ArgumentError, AudioError, CancelledError, DeviceError, Error, InputWarning, ModelError
 from myna._language import Delta, LanguageModel, Reply
@@ -15,6 +16,7 @@ from myna._model import Model, ProgressCallback
 from myna._options import (
     AudioOptions,
     ChatOptions,
+    ConvertOptions,
     DecodeOptions,
     DetectOptions,
     GenerateOptions,
@@ -41,6 +43,7 @@ __all__ = [
     "AudioOptions",
     "CancelledError",
     "ChatOptions",
+    "ConvertOptions",
     "DecodeOptions",
     "Delta",
     "DetectOptions",
@@ -74,5 +77,6 @@ __all__ = [
     "Transcript",
     "VadOptions",
     "Word",
+    "convert",
     "quantize",
 ]

@@ -185,6 +185,10 @@ class DecodeOptions(TypedDict, total=False):
     vad_max_speech: float | None
     # Keep this much on both sides of speech. The default is 0.3.
     vad_padding: float | None
+    # A glossary, with a word or phrase, a comma and its replacement on each line.
+    replace: str | None
+    # Write plain text in paragraphs, for reading. The default is False.
+    paragraphs: bool | None
     # Characters in a line of a subtitle. The default is 42.
     max_line_width: int | None
     # Lines in a subtitle. The default is 2.
@@ -219,6 +223,33 @@ class ListenOptions(DecodeOptions, total=False):
     guess_interval: float | None
     # Speech with no such pause is cut at its best break by this length. The default is 15.
     max_phrase: float | None
+
+
+class ConvertOptions(TypedDict, total=False):
+    # A glossary, with a word or phrase, a comma and its replacement on each line.
+    replace: str | None
+    # Write plain text in paragraphs, for reading. The default is False.
+    paragraphs: bool | None
+    # Characters in a line of a subtitle. The default is 42.
+    max_line_width: int | None
+    # Lines in a subtitle. The default is 2.
+    max_lines: int | None
+    # Show a subtitle at least this long. The default is 0.834.
+    min_cue_duration: float | None
+    # Show a subtitle at most this long. The default is 7.
+    max_cue_duration: float | None
+    # The most characters a second in a subtitle; 0 is no limit. The default is 20.
+    reading_speed: float | None
+    # Leave this much time between two subtitles. The default is 0.084.
+    cue_gap: float | None
+    # Keep a subtitle this long after its last word. The default is 0.5.
+    cue_hold: float | None
+    # Keep an article on the line of the next word. The default is True.
+    bind_articles: bool | None
+    # Cut the cues of SRT or WebVTT anew, as any change to the layout of subtitles also does. The default is False.
+    recut: bool | None
+    # Of the result's document, such as txt, json, srt or html.
+    format: str | None
 
 
 class SpeechOptions(TypedDict, total=False):

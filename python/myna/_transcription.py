@@ -18,6 +18,13 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 
+def collect(stream: Stream[Segment]) -> Transcript:
+    with stream:
+        segments = tuple(stream)
+    info = stream.info
+    return Transcript(segments, info.language, info.language_probability, info.duration, info.document, info.warnings)
+
+
 class Listener(Stream[Guess | Segment]):
     """Captions samples as they are pushed. Any thread may push while another iterates."""
 
@@ -41,12 +48,7 @@ class Transcriber(Model):
 
     def transcribe(self, audio: Audio, **options: Unpack[TranscribeOptions]) -> Transcript:
         """Takes a path, a file's bytes, a binary file or samples. `TranscribeOptions` lists the keywords."""
-        with self.stream(audio, **options) as stream:
-            segments = tuple(stream)
-        info = stream.info
-        return Transcript(
-            segments, info.language, info.language_probability, info.duration, info.document, info.warnings
-        )
+        return collect(self.stream(audio, **options))
 
     def stream(self, audio: Audio, **options: Unpack[TranscribeOptions]) -> Stream[Segment]:
         """As `transcribe`, segment by segment. The work begins at once, so streams started together are batched."""

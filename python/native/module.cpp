@@ -123,6 +123,14 @@ class Model {
   std::shared_ptr<myna_model> model_;
 };
 
+JobHandle convert(nb::handle transcript, nb::handle options) {
+  Arguments arguments;
+  myna_job* job = nullptr;
+  call(std::bind_front(myna_convert, arguments.text(transcript, "transcript"),
+                       arguments.options(myna_convert_options_init, options), &job));
+  return JobHandle(job);
+}
+
 void quantize(nb::handle name, nb::handle path, nb::handle options, nb::handle on_progress) {
   Arguments arguments;
   call(on_progress, std::bind_front(myna_quantize, arguments.path(name), arguments.path(path),
@@ -194,6 +202,7 @@ void define(nb::module_& module) {
       .def("embed", &Model::embed, given, optional)
       .def("rerank", &Model::rerank, given, given, optional);
 
+  module.def("convert", convert);
   module.def("quantize", quantize, given, given, given, optional);
   module.def("list_options", list_options);
   module.def("media_extensions", media_extensions);

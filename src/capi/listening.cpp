@@ -88,6 +88,7 @@ class Captioning final : public TaskJob<Task<LiveUpdate>> {
              const TranscriptionOrder& order)
       : TaskJob(nullptr, model.scheduler, std::move(task)),
         scribe_(order),
+        edits_(order.request.edits),
         translates_(order.request.options.translate),
         feed_(std::move(feed)),
         resampler_(std::move(resampler)) {}
@@ -123,6 +124,7 @@ class Captioning final : public TaskJob<Task<LiveUpdate>> {
 
   void receive(LiveUpdate update) override {
     info_.duration = to_seconds(samples_);
+    edits_.apply(update.committed);
     for (Segment& segment : update.committed) {
       info_.language = segment.language;
       emit(scribe_.add(std::move(segment)));
@@ -139,6 +141,7 @@ class Captioning final : public TaskJob<Task<LiveUpdate>> {
   }
 
   Scribe scribe_;
+  TextEdits edits_;
   bool translates_;
   std::string guess_;
   std::shared_ptr<SampleFeed> feed_;

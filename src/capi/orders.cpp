@@ -9,10 +9,14 @@
 namespace myna::capi {
 namespace {
 
+std::optional<const FormatInfo*> parse_format(std::string_view name) {
+  const std::optional<TranscriptFormat> format = find_format(name);
+  return format ? std::optional(&format_info(*format)) : std::nullopt;
+}
+
 // The HTML page is left out, since it would need the recording as MP3.
 std::optional<const FormatInfo*> parse_document_format(std::string_view name) {
-  const std::optional<TranscriptFormat> format = find_format(name);
-  return format && format != TranscriptFormat::html ? std::optional(&format_info(*format)) : std::nullopt;
+  return name == "html" ? std::nullopt : parse_format(name);
 }
 
 constexpr std::tuple kHubFields{field("cache", &HubSettings::cache, rule::Name{"FOLDER", OptionType::path},
@@ -25,6 +29,11 @@ constexpr std::tuple kDocumentFields{
                                           parse_document_format},
           "Of the result's document, such as txt, json, srt or vtt")};
 
+constexpr std::tuple kConvertedFields{
+    field("format", &ConversionOrder::format,
+          rule::Custom<const FormatInfo*>{OptionType::text, "F", "a format of the command line's", parse_format},
+          "Of the result's document, such as txt, json, srt or html")};
+
 constexpr std::tuple kCloneFields{field("clone_transcript", &SpeechOrder::clone_transcript, rule::Text(),
                                         "What is said in the recording to clone, which makes the likeness closer")};
 
@@ -36,14 +45,18 @@ Options options_of(ModelOrder& order) {
 Options options_of(TranscriptionOrder& order) {
   const Options document = bind_options(order, kDocumentFields);
   if (!order.is_live) return transcription_options(order.request) + document;
-  return transcribe_options(order.request.options) + bind_options(order.request.cues, kCueFields) +
-         bind_options(order.live, kLiveFields) + document;
+  return transcribe_options(order.request.options) + bind_options(order.request.edits, kTextEditFields) +
+         bind_options(order.request.cues, kCueFields) + bind_options(order.live, kLiveFields) + document;
 }
 
 // myna_transcribe and myna_listen share one struct, and each passes over the other's fields.
 Options options_of_struct(TranscriptionOrder& order) {
   return transcription_options(order.request) + bind_options(order.live, kLiveFields) +
          bind_options(order, kDocumentFields);
+}
+
+Options options_of(ConversionOrder& order) {
+  return conversion_options(order.options) + bind_options(order, kConvertedFields);
 }
 
 Options options_of(DetectionOrder& order) {
@@ -98,6 +111,9 @@ constexpr StructField<Transcribe> kTranscribeStruct[] = {{"language", &Transcrib
                                                          {"phrase_pause", &Transcribe::phrase_pause},
                                                          {"guess_interval", &Transcribe::guess_interval},
                                                          {"max_phrase", &Transcribe::max_phrase}};
+
+using Convert = myna_convert_options;
+constexpr StructField<Convert> kConvertStruct[] = {{"format", &Convert::format}};
 
 using Speech = myna_speech_options;
 constexpr StructField<Speech> kSpeechStruct[] = {
@@ -187,6 +203,7 @@ const myna_option* const* list_options(std::string_view function) {
                                       {"myna_transcribe", described<TranscriptionOrder>()},
                                       {"myna_listen", described<TranscriptionOrder>({.is_live = true})},
                                       {"myna_detect_speech", described<DetectionOrder>()},
+                                      {"myna_convert", described<ConversionOrder>()},
                                       {"myna_speak", described<SpeechOrder>()},
                                       {"myna_chat", described<GenerationOrder>({.is_chat = true})},
                                       {"myna_complete", described<GenerationOrder>()},
@@ -216,6 +233,13 @@ void read_options(const Transcribe* given, TranscriptionOrder& order) {
   apply_vad(fields.vad, options, "vad_");
   apply_settings(fields, kTranscribeStruct, options);
   if (order.format != nullptr) order.request.prepare_for(*order.format);
+}
+
+void read_options(const Convert* given, ConversionOrder& order) {
+  const Convert fields = read_struct(given, {}, "myna_convert_options");
+  const Options options = options_of(order);
+  apply_fields(fields, kConvertStruct, options);
+  apply_settings(fields, kConvertStruct, options);
 }
 
 void read_options(const Vad* given, DetectionOrder& order) { apply_vad(given, options_of(order), ""); }
@@ -281,6 +305,8 @@ void myna_vad_options_init(Vad* options, size_t size) {
 void myna_transcribe_options_init(Transcribe* options, size_t size) {
   guarded([&] { init_struct(options, size, default_transcribe_options()); });
 }
+
+void myna_convert_options_init(Convert* options, size_t size) { init_struct(options, size, {}); }
 
 void myna_speech_options_init(Speech* options, size_t size) {
   guarded([&] { init_struct(options, size, default_speech_options()); });

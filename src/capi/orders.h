@@ -3,6 +3,7 @@
 #include <string>
 
 #include "asr/live_captioner.h"
+#include "asr/saved/conversion.h"
 #include "hub/settings.h"
 #include "llm/chat/chat.h"
 #include "myna.h"
@@ -27,6 +28,11 @@ struct TranscriptionOrder {
   bool is_live = false;
 };
 
+struct ConversionOrder {
+  ConversionOptions options;
+  const FormatInfo* format = nullptr;  // Of the document, if one is wanted.
+};
+
 struct DetectionOrder {
   AudioReaderOptions audio;
   VadOptions vad;
@@ -45,6 +51,7 @@ struct GenerationOrder {
 
 void read_options(const myna_model_options* given, ModelOrder& order);
 void read_options(const myna_transcribe_options* given, TranscriptionOrder& order);
+void read_options(const myna_convert_options* given, ConversionOrder& order);
 void read_options(const myna_vad_options* given, DetectionOrder& order);
 void read_options(const myna_speech_options* given, SpeechOrder& order);
 void read_options(const myna_generate_options* given, GenerationOrder& order);
