@@ -161,10 +161,10 @@ TEST(PyTorch, AnyViewHasTheValuesThatItsStridesSay) {
     const auto size = [&] { return shortest + below(longest - shortest); };
     const Sizes shape{size(), size(), size()}, strides{below(20), below(5), below(3)};
     const std::int64_t offset = below(9);
-    std::vector<float> expected;
-    for (std::int64_t i = 0; i < shape[0] * shape[1] * shape[2]; ++i) {
-      expected.push_back(values[offset + i / shape[2] / shape[1] * strides[0] + i / shape[2] % shape[1] * strides[1] +
-                                i % shape[2] * strides[2]]);
+    std::vector<float> expected(shape[0] * shape[1] * shape[2]);
+    for (std::int64_t i = 0; i < std::ssize(expected); ++i) {
+      expected[i] = values[offset + i / shape[2] / shape[1] * strides[0] + i / shape[2] % shape[1] * strides[1] +
+                           i % shape[2] * strides[2]];
     }
     const std::string contents = view_of(values, offset, shape, strides);
     EXPECT_TRUE(data_of(parse(contents).tensors.at("a")) == data_of(stored_floats(expected, shape))) << round;

@@ -19,8 +19,8 @@ constexpr const char* kZip = "PK\x03\x04 and so on";
 // A second mock stands for ModelScope.
 class DiarizationModels : public HubTest {
  protected:
-  DiarizationModels() { setenv("MODELSCOPE_DOMAIN", modelscope_.endpoint().c_str(), 1); }
-  ~DiarizationModels() override { unsetenv("MODELSCOPE_DOMAIN"); }
+  void SetUp() override { setenv("MODELSCOPE_DOMAIN", modelscope_.endpoint().c_str(), 1); }
+  void TearDown() override { unsetenv("MODELSCOPE_DOMAIN"); }
 
   fs::path find(std::string_view name) const { return resolve_model(ModelRole::diarization, name, settings_); }
 
