@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "asr/edits/text_edits.h"
 #include "asr/output/fields.h"
 #include "asr/output/writers.h"
 #include "cli/commands.h"
@@ -23,6 +24,7 @@ struct Arguments {
   ModelSpec model{.role = ModelRole::transcription};
   TranscribeOptions transcribe;
   LiveOptions live;
+  TextEdits edits;
 };
 
 int list_microphones() {
@@ -84,7 +86,10 @@ int listen(Arguments& arguments) {
     feed->close();
     task.wake();
   });
-  while (const auto update = await_result(task, print_warning)) show(*update, arguments.json);
+  while (auto update = await_result(task, print_warning)) {
+    arguments.edits.apply(update->committed);
+    show(*update, arguments.json);
+  }
   clear_status();
   if (failure) std::rethrow_exception(failure);
   return kSuccess;
@@ -115,6 +120,7 @@ Command listen_command() {
                            .set = name_into(arguments->input.stream)},
       .groups = {transcription_model_flags(arguments->model),
                  live_flags(*arguments),
+                 {"Text", bind_options(arguments->edits, kTextEditFields).only({"replace"})},
                  {"Transcription", transcribe_options(arguments->transcribe).without({"carry_prompt", "max_context"})}},
       .run = [arguments] { return listen(*arguments); }};
 }

@@ -142,9 +142,9 @@ Glossary::Glossary(std::string_view file) {
     }
     require(spellings.size() < kMaxSpellings, "line {}: {} has more than the limit of {} spellings", entry.line,
             excerpt(entry.phrase), kMaxSpellings);
-    spellings.push_back(std::move(entry));
-    std::ranges::stable_sort(spellings, std::greater(),
-                             [](const GlossaryEntry& spelling) { return count_capitals(spelling.phrase); });
+    const auto capitals = [](const GlossaryEntry& spelling) { return count_capitals(spelling.phrase); };
+    const auto place = std::ranges::upper_bound(spellings, capitals(entry), std::greater(), capitals);
+    spellings.insert(place, std::move(entry));
   }
 }
 

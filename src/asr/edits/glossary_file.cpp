@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <optional>
+#include <span>
 
 #include "asr/output/fields.h"
 #include "core/ascii.h"
@@ -16,6 +17,7 @@ namespace {
 
 constexpr std::size_t kMaxBytes = 4 << 20;
 constexpr std::size_t kMaxCellBytes = 256;
+constexpr std::size_t kMaxColumns = 64;  // More are ignored.
 
 // Those that are least likely to be part of a phrase come first.
 constexpr auto kSeparators = std::to_array<std::string_view>({"\t", "=>", "->", "→", ";", ",", "="});
@@ -38,50 +40,85 @@ std::string take_quoted(std::string_view& rest) {
   return "";
 }
 
-// Nothing unless the line has two cells, with at most empty ones after them.
-std::optional<GlossaryEntry> entry_of(const Line& line, std::string_view separator) {
+std::vector<std::string> cells_of(std::string_view rest, std::string_view separator) {
   std::vector<std::string> cells;
-  for (std::string_view rest = line.text;;) {
+  while (cells.size() < kMaxColumns) {
     const std::size_t first = rest.find_first_not_of(' ');
     std::string cell = first != std::string_view::npos && rest[first] == '"' ? take_quoted(rest) : "";
     const std::size_t end = rest.find(separator);
-    cell = trimmed_line(cell.append(rest.substr(0, end)));
-    if (cells.size() < 2) {
-      cells.push_back(std::move(cell));
-    } else if (!cell.empty()) {
-      return std::nullopt;
-    }
+    cells.push_back(trimmed_line(cell.append(rest.substr(0, end))));
     if (end == std::string_view::npos) break;
     rest.remove_prefix(end + separator.size());
   }
-  if (cells.size() < 2 || cells[0].empty()) return std::nullopt;
-  return GlossaryEntry{cells[0], cells[1], line.number};
+  return cells;
 }
 
-// The entries up to the first line that is not one.
-std::vector<GlossaryEntry> leading_entries(const std::vector<Line>& lines, std::string_view separator) {
-  std::vector<GlossaryEntry> entries;
-  for (const Line& line : lines) {
-    std::optional<GlossaryEntry> entry = entry_of(line, separator);
-    if (!entry) break;
-    entries.push_back(*std::move(entry));
+struct Columns {
+  std::size_t phrase = 0, replacement = 1;
+  std::size_t count = 2;  // Text beyond them means that a separator within a phrase was not quoted.
+};
+
+bool is_made_of(const std::string& cell, std::string_view words) {
+  std::string heading = lower_case(cell);
+  std::ranges::replace(heading, '_', ' ');
+  return !heading.empty() && std::ranges::all_of(split(heading, ' '), [&](const std::string& word) {
+    return has_word(words, word) || has_word("word phrase term text spelling name as", word);
+  });
+}
+
+// If the header "from,to" were taken for an entry, it would garble every transcript.
+std::optional<Columns> columns_named(const std::vector<std::string>& cells) {
+  constexpr std::string_view kPhrase =
+      "from find search for wrong incorrect error mistake heard misheard original source old before pattern input "
+      "replace";
+  constexpr std::string_view kReplacement =
+      "to with by replace replacement right correct corrected correction fix written target new after output should be";
+  const auto phrase = std::ranges::find_if(cells, [&](const std::string& cell) { return is_made_of(cell, kPhrase); });
+  const auto replacement = std::ranges::find_if(cells, [&](const std::string& cell) {
+    return phrase != cells.end() && &cell != &*phrase && is_made_of(cell, kReplacement);
+  });
+  if (replacement == cells.end()) return std::nullopt;
+  return Columns{static_cast<std::size_t>(phrase - cells.begin()),
+                 static_cast<std::size_t>(replacement - cells.begin()), cells.size()};
+}
+
+std::optional<GlossaryEntry> entry_of(const Line& line, std::string_view separator, const Columns& columns) {
+  const std::vector<std::string> cells = cells_of(line.text, separator);
+  if (cells.size() <= std::max(columns.phrase, columns.replacement) || cells[columns.phrase].empty())
+    return std::nullopt;
+  for (std::size_t i = columns.count; i < cells.size(); ++i) {
+    if (!cells[i].empty()) return std::nullopt;
   }
-  return entries;
+  return GlossaryEntry{cells[columns.phrase], cells[columns.replacement], line.number};
 }
 
-// If "from,to" were taken for an entry, it would garble every transcript.
-bool is_header(const GlossaryEntry& row) {
-  const auto starts_with_any = [](const std::string& cell, std::string_view words) {
-    return has_word(words, lower_case(cell.substr(0, cell.find_first_of(" _"))));
-  };
-  return starts_with_any(
-             row.phrase,
-             "from find search wrong incorrect error mistake heard misheard original source old before term "
-             "word phrase text pattern input replace") &&
-         starts_with_any(
-             row.replacement,
-             "to with by replace replacement right correct corrected correction fix written spelling target "
-             "new after output should");
+struct Table {
+  std::vector<GlossaryEntry> entries;
+  std::size_t lines_read = 0;  // It stops at the first line that is no entry.
+};
+
+// A title may stand above the header. A line there that has a replacement is an entry all the same, so that none is
+// lost to a later one that only looks like a header.
+Table table_of(std::span<const Line> lines, std::string_view separator) {
+  constexpr std::size_t kLowestHeader = 4;
+  Table table;
+  Columns columns;
+  for (std::size_t i = 0; i < std::min(lines.size(), kLowestHeader) && table.lines_read == 0; ++i) {
+    if (const std::optional<Columns> named = columns_named(cells_of(lines[i].text, separator))) {
+      columns = *named;
+      table.lines_read = i + 1;
+      for (const Line& above : lines.first(i)) {
+        const std::optional<GlossaryEntry> entry = entry_of(above, separator, columns);
+        if (entry && !entry->replacement.empty()) table.entries.push_back(*entry);
+      }
+    }
+  }
+  for (; table.lines_read < lines.size(); ++table.lines_read) {
+    std::optional<GlossaryEntry> entry = entry_of(lines[table.lines_read], separator, columns);
+    if (!entry) break;
+    table.entries.push_back(*std::move(entry));
+  }
+  return table;
 }
 
 }  // namespace
@@ -96,24 +133,23 @@ std::vector<GlossaryEntry> read_glossary(std::string_view text) {
     if (!is_blank && !all[i].starts_with("# ") && !all[i].starts_with("sep=")) lines.push_back({all[i], i + 1});
   }
 
-  std::vector<GlossaryEntry> entries;
+  Table table;
   for (const std::string_view separator : kSeparators) {
-    std::vector<GlossaryEntry> found = leading_entries(lines, separator);
-    if (found.size() > entries.size()) entries = std::move(found);
+    if (table.lines_read == lines.size()) break;
+    if (Table other = table_of(lines, separator); other.lines_read > table.lines_read) table = std::move(other);
   }
-  if (entries.size() < lines.size()) {
-    const Line& line = lines[entries.size()];
+  if (table.lines_read < lines.size()) {
+    const Line& line = lines[table.lines_read];
     fail(
         "line {}: expected a phrase and its replacement, parted as on every line by one comma, semicolon, tab or ->, "
         "found {}",
         line.number, excerpt(line.text));
   }
-  if (!entries.empty() && is_header(entries.front())) entries.erase(entries.begin());
-  for (const GlossaryEntry& entry : entries) {
+  for (const GlossaryEntry& entry : table.entries) {
     require(std::max(entry.phrase.size(), entry.replacement.size()) <= kMaxCellBytes,
             "line {}: a phrase is longer than the limit of {} bytes", entry.line, kMaxCellBytes);
   }
-  return entries;
+  return std::move(table.entries);
 }
 
 }  // namespace myna

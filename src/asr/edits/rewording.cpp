@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <optional>
+#include <unordered_map>
 #include <utility>
 
 #include "asr/edits/terms.h"
@@ -72,26 +73,39 @@ struct Block {
   Terms written, timed;
 };
 
-// The nearest pair of equal terms, or else the ends of both.
-std::pair<std::size_t, std::size_t> next_match(Terms written, Terms timed) {
-  constexpr std::size_t kReach = 64;
-  for (std::size_t distance = 0; distance < std::min(kReach, written.size() + timed.size()); ++distance) {
-    for (std::size_t i = 0; i <= distance && i < written.size(); ++i) {
-      const std::size_t j = distance - i;
-      if (j < timed.size() && written[i].term.key == timed[j].term.key) return {i, j};
+// The nearest places at which both sides have the same `run` terms, or else the ends of both. The search takes time in
+// proportion to what it passes over.
+std::pair<std::size_t, std::size_t> next_match(Terms written, Terms timed, std::size_t run) {
+  const auto key_at = [&](Terms terms, std::size_t at) {
+    std::string key;
+    for (const TimedTerm& term : terms.subspan(at, run)) key.append(term.term.key).append(" ");
+    return key;
+  };
+  std::unordered_map<std::string, std::size_t> seen_written, seen_timed;
+  for (std::size_t at = 0; at + run <= std::max(written.size(), timed.size()); ++at) {
+    if (at + run <= written.size()) {
+      const std::string& key = seen_written.emplace(key_at(written, at), at).first->first;
+      if (seen_timed.contains(key)) return {at, seen_timed.at(key)};
+    }
+    if (at + run <= timed.size()) {
+      const std::string& key = seen_timed.emplace(key_at(timed, at), at).first->first;
+      if (seen_written.contains(key)) return {seen_written.at(key), at};
     }
   }
   return {written.size(), timed.size()};
 }
 
-void append_matched(std::vector<Block>& blocks, Terms written, Terms timed) {
-  while (true) {
-    const auto [i, j] = next_match(written, timed);
-    blocks.push_back({written.first(i), timed.first(j)});
-    if (i == written.size()) return;
-    blocks.push_back({written.subspan(i, 1), timed.subspan(j, 1)});
-    written = written.subspan(i + 1);
-    timed = timed.subspan(j + 1);
+// Any two passages share a word such as "the", so long runs are matched first, and shorter ones only between those.
+void append_matched(std::vector<Block>& blocks, Terms written, Terms timed, std::size_t run = 8) {
+  if (run == 0 || written.empty() || timed.empty()) return blocks.push_back({written, timed});
+  const auto key_of = [](const TimedTerm& term) -> const std::string& { return term.term.key; };
+  while (!written.empty()) {
+    const std::size_t same = std::ranges::mismatch(written, timed, {}, key_of, key_of).in1 - written.begin();
+    blocks.push_back({written.first(same), timed.first(same)});
+    const auto [i, j] = next_match(written.subspan(same), timed.subspan(same), run);
+    append_matched(blocks, written.subspan(same, i), timed.subspan(same, j), run / 2);
+    written = written.subspan(same + i);
+    timed = timed.subspan(same + j);
   }
 }
 

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "asr/output/fields.h"
+#include "asr/output/time_order.h"
 #include "asr/output/writers.h"
 
 namespace myna {
@@ -33,7 +34,7 @@ class RttmWriter : public TranscriptWriter {
   }
 
   void finish(const RecordingSummary& summary) override {
-    std::ranges::stable_sort(turns_, {}, &SpeakerTurn::start);
+    sort_by_start(turns_);
     write(turns_as_rttm(summary.turns.empty() ? turns_ : summary.turns, name_));
   }
 

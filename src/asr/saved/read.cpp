@@ -1,7 +1,6 @@
 #include "asr/saved/read.h"
 
-#include <algorithm>
-
+#include "asr/output/time_order.h"
 #include "asr/saved/readers.h"
 #include "core/error.h"
 #include "formats/excerpt.h"
@@ -20,8 +19,8 @@ SavedTranscript read_transcript(std::string_view utf8) {
           excerpt(utf8.substr(first, utf8.find_first_of("\r\n", first) - first)));
 
   SavedTranscript saved = is_json ? read_json_transcript(utf8) : read_subtitles(utf8);
-  std::ranges::stable_sort(saved.segments, {}, &Segment::start);
-  std::ranges::stable_sort(saved.summary.turns, {}, &SpeakerTurn::start);
+  sort_by_start(saved.segments);
+  sort_by_start(saved.summary.turns);
   return saved;
 }
 

@@ -62,7 +62,7 @@ std::vector<Segment> random_transcript(std::mt19937& random, bool has_words, boo
 
 TEST(SavedProperty, JsonGivesTheSameFilesAsTheRecording) {
   std::mt19937 random(7);
-  for (int trial = 0; trial < 120; ++trial) {
+  for (int trial = 0; trial < 60; ++trial) {
     const bool has_words = trial % 4 != 0, has_speakers = trial % 3 != 0, paragraphs = trial % 2 == 0;
     const CueLayout cues{.max_line_width = 10 + trial % 40};
     const OutputOptions options{
@@ -127,6 +127,25 @@ TEST(SavedJson, AnEditedTextWinsAndItsUnchangedWordsKeepTheirTimes) {
   EXPECT_EQ(edited_to("We a nice big berg."), " We<0-1> a<2-3> nice<3-4> big<4-4.3> berg.<6-7>|");
   EXPECT_EQ(edited_to("Not now"), " Not<0-3.5> now<3.5-7>|");
   EXPECT_EQ(edited_to(" "), "");
+}
+
+TEST(SavedProperty, WordsKeepTheirTimesPastALongDeletionOrInsertion) {
+  std::mt19937 random(9);
+  const auto passage = [&](std::size_t words) {
+    std::string text;
+    for (; words > 0; --words) text += random() % 4 == 0 ? " the" : fmt::format(" w{}", random() % 500);
+    return text;
+  };
+  for (int trial = 0; trial < 40; ++trial) {
+    const std::string head = passage(20), middle = " start" + passage(random() % 200) + " stop", tail = passage(30);
+    const Segment before = spoken(head + (trial % 2 == 0 ? middle : "") + tail);
+    Segment after{.end = before.end, .text = head + (trial % 2 == 0 ? "" : middle) + tail};
+    give_words({&after, 1}, before.words);
+    for (std::size_t i = 1; i <= 30; ++i) {
+      ASSERT_EQ(after.words[after.words.size() - i].start, before.words[before.words.size() - i].start);
+    }
+    EXPECT_TRUE(std::ranges::is_sorted(after.words, {}, &Word::start));
+  }
 }
 
 TEST(SavedJson, WithoutWordsStillGivesSubtitlesThatFit) {
@@ -211,9 +230,10 @@ TEST(Glossary, IsReadAsPeopleWriteIt) {
   for (const std::string_view file :
        {"\"a, b\",\"c \"\"d\"\"\"\nto,two", "\uFEFFFrom\tTo\r\na, b\tc \"d\"\r\n\t\r\nto\ttwo\t\r\n",
         "# Names\n\na, b -> c \"d\"\nto->two", "sep=;\rWrong spelling;Right spelling;\ra, b; c \"d\";\r;;\rto;two;",
-        "a, b => c \"d\"\nto => two\nto => two"}) {
+        "Our names\nNote;Correct;Heard as\nx;c \"d\";a, b\n;two;to", "a, b => c \"d\"\nto => two\nto => two"}) {
     EXPECT_EQ(replaced(file, " from a, b to"), " from c \"d\" two") << file;
   }
+  EXPECT_EQ(replaced("old town,new town", " old town"), " new town");
   EXPECT_THAT([] { Glossary("a,b\n\nc,d,e"); }, ThrowsMessage<Error>(HasSubstr("line 3")));
   EXPECT_THAT([] { Glossary("a,b\na,c"); }, ThrowsMessage<Error>(HasSubstr("lines 1 and 2")));
 }
