@@ -51,6 +51,12 @@ TEST(Warp, FindsAPlantedPath) {
   EXPECT_THAT(warp(std::vector(5, 1.0F), 1), testing::Each(0));
 }
 
+TEST(Onset, IsWhereAQuarterOfTheAttentionHasCome) {
+  EXPECT_DOUBLE_EQ(onset_in(std::vector{0.0F, 0.0F, 0.5F, 0.5F}), 2.5);
+  EXPECT_DOUBLE_EQ(onset_in(std::vector{0.125F, 0.0F, 0.0F, 0.0F, 0.5F, 0.375F}), 4.25);
+  EXPECT_DOUBLE_EQ(onset_in(std::vector{0.0F, 0.0F}), 0);
+}
+
 TEST(TextChecks, TellLoopsFromProse) {
   const std::string prose = " Some sung out, tear down the fence, tear down the fence. It was very, very loud.";
   const std::string loop = " Thank you. Thank you! Thank you. Thank you. Thank you. Thank you. Thank you. Thank you.";

@@ -248,13 +248,13 @@ std::vector<AlignedRun> WhisperJob::align(Ops& ops, const Attempt& attempt) cons
                  [&vocabulary](int token) { return vocabulary.is_text(token); });
   }
   const int frames = std::min(audio_.length(), divide_up(consumed(), WhisperConfig::kFrameSamples));
-  const std::vector<int> token_frames =
+  const std::vector<Range> token_ranges =
       align_tokens(ops, recording_->model(),
                    {recording_->opening(language_.value(), false, false), text, audio_, frames}, caches_.texts);
   std::vector<AlignedRun> aligned;
   for (std::size_t first = 0; const Run& run : review.runs)
     first +=
-        aligned.emplace_back(vocabulary, window(), decoded, run, std::span(token_frames).subspan(first)).places.size();
+        aligned.emplace_back(vocabulary, window(), decoded, run, std::span(token_ranges).subspan(first)).places.size();
   return aligned;
 }
 

@@ -1,71 +1,78 @@
 #include "asr/whisper/timing/alignment.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstdint>
+#include <functional>
 #include <limits>
+#include <numeric>
 
-#include "core/thread_pool.h"
+#include "asr/timing/speaking_time.h"
 
 namespace myna {
 namespace {
 
-constexpr int kMedianReach = 3;
-constexpr int kColumnsOfATask = 32;
-constexpr int kRowsOfATask = 2;
+constexpr int kFrameSamples = WhisperConfig::kFrameSamples;
 
-// Standardises a few columns from `first` on. This is done over the tokens, so that a frame which draws every token's
-// attention counts for none.
-void standardize_columns(std::span<float> weights, int columns, int first) {
-  const int count = std::min(kColumnsOfATask, columns - first);
-  const auto rows = static_cast<float>(weights.size()) / static_cast<float>(columns);
-  std::array<float, kColumnsOfATask> means{};
-  std::array<float, kColumnsOfATask> factors{};
-  for (std::size_t row = first; row < weights.size(); row += columns) {
-    for (int i = 0; i < count; ++i) means[i] += weights[row + i];
-  }
-  for (float& mean : means) mean /= rows;
-  for (std::size_t row = first; row < weights.size(); row += columns) {
-    for (int i = 0; i < count; ++i) {
-      weights[row + i] -= means[i];
-      const float deviation = weights[row + i] * 1e12F;  // Keeps the squares of tiny weights out of the subnormals.
-      factors[i] += deviation * deviation;
+// The alignment heads' attention, added up: [tokens + 1, frames]. The last row is that of the text's end.
+std::vector<float> attention_to(Ops& ops, const Whisper& model, const AlignmentRequest& request,
+                                const std::shared_ptr<KvCache>& texts) {
+  std::vector<int> tokens(request.opening.begin(), request.opening.end());
+  tokens.insert(tokens.end(), request.text.begin(), request.text.end());
+
+  const ScratchScope scratch(ops);
+  KvSequence text(texts);
+  DecoderBatch batch;
+  batch.add_text(ops, tokens, text);
+  batch.add_audio(request.audio);
+  const auto pages = ops.upload_table(request.audio.pages());
+
+  // A row looks at the speech of the token that it predicts, so the opening's last row stands for the first token.
+  const auto skipped = (std::ssize(request.opening) - 1) * request.frames;
+  const int size = model.config.head_size();
+  std::vector<float> sums((request.text.size() + 1) * request.frames), weights;
+  model.decoder(ops, batch, [&](int layer, Tensor queries) {
+    for (const AttentionHead& head : model.config.alignment_heads) {
+      if (head.layer != layer) continue;
+      const ScratchScope head_scratch(ops);
+      ops.download(ops.attention_weights(queries.slice_columns(head.head * size, size),
+                                         request.audio.cache().layer(layer), head.head, pages, request.frames),
+                   weights);
+      std::transform(sums.begin(), sums.end(), weights.begin() + skipped, sums.begin(), std::plus());
     }
-  }
-  for (float& factor : factors) factor = 1e12F / std::sqrt(factor / rows + 1e-30F);
-  for (std::size_t row = first; row < weights.size(); row += columns) {
-    for (int i = 0; i < count; ++i) weights[row + i] *= factors[i];
-  }
+  });
+  return sums;
 }
 
-// A sorting network, which has no branches and so vectorises.
-inline float median_of_seven(const float* values) {
-  float a = values[0], b = values[1], c = values[2], d = values[3], e = values[4], f = values[5], g = values[6];
-  const auto order = [](float& low, float& high) {
-    const float least = std::min(low, high);
-    high = std::max(low, high);
-    low = least;
+// Each frame gets a length of 1 over the tokens, so that one which draws every token's attention counts no more than
+// the others.
+std::vector<float> with_unit_columns(std::vector<float> weights, int columns) {
+  constexpr float kFloor = 1e-9F;  // Keeps the squares of tiny weights out of the subnormals.
+  std::vector<float> factors(columns);
+  for (std::size_t row = 0; row < weights.size(); row += columns) {
+    for (int i = 0; i < columns; ++i) factors[i] += (weights[row + i] + kFloor) * (weights[row + i] + kFloor);
+  }
+  for (float& factor : factors) factor = 1 / std::sqrt(factor);
+  for (std::size_t row = 0; row < weights.size(); row += columns) {
+    for (int i = 0; i < columns; ++i) weights[row + i] *= factors[i];
+  }
+  return weights;
+}
+
+// How far the attention trails the speech, in samples. It differs from one training to the next.
+int attention_lag(const WhisperConfig& config) {
+  struct Size {
+    int width, decoder_layers;
+    bool multilingual;
+    double seconds;
   };
-  order(a, g), order(c, d), order(e, f);
-  order(a, c), order(b, e), order(d, g);
-  order(a, b), order(c, f), order(d, e);
-  order(b, c), order(e, g);
-  order(c, d), order(e, f);
-  order(d, e);
-  return d;
-}
-
-void add_medians(std::span<const float> weights, int columns, std::span<float> sums) {
-  std::vector<float> padded(columns + 2 * kMedianReach);
-  for (std::size_t row = 0; row < sums.size(); row += columns) {
-    std::copy_n(&weights[row], columns, &padded[kMedianReach]);
-    for (int i = 1; i <= kMedianReach; ++i) {
-      padded[kMedianReach - i] = weights[row + std::min(i, columns - 1)];
-      padded[kMedianReach + columns - 1 + i] = weights[row + std::max(0, columns - 1 - i)];
-    }
-    for (int i = 0; i < columns; ++i) sums[row + i] += median_of_seven(&padded[i]);
-  }
+  constexpr Size kMeasured[] = {{384, 4, true, 0.125}, {384, 4, false, 0.135}};
+  constexpr double kTypical = 0.01;
+  const Size* size = std::ranges::find_if(kMeasured, [&](const Size& one) {
+    return one.width == config.width && one.decoder_layers == config.decoder_layers &&
+           one.multilingual == config.multilingual();
+  });
+  return to_samples(size == std::end(kMeasured) ? kTypical : size->seconds);
 }
 
 }  // namespace
@@ -95,44 +102,41 @@ std::vector<int> warp(std::span<const float> gains, int columns) {
   return entries;
 }
 
-std::vector<int> align_tokens(Ops& ops, const Whisper& model, const AlignmentRequest& request,
-                              const std::shared_ptr<KvCache>& texts) {
-  std::vector<int> tokens(request.opening.begin(), request.opening.end());
-  tokens.insert(tokens.end(), request.text.begin(), request.text.end());
-  tokens.push_back(model.vocabulary.end);
+double onset_in(std::span<const float> attention) {
+  constexpr float kShare = 0.25F;
+  float lacking = kShare * std::reduce(attention.begin(), attention.end());
+  for (double frame = 0; const float weight : attention) {
+    if (weight > lacking) return frame + lacking / weight;
+    lacking -= weight;
+    ++frame;
+  }
+  return 0;
+}
 
-  const ScratchScope scratch(ops);
-  KvSequence text(texts);
-  DecoderBatch batch;
-  batch.add_text(ops, tokens, text);
-  batch.add_audio(request.audio);
-  const auto pages = ops.upload_table(request.audio.pages());
+// The warping path finds a token roughly: it turns to it as soon as attention has left the token before, which may be
+// long before it is spoken. The weights around that stretch of the path then show where it starts.
+std::vector<Range> align_tokens(Ops& ops, const Whisper& model, const AlignmentRequest& request,
+                                const std::shared_ptr<KvCache>& texts) {
+  constexpr int kMargin = 8, kLeastLookBack = 30;  // In frames.
+  constexpr int kLongestTail = to_samples(0.19);   // A token's sound outlasts the attention to it.
+  const std::vector<float> attention = attention_to(ops, model, request, texts);
+  const std::vector<int> entries = warp(with_unit_columns(attention, request.frames), request.frames);
+  const int lag = attention_lag(model.config);
 
-  // A row looks at the speech of the token that it predicts, so the opening's last row stands for the first token.
-  const std::size_t skipped = (request.opening.size() - 1) * request.frames;
-  std::vector<float> gains((request.text.size() + 1) * request.frames);
-  const int size = model.config.head_size();
-  const ThreadPool threads(ops.device().host_threads);
-  const std::size_t task_values = std::size_t{kRowsOfATask} * request.frames;
-  std::vector<float> weights;
-  model.decoder(ops, batch, [&](int layer, Tensor queries) {
-    for (const AttentionHead& head : model.config.alignment_heads) {
-      if (head.layer != layer) continue;
-      const ScratchScope head_scratch(ops);
-      ops.download(ops.attention_weights(queries.slice_columns(head.head * size, size),
-                                         request.audio.cache().layer(layer), head.head, pages, request.frames),
-                   weights);
-      threads.for_each(divide_up(request.frames, kColumnsOfATask), [&](int task, int /*thread*/) {
-        standardize_columns(weights, request.frames, task * kColumnsOfATask);
-      });
-      threads.for_each(static_cast<int>(divide_up(gains.size(), task_values)), [&](int task, int /*thread*/) {
-        const std::size_t first = task * task_values;
-        add_medians(std::span(weights).subspan(skipped + first), request.frames,
-                    std::span(gains).subspan(first, std::min(task_values, gains.size() - first)));
-      });
-    }
-  });
-  return warp(gains, request.frames);
+  std::vector<Range> ranges(request.text.size());
+  int next_start = request.frames * kFrameSamples;
+  for (std::size_t token = ranges.size(); token-- > 0;) {
+    // A pause, a filler or a noise before the token falls to it too, so only the end of a long stretch is its own.
+    const int exit = entries[token + 1];
+    const int look_back = speaking_time(model.vocabulary.spelling(request.text[token])) / kFrameSamples;
+    const int first = std::max({0, entries[token] - kMargin, exit - std::max(kLeastLookBack, look_back)});
+    const int last = std::min(request.frames, exit + kMargin);
+    const double onset = first + onset_in(std::span(attention).subspan(token * request.frames + first, last - first));
+    next_start = std::clamp(static_cast<int>(onset * kFrameSamples) - lag, 0, next_start);
+    const int end = std::min(exit * kFrameSamples + kLongestTail - lag, request.frames * kFrameSamples);
+    ranges[token] = {next_start, std::max(next_start, end)};
+  }
+  return ranges;
 }
 
 }  // namespace myna

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "asr/whisper/model.h"
+#include "asr/windows/window.h"
 
 namespace myna {
 
@@ -15,10 +16,13 @@ struct AlignmentRequest {
   int frames;  // Those of the audio that are not padding.
 };
 
-// The encoder frame at which each text token starts, and then the one at which the last ends. They never go back.
+// Where in the window each text token starts, and where it ends if a pause follows it. The starts never go back.
 // It reads the text to the decoder again and follows where the alignment heads look.
-std::vector<int> align_tokens(Ops& ops, const Whisper& model, const AlignmentRequest& request,
-                              const std::shared_ptr<KvCache>& texts);
+std::vector<Range> align_tokens(Ops& ops, const Whisper& model, const AlignmentRequest& request,
+                                const std::shared_ptr<KvCache>& texts);
+
+// The frame, with its fraction, by which a quarter of one token's attention has come.
+double onset_in(std::span<const float> attention);
 
 // Dynamic time warping: the column at which the best path through `gains`, [rows, columns], enters each row.
 std::vector<int> warp(std::span<const float> gains, int columns);

@@ -10,12 +10,8 @@
 namespace myna {
 namespace {
 
-// The alignment heads move on to a token a little before it is spoken.
-constexpr int kAttentionLead = to_samples(0.03);
-
-// They move on as soon as the token before has been said, so any pause, filler or noise between two words falls to the
-// second. A word is therefore the end of its range, and lasts at most this much longer than its text suggests.
-constexpr int kMostDrawl = to_samples(0.2);
+// A shorter gap before the next word is no pause, and the word lasts through it.
+constexpr int kLeastPause = to_samples(0.1);
 
 // Gives the segment decoded tokens [first, last), and their text.
 void fill(const SegmentMaker& maker, int first, int last, Segment& segment) {
@@ -35,33 +31,35 @@ void fill(const SegmentMaker& maker, int first, int last, Segment& segment) {
 }  // namespace
 
 AlignedRun::AlignedRun(const Vocabulary& vocabulary, const Window& window, const Decoded& decoded, const Run& run,
-                       std::span<const int> token_frames) {
+                       std::span<const Range> token_ranges) {
   std::vector<std::string> spellings;
   for (int i = run.first; i < run.last; ++i) {
     if (!vocabulary.is_text(decoded.tokens[i])) continue;
     places.push_back(i);
     spellings.push_back(vocabulary.spelling(decoded.tokens[i]));
   }
-  for (const int frame : token_frames.first(places.size() + 1))
-    token_starts.push_back(frame * WhisperConfig::kFrameSamples + kAttentionLead);
+  for (const Range token : token_ranges.first(places.size())) token_starts.push_back(token.begin);
+  token_starts.push_back(token_ranges[places.size() - 1].end);
   words = split_words(spellings);
-  for (const WordTokens& word : words) {
-    std::string text;
-    for (int token = word.spoken_begin; token < word.spoken_end; ++token) text += spellings[token];
-    const int end = token_starts[word.spoken_end];
-    ranges.push_back({std::max(token_starts[word.spoken_begin], end - speaking_time(text) - kMostDrawl), end});
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    const std::size_t next = i + 1 < words.size() ? words[i + 1].spoken_begin : places.size();
+    Range range{token_ranges[words[i].spoken_begin].begin, token_ranges[words[i].spoken_end - 1].end};
+    if (next < token_ranges.size() && token_ranges[next].begin - range.end < kLeastPause)
+      range.end = token_ranges[next].begin;
+    ranges.push_back(range);
   }
 
   // Now and then a noise takes all of the first word's attention. The word is then improbable and alone before a
-  // pause, with no comma to mark a hesitation. It is given the first part of the second word's range instead.
+  // pause, with no comma to mark a hesitation. It is put just before the second word instead.
   constexpr int kStrandingPause = to_samples(1);
   if (words.size() < 2 || words[0].spoken_end != words[0].end) return;
   const bool improbable = std::exp(decoded.log_probabilities[places[words[0].spoken_begin]]) < 0.5F;
   if (!improbable || window.place_word(ranges[1]).begin - window.place_word(ranges[0]).end < kStrandingPause) return;
-  const int begin =
-      ranges[1].end - static_cast<int>(window.place_word(ranges[1]).length());  // Where its speech starts.
-  ranges[0] = {begin, std::midpoint(begin, ranges[1].end)};
-  ranges[1].begin = ranges[0].end;
+  const Range both{ranges[1].begin - speaking_time(spellings[words[0].spoken_begin]), ranges[1].end};
+  const int begin = both.end - static_cast<int>(window.place_word(both).length());  // Where their speech starts.
+  ranges[1].begin =
+      std::max(ranges[1].begin, std::min(begin + ranges[1].begin - both.begin, std::midpoint(begin, both.end)));
+  ranges[0] = {begin, ranges[1].begin};
 }
 
 Segment SegmentMaker::whole(const Run& run) const {

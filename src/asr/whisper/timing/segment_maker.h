@@ -12,9 +12,9 @@ namespace myna {
 
 // A run's words, as the alignment placed them in the window.
 struct AlignedRun {
-  // `token_frames` are where each of the run's text tokens starts, and then where the last one ends.
+  // `token_ranges` are those of the run's text tokens, and of all that follow them in the window.
   AlignedRun(const Vocabulary& vocabulary, const Window& window, const Decoded& decoded, const Run& run,
-             std::span<const int> token_frames);
+             std::span<const Range> token_ranges);
 
   std::vector<int> places;        // Of the text tokens among all those decoded.
   std::vector<int> token_starts;  // In samples, and then the last token's end.
