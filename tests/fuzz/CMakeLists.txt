@@ -50,6 +50,15 @@ target_sources(transcripts_fuzzer PRIVATE ${transcript_sources} ${PROJECT_SOURCE
 myna_embed(transcripts_fuzzer ${PROJECT_SOURCE_DIR}/src/asr/output/page.css transcript_page_css)
 myna_embed(transcripts_fuzzer ${PROJECT_SOURCE_DIR}/src/asr/output/page.js transcript_page_js)
 
+# The same goes for aligning a script with what was heard.
+myna_fuzzers(text scripts)
+file(GLOB script_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/asr/align/*.cpp)
+foreach(name asr/output/articles asr/output/fields asr/output/pieces asr/saved/readers asr/timing/word_splitter
+             text/spoken_words)
+  list(APPEND script_sources ${PROJECT_SOURCE_DIR}/src/${name}.cpp)
+endforeach()
+target_sources(scripts_fuzzer PRIVATE ${script_sources})
+
 add_executable(write_seeds write_seeds.cpp)
 target_link_libraries(write_seeds PRIVATE myna_fuzz_support)
 

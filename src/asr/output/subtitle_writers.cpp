@@ -39,11 +39,10 @@ std::string ttml_entry(const Cue& cue, int /*number*/) {
                      ttml_text(labelled_text(cue)));
 }
 
-// The segment as one cue with its own lines, or as none if it was not said.
+// The segment as one cue with its own lines. Subtitles that were timed again neither lose nor gain a cue.
 std::vector<Cue> kept_cue(const Segment& segment) {
-  std::string text = trimmed_lines(segment.text);
-  if (text.empty() || segment.mismatch == Mismatch::not_said) return {};
-  if (segment.mismatch == Mismatch::not_in_text) text = '[' + text + ']';
+  const std::string text = trimmed_lines(segment.text);
+  if (text.empty() || segment.mismatch == Mismatch::not_in_text) return {};
   return {{segment.start, segment.end, text, speaker_label(segment.speaker, segment.speaker_name)}};
 }
 
