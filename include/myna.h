@@ -101,6 +101,14 @@ typedef struct myna_word {
   double probability;
 } myna_word;
 
+/* Where a text that myna_align has timed disagrees with its recording. */
+typedef int32_t myna_mismatch;
+enum {
+  MYNA_MISMATCH_NONE = 0,
+  MYNA_MISMATCH_NOT_SAID = 1,   /* The segment is text that was not said. It takes no time, unless it is a subtitle. */
+  MYNA_MISMATCH_NOT_IN_TEXT = 2 /* The segment is speech that the text lacks, as the model heard it. */
+};
+
 typedef struct myna_segment {
   size_t size;
   const char* text;     /* It is never blank, and usually starts with a space. */
@@ -121,6 +129,9 @@ typedef struct myna_segment {
 
   int32_t speaker;   /* With the setting speakers=channels, the channel's number, counted from 1. Otherwise it is 0. */
   int32_t ends_turn; /* With the setting speakers=turns, whether another speaker follows. */
+
+  myna_mismatch mismatch;
+  int32_t starts_paragraph; /* Whether a paragraph of the text that was aligned starts here. */
 } myna_segment;
 
 typedef int32_t myna_event_type;
@@ -357,6 +368,19 @@ MYNA_API void myna_transcribe_options_init(myna_transcribe_options* options, siz
  * memory. */
 MYNA_API myna_status myna_transcribe(myna_model* model, const myna_audio* audio, const myna_transcribe_options* options,
                                      myna_job** job);
+
+/* A recording's text. Zero this struct, and then set `size` and exactly one of `path` and `bytes`. */
+typedef struct myna_script {
+  size_t size;
+  const char* path;  /* Plain text, Markdown, HTML, EPUB, SRT, WebVTT, or a transcript's JSON. */
+  const void* bytes; /* The contents of such a file. Only a path tells Markdown from plain text. */
+  size_t byte_count;
+} myna_script;
+
+/* Times a script against its recording, with the options of myna_transcribe. The job gives the script's segments, with
+ * word times, once it has heard the whole recording. It fails with MYNA_ERROR_ARGUMENT if the two are unrelated. */
+MYNA_API myna_status myna_align(myna_model* model, const myna_audio* audio, const myna_script* script,
+                                const myna_transcribe_options* options, myna_job** job);
 
 /* The job captions mono samples as they are pushed to it, and gives guesses and segments. */
 MYNA_API myna_status myna_listen(myna_model* model, int32_t sample_rate, const myna_transcribe_options* options,

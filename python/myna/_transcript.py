@@ -1,7 +1,7 @@
 """What transcription gives."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +40,10 @@ class Segment:
 
     speaker: int | None = None  # With speakers="channels", the channel's number, counted from 1.
     ends_turn: bool = False  # With speakers="turns", whether another speaker follows.
+
+    # Of a text that was aligned: where it disagrees with the recording, and where its paragraphs start.
+    mismatch: Literal["not_said", "not_in_text"] | None = None
+    starts_paragraph: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from typing import TYPE_CHECKING, Any, Unpack
 
-from myna._audio import Audio, describe_audio, float_frames
+from myna._audio import Audio, FilePath, describe_audio, float_frames
 from myna._errors import refuse_zero
 from myna._model import Model
 from myna._native import EventType, ModelRole
@@ -49,6 +49,23 @@ class Transcriber(Model):
     def transcribe(self, audio: Audio, **options: Unpack[TranscribeOptions]) -> Transcript:
         """Takes a path, a file's bytes, a binary file or samples. `TranscribeOptions` lists the keywords."""
         return collect(self.stream(audio, **options))
+
+    def align(
+        self,
+        audio: Audio,
+        script: FilePath | bytes | None = None,
+        *,
+        text: str | None = None,
+        **options: Unpack[TranscribeOptions],
+    ) -> Transcript:
+        """Times a script against its recording. Give the script's file, as a path or its bytes, or else its `text`."""
+        if script is None and isinstance(text, str):
+            script = text.encode()
+        elif script is None or text is not None:
+            raise TypeError("align takes either a script's file or its text, as a string")
+        source = describe_audio(audio, options.pop("sample_rate", None))
+        job = self._handle.align(source, script, to_settings("myna_transcribe", options))
+        return collect(Stream(job, {EventType.SEGMENT: read_segment}))
 
     def stream(self, audio: Audio, **options: Unpack[TranscribeOptions]) -> Stream[Segment]:
         """As `transcribe`, segment by segment. The work begins at once, so streams started together are batched."""

@@ -56,6 +56,12 @@ const myna_audio* Arguments::audio(nb::handle source) {
   return &audio;
 }
 
+const myna_script* Arguments::script(nb::handle source) {
+  if (!nb::isinstance<nb::bytes>(source)) return &keep(myna_script{.size = sizeof(myna_script), .path = path(source)});
+  const nb::bytes& bytes = keep(nb::cast<nb::bytes>(source));
+  return &keep(myna_script{.size = sizeof(myna_script), .bytes = bytes.data(), .byte_count = bytes.size()});
+}
+
 const myna_speech_options* Arguments::speech_options(nb::handle settings, nb::handle clone) {
   myna_speech_options* speech = options(myna_speech_options_init, settings);
   speech->clone = audio(clone);

@@ -15,7 +15,8 @@ class Arguments {
   std::span<const char* const> texts(nb::handle values, const char* name);
   const char* path(nb::handle value);  // Null for None.
   std::span<const float> samples(nb::handle array);
-  const myna_audio* audio(nb::handle source);  // From a myna._audio.Source. Null for None.
+  const myna_audio* audio(nb::handle source);    // From a myna._audio.Source. Null for None.
+  const myna_script* script(nb::handle source);  // From a file's path, or its bytes.
 
   // A struct with its defaults, and with `settings`, which is a list of names and values in bytes.
   template <typename Options>

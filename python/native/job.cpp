@@ -28,6 +28,10 @@ nb::dict describe(const myna_segment& segment) {
   fields["no_speech_probability"] = segment.no_speech_probability;
   fields["speaker"] = segment.speaker > 0 ? nb::cast(segment.speaker) : nb::none();
   fields["ends_turn"] = segment.ends_turn != 0;
+  fields["mismatch"] = segment.mismatch == MYNA_MISMATCH_NONE
+                           ? nb::none()
+                           : nb::cast(segment.mismatch == MYNA_MISMATCH_NOT_SAID ? "not_said" : "not_in_text");
+  fields["starts_paragraph"] = segment.starts_paragraph != 0;
   return fields;
 }
 

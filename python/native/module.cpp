@@ -49,6 +49,12 @@ class Model {
     return start(myna_transcribe, arguments.audio(audio), arguments.options(myna_transcribe_options_init, options));
   }
 
+  JobHandle align(nb::handle audio, nb::handle script, nb::handle options) const {
+    Arguments arguments;
+    return start(myna_align, arguments.audio(audio), arguments.script(script),
+                 arguments.options(myna_transcribe_options_init, options));
+  }
+
   JobHandle listen(int sample_rate, nb::handle options) const {
     return start(myna_listen, sample_rate, Arguments().options(myna_transcribe_options_init, options));
   }
@@ -113,10 +119,10 @@ class Model {
     return model_;
   }
 
-  JobHandle start(auto function, auto input, auto options) const {
+  JobHandle start(auto function, auto... arguments) const {
     const std::shared_ptr<myna_model> model = open_model();
     myna_job* job = nullptr;
-    call([&] { return function(model.get(), input, options, &job); });
+    call([&] { return function(model.get(), arguments..., &job); });
     return JobHandle(job);
   }
 
@@ -193,6 +199,7 @@ void define(nb::module_& module) {
       .def("info", &Model::info)
       .def("close", &Model::close)
       .def("transcribe", &Model::transcribe)
+      .def("align", &Model::align)
       .def("listen", &Model::listen)
       .def("detect_speech", &Model::detect_speech)
       .def("speak", &Model::speak, given, given, optional)

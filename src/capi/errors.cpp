@@ -5,6 +5,7 @@
 #include <new>
 #include <string_view>
 
+#include "asr/align/script.h"
 #include "core/out_of_memory.h"
 #include "ops/device.h"
 #include "runtime/audio_input.h"
@@ -32,6 +33,8 @@ Diagnosis diagnose(myna_status otherwise) noexcept {
   } catch (const Refusal& refusal) {
     return {MYNA_ERROR_ARGUMENT, refusal.what()};
   } catch (const PromptTooLong& error) {
+    return {MYNA_ERROR_ARGUMENT, error.what()};
+  } catch (const ScriptMismatch& error) {
     return {MYNA_ERROR_ARGUMENT, error.what()};
   } catch (const AudioError& error) {
     return {MYNA_ERROR_AUDIO, error.what()};

@@ -6,6 +6,9 @@
 
 namespace myna::capi {
 
+static_assert(static_cast<int>(Mismatch::not_said) == MYNA_MISMATCH_NOT_SAID &&
+              static_cast<int>(Mismatch::not_in_text) == MYNA_MISMATCH_NOT_IN_TEXT);
+
 const myna_event& EventView::show(Event event) {
   event_ = std::move(event);
   view_ = {.size = sizeof view_,
@@ -48,7 +51,9 @@ const myna_segment& EventView::show(const Segment& segment) {
               .compression_ratio = segment.compression_ratio,
               .no_speech_probability = segment.no_speech_probability,
               .speaker = segment.speaker ? speaker_number(*segment.speaker) : 0,
-              .ends_turn = segment.ends_turn};
+              .ends_turn = segment.ends_turn,
+              .mismatch = static_cast<myna_mismatch>(segment.mismatch),
+              .starts_paragraph = segment.starts_paragraph};
   return segment_;
 }
 

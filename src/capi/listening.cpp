@@ -1,15 +1,18 @@
-// The jobs that hear audio: transcription, live captions and the detection of speech.
+// The jobs that hear audio: transcription, alignment, live captions and the detection of speech.
 #include <atomic>
 #include <mutex>
 #include <utility>
 
+#include "asr/saved/read.h"
 #include "asr/windows/window.h"
 #include "capi/job.h"
 #include "capi/model.h"
 #include "capi/orders.h"
+#include "core/files.h"
 #include "media/extensions.h"
 #include "media/mono_resampler.h"
 #include "media/samples.h"
+#include "runtime/jobs/alignment.h"
 #include "runtime/jobs/captioning.h"
 #include "runtime/jobs/detection.h"
 
@@ -19,8 +22,8 @@ namespace {
 // Turns segments into events and, if a format was named, into a document.
 class Scribe {
  public:
-  explicit Scribe(const TranscriptionOrder& order)
-      : writer_(order.format != nullptr ? order.format->make_writer(order.request.output_options()) : nullptr) {}
+  Scribe(const FormatInfo* format, const OutputOptions& options)
+      : writer_(format != nullptr ? format->make_writer(options) : nullptr) {}
 
   Event add(Segment segment) {
     if (writer_) writer_->add(segment);
@@ -50,12 +53,17 @@ class RecordingJob : public TaskJob<AnyTask> {
   }
 };
 
-class Transcribing final : public RecordingJob<Transcription> {
+// `AnyTask` is a Transcription or an Alignment.
+template <class AnyTask>
+class Transcribing final : public RecordingJob<AnyTask> {
  public:
-  Transcribing(const myna_model& model, Transcription task, const TranscriptionOrder& order)
-      : RecordingJob("transcribe", model, std::move(task)), scribe_(order) {}
+  Transcribing(const myna_model& model, AnyTask task, Scribe scribe)
+      : RecordingJob<AnyTask>("transcribe", model, std::move(task)), scribe_(std::move(scribe)) {}
 
  private:
+  using Base = RecordingJob<AnyTask>;
+  using Base::emit, Base::info_, Base::set_progress, Base::task;
+
   void receive(TranscriptionUpdate update) override {
     info_.language = update.language;
     info_.language_probability = update.language_probability;
@@ -87,7 +95,7 @@ class Captioning final : public TaskJob<Task<LiveUpdate>> {
   Captioning(const myna_model& model, Task<LiveUpdate> task, std::shared_ptr<SampleFeed> feed, MonoResampler resampler,
              const TranscriptionOrder& order)
       : TaskJob(nullptr, model.scheduler, std::move(task)),
-        scribe_(order),
+        scribe_(order.format, order.request.output_options()),
         edits_(order.request.edits),
         translates_(order.request.options.translate),
         feed_(std::move(feed)),
@@ -152,6 +160,21 @@ class Captioning final : public TaskJob<Task<LiveUpdate>> {
   bool is_finished_ = false;
 };
 
+Script open_script(const myna_script* given) {
+  const myna_script script = read_struct(&required(given, "a script"), {}, "myna_script");
+  require_argument((script.path != nullptr) != (script.bytes != nullptr),
+                   "expected either a script's path or its bytes");
+  const std::string path = script.path != nullptr ? script.path : "";
+  const std::string bytes = script.path != nullptr
+                                ? blaming(MYNA_ERROR_ARGUMENT, [&] { return read_file(path, kMaxTranscriptBytes); })
+                                : std::string(static_cast<const char*>(script.bytes), script.byte_count);
+  try {
+    return read_script(bytes, path);
+  } catch (const Error& error) {
+    throw Failure(MYNA_ERROR_ARGUMENT, fmt::format("{} {}", path.empty() ? "the script" : path, error.what()));
+  }
+}
+
 }  // namespace
 }  // namespace myna::capi
 
@@ -165,7 +188,22 @@ myna_status myna_transcribe(myna_model* model, const myna_audio* audio, const my
     TranscriptionOrder order;
     read_options(options, order);
     AudioInput input = open_audio(audio, order.request.reader_options());
-    return new Transcribing(*model, {*model->scheduler, loaded, std::move(input), order.request}, order);
+    return new Transcribing(*model, Transcription(*model->scheduler, loaded, std::move(input), order.request),
+                            {order.format, order.request.output_options()});
+  });
+}
+
+myna_status myna_align(myna_model* model, const myna_audio* audio, const myna_script* script,
+                       const myna_transcribe_options* options, myna_job** job) {
+  return giving(job, [&] {
+    const auto loaded = loaded_as<LoadedRecognizer>(model, "a transcription model");
+    TranscriptionOrder order;
+    read_options(options, order);
+    Script text = open_script(script);
+    Alignment alignment(*model->scheduler, loaded, open_audio(audio, order.request.reader_options()), std::move(text),
+                        order.request);
+    Scribe scribe(order.format, alignment.output_options());
+    return new Transcribing(*model, std::move(alignment), std::move(scribe));
   });
 }
 

@@ -2,6 +2,7 @@
 #include <exception>
 #include <filesystem>
 
+#include "cli/align_command.h"
 #include "cli/commands.h"
 #include "cli/completion.h"
 #include "cli/llama_server/run.h"
@@ -16,15 +17,16 @@ int run(std::span<char*> argv) {
   const std::filesystem::path name = std::filesystem::path(argv.front()).filename();
   if (name == "whisper-cli") return run_whisper_cli(arguments);
   if (name == "llama-server") return run_llama_server(arguments);
-  const Command program{.name = "myna",
-                        .summary = "Myna transcribes, speaks and runs language models, on this machine.",
-                        .examples = "Start with `myna transcribe talk.mp3`. Each command has its own --help.",
-                        .subcommands = {transcribe_command(), convert_command(), listen_command(),   vad_command(),
-                                        speak_command(),      voices_command(),  codec_command(),    chat_command(),
-                                        complete_command(),   embed_command(),   tokenize_command(), template_command(),
-                                        inspect_command(),    bench_command(),   quantize_command(), imatrix_command(),
-                                        perplexity_command(), wer_command(),     gguf_command(),     talk_command(),
-                                        serve_command(),      models_command()}};
+  const Command program{
+      .name = "myna",
+      .summary = "Myna transcribes, speaks and runs language models, on this machine.",
+      .examples = "Start with `myna transcribe talk.mp3`. Each command has its own --help.",
+      .subcommands = {transcribe_command(), convert_command(),    align_command(),  listen_command(),
+                      vad_command(),        speak_command(),      voices_command(), codec_command(),
+                      chat_command(),       complete_command(),   embed_command(),  tokenize_command(),
+                      template_command(),   inspect_command(),    bench_command(),  quantize_command(),
+                      imatrix_command(),    perplexity_command(), wer_command(),    gguf_command(),
+                      talk_command(),       serve_command(),      models_command()}};
   if (!arguments.empty() && arguments.front() == kCompletionRequest) {
     return print_completions(program, std::span(arguments).subspan(1));
   }

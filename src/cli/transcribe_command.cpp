@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <chrono>
 
 #include "asr/languages.h"
 #include "asr/output/fields.h"
@@ -7,6 +6,7 @@
 #include "cli/commands.h"
 #include "cli/inputs.h"
 #include "cli/loading.h"
+#include "cli/recording_progress.h"
 #include "cli/terminal.h"
 #include "cli/transcript_output.h"
 #include "runtime/loaded_models.h"
@@ -27,20 +27,14 @@ class PlanSink : public Sink {
  public:
   // `position` is among several plans, such as "(2 of 5)", and otherwise empty.
   PlanSink(const Plan& plan, const std::string& position, const TranscriptionRequest& request)
-      : label_(fmt::format("{} {}", display_name(plan.input), position)),
+      : progress_(fmt::format("{} {}", display_name(plan.input), position)),
         detects_(request.options.languages.size() != 1),
         writer_(plan, request.output_options(), !position.empty()) {}
 
   void hear(const Channels& stretch) override { writer_.hear(stretch); }
 
   void progress(double seconds_done, std::optional<double> fraction) override {
-    constexpr double kLeastForEstimate = 0.03;
-    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start_;
-    std::string detail = whole_seconds(seconds_done);
-    if (fraction > kLeastForEstimate && fraction < 1) {
-      detail += fmt::format(", {} left", whole_seconds(elapsed.count() * (1 / *fraction - 1)));
-    }
-    show_progress(label_, fraction, detail);
+    progress_.show(seconds_done, fraction);
   }
 
   void add(const Segment& segment) override {
@@ -53,10 +47,9 @@ class PlanSink : public Sink {
   void finish(RecordingSummary summary) override { writer_.finish(std::move(summary)); }
 
  private:
-  std::string label_;
+  RecordingProgress progress_;
   bool detects_;
   std::string language_;  // Of the last segment.
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   PlanWriter writer_;
 };
 

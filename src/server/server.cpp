@@ -12,6 +12,7 @@
 #include "server/ollama/routes.h"
 #include "server/realtime/route.h"
 #include "server/responses_api/routes.h"
+#include "server/routes/alignment.h"
 #include "server/routes/conversion.h"
 #include "server/web_page.h"
 
@@ -74,6 +75,7 @@ Routes Server::make_routes() {
           upload("/v1/audio/transcriptions", "file", transcribe),
           upload("/v1/audio/translations", "file", translate),
           {.method = "POST", .path = "/v1/audio/conversions", .handle = convert_transcript, .upload_field = "file"},
+          upload("/v1/audio/alignments", "file", align),
           upload("/inference", "file", whisper_server_inference),
           {"POST", "/v1/audio/speech", with_api(speak)},
           {"GET", "/v1/audio/models", with_api(list_speech_models)},

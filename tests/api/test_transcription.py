@@ -189,3 +189,15 @@ def test_inference_can_only_detect_the_language(server, sound, language):
     reply = server.upload("/inference", sound, detect_language="true", language="de").json()
     assert (reply["text"], reply["language"], reply["detected_language"]) == ("", language, language)
     assert (reply["detected_language_probability"] > 0.5) == bool(language)
+
+
+def test_a_text_is_aligned_with_its_recording(server):
+    route, audio, text = "/v1/audio/alignments", AUSTEN.read_bytes(), "He was NOT an ill-disposed young man!"
+    result = server.upload(route, audio, text=f"{text}\n\nThe second paragraph was never read.").json()
+    assert [segment.get("mismatch") for segment in result["segments"]] == [None, "not_said"]
+    assert [word["word"] for word in result["segments"][0]["words"]] == text.split()
+    assert "not said" in result["warnings"][0]
+    assert text.encode() in server.upload(route, audio, text=text.encode("utf-16"), response_format="srt").body
+
+    assert server.upload(route, audio).status == 400
+    assert server.upload(route, audio, text="Preheat the oven, and whisk four eggs. " * 8).status == 400

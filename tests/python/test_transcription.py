@@ -168,3 +168,19 @@ def test_the_detector_finds_speech_between_silences(cards):
     second = 4 + len(cards) / 16000
     assert [span.start for span in spans] == pytest.approx([2, second], abs=0.5)
     assert all(span.end - span.start > 2 for span in spans)
+
+
+def test_a_script_is_aligned_from_text_or_a_file(whisper, tmp_path):
+    text = "He was NOT an ill-disposed young man!\n\nThe second paragraph was never read."
+    (tmp_path / "script.txt").write_text(text, encoding="utf-16")
+    with pytest.warns(myna.InputWarning, match="not said"):
+        aligned = whisper.align(AUSTEN, text=text, format="srt", **QUICK)
+    with pytest.warns(myna.InputWarning, match="not said"):
+        assert whisper.align(AUSTEN, tmp_path / "script.txt", format="srt", **QUICK) == aligned
+    assert [(one.mismatch, one.starts_paragraph) for one in aligned.segments] == [(None, True), ("not_said", True)]
+    assert "He was NOT an ill-disposed young man!" in aligned.document
+
+    with pytest.raises(myna.ArgumentError, match="not that of the recording"):
+        whisper.align(CARDS, text=text * 4, **QUICK)
+    with pytest.raises(myna.ArgumentError, match="No such file"):
+        whisper.align(AUSTEN, "He was not", **QUICK)

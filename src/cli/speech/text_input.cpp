@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "cli/inputs.h"
+#include "cli/naming_text.h"
 #include "core/descriptor.h"
 #include "core/error.h"
 #include "core/mapped_file.h"
@@ -20,22 +21,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t kChunkBytes = 1024;
-
-[[noreturn]] void refuse_encoding(std::string_view name, std::string_view cause) {
-  fail("{} {}; save it as UTF-8, or name its encoding with --encoding, such as windows-1252", name, cause);
-}
-
-// The result of `work`, whose errors follow the name of the input.
-template <class Work>
-auto naming(std::string_view name, const Work& work) {
-  try {
-    return work();
-  } catch (const EncodingError& error) {
-    refuse_encoding(name, error.what());
-  } catch (const Error& error) {
-    fail("{} {}", name, error.what());
-  }
-}
 
 }  // namespace
 
@@ -66,7 +51,7 @@ TextInput TextInput::open(const fs::path& path, const DocumentOptions& options) 
   }
   const std::string_view start = source.text_;
   const DocumentType type =
-      options.type ? *options.type : naming(source.name_, [&] { return document_type_of(path, start); });
+      options.type ? *options.type : naming_text(source.name_, [&] { return document_type_of(path, start); });
   if (type == DocumentType::text && options.encoding.empty() &&
       is_utf8_text(start.substr(0, complete_prefix_length(start)))) {
     return source;
@@ -77,7 +62,7 @@ TextInput TextInput::open(const fs::path& path, const DocumentOptions& options) 
 }
 
 void TextInput::parse(const fs::path& path, std::string_view bytes, const DocumentOptions& options) {
-  naming(name_, [&] {
+  naming_text(name_, [&] {
     const DocumentType type = options.type ? *options.type : document_type_of(path, bytes);
     if (type != DocumentType::text) document_ = read_document(bytes, type, options);
     text_ = document_ ? running_text(*document_) : text_from(bytes, options.encoding);
@@ -96,7 +81,7 @@ Document TextInput::take_document() {
   if (pipe_) receive_all();
   const std::string text = std::exchange(text_, {});
   if (document_) return *std::move(document_);
-  return naming(name_, [&] { return read_document(text, DocumentType::text, {}); });
+  return naming_text(name_, [&] { return read_document(text, DocumentType::text, {}); });
 }
 
 bool TextInput::receive() {

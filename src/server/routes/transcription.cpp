@@ -1,4 +1,4 @@
-#include "runtime/jobs/transcription.h"
+#include "server/routes/transcription.h"
 
 #include <algorithm>
 #include <utility>
@@ -46,9 +46,7 @@ class Upload {
 
  private:
   Transcription start(const Api& api, const Request& request, const Order& order) {
-    AudioInput audio = open_upload(request, "file", order.request.reader_options());
-    const int recordings = order.request.speakers == Speakers::channels ? audio.channels() : 1;
-    audio.limit_length(api.options.max_audio_seconds / recordings);
+    AudioInput audio = open_recording_to_hear(api, request, order.request);
     if (timeline_) audio.on_read = [this](const Channels& stretch) { timeline_->hear(average_of(stretch)); };
     return {api.runtime.scheduler(), api.runtime.recognizer(order.model), std::move(audio), order.request};
   }
@@ -153,6 +151,13 @@ AudioInput open_upload(const Request& request, const std::string& part, const Au
   if (request.upload) return AudioInput::from_file(request.upload->path(), options, part);
   throw ApiError(400, fmt::format("expected a recording as the form's part {}", part), "missing_required_parameter",
                  part);
+}
+
+AudioInput open_recording_to_hear(const Api& api, const Request& request, const TranscriptionRequest& order) {
+  AudioInput audio = open_upload(request, "file", order.reader_options());
+  const int recordings = order.speakers == Speakers::channels ? audio.channels() : 1;
+  audio.limit_length(api.options.max_audio_seconds / recordings);
+  return audio;
 }
 
 Response transcribe(const Api& api, const Request& request) { return respond_as_openai(api, request, false); }

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "cli/commands.h"
+
+namespace myna::cli {
+
+Command align_command();
+
+}  // namespace myna::cli
