@@ -78,8 +78,8 @@ typedef struct myna_option {
 } myna_option;
 
 /* Lists the options of one of the functions myna_model_load, myna_transcribe, myna_listen, myna_detect_speech,
- * myna_convert, myna_speak, myna_chat, myna_complete and myna_quantize, which is given by its name. The list ends with
- * NULL, and stays valid while the library is loaded. */
+ * myna_diarize, myna_convert, myna_speak, myna_chat, myna_complete and myna_quantize, which is given by its name. The
+ * list ends with NULL, and stays valid while the library is loaded. */
 MYNA_API myna_status myna_list_options(const char* function, const myna_option* const** options);
 
 /* ---- Events and callbacks ---- */
@@ -127,25 +127,29 @@ typedef struct myna_segment {
   double compression_ratio;
   double no_speech_probability;
 
-  int32_t speaker;   /* With the setting speakers=channels, the channel's number, counted from 1. Otherwise it is 0. */
+  int32_t speaker;   /* Of all its words, counted from 1. It is 0 unless the setting "speakers" labels them. */
   int32_t ends_turn; /* With the setting speakers=turns, whether another speaker follows. */
 
   myna_mismatch mismatch;
   int32_t starts_paragraph; /* Whether a paragraph of the text that was aligned starts here. */
+
+  const char* speaker_name;  /* It is empty unless the setting "speaker" has named this voice. */
+  const uint8_t* overlapped; /* For each word, whether another speaker talks at the same time. */
 } myna_segment;
 
 typedef int32_t myna_event_type;
 enum {
-  MYNA_EVENT_NONE = 0,     /* The timeout passed with no event. */
-  MYNA_EVENT_END = 1,      /* The job is complete, and so is its info. Every later event is this one. */
-  MYNA_EVENT_PROGRESS = 2, /* The job's info has changed. */
-  MYNA_EVENT_WARNING = 3,  /* `text` is one line on what the work went on in spite of, such as a damaged recording. */
-  MYNA_EVENT_SEGMENT = 4,  /* `segment` is final. The event repeats its `text`, `start` and `end`. */
-  MYNA_EVENT_GUESS = 5,    /* `text` is a live job's guess at what follows its segments. It replaces the last guess. */
-  MYNA_EVENT_SPAN = 6,     /* `start` and `end` bound a stretch of speech. */
-  MYNA_EVENT_SAMPLES = 7,  /* `samples` are mono, at the model's rate. `text` is the text that begins in them. */
-  MYNA_EVENT_TEXT = 8,     /* `text` is more of a reply, in whole characters. */
-  MYNA_EVENT_REASONING = 9 /* `text` is more of the reasoning that comes before a reply. */
+  MYNA_EVENT_NONE = 0,      /* The timeout passed with no event. */
+  MYNA_EVENT_END = 1,       /* The job is complete, and so is its info. Every later event is this one. */
+  MYNA_EVENT_PROGRESS = 2,  /* The job's info has changed. */
+  MYNA_EVENT_WARNING = 3,   /* `text` is one line on what the work went on in spite of, such as a damaged recording. */
+  MYNA_EVENT_SEGMENT = 4,   /* `segment` is final. The event repeats its `text`, `start` and `end`. */
+  MYNA_EVENT_GUESS = 5,     /* `text` is a live job's guess at what follows its segments. It replaces the last guess. */
+  MYNA_EVENT_SPAN = 6,      /* `start` and `end` bound a stretch of speech. */
+  MYNA_EVENT_SAMPLES = 7,   /* `samples` are mono, at the model's rate. `text` is the text that begins in them. */
+  MYNA_EVENT_TEXT = 8,      /* `text` is more of a reply, in whole characters. */
+  MYNA_EVENT_REASONING = 9, /* `text` is more of the reasoning that comes before a reply. */
+  MYNA_EVENT_TURN = 10      /* `speaker` talks from `start` to `end`. `text` is any name that the voice has. */
 };
 
 /* The fields that an event's type does not mention are zero, except that `text` is then an empty string. */
@@ -159,6 +163,7 @@ typedef struct myna_event {
   const myna_segment* segment;
   const float* samples;
   size_t sample_count;
+  int32_t speaker; /* Counted from 1. */
 } myna_event;
 
 /* Zero this struct, and then set `size` and the callbacks that you need. A callback that returns nonzero cancels the
@@ -172,8 +177,8 @@ typedef struct myna_callbacks {
    * download's server is silent, and not at all while myna_model_load reads weights. */
   int (*should_cancel)(void* user_data);
 
-  /* `stage` is "download" (of one file), "transcribe", "detect", "speak", "embed" or "quantize". `fraction` runs from
-   * 0 to 1. */
+  /* `stage` is "download" (of one file), "transcribe", "detect", "diarize", "speak", "embed" or "quantize". `fraction`
+   * runs from 0 to 1. */
   int (*on_progress)(void* user_data, const char* stage, double fraction);
 
   /* It gets every event of myna_job_run except MYNA_EVENT_NONE, and the warnings of the other calls. The event is valid
@@ -192,7 +197,8 @@ enum {
   MYNA_MODEL_SPEECH = 3,
   MYNA_MODEL_LANGUAGE = 4,
   MYNA_MODEL_EMBEDDING = 5, /* A reranker may be loaded as this kind too. */
-  MYNA_MODEL_RERANKING = 6
+  MYNA_MODEL_RERANKING = 6,
+  MYNA_MODEL_DIARIZATION = 8 /* Its name is the segmenter's, and the setting "speaker_model" names the other half. */
 };
 
 typedef struct myna_model_options {
@@ -395,6 +401,22 @@ MYNA_API myna_status myna_job_finish(myna_job* job);
 /* The job gives the spans of speech, in order. `model` must be a VAD model. */
 MYNA_API myna_status myna_detect_speech(myna_model* model, const myna_audio* audio, const myna_vad_options* options,
                                         myna_job** job);
+
+typedef struct myna_diarize_options {
+  size_t size;
+  const char* speakers; /* "auto" (the default), their number, or a range such as "2-5". */
+
+  /* These include "speaker", whose value is NAME=FILE: the name for the voice in that recording. */
+  const myna_setting* settings;
+  size_t setting_count;
+} myna_diarize_options;
+
+MYNA_API void myna_diarize_options_init(myna_diarize_options* options, size_t size);
+
+/* Once the job has heard the whole recording, it gives the speakers' turns, in order of their starts. Different
+ * speakers' turns may overlap. `model` must be a diarization model. */
+MYNA_API myna_status myna_diarize(myna_model* model, const myna_audio* audio, const myna_diarize_options* options,
+                                  myna_job** job);
 
 /* ---- Saved transcripts ---- */
 

@@ -31,6 +31,9 @@ TYPES: dict[int, str] = {
     OptionType.JSON: "Mapping[str, Any] | Sequence[Any]",
 }
 
+# What some options take besides their own type.
+ALSO = {"logit_bias": "Mapping[int, float]", "speaker": "Mapping[str, FilePath]", "speakers": "int"}
+
 
 def entry(name: str, annotation: str, comment: str) -> str:
     lines = textwrap.wrap(comment, 120, initial_indent="    # ", subsequent_indent="    # ")
@@ -40,7 +43,9 @@ def entry(name: str, annotation: str, comment: str) -> str:
 def describe(option: Option) -> str:
     annotation = TYPES[option.type]
     if option.is_list:
-        annotation += f" | Sequence[{annotation}]" + (" | Mapping[int, float]" if option.name == "logit_bias" else "")
+        annotation += f" | Sequence[{annotation}]"
+    if option.name in ALSO:
+        annotation += f" | {ALSO[option.name]}"
     default = option.default.title() if option.type == OptionType.TRUTH else option.default
     return entry(option.name, annotation, f"{option.help}." + (f" The default is {default}." if default else ""))
 
@@ -59,7 +64,7 @@ def module() -> str:
     chat, complete = map(options_of, ("myna_chat", "myna_complete"))
     vad = without(detect, transcribe)
     audio = without(detect, vad)
-    decode = without(listen, without(listen, transcribe))
+    decode = {name: transcribe[name] for name in listen if name in transcribe}
     classes = [
         typed_dict("ModelOptions", "TypedDict", options_of("myna_model_load").values()),
         typed_dict(
@@ -70,6 +75,7 @@ def module() -> str:
         ),
         typed_dict("VadOptions", "TypedDict", vad.values()),
         typed_dict("DetectOptions", "AudioOptions, VadOptions", []),
+        typed_dict("DiarizeOptions", "AudioOptions", without(options_of("myna_diarize"), audio).values()),
         typed_dict(
             "DecodeOptions",
             "TypedDict",

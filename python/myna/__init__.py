@@ -9,6 +9,7 @@ Threads may share a model, and their jobs are batched. Text is `str`, samples ar
 from myna import _native
 from myna._audio import Audio
 from myna._convert import convert
+from myna._diarization import Diarizer, Turn
 from myna._embeddings import Embedder, Reranker
 from myna._errors import ArgumentError, AudioError, CancelledError, DeviceError, Error, InputWarning, ModelError
 from myna._language import Delta, LanguageModel, Reply
@@ -19,6 +20,7 @@ from myna._options import (
     ConvertOptions,
     DecodeOptions,
     DetectOptions,
+    DiarizeOptions,
     GenerateOptions,
     ListenOptions,
     ModelOptions,
@@ -48,6 +50,8 @@ __all__ = [
     "Delta",
     "DetectOptions",
     "DeviceError",
+    "DiarizeOptions",
+    "Diarizer",
     "Embedder",
     "Error",
     "GenerateOptions",
@@ -75,6 +79,7 @@ __all__ = [
     "TranscribeOptions",
     "Transcriber",
     "Transcript",
+    "Turn",
     "VadOptions",
     "Word",
     "convert",

@@ -19,6 +19,7 @@ class ModelRole(enum.Enum):
     LANGUAGE = 4
     EMBEDDING = 5
     RERANKING = 6
+    DIARIZATION = 8
 
 class EventType(enum.Enum):
     NONE = 0
@@ -31,6 +32,7 @@ class EventType(enum.Enum):
     SAMPLES = 7
     TEXT = 8
     REASONING = 9
+    TURN = 10
 
 class _ModelInfo(TypedDict):
     path: bytes
@@ -57,6 +59,7 @@ class Model:
     def transcribe(self, audio: Source, options: _Settings, /) -> JobHandle: ...
     def align(self, audio: Source, script: FilePath | bytes, options: _Settings, /) -> JobHandle: ...
     def listen(self, sample_rate: int, options: _Settings, /) -> JobHandle: ...
+    def diarize(self, audio: Source, options: _Settings, /) -> JobHandle: ...
     def detect_speech(self, audio: Source, options: _Settings, /) -> JobHandle: ...
     def speak(self, text: str, options: _Settings, clone: Source | None, /) -> JobHandle: ...
     def speak_to_file(

@@ -62,6 +62,8 @@ def spell(option: Option, value: object) -> bytes:
             return b"%r" % float(value)
         case OptionType.TEXT | OptionType.DOCUMENT if isinstance(value, str):
             return value.encode()
+        case OptionType.TEXT if type(value) is int:  # As in speakers=2, where "auto" and "2-5" are texts.
+            return b"%d" % value
     expected = EXPECTED.get(option.type, "a string")
     raise TypeError(f"{option.name} must be {expected}, not {type(value).__name__}")
 

@@ -20,6 +20,7 @@ class Word:
     start: float
     end: float
     probability: float
+    overlapped: bool = False  # Whether another speaker talks at the same time.
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,8 +39,9 @@ class Segment:
     compression_ratio: float
     no_speech_probability: float
 
-    speaker: int | None = None  # With speakers="channels", the channel's number, counted from 1.
+    speaker: int | None = None  # Of all its words, counted from 1, if `speakers` labels them.
     ends_turn: bool = False  # With speakers="turns", whether another speaker follows.
+    speaker_name: str = ""  # If `speaker` has named this voice.
 
     # Of a text that was aligned: where it disagrees with the recording, and where its paragraphs start.
     mismatch: Literal["not_said", "not_in_text"] | None = None

@@ -11,8 +11,10 @@ nb::dict describe(const myna_segment& segment) {
     tokens.append(nb::make_tuple(token.id, nb::bytes(token.bytes, token.byte_count), token.start, token.end,
                                  token.probability, token.is_special != 0));
   }
-  for (const myna_word& word : std::span(segment.words, segment.word_count)) {
-    words.append(nb::make_tuple(to_text(word.text), word.start, word.end, word.probability));
+  for (std::size_t i = 0; i < segment.word_count; ++i) {
+    const myna_word& word = segment.words[i];
+    words.append(
+        nb::make_tuple(to_text(word.text), word.start, word.end, word.probability, segment.overlapped[i] != 0));
   }
   nb::dict fields;
   fields["text"] = to_text(segment.text);
@@ -32,6 +34,8 @@ nb::dict describe(const myna_segment& segment) {
                            ? nb::none()
                            : nb::cast(segment.mismatch == MYNA_MISMATCH_NOT_SAID ? "not_said" : "not_in_text");
   fields["starts_paragraph"] = segment.starts_paragraph != 0;
+
+  fields["speaker_name"] = to_text(segment.speaker_name);
   return fields;
 }
 
@@ -55,6 +59,7 @@ nb::object content(const myna_event& event) {
   switch (event.type) {
     case MYNA_EVENT_SEGMENT: return describe(*event.segment);
     case MYNA_EVENT_SPAN: return nb::make_tuple(event.start, event.end);
+    case MYNA_EVENT_TURN: return nb::make_tuple(event.start, event.end, event.speaker, text);
     case MYNA_EVENT_SAMPLES:
       return nb::make_tuple(nb::bytearray(event.samples, event.sample_count * sizeof(float)), text);
     default: return text;

@@ -59,6 +59,11 @@ class Model {
     return start(myna_listen, sample_rate, Arguments().options(myna_transcribe_options_init, options));
   }
 
+  JobHandle diarize(nb::handle audio, nb::handle options) const {
+    Arguments arguments;
+    return start(myna_diarize, arguments.audio(audio), arguments.options(myna_diarize_options_init, options));
+  }
+
   JobHandle detect_speech(nb::handle audio, nb::handle options) const {
     Arguments arguments;
     return start(myna_detect_speech, arguments.audio(audio), arguments.options(myna_vad_options_init, options));
@@ -171,7 +176,8 @@ void define(nb::module_& module) {
       .value("SPEECH", MYNA_MODEL_SPEECH)
       .value("LANGUAGE", MYNA_MODEL_LANGUAGE)
       .value("EMBEDDING", MYNA_MODEL_EMBEDDING)
-      .value("RERANKING", MYNA_MODEL_RERANKING);
+      .value("RERANKING", MYNA_MODEL_RERANKING)
+      .value("DIARIZATION", MYNA_MODEL_DIARIZATION);
 
   nb::enum_<EventType>(module, "EventType")
       .value("NONE", EventType{MYNA_EVENT_NONE})
@@ -183,7 +189,8 @@ void define(nb::module_& module) {
       .value("SPAN", EventType{MYNA_EVENT_SPAN})
       .value("SAMPLES", EventType{MYNA_EVENT_SAMPLES})
       .value("TEXT", EventType{MYNA_EVENT_TEXT})
-      .value("REASONING", EventType{MYNA_EVENT_REASONING});
+      .value("REASONING", EventType{MYNA_EVENT_REASONING})
+      .value("TURN", EventType{MYNA_EVENT_TURN});
 
   nb::class_<JobHandle>(module, "JobHandle")
       .def("next", &JobHandle::next)
@@ -201,6 +208,7 @@ void define(nb::module_& module) {
       .def("transcribe", &Model::transcribe)
       .def("align", &Model::align)
       .def("listen", &Model::listen)
+      .def("diarize", &Model::diarize)
       .def("detect_speech", &Model::detect_speech)
       .def("speak", &Model::speak, given, given, optional)
       .def("chat", &Model::chat)

@@ -10,6 +10,7 @@
 #include "ops/device.h"
 #include "runtime/audio_input.h"
 #include "runtime/jobs/refusal.h"
+#include "runtime/runtime.h"
 #include "text/options/option.h"
 #include "text/utf8.h"
 
@@ -36,6 +37,9 @@ Diagnosis diagnose(myna_status otherwise) noexcept {
     return {MYNA_ERROR_ARGUMENT, error.what()};
   } catch (const ScriptMismatch& error) {
     return {MYNA_ERROR_ARGUMENT, error.what()};
+
+  } catch (const ModelUnavailable& error) {
+    return {MYNA_ERROR_MODEL, error.what()};
   } catch (const AudioError& error) {
     return {MYNA_ERROR_AUDIO, error.what()};
   } catch (const OutOfDeviceMemory& error) {

@@ -19,7 +19,8 @@ const myna_event& EventView::show(Event event) {
            .end = event_.end,
            .segment = event_.type == MYNA_EVENT_SEGMENT ? &show(event_.segment) : nullptr,
            .samples = event_.samples.data(),
-           .sample_count = event_.samples.size()};
+           .sample_count = event_.samples.size(),
+           .speaker = event_.speaker};
   return view_;
 }
 
@@ -35,7 +36,11 @@ const myna_segment& EventView::show(const Segment& segment) {
                        .is_special = token.special});
   }
   words_.clear();
-  for (const Word& word : segment.words) words_.push_back({word.text.c_str(), word.start, word.end, word.probability});
+  overlapped_.clear();
+  for (const Word& word : segment.words) {
+    words_.push_back({word.text.c_str(), word.start, word.end, word.probability});
+    overlapped_.push_back(word.overlapped);
+  }
   segment_ = {.size = sizeof segment_,
               .text = segment.text.c_str(),
               .language = segment.language.c_str(),
@@ -53,7 +58,9 @@ const myna_segment& EventView::show(const Segment& segment) {
               .speaker = segment.speaker ? speaker_number(*segment.speaker) : 0,
               .ends_turn = segment.ends_turn,
               .mismatch = static_cast<myna_mismatch>(segment.mismatch),
-              .starts_paragraph = segment.starts_paragraph};
+              .starts_paragraph = segment.starts_paragraph,
+              .speaker_name = segment.speaker_name.c_str(),
+              .overlapped = overlapped_.data()};
   return segment_;
 }
 

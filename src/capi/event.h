@@ -16,6 +16,7 @@ struct Event {
   double end = 0;
   Segment segment;
   std::vector<float> samples;
+  int speaker = 0;
 };
 
 // Holds one event, in the form that C reads.
@@ -31,6 +32,7 @@ class EventView {
   myna_segment segment_{};
   std::vector<myna_token> tokens_;
   std::vector<myna_word> words_;
+  std::vector<std::uint8_t> overlapped_;
 };
 
 }  // namespace myna::capi

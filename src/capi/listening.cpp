@@ -1,9 +1,10 @@
-// The jobs that hear audio: transcription, alignment, live captions and the detection of speech.
+// The jobs that hear audio: transcription, alignment, diarization, live captions and the detection of speech.
 #include <atomic>
 #include <mutex>
 #include <utility>
 
 #include "asr/saved/read.h"
+#include "asr/output/fields.h"
 #include "asr/windows/window.h"
 #include "capi/job.h"
 #include "capi/model.h"
@@ -15,6 +16,7 @@
 #include "runtime/jobs/alignment.h"
 #include "runtime/jobs/captioning.h"
 #include "runtime/jobs/detection.h"
+#include "runtime/jobs/diarization.h"
 
 namespace myna::capi {
 namespace {
@@ -87,6 +89,20 @@ class Detecting final : public RecordingJob<AudioTask<DetectionUpdate>> {
     info_.duration = task().audio().duration();
     set_progress(update.progress, info_.duration);
     for (const SpeechSpan& span : update.spans) emit({.type = MYNA_EVENT_SPAN, .start = span.start, .end = span.end});
+  }
+};
+
+class Diarizing final : public RecordingJob<AudioTask<DiarizationUpdate>> {
+ public:
+  Diarizing(const myna_model& model, AudioTask<DiarizationUpdate> task)
+      : RecordingJob("diarize", model, std::move(task)) {}
+
+ private:
+  void receive(DiarizationUpdate update) override {
+    info_.duration = task().audio().duration();
+    set_progress(update.progress, info_.duration);
+    for (const auto& [start, end, speaker, name] : update.turns)
+      emit({.type = MYNA_EVENT_TURN, .text = name, .start = start, .end = end, .speaker = speaker_number(speaker)});
   }
 };
 
@@ -216,8 +232,10 @@ myna_status myna_listen(myna_model* model, int32_t sample_rate, const myna_trans
     MonoResampler resampler = blaming(
         MYNA_ERROR_ARGUMENT, [&] { return MonoResampler(sample_rate == 0 ? kSpeechRate : sample_rate, kSpeechRate); });
     const auto feed = std::make_shared<SampleFeed>();
-    return new Captioning(*model, start_captioning(*model->scheduler, loaded, order.request.options, order.live, feed),
-                          feed, std::move(resampler), order);
+    return new Captioning(
+        *model,
+        start_captioning(*model->scheduler, loaded, order.request.options, order.live, order.request.speakers, feed),
+        feed, std::move(resampler), order);
   });
 }
 
@@ -228,6 +246,17 @@ myna_status myna_detect_speech(myna_model* model, const myna_audio* audio, const
     DetectionOrder order;
     read_options(options, order);
     return new Detecting(*model, start_detection(*model->scheduler, vad, open_audio(audio, order.audio), order.vad));
+  });
+}
+
+myna_status myna_diarize(myna_model* model, const myna_audio* audio, const myna_diarize_options* options,
+                         myna_job** job) {
+  return giving(job, [&] {
+    const auto diarizer = loaded_as<LoadedDiarizer>(model, "a diarization model");
+    DiarizationOrder order;
+    read_options(options, order);
+    return new Diarizing(*model,
+                         start_diarization(*model->scheduler, diarizer, open_audio(audio, order.audio), order.request));
   });
 }
 

@@ -10,7 +10,8 @@ namespace myna::capi {
 namespace {
 
 static_assert(static_cast<int>(ModelRole::transcription) == MYNA_MODEL_TRANSCRIPTION &&
-              static_cast<int>(ModelRole::reranking) == MYNA_MODEL_RERANKING);
+              static_cast<int>(ModelRole::reranking) == MYNA_MODEL_RERANKING &&
+              static_cast<int>(ModelRole::diarization) == MYNA_MODEL_DIARIZATION);
 
 void describe(myna_model& model) {
   const LoadedModel* loaded = model.loaded.get();
@@ -41,7 +42,7 @@ void describe(myna_model& model) {
 
 std::unique_ptr<myna_model> load(myna_model_kind kind, const char* name, const myna_model_options* options,
                                  Callbacks callbacks) {
-  require_argument(kind >= MYNA_MODEL_TRANSCRIPTION && kind <= MYNA_MODEL_RERANKING,
+  require_argument((kind >= MYNA_MODEL_TRANSCRIPTION && kind <= MYNA_MODEL_RERANKING) || kind == MYNA_MODEL_DIARIZATION,
                    "expected a kind of model, found {}", kind);
   ModelOrder order{{.role = static_cast<ModelRole>(kind), .name = name == nullptr ? "" : name},
                    callbacks.hub_settings()};

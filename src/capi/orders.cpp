@@ -38,15 +38,18 @@ constexpr std::tuple kCloneFields{field("clone_transcript", &SpeechOrder::clone_
                                         "What is said in the recording to clone, which makes the likeness closer")};
 
 Options options_of(ModelOrder& order) {
-  return bind_options(order.spec, std::tuple_cat(kDeviceFields, kTranscriptionModelFields, kLanguageModelFields)) +
+  return bind_options(order.spec, std::tuple_cat(kDeviceFields, kTranscriptionModelFields, kSpeakerModelFields,
+                                                 kLanguageModelFields)) +
          bind_options(order.hub, kHubFields) + sampling_options(order.spec);
 }
 
 Options options_of(TranscriptionOrder& order) {
   const Options document = bind_options(order, kDocumentFields);
-  if (!order.is_live) return transcription_options(order.request) + document;
+  const Options known = bind_options(order.request.speakers, kKnownSpeakerFields);
+  if (!order.is_live) return transcription_options(order.request) + known + document;
   return transcribe_options(order.request.options) + bind_options(order.request.edits, kTextEditFields) +
-         bind_options(order.request.cues, kCueFields) + bind_options(order.live, kLiveFields) + document;
+         bind_options(order.request.cues, kCueFields) + bind_options(order.live, kLiveFields) +
+         bind_options(order.request.speakers, kVoiceCountFields) + known + document;
 }
 
 // myna_transcribe and myna_listen share one struct, and each passes over the other's fields.
@@ -61,6 +64,11 @@ Options options_of(ConversionOrder& order) {
 
 Options options_of(DetectionOrder& order) {
   return bind_options(order.audio, kAudioReaderFields) + bind_options(order.vad, kVadFields);
+}
+
+Options options_of(DiarizationOrder& order) {
+  return bind_options(order.audio, kAudioReaderFields) +
+         bind_options(order.request, std::tuple_cat(kVoiceCountFields, kKnownSpeakerFields));
 }
 
 Options options_of(SpeechOrder& order) { return speech_options(order.speech) + bind_options(order, kCloneFields); }
@@ -115,6 +123,9 @@ constexpr StructField<Transcribe> kTranscribeStruct[] = {{"language", &Transcrib
 using Convert = myna_convert_options;
 constexpr StructField<Convert> kConvertStruct[] = {{"format", &Convert::format}};
 
+using Diarize = myna_diarize_options;
+constexpr StructField<Diarize> kDiarizeStruct[] = {{"speakers", &Diarize::speakers}};
+
 using Speech = myna_speech_options;
 constexpr StructField<Speech> kSpeechStruct[] = {
     {"voice", &Speech::voice},       {"clone_transcript", &Speech::clone_transcript},
@@ -155,6 +166,7 @@ Options described(Order order = {}) {
 
 Model default_model_options() { return default_struct(kModelStruct, described<ModelOrder>()); }
 Vad default_vad_options() { return default_struct(kVadStruct, described<DetectionOrder>()); }
+Diarize default_diarize_options() { return default_struct(kDiarizeStruct, described<DiarizationOrder>()); }
 Speech default_speech_options() { return default_struct(kSpeechStruct, described<SpeechOrder>()); }
 Quantize default_quantize_options() { return default_struct(kQuantizeStruct, described<QuantizeOptions>()); }
 
@@ -204,6 +216,7 @@ const myna_option* const* list_options(std::string_view function) {
                                       {"myna_listen", described<TranscriptionOrder>({.is_live = true})},
                                       {"myna_detect_speech", described<DetectionOrder>()},
                                       {"myna_convert", described<ConversionOrder>()},
+                                      {"myna_diarize", described<DiarizationOrder>()},
                                       {"myna_speak", described<SpeechOrder>()},
                                       {"myna_chat", described<GenerationOrder>({.is_chat = true})},
                                       {"myna_complete", described<GenerationOrder>()},
@@ -243,6 +256,13 @@ void read_options(const Convert* given, ConversionOrder& order) {
 }
 
 void read_options(const Vad* given, DetectionOrder& order) { apply_vad(given, options_of(order), ""); }
+
+void read_options(const Diarize* given, DiarizationOrder& order) {
+  const Diarize fields = read_struct(given, default_diarize_options(), "myna_diarize_options");
+  const Options options = options_of(order);
+  apply_fields(fields, kDiarizeStruct, options);
+  apply_settings(fields, kDiarizeStruct, options);
+}
 
 void read_options(const Speech* given, SpeechOrder& order) {
   const Speech fields = read_struct(given, default_speech_options(), "myna_speech_options");
@@ -307,6 +327,10 @@ void myna_transcribe_options_init(Transcribe* options, size_t size) {
 }
 
 void myna_convert_options_init(Convert* options, size_t size) { init_struct(options, size, {}); }
+
+void myna_diarize_options_init(Diarize* options, size_t size) {
+  guarded([&] { init_struct(options, size, default_diarize_options()); });
+}
 
 void myna_speech_options_init(Speech* options, size_t size) {
   guarded([&] { init_struct(options, size, default_speech_options()); });

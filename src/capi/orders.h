@@ -38,6 +38,11 @@ struct DetectionOrder {
   VadOptions vad;
 };
 
+struct DiarizationOrder {
+  AudioReaderOptions audio;
+  SpeakerRequest request;
+};
+
 struct SpeechOrder {
   SpeechOptions speech;
   const myna_audio* clone = nullptr;
@@ -53,6 +58,7 @@ void read_options(const myna_model_options* given, ModelOrder& order);
 void read_options(const myna_transcribe_options* given, TranscriptionOrder& order);
 void read_options(const myna_convert_options* given, ConversionOrder& order);
 void read_options(const myna_vad_options* given, DetectionOrder& order);
+void read_options(const myna_diarize_options* given, DiarizationOrder& order);
 void read_options(const myna_speech_options* given, SpeechOrder& order);
 void read_options(const myna_generate_options* given, GenerationOrder& order);
 void read_options(const myna_quantize_options* given, QuantizeOptions& order);

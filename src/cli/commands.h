@@ -39,6 +39,7 @@ const Flag* flag_with_value(const Command& command, std::string_view name);
 
 Command transcribe_command();
 Command convert_command();
+Command diarize_command();
 Command listen_command();
 Command talk_command();
 Command vad_command();

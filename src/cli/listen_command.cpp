@@ -8,8 +8,8 @@
 #include "cli/commands.h"
 #include "cli/inputs.h"
 #include "cli/live_audio.h"
-#include "cli/loading.h"
 #include "cli/signals.h"
+#include "cli/speaker_flags.h"
 #include "cli/terminal.h"
 #include "media/microphone.h"
 #include "runtime/jobs/captioning.h"
@@ -25,6 +25,7 @@ struct Arguments {
   TranscribeOptions transcribe;
   LiveOptions live;
   TextEdits edits;
+  SpeakerRequest speakers;
 };
 
 int list_microphones() {
@@ -38,7 +39,8 @@ int list_microphones() {
 
 void show(const LiveUpdate& update, bool json) {
   for (const Segment& segment : update.committed) {
-    print_result(json ? committed_json_line(segment) : trimmed_line(segment.text) + '\n');
+    const std::string label = label_prefix(speaker_label(segment.speaker, segment.speaker_name));
+    print_result(json ? committed_json_line(segment) : label + trimmed_line(segment.text) + '\n');
   }
   if (!update.tentative) return;
   if (json) {
@@ -67,10 +69,11 @@ int listen(Arguments& arguments) {
   if (!arguments.json && isatty(STDERR_FILENO) == 0) arguments.live.guess_interval = 0;  // Nobody would see them.
 
   LiveInput input(arguments.input);
-  const auto model = load_as<LoadedRecognizer>(arguments.model, load_context());
+  const auto model = load_recognizer_for(arguments.speakers, arguments.model);
   Scheduler scheduler;
   const auto feed = std::make_shared<SampleFeed>();
-  Task<LiveUpdate> task = start_captioning(scheduler, model, arguments.transcribe, arguments.live, feed);
+  Task<LiveUpdate> task =
+      start_captioning(scheduler, model, arguments.transcribe, arguments.live, arguments.speakers, feed);
 
   // Whether the source ends, fails or is interrupted, the last phrase is finished.
   const LiveAudio::Source source = input.open();
@@ -121,6 +124,7 @@ Command listen_command() {
       .groups = {transcription_model_flags(arguments->model),
                  live_flags(*arguments),
                  {"Text", bind_options(arguments->edits, kTextEditFields).only({"replace"})},
+                 speaker_flags(arguments->speakers, arguments->model, kVoiceCountFields),
                  {"Transcription", transcribe_options(arguments->transcribe).without({"carry_prompt", "max_context"})}},
       .run = [arguments] { return listen(*arguments); }};
 }

@@ -97,7 +97,7 @@ FlagGroup running_flags(Arguments& arguments) {
            {"--memory-budget", "MB", "Drop unused models above this [80% of what is free]",
             megabytes_into(runtime.cache.budget)}},
           bind_options(arguments.shared, kLanguageModelFields).without(kOwnOptions) + device_options(arguments.shared) +
-              bind_options(arguments.shared, kTranscriptionModelFields) +
+              bind_options(arguments.shared, std::tuple_cat(kTranscriptionModelFields, kSpeakerModelFields)) +
               bind_options(arguments.server.api.transcription.search, kSearchFields).only({"beam_size"})};
 }
 

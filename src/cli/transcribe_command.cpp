@@ -5,8 +5,8 @@
 #include "cli/batch.h"
 #include "cli/commands.h"
 #include "cli/inputs.h"
-#include "cli/loading.h"
 #include "cli/recording_progress.h"
+#include "cli/speaker_flags.h"
 #include "cli/terminal.h"
 #include "cli/transcript_output.h"
 #include "runtime/loaded_models.h"
@@ -68,7 +68,7 @@ int transcribe(Arguments& arguments) {
   std::vector<fs::path> inputs;
   std::ranges::transform(plans, std::back_inserter(inputs), &Plan::input);
   Batch batch(std::move(inputs), arguments.request.reader_options());
-  const auto model = load_as<LoadedRecognizer>(arguments.model, load_context());
+  const auto model = load_recognizer_for(arguments.request.speakers, arguments.model);
   const bool several = plans.size() + found.errors.size() > 1;
   const bool succeeded = batch.run(model, arguments.request, [&](std::size_t i) {
     const std::string position = several ? fmt::format("({} of {})", i + 1, plans.size()) : "";
@@ -84,6 +84,7 @@ std::vector<FlagGroup> flags(Arguments& arguments) {
       {"--files-from", "LIST", "Also take the paths in this file, one on each line", append_to(arguments.lists)});
   return {transcription_model_flags(arguments.model),
           arguments.output.flags(),
+          speaker_flags(request.speakers, arguments.model, kSpeakerFields),
           {"Text", bind_options(request.edits, kTextEditFields)},
           {"Subtitles", bind_options(request.cues, kCueFields)},
           audio,
@@ -103,6 +104,7 @@ Command transcribe_command() {
               "Examples:\n"
               "  myna transcribe talk.mp3\n"
               "  myna transcribe film.mkv -o film.srt\n"
+              "  myna transcribe meeting.m4a --speakers auto --speaker Ada=ada.wav --paragraphs\n"
               "  myna transcribe calls/ --speakers channels --format txt,html --output-dir out --skip-existing",
           .operands = Operands{.name = "FILE",
                                .help = "Audio or video, a folder of them, or - for standard input",

@@ -61,9 +61,8 @@ StoredTensor* name_after_node(const OnnxNode& node, int input, std::string_view 
 
 // The later layers of one module have outputs such as "/lstm/LSTM_1_output_0". This gives "1." for that one.
 std::string later_layer(std::string_view output) {
-  constexpr std::string_view kBefore = "/LSTM_", kAfter = "_output_0";
-  if (!output.ends_with(kAfter)) return "";
-  output.remove_suffix(kAfter.size());
+  constexpr std::string_view kBefore = "/LSTM_", kAfter = "_output_";
+  output = output.substr(0, output.rfind(kAfter));
   const std::size_t at = output.rfind(kBefore);
   return at == std::string_view::npos ? "" : fmt::format("{}.", output.substr(at + kBefore.size()));
 }

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "asr/load.h"
+#include "asr/speakers/diarizer.h"
 #include "asr/turn/smart_turn.h"
 #include "formats/excerpt.h"
 #include "formats/model_file.h"
@@ -13,6 +14,7 @@
 #include "runtime/jobs/refusal.h"
 #include "runtime/loaded_models.h"
 #include "runtime/ollama_spec.h"
+#include "runtime/runtime.h"
 #include "text/chat/chat_template.h"
 #include "tts/load.h"
 
@@ -59,6 +61,12 @@ int usable_context(const ModelSpec& spec, const LanguageModel& model, const HubS
   return spec.context == 0 ? limit : std::min(spec.context, limit);
 }
 
+std::filesystem::path locate_speaker_model(const ModelSpec& spec, const HubSettings& hub) {
+  return locate(
+      {.role = ModelRole::diarization, .name = spec.speaker_model.empty() ? kDefaultSpeakerModel : spec.speaker_model},
+      hub);
+}
+
 HubSettings without_callbacks(HubSettings hub) {
   hub.on_progress = nullptr;
   hub.on_notice = nullptr;
@@ -91,6 +99,9 @@ std::vector<AdapterFile> locate_adapters(const ModelSpec& spec, const HubSetting
 void locate_companions(const ModelSpec& spec, const HubSettings& hub) {
   locate_adapters(spec, hub);
   locate({.role = ModelRole::vad, .name = spec.vad_model}, hub);
+  for (const std::string& name : {spec.segmenter, spec.speaker_model}) {
+    if (!name.empty()) locate({.role = ModelRole::diarization, .name = name}, hub);
+  }
   if (!spec.draft_model.empty()) locate({.name = spec.draft_model}, hub);
 }
 
@@ -117,6 +128,11 @@ LoadedModel::LoadedModel(ModelSpec wanted, const LoadContext& context)
 LoadedVad::LoadedVad(const ModelSpec& wanted, const LoadContext& context)
     : LoadedModel(wanted, context), model(load_vad(*ops, path)) {}
 
+LoadedDiarizer::LoadedDiarizer(const ModelSpec& wanted, const LoadContext& context)
+    : LoadedModel(wanted, context),
+      model(std::make_shared<Diarizer>(*ops, open_model_file(path),
+                                       open_model_file(locate_speaker_model(spec, context.hub)), precision())) {}
+
 LoadedRecognizer::LoadedRecognizer(const ModelSpec& wanted, const LoadContext& context)
     : LoadedModel(wanted, context),
       vad(load_vad(*ops, locate({.role = ModelRole::vad, .name = spec.vad_model}, context.hub))),
@@ -128,6 +144,23 @@ const SmartTurn& LoadedRecognizer::turn_model() const {
   const std::scoped_lock lock(turn_model_mutex_);
   if (!turn_model_) turn_model_ = std::make_shared<SmartTurn>(make_ops(device, spec.threads), fine_precision(device));
   return *turn_model_;
+}
+
+// The recogniser's precision is no guide for these small networks, unless it asks for exact results.
+std::shared_ptr<LoadedDiarizer> LoadedRecognizer::diarizer(const HubSettings& hub) const {
+  const std::scoped_lock lock(diarizer_mutex_);
+  if (diarizer_) return diarizer_;
+  ModelSpec wanted =
+      placed_like(spec, {.role = ModelRole::diarization, .name = spec.segmenter, .speaker_model = spec.speaker_model});
+  if (wanted.precision != Precision::f32) wanted.precision.reset();
+  try {
+    diarizer_ = load_as<LoadedDiarizer>(wanted, {.hub = hub});
+  } catch (const OutOfDeviceMemory&) {
+    throw;
+  } catch (const Error& error) {
+    throw ModelUnavailable(fmt::format("cannot load the models that label speakers: {}", error.what()));
+  }
+  return diarizer_;
 }
 
 LoadedLanguageModel::LoadedLanguageModel(const ModelSpec& wanted, const LoadContext& loading)
@@ -190,7 +223,7 @@ std::shared_ptr<LoadedModel> load_model(const ModelSpec& spec, const LoadContext
     case ModelRole::language: return std::make_shared<LoadedLanguageModel>(spec, context);
     case ModelRole::embedding:
     case ModelRole::reranking: return std::make_shared<LoadedEmbedder>(spec, context);
-    case ModelRole::diarization:
+    case ModelRole::diarization: return std::make_shared<LoadedDiarizer>(spec, context);
     case ModelRole::codec: break;
   }
   return std::make_shared<LoadedCodec>(spec, context);

@@ -30,7 +30,8 @@ std::string device_name_for(const ModelSpec& spec) {
 }
 
 Precision precision_for(const ModelSpec& spec, const Device& device) {
-  const bool is_embedder = spec.role == ModelRole::embedding || spec.role == ModelRole::reranking;
+  const bool is_embedder =
+      spec.role == ModelRole::embedding || spec.role == ModelRole::reranking || spec.role == ModelRole::diarization;
   return spec.precision.value_or(is_embedder ? fine_precision(device) : default_precision(device));
 }
 

@@ -22,6 +22,7 @@ EMULATOR = PROGRAM.parent / "tests/cuda"  # As MYNA_MODULES, it stands in for a 
 SPEECH = Path("/usr/share/pocketsphinx/test/data")
 CARDS = SPEECH / "cards/005.wav"  # "eight of spades, four of clubs, seven of hearts"
 AUSTEN = SPEECH / "librivox/sense_and_sensibility_01_austen_64kb-0880.wav"  # "he was not an ill disposed young man"
+SPEAKER_MODEL = next((Path(__file__).parents[2] / ".cache/senko/models").glob("*/campplus_cn_en_common.pt"), None)
 CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 VOICE = "en_US-ljspeech-medium"
 MODELS = {"MYNA_ASR": "tiny", "MYNA_LLM": CHAT_MODEL, "MYNA_TTS": VOICE}
@@ -194,6 +195,15 @@ def wav(samples, rate=16000):
 
 def silence(seconds):
     return bytes(2 * int(16000 * seconds))
+
+
+# A reader, a card player and the reader again. READER is a further sample of the first voice.
+READER = AUSTEN.with_stem(AUSTEN.stem.replace("0880", "0920"))
+DIALOGUE = wav(
+    silence(0.7).join(
+        samples_of(path) for path in (AUSTEN.with_stem(AUSTEN.stem.replace("0880", "0890")), CARDS, AUSTEN)
+    )
+)
 
 
 def plain(text):

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import openai
 import pytest
 from harness import AUSTEN, CARDS, form, plain, samples_of, silence, wait_until, wav
-from openai.types.audio import TranscriptionDiarized, TranscriptionVerbose, TranslationVerbose
+from openai.types.audio import TranscriptionVerbose, TranslationVerbose
 
 ROUTE = "/v1/audio/transcriptions"
 
@@ -81,8 +81,6 @@ def test_other_formats(client):
     assert re.match(r"1\n00:00:0\d,\d{3} --> 00:00:0\d,\d{3}\n", srt)
     assert vtt.startswith("WEBVTT\n")
     assert all(plain(text) in plain(subtitles) for subtitles in (srt, vtt))
-    diarized = TranscriptionDiarized.model_validate(transcribe(client, response_format="diarized_json").to_dict())
-    assert "".join(segment.text for segment in diarized.segments).strip() == text
 
 
 def test_log_probabilities_spell_the_text(client):

@@ -117,8 +117,8 @@ TEST(WhisperCliFlags, MapToMynasOptions) {
   EXPECT_EQ(std::tuple(arguments.model.threads, arguments.model.vad_model), std::tuple(6, "v.bin"));
   EXPECT_EQ(std::tuple(options.languages.at(0), options.prompt, options.max_context, options.audio_context),
             std::tuple("de", "-x", 0, 512));
-  EXPECT_TRUE(options.translate && options.suppress_non_speech && arguments.request.speakers == Speakers::turns &&
-              options.carry_prompt);
+  EXPECT_TRUE(options.translate && options.suppress_non_speech &&
+              arguments.request.speakers.by() == Speakers::By::turns && options.carry_prompt);
   EXPECT_EQ(std::tuple(search.beam_size, search.best_of, search.temperature, search.temperature_step),
             std::tuple(1, 2, 0.1F, 0));
   EXPECT_EQ(std::tuple(search.min_entropy, search.min_log_probability, search.no_speech_threshold),

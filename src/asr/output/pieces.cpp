@@ -43,13 +43,6 @@ bool is_abbreviation(std::u32string_view word) {
   return word[word.size() - 3] == U'.' && (kind == UTF8PROC_CATEGORY_LU || kind == UTF8PROC_CATEGORY_LL);
 }
 
-Boundary boundary_after(std::u32string_view text) {
-  const std::size_t last = text.find_last_not_of(kClosingMarks);
-  if (last == std::u32string_view::npos || is_abbreviation(text)) return Boundary::word;
-  if (is_one_of(text[last], kSentenceMarks)) return Boundary::sentence;
-  return is_one_of(text[last], kClauseMarks) ? Boundary::clause : Boundary::word;
-}
-
 // `spaced` says whether a space has come since the last piece. The word's time is shared among its characters.
 void append_word(std::vector<Piece>& pieces, bool& spaced, const Word& word, int max_width) {
   const std::u32string text = code_points(one_line(word.text));
@@ -100,6 +93,13 @@ bool parts_sentences(std::string_view word, std::string_view next) {
 }
 
 }  // namespace
+
+Boundary boundary_after(std::u32string_view text) {
+  const std::size_t last = text.find_last_not_of(kClosingMarks);
+  if (last == std::u32string_view::npos || is_abbreviation(text)) return Boundary::word;
+  if (is_one_of(text[last], kSentenceMarks)) return Boundary::sentence;
+  return is_one_of(text[last], kClauseMarks) ? Boundary::clause : Boundary::word;
+}
 
 std::vector<Piece> split_into_pieces(const Segment& segment, int max_width) {
   std::vector<Piece> pieces;

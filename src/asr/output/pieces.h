@@ -12,6 +12,8 @@ namespace myna {
 // How good a place the end of a piece is to cut the text, from worst to best.
 enum class Boundary : std::uint8_t { word, segment, clause, sentence };
 
+Boundary boundary_after(std::u32string_view text);  // By its punctuation.
+
 // Text that a line of a subtitle holds whole: as a rule, a word with its punctuation.
 struct Piece {
   std::u32string text;

@@ -145,7 +145,7 @@ std::vector<FlagGroup> all_flags(Arguments& arguments, Pending& pending) {
 void complete(Arguments& arguments, const Pending& pending) {
   TranscribeOptions& options = arguments.request.options;
   require_usage(!arguments.diarize || !pending.tinydiarize, "expected --diarize or --tinydiarize, found both");
-  if (pending.tinydiarize) arguments.request.speakers = Speakers::turns;
+  if (pending.tinydiarize) arguments.request.speakers = {{Speakers::By::turns}};
   arguments.model.threads *= pending.processors;
   arguments.language = arguments.language_only ? "auto" : lower_case(arguments.language);
   flag_for(bind_options(options, kTranscribeFields).at("language")).apply("--language", arguments.language);

@@ -124,7 +124,7 @@ class JsonWriter : public TranscriptWriter {
       for (const TimedToken& token : whole_characters(segment.tokens)) json["tokens"].push_back(token_json(token));
     }
     if (arguments_->diarize) json["speaker"] = speaker_id(segment);
-    if (arguments_->request.speakers == Speakers::turns) json["speaker_turn_next"] = segment.ends_turn;
+    if (arguments_->request.speakers.by() == Speakers::By::turns) json["speaker_turn_next"] = segment.ends_turn;
 
     // Kept as text, which takes far less memory than a tree.
     if (!segments_.empty()) segments_ += ',';

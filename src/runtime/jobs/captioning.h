@@ -5,6 +5,7 @@
 
 #include "asr/live_captioner.h"
 #include "runtime/loaded_models.h"
+#include "runtime/speaker_request.h"
 #include "runtime/task.h"
 
 namespace myna {
@@ -14,7 +15,7 @@ using SampleFeed = Channel<std::vector<float>>;
 
 // A live job. Wake the task after adding to `audio`.
 Task<LiveUpdate> start_captioning(Scheduler& scheduler, std::shared_ptr<LoadedRecognizer> model,
-                                  TranscribeOptions options, const LiveOptions& live,
+                                  TranscribeOptions options, const LiveOptions& live, const SpeakerRequest& speakers,
                                   std::shared_ptr<SampleFeed> audio);
 
 }  // namespace myna

@@ -6,6 +6,7 @@
 
 #include "asr/output/channel_merger.h"
 #include "runtime/jobs/refusal.h"
+#include "runtime/jobs/speaker_labeller.h"
 #include "runtime/loaded_models.h"
 
 namespace myna {
@@ -32,9 +33,13 @@ class TranscriptionJob final : public Producer<TranscriptionUpdate> {
         recordings_(has_channels_ ? audio.channels() : 1),
         merger_(static_cast<int>(recordings_.size())) {
     options_.start_time = audio.offset();
-    options_.speaker_turns = request.speakers == Speakers::turns;
+    options_.speaker_turns = request.speakers.by() == Speakers::By::turns;
     if (!request.use_vad) options_.vad.reset();
     if (has_channels_ && audio.channels() == 1) warn(audio.name() + " has one channel, so it has one speaker");
+    request.speakers.check();
+    if (!request.speakers.by_voices()) return;
+    labeller_.emplace(model_->diarizer(), request.speakers.diarize_options(audio.offset()));
+    options_.word_times = true;
   }
 
   bool step() override {
@@ -43,8 +48,10 @@ class TranscriptionJob final : public Producer<TranscriptionUpdate> {
       open_or_refuse([&] { *unopened = model_->transcribers.bulk->open(options_, source_); });
       if (!recordings_.back()) return true;
     }
+    if (labeller_ && labeller_->step()) return true;
     const bool has_fed = feed();
     TranscriptionUpdate update = collect();
+    if (labeller_) label(update);
     const bool has_moved = update.progress >= progress_ + kLeastProgress;
     const bool has_new_language = std::exchange(language_, update.language) != update.language;
     if (!has_fed && !has_moved && !has_new_language && update.segments.empty() && !done()) return false;
@@ -53,13 +60,26 @@ class TranscriptionJob final : public Producer<TranscriptionUpdate> {
     return true;
   }
 
-  bool done() const override { return recordings_.back() && std::ranges::all_of(recordings_, &Recording::done); }
+  bool done() const override { return is_transcribed() && !labeller_; }
 
   // The thread that would decode more of the recording is not even taking the results.
   bool waits_for_client() const override { return !is_finished_ && feed_->size() == 0 && untaken() >= kMostUntaken; }
   Batch* batch() override { return &model_->transcribers.bulk; }
 
  private:
+  bool is_transcribed() const { return recordings_.back() && std::ranges::all_of(recordings_, &Recording::done); }
+
+  // Speakers are decided over the whole recording, so all segments wait for its end. The labeller has then done its
+  // job.
+  void label(TranscriptionUpdate& update) {
+    labeller_->hold(std::exchange(update.segments, {}));
+    if (auto labelled = is_transcribed() ? labeller_->take() : std::nullopt) {
+      update.segments = std::move(labelled->segments);
+      update.turns = std::move(labelled->turns);
+      labeller_.reset();
+    }
+  }
+
   // It takes only a little, so that a step stays short. Returns whether it took anything from the feed.
   bool feed() {
     const std::int64_t before = frames_;
@@ -69,10 +89,12 @@ class TranscriptionJob final : public Producer<TranscriptionUpdate> {
       if (!stretch) break;
       if (stretch->size() > recordings_.size()) stretch = Channels{average_of(*stretch)};
       for (std::size_t i = 0; i < recordings_.size(); ++i) recordings_[i]->push((*stretch)[i]);
+      if (labeller_) labeller_->push(stretch->front());
       frames_ += std::ssize(stretch->front());
     }
     if (is_finished_ || !feed_->ended()) return frames_ > before;
     for (const auto& recording : recordings_) recording->finish();
+    if (labeller_) labeller_->settle(rule::kInfinity);
     is_finished_ = true;
     return true;
   }
@@ -101,6 +123,7 @@ class TranscriptionJob final : public Producer<TranscriptionUpdate> {
   std::shared_ptr<AudioFeed> feed_;
   std::vector<std::shared_ptr<Recording>> recordings_;
   ChannelMerger merger_;
+  std::optional<SpeakerLabeller> labeller_;
   std::set<std::string> warnings_;  // Each is sent once, though every channel may have it.
   std::int64_t frames_ = 0;         // Pushed to each recording.
   bool is_finished_ = false;
@@ -118,15 +141,26 @@ AudioReaderOptions TranscriptionRequest::reader_options() const {
   return reader;
 }
 
+void TranscriptionRequest::prepare_for(const FormatInfo& format) {
+  options.word_times |= format.needs_word_times;
+  if (format.format == TranscriptFormat::rttm) expect_speakers();
+}
+
+void TranscriptionRequest::expect_speakers() {
+  if (!speakers.speakers.by && !channels_are_speakers()) speakers.speakers.by = Speakers::By::voices;
+}
+
 OutputOptions TranscriptionRequest::output_options() const {
-  return {
-      .speakers = channels_are_speakers(), .words = options.word_times, .paragraphs = edits.paragraphs, .cues = cues};
+  return {.speakers = channels_are_speakers() || speakers.by_voices(),
+          .words = options.word_times || speakers.by_voices(),
+          .paragraphs = edits.paragraphs,
+          .cues = cues};
 }
 
 Options transcription_options(TranscriptionRequest& request) {
   return bind_options(request.audio, kAudioReaderFields) + bind_options(request, kTranscriptionRequestFields) +
-         transcribe_options(request.options) + bind_options(request.edits, kTextEditFields) +
-         bind_options(request.cues, kCueFields);
+         bind_options(request.speakers, kSpeakerFields) + transcribe_options(request.options) +
+         bind_options(request.edits, kTextEditFields) + bind_options(request.cues, kCueFields);
 }
 
 Transcription::Transcription(Scheduler& scheduler, std::shared_ptr<LoadedRecognizer> model, AudioInput audio,
@@ -153,6 +187,7 @@ std::optional<TranscriptionUpdate> Transcription::take(std::chrono::milliseconds
   std::optional<TranscriptionUpdate> update = AudioTask::take(patience, noting(warn));
   if (update) {
     edits_.apply(update->segments);
+    if (!update->turns.empty()) summary_.turns = update->turns;
     summary_.language = update->language;
     summary_.language_probability = update->language_probability;
   }

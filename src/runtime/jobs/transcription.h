@@ -1,7 +1,5 @@
 #pragma once
 
-#include <array>
-#include <cstdint>
 #include <memory>
 #include <string>
 #include <vector>
@@ -11,28 +9,31 @@
 #include "asr/output/writer.h"
 #include "asr/transcript.h"
 #include "runtime/audio_task.h"
+#include "runtime/speaker_request.h"
 
 namespace myna {
 
 struct LoadedRecognizer;
 
-enum class Speakers : std::uint8_t { none, channels, turns };
-
 // All that a caller can ask of a recording's transcription.
 struct TranscriptionRequest {
   AudioReaderOptions reader_options() const;  // To open the recording with.
 
-  // Whether each channel is transcribed apart, as one speaker. Reading all tracks implies it, since each is a channel.
-  bool channels_are_speakers() const { return speakers == Speakers::channels || audio.track == kAllTracks; }
+  // Whether each channel is transcribed apart, as one speaker. Reading all tracks implies it, since each is a channel,
+  // unless speakers are to be told apart by their voices.
+  bool channels_are_speakers() const {
+    return speakers.by() == Speakers::By::channels || (audio.track == kAllTracks && !speakers.by_voices());
+  }
 
   // Asks for whatever the format needs, such as word times. Call it for every format before making any writer.
-  void prepare_for(const FormatInfo& format) { options.word_times |= format.needs_word_times; }
+  void prepare_for(const FormatInfo& format);
+  void expect_speakers();  // Tells voices apart, unless the caller has chosen otherwise.
   OutputOptions output_options() const;
 
   AudioReaderOptions audio;
   TranscribeOptions options;
   bool use_vad = true;
-  Speakers speakers = Speakers::none;
+  SpeakerRequest speakers;
   TextEdits edits;
   CueLayout cues;
 
@@ -41,21 +42,18 @@ struct TranscriptionRequest {
   bool may_overtake = true;
 };
 
-inline constexpr auto kSpeakersNames = std::to_array<std::string_view>({"none", "channels", "turns"});
-
 inline constexpr std::tuple kTranscriptionRequestFields{
-    field("speakers", &TranscriptionRequest::speakers, rule::Choice<Speakers>{kSpeakersNames},
-          "Label each channel as a speaker, or mark a tinydiarize model's turns"),
     field("use_vad", &TranscriptionRequest::use_vad, rule::Switch(),
           "Use the VAD to skip silence and to cut the audio at pauses")};
 
-Options transcription_options(TranscriptionRequest& request);
+Options transcription_options(TranscriptionRequest& request);  // Without kKnownSpeakerFields, which open files.
 
 struct TranscriptionUpdate {
   std::vector<Segment> segments;  // Those that have become final, in order of their starts.
   double progress = 0;            // Seconds of audio that are transcribed.
   std::string language;           // Empty until it is known.
   float language_probability = 0;
+  std::vector<SpeakerTurn> turns;  // Where voices are told apart, these and all segments come in the last update.
 };
 
 class Transcription : AudioTask<TranscriptionUpdate> {

@@ -8,6 +8,7 @@
 #include "server/request_options.h"
 #include "server/results.h"
 #include "server/routes/api.h"
+#include "server/routes/known_speakers.h"
 #include "server/routes/transcript_formats.h"
 #include "server/web_timeline.h"
 
@@ -74,6 +75,8 @@ Order read_order(const Field& fields, const TranscribeOptions& defaults, std::ve
   read_options(fields, transcription_options(order.request), spellings);
   if (const Field format = fields["response_format"]) order.layout.format = format.one_of(response_formats());
   order.request.prepare_for(order.layout.source_format());
+  order.request.speakers.known = read_known_speakers(fields);
+  if (order.layout.format == "diarized_json") order.request.expect_speakers();
   return order;
 }
 
@@ -116,19 +119,23 @@ Response respond_with_language(const Api& api, const Request& request, Order ord
                                      request));
 }
 
-void send_events(Upload& upload, const Request& request, bool with_log_probabilities, EventStream& events) {
+void send_events(Upload& upload, const Request& request, const TranscriptLayout& layout, EventStream& events) {
   std::string text;
+  std::size_t count = 0;
   while (const auto segments = upload.next(&events)) {
     for (const Segment& segment : *segments) {
       const std::string delta = segment.text.substr(text.empty() && segment.text.starts_with(' ') ? 1 : 0);
       Json event{{"type", "transcript.text.delta"}, {"delta", delta}};
-      if (with_log_probabilities) event["logprobs"] = token_log_probabilities({&segment, 1});
+      if (layout.log_probabilities) event["logprobs"] = token_log_probabilities({&segment, 1});
+      const Json diarized = layout.format == "diarized_json" ? diarized_segment(segment, count++) : Json();
+      if (!diarized.is_null()) event["segment_id"] = diarized["id"];
       events.send(event);
+      if (!diarized.is_null()) events.send(diarized);
       text += delta;
     }
   }
   Json done{{"type", "transcript.text.done"}, {"text", text}};
-  if (with_log_probabilities) done["logprobs"] = token_log_probabilities(upload.segments());
+  if (layout.log_probabilities) done["logprobs"] = token_log_probabilities(upload.segments());
   events.send(with_warnings(std::move(done), request));
 }
 
@@ -141,7 +148,7 @@ Response respond_as_openai(const Api& api, const Request& request, bool translat
   const auto upload = std::make_shared<Upload>(api, request, order);
   upload->results().await_first(api.options.keep_alive);
   return event_response(api.options.keep_alive, [upload, &request, layout = order.layout](EventStream& events) {
-    send_events(*upload, request, layout.log_probabilities, events);
+    send_events(*upload, request, layout, events);
   });
 }
 
@@ -155,7 +162,7 @@ AudioInput open_upload(const Request& request, const std::string& part, const Au
 
 AudioInput open_recording_to_hear(const Api& api, const Request& request, const TranscriptionRequest& order) {
   AudioInput audio = open_upload(request, "file", order.reader_options());
-  const int recordings = order.speakers == Speakers::channels ? audio.channels() : 1;
+  const int recordings = order.speakers.by() == Speakers::By::channels ? audio.channels() : 1;
   audio.limit_length(api.options.max_audio_seconds / recordings);
   return audio;
 }

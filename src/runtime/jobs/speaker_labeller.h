@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "asr/speakers/diarization.h"
+
+namespace myna {
+
+struct LoadedDiarizer;
+
+// The stage of a job that tells voices apart. It holds the job's segments back until their speakers are known.
+class SpeakerLabeller {
+ public:
+  struct Labelled {
+    std::vector<Segment> segments;
+    std::vector<SpeakerTurn> turns;
+  };
+
+  SpeakerLabeller(std::shared_ptr<LoadedDiarizer> diarizer, DiarizeOptions options);
+
+  void push(std::span<const float> samples) { diarization_.push(samples); }
+  void hold(std::vector<Segment> segments);
+
+  // From now on, `take` gives all up to that time as soon as no step is left.
+  void settle(double until);
+
+  bool step();
+  std::optional<Labelled> take();
+
+ private:
+  std::shared_ptr<LoadedDiarizer> diarizer_;
+  Diarization diarization_;
+  std::vector<Segment> held_;
+  bool is_settling_ = false;
+  bool is_idle_ = false;
+};
+
+}  // namespace myna

@@ -1,0 +1,35 @@
+"""Speaker labels, through the C API."""
+
+import myna
+import numpy as np
+import pytest
+from harness import DIALOGUE, READER, SPEAKER_MODEL
+
+MODELS = {"speaker_model": SPEAKER_MODEL, "threads": 1, "offline": True}
+
+
+def test_turns_and_segments_agree():
+    turns = myna.Diarizer(**MODELS).diarize(DIALOGUE, speakers=2, speaker={"Jane": READER})
+    assert {(turn.speaker, turn.speaker_name) for turn in turns} == {(1, "Jane"), (2, "")}
+
+    transcript = myna.Transcriber("tiny", **MODELS).transcribe(DIALOGUE, language="en", speaker={"Jane": READER})
+    assert len({segment.speaker for segment in transcript.segments}) == 2
+    for segment in transcript.segments:
+        middle = (segment.start + segment.end) / 2
+        nearest = min(turns, key=lambda turn: max(turn.start - middle, middle - turn.end))
+        assert (segment.speaker, segment.speaker_name) == (nearest.speaker, nearest.speaker_name)
+        assert segment.words
+        assert not any(word.overlapped for word in segment.words)
+
+
+def test_a_listener_labels_its_segments():
+    with myna.Transcriber("tiny", **MODELS).listen(language="en", speakers="auto", guess_interval=0) as listener:
+        listener.push(np.frombuffer(DIALOGUE[44:], np.int16))
+        listener.finish()
+        speakers = [segment.speaker for segment in listener]
+    assert (speakers[0], max(speakers), speakers[-1]) == (1, 2, 1)
+
+
+def test_a_missing_speaker_model_is_a_model_error():
+    with pytest.raises(myna.ModelError, match="label speakers"):
+        myna.Transcriber("tiny", speaker_model="./missing.pt", offline=True).transcribe(DIALOGUE, speakers="auto")
