@@ -17,6 +17,10 @@ class ModelOptions(TypedDict, total=False):
     threads: int | None
     # A Silero VAD model, in place of the one built in.
     vad_model: FilePath | None
+    # The network that finds speakers' turns in a window.
+    segmenter: FilePath | None
+    # The network that tells voices apart.
+    speaker_model: FilePath | None
     # Tokens of prompt and output together; 0 means the model's limit, or as many as fit in memory. The default is 0.
     context: int | None
     # Requests that a model works on at once; more wait. The default is 8.
@@ -130,6 +134,13 @@ class DetectOptions(AudioOptions, VadOptions, total=False):
     pass
 
 
+class DiarizeOptions(AudioOptions, total=False):
+    # Label speakers by their voices: auto, their number, or a range such as 2-5.
+    speakers: str | int | None
+    # Give this name to the voice in that recording, of which ten seconds are enough.
+    speaker: FilePath | Sequence[FilePath] | Mapping[str, FilePath] | None
+
+
 class DecodeOptions(TypedDict, total=False):
     # The options that start with vad_, as a dict and without that prefix.
     vad: VadOptions | None
@@ -205,13 +216,16 @@ class DecodeOptions(TypedDict, total=False):
     cue_hold: float | None
     # Keep an article on the line of the next word. The default is True.
     bind_articles: bool | None
+    # Label speakers by their voices: auto, their number, or a range such as 2-5. Or label each of the channels, or mark
+    # a tinydiarize model's turns.
+    speakers: str | int | None
+    # Give this name to the voice in that recording, of which ten seconds are enough.
+    speaker: FilePath | Sequence[FilePath] | Mapping[str, FilePath] | None
     # Of the result's document, such as txt, json, srt or vtt.
     format: str | None
 
 
 class TranscribeOptions(AudioOptions, DecodeOptions, total=False):
-    # Label each channel as a speaker, or mark a tinydiarize model's turns. The default is none.
-    speakers: str | None
     # Use the VAD to skip silence and to cut the audio at pauses. The default is True.
     use_vad: bool | None
 
