@@ -3,8 +3,8 @@
 #include <mutex>
 #include <utility>
 
-#include "asr/saved/read.h"
 #include "asr/output/fields.h"
+#include "asr/saved/read.h"
 #include "asr/windows/window.h"
 #include "capi/job.h"
 #include "capi/model.h"

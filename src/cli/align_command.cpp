@@ -3,9 +3,9 @@
 #include <array>
 
 #include "cli/inputs.h"
-#include "cli/loading.h"
 #include "cli/naming_text.h"
 #include "cli/recording_progress.h"
+#include "cli/speaker_flags.h"
 #include "cli/terminal.h"
 #include "cli/text_files.h"
 #include "cli/transcript_output.h"
@@ -38,7 +38,7 @@ int align(Arguments& arguments) {
   const std::string bytes = read_bytes(text);
   Script script = naming_text(display_name(text), [&] { return read_script(bytes, text, arguments.document); });
   auto opening = open_early(open_recording, recording, arguments.request.reader_options());
-  const auto model = load_as<LoadedRecognizer>(arguments.model, load_context());
+  const auto model = load_recognizer_for(arguments.request.speakers, arguments.model);
 
   AudioInput audio = opening.get();
   std::optional<PlanWriter> writer;
@@ -61,6 +61,7 @@ std::vector<FlagGroup> flags(Arguments& arguments) {
   TranscriptionRequest& request = arguments.request;
   return {transcription_model_flags(arguments.model),
           arguments.output.flags(),
+          speaker_flags(request.speakers, arguments.model, kSpeakerFields),
           {"Text", bind_options(arguments.document, kDocumentFields) + bind_options(request.edits, kTextEditFields)},
           {"Subtitles", bind_options(request.cues, kCueFields)},
           audio_flags(request.audio),

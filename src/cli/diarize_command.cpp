@@ -1,8 +1,8 @@
-#include "asr/output/fields.h"
 #include "asr/output/writers.h"
 #include "cli/commands.h"
 #include "cli/destinations.h"
 #include "cli/inputs.h"
+#include "cli/recording_progress.h"
 #include "cli/speaker_flags.h"
 #include "cli/terminal.h"
 #include "core/ascii.h"
@@ -40,11 +40,11 @@ int diarize(Arguments& arguments) {
   Scheduler scheduler;
   AudioTask<DiarizationUpdate> task = start_diarization(scheduler, diarizer, opening.get(), arguments.request);
   const std::string name = display_name(arguments.input);
+  const RecordingProgress progress(name);
   std::vector<SpeakerTurn> turns;
   while (auto update = await_result(task, print_warning)) {
     const double duration = task.audio().duration();
-    show_progress(name, duration > 0 ? std::optional(update->progress / duration) : std::nullopt,
-                  whole_seconds(update->progress));
+    progress.show(update->progress, duration > 0 ? std::optional(update->progress / duration) : std::nullopt);
     turns = std::move(update->turns);
   }
   clear_status();

@@ -61,10 +61,14 @@ int usable_context(const ModelSpec& spec, const LanguageModel& model, const HubS
   return spec.context == 0 ? limit : std::min(spec.context, limit);
 }
 
+// The default comes from another hub than the rest, which a network may shut out on its own.
 std::filesystem::path locate_speaker_model(const ModelSpec& spec, const HubSettings& hub) {
-  return locate(
-      {.role = ModelRole::diarization, .name = spec.speaker_model.empty() ? kDefaultSpeakerModel : spec.speaker_model},
-      hub);
+  if (!spec.speaker_model.empty()) return resolve_model(ModelRole::diarization, spec.speaker_model, hub);
+  try {
+    return resolve_model(ModelRole::diarization, kDefaultSpeakerModel, hub);
+  } catch (const Error& error) {
+    fail("{}. A copy of the file can be given with --speaker-model", error.what());
+  }
 }
 
 HubSettings without_callbacks(HubSettings hub) {

@@ -6,6 +6,7 @@
 #include "server/api_error.h"
 #include "server/request_options.h"
 #include "server/results.h"
+#include "server/routes/known_speakers.h"
 #include "server/routes/transcript_formats.h"
 #include "server/routes/transcription.h"
 
@@ -34,6 +35,7 @@ Response align(const Api& api, const Request& request) {
   DocumentOptions document;
   read_options(fields, transcription_options(order) + bind_options(document, kDocumentFields).with_prefix("text_"),
                kHintSpellings);
+  order.speakers.known = read_known_speakers(fields);
   const Field format = fields["response_format"];
   const TranscriptLayout layout{.format = format ? format.one_of(response_formats()) : "verbose_json"};
 
