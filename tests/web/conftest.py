@@ -69,12 +69,12 @@ def recording(tmp_path_factory):
 @pytest.fixture(scope="session")
 def video(recording):
     path = recording.with_name("film.webm")
-    ffmpeg("-f", "lavfi", "-i", "color=s=160x90:r=2", "-i", recording, "-shortest", "-c:a", "copy", path)
+    ffmpeg("-f", "lavfi", "-i", "color=s=160x90:r=2", "-i", recording, "-t", 8, "-c:a", "copy", path)
     return path
 
 
 @pytest.fixture(scope="session")
 def long_recording(recording):
     path = recording.with_name("long.ogg")
-    ffmpeg("-stream_loop", 40, "-i", recording, "-c", "copy", path)
+    ffmpeg("-stream_loop", 5, "-i", recording, "-c", "copy", path)
     return path

@@ -80,11 +80,14 @@ def test_paragraphs_split_and_join_and_every_step_is_undone(page):
 def test_a_corrected_text_pasted_over_the_old_keeps_times_and_speakers(page):
     select(page, "|We")
     press(page, "Control+a", "Control+x")
-    paste(page, "We met today at the <b>gelato</b> stall.\r\n\r\nWas it John?\tI think so.\r\nYes, John and jonquils!")
+    paste(
+        page, "We met today at the <b>gelato</b> shop.\r\n\r\nSo was it John?\tI think so.\r\nYes, John and jonquils!"
+    )
     expect(lines(page)).to_have_count(3)
     assert speakers(page) == ["Speaker 1", "Speaker 2", "Speaker 1"]
     times = exported_times(page)
     assert (times["<b>gelato</b>"], times["John?"], times["jonquils!"]) == ((4, 4.5), (9, 9.5), (14.5, 15))
+    assert (times["shop."], times["So"]) == ((4.5, 5), (7.86, 8))
 
 
 def test_typing_over_a_whole_paragraph_leaves_the_next_alone(page):
@@ -124,6 +127,16 @@ def test_doubtful_words_are_visited_corrected_and_accepted(page):
     expect(lines(page).nth(1)).to_have_text("Was it Joan? I I think so.")
     expect_marked(page, "doubtful", ["jonquils."])
     expect(page.locator("#doubts-count")).to_have_text("1 doubtful")
+
+
+def test_overlaps_and_an_alignments_mismatches_are_marked_and_kept(page):
+    talk = [segment(0, "Not said.") | {"mismatch": "not_said"}, segment(1, "Both talk.")]
+    talk[1]["words"][0]["overlapped"] = True
+    choose(page, saved_file(talk))
+    expect_marked(page, "doubtful", ["Not", "said."])
+    expect_marked(page, "overlapped", ["Both"])
+    first, second = json.loads(export(page, "JSON")[1])["segments"]
+    assert (first["mismatch"], second["words"][0]["overlapped"]) == ("not_said", True)
 
 
 def test_search_and_replace(page):

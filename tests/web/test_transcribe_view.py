@@ -8,6 +8,23 @@ from playwright.sync_api import expect
 
 CUES = "video => [...video.textTracks[0]?.activeCues ?? []].map((cue) => cue.text).join()"
 
+# Until the page is reloaded, each transcription hangs after its fifth segment, however fast the machine is.
+HANG = """() => {
+    const send = fetch;
+    window.fetch = async (path, options) => {
+        const response = await send(path, options);
+        if (!path.endsWith("transcriptions")) return response;
+        const events = (await response.text()).match(/{"type":"myna.timeline".*/g).map((line) => JSON.parse(line));
+        const segments = events.flatMap(({ transcript }) => transcript.segments).slice(0, 5);
+        const event = { ...events.at(-1), progress: segments[4].end };
+        event.transcript.segments = segments;
+        return new Response(new ReadableStream({ start(stream) {
+            stream.enqueue(new TextEncoder().encode(`data: ${JSON.stringify(event)}\\n\\n`));
+            options.signal.onabort = () => stream.error(options.signal.reason);
+        }}));
+    };
+}"""
+
 
 def transcribed(visit, file):
     page = visit("transcribe")
@@ -35,7 +52,7 @@ def test_the_transcript_follows_the_audio(visit, recording):
     expect(position).to_have_attribute("aria-valuetext", "0:02 of 0:08")
     assert abs(page.locator("#transcript-spoken").bounding_box()["x"] - word["x"]) < 1
 
-    page.get_by_label("Speed", exact=True).first.select_option("0.5×")  # noqa: RUF001
+    page.get_by_label("Playback rate").select_option("0.5×")  # noqa: RUF001
     select(page, "|himself")
     press(page, "Control+Enter")
     expect_marked(page, "spoken", ["himself."])
@@ -86,6 +103,7 @@ def test_the_settings_reach_the_server_and_transcribing_again_keeps_the_first_te
 
 def test_a_long_recording_is_edited_as_it_comes_and_goes_on_after_a_cancel_and_a_reload(visit, long_recording):
     page = visit("transcribe")
+    page.evaluate(HANG)
     choose(page, long_recording)
     expect(lines(page).first).to_contain_text("young man")
     page.get_by_role("button", name="Cancel").click()
@@ -104,11 +122,10 @@ def test_a_long_recording_is_edited_as_it_comes_and_goes_on_after_a_cancel_and_a
     page.get_by_role("button", name="Redo").click()
 
     expect_saved(page)
-    page.on("dialog", lambda dialog: dialog.accept())  # More text may be on its way to the storage.
     page.reload()
     expect(page.get_by_role("status")).to_contain_text("Done in")
     text = json.loads(export(page, "JSON")[1])["text"]
-    assert (text.count("old man"), text.count("young man"), text.count("himself")) == (1, 40, 41)
+    assert (text.count("old man"), text.count("young man"), text.count("himself")) == (1, 5, 6)
 
 
 def test_files_dropped_on_any_view_queue_and_a_bad_one_is_explained(visit, recording):

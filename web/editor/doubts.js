@@ -36,6 +36,6 @@ export function acceptWord() {
 
 current.addEventListener("edit", () => {
   const count = doubtsIn(current.transcript.paragraphs).length;
-  setText(byId("doubts-count", HTMLElement), `${count > 0 ? count.toLocaleString("en") : "No"} doubtful`);
+  setText(byId("doubts-count", HTMLElement), count > 0 ? `${count.toLocaleString("en")} doubtful` : "No doubts");
   for (const button of byId("doubts", HTMLElement).querySelectorAll("button")) button.disabled = count === 0;
 });

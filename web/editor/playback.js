@@ -23,6 +23,7 @@ const speed = byId("editor-speed", HTMLSelectElement);
 let recording;
 /** @type {Extent | undefined} */
 let spoken;
+let levelCount = 0;
 let busyAt = -Infinity;
 
 function caretWord() {
@@ -86,8 +87,17 @@ function showRecording() {
   const { work } = current;
   byId("editor-deck", HTMLElement).hidden = !work?.recording;
   byId("editor-missing", HTMLElement).hidden = Boolean(work?.recording);
-  if (work?.levels.length) deck.showLevels(work.levels);
   if (work?.recording !== recording) load(work?.recording);
+  else if (work && work.levels.length !== levelCount) showLevels(work.levels);
+}
+
+/**
+ * Drawing hours of levels is too slow to do for every key, so their count tells when they have changed.
+ * @param {number[]} levels
+ */
+function showLevels(levels) {
+  levelCount = levels.length;
+  deck.showLevels(levels);
 }
 
 /**
@@ -101,7 +111,7 @@ function load(file) {
   if (file) player.src = URL.createObjectURL(file);
   else player.removeAttribute("src");
   player.load();
-  deck.showLevels(current.work?.levels ?? []);
+  showLevels(current.work?.levels ?? []);
 }
 
 deck.load(player);

@@ -1,10 +1,10 @@
 /** @typedef {{x: number, y: number, previous: Match | null}} Match A pair of equal items, linked to the pair before. */
 /** @typedef {{x: number, y: number, last: Match | null}} Path It has passed x items of one list and y of the other. */
 
-const MAX_PATHS = 400;
+const MAX_PATHS = 1000;
 
 /**
- * The indices of the items that two lists have in common, by Myers's algorithm. After some hundreds of differences it
+ * The indices of the items that two lists have in common, by Myers's algorithm. After a thousand differences it
  * keeps only the path that has come furthest, so that the time grows linearly however unlike the lists are.
  * @param {string[]} a
  * @param {string[]} b

@@ -70,6 +70,7 @@ export function joined(paragraphs) {
 }
 
 /**
+ * A paragraph for each line. It is its first word's speaker's.
  * @param {Passage} passage
  * @param {Paragraph} first The paragraph that it began with. An empty line is like the one before it, or like this one.
  */

@@ -40,11 +40,11 @@ export function edited(passage, edits, room) {
     if (edits[next]?.from < word.to || grewAtStart || grewAtEnd) {
       touched.push(word);
     } else {
-      timer.rewrite(touched, moved);
+      timer.rewrite(touched, { was: word, is: moved });
       touched = [];
     }
   }
-  timer.rewrite(touched, undefined);
+  timer.rewrite(touched);
   return { text, words: timer.words };
 }
 
@@ -87,6 +87,21 @@ function typedWord({ from, to }, { start, end }, { speaker, language, segment, o
   return { from, to, start, end, speaker, language, segment, overlapped, probability: 1 };
 }
 
+/**
+ * Some words, with `undefined` for the line break before each that starts a line.
+ * @template {Span} T
+ * @param {string} text
+ * @param {T[]} words
+ * @param {Span | undefined} following The next word, of which only the break is listed.
+ */
+function withBreaks(text, words, following) {
+  const breakBefore = (/** @type {Span} */ { from }) => {
+    while (text[from - 1] === " ") from--;
+    return text[from - 1] === "\n" ? [undefined] : [];
+  };
+  return [...words.flatMap((word) => [...breakBefore(word), word]), ...(following ? breakBefore(following) : [])];
+}
+
 /** Builds the words of the new text from left to right. */
 class WordTimer {
   /** @type {Word[]} */
@@ -108,42 +123,52 @@ class WordTimer {
 
   /**
    * Adds the text that has taken the place of some words. Those of them that are still there keep their times, as when
-   * a corrected paragraph is pasted over the old one.
-   * @param {Word[]} old
-   * @param {Word | undefined} following The untouched word after them, at its new offsets. It is added too.
+   * a corrected paragraph is pasted over the old one. Line breaks are matched too, so that no time crosses one.
+   * @param {Word[]} touched
+   * @param {{was: Word, is: Word}} [following] The untouched word after them. It is added too.
    */
-  rewrite(old, following) {
-    const spans = wordSpans(this.#text, { from: this.words.at(-1)?.to ?? 0, to: following?.from ?? this.#text.length });
-    const before = old.map(({ from, to }) => this.#oldText.slice(from, to));
-    const after = spans.map(({ from, to }) => this.#text.slice(from, to));
-    let [oldAt, newAt] = [0, 0];
-    for (const [x, y] of old.length > 0 ? commonItems(before.map(spellingOf), after.map(spellingOf)) : []) {
-      const kept = before[x] === after[y] ? { ...old[x], ...spans[y] } : typedWord(spans[y], old[x], old[x]);
-      this.#replace(old.slice(oldAt, x), spans.slice(newAt, y), kept);
-      [oldAt, newAt] = [x + 1, y + 1];
+  rewrite(touched, following) {
+    const part = { from: this.words.at(-1)?.to ?? 0, to: following?.is.from ?? this.#text.length };
+    const spans = wordSpans(this.#text, part);
+    if (spans.length === 0) return this.#add([], following?.is);
+
+    const old = withBreaks(this.#oldText, touched, following?.was);
+    const now = withBreaks(this.#text, spans, following?.is);
+    const before = old.map((word) => (word ? this.#oldText.slice(word.from, word.to) : "\n"));
+    const after = now.map((span) => (span ? this.#text.slice(span.from, span.to) : "\n"));
+    const end = following?.is.start ?? this.#room.end;
+    let [oldAt, nowAt] = [0, 0];
+    for (const [x, y] of commonItems(before.map(spellingOf), after.map(spellingOf))) {
+      const [word, span] = [old[x], now[y]];
+      const kept = word && span && (before[x] === after[y] ? { ...word, ...span } : typedWord(span, word, word));
+      this.#replace(old.slice(oldAt, x), now.slice(nowAt, y), kept, (word ?? old[x + 1])?.start ?? end);
+      [oldAt, nowAt] = [x + 1, y + 1];
     }
-    this.#replace(old.slice(oldAt), spans.slice(newAt), following);
+    this.#replace(old.slice(oldAt), now.slice(nowAt), following?.is, end);
   }
 
   /**
-   * @param {Word[]} old
-   * @param {Span[]} spans
+   * @param {(Word | undefined)[]} old
+   * @param {(Span | undefined)[]} now
    * @param {Word | undefined} following
+   * @param {number} latest When the next word starts.
    */
-  #replace(old, spans, following) {
-    if (old.length === 0 && spans.length > 0) return this.#insert(spans, following);
-    this.#add(sharedOut(old, spans), following);
+  #replace(old, now, following, latest) {
+    const [words, spans] = [old.filter((word) => word !== undefined), now.filter((span) => span !== undefined)];
+    if (words.length === 0 && spans.length > 0) this.#insert(spans, following, latest);
+    else this.#add(sharedOut(words, spans), following);
   }
 
   /**
    * @param {Span[]} spans
    * @param {Word | undefined} following
+   * @param {number} latest
    */
-  #insert(spans, following) {
+  #insert(spans, following, latest) {
     const previous = this.words.at(-1);
     const leads = following && (!previous || this.#isBreak(previous, spans[0]));
     const neighbour = leads ? following : previous;
-    const [earliest, latest] = [previous?.end ?? this.#room.start, following?.start ?? this.#room.end];
+    const earliest = previous?.end ?? this.#room.start;
     const wanted = SECONDS_PER_CHARACTER * lengthOf(spans);
     const seconds = Math.max(0, Math.min(wanted, latest - earliest));
     const start = leads ? latest - seconds : earliest;
