@@ -46,7 +46,11 @@ target_sources(wyoming_fuzzer PRIVATE ${PROJECT_SOURCE_DIR}/src/server/wyoming/f
 myna_fuzzers(text transcripts)
 file(GLOB transcript_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/asr/saved/*.cpp
      ${PROJECT_SOURCE_DIR}/src/asr/edits/*.cpp ${PROJECT_SOURCE_DIR}/src/asr/output/*.cpp)
-target_sources(transcripts_fuzzer PRIVATE ${transcript_sources} ${PROJECT_SOURCE_DIR}/src/asr/languages.cpp)
+foreach(name asr/align/anchors asr/align/differences asr/align/letter_pairs asr/align/matches asr/align/wording
+             asr/languages text/spoken_words)
+  list(APPEND transcript_sources ${PROJECT_SOURCE_DIR}/src/${name}.cpp)
+endforeach()
+target_sources(transcripts_fuzzer PRIVATE ${transcript_sources})
 myna_embed(transcripts_fuzzer ${PROJECT_SOURCE_DIR}/src/asr/output/page.css transcript_page_css)
 myna_embed(transcripts_fuzzer ${PROJECT_SOURCE_DIR}/src/asr/output/page.js transcript_page_js)
 

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <limits>
 #include <optional>
-#include <unordered_map>
 #include <utility>
 
+#include "asr/align/matches.h"
 #include "asr/edits/terms.h"
 #include "asr/output/fields.h"
 #include "text/utf8.h"
@@ -73,40 +73,40 @@ struct Block {
   Terms written, timed;
 };
 
-// The nearest places at which both sides have the same `run` terms, or else the ends of both. The search takes time in
-// proportion to what it passes over.
-std::pair<std::size_t, std::size_t> next_match(Terms written, Terms timed, std::size_t run) {
-  const auto key_at = [&](Terms terms, std::size_t at) {
-    std::string key;
-    for (const TimedTerm& term : terms.subspan(at, run)) key.append(term.term.key).append(" ");
-    return key;
-  };
-  std::unordered_map<std::string, std::size_t> seen_written, seen_timed;
-  for (std::size_t at = 0; at + run <= std::max(written.size(), timed.size()); ++at) {
-    if (at + run <= written.size()) {
-      const std::string& key = seen_written.emplace(key_at(written, at), at).first->first;
-      if (seen_timed.contains(key)) return {at, seen_timed.at(key)};
-    }
-    if (at + run <= timed.size()) {
-      const std::string& key = seen_timed.emplace(key_at(timed, at), at).first->first;
-      if (seen_written.contains(key)) return {seen_written.at(key), at};
-    }
-  }
-  return {written.size(), timed.size()};
+Wording wording_of(Terms terms) {
+  Wording wording;
+  for (const TimedTerm& term : terms)
+    wording.add(code_points(term.term.key.empty() ? " " : term.term.key), Break::word);
+  return wording;
 }
 
-// Any two passages share a word such as "the", so long runs are matched first, and shorter ones only between those.
-void append_matched(std::vector<Block>& blocks, Terms written, Terms timed, std::size_t run = 8) {
-  if (run == 0 || written.empty() || timed.empty()) return blocks.push_back({written, timed});
+// The matcher likens words by their letters, so those that are the same at either end are taken off first.
+void append_matched(std::vector<Block>& blocks, Terms written, Terms timed) {
   const auto key_of = [](const TimedTerm& term) -> const std::string& { return term.term.key; };
-  while (!written.empty()) {
-    const std::size_t same = std::ranges::mismatch(written, timed, {}, key_of, key_of).in1 - written.begin();
-    blocks.push_back({written.first(same), timed.first(same)});
-    const auto [i, j] = next_match(written.subspan(same), timed.subspan(same), run);
-    append_matched(blocks, written.subspan(same, i), timed.subspan(same, j), run / 2);
-    written = written.subspan(same + i);
-    timed = timed.subspan(same + j);
+  const std::size_t head = std::ranges::mismatch(written, timed, {}, key_of, key_of).in1 - written.begin();
+  blocks.push_back({written.first(head), timed.first(head)});
+  written = written.subspan(head);
+  timed = timed.subspan(head);
+  const std::size_t tail =
+      std::ranges::mismatch(written.rbegin(), written.rend(), timed.rbegin(), timed.rend(), {}, key_of, key_of).in1 -
+      written.rbegin();
+  const Block changed{written.first(written.size() - tail), timed.first(timed.size() - tail)};
+  if (changed.written.empty() || changed.timed.empty()) {
+    blocks.push_back(changed);
+  } else {
+    // Between the words that are alike, all that was written replaces all that was timed.
+    int i = 0, j = 0;
+    for (const WordMatch& match : match_words(wording_of(changed.written), wording_of(changed.timed))) {
+      if (match.shared_letters == 0) continue;
+      blocks.push_back({written.subspan(i, match.script.begin - i), timed.subspan(j, match.heard.begin - j)});
+      blocks.push_back({written.subspan(match.script.begin, match.script.size()),
+                        timed.subspan(match.heard.begin, match.heard.size())});
+      i = match.script.end;
+      j = match.heard.end;
+    }
+    blocks.push_back({changed.written.subspan(i), changed.timed.subspan(j)});
   }
+  blocks.push_back({written.last(tail), timed.last(tail)});
 }
 
 // Someone chose the terms that differ, so those are not doubtful.

@@ -123,8 +123,9 @@ TEST(SavedJson, AnEditedTextWinsAndItsUnchangedWordsKeepTheirTimes) {
                            .segments);
   };
   EXPECT_EQ(edited_to("we see a nice berg!"), " we<0-1> see<1-2> a<2-3> nice<3-4> berg!<6-7>|");
-  EXPECT_EQ(edited_to("We sea ice berg."), " We<0-1> sea<1-2> ice<2-4> berg.<6-7>|");
+  EXPECT_EQ(edited_to("We sea two berg."), " We<0-1> sea<1-2> two<2-4> berg.<6-7>|");
   EXPECT_EQ(edited_to("We a nice big berg."), " We<0-1> a<2-3> nice<3-4> big<4-4.3> berg.<6-7>|");
+  EXPECT_EQ(edited_to("I sea one nice hill."), " I<0-1> sea<1-2> one<2-3> nice<3-4> hill.<6-7>|");
   EXPECT_EQ(edited_to("Not now"), " Not<0-3.5> now<3.5-7>|");
   EXPECT_EQ(edited_to(" "), "");
 }
