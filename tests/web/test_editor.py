@@ -182,7 +182,7 @@ def test_speakers_are_renamed_reassigned_and_merged(page):
     press(page, "Escape")
     assert speakers(page) == ["Speaker 3"] * 3 + ["Ada <L>"] * 2
     assert "<v Ada &lt;L&gt;>Yes" in export(page, "VTT")[1]
-    assert export(page, "RTTM")[1].split()[3:5] == ["1.000", "4.000"]  # The words' times, and not the old turns'.
+    assert export(page, "RTTM")[1].split()[1:5] == ["talk", "1", "1.000", "4.000"]  # The turns have other times.
 
 
 def test_every_format_has_the_edits(page):

@@ -25,6 +25,16 @@ function problemsOf({ failure, unstored }) {
   ].filter(Boolean);
 }
 
+/**
+ * What stands in for the text until its first paragraph comes.
+ * @param {Work} work
+ */
+function promiseOf({ activity, summary, transcript }) {
+  if (!activity || transcript.paragraphs.length > 0) return "";
+  const isDiarized = /^(auto|\d)/.test(summary.order?.fields.speakers ?? "");
+  return isDiarized ? "The text appears at the end, once all the speakers are known." : "The text appears as it comes.";
+}
+
 function draw() {
   const { work } = current;
   if (!work) return;
@@ -41,6 +51,7 @@ function draw() {
     warnings.replaceChildren(...summary.warnings.map((line) => element("li", {}, line)));
   }
 
+  setText(byId("editor-awaited", HTMLElement), promiseOf(work));
   progress.hidden = !activity;
   if (activity?.seconds && player.duration < Infinity) progress.value = activity.seconds / player.duration;
   else progress.removeAttribute("value");

@@ -6,10 +6,8 @@ import { current } from "./current.js";
 import * as text from "./text.js";
 
 /** @import {Extent} from "../transcript/paragraphs.js" */
-/** @import {Word} from "../transcript/words.js" */
+/** @import {Span, Word} from "../transcript/words.js" */
 
-/** @type {Record<string, (word: Word) => unknown>} */
-const WORD_MARKS = { overlapped: (word) => word.overlapped, doubtful: isDoubtful };
 const MARGIN_PIXELS = 400;
 
 /** @type {Record<string, Extent[]>} Those that are drawn on top come last. */
@@ -39,17 +37,30 @@ function paragraphBelow(y) {
   return low;
 }
 
+/** @param {Word[]} words */
+function doubts(words) {
+  return words.filter(isDoubtful);
+}
+
+/**
+ * The spaces between such words are included, so that their shade is unbroken.
+ * @param {Word[]} words
+ */
+function overlaps(words) {
+  return words.flatMap(({ from, to, overlapped }, at) =>
+    overlapped ? [{ from, to: words[at + 1]?.overlapped ? words[at + 1].from : to }] : [],
+  );
+}
+
 function draw() {
   frame = 0;
   const { top, bottom } = text.scroller.getBoundingClientRect();
   const [first, last] = [paragraphBelow(top - MARGIN_PIXELS), paragraphBelow(bottom + MARGIN_PIXELS)];
   const near = current.transcript.paragraphs.slice(first, last + 1);
-  for (const [name, applies] of Object.entries(WORD_MARKS)) {
-    highlight(
-      name,
-      near.flatMap(({ words }, at) => words.filter(applies).map((word) => extentIn(first + at, word))),
-    );
-  }
+  const extentsOf = (/** @type {(words: Word[]) => Span[]} */ spansOf) =>
+    near.flatMap(({ words }, at) => spansOf(words).map((span) => extentIn(first + at, span)));
+  highlight("overlapped", extentsOf(overlaps));
+  highlight("doubtful", extentsOf(doubts));
   for (const [name, extents] of Object.entries(marked)) {
     highlight(
       name,

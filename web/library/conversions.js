@@ -7,6 +7,7 @@ import { Work } from "./work.js";
 /** @import {VerboseJson} from "../transcript/verbose-json.js" */
 
 const ROUTE = "v1/audio/conversions";
+const NAMED_FORMATS = ["html", "rttm"]; // These need the recording's name. Plain text would get it as a heading.
 
 /** @param {File} file */
 export function isTranscriptFile(file) {
@@ -33,6 +34,8 @@ export async function readTranscriptFile(file) {
  * @param {{paragraphs?: Paragraph[], signal?: AbortSignal}} [options] Without paragraphs, all are written.
  */
 export async function convert({ transcript, summary }, fields, { paragraphs, signal } = {}) {
-  const file = new File([JSON.stringify(toVerboseJson(transcript, summary, paragraphs))], "transcript.json");
+  const name = NAMED_FORMATS.includes(fields.response_format) ? summary.name : undefined;
+  const content = JSON.stringify({ file: name, ...toVerboseJson(transcript, summary, paragraphs) });
+  const file = new File([content], "transcript.json");
   return (await request(ROUTE, formOf({ ...fields, file }), signal)).blob();
 }
