@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <ranges>
 #include <utility>
 
 #include "asr/align/cue_times.h"
@@ -45,6 +46,17 @@ void append_word(Segment& segment, Word word) {
   segment.words.push_back(std::move(word));
 }
 
+// Segments that start together keep their order, as text that was not said does with the text after it.
+std::vector<Segment> in_order_of_starts(std::vector<Segment> segments) {
+  std::multimap<double, Segment> ordered;
+  for (Segment& segment : segments) {
+    const double start = segment.start;
+    ordered.emplace(start, std::move(segment));
+  }
+  std::ranges::move(ordered | std::views::values, segments.begin());
+  return segments;
+}
+
 // Makes the segments of a script whose words have their times.
 class Assembler {
  public:
@@ -61,14 +73,14 @@ class Assembler {
     std::vector<Segment> segments;
     segments.reserve(parts.size());
     std::vector<RetimedCue> cues;
+    cues.reserve(parts.size());
     for (const Extent part : parts)
       cues.push_back(
           {&segments.emplace_back(segment_of(part)), written_.segments[part.begin], first_heard(part) < part.end});
     if (has_cues_) time_cues(cues, layout, span);
 
     std::ranges::move(unwritten_speech(), std::back_inserter(segments));
-    std::ranges::stable_sort(segments, {}, &Segment::start);
-    return segments;
+    return in_order_of_starts(std::move(segments));
   }
 
  private:

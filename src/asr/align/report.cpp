@@ -1,7 +1,7 @@
 #include "asr/align/report.h"
 
 #include <algorithm>
-#include <functional>
+#include <utility>
 
 #include "asr/align/script.h"
 #include "asr/output/fields.h"
@@ -34,12 +34,20 @@ std::string describe(const Side& script, const Side& heard, const WordMatch& mat
                      whole_seconds(words.back().end), quotation_of(words));
 }
 
-// The share of the shorter side's letters that the other has too. So a chapter agrees with its whole book.
-double agreement_of(const Wording& script, const Wording& heard, std::span<const WordMatch> matches) {
-  double shared = 0;
-  for (const WordMatch& match : matches) shared += match.shared_letters;
-  const double written = script.certain_letters_in({0, script.words()});
-  return shared / std::max(1.0, std::min<double>(written, heard.letters_in({0, heard.words()})));
+struct Agreement {
+  double overall;  // The share of the shorter side's letters that the other has too, so a chapter agrees with its book.
+  double timed;    // The same of the script's letters, without those that are marked as not said.
+};
+
+Agreement agreement_of(const Wording& script, const Wording& heard, std::span<const WordMatch> matches) {
+  double shared = 0, timed = 0;
+  for (const WordMatch& match : matches) {
+    shared += match.shared_letters;
+    if (match.mismatch == Mismatch::none) timed += script.certain_letters_in(match.script);
+  }
+  const double shorter =
+      std::min<double>(script.certain_letters_in({0, script.words()}), heard.letters_in({0, heard.words()}));
+  return {shared / std::max(1.0, shorter), shared / std::max(1.0, timed)};
 }
 
 }  // namespace
@@ -52,22 +60,23 @@ std::vector<std::string> report_on(const Side& script, const Side& heard, std::s
     if (match.mismatch != Mismatch::none) mismatches.push_back(&match);
   }
 
-  // A few words may all be misheard, which leaves no mismatch.
   if (heard.words.empty()) throw ScriptMismatch("the recording has no speech to align the text with");
-  const double agreement = agreement_of(script.wording, heard.wording, matches);
-  if (agreement < kLeastAgreement && !mismatches.empty()) {
+  const Agreement agreement = agreement_of(script.wording, heard.wording, matches);
+  // A few words may all be misheard, which leaves no mismatch.
+  if (agreement.overall < kLeastAgreement && !mismatches.empty()) {
     throw ScriptMismatch(
         fmt::format("the text is not that of the recording, in which was heard {}", quotation_of(heard.words)));
   }
   std::vector<std::string> warnings;
-  if (agreement < kDoubtfulAgreement) {
-    warnings.push_back(
-        fmt::format("only {:.0f}% of the text was heard as it is written, so its times are doubtful", 100 * agreement));
+  if (agreement.timed < kDoubtfulAgreement) {
+    warnings.push_back(fmt::format("only {:.0f}% of the text was heard as it is written, so its times are doubtful",
+                                   100 * agreement.timed));
   }
 
   const std::size_t count = mismatches.size();
-  std::ranges::stable_sort(mismatches, std::greater(),
-                           [](const WordMatch* match) { return match->script.size() + match->heard.size(); });
+  std::ranges::sort(mismatches, {}, [](const WordMatch* match) {
+    return std::pair(-match->script.size() - match->heard.size(), match);
+  });
   mismatches.resize(std::min(count, kMostListed));
   std::ranges::sort(mismatches);
   for (const WordMatch* match : mismatches) warnings.push_back(describe(script, heard, *match));

@@ -54,7 +54,8 @@ class Brackets {
  public:
   bool hold(std::string_view word) {
     const auto count = [&](std::u32string_view marks) {
-      return std::ranges::count_if(code_points(word), [&](char32_t c) { return marks.find(c) != marks.npos; });
+      return std::ranges::count_if(code_points(word),
+                                   [&](char32_t c) { return marks.find(c) != std::u32string_view::npos; });
     };
     const std::ptrdiff_t within = depth_ + count(U"[({（【");
     depth_ = std::max<std::ptrdiff_t>(0, within - count(U"])}）】"));

@@ -21,7 +21,7 @@ void append_letters(std::u32string& letters, char32_t character) {
   if (character == U'\'' || unicode_category(character) == UTF8PROC_CATEGORY_MN) return;
   const char32_t letter = as_hiragana(character);
   const char32_t count = !characters::is_chinese_or_japanese(letter) ? 1 : letter <= U'ヿ' ? 2 : 3;
-  for (char32_t i = 0; i < count; ++i) letters += letter | i << kCodePointBits;
+  for (char32_t i = 0; i < count; ++i) letters.push_back(letter | i << kCodePointBits);
 }
 
 }  // namespace

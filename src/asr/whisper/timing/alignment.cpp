@@ -38,7 +38,7 @@ std::vector<float> attention_to(Ops& ops, const Whisper& model, const AlignmentR
       ops.download(ops.attention_weights(queries.slice_columns(head.head * size, size),
                                          request.audio.cache().layer(layer), head.head, pages, request.frames),
                    weights);
-      std::transform(sums.begin(), sums.end(), weights.begin() + skipped, sums.begin(), std::plus());
+      std::ranges::transform(sums, std::span(weights).subspan(skipped), sums.begin(), std::plus());
     }
   });
   return sums;
