@@ -32,6 +32,7 @@ std::vector<std::string> words_in(std::string_view text) {
     words.emplace_back();
     for (int token = word.begin; token < word.end; ++token) words.back() += spellings[token];
   }
+  if (!words.empty()) words.back() += space;
   return words;
 }
 

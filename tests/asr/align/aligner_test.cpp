@@ -85,6 +85,11 @@ TEST(Aligning, KeepsSpellingAndTakesTheTimesOfWhatWasHeard) {
   EXPECT_THAT(aligned.warnings, IsEmpty());
 }
 
+TEST(Aligning, KeepsASpaceThatDoesNotBreakAtTheEndOfASentence) {
+  const Script script{.segments = {{.text = " Oui.\u00A0"}, {.text = " Non."}}};
+  EXPECT_EQ(align(script, heard_as("oui non")).segments.front().text, " Oui.\u00A0");
+}
+
 TEST(Aligning, NeedsNoSpaces) {
   EXPECT_EQ(outline(align("我们复兴了。他很高兴。", "我们|复|興|了|_|他很|高兴")),
             "我@0 们@0 复@1 兴@2 了。@3 他@5 很@5 高@6 兴。@6");
