@@ -15,8 +15,8 @@
 
 namespace myna {
 
-// Named tensors and metadata, whatever format they came from. Every tensor's bytes lie within the file and agree with
-// its shape, and no dimension is zero.
+// Named tensors and metadata, whatever format they came from. Every tensor's bytes lie within the file, or within a
+// temporary one in `storage`, and agree with its shape, and no dimension is zero.
 struct ModelFile {
   // A boolean is an integer, and an unsigned one from 2^63 up wraps round.
   using Value = std::variant<std::int64_t, double, std::string, std::vector<std::int64_t>, std::vector<double>,
@@ -42,15 +42,16 @@ struct ModelFile {
   MappedFiles storage;  // Whoever reads tensors checks afterwards that these are unchanged.
 };
 
-// Opens a file by its first bytes: GGUF, safetensors, ONNX, or whisper.cpp's Whisper, Parakeet or Silero file. Any part
-// of a split GGUF stands for the whole. A folder stands for its model.safetensors, or for the shards that its
-// model.safetensors.index.json lists. Of safetensors and ONNX, only the F32, F16 and BF16 tensors that hold any values
-// are kept.
+// Opens a file by its first bytes: GGUF, safetensors, ONNX, a PyTorch checkpoint, or whisper.cpp's Whisper, Parakeet or
+// Silero file. Any part of a split GGUF stands for the whole. A folder stands for its model.safetensors or else its
+// pytorch_model.bin, whole or in shards. Of safetensors, ONNX and PyTorch, only the F32, F16 and BF16 tensors that hold
+// any values are kept.
 //
-// The metadata's "format" is "gguf", "safetensors", "onnx" or "whisper.cpp", which " parakeet" or " silero" may follow.
-// A "gguf" file also has all its own keys. A "whisper.cpp" file has its header's fields ("n_vocab", ... "n_mels") and
-// "tokens", the vocabulary's raw bytes; Parakeet's are under "parakeet.". An "onnx" file has "WEIGHT.strides" and
-// "WEIGHT.dilations" for each convolution where they are not 1.
+// The metadata's "format" is "gguf", "safetensors", "onnx", "pytorch" or "whisper.cpp", which " parakeet" or " silero"
+// may follow. A "gguf" file also has all its own keys. A "whisper.cpp" file has its header's fields ("n_vocab", ...
+// "n_mels") and "tokens", the vocabulary's raw bytes; Parakeet's are under "parakeet.". An "onnx" file has
+// "WEIGHT.strides" and "WEIGHT.dilations" for each convolution where they are not 1. A "pytorch" file has its numbers
+// and strings under dotted keys, such as "dims.n_mels".
 ModelFile open_model_file(const std::filesystem::path& path);
 
 // The same for bytes that outlive the result.
