@@ -7,6 +7,26 @@ function(myna_precompile target sources)
   endif()
 endfunction()
 
+# With MYNA_UNITY=1 in the environment, sources are compiled in groups. That makes a clean build much quicker, and a
+# rebuild after an edit slower. The groups are chosen when CMake runs, so the choice is not kept in its cache.
+function(myna_unify target sources)
+  if(NOT "$ENV{MYNA_UNITY}")
+    return()
+  endif()
+  list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/ REGEX "^[^/]")
+  execute_process(COMMAND python3 -B scripts/unity_groups.py ${sources} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+                  OUTPUT_VARIABLE groups OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  string(REPLACE "\n" ";" groups "${groups}")
+  foreach(group IN LISTS groups)
+    string(REPLACE "|" ";" members "${group}")
+    list(FIND groups "${group}" number)
+    set_source_files_properties(${members} PROPERTIES UNITY_GROUP group${number})
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  # GCC takes a source that a group includes for a header, whose classes should hold no private types.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+endfunction()
+
 # myna_layer(NAME LIBRARY...) makes the static library myna_NAME from the sources under the current folder, but for
 # subfolders that have a CMakeLists.txt of their own.
 function(myna_layer name)
@@ -25,6 +45,9 @@ function(myna_layer name)
   target_compile_options(
     myna_${name} PUBLIC $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict -Wno-free-nonheap-object -Wno-maybe-uninitialized>)
   myna_precompile(myna_${name} "${sources}")
+  if(NOT name MATCHES "^(blocks|ops)$") # The kernels are always compiled as users get them.
+    myna_unify(myna_${name} "${sources}")
+  endif()
 endfunction()
 
 # myna_layer_tests(NAME LIBRARY...) makes the program NAME_tests from the sources under the current folder.
@@ -35,5 +58,6 @@ function(myna_layer_tests name)
   # The code under test is optimised in its own library; the tests compile a third faster like this.
   target_compile_options(${name}_tests PRIVATE $<$<CONFIG:Release>:-O1>)
   myna_precompile(${name}_tests "${sources}" <gmock/gmock.h> <random>)
+  myna_unify(${name}_tests "${sources}")
   gtest_discover_tests(${name}_tests TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 endfunction()

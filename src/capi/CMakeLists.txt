@@ -2,6 +2,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(myna_capi SHARED ${sources})
 add_library(Myna::myna ALIAS myna_capi)
 myna_precompile(myna_capi "${sources}" <nlohmann/json.hpp>)
+myna_unify(myna_capi "${sources}")
 target_include_directories(myna_capi PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(myna_capi PRIVATE myna_runtime myna_quantize myna_media)
 target_compile_options(myna_capi PRIVATE $<$<CONFIG:Release>:-O1>) # As in the other fronts.
