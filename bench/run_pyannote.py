@@ -28,10 +28,9 @@ class Embedder:
     def __init__(self) -> None:
         self.model = CAMPPlus(embedding_size=self.dimension).eval()
         weights = WEIGHTS / "speech_campplus_sv_zh_en_16k-common_advanced/campplus_cn_en_common.pt"
-        self.model.load_state_dict(torch.load(weights))
+        self.model.requires_grad_(False).load_state_dict(torch.load(weights))
         del self.model.xvector.dense.nonlinear.relu  # Senko's copy of the network has one that the original lacks.
 
-    @torch.inference_mode()
     def __call__(self, waveforms: torch.Tensor, masks: torch.Tensor) -> NDArray[np.float32]:
         embeddings = np.full((len(waveforms), self.dimension), np.nan, np.float32)
         for index, (waveform, mask) in enumerate(zip(waveforms, masks, strict=True)):
