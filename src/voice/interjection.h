@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "asr/transcriber.h"
@@ -19,13 +20,23 @@ enum class Intent : std::uint8_t {
   interruption,
 };
 
+// What Whisper writes in brackets, as subtitles do, for sound in which it hears no words.
+enum class Note : std::uint8_t {
+  none,
+  unclear,  // Such as "[inaudible]" or "[Music]", which it also writes for the first moment of a sentence.
+  cough,    // Or a laugh, a sneeze or the like.
+};
+
 // What a quick look at some speech made of it.
 struct Glance {
   std::vector<std::string> words;  // As `spoken_words` gives them.
   std::string language;
   float confidence = 1;  // That it is speech, and starts with that word.
   Ending ending = Ending::whole;
+  Note note = Note::none;
 };
+
+Glance read_glance(std::string_view text);  // Its words and its note.
 
 // `reply` has the words that could have echoed meanwhile. `is_sustained` says that a clear voice has lasted longer than
 // most backchannels do, and goes on.
