@@ -74,12 +74,14 @@ void AudioClock::run(double until, const std::function<bool()>& is_done) {
   }
 }
 
-ListeningCall::ListeningCall(Scene& scene, LoadedRecognizer& recognizer, const voice::ListeningOptions& options)
+ListeningCall::ListeningCall(Scene& scene, LoadedRecognizer& recognizer, const voice::ConversationOptions& options)
     : scene_(scene),
-      transcriber_(*options.transcriber),
-      listener_(recognizer.vad),
+      transcriber_(*options.listening.transcriber),
+      generator_(*options.response.prompt.generator),
+      listener_(recognizer.vad, [prompt = options.response.prompt](
+                                    std::string_view text) { return voice::EndForecast(prompt, {}, text); }),
       clock_(scene, {[this](std::span<const float> samples) { listener_.push(samples); }, [this] { return step(); }}) {
-  listener_.configure(options);
+  listener_.configure(options.listening);
 }
 
 double ListeningCall::reply(const Clip& reply) {
@@ -102,7 +104,7 @@ bool ListeningCall::step() {
     for (; !turn.text(); turn.collect()) transcriber_.step();
     turns_.back().text = *turn.text();
   }
-  return transcriber_.step() || heard != voice::Listener::Heard::nothing;
+  return transcriber_.step() || generator_.step() || heard != voice::Listener::Heard::nothing;
 }
 
 }  // namespace myna::room

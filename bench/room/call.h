@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "room/material.h"
-#include "voice/listener.h"
+#include "voice/conversation.h"
 
 namespace myna::room {
 
@@ -58,7 +58,7 @@ class AudioClock {
   std::optional<double> step_start_;  // By the wall clock.
 };
 
-// The listening side of a call, with replies that were synthesized beforehand.
+// The listening side of a call, with replies that were synthesized beforehand. The language model only forecasts.
 class ListeningCall {
  public:
   struct Turn {
@@ -67,7 +67,7 @@ class ListeningCall {
     std::string text;
   };
 
-  ListeningCall(Scene& scene, LoadedRecognizer& recognizer, const voice::ListeningOptions& options);
+  ListeningCall(Scene& scene, LoadedRecognizer& recognizer, const voice::ConversationOptions& options);
 
   AudioClock& clock() { return clock_; }
   double reply(const Clip& reply);  // Sends all of it now. Returns when its last sound will reach the microphone.
@@ -78,6 +78,7 @@ class ListeningCall {
 
   Scene& scene_;
   Transcriber& transcriber_;
+  Generator& generator_;
   voice::Listener listener_;
   AudioClock clock_;
   std::vector<Turn> turns_;

@@ -189,7 +189,7 @@ std::optional<Clip> with_hesitation(Clip sentence, double seconds, Transcriber& 
   Sound sound = voice::faded(std::span(sentence.sound).first(cut), kStep);
   sound.resize(cut + to_samples(seconds));
   std::ranges::copy(voice::faded(std::span(sentence.sound).subspan(cut), kStep), std::back_inserter(sound));
-  return Clip{sentence.text, sound, sentence.onset, sentence.end + to_samples(seconds)};
+  return Clip{sentence.text, sound, sentence.onset, sentence.end + to_samples(seconds), static_cast<int>(cut)};
 }
 
 }  // namespace myna::room

@@ -14,6 +14,7 @@ struct Clip {
   std::string text;
   Sound sound;
   int onset = 0, end = 0;  // Of its speech, in samples.
+  int pause = 0;           // Where a hesitation was put in.
 };
 
 // The recordings that trials draw on.

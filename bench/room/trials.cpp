@@ -15,12 +15,12 @@
 #include "text/word_errors.h"
 #include "voice/conversation.h"
 #include "voice/small_words.h"
-#include "voice/turn_end.h"
 
 namespace myna::room {
 namespace {
 
 constexpr auto kEchoLosses = std::to_array<double>({6, 10, 6, 20, 6, 30, 15, 40, 10});  // Decibels.
+constexpr double kLongestSplit = 1.3;  // Seconds from the start of a hesitation to an end of the turn that it causes.
 constexpr double kNever = std::numeric_limits<double>::infinity();
 constexpr const char* kOtherVoice = "en_US-john-medium";
 
@@ -34,6 +34,10 @@ std::string spread_of(const std::vector<double>& delays) {
                      1000 * quantile(delays, 0.89));
 }
 
+int count_within(double limit, const std::vector<double>& delays) {
+  return static_cast<int>(std::ranges::count_if(delays, [&](double delay) { return delay <= limit; }));
+}
+
 double speech_seconds(const Clip& clip) { return to_seconds(clip.end - clip.onset); }
 
 class Trials {
@@ -41,6 +45,7 @@ class Trials {
   explicit Trials(const Settings& settings)
       : settings_(settings),
         recognizer_(load_as<LoadedRecognizer>({.role = ModelRole::transcription, .name = settings.asr}, {})),
+        language_(load_as<LoadedLanguageModel>({.name = settings.llm, .parallel = 1}, {})),
         voice_(load_as<LoadedSpeechModel>({.role = ModelRole::speech, .name = settings.tts}, {})),
         material_(settings.sources, *recognizer_, *voice_,
                   *load_as<LoadedSpeechModel>({.role = ModelRole::speech, .name = kOtherVoice}, {})) {}
@@ -74,8 +79,18 @@ class Trials {
                               settings_.detects_language ? std::vector<std::string>() : std::vector<std::string>{"en"}},
         .cancels_echo = !settings_.is_plain};
     if (settings_.is_plain) options.interrupt_on = voice::InterruptOn::sound;
-    if (!settings_.is_plain) options.turns = voice::semantic_turns(recognizer_->turn_model(), voice::Eagerness::medium);
+    if (!settings_.is_plain) options.turn_model = &recognizer_->turn_model();
     return options;
+  }
+
+  voice::ConversationOptions options() const {
+    const voice::PromptOptions prompt{
+        .generator = &*language_->generators.live,
+        .chat = &language_->chat(),
+        .tokenizer = &language_->model.tokenizer,
+        .request = {.generation = {.sampling = language_->model.sampling, .max_tokens = 100}}};
+    return {.listening = listening(),
+            .response = {.prompt = prompt, .speaking = {.synthesizer = &*voice_->synthesizers.live}}};
   }
 
   void note(int trial, std::string_view line) const {
@@ -89,6 +104,7 @@ class Trials {
 
   Settings settings_;
   std::shared_ptr<LoadedRecognizer> recognizer_;
+  std::shared_ptr<LoadedLanguageModel> language_;
   std::shared_ptr<LoadedSpeechModel> voice_;
   Material material_;
 };
@@ -97,7 +113,7 @@ class Trials {
 bool Trials::starts_a_turn_unasked(int trial, std::optional<double> echo_loss) {
   Random random = random_for(trial);
   Scene scene(material_, echo_loss, random);
-  ListeningCall call(scene, *recognizer_, listening());
+  ListeningCall call(scene, *recognizer_, options());
   for (int reply = 0; reply < 3; ++reply) {
     call.clock().run(call.clock().now() + 0.5);
     const double end = call.reply(any_reply(random));
@@ -138,7 +154,7 @@ void Trials::interruptions(std::string_view name, const std::vector<Clip>& clips
   for (const int trial : numbers()) {
     Random random = random_for(trial);
     Scene scene(material_, has_echo ? std::optional(loss_for(trial)) : std::nullopt, random);
-    ListeningCall call(scene, *recognizer_, listening());
+    ListeningCall call(scene, *recognizer_, options());
     const Clip& clip = clips[trial % clips.size()];
     const double onset = reply_until_user_speaks(trial, call, random);
     scene.say(clip, onset);
@@ -152,8 +168,7 @@ void Trials::interruptions(std::string_view name, const std::vector<Clip>& clips
     note(trial, fmt::format("-{} dB at {:.2f}: {:.0f} ms, '{}' for '{}'", loss_for(trial), onset, 1000 * delays.back(),
                             heard, clip.text));
   }
-  print_row(fmt::format("{} stops the reply within 500 ms", name),
-            static_cast<int>(std::ranges::count_if(delays, [](double delay) { return delay <= 0.5; })),
+  print_row(fmt::format("{} stops the reply within 500 ms", name), count_within(0.5, delays),
             fmt::format("{}; {} missed; {:.1f}% word errors", spread_of(delays), std::ranges::count(delays, kNever),
                         100 * errors.rate()));
 }
@@ -165,7 +180,7 @@ void Trials::distractions(std::string_view name, const std::vector<Clip>& clips)
   for (const int trial : numbers()) {
     Random random = random_for(trial);
     Scene scene(material_, trial % 3 == 2 ? std::nullopt : std::optional(loss_for(trial / 3)), random);
-    ListeningCall call(scene, *recognizer_, listening());
+    ListeningCall call(scene, *recognizer_, options());
     const Clip& clip = clips[trial % clips.size()];
     const double onset = reply_until_user_speaks(trial, call, random);
     scene.say(clip, onset);
@@ -176,8 +191,9 @@ void Trials::distractions(std::string_view name, const std::vector<Clip>& clips)
   print_row(fmt::format("{} stop the reply", name), failures, fmt::format("{} recordings", clips.size()));
 }
 
+// The readers also pause by themselves, mostly where a clause or a sentence has ended. Those splits are counted apart.
 void Trials::hesitations() {
-  int failures = 0;
+  int at_hesitation = 0, anywhere = 0;
   for (std::size_t next = settings_.first; const int trial : numbers()) {
     Random random = random_for(trial);
     Scene scene(material_, std::nullopt, random);
@@ -186,54 +202,66 @@ void Trials::hesitations() {
       clip = with_hesitation(material_.sentences[next++ % material_.sentences.size()], uniform(random, 0.6, 1),
                              *recognizer_->transcribers.live, random);
     }
-    ListeningCall call(scene, *recognizer_, listening());
+    ListeningCall call(scene, *recognizer_, options());
     scene.say(*clip, 0.5);
-    const auto is_split = [&] {
-      return std::ranges::any_of(call.turns(), [](const ListeningCall::Turn& turn) { return !turn.text.empty(); });
-    };
-    call.clock().run(0.5 + speech_seconds(*clip), is_split);
-    failures += is_split() ? 1 : 0;
-    note(trial, fmt::format("'{}': {}", clip->text, is_split() ? "split at " + call.turns().back().text : "whole"));
+    call.clock().run(0.5 + speech_seconds(*clip));
+
+    const double pause = 0.5 + to_seconds(clip->pause - clip->onset);
+    bool is_split = false, is_split_there = false;
+    for (const ListeningCall::Turn& turn : call.turns()) {
+      if (turn.text.empty()) continue;
+      const bool is_there = turn.end > pause && turn.end < pause + kLongestSplit;
+      is_split = true;
+      is_split_there |= is_there;
+      note(trial,
+           fmt::format("'{}' is split at {}: {}", clip->text, is_there ? "the hesitation" : "a pause", turn.text));
+    }
+    at_hesitation += is_split_there ? 1 : 0;
+    anywhere += is_split ? 1 : 0;
   }
-  print_row("A pause of 0.6 to 1 s within a sentence splits the turn", failures);
+  print_row("A pause of 0.6 to 1 s within a sentence splits the turn", at_hesitation);
+  print_row("That or one of the reader's own pauses does", anywhere);
 }
 
-// The whole conversation runs here, with its language model and its voice.
+// The whole conversation runs here, with its language model and its voice. Another sentence then interrupts the reply,
+// which is mostly still being made.
 void Trials::delays() {
   struct Player : voice::Observer {
     void output_grew(const voice::Response&, const std::string&, std::span<const float> samples) override {
       if (!samples.empty() && !first_audio && clock->now() > speech_end) first_audio = clock->now();
     }
+    void speech_started(const std::string&, double) override {
+      if (first_audio && !stop) stop = clock->now();
+    }
     AudioClock* clock = nullptr;
     double speech_end = 0;
-    std::optional<double> first_audio;
+    std::optional<double> first_audio, stop;
   };
 
-  const auto language = load_as<LoadedLanguageModel>({.name = settings_.llm, .parallel = 1}, {});
-  voice::ResponseOptions response{
-      .prompt = {.generator = &*language->generators.live,
-                 .chat = &language->chat(),
-                 .request = {.generation = {.sampling = language->model.sampling, .max_tokens = 100}}},
-      .speaking = {.synthesizer = &*voice_->synthesizers.live}};
-  std::vector<double> delays;
+  std::vector<double> delays, stops;
   for (const int trial : numbers()) {
     Random random = random_for(trial);
     Scene scene(material_, std::nullopt, random);
     const Clip& clip = material_.sentences[trial % material_.sentences.size()];
     scene.say(clip, 0.5);
-    response.prompt.request.generation.owner = trial;  // A sentence that comes again must not be cached.
+    voice::ConversationOptions own = options();
+    own.response.prompt.request.generation.owner = trial;  // A sentence that comes again must not be cached.
     Player player;
-    voice::Conversation conversation(recognizer_->vad, {.listening = listening(), .response = response}, player);
+    voice::Conversation conversation(recognizer_->vad, own, player);
     AudioClock clock(scene, {[&](auto samples) { conversation.push(samples); }, [&] { return conversation.step(); }});
     player.clock = &clock;
     player.speech_end = 0.5 + speech_seconds(clip);
     clock.run(player.speech_end + 6, [&] { return player.first_audio.has_value(); });
     delays.push_back(player.first_audio.value_or(kNever) - player.speech_end);
     note(trial, fmt::format("'{}' ends at {:.2f}: {:.0f} ms", clip.text, player.speech_end, 1000 * delays.back()));
+
+    const double onset = clock.now() + 0.5;
+    scene.say(material_.sentences[(trial + 1) % material_.sentences.size()], onset);
+    clock.run(onset + 2, [&] { return player.stop.has_value(); });
+    stops.push_back(player.stop >= onset ? *player.stop - onset : kNever);
   }
-  print_row("The reply to a finished sentence starts within a second",
-            static_cast<int>(std::ranges::count_if(delays, [](double delay) { return delay <= 1; })),
-            spread_of(delays));
+  print_row("The reply to a finished sentence starts within a second", count_within(1, delays), spread_of(delays));
+  print_row("A sentence stops that reply within 500 ms", count_within(0.5, stops), spread_of(stops));
 }
 
 constexpr auto kKinds = std::to_array<std::pair<std::string_view, void (Trials::*)()>>({

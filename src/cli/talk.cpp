@@ -16,6 +16,8 @@ constexpr double kMostQueuedSeconds = 2;    // So the printed words run little a
 constexpr int kEchoTail = to_samples(0.3);  // The devices' latency, and the room's reverberation.
 constexpr std::chrono::milliseconds kPlayingPoll{10};
 
+double longest_silence(const voice::TurnOptions& turns) { return std::max(turns.silence, turns.patience); }
+
 bool enter_was_pressed() {
   pollfd keyboard{.fd = STDIN_FILENO, .events = POLLIN};
   std::array<char, 256> line{};
@@ -26,7 +28,7 @@ bool enter_was_pressed() {
 
 Talk::Talk(const SileroVad& vad, const voice::ConversationOptions& conversation, const TalkOptions& options)
     : options_(options),
-      longest_silence_(std::max(conversation.listening.turns.silence, conversation.listening.turns.patience)),
+      longest_silence_(longest_silence(voice::turn_options(conversation.listening))),
       conversation_(vad, conversation, *this) {}
 
 void Talk::run(const LiveAudio::Source& source) {

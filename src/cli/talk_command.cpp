@@ -7,7 +7,6 @@
 #include "cli/talk.h"
 #include "runtime/loaded_models.h"
 #include "text/utf8.h"
-#include "voice/turn_end.h"
 
 namespace myna::cli {
 namespace {
@@ -15,14 +14,9 @@ namespace {
 constexpr int kLongestReply = 1024;  // Tokens: some five minutes of speech.
 
 struct TurnTaking {
-  voice::Eagerness eagerness = voice::Eagerness::medium;
   double pause = 0;              // If it is not zero, it ends a turn in place of the model.
   std::optional<bool> barge_in;  // By default, whenever the replies are played.
 };
-
-constexpr std::tuple kTurnTakingFields{field("eagerness", &TurnTaking::eagerness,
-                                             rule::Choice<voice::Eagerness>{voice::kEagernessNames},
-                                             "How soon a pause is taken for the end of your turn")};
 
 struct Arguments {
   LiveInputSettings input;
@@ -55,16 +49,16 @@ voice::ConversationOptions conversation_options(const Arguments& arguments, cons
   options.is_played = arguments.output.path.empty();
   options.listening.cancels_echo &= options.is_played;
 
-  voice::TurnOptions& turns = options.listening.turns;
-  const float threshold = turns.threshold;
-  const TurnTaking& taking = arguments.turn_taking;
-  turns = taking.pause > 0 ? voice::TurnOptions{.silence = taking.pause}
-                           : voice::semantic_turns(models.hearing->turn_model(), taking.eagerness);
-  turns.threshold = threshold;
+  if (arguments.turn_taking.pause > 0) {
+    options.listening.turns.silence = arguments.turn_taking.pause;
+  } else {
+    options.listening.turn_model = &models.hearing->turn_model();
+  }
 
   voice::PromptOptions& prompt = options.response.prompt;
   prompt.generator = &*models.language->generators.live;
   prompt.chat = &models.language->chat();
+  prompt.tokenizer = &models.language->model.tokenizer;
   prompt.instructions = valid_utf8(prompt.instructions);
   prompt.request.generation.sampling = models.language->model.sampling;
 
@@ -115,8 +109,7 @@ FlagGroup listening_flags(Arguments& arguments) {
            {"--vad-threshold", "P", fmt::format("Speech starts at this probability [{}]", turns.threshold),
             number_into(turns.threshold, 0, 1)},
            raw_flag(arguments.input.audio)},
-          bind_options(taking, kTurnTakingFields) +
-              bind_options(arguments.conversation.listening, voice::kListeningFields)};
+          bind_options(arguments.conversation.listening, voice::kListeningFields)};
 }
 
 FlagGroup conversation_flags(Arguments& arguments) {

@@ -20,7 +20,8 @@ std::string unless_noise(const std::string& text) { return is_only_noise(spoken_
 }  // namespace
 
 Conversation::Conversation(const SileroVad& vad, const ConversationOptions& options, Observer& observer)
-    : observer_(observer), listener_(vad) {
+    : observer_(observer),
+      listener_(vad, [this](std::string_view text) { return EndForecast(options_.response.prompt, history_, text); }) {
   configure(options);
 }
 
@@ -248,7 +249,9 @@ bool Conversation::step_responses() {
 // Begins the reply as soon as a pause is transcribed, and drops it if the user goes on.
 void Conversation::draft_reply() {
   if (owed_ && !listener_.in_turn()) return;
-  const bool may_answer = options_.answers_turns && listener_.in_turn() && !is_answering();
+  // The forecast leaves the turn's words in the model's cache, so the draft waits for it.
+  const bool may_answer =
+      options_.answers_turns && listener_.in_turn() && !is_answering() && !listener_.is_forecasting();
   const std::optional<std::string> text = may_answer ? listener_.turn()->text() : std::nullopt;
   try {
     if (std::exchange(drafted_for_, text) != text) {

@@ -6,7 +6,6 @@
 namespace myna::voice {
 namespace {
 
-constexpr int kFramesAtOnce = 32;
 static_assert(EchoCanceller::kFrame == Hearing::kFrame);
 
 }  // namespace

@@ -16,6 +16,7 @@ namespace myna::voice {
 class Hearing {
  public:
   static constexpr int kFrame = SileroVad::kFrameSamples;
+  static constexpr int kFramesAtOnce = 32;  // About a second.
 
   struct Frame {
     std::vector<float> samples;

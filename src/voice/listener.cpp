@@ -6,7 +6,6 @@
 #include "asr/turn/smart_turn.h"
 #include "asr/windows/window.h"
 #include "voice/small_words.h"
-#include "voice/turn_end.h"
 
 namespace myna::voice {
 namespace {
@@ -14,6 +13,7 @@ namespace {
 constexpr int kMostStretchesWaiting = 2;
 constexpr int kOnset = TurnDetector::kOnsetFrames * Hearing::kFrame;
 constexpr double kSilenceForModel = 0.19;  // Smart Turn was trained on turns that end in about this much.
+constexpr float kLowCompleteness = 0.1F;   // It is not asked about a turn that would end even with this answer.
 
 constexpr int kUnknownDelay = to_samples(0.6);
 constexpr int kRinging = to_samples(0.1);         // The last sound of a reply may begin this late.
@@ -24,11 +24,15 @@ constexpr int kLongestOpening = to_samples(4);
 constexpr int kEarlyAnswer = to_samples(1);  // People answer a question before its last words.
 constexpr double kInterjectionGap = 0.35;    // A shorter silence joins "yeah" to the "but" after it.
 
-bool has_words(const Glance& glance) {
-  return !without_small_words(glance.words, glance.language, glance.ending).empty();
+bool may_be_speech(const Glance& glance) {
+  return glance.note == Note::unclear || !without_small_words(glance.words, glance.language, glance.ending).empty();
 }
 
 }  // namespace
+
+TurnOptions turn_options(const ListeningOptions& options) {
+  return options.turn_model != nullptr ? with_eagerness(options.turns, options.eagerness) : options.turns;
+}
 
 void Listener::configure(const ListeningOptions& options) {
   options.transcriber->open(options.transcription);
@@ -38,7 +42,9 @@ void Listener::configure(const ListeningOptions& options) {
       options.transcription.languages != options_.transcription.languages)
     language_ = {};
   options_ = options;
-  detector_.configure(options.turns);
+  options_.turns = turn_options(options);
+  detector_.configure(options_.turns);
+  pause_.silence_needed.reset();
   // What is loud enough to open a turn must not be dropped as silence afterwards.
   if (auto& vad = options_.transcription.vad) vad->threshold = std::min(vad->threshold, options.turns.threshold);
 }
@@ -58,8 +64,9 @@ Listener::Heard Listener::hear() {
   if (is_judging()) return interjection_->collect() ? judge_by_words() : Heard::nothing;
   if (!is_behind() || must_wait()) return Heard::nothing;
 
-  prepare_frames();
-  while (hearing_.has_frame() && !must_wait()) {
+  // During a reply the frames are readied one at a time. With a model's step after each, they would fall behind.
+  for (int frames = 0; frames < Hearing::kFramesAtOnce && is_behind() && !must_wait(); ++frames) {
+    prepare_frames();
     if (const Heard heard = hear_frame(); heard != Heard::sound) return heard;
   }
   if (options_.live_words && turn_ && detector_.is_speaking() && !is_behind()) turn_->guess();
@@ -90,7 +97,8 @@ Listener::Heard Listener::hear_frame() {
   }
   if (change == TurnDetector::Change::started) {
     const std::int64_t onset = hearing_.time() - kOnset;
-    if (!is_responding_ && onset >= reply_end() + kRinging) return start_turn();
+    began_unanswered_ = onset >= reply_end() + kRinging;
+    if (began_unanswered_ && !is_responding_) return start_turn();
     interjection_.emplace(onset).hear(frame.speech);  // For the frame before this one.
   }
   if (!interjection_) return Heard::sound;
@@ -101,26 +109,35 @@ Listener::Heard Listener::hear_frame() {
 void Listener::follow_turn(TurnDetector::Change change, std::span<const float> frame) {
   if (change == TurnDetector::Change::started || change == TurnDetector::Change::resumed) {
     turn_->resume();
-    completeness_.reset();
-    before_pause_.clear();
+    pause_ = {};
   }
   turn_->push(frame);
+  if (change == TurnDetector::Change::faltered) turn_->falter();
   if (change == TurnDetector::Change::paused) turn_->pause();
-  if (options_.turns.model != nullptr && before_pause_.empty() &&
+  if (options_.turn_model != nullptr && pause_.sound.empty() &&
       (silence() >= kSilenceForModel || detector_.may_end())) {
     const std::span<const float> sound = last_samples(to_samples(turn_->seconds()));
-    before_pause_.assign(sound.begin(), sound.end());
+    pause_.sound.assign(sound.begin(), sound.end());
   }
   judge_pause();
 }
 
-// The model takes as long as a reply's first words, so it is asked only if the turn's own words leave a doubt.
+// Smart Turn takes as long as a reply's first words, so it is asked only if the turn's own words leave a doubt.
 void Listener::judge_pause() {
-  if (completeness_ || before_pause_.empty() || options_.turns.model == nullptr) return;
+  if (!in_turn() || pause_.silence_needed || options_.turn_model == nullptr) return;
   const std::optional<std::string> text = turn_->text();
   if (!text) return;
-  const bool ends_anyway = silence_needed(options_.turns, {0, *text, turn_->closing()}) <= options_.turns.silence;
-  completeness_ = ends_anyway ? 1 : (*options_.turns.model)(before_pause_);
+  if (!pause_.forecast) pause_.forecast = forecaster_(*text);
+  pause_.forecast->collect();
+  if (is_forecasting() || pause_.sound.empty()) return;
+
+  PausedTurn turn{.completeness = kLowCompleteness,
+                  .transcript = *text,
+                  .tokens = turn_->last_probabilities(),
+                  .forecast = pause_.forecast->probability()};
+  const bool ends_anyway = silence_needed(options_.turns, turn) <= options_.turns.silence;
+  if (!ends_anyway) turn.completeness = (*options_.turn_model)(pause_.sound);
+  pause_.silence_needed = silence_needed(options_.turns, turn);
 }
 
 // ---- Sound during a reply ----
@@ -136,7 +153,7 @@ Listener::Heard Listener::judge_by_words() {
   const std::int64_t from = std::max(interjection_->onset(), now - kLongestOpening) - echo_delay();
   const std::vector<std::string> reply = hearing_.playback().words(from - kWordTimeError, now + kWordTimeError);
   // What is left of a loud echo can last, but yields no words. The next look then decides.
-  const bool may_be_residue = hearing_.echo_delay() && !has_words(interjection_->glance());
+  const bool may_be_residue = hearing_.echo_delay() && !may_be_speech(interjection_->glance());
   const Intent intent = intent_of(interjection_->glance(), reply, interjection_->is_sustained() && !may_be_residue);
   if (intent == Intent::interruption) return start_turn();
   has_heard_itself_ |= intent == Intent::repetition && interjection_->glance().words.size() >= kWordsOfAnEcho;
@@ -144,10 +161,12 @@ Listener::Heard Listener::judge_by_words() {
   if (interjection_->is_due(ending, is_behind()))
     interjection_->look(*options_.transcriber, in_language(options_.transcription, language_), opening_sound(), ending);
   if (is_judging() || ending == Ending::cut_off) return Heard::sound;
-  // While nothing plays, "right" is no backchannel, but the late end of the last turn.
-  if (intent == Intent::backchannel && interjection_->onset() >= reply_end() + kRinging) return start_turn();
+  // Before a reply's first sound, "right" is no backchannel and an unclear word no echo, but the late end of the turn.
+  const bool is_own_word = intent != Intent::repetition && !is_only_noise(interjection_->glance().words);
+  if (began_unanswered_ && is_own_word) return start_turn();
   if (answers_question(intent)) return now >= hearing_.playback().end() ? start_turn() : Heard::sound;
-  if (silence() >= kInterjectionGap) forget_sound();
+  // A word after a cough is heard better without it.
+  if (silence() >= kInterjectionGap || interjection_->glance().note == Note::cough) forget_sound();
   return Heard::sound;
 }
 
@@ -192,19 +211,18 @@ std::span<const float> Listener::last_samples(std::int64_t count) const {
 bool Listener::must_wait() const {
   if (!turn_) return is_judging();
   return turn_->closed_stretches_waiting() >= kMostStretchesWaiting ||
-         (in_turn() && detector_.may_end() && !turn_->text());
+         (in_turn() && detector_.may_end() && (!turn_->text() || is_forecasting()));
 }
 
 bool Listener::turn_is_over() const {
   if (!in_turn() || !detector_.may_end()) return false;
-  if (detector_.must_end()) return true;
-  const std::optional<std::string> text = turn_->text();
-  return text && completeness_ &&
-         silence() >= silence_needed(options_.turns, {*completeness_, *text, turn_->closing()});
+  return detector_.must_end() || (pause_.silence_needed && silence() >= *pause_.silence_needed);
 }
 
 TurnTranscript Listener::take_turn() {
   if (!turn_) open_turn();
+  // A client that cuts a turn off may know of speech that the VAD does not.
+  if (!detector_.is_paused()) turn_->resume();
   turn_->push(hearing_.part_of_a_frame());
   turn_->pause();
   TurnTranscript turn = std::move(*turn_);
@@ -214,8 +232,7 @@ TurnTranscript Listener::take_turn() {
 
 void Listener::drop_turn() {
   turn_.reset();
-  completeness_.reset();
-  before_pause_.clear();
+  pause_ = {};
   recent_.clear();
   forget_sound();
   last_turn_end_ = hearing_.time() + std::ssize(hearing_.part_of_a_frame());

@@ -2,16 +2,23 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
 
 #include "voice/call_language.h"
+#include "voice/end_forecast.h"
 #include "voice/hearing.h"
 #include "voice/interjection.h"
 #include "voice/turn_detector.h"
+#include "voice/turn_end.h"
 #include "voice/turn_transcript.h"
+
+namespace myna {
+class SmartTurn;
+}
 
 namespace myna::voice {
 
@@ -23,6 +30,8 @@ struct ListeningOptions {
   TranscribeOptions transcription;
   bool live_words = false;  // Also guess at speech that is still going on.
   TurnOptions turns;
+  const SmartTurn* turn_model = nullptr;  // With it, a turn ends with its sentence, and `eagerness` sets the silences.
+  Eagerness eagerness = Eagerness::medium;
   bool detects_turns = true;  // Otherwise all sound belongs to one turn, until it is taken.
   bool cancels_echo = true;
   InterruptOn interrupt_on = InterruptOn::words;
@@ -31,17 +40,24 @@ struct ListeningOptions {
 inline constexpr auto kInterruptOnNames = std::to_array<std::string_view>({"words", "sound"});
 
 inline constexpr std::tuple kListeningFields{
+    field("eagerness", &ListeningOptions::eagerness, rule::Choice<Eagerness>{kEagernessNames},
+          "How soon a pause is taken for the end of your turn"),
     field("echo_cancellation", &ListeningOptions::cancels_echo, rule::Switch(),
           "Take the replies' echo out of the microphone's sound"),
     field("interrupt_on", &ListeningOptions::interrupt_on, rule::Choice<InterruptOn>{kInterruptOnNames},
           "What stops a reply: words that mean to, or any sound of a voice, which is quicker")};
+
+// The silences that end a turn under these options.
+TurnOptions turn_options(const ListeningOptions& options);
 
 // Divides the user's sound into turns, and has each transcribed. Times are seconds since the first sample.
 class Listener {
  public:
   enum class Heard : std::uint8_t { nothing, sound, turn_start, turn_end };
 
-  explicit Listener(const SileroVad& vad) : hearing_(vad) {}
+  using Forecaster = std::function<EndForecast(std::string_view transcript)>;
+
+  Listener(const SileroVad& vad, Forecaster forecaster) : forecaster_(std::move(forecaster)), hearing_(vad) {}
 
   void configure(const ListeningOptions& options);  // Before all else. Throws if they do not suit the model.
 
@@ -57,7 +73,8 @@ class Listener {
 
   // Goes on through the sound, for a second at most. After `turn_end`, take the turn.
   Heard hear();
-  bool is_judging() const { return interjection_ && interjection_->is_looking(); }  // It waits for the transcriber.
+  bool is_judging() const { return interjection_ && interjection_->is_looking(); }     // It waits for the transcriber.
+  bool is_forecasting() const { return pause_.forecast && !pause_.forecast->done(); }  // And for the language model.
 
   TurnTranscript* turn() { return turn_ ? &*turn_ : nullptr; }
   TurnTranscript take_turn();
@@ -72,6 +89,13 @@ class Listener {
   double seconds_since_turn() const;  // Of what was pushed, since a turn was last taken or dropped.
 
  private:
+  // What is known of the turn's present pause.
+  struct Pause {
+    std::vector<float> sound;  // The turn's last, for Smart Turn. Empty until there is enough silence.
+    std::optional<EndForecast> forecast;
+    std::optional<double> silence_needed;
+  };
+
   void prepare_frames();
   Heard hear_frame();
   void follow_turn(TurnDetector::Change change, std::span<const float> frame);
@@ -91,6 +115,7 @@ class Listener {
   std::int64_t reply_end() const { return hearing_.playback().end() + echo_delay(); }  // At the microphone.
 
   ListeningOptions options_;
+  Forecaster forecaster_;
   Hearing hearing_;
   TurnDetector detector_;
   CallLanguage language_;
@@ -98,11 +123,11 @@ class Listener {
   std::vector<float> recent_;  // The last seconds since a turn ended.
   std::optional<Interjection> interjection_;
   std::optional<TurnTranscript> turn_;
-  std::optional<float> completeness_;  // Of the turn, by the model, in this pause.
-  std::vector<float> before_pause_;    // The turn's last sound, for that model. Empty until it has paused.
+  Pause pause_;
   std::int64_t last_turn_end_ = 0;
 
   bool is_responding_ = false;
+  bool began_unanswered_ = false;  // Nothing was playing at the interjection's onset.
   bool has_heard_itself_ = false;  // Several of a reply's words have come back.
 };
 

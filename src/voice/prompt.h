@@ -21,6 +21,7 @@ struct Forgetting {
 struct PromptOptions {
   Generator* generator = nullptr;
   const Chat* chat = nullptr;
+  const Tokenizer* tokenizer = nullptr;
   std::string instructions = kDefaultInstructions;
   ChatRequest request;  // All but its messages.
   Forgetting forgetting;

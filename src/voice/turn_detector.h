@@ -2,10 +2,6 @@
 
 #include <cstdint>
 
-namespace myna {
-class SmartTurn;
-}
-
 namespace myna::voice {
 
 // Durations are in seconds.
@@ -13,19 +9,18 @@ struct TurnOptions {
   float threshold = 0.5F;  // Speech starts at this probability, and stops 0.15 below it.
   double lead_in = 0.3;    // Sound kept from before the speech.
   double silence = 0.5;    // Ends a turn.
-  double patience = 0;     // If longer, the most silence that a turn gets if the model finds it unfinished.
+  double patience = 0;     // If longer, the most silence that a turn gets if it seems unfinished.
   float boldness = 0;      // Log odds that are added to the evidence that it is finished.
-  const SmartTurn* model = nullptr;
 };
 
 // Follows one speaker's turns, from the probability of speech in each of Silero's frames.
 class TurnDetector {
  public:
-  enum class Change : std::uint8_t { none, started, paused, resumed };
+  enum class Change : std::uint8_t { none, started, faltered, paused, resumed };
 
   // One frame may be a click. Each further one delays an interruption by 32 ms.
   static constexpr int kOnsetFrames = 2;
-  // Longer than the gaps within words, and early enough to transcribe before the turn ends.
+  // Speech falters at its first quiet frame. It has paused after this many, which is longer than the gaps within words.
   static constexpr int kPauseFrames = 4;
 
   explicit TurnDetector(const TurnOptions& options = {}) : options_(options) {}

@@ -47,14 +47,26 @@ void TurnTranscript::push(std::span<const float> samples) {
                            : earliest + quietest_point(std::span(open_).subspan(earliest)));
 }
 
+// Most gaps that the VAD notices become pauses, so the work starts at once. Only a real pause may close a stretch.
+void TurnTranscript::falter() {
+  if (is_paused_ || std::ssize(open_) >= kLongStretch) return;
+  has_faltered_ = true;
+  look(transcribe(open_));
+}
+
 void TurnTranscript::pause() {
-  if (std::exchange(is_paused_, true)) return;
+  if (std::exchange(is_paused_, true) || has_faltered_) return;
   if (std::ssize(open_) >= kLongStretch) return close_stretch(static_cast<int>(open_.size()));
   look(transcribe(open_));
 }
 
+void TurnTranscript::resume() {
+  if (has_faltered_ && !is_paused_) look_.reset();
+  is_paused_ = has_faltered_ = false;
+}
+
 void TurnTranscript::guess() {
-  if (is_paused_ || look_ || !closed_.empty() || length_ - looked_at_ < kGuessInterval) return;
+  if (is_paused_ || has_faltered_ || look_ || !closed_.empty() || length_ - looked_at_ < kGuessInterval) return;
   look({.recording = transcribe_whole(*transcriber_, hasty(in_language(options_, language_)), open_),
         .is_language_settled = true});
 }
@@ -94,11 +106,12 @@ std::optional<std::string> TurnTranscript::take_text(Stretch& stretch) {
   Recording& recording = *stretch.recording;
   if (!recording.done()) return std::nullopt;
   std::string text;
+  std::vector<float> probabilities;
   double speech = 0;
   for (const Segment& segment : recording.take_segments()) {
     text += segment.text;
     for (const TimedToken& token : segment.tokens) {
-      if (!token.special) closing_ = {.before_last = closing_.last, .last = token.probability};
+      if (!token.special) probabilities.push_back(token.probability);
     }
     speech += segment.end - segment.start;
   }
@@ -111,6 +124,7 @@ std::optional<std::string> TurnTranscript::take_text(Stretch& stretch) {
       return take_text(stretch);
     }
   }
+  if (!probabilities.empty()) probabilities_ = std::move(probabilities);
   for (std::string& line : recording.take_warnings()) warnings_.insert(std::move(line));
   return text;
 }

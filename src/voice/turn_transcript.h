@@ -12,7 +12,6 @@
 #include "asr/transcriber.h"
 #include "voice/call_language.h"
 #include "voice/settled_words.h"
-#include "voice/turn_end.h"
 
 namespace myna::voice {
 
@@ -31,16 +30,17 @@ class TurnTranscript {
   TurnTranscript(Transcriber& transcriber, TranscribeOptions options, CallLanguage language);
 
   void push(std::span<const float> samples);  // Mono, at kSpeechRate.
+  void falter();                              // The speech has stopped, though too briefly yet to be a pause.
   void pause();                               // No speech follows, unless `resume` is called.
-  void resume() { is_paused_ = false; }
+  void resume();
   void guess();  // Has a quick look at the unfinished speech, if enough has come since the last.
 
   void collect();  // Takes in what the transcriber has finished.
 
   std::optional<std::string> text() const;  // Known some time into a pause.
   double seconds() const;
-  Closing closing() const { return closing_; }                             // Of that text.
-  const HeardLanguage& heard_language() const { return heard_language_; }  // In its longest stretch.
+  std::span<const float> last_probabilities() const { return probabilities_; }  // Of the tokens of its last stretch.
+  const HeardLanguage& heard_language() const { return heard_language_; }       // In its longest stretch.
   int closed_stretches_waiting() const { return static_cast<int>(closed_.size()); }
 
   // Words that seem settled, each given once. The final text may still differ from them.
@@ -64,9 +64,10 @@ class TurnTranscript {
   TranscribeOptions options_;
   CallLanguage language_;
   HeardLanguage heard_language_;
-  Closing closing_;
+  std::vector<float> probabilities_;
   std::int64_t length_ = 0;
   bool is_paused_ = false;
+  bool has_faltered_ = false;  // Then the last look saw all of the speech.
 
   std::deque<Stretch> closed_;
   std::string closed_text_;

@@ -389,7 +389,7 @@ def test_semantic_turns_wait_for_an_unfinished_sentence(dictation, client):
     unfinished = client.audio.speech.create(
         model="tts-1", voice="alloy", input="I stayed at home because", response_format="pcm"
     ).content
-    for sound, expected in [(speech(YOUNG_MAN), 500), (unfinished, 2000)]:
+    for sound, expected in [(speech(YOUNG_MAN), 200), (unfinished, 2000)]:
         dictation.events.clear()
         dictation.say(sound + silence(2500))
         text = dictation.transcript()
@@ -425,6 +425,9 @@ def test_bad_events_get_an_error_and_change_nothing(call):
         ({"output_modalities": ["text", "audio"]}, "output_modalities"),
         ({"audio": {"input": {"format": {"type": "audio/pcm", "rate": 16000}}}}, "24000"),
         ({"audio": {"input": {"turn_detection": {"threshold": "high"}}}}, "turn_detection.threshold"),
+        ({"audio": {"input": {"turn_detection": {"interrupt_on": "never"}}}}, "turn_detection.interrupt_on"),
+        ({"audio": {"input": {"turn_detection": {"type": "semantic_vad", "eagerness": "keen"}}}}, "medium"),
+        ({"audio": {"input": {"echo_cancellation": "no"}}}, "input.echo_cancellation"),
         ({"audio": {"input": {"transcription": {"language": "klingon"}}}}, "klingon"),
         ({"audio": {"input": {"transcription": {"model": "/etc/absent"}}}}, "absent"),
         ({"audio": {"output": {"voice": "nobody"}}, "instructions": "Lost."}, "nobody"),

@@ -108,3 +108,13 @@ def test_eagerness_sets_the_wait_after_a_finished_sentence(call):
             call.all("input_audio_buffer.speech_stopped")[-1]["audio_end_ms"] - call.all(STARTED)[0]["audio_start_ms"]
         )
     assert ends[1] > ends[0] + 200
+
+
+@pytest.mark.parametrize(
+    ("words", "is_finished"), [("Please tell me how to get", False), ("Please tell me how to get there.", True)]
+)
+def test_the_language_model_knows_where_a_sentence_cannot_end(call, said, words, is_finished):
+    call.listen(turn_detection={"type": "semantic_vad", "create_response": False})
+    call.say(said(words) + silence(800), packet=1 << 20)
+    call.catch_up()
+    assert bool(call.all("input_audio_buffer.speech_stopped")) == is_finished

@@ -14,7 +14,7 @@ std::string changes(std::string_view frames, const TurnOptions& options = {.sile
   std::string marks;
   for (const char frame : frames) {
     const TurnDetector::Change change = detector.push(frame == '#' ? 0.9F : frame == '~' ? 0.4F : 0.1F);
-    marks += detector.must_end() ? 'E' : " SPR"[static_cast<int>(change)];
+    marks += detector.must_end() ? 'E' : " SFPR"[static_cast<int>(change)];
     if (detector.must_end()) detector.end_turn();
   }
   return marks;
@@ -22,19 +22,19 @@ std::string changes(std::string_view frames, const TurnOptions& options = {.sile
 
 TEST(TurnDetector, StartsPausesAndEnds) {
   EXPECT_EQ(changes("..####........."),  //
-            "   S     P   E ");
+            "   S  F  P   E ");
 }
 
 TEST(TurnDetector, IgnoresClicksAndMurmurs) { EXPECT_EQ(changes(".#..#.~~~~#~"), std::string(12, ' ')); }
 
-TEST(TurnDetector, BridgesGapsWithinWords) {
+TEST(TurnDetector, OnlyFaltersAtGapsWithinWords) {
   EXPECT_EQ(changes("##...#~~~~~~~~~~#"),  //
-            " S               ");
+            " SF  R           ");
 }
 
 TEST(TurnDetector, CountsTheSilenceAfreshWhenSpeechResumes) {
   EXPECT_EQ(changes("##.......#..~~...."),  //
-            " S   P   R   P   E");
+            " SF  P   RF  P   E");
 }
 
 TEST(TurnDetector, FollowsItsThreshold) { EXPECT_EQ(changes("~~", {.threshold = 0.3F}), " S"); }
@@ -49,7 +49,7 @@ TEST(TurnDetector, LeavesTheEndOpenWhileItHasPatience) {
   EXPECT_NEAR(detector.silence(), 2.016, 0.016);
 }
 
-// Transcription starts at the pause, so a turn that ended without one would never get its text.
+// A transcript is final only at the pause, so a turn that ended without one would never get its text.
 TEST(TurnDetector, AlwaysPausesBeforeTheEnd) {
   std::mt19937 random(1);
   int turns = 0;

@@ -19,6 +19,21 @@ TEST(Intent, SoundsMeanNothingHoweverLongTheyLast) {
   }
 }
 
+TEST(Intent, ANoteOfASoundIsNoWord) {
+  for (const char* text : {" [COUGH]", "*clears throat*", "(Gasps)", "[Music] (laughs", "(Husten)"}) {
+    EXPECT_EQ(read_glance(text).note, Note::cough) << text;
+    EXPECT_EQ(intent_of(read_glance(text), {}, /*is_sustained=*/true), Intent::none) << text;
+  }
+  EXPECT_EQ(intent_of(read_glance("[BLANK_AUDIO]"), {}, true), Intent::none);
+  EXPECT_EQ(read_glance("No(coughs)wait! *").words, spoken_words("no wait"));
+  EXPECT_EQ(intent_of(read_glance("(coughs) Stop."), {}, false), Intent::interruption);
+}
+
+TEST(Intent, AnUnclearSoundInterruptsOnlyIfItLasts) {
+  EXPECT_EQ(intent_of(read_glance("[inaudible]"), {}, /*is_sustained=*/true), Intent::interruption);
+  EXPECT_EQ(intent_of(read_glance("[inaudible]"), {}, /*is_sustained=*/false), Intent::none);
+}
+
 TEST(Intent, AWordIsNotTakenForALongerSound) {
   for (const char* text : {"Who?", "Wo?", "Of", "God!"}) EXPECT_EQ(intent(text), Intent::interruption) << text;
   EXPECT_FALSE(is_only_noise(spoken_words("Coughing.")));
@@ -80,15 +95,32 @@ TEST(CallLanguage, FollowsTwoShortTurnsInARow) {
   EXPECT_EQ(language.code(), "es");
 }
 
+// The tokens' probabilities end with the mark's.
+double silence_after(std::string_view text, const std::vector<float>& tokens, float completeness,
+                     std::optional<float> forecast = {}) {
+  return silence_needed({.silence = 0.25, .patience = 4}, {completeness, text, tokens, forecast});
+}
+
 TEST(SilenceNeeded, GrowsWithEachDoubt) {
-  const TurnOptions options{.silence = 0.25, .patience = 4};
-  EXPECT_EQ(silence_needed(options, {0.98F, "It is far.", {1, 0.8F}}), 0.25);
-  EXPECT_EQ(silence_needed(options, {0.9F, "Yes.", {0.5F, 0.4F}}), 0.25);
-  const double unsure_of_mark = silence_needed(options, {0.98F, "It is far.", {1, 0.4F}});
+  EXPECT_EQ(silence_after("It is far.", {1, 1, 1, 0.6F}, 0.98F), 0.25);
+  const double unsure_of_mark = silence_after("It is far.", {1, 1, 1, 0.2F}, 0.98F);
   EXPECT_GT(unsure_of_mark, 1);
-  EXPECT_GT(silence_needed(options, {0.02F, "It is far.", {1, 0.8F}}), 1);
-  EXPECT_GT(silence_needed(options, {0.02F, "It is far.", {1, 0.4F}}), unsure_of_mark);
-  EXPECT_EQ(silence_needed(options, {0.98F, "It is far and.", {1, 0.9F}}), 4);
+  EXPECT_GT(silence_after("It is far.", {1, 0.3F, 0.2F, 0.6F}, 0.98F), 1);
+  EXPECT_GT(silence_after("It is far.", {1, 1, 1, 0.6F}, 0.02F), 1);
+  EXPECT_GT(silence_after("It is far.", {1, 1, 1, 0.2F}, 0.02F), unsure_of_mark);
+  EXPECT_EQ(silence_after("It is far and.", {1, 1, 1, 1, 0.9F}, 0.98F), 4);
+}
+
+TEST(SilenceNeeded, FollowsTheLanguageModel) {
+  EXPECT_GT(silence_after("It is worth.", {1, 1, 1, 0.6F}, 0.98F, 0.001F), 1);
+  EXPECT_EQ(silence_after("It is far.", {1, 1, 1, 0.6F}, 0.02F, 0.7F), 0.25);
+}
+
+TEST(SilenceNeeded, IsLeastAfterAShortAnswerOrNoWords) {
+  EXPECT_EQ(silence_after("Yes.", {0.5F, 0.4F}, 0.9F, 0.01F), 0.25);
+  EXPECT_EQ(silence_after("Paris.", {0.5F, 0.4F}, 0.9F, 0.1F), 0.25);
+  EXPECT_GT(silence_after("You.", {0.5F, 0.4F}, 0.9F, 0.001F), 1);
+  EXPECT_EQ(silence_after("", {}, 0.9F), 0.25);
 }
 
 TEST(SoundsFinished, JudgesByTheLastWordAndMark) {

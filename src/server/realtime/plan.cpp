@@ -4,7 +4,6 @@
 #include "server/realtime/session.h"
 #include "server/realtime/wire_audio.h"
 #include "server/request_options.h"
-#include "voice/turn_end.h"
 
 namespace myna::server::realtime {
 namespace {
@@ -13,15 +12,7 @@ constexpr int kMostOutputTokens = 4096;
 
 double seconds_in(const Json& milliseconds) { return milliseconds.get<double>() / 1000; }
 
-voice::TurnOptions turn_options(const Json& detection, LoadedRecognizer& recognizer) {
-  if (detection.is_null()) return {};
-  if (detection["type"] == "semantic_vad") {
-    using enum voice::Eagerness;
-    const Json& eagerness = detection["eagerness"];
-    return voice::semantic_turns(recognizer.turn_model(), eagerness == "low"    ? low
-                                                          : eagerness == "high" ? high
-                                                                                : medium);
-  }
+voice::TurnOptions fixed_turns(const Json& detection) {
   return {.threshold = detection["threshold"].get<float>(),
           .lead_in = seconds_in(detection["prefix_padding_ms"]),
           .silence = seconds_in(detection["silence_duration_ms"])};
@@ -65,7 +56,7 @@ Plan::Plan(Runtime& runtime, int owner, Json session) : owner_(owner), session_(
   const Field audio = Field(session_)["audio"];
   recognizer_ = runtime.recognizer(audio["input"]["transcription"]["model"].text_or(""));
   read_hints(audio["input"]["transcription"]);  // A mistake shows before a secret is issued.
-  turns_ = turn_options(audio["input"]["turn_detection"].json(), *recognizer_);  // It may load a model.
+  if (audio["input"]["turn_detection"]["type"].json() == "semantic_vad") turn_model_ = &recognizer_->turn_model();
   if (only_transcribes(session_)) return;
   language_model_ = runtime.language_model(session_["model"].get<std::string>());
   if (session_["output_modalities"][0] == "audio")
@@ -81,17 +72,18 @@ std::vector<std::shared_ptr<LoadedModel>> Plan::models() const { return {recogni
 voice::ConversationOptions Plan::conversation_options() const {
   const Json& input = session_["audio"]["input"];
   const Json& detection = input["turn_detection"];
-  voice::ConversationOptions options{
-      .listening = {.transcriber = &*recognizer_->transcribers.live,
-                    .transcription = read_hints(Field(input["transcription"])),
-                    .live_words = reports_transcripts(),
-                    .turns = turns_,
-                    .detects_turns = !detection.is_null(),
-                    .cancels_echo = language_model_ && input["echo_cancellation"] == true},
-      .response = response_options()};
+  voice::ConversationOptions options{.listening = {.transcriber = &*recognizer_->transcribers.live,
+                                                   .transcription = read_hints(Field(input["transcription"])),
+                                                   .live_words = reports_transcripts(),
+                                                   .turn_model = turn_model_,
+                                                   .detects_turns = !detection.is_null()},
+                                     .response = response_options()};
+  read_options(Field(input), input_settings(options.listening));
+  options.listening.cancels_echo &= language_model_ != nullptr;
   if (detection.is_null()) return options;
+  read_options(Field(detection), detection_settings(options.listening, detection));
+  if (turn_model_ == nullptr) options.listening.turns = fixed_turns(detection);
   options.answers_turns = detection["create_response"];
-  if (detection["interrupt_on"] == "sound") options.listening.interrupt_on = voice::InterruptOn::sound;
   options.interrupts = detection["interrupt_response"];
   if (const Field timeout = Field(detection)["idle_timeout_ms"]) options.idle_timeout = seconds_in(timeout.json());
   return options;
@@ -116,6 +108,7 @@ voice::ResponseOptions Plan::response_options() const {
 
   return {.prompt = {.generator = &*language_model_->generators.live,
                      .chat = &language_model_->chat(),
+                     .tokenizer = &language_model_->model.tokenizer,
                      .instructions = session_["instructions"],
                      .request = std::move(request),
                      .forgetting = forgetting_of(session_["truncation"])},

@@ -27,7 +27,7 @@ class Plan {
   int owner_;  // As in Request.
   Json session_;
   std::shared_ptr<LoadedRecognizer> recognizer_;
-  voice::TurnOptions turns_;
+  const SmartTurn* turn_model_ = nullptr;                // Null unless the turns are semantic.
   std::shared_ptr<LoadedLanguageModel> language_model_;  // Null if it only transcribes.
   Voice voice_;                                          // With no model if replies are written.
 };

@@ -3,6 +3,7 @@
 #include "core/random_id.h"
 #include "server/realtime/wire_audio.h"
 #include "server/request_options.h"
+#include "voice/listener.h"
 #include "voice/prompt.h"
 
 namespace myna::server::realtime {
@@ -22,6 +23,15 @@ Json default_turn_detection(const std::string& type) {
   return detection;
 }
 
+// Keeps the fields of `change` that are among the options, which check them.
+void update_options(Json& settings, const Field& change, const Options& options) {
+  read_options(change, options);
+  for (const Option& option : options) {
+    const Field field = change[option.name.c_str()];
+    if (field && field.json() != "") settings[option.name] = field.json();
+  }
+}
+
 void update_turn_detection(Json& detection, const Field& change) {
   const Field named = change["type"] ? change["type"] : Field(detection)["type"];
   const std::string type = named.one_of_or_first({"server_vad", "semantic_vad"});
@@ -29,12 +39,9 @@ void update_turn_detection(Json& detection, const Field& change) {
   for (const char* key : {"create_response", "interrupt_response"}) {
     if (change[key]) detection[key] = change[key].boolean();
   }
-  if (const Field field = change["interrupt_on"]) detection["interrupt_on"] = field.one_of({"words", "sound"});
-  if (type == "semantic_vad") {
-    if (const Field field = change["eagerness"])
-      detection["eagerness"] = field.one_of({"low", "medium", "high", "auto"});
-    return;
-  }
+  voice::ListeningOptions checked;
+  update_options(detection, change, detection_settings(checked, detection));
+  if (type == "semantic_vad") return;
   if (const Field field = change["threshold"]) detection["threshold"] = field.number(0, 1);
   for (const char* key : {"prefix_padding_ms", "silence_duration_ms"}) {
     if (change[key]) detection[key] = change[key].integer(0, 10'000);
@@ -66,7 +73,8 @@ void update_optional(Json& input, const Field& change, const char* key, void (*u
 
 void update_input(Json& input, const Field& change) {
   if (change["format"]) input["format"] = WireFormat::read(change["format"]).json();
-  if (const Field field = change["echo_cancellation"]) input["echo_cancellation"] = field.boolean();
+  voice::ListeningOptions checked;
+  update_options(input, change, input_settings(checked));
   update_optional(input, change, "transcription", update_transcription);
   update_optional(input, change, "turn_detection", update_turn_detection);
 }
@@ -111,12 +119,10 @@ Json read_truncation(const Field& truncation) {
 void update_sampling(Json& session, const Field& change) {
   SamplingOptions checked;
   const Options options = sampling_settings(checked);
-  read_options(change, options);
   for (const Option& option : options) {
-    const char* key = option.name.c_str();
-    if (change.has(key)) session.erase(key);
-    if (change[key]) session[key] = change[key].json();
+    if (change.has(option.name.c_str())) session.erase(option.name);
   }
+  update_options(session, change, options);
 }
 
 Json new_session(const std::string& language_model) {
@@ -152,6 +158,15 @@ Json first_session(const Catalog& catalog, bool transcribes, std::string_view mo
 // A bias names tokens, which a client of this protocol never sees.
 Options sampling_settings(SamplingOptions& sampling) {
   return bind_options(sampling, kSamplingFields).without({"logit_bias", "post_sampling_probs"});
+}
+
+Options input_settings(voice::ListeningOptions& listening) {
+  return bind_options(listening, voice::kListeningFields).only({"echo_cancellation"});
+}
+
+Options detection_settings(voice::ListeningOptions& listening, const Json& detection) {
+  const Options options = bind_options(listening, voice::kListeningFields).without({"echo_cancellation"});
+  return detection["type"] == "semantic_vad" ? options : options.without({"eagerness"});
 }
 
 Json updated_session(Json session, const Field& change) {

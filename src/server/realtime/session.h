@@ -7,6 +7,10 @@
 #include "server/field.h"
 #include "text/sampling/sampling_options.h"
 
+namespace myna::voice {
+struct ListeningOptions;
+}
+
 // A session's settings, kept as the protocol's own JSON. Each field is checked as it comes in, so readers trust them.
 namespace myna::server::realtime {
 
@@ -17,6 +21,10 @@ Json first_session(const Catalog& catalog, bool transcribes, std::string_view mo
 
 // The options that a session or a response may set, each by a field of its own name.
 Options sampling_settings(SamplingOptions& sampling);
+
+// The same for the fields of `audio.input`, and for those that its `turn_detection` has under its present type.
+Options input_settings(voice::ListeningOptions& listening);
+Options detection_settings(voice::ListeningOptions& listening, const Json& detection);
 
 // Only the fields present change. Unknown ones are ignored, since clients send many that only the hosted service has.
 Json updated_session(Json session, const Field& change);
