@@ -12,7 +12,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import speech
@@ -24,6 +24,7 @@ Event = dict[str, Any]
 RATE = 24000
 PACKET = 0.02  # Seconds of sound in one event, as from a microphone.
 PACKET_BYTES = 2 * round(PACKET * RATE)
+FADING_BYTES = 10 * PACKET_BYTES
 LONGEST_SENTENCE = 5.0
 LISTENING = 1.0  # Seconds of each reply that play before the next sentence interrupts it.
 PATIENCE = 60.0
@@ -35,13 +36,18 @@ STAGES = {
 }
 
 
-def trimmed(sound: bytes) -> bytes:
-    """From its first to its last 10 ms that are within 15 dB of its level, as the room benchmark times speech."""
+class Sentence(NamedTuple):
+    speech: bytes  # From the first to the last 10 ms that are within 15 dB of its level, as the room benchmark has it.
+    fading: bytes  # The quiet end of its last word, without which it would sound cut off.
+
+
+def timed(sound: bytes) -> Sentence:
     step = RATE // 100
     samples = np.frombuffer(sound, np.int16).astype(float)
     powers = (samples[: len(samples) // step * step].reshape(-1, step) ** 2).mean(axis=1)
     loud = np.flatnonzero(powers > powers[powers > powers.max() / 1000].mean() / 10**1.5)
-    return sound[2 * step * loud[0] : 2 * step * (loud[-1] + 1)]
+    start, end = 2 * step * loud[0], 2 * step * (loud[-1] + 1)
+    return Sentence(sound[start:end], sound[end : end + FADING_BYTES])
 
 
 class Loudspeaker:
@@ -74,11 +80,10 @@ class Loudspeaker:
 class Caller:
     """Its microphone never stops. Each event gets the time of its arrival."""
 
-    def __init__(self, connection: ClientConnection, loudspeaker: Loudspeaker, turn_detection: str) -> None:
+    def __init__(self, connection: ClientConnection, loudspeaker: Loudspeaker, settings: Event) -> None:
         self.connection = connection
         self.loudspeaker = loudspeaker
         self.events: list[Event] = []
-        settings = {"transcription": {"language": "en"}, "turn_detection": {"type": turn_detection}}
         self.send("session.update", session={"audio": {"input": settings}})
         while (event := json.loads(connection.recv()))["type"] != "session.updated":
             self.note(event)
@@ -108,15 +113,15 @@ class Caller:
     def all(self, event_type: str) -> list[Event]:
         return [event for event in self.events if event["type"] == event_type]
 
-    def await_reply(self) -> Event:
-        """The first audio of a reply that starts from now on."""
-        now = self.clock
-        while self.clock < now + PATIENCE:
+    def await_reply(self, since: float) -> Event:
+        """The first audio of a reply that starts after that time."""
+        while self.clock < since + PATIENCE:
             for event in self.all("response.output_audio.delta"):
-                if "timings" in event and event["arrival"] > now:
+                if "timings" in event and event["arrival"] > since:
                     return event
             self.keep_quiet(PACKET)
-        sys.exit("a turn got no spoken reply")
+        last = [event for event in self.events if not event["type"].endswith(".delta")][-10:]
+        sys.exit("\n".join(["a turn got no spoken reply; the last events were:", *map(json.dumps, last)]))
 
     def truncate(self, reply: Event, stopped_at: float) -> None:
         deltas = [event for event in self.all("response.output_audio.delta") if event["item_id"] == reply["item_id"]]
@@ -127,7 +132,7 @@ class Caller:
         )
 
 
-def converse(caller: Caller, turns: list[bytes]) -> dict[str, list[float]]:
+def converse(caller: Caller, turns: list[Sentence]) -> dict[str, list[float]]:
     """Milliseconds, by row of the table."""
     rows: dict[str, list[float]] = {}
     reply = None
@@ -135,15 +140,16 @@ def converse(caller: Caller, turns: list[bytes]) -> dict[str, list[float]]:
     for turn in turns:
         onset = caller.clock
         opening = 2 * RATE  # One second.
-        caller.say(turn[:opening])
+        caller.say(turn.speech[:opening])
         starts = [event["arrival"] for event in caller.all("input_audio_buffer.speech_started")]
         stopped_at = next((arrival for arrival in starts if arrival > onset), caller.clock)
         if reply:
             caller.truncate(reply, stopped_at)
-        caller.say(turn[opening:])
+        caller.say(turn.speech[opening:])
         end, interrupted = caller.clock, reply is not None
+        caller.say(turn.fading)
 
-        reply = caller.await_reply()
+        reply = caller.await_reply(end)
         total = 1000 * (reply["arrival"] - end)
         row = {name: reply["timings"][key] for key, name in STAGES.items()}
         row["The detector's lag, packets and transport"] = total - reply["timings"]["total_ms"]
@@ -180,6 +186,7 @@ def main() -> None:
     parser.add_argument("--asr", default="tiny")
     parser.add_argument("--llm", default="HuggingFaceTB/SmolLM2-135M-Instruct")
     parser.add_argument("--tts", default="en_US-ljspeech-medium")
+    parser.add_argument("--language", default="en", help="auto to have it detected")
     parser.add_argument("--turns", type=int, default=15)
     parser.add_argument("--turn-detection", choices=["semantic_vad", "server_vad"], default="semantic_vad")
     parser.add_argument("--echo", type=float, default=np.inf, help="decibels below the reply; by default none")
@@ -192,10 +199,11 @@ def main() -> None:
         for clip in speech.english_clips(options.speech)
         if clip.path.parent.name == "librispeech"
     )
-    turns = [trimmed(sound) for sound in sounds if len(sound) <= 2 * RATE * LONGEST_SENTENCE][: options.turns]
+    turns = [timed(sound) for sound in sounds if len(sound) <= 2 * RATE * LONGEST_SENTENCE][: options.turns]
     models = ["--asr", options.asr, "--llm", options.llm, "--tts", options.tts]
+    settings = {"transcription": {"language": options.language}, "turn_detection": {"type": options.turn_detection}}
     with serve([options.myna, "serve", *models, *shlex.split(options.myna_flags)]) as connection:
-        rows = converse(Caller(connection, Loudspeaker(10 ** (-options.echo / 20)), options.turn_detection), turns)
+        rows = converse(Caller(connection, Loudspeaker(10 ** (-options.echo / 20)), settings), turns)
     print_table(
         f"Voice, {len(turns)} turns",
         ["Stage", "Median", "Longest"],
