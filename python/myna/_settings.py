@@ -1,4 +1,4 @@
-"""Turns keywords into the C API's settings. The library lists its own options, so none is named here."""
+"""Turns keywords into the C API's settings. The library lists its own options, so no list of them is kept here."""
 
 import enum
 import functools
@@ -62,8 +62,8 @@ def spell(option: Option, value: object) -> bytes:
             return b"%r" % float(value)
         case OptionType.TEXT | OptionType.DOCUMENT if isinstance(value, str):
             return value.encode()
-        case OptionType.TEXT if type(value) is int:  # As in speakers=2, where "auto" and "2-5" are texts.
-            return b"%d" % value
+        case OptionType.TEXT if option.name == "speakers" and isinstance(value, SupportsIndex):
+            return str(value).encode()
     expected = EXPECTED.get(option.type, "a string")
     raise TypeError(f"{option.name} must be {expected}, not {type(value).__name__}")
 
@@ -72,7 +72,8 @@ def items_of(option: Option, value: object) -> Iterable[object]:
     """A list option takes one item or several, and a dict stands for items of the form KEY=VALUE."""
     if not option.is_list or isinstance(value, str | bytes) or not isinstance(value, Iterable):
         return [value]
-    items = [f"{key}={item}" for key, item in value.items()] if isinstance(value, Mapping) else list(value)
+    as_text = os.fsdecode if option.type == OptionType.PATH else str
+    items = [f"{key}={as_text(item)}" for key, item in value.items()] if isinstance(value, Mapping) else list(value)
     return items if items or option.type == OptionType.PATH else [""]  # An empty item clears the default list.
 
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,6 +20,8 @@ struct TimedToken {
 
 // Where a text that was aligned with a recording disagrees with it.
 enum class Mismatch : std::uint8_t { none, not_said, not_in_text };
+
+struct CueSource;  // In output/cues.h.
 
 struct Word {
   std::string text;  // With its punctuation and any space before it: a segment's words add up to its text.
@@ -40,6 +43,7 @@ struct Segment {
   bool ends_turn = false;         // tinydiarize: another speaker follows.
   bool starts_paragraph = false;  // In the text that was aligned.
   Mismatch mismatch = Mismatch::none;
+  std::shared_ptr<const CueSource> source;  // Null unless it is a subtitle that was read from a file.
 
   // Of the window that the segment was decoded in.
   double window_start = 0;

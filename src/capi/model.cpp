@@ -54,6 +54,9 @@ std::unique_ptr<myna_model> load(myna_model_kind kind, const char* name, const m
   blaming(MYNA_ERROR_MODEL, [&] {
     callbacks.check();
     model->loaded = load_model(order.spec, {.hub = order.hub, .on_split = order.hub.on_notice});
+    const auto* recognizer = dynamic_cast<const LoadedRecognizer*>(model->loaded.get());
+    if (recognizer != nullptr && !(order.spec.segmenter.empty() && order.spec.speaker_model.empty()))
+      recognizer->diarizer(order.hub);
     callbacks.check();
   });
   describe(*model);

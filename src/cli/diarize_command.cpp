@@ -34,7 +34,6 @@ int diarize(Arguments& arguments) {
   if (arguments.output == kStandardOutputPath) arguments.output = "-";
   check_destinations({&arguments.input, 1}, {&arguments.output, 1});
   std::future<AudioInput> opening = open_early(open_recording, arguments.input, arguments.audio);
-  arguments.model.name = arguments.model.segmenter;
   const auto diarizer = load_as<LoadedDiarizer>(arguments.model, load_context());
 
   Scheduler scheduler;

@@ -141,7 +141,6 @@ void delta_step(const float* query, const float* key, const float* value, const 
   }
 }
 
-// Updates one cell from its input, forget, cell and output gates, and returns its hidden value.
 double statistic_of(Tensor x, int column, Statistic statistic) {
   double mean = 0, squares = 0, largest = x.data[column], magnitude = 0;
   for (int row = 0; row < x.rows; ++row) {
@@ -156,6 +155,7 @@ double statistic_of(Tensor x, int column, Statistic statistic) {
   return statistic == Statistic::largest ? largest : magnitude;
 }
 
+// Updates one cell from its input, forget, cell and output gates, and returns its hidden value.
 template <class Gate>
 float lstm_unit(const Gate& gate, float& cell) {
   cell = static_cast<float>(sigmoid(gate(1)) * cell + sigmoid(gate(0)) * std::tanh(gate(2)));

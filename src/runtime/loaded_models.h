@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <filesystem>
 #include <functional>
 #include <memory>
@@ -99,6 +100,8 @@ struct LoadedRecognizer : LoadedModel {
   mutable std::mutex turn_model_mutex_, diarizer_mutex_;
   mutable std::shared_ptr<const SmartTurn> turn_model_;
   mutable std::shared_ptr<LoadedDiarizer> diarizer_;
+  mutable std::string diarizer_failure_;
+  mutable std::chrono::steady_clock::time_point next_diarizer_attempt_;
 };
 
 struct LoadedLanguageModel : LoadedModel {

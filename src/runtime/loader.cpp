@@ -67,7 +67,7 @@ std::filesystem::path locate_speaker_model(const ModelSpec& spec, const HubSetti
   try {
     return resolve_model(ModelRole::diarization, kDefaultSpeakerModel, hub);
   } catch (const Error& error) {
-    fail("{}. A copy of the file can be given with --speaker-model", error.what());
+    fail("{}. The speaker model may also be given as a local file", error.what());
   }
 }
 
@@ -150,19 +150,24 @@ const SmartTurn& LoadedRecognizer::turn_model() const {
   return *turn_model_;
 }
 
-// The recogniser's precision is no guide for these small networks, unless it asks for exact results.
+// The recogniser's precision is no guide for these small networks, unless it asks for exact results. A failure
+// stands for a while, or each of the requests that wait here would wait for a silent network in turn.
 std::shared_ptr<LoadedDiarizer> LoadedRecognizer::diarizer(const HubSettings& hub) const {
   const std::scoped_lock lock(diarizer_mutex_);
   if (diarizer_) return diarizer_;
-  ModelSpec wanted =
-      placed_like(spec, {.role = ModelRole::diarization, .name = spec.segmenter, .speaker_model = spec.speaker_model});
+  constexpr std::chrono::seconds kRest{10};
+  if (std::chrono::steady_clock::now() < next_diarizer_attempt_) throw ModelUnavailable(diarizer_failure_);
+  ModelSpec wanted = placed_like(
+      spec, {.role = ModelRole::diarization, .segmenter = spec.segmenter, .speaker_model = spec.speaker_model});
   if (wanted.precision != Precision::f32) wanted.precision.reset();
   try {
     diarizer_ = load_as<LoadedDiarizer>(wanted, {.hub = hub});
   } catch (const OutOfDeviceMemory&) {
     throw;
   } catch (const Error& error) {
-    throw ModelUnavailable(fmt::format("cannot load the models that label speakers: {}", error.what()));
+    diarizer_failure_ = fmt::format("cannot load the models that label speakers: {}", error.what());
+    next_diarizer_attempt_ = std::chrono::steady_clock::now() + kRest;
+    throw ModelUnavailable(diarizer_failure_);
   }
   return diarizer_;
 }

@@ -45,10 +45,9 @@ struct ModelSpec {
 
   // Of a transcription model.
   std::string vad_model;
-  std::string segmenter;  // The name of the diarization model that labels its speakers.
 
   // Of a diarization model, and of a transcription model for its own.
-  std::string speaker_model;
+  std::string segmenter, speaker_model;
 
   // Of a language model.
   int context = 0;
@@ -93,7 +92,9 @@ inline constexpr const char* kCloningModel = "qwen3-tts-0.6b-base";
 inline constexpr const char* kDefaultSpeakerModel = "campplus";
 
 inline std::string name_or_default(const ModelSpec& spec) {
-  return spec.name.empty() ? std::string(default_model(spec.role)) : spec.name;
+  if (!spec.name.empty()) return spec.name;
+  if (spec.role == ModelRole::diarization && !spec.segmenter.empty()) return spec.segmenter;
+  return std::string(default_model(spec.role));
 }
 
 // The spec's device, or else that of MYNA_DEVICE, or else "auto". A VAD on its own is quickest on the CPU.

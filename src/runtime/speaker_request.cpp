@@ -30,12 +30,12 @@ std::optional<KnownSpeaker> parse_known_speaker(std::string_view name_and_path) 
                             AudioInput::from_file(path == "-" ? "./-" : path, {}, path));
 }
 
-KnownSpeaker read_known_speaker(std::string_view name, AudioInput sample) {
+KnownSpeaker read_known_speaker(std::string_view name, AudioInput sample, double seconds) {
   constexpr std::size_t kLongestName = 100;
   KnownSpeaker known{trimmed_line(name)};
   require(!known.name.empty() && count_characters(known.name) <= kLongestName,
           "expected a speaker's name of 1 to {} characters", kLongestName);
-  const Channels stretch = sample.read(KnownSpeaker::kLongestSeconds, [](std::string_view /*warning*/) {});
+  const Channels stretch = sample.read(seconds, [](std::string_view /*warning*/) {});
   if (!stretch.empty()) known.samples = average_of(stretch);
   return known;
 }

@@ -39,8 +39,10 @@ std::optional<Speakers> parse_speakers(std::string_view text);
 std::optional<Speakers> parse_voice_count(std::string_view text);
 std::optional<KnownSpeaker> parse_known_speaker(std::string_view name_and_path);  // It reads the file.
 
-// `sample` was opened with the reader's default options. Throws if the name is blank or too long.
-KnownSpeaker read_known_speaker(std::string_view name, AudioInput sample);
+// `sample` was opened with the reader's default options. Only its first `seconds` are read. Throws if the name is blank
+// or too long.
+KnownSpeaker read_known_speaker(std::string_view name, AudioInput sample,
+                                double seconds = KnownSpeaker::kLongestSeconds);
 
 inline constexpr std::tuple kSpeakerFields{field(
     "speakers", &SpeakerRequest::speakers,

@@ -51,9 +51,10 @@ def test_diarized_json_tells_voices_apart_and_streams_the_same(server):
     assert done.text == whole.text
 
 
-def test_a_known_speaker_is_named(server):
-    result = diarized(server, known_speaker_names=[NAME], known_speaker_references=[data_url(READER.read_bytes())])
-    assert in_order([segment.speaker for segment in result.segments]) == [NAME, "B", NAME]
+@pytest.mark.parametrize(("name", "stranger"), [(NAME, "B"), ("B", "C")])
+def test_a_known_speaker_is_named(server, name, stranger):
+    result = diarized(server, known_speaker_names=[name], known_speaker_references=[data_url(READER.read_bytes())])
+    assert in_order([segment.speaker for segment in result.segments]) == [name, stranger, name]
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """Speaker labels, through the C API."""
 
+import itertools
+
 import myna
 import numpy as np
 import pytest
@@ -23,13 +25,18 @@ def test_turns_and_segments_agree():
 
 
 def test_a_listener_labels_its_segments():
-    with myna.Transcriber("tiny", **MODELS).listen(language="en", speakers="auto", guess_interval=0) as listener:
+    with myna.Transcriber("tiny", **MODELS).listen(language="en", speakers=2, guess_interval=0) as listener:
         listener.push(np.frombuffer(DIALOGUE[44:], np.int16))
         listener.finish()
         speakers = [segment.speaker for segment in listener]
-    assert (speakers[0], max(speakers), speakers[-1]) == (1, 2, 1)
+    assert [speaker for speaker, _ in itertools.groupby(speakers)] == [1, 2, 1]
+
+
+def test_a_diarizer_takes_its_segmenter_as_a_keyword():
+    checkpoint = SPEAKER_MODEL.parents[1] / "pyannote_segmentation_3.0/pytorch_model.bin"
+    assert myna.Diarizer(segmenter=checkpoint, **MODELS).path == str(checkpoint)
 
 
 def test_a_missing_speaker_model_is_a_model_error():
     with pytest.raises(myna.ModelError, match="label speakers"):
-        myna.Transcriber("tiny", speaker_model="./missing.pt", offline=True).transcribe(DIALOGUE, speakers="auto")
+        myna.Transcriber("tiny", speaker_model="./missing.pt", offline=True)

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from myna import ArgumentError, Error, TranscribeOptions
+from myna import ArgumentError, Error, ModelOptions, TranscribeOptions
 from myna.ray import Pool, transcribe
 from myna.ray._inputs import find_recordings, name_once, read_manifest
 from myna.ray._pool import model_options_for
@@ -42,6 +42,8 @@ def make_parser() -> argparse.ArgumentParser:
     flag("--hotwords", metavar="TEXT", help="names and terms to favour")
     flag("--beam-size", type=int, metavar="N", help="1 is greedy")
     flag("--word-timestamps", action="store_true", help="fill each segment's words")
+    flag("--speakers", metavar="WHO", help="auto, their number, a range such as 2-5, or channels")
+    flag("--speaker-model", metavar="MODEL", help="a name, or an absolute path on every node")
     flag("--no-vad", action="store_true", help="transcribe all the audio, not only the speech")
     return program
 
@@ -78,14 +80,19 @@ def options_of(flags: argparse.Namespace) -> TranscribeOptions:
         "hotwords": flags.hotwords,
         "beam_size": flags.beam_size,
         "word_times": flags.word_timestamps or None,
+        "speakers": flags.speakers,
         "use_vad": False if flags.no_vad else None,
     }
+
+
+def model_options_of(flags: argparse.Namespace) -> ModelOptions:
+    return {"precision": flags.precision, "speaker_model": flags.speaker_model}
 
 
 def settings_of(flags: argparse.Namespace, pool: Pool) -> str:
     """All that decides a row's text. Of the pool only the device does, by its default precision."""
     precision = flags.precision or f"{model_options_for(pool)['device']} default"
-    return describe_settings(model_of(flags), {**options_of(flags), "precision": precision})
+    return describe_settings(model_of(flags), {**options_of(flags), **model_options_of(flags), "precision": precision})
 
 
 def transcribe_on_cluster(paths: Sequence[str], pool: Pool, flags: argparse.Namespace) -> Iterator[list[Row]]:
@@ -93,7 +100,7 @@ def transcribe_on_cluster(paths: Sequence[str], pool: Pool, flags: argparse.Name
 
     model, options = model_of(flags), options_of(flags)
     return run_stage(
-        lambda data, pool: transcribe(data, model, pool=pool, model_options={"precision": flags.precision}, **options),
+        lambda data, pool: transcribe(data, model, pool=pool, model_options=model_options_of(flags), **options),
         paths,
         pool,
         flags.address,

@@ -5,8 +5,9 @@ import pyarrow as pa
 ERROR = pa.field("error", pa.string())
 
 _TIMED_TEXT = [("start", pa.float64()), ("end", pa.float64()), ("text", pa.string())]
-_WORD = pa.struct([*_TIMED_TEXT, ("probability", pa.float64())])
-_SEGMENT = pa.struct([*_TIMED_TEXT, ("language", pa.string()), ("words", pa.list_(_WORD))])
+_WORD = pa.struct([*_TIMED_TEXT, ("probability", pa.float64()), ("overlapped", pa.bool_())])
+_SPEAKER = [("speaker", pa.int32()), ("speaker_name", pa.string())]
+_SEGMENT = pa.struct([*_TIMED_TEXT, *_SPEAKER, ("language", pa.string()), ("words", pa.list_(_WORD))])
 
 TRANSCRIPT = pa.schema(
     [

@@ -130,7 +130,8 @@ class Assembler {
                     .speaker_name = voice.speaker_name,
                     .ends_turn = is_last && original.ends_turn,
                     .starts_paragraph = is_first && original.starts_paragraph,
-                    .mismatch = is_unsaid(words) ? Mismatch::not_said : Mismatch::none};
+                    .mismatch = is_unsaid(words) ? Mismatch::not_said : Mismatch::none,
+                    .source = original.source};
     for (int word = words.begin; word < words.end; ++word) append_word(segment, written_.words[word]);
     return segment;
   }

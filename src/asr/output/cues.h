@@ -38,12 +38,21 @@ inline constexpr std::tuple kCueFields{
     field("cue_hold", &CueLayout::cue_hold, rule::Seconds{0, 60}, "Keep a subtitle this long after its last word"),
     field("bind_articles", &CueLayout::bind_articles, rule::Switch(), "Keep an article on the line of the next word")};
 
+// A subtitle as its file had it. Written again in that format with the same text, it keeps its italics and position.
+struct CueSource {
+  bool is_vtt = false;
+  std::string settings;       // What followed its times.
+  std::string lines;          // With their markup and any label.
+  std::string text, speaker;  // What a Cue has for those.
+};
+
 // One subtitle.
 struct Cue {
   double start = 0;
   double end = 0;
-  std::string text;     // Lines with '\n' between them. The first leaves room for the label.
-  std::string speaker;  // The label, which is empty if speakers are not told apart.
+  std::string text;                   // Lines with '\n' between them. The first leaves room for the label.
+  std::string speaker;                // The label, which is empty if speakers are not told apart.
+  const CueSource* source = nullptr;  // Set only if the cue is unchanged.
 };
 
 // Cuts a stream of segments into cues, in order of their starts. Cues overlap only where two speakers' speech does.

@@ -16,11 +16,19 @@ std::string time_range(const Cue& cue, char decimal_mark) {
 
 std::string labelled_text(const Cue& cue) { return label_prefix(cue.speaker) + cue.text; }
 
+std::string original_entry(const Cue& cue, char decimal_mark) {
+  const std::string& settings = cue.source->settings;
+  return fmt::format("{}{}{}\n{}\n\n", time_range(cue, decimal_mark), settings.empty() ? "" : " ", settings,
+                     cue.source->lines);
+}
+
 std::string srt_entry(const Cue& cue, int number) {
+  if (cue.source != nullptr && !cue.source->is_vtt) return fmt::format("{}\n{}", number, original_entry(cue, ','));
   return fmt::format("{}\n{}\n{}\n\n", number, time_range(cue, ','), srt_text(labelled_text(cue)));
 }
 
 std::string vtt_entry(const Cue& cue, int /*number*/) {
+  if (cue.source != nullptr && cue.source->is_vtt) return original_entry(cue, '.');
   const std::string voice = cue.speaker.empty() ? "" : fmt::format("<v {}>", vtt_text(cue.speaker));
   return fmt::format("{}\n{}{}\n\n", time_range(cue, '.'), voice, vtt_text(cue.text));
 }
@@ -43,7 +51,9 @@ std::string ttml_entry(const Cue& cue, int /*number*/) {
 std::vector<Cue> kept_cue(const Segment& segment) {
   const std::string text = trimmed_lines(segment.text);
   if (text.empty() || segment.mismatch == Mismatch::not_in_text) return {};
-  return {{segment.start, segment.end, text, speaker_label(segment.speaker, segment.speaker_name)}};
+  const std::string speaker = speaker_label(segment.speaker, segment.speaker_name);
+  const bool is_unchanged = segment.source && segment.source->text == text && segment.source->speaker == speaker;
+  return {{segment.start, segment.end, text, speaker, is_unchanged ? segment.source.get() : nullptr}};
 }
 
 // Both styles are white text with a black outline, at the bottom of the picture.

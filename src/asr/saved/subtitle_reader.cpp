@@ -10,6 +10,7 @@
 #include "core/ascii.h"
 #include "core/error.h"
 #include "formats/excerpt.h"
+#include "text/characters.h"
 #include "text/lists.h"
 #include "text/utf8.h"
 
@@ -36,10 +37,15 @@ bool is_timing(std::string_view line) {
   return start.find(':') != kNowhere && start.find_first_not_of("0123456789:,.- \t") == kNowhere;
 }
 
-// A cue with no text yet. Its position on the screen, which may follow the times, is left out.
+std::string_view after_arrow(std::string_view line) {
+  const std::size_t arrow = line.find(kArrow);
+  return arrow == kNowhere ? "" : trim(line.substr(arrow + kArrow.size()));
+}
+
+// A cue with no text yet.
 Segment timed_cue(std::string_view line, std::size_t number) {
   const std::size_t arrow = line.find(kArrow);
-  const std::string_view rest = arrow == kNowhere ? "" : trim(line.substr(arrow + kArrow.size()));
+  const std::string_view rest = after_arrow(line);
   constexpr rule::Seconds kTime{0, kLatestTime};
   const auto start = kTime.parse(trim(line.substr(0, arrow))),
              end = kTime.parse(rest.substr(0, rest.find_first_of(" \t")));
@@ -134,6 +140,28 @@ std::string cue_text(std::span<const std::string> lines, bool is_vtt, bool is_la
   return text;
 }
 
+// Null if the cue has times within its text, which would be wrong once it is moved.
+std::shared_ptr<const CueSource> source_of(std::string_view timing, std::string_view lines, bool is_vtt) {
+  for (std::size_t at = lines.find('<'); is_vtt && at != kNowhere && at + 1 < lines.size();
+       at = lines.find('<', at + 1)) {
+    if (characters::is_ascii_digit(lines[at + 1])) return nullptr;
+  }
+  const std::string_view rest = after_arrow(timing);
+  const std::string settings = trimmed_line(rest.substr(std::min(rest.find_first_of(" \t"), rest.size())));
+  return std::make_shared<CueSource>(CueSource{is_vtt, settings, trimmed_lines(lines)});
+}
+
+// Notes what each source stands for, now that its label has been taken.
+void complete_sources(std::vector<Segment>& cues) {
+  for (Segment& cue : cues) {
+    if (!cue.source) continue;
+    CueSource source = *cue.source;
+    source.text = trimmed_lines(cue.text);
+    source.speaker = speaker_label(cue.speaker, cue.speaker_name);
+    cue.source = std::make_shared<CueSource>(std::move(source));
+  }
+}
+
 // YouTube's automatic captions roll upward: each cue starts with the last line of the one before.
 void drop_repeated_lines(std::vector<Segment>& cues) {
   std::string last_line;
@@ -142,6 +170,7 @@ void drop_repeated_lines(std::vector<Segment>& cues) {
     const std::size_t repeated = repeats ? last_line.size() + 1 : 0;
     last_line = cue.text.substr(cue.text.rfind('\n') + 1);
     cue.text.erase(0, repeated);
+    cue.source.reset();
   }
   std::erase_if(cues, [](const Segment& cue) { return cue.text.empty(); });
 }
@@ -181,8 +210,11 @@ SavedTranscript read_subtitles(std::string_view text) {
   for (auto timing = std::ranges::find_if(lines, is_timing); timing != lines.end();) {
     const auto next = std::find_if(timing + 1, lines.end(), is_timing);
     Segment cue = timed_cue(*timing, timing - lines.begin() + 1);
-    for (Voice& voice : voices_in(cue_text({timing + 1, next}, is_vtt, next == lines.end()), is_vtt)) {
-      if (voice.text.empty()) continue;
+    const std::string marked_up = cue_text({timing + 1, next}, is_vtt, next == lines.end());
+    std::vector<Voice> voices = voices_in(marked_up, is_vtt);
+    std::erase_if(voices, [](const Voice& voice) { return voice.text.empty(); });
+    if (voices.size() == 1) cue.source = source_of(*timing, marked_up, is_vtt);
+    for (Voice& voice : voices) {
       cue.text = std::move(voice.text);
       cue.speaker_name = std::move(voice.name);
       budget.add(cue);
@@ -194,6 +226,7 @@ SavedTranscript read_subtitles(std::string_view text) {
   if (is_vtt && text.find("><c>") != kNowhere) drop_repeated_lines(saved.segments);
   take_labels(saved.segments);
   number_speakers(saved.segments);
+  complete_sources(saved.segments);
   for (Segment& segment : saved.segments) part_from_previous(segment.text);
   return saved;
 }

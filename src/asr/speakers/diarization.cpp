@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <optional>
+#include <ranges>
 #include <utility>
 
 #include "asr/speakers/voice_survey.h"
@@ -65,6 +66,15 @@ class KnownVoices {
   std::vector<VoicePrint> prints_;
 };
 
+// For a stream that may have no further speaker. One is free, since there are no more voices than numbers.
+int nearest_free_number(const VoicePrint& voice, std::span<const VoicePrint> numbered,
+                        std::span<const std::optional<int>> taken) {
+  const auto worth = [&](int number) {
+    return std::pair(std::ranges::count(taken, std::optional(number)) == 0, similarity(voice, numbered[number]));
+  };
+  return std::ranges::max(std::views::iota(0, static_cast<int>(numbered.size())), {}, worth);
+}
+
 }  // namespace
 
 struct Diarization::State {
@@ -101,6 +111,8 @@ std::vector<SpeakerTurn> Diarization::take_turns() {
     turns.push_back({time_of(turn.begin), time_of(turn.end)});
     if (voices.empty()) continue;  // The speech is too short to tell anything of its voice.
     std::optional<int>& number = numbers[turn.voice];
+    if (!number && std::ssize(numbered) == count.most)
+      number = nearest_free_number(voices[turn.voice], numbered, numbers);
     if (!number) {
       number = static_cast<int>(numbered.size());
       numbered.emplace_back();

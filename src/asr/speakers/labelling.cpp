@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 #include <numeric>
 #include <optional>
 
@@ -17,12 +18,12 @@ constexpr float kSnippetVotes = 1.5F, kMostSnippetVotes = 3;
 using Scores = std::vector<float>;            // One for each voice.
 using Assignment = std::array<int, kLocals>;  // Each local speaker's voice.
 
-// The first `count` voices, best first.
-std::vector<int> best_voices(const Scores& scores, int count) {
+// Enough voices that each local speaker can have one of its own, best first.
+std::vector<int> best_voices(const Scores& scores) {
   std::vector<int> voices(scores.size());
   std::iota(voices.begin(), voices.end(), 0);
   std::ranges::stable_sort(voices, std::greater(), [&](int voice) { return scores[voice]; });
-  voices.resize(std::min<std::size_t>(count, voices.size()));
+  voices.resize(std::min<std::size_t>(kLocals, voices.size()));
   return voices;
 }
 
@@ -82,9 +83,9 @@ Assignment assign_voices(const WindowActivity& window, const Likeness& likeness,
     return total;
   };
   std::optional<Assignment> best;
-  for (const int first : best_voices(scores[0], kLocals)) {
-    for (const int second : best_voices(scores[1], kLocals)) {
-      for (const int third : best_voices(scores[2], kLocals)) {
+  for (const int first : best_voices(scores[0])) {
+    for (const int second : best_voices(scores[1])) {
+      for (const int third : best_voices(scores[2])) {
         if (!best || worth({first, second, third}) > worth(*best)) best = {first, second, third};
       }
     }
@@ -144,7 +145,11 @@ std::vector<FrameTurn> label_frames(const Activity& activity, std::span<const Sn
       const float weight = total * std::min(kSnippetVotes * stretch->seconds, kMostSnippetVotes);
       for (int voice = 0; voice < count; ++voice) votes[voice] += weight * stretch->scores[voice];
     }
-    for (const int voice : best_voices(votes, speakers)) joiner.add(frame, voice);
+    for (int i = 0; i < std::min(speakers, count); ++i) {
+      const auto winner = std::ranges::max_element(votes);
+      joiner.add(frame, static_cast<int>(winner - votes.begin()));
+      *winner = std::numeric_limits<float>::lowest();
+    }
   }
   return joiner.take();
 }

@@ -18,7 +18,9 @@ class CaptioningJob final : public Producer<LiveUpdate> {
       : model_(std::move(model)), options_(std::move(options)), live_(live), audio_(std::move(audio)) {
     speakers.check();
     if (!speakers.by_voices()) return;
-    labeller_.emplace(model_->diarizer(), speakers.diarize_options(options_.start_time));
+    DiarizeOptions diarizing = speakers.diarize_options(options_.start_time);
+    diarizing.count.least = 1;  // The others may not have spoken yet.
+    labeller_.emplace(model_->diarizer(), std::move(diarizing));
     options_.word_times = true;
   }
 

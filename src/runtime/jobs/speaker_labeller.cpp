@@ -29,7 +29,8 @@ bool SpeakerLabeller::step() {
 std::optional<SpeakerLabeller::Labelled> SpeakerLabeller::take() {
   if (!is_idle_ || !std::exchange(is_settling_, false)) return std::nullopt;
   std::vector<SpeakerTurn> turns = diarization_.take_turns();
-  return Labelled{with_speakers(std::exchange(held_, {}), turns), std::move(turns)};
+  if (!turns.empty()) last_turn_ = {turns.back()};
+  return Labelled{with_speakers(std::exchange(held_, {}), turns.empty() ? last_turn_ : turns), std::move(turns)};
 }
 
 }  // namespace myna

@@ -34,6 +34,8 @@ class SpeakerLabeller {
   std::shared_ptr<LoadedDiarizer> diarizer_;
   Diarization diarization_;
   std::vector<Segment> held_;
+  std::vector<SpeakerTurn>
+      last_turn_;  // If there has been one. It claims a phrase in which the segmenter heard nobody.
   bool is_settling_ = false;
   bool is_idle_ = false;
 };

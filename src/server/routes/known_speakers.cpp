@@ -26,10 +26,14 @@ std::vector<KnownSpeaker> read_known_speakers(const Field& fields) {
   if (references.size() != names.size())
     given.refuse_because(fmt::format("expected one for each of {} names, found {}", names.size(), references.size()));
 
+  // A small compressed file can hold a minute, and a request that waits for its turn keeps all of them decoded.
+  constexpr double kSecondsOfAll = 240;
+  const double seconds =
+      std::min<double>(KnownSpeaker::kLongestSeconds, kSecondsOfAll / std::max<double>(1, std::ssize(names)));
   std::vector<KnownSpeaker> known;
   for (std::size_t i = 0; i < names.size(); ++i) {
     try {
-      known.push_back(read_known_speaker(names[i], AudioInput::from_bytes(bytes_of(references[i]), {})));
+      known.push_back(read_known_speaker(names[i], AudioInput::from_bytes(bytes_of(references[i]), {}), seconds));
     } catch (const Error& error) {
       given.refuse_because(fmt::format("speaker {}: {}", i + 1, error.what()));
     }

@@ -12,19 +12,20 @@
 namespace myna::server {
 namespace {
 
-// OpenAI's API gives speakers letters. Where they are not told apart, all the speech is A's.
-std::string diarized_speaker(const Segment& segment) {
-  constexpr int kLetters = 26;
-  if (!segment.speaker_name.empty()) return segment.speaker_name;
-  const int speaker = segment.speaker.value_or(0);
-  return speaker < kLetters ? std::string(1, static_cast<char>('A' + speaker))
-                            : std::to_string(speaker_number(speaker));
+// OpenAI's API gives speakers letters. A client may have given some of those as names, and they are passed over.
+std::string free_letters(std::span<const Segment> segments) {
+  std::string letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+  for (const Segment& segment : segments) {
+    if (segment.speaker_name.size() == 1) std::erase(letters, segment.speaker_name.front());
+  }
+  return letters;
 }
 
-Json diarized_segments(std::span<const Segment> segments) {
-  Json list = Json::array();
-  for (const Segment& segment : segments) list.push_back(diarized_segment(segment, list.size()));
-  return list;
+// Where speakers are not told apart, all the speech is the first one's.
+std::string diarized_speaker(const Segment& segment, std::string_view letters) {
+  if (!segment.speaker_name.empty()) return segment.speaker_name;
+  const int speaker = segment.speaker.value_or(0);
+  return speaker < std::ssize(letters) ? std::string(1, letters[speaker]) : std::to_string(speaker_number(speaker));
 }
 
 std::string text_by_lines(std::span<const Segment> segments) {
@@ -59,13 +60,18 @@ std::vector<std::string_view> response_formats() {
   return names;
 }
 
-Json diarized_segment(const Segment& segment, std::size_t index) {
-  return {{"type", "transcript.text.segment"},
-          {"id", "seg_" + std::to_string(index)},
-          {"start", rounded_time(segment.start)},
-          {"end", rounded_time(segment.end)},
-          {"text", segment.text},
-          {"speaker", diarized_speaker(segment)}};
+Json diarized_segments(std::span<const Segment> segments, std::size_t first_index) {
+  const std::string letters = free_letters(segments);
+  Json list = Json::array();
+  for (const Segment& segment : segments) {
+    list.push_back({{"type", "transcript.text.segment"},
+                    {"id", "seg_" + std::to_string(first_index + list.size())},
+                    {"start", rounded_time(segment.start)},
+                    {"end", rounded_time(segment.end)},
+                    {"text", segment.text},
+                    {"speaker", diarized_speaker(segment, letters)}});
+  }
+  return list;
 }
 
 Json token_log_probabilities(std::span<const Segment> segments) {

@@ -25,8 +25,8 @@ std::vector<std::string_view> response_formats();
 Response transcript_response(const Request& request, std::span<const Segment> segments, const RecordingSummary& summary,
                              const TranscriptLayout& layout, OutputOptions writing);
 
-// An item of diarized_json's segments, which is also the event that a stream sends for it.
-Json diarized_segment(const Segment& segment, std::size_t index);
+// diarized_json's segments, each of which is also the event that a stream sends for it.
+Json diarized_segments(std::span<const Segment> segments, std::size_t first_index = 0);
 
 Json token_log_probabilities(std::span<const Segment> segments);
 

@@ -123,14 +123,15 @@ void send_events(Upload& upload, const Request& request, const TranscriptLayout&
   std::string text;
   std::size_t count = 0;
   while (const auto segments = upload.next(&events)) {
-    for (const Segment& segment : *segments) {
+    const Json labelled = layout.format == "diarized_json" ? diarized_segments(*segments, count) : Json::array();
+    count += segments->size();
+    for (auto diarized = labelled.begin(); const Segment& segment : *segments) {
       const std::string delta = segment.text.substr(text.empty() && segment.text.starts_with(' ') ? 1 : 0);
       Json event{{"type", "transcript.text.delta"}, {"delta", delta}};
       if (layout.log_probabilities) event["logprobs"] = token_log_probabilities({&segment, 1});
-      const Json diarized = layout.format == "diarized_json" ? diarized_segment(segment, count++) : Json();
-      if (!diarized.is_null()) event["segment_id"] = diarized["id"];
+      if (!labelled.empty()) event["segment_id"] = diarized->at("id");
       events.send(event);
-      if (!diarized.is_null()) events.send(diarized);
+      if (!labelled.empty()) events.send(*diarized++);
       text += delta;
     }
   }
@@ -162,7 +163,7 @@ AudioInput open_upload(const Request& request, const std::string& part, const Au
 
 AudioInput open_recording_to_hear(const Api& api, const Request& request, const TranscriptionRequest& order) {
   AudioInput audio = open_upload(request, "file", order.reader_options());
-  const int recordings = order.speakers.by() == Speakers::By::channels ? audio.channels() : 1;
+  const int recordings = order.channels_are_speakers() ? audio.channels() : 1;
   audio.limit_length(api.options.max_audio_seconds / recordings);
   return audio;
 }

@@ -167,11 +167,22 @@ TEST(SavedSubtitles, AreReadAsPeopleSaveThem) {
         "WEBVTT - a\nKind: captions\n\nSTYLE\n::cue { color: red }\n\nfirst\n00:01.000 --> 00:02.500 line:0\n"
         "<c.loud>One</c> &lt; <00:01.500>two\n&#52;2\n\nNOTE not shown\n\n00:03.000 --> 00:04.000\n"
         "<ruby>R&amp;D<rt>ar and dee</rt></ruby>\n"}) {
-    EXPECT_EQ(converted(text, srt), clean) << text;
+    EXPECT_EQ(converted(text, ass), converted(clean, ass)) << text;
   }
   EXPECT_THAT(converted(clean, srt, {.recut = true}), HasSubstr("\nOne < two 42"));
   EXPECT_THAT(converted(clean, srt, {.cues = {.max_lines = 1}}), HasSubstr("\nOne < two 42"));
   EXPECT_FALSE(holds_subtitles("At 10:30 a --> b\n"));
+}
+
+TEST(SavedSubtitles, KeepTheirMarkupInTheirOwnFormatUnlessTheTextChanges) {
+  const std::string first = "1\n00:00:01,000 --> 00:00:02,000 X1:4\n{\\an8}<i>One</i> two\n\n";
+  const std::string second = "2\n00:00:03,000 --> 00:00:04,000\n";
+  const std::string file = first + second + "<b>Three</b>\n\n";
+  EXPECT_EQ(converted(file, srt), file);
+  EXPECT_EQ(converted(file, srt, {.edits = {.glossary = parse_glossary("three,3").value()}}), first + second + "3\n\n");
+  EXPECT_THAT(converted(file, vtt), HasSubstr("02.000\nOne two\n"));
+  const std::string placed = "WEBVTT\n\n00:00:01.000 --> 00:00:02.000 line:0\n<v Ada><i>Hi</i>\n\n";
+  EXPECT_EQ(converted(placed, vtt), placed);
 }
 
 TEST(SavedSubtitles, GiveTheirSpeakers) {
