@@ -32,7 +32,11 @@ TYPES: dict[int, str] = {
 }
 
 # What some options take besides their own type.
-ALSO = {"logit_bias": "Mapping[int, float]", "speaker": "Mapping[str, FilePath]", "speakers": "int"}
+ALSO = {
+    "logit_bias": "Mapping[int, float]",
+    "speaker": "Mapping[str, FilePath | Sequence[FilePath]]",
+    "speakers": "int",
+}
 
 
 def entry(name: str, annotation: str, comment: str) -> str:

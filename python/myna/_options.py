@@ -138,7 +138,7 @@ class DiarizeOptions(AudioOptions, total=False):
     # Label speakers by their voices: auto, their number, or a range such as 2-5.
     speakers: str | int | None
     # Give this name to the voice in that recording, of which ten seconds are enough.
-    speaker: FilePath | Sequence[FilePath] | Mapping[str, FilePath] | None
+    speaker: FilePath | Sequence[FilePath] | Mapping[str, FilePath | Sequence[FilePath]] | None
 
 
 class DecodeOptions(TypedDict, total=False):
@@ -220,7 +220,7 @@ class DecodeOptions(TypedDict, total=False):
     # a tinydiarize model's turns.
     speakers: str | int | None
     # Give this name to the voice in that recording, of which ten seconds are enough.
-    speaker: FilePath | Sequence[FilePath] | Mapping[str, FilePath] | None
+    speaker: FilePath | Sequence[FilePath] | Mapping[str, FilePath | Sequence[FilePath]] | None
     # Of the result's document, such as txt, json, srt or vtt.
     format: str | None
 

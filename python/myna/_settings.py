@@ -6,7 +6,7 @@ import json
 import operator
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple, SupportsFloat, SupportsIndex, SupportsInt, TypeAlias
+from typing import Any, NamedTuple, SupportsFloat, SupportsIndex, SupportsInt, TypeAlias
 
 from myna import _native
 from myna._errors import ArgumentError
@@ -68,12 +68,18 @@ def spell(option: Option, value: object) -> bytes:
     raise TypeError(f"{option.name} must be {expected}, not {type(value).__name__}")
 
 
+def pairs_in(option: Option, mapping: Mapping[object, Any]) -> Iterator[str]:
+    """A key that has several values is repeated."""
+    for key, value in mapping.items():
+        for item in items_of(option, value):
+            yield f"{key}={os.fsdecode(spell(option, item)) if option.type == OptionType.PATH else item}"
+
+
 def items_of(option: Option, value: object) -> Iterable[object]:
     """A list option takes one item or several, and a dict stands for items of the form KEY=VALUE."""
     if not option.is_list or isinstance(value, str | bytes) or not isinstance(value, Iterable):
         return [value]
-    as_text = os.fsdecode if option.type == OptionType.PATH else str
-    items = [f"{key}={as_text(item)}" for key, item in value.items()] if isinstance(value, Mapping) else list(value)
+    items = list(pairs_in(option, value) if isinstance(value, Mapping) else value)
     return items if items or option.type == OptionType.PATH else [""]  # An empty item clears the default list.
 
 

@@ -10,6 +10,7 @@
 #include "core/platform/descriptors.h"
 #include "runtime/jobs/diarization.h"
 #include "runtime/loaded_models.h"
+#include "text/lists.h"
 
 namespace myna::cli {
 namespace {
@@ -26,12 +27,17 @@ struct Arguments {
 };
 
 TurnFormat format_of(const Arguments& arguments) {
-  const bool is_named_json = lower_case(arguments.output.extension().string()) == ".json";
-  return arguments.format.value_or(is_named_json ? TurnFormat::json : TurnFormat::rttm);
+  if (arguments.format) return *arguments.format;
+  const std::string extension = lower_case(arguments.output.extension().string());
+  const bool is_of_transcripts = !extension.empty() && find_format(extension.substr(1));
+  require_usage(!is_of_transcripts || has_word(".rttm .json .txt", extension),
+                "turns have no text for a {} file; `myna transcribe --speakers auto` writes one", extension);
+  return extension == ".json" ? TurnFormat::json : TurnFormat::rttm;
 }
 
 int diarize(Arguments& arguments) {
   if (arguments.output == kStandardOutputPath) arguments.output = "-";
+  const TurnFormat format = format_of(arguments);
   check_destinations({&arguments.input, 1}, {&arguments.output, 1});
   std::future<AudioInput> opening = open_early(open_recording, arguments.input, arguments.audio);
   const auto diarizer = load_as<LoadedDiarizer>(arguments.model, load_context());
@@ -49,8 +55,7 @@ int diarize(Arguments& arguments) {
   clear_status();
 
   const double end = task.audio().offset() + task.audio().seconds_read();
-  const std::string text =
-      format_of(arguments) == TurnFormat::json ? turns_as_json(turns, name, end) : turns_as_rttm(turns, name);
+  const std::string text = format == TurnFormat::json ? turns_as_json(turns, name, end) : turns_as_rttm(turns, name);
   if (arguments.output == "-") {
     print_result(text);
   } else {

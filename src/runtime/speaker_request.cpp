@@ -1,6 +1,7 @@
 #include "runtime/speaker_request.h"
 
 #include "asr/output/fields.h"
+#include "asr/saved/readers.h"
 #include "runtime/audio_input.h"
 
 namespace myna {
@@ -35,6 +36,7 @@ KnownSpeaker read_known_speaker(std::string_view name, AudioInput sample, double
   KnownSpeaker known{trimmed_line(name)};
   require(!known.name.empty() && count_characters(known.name) <= kLongestName,
           "expected a speaker's name of 1 to {} characters", kLongestName);
+  require(!numbered_speaker(known.name), "expected a name other than {}, which a stranger may be called", known.name);
   const Channels stretch = sample.read(seconds, [](std::string_view /*warning*/) {});
   if (!stretch.empty()) known.samples = average_of(stretch);
   return known;

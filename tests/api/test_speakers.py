@@ -122,4 +122,6 @@ def test_lines_start_with_their_speakers(myna, verb):
 def test_bad_flags_are_refused(myna):
     assert "NAME=FILE" in myna("diarize", "a call.wav", "--speaker", "Ada", status=2)
     assert "missing.wav" in myna("diarize", "a call.wav", "--speaker", "Ada=missing.wav", status=1)
+    assert "a stranger" in myna("diarize", "a call.wav", "--speaker", f"Speaker 2={READER}", status=1)
+    assert "no text for a .srt file" in myna("diarize", "a call.wav", "-o", "turns.srt", status=2)
     assert "a range such as 2-5" in myna("diarize", "a call.wav", "--speakers", "channels", status=2)

@@ -5,13 +5,13 @@ import itertools
 import myna
 import numpy as np
 import pytest
-from harness import DIALOGUE, READER, SPEAKER_MODEL
+from harness import CARDS, DIALOGUE, READER, SPEAKER_MODEL
 
 MODELS = {"speaker_model": SPEAKER_MODEL, "threads": 1, "offline": True}
 
 
 def test_turns_and_segments_agree():
-    turns = myna.Diarizer(**MODELS).diarize(DIALOGUE, speakers=2, speaker={"Jane": READER})
+    turns = myna.Diarizer(**MODELS).diarize(DIALOGUE, speakers=2, speaker={"Jane": [READER, bytes(READER)]})
     assert {(turn.speaker, turn.speaker_name) for turn in turns} == {(1, "Jane"), (2, "")}
 
     transcript = myna.Transcriber("tiny", **MODELS).transcribe(DIALOGUE, language="en", speaker={"Jane": READER})
@@ -22,6 +22,12 @@ def test_turns_and_segments_agree():
         assert (segment.speaker, segment.speaker_name) == (nearest.speaker, nearest.speaker_name)
         assert segment.words
         assert not any(word.overlapped for word in segment.words)
+
+
+def test_a_name_that_matches_nobody_is_a_warning():
+    with pytest.warns(myna.InputWarning, match='sample of "Jane"'):
+        turns = myna.Diarizer(**MODELS).diarize(CARDS, speaker={"Jane": READER})
+    assert {turn.speaker_name for turn in turns} == {""}
 
 
 def test_a_listener_labels_its_segments():

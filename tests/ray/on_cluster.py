@@ -150,6 +150,21 @@ def test_a_changed_file_or_option_replaces_its_rows(start, texts, folder, tmp_pa
     assert [bool(row["segments"][0]["words"]) for row in read_rows(output)] == [True, True]
 
 
+def test_speakers_are_labelled(start, tmp_path):
+    model = next((Path(__file__).parents[2] / ".cache/senko/models").glob("*/campplus_cn_en_common.pt"))
+    assert start(CLIPS[1], "-o", "out.parquet", "--speakers", "auto", "--speaker-model", model).finish() == 0
+    assert [segment["speaker"] for segment in read_rows(tmp_path / "out.parquet")[0]["segments"]] == [1]
+
+
+def holds(new, old):
+    """Whether all of the old value is in the new one, whose dicts may have further keys."""
+    if isinstance(old, dict):
+        return all(holds(new[key], value) for key, value in old.items())
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds, new, old))
+    return new == old
+
+
 def test_the_released_programs_parquet_output_and_journal_are_resumed(start, texts, tmp_path):
     for name in ("transcripts.parquet", "transcripts.parquet.journal"):
         shutil.copy(Path(__file__).parents[1] / "data/released" / name, tmp_path)
@@ -161,7 +176,7 @@ def test_the_released_programs_parquet_output_and_journal_are_resumed(start, tex
     rows = {row["path"]: row for row in read_rows(output)}
     assert rows.pop(new)["text"] == texts[3]
     assert len(rows) == len(before) == 4
-    assert all(rows[row["path"]].items() >= row.items() for row in before)
+    assert all(holds(rows[row["path"]], row) for row in before)
     assert rows[str(CLIPS[0])]["segments"][0]["words"][-1]["text"].strip(" .") == "clubs"
 
 

@@ -35,10 +35,9 @@ void drop_doubtful(VoiceGroups& clusters) {
 }
 
 // One round of k-means, which mends what the first mergers got wrong. A group that is like nobody is left out.
-std::vector<VoicePrint> reassigned(const VoiceGroups& groups, const VoiceGroups& clusters) {
+std::vector<VoicePrint> reassigned(const VoiceGroups& groups, const std::vector<VoicePrint>& speakers) {
   constexpr float kLeastLikeness = 0.4F;
-  std::vector<VoicePrint> speakers, sums(clusters.size());
-  for (int cluster = 0; cluster < clusters.size(); ++cluster) speakers.push_back(clusters.print(cluster));
+  std::vector<VoicePrint> sums(speakers.size());
   for (int group = 0; group < groups.size(); ++group) {
     const auto likeness = [&](const VoicePrint& speaker) { return similarity(speaker, groups.print(group)); };
     const auto nearest = std::ranges::max_element(speakers, {}, likeness);
@@ -46,6 +45,35 @@ std::vector<VoicePrint> reassigned(const VoiceGroups& groups, const VoiceGroups&
   }
   const bool has_lost_one = std::ranges::count(sums, 0.0F, &VoicePrint::seconds) > 0;
   return has_lost_one ? speakers : sums;
+}
+
+// The groups that are like one known voice, and clearly less like each of the others.
+VoicePrint speech_of(const VoicePrint& voice, std::span<const VoicePrint> known, const VoiceGroups& groups) {
+  constexpr float kLead = 0.1F;
+  VoicePrint sum;
+  for (int group = 0; group < groups.size(); ++group) {
+    const float likeness = similarity(voice, groups.print(group));
+    const auto trails = [&](const VoicePrint& other) {
+      return &other == &voice || similarity(other, groups.print(group)) < likeness - kLead;
+    };
+    if (likeness >= kSameVoiceElsewhere && std::ranges::all_of(known, trails)) sum.add(groups.print(group));
+  }
+  return sum;
+}
+
+// Adds a speaker for each known voice that matches none, though enough of the speech is clearly its own.
+void add_hidden_speakers(std::vector<VoicePrint>& speakers, std::span<const VoicePrint> known,
+                         const VoiceGroups& groups, int most) {
+  constexpr float kEnoughSeconds = 1.5F;
+  const std::vector<std::optional<int>> matches = match_voices(known, speakers, kSameVoiceElsewhere);
+  for (std::size_t i = 0; i < known.size() && std::ssize(speakers) < most; ++i) {
+    const auto resembles = [&](const VoicePrint& speaker) {
+      return similarity(speaker, known[i]) >= kSameVoiceElsewhere;
+    };
+    if (matches[i] || std::ranges::none_of(speakers, resembles)) continue;
+    VoicePrint speech = speech_of(known[i], known, groups);
+    if (speech.seconds() >= kEnoughSeconds) speakers.push_back(std::move(speech));
+  }
 }
 
 }  // namespace
@@ -68,15 +96,19 @@ void VoiceClusters::add(const Snippet& snippet, const Activity& activity) {
   for (Recent& recent : recent_) recent.group = renumbered[recent.group];
 }
 
-std::vector<VoicePrint> VoiceClusters::speakers(SpeakerCount count) const {
+std::vector<VoicePrint> VoiceClusters::speakers(SpeakerCount count, std::span<const VoicePrint> known) const {
   VoiceGroups clusters = groups_;
   clusters.agglomerate(&VoiceGroups::affinity, kSameVoice, 1);
   drop_doubtful(clusters);
   const bool are_too_few = clusters.size() < count.least;
   if (are_too_few) clusters = groups_;
   clusters.agglomerate(&VoiceGroups::cheapness, kAny, are_too_few ? count.least : count.most);
-  std::vector<VoicePrint> speakers = reassigned(groups_, clusters);
-  std::ranges::stable_sort(speakers, std::greater(), &VoicePrint::seconds);
+
+  std::vector<VoicePrint> speakers(clusters.size());
+  for (int cluster = 0; cluster < clusters.size(); ++cluster) speakers[cluster] = clusters.print(cluster);
+  add_hidden_speakers(speakers, known, groups_, count.most);
+  speakers = reassigned(groups_, speakers);
+  std::ranges::sort(speakers, std::greater(), &VoicePrint::seconds);
   return speakers;
 }
 

@@ -14,12 +14,9 @@
 namespace myna {
 namespace {
 
+using speakers::kSameVoiceElsewhere;
 using speakers::VoicePrint;
 using speakers::VoiceSurvey;
-
-// A sample of a known voice mostly comes from another day and microphone, which makes it less similar than a
-// recording's own snippets are.
-constexpr float kSameVoiceElsewhere = 0.5F;
 
 // The voices that have names. They are heard before the recording is.
 class KnownVoices {
@@ -34,11 +31,14 @@ class KnownVoices {
       survey_->settle(std::numeric_limits<double>::infinity());
     }
     if (survey_->step()) return true;
-    add(waiting_.back().name, survey_->voices({}));
+    add(waiting_.back().name, survey_->clusters().speakers({}));
     waiting_.pop_back();
     survey_.reset();
     return true;
   }
+
+  std::span<const std::string> names() const { return names_; }
+  std::span<const VoicePrint> prints() const { return prints_; }
 
   // One for each voice. It is empty for a stranger.
   std::vector<std::string> names_of(std::span<const VoicePrint> voices) const {
@@ -50,7 +50,7 @@ class KnownVoices {
 
  private:
   void add(const std::string& name, const std::vector<VoicePrint>& heard) {
-    require(!heard.empty(), "expected a second or more of speech in the sample of {}'s voice", excerpt(name));
+    require(!heard.empty(), "expected a second or more of speech in the sample of {}", excerpt(name));
     const std::size_t index = std::ranges::find(names_, name) - names_.begin();
     if (index == names_.size()) {
       names_.push_back(name);
@@ -99,9 +99,18 @@ bool Diarization::learn_voices() { return state_->known.step(); }
 
 bool Diarization::step() { return state_->survey.step(); }
 
+std::vector<std::string> Diarization::warnings(std::span<const SpeakerTurn> turns) const {
+  std::vector<std::string> lines;
+  for (const std::string& name : state_->known.names()) {
+    if (std::ranges::count(turns, name, &SpeakerTurn::speaker_name) == 0)
+      lines.push_back(fmt::format("no speaker sounds like the sample of {}", excerpt(name)));
+  }
+  return lines;
+}
+
 std::vector<SpeakerTurn> Diarization::take_turns() {
   auto& [count, start_time, known, survey, numbered] = *state_;
-  const std::vector<VoicePrint> voices = survey.voices(count);
+  const std::vector<VoicePrint> voices = survey.clusters().speakers(count, known.prints());
   const std::vector<std::string> names = known.names_of(voices);
   std::vector<std::optional<int>> numbers = match_voices(voices, numbered, kSameVoiceElsewhere);
 

@@ -32,6 +32,8 @@ class Diarization {
   // in which they first speak.
   std::vector<SpeakerTurn> take_turns();
 
+  std::vector<std::string> warnings(std::span<const SpeakerTurn> turns) const;  // Given all of a recording's turns.
+
  private:
   struct State;
   std::unique_ptr<State> state_;

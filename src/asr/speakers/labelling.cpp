@@ -22,7 +22,7 @@ using Assignment = std::array<int, kLocals>;  // Each local speaker's voice.
 std::vector<int> best_voices(const Scores& scores) {
   std::vector<int> voices(scores.size());
   std::iota(voices.begin(), voices.end(), 0);
-  std::ranges::stable_sort(voices, std::greater(), [&](int voice) { return scores[voice]; });
+  std::ranges::sort(voices, std::greater(), [&](int voice) { return scores[voice]; });
   voices.resize(std::min<std::size_t>(kLocals, voices.size()));
   return voices;
 }
@@ -56,42 +56,49 @@ class Likeness {
   std::vector<Stretch> stretches_;
 };
 
-// Chooses the voices that a window's local speakers are most like. Two of them may be the same voice, since the
-// segmenter sometimes splits one. But each frame in which they then talk at once costs as much as a perfect likeness.
-Assignment assign_voices(const WindowActivity& window, const Likeness& likeness, int voices) {
-  constexpr float kOverlapWeight = 0.3F;  // The embedding of two voices at once tells less of either.
-  std::array<Scores, kLocals> scores;
-  scores.fill(Scores(voices));
-  std::array<float, kLocals> together{};  // Of each local speaker and the next.
-  for (int frame = window.frames().begin; frame < window.frames().end; ++frame) {
-    const Likeness::Stretch* stretch = likeness.at(frame);
-    for (int local = 0; local < kLocals; ++local) {
-      if (window.of(local, frame) < 0.5F) continue;
-      if (window.of((local + 1) % kLocals, frame) >= 0.5F) together[local] += 1;
-      if (stretch == nullptr) continue;
-      for (int voice = 0; voice < voices; ++voice)
-        scores[local][voice] += (stretch->is_overlapped ? kOverlapWeight : 1) * stretch->scores[voice];
+// What one window tells of its local speakers.
+struct LocalSpeakers {
+  LocalSpeakers(const WindowActivity& window, const Likeness& likeness, int voices) {
+    constexpr float kOverlapWeight = 0.3F;  // The embedding of two voices at once tells less of either.
+    scores.fill(Scores(voices));
+    for (int frame = window.frames().begin; frame < window.frames().end; ++frame) {
+      const Likeness::Stretch* stretch = likeness.at(frame);
+      for (int local = 0; local < kLocals; ++local) {
+        if (window.of(local, frame) < 0.5F) continue;
+        if (window.of((local + 1) % kLocals, frame) >= 0.5F) together[local] += 1;
+        if (stretch == nullptr) continue;
+        const float weight = stretch->is_overlapped ? kOverlapWeight : 1;
+        for (int voice = 0; voice < voices; ++voice) scores[local][voice] += weight * stretch->scores[voice];
+      }
     }
   }
 
-  const auto worth = [&](const Assignment& choice) {
+  // Two of them may be the same voice, since the segmenter sometimes splits one. But each frame in which they then talk
+  // at once costs as much as a perfect likeness.
+  float worth(const Assignment& choice) const {
     float total = 0;
     for (int local = 0; local < kLocals; ++local) {
       total += scores[local][choice[local]];
       if (choice[local] == choice[(local + 1) % kLocals]) total -= together[local];
     }
     return total;
-  };
-  std::optional<Assignment> best;
-  for (const int first : best_voices(scores[0])) {
-    for (const int second : best_voices(scores[1])) {
-      for (const int third : best_voices(scores[2])) {
-        if (!best || worth({first, second, third}) > worth(*best)) best = {first, second, third};
+  }
+
+  Assignment best_assignment() const {
+    Assignment best{};
+    for (const int first : best_voices(scores[0])) {
+      for (const int second : best_voices(scores[1])) {
+        for (const int third : best_voices(scores[2])) {
+          if (worth({first, second, third}) > worth(best)) best = {first, second, third};
+        }
       }
     }
+    return best;
   }
-  return *best;
-}
+
+  std::array<Scores, kLocals> scores;     // Summed over the frames in which each talks.
+  std::array<float, kLocals> together{};  // The frames in which each talks at once with the next.
+};
 
 // Joins frames into turns, across short pauses.
 class TurnJoiner {
@@ -126,7 +133,8 @@ std::vector<FrameTurn> label_frames(const Activity& activity, std::span<const Sn
   const int count = std::max(1, static_cast<int>(voices.size()));
   const Likeness likeness(voices.empty() ? std::span<const Snippet>() : snippets, voices);
   std::vector<Assignment> assignments;
-  for (const WindowActivity& window : activity.windows()) assignments.push_back(assign_voices(window, likeness, count));
+  for (const WindowActivity& window : activity.windows())
+    assignments.push_back(LocalSpeakers(window, likeness, count).best_assignment());
 
   TurnJoiner joiner(count);
   Scores votes(count);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <tuple>
 #include <utility>
 
 namespace myna::speakers {
@@ -63,7 +64,7 @@ std::vector<int> VoiceGroups::agglomerate(Measure measure, float least, int fewe
     }
   }
 
-  std::ranges::stable_sort(alive, std::greater(), [this](int group) { return prints_[group].seconds(); });
+  std::ranges::sort(alive, std::greater(), [this](int group) { return prints_[group].seconds(); });
   keep(alive);
   for (int& owner : owners) owner = static_cast<int>(std::ranges::find(alive, owner) - alive.begin());
   return owners;

@@ -61,7 +61,7 @@ std::vector<std::optional<int>> match_voices(std::span<const VoicePrint> found, 
       if (const float value = similarity(found[i], known[j]); value >= least_similarity) pairs.push_back({value, i, j});
     }
   }
-  std::ranges::stable_sort(pairs, std::greater(), &Pair::similarity);
+  std::ranges::sort(pairs, std::greater(), &Pair::similarity);
   std::vector<std::optional<int>> matches(found.size());
   for (const Pair& pair : pairs) {
     if (!matches[pair.found] && std::ranges::count(matches, pair.known) == 0) matches[pair.found] = pair.known;

@@ -79,7 +79,7 @@ void VoiceSurvey::segment(std::span<const int> starts) {
   samples_.resize(std::max<std::size_t>(count, window_end(starts.back()) - first_kept_));
   std::vector<std::span<const float>> windows;
   for (const int start : starts)
-    windows.push_back(std::span(samples_).subspan(window_begin(start) - first_kept_, Segmenter::kWindowSamples));
+    windows.emplace_back(&samples_[window_begin(start) - first_kept_], Segmenter::kWindowSamples);
   const std::vector<float> sets = diarizer_->segment(windows);
   samples_.resize(count);
 

@@ -23,7 +23,7 @@ class VoiceSurvey {
 
   bool step();  // A short piece of work. False if there was none.
 
-  std::vector<VoicePrint> voices(SpeakerCount count) const { return clusters_.speakers(count); }
+  const VoiceClusters& clusters() const { return clusters_; }
 
   // The turns from the last call up to the settled time. There must be no step left.
   std::vector<FrameTurn> take_turns(std::span<const VoicePrint> voices);

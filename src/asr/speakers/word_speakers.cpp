@@ -87,7 +87,8 @@ Segment part_of(const Segment& segment, std::size_t first, std::size_t last) {
   Segment part = segment;
   if (first == 0 && last == segment.words.size()) return part;
   const bool is_last = last == segment.words.size();
-  part.words.assign(segment.words.begin() + std::ptrdiff_t(first), segment.words.begin() + std::ptrdiff_t(last));
+  const std::span<const Word> words = std::span(segment.words).subspan(first, last - first);
+  part.words.assign(words.begin(), words.end());
   if (first > 0) part.start = part.words.front().start;
   if (!is_last) part.end = part.words.back().end;
   part.ends_turn &= is_last;

@@ -17,6 +17,7 @@ class DiarizationJob final : public Producer<DiarizationUpdate> {
   bool step() override {
     if (labeller_.step()) return true;
     if (auto labelled = labeller_.take()) {
+      warn(labeller_.warnings(*labelled));
       yield({std::move(labelled->turns), to_seconds(samples_)});
       is_done_ = true;
     } else if (const auto stretch = audio_->take()) {

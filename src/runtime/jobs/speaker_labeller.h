@@ -29,6 +29,7 @@ class SpeakerLabeller {
 
   bool step();
   std::optional<Labelled> take();
+  std::vector<std::string> warnings(const Labelled& whole) const { return diarization_.warnings(whole.turns); }
 
  private:
   std::shared_ptr<LoadedDiarizer> diarizer_;

@@ -74,6 +74,7 @@ class TranscriptionJob final : public Producer<TranscriptionUpdate> {
   void label(TranscriptionUpdate& update) {
     labeller_->hold(std::exchange(update.segments, {}));
     if (auto labelled = is_transcribed() ? labeller_->take() : std::nullopt) {
+      warn(labeller_->warnings(*labelled));
       update.segments = std::move(labelled->segments);
       update.turns = std::move(labelled->turns);
       labeller_.reset();

@@ -78,6 +78,21 @@ TEST(VoiceClusters, TakeAQuestionInALectureForASpeakerButNotALaugh) {
   EXPECT_THAT(meeting.clusters.speakers({}), SizeIs(2));
 }
 
+TEST(VoiceClusters, PartTwoLikeVoicesOnlyIfBothAreKnownAndPresent) {
+  Meeting meeting(3, 3);
+  for (const int like : {1, 2}) {
+    for (std::size_t i = 0; i < 192; ++i) meeting.voices[like][i] += 1.2F * meeting.voices[0][i];
+    meeting.voices[like] = unit(meeting.voices[like]);
+  }
+  for (int i = 0; i < 10; ++i) meeting.say(i % 2, 2.5);
+  const auto known = [&](int first, int second) {
+    return std::vector{VoicePrint(meeting.voices[first], 1e3F), VoicePrint(meeting.voices[second], 1e3F)};
+  };
+  EXPECT_THAT(meeting.clusters.speakers({}), SizeIs(1));
+  EXPECT_THAT(meeting.clusters.speakers({}, known(0, 1)), SizeIs(2));
+  EXPECT_THAT(meeting.clusters.speakers({}, known(0, 2)), SizeIs(1));
+}
+
 TEST(SpeakerCount, IsANumberOrARange) {
   const auto range = [](std::string_view text) {
     const SpeakerCount count = parse_speaker_count(text).value_or(SpeakerCount{0, 0});

@@ -8,10 +8,10 @@ namespace {
 constexpr int kLayers = 4;
 constexpr int kWidth = 128;  // Of one direction of the LSTM, and of the layers after it.
 
-const ModelFile& checked(const ModelFile& file) {
+Weights weights_in(const ModelFile& file, Ops& ops, Precision precision) {
   require(file.tensors.contains("sincnet.wav_norm1d.weight"),
           "{} is not pyannote's segmentation network, which is the only kind of segmenter that Myna runs", file.name);
-  return file;
+  return {ops, file, precision};
 }
 
 // Frame `frame` of every window, out of [windows, frames, channels].
@@ -37,7 +37,7 @@ void run_lstm(Ops& ops, Tensor gates, const Linear& recurrent, Direction directi
 }  // namespace
 
 Segmenter::Segmenter(Ops& ops, const ModelFile& file, Precision precision)
-    : Segmenter(Weights(ops, checked(file), precision), file.string("format") == "onnx", precision) {}
+    : Segmenter(weights_in(file, ops, precision), file.string("format") == "onnx", precision) {}
 
 Segmenter::Segmenter(const Weights& weights, bool is_onnx, Precision precision) : sinc_net_(weights) {
   const Weights lstm = weights["lstm"];

@@ -33,10 +33,10 @@ struct BlockShape {
 };
 constexpr auto kBlockShapes = std::to_array<BlockShape>({{12, 1}, {24, 2}, {16, 2}});
 
-const ModelFile& checked(const ModelFile& file) {
+Weights weights_in(const ModelFile& file, Ops& ops, Precision precision) {
   require(file.tensors.contains("xvector.block1.tdnnd1.cam_layer.linear_local.weight"),
           "{} is not a PyTorch checkpoint of CAM++, which is the only kind of speaker model that Myna runs", file.name);
-  return file;
+  return {ops, file, precision};
 }
 
 Prologue relu_after(Tensor norm) { return {.activation = InputActivation::leaky_relu, .slope = 0, .affine = norm}; }
@@ -103,7 +103,7 @@ void SpeakerEmbedder::DenseLayer::operator()(Ops& ops, Tensor x, int dilation, c
 }
 
 SpeakerEmbedder::SpeakerEmbedder(Ops& ops, const ModelFile& file, Precision precision)
-    : SpeakerEmbedder(ops, Weights(ops, checked(file), precision)) {}
+    : SpeakerEmbedder(ops, weights_in(file, ops, precision)) {}
 
 SpeakerEmbedder::SpeakerEmbedder(Ops& ops, const Weights& weights)
     : spectrogram_(ops, kFilterBank), front_(weights["head"]), time_delay_(read_time_delay(weights["xvector.tdnn"])) {

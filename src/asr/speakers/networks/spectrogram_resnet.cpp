@@ -69,7 +69,7 @@ SpectrogramResNet::SpectrogramResNet(const Weights& head)
   }
 }
 
-SpectrogramResNet::Image SpectrogramResNet::blank_image(Ops& ops, int frames, int bands, int channels) const {
+SpectrogramResNet::Image SpectrogramResNet::blank_image(Ops& ops, int frames, int bands, int channels) {
   Image image{frames, bands};
   image.padded = ops.temporary(frames * image.width() + 2 * image.margin(), channels);
   return image;

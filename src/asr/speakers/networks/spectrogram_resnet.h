@@ -27,7 +27,7 @@ class SpectrogramResNet {
 
   struct Image;
 
-  Image blank_image(Ops& ops, int frames, int bands, int channels) const;
+  static Image blank_image(Ops& ops, int frames, int bands, int channels);
   void clear_padding(Ops& ops, const Image& image) const;
   Image conv2d(Ops& ops, const Image& x, const Linear& filter, int stride, Tensor addend = {}) const;
 
