@@ -41,9 +41,13 @@ class Sentence(NamedTuple):
     fading: bytes  # The quiet end of its last word, without which it would sound cut off.
 
 
-def timed(sound: bytes) -> Sentence:
+def timed(path: Path, myna: str) -> Sentence:
+    """The VAD keeps out the clicks with which some clips start and end, as in the room benchmark."""
+    spans = subprocess.run([myna, "vad", "--padding", "0.1", path], check=True, capture_output=True).stdout.split()
+    first, last = (2 * round(float(seconds) * RATE) for seconds in (spans[0], spans[-1]))
+    sound = speech.decode(path, RATE)[first:]
     step = RATE // 100
-    samples = np.frombuffer(sound, np.int16).astype(float)
+    samples = np.frombuffer(sound[: last - first], np.int16).astype(float)
     powers = (samples[: len(samples) // step * step].reshape(-1, step) ** 2).mean(axis=1)
     loud = np.flatnonzero(powers > powers[powers > powers.max() / 1000].mean() / 10**1.5)
     start, end = 2 * step * loud[0], 2 * step * (loud[-1] + 1)
@@ -194,12 +198,9 @@ def main() -> None:
     options = parser.parse_args()
 
     # Only these clips are whole sentences.
-    sounds = (
-        speech.decode(clip.path, RATE)
-        for clip in speech.english_clips(options.speech)
-        if clip.path.parent.name == "librispeech"
-    )
-    turns = [timed(sound) for sound in sounds if len(sound) <= 2 * RATE * LONGEST_SENTENCE][: options.turns]
+    paths = [clip.path for clip in speech.english_clips(options.speech) if clip.path.parent.name == "librispeech"]
+    short = [path for path in paths if len(speech.decode(path, RATE)) <= 2 * RATE * LONGEST_SENTENCE]
+    turns = [timed(path, options.myna) for path in short[: options.turns]]
     models = ["--asr", options.asr, "--llm", options.llm, "--tts", options.tts]
     settings = {"transcription": {"language": options.language}, "turn_detection": {"type": options.turn_detection}}
     with serve([options.myna, "serve", *models, *shlex.split(options.myna_flags)]) as connection:

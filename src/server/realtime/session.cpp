@@ -28,7 +28,7 @@ void update_options(Json& settings, const Field& change, const Options& options)
   read_options(change, options);
   for (const Option& option : options) {
     const Field field = change[option.name.c_str()];
-    if (field && field.json() != "") settings[option.name] = field.json();
+    if (field && field.json() != Json("")) settings[option.name] = field.json();
   }
 }
 
