@@ -11,7 +11,6 @@
 namespace myna::test {
 namespace {
 
-using speakers::Snippet;
 using speakers::VoiceClusters;
 using speakers::VoicePrint;
 using ::testing::ElementsAre;
@@ -55,6 +54,7 @@ TEST(VoiceClusters, FindEveryVoiceInShortAndLongRecordings) {
     const std::vector<VoicePrint> found = meeting.clusters.speakers({});
     ASSERT_THAT(found, SizeIs(meeting.voices.size())) << seed;
     std::vector<VoicePrint> truths;
+    truths.reserve(meeting.voices.size());
     for (const std::vector<float>& voice : meeting.voices) truths.emplace_back(voice, 1e3F);
     EXPECT_EQ(std::ranges::count(match_voices(truths, found, 0.85F), std::optional<int>()), 0) << seed;
   }
