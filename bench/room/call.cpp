@@ -100,6 +100,7 @@ bool ListeningCall::step() {
   }
   if (heard == voice::Listener::Heard::turn_end) {
     turns_.back().end = clock_.now();
+    turns_.back().speech_end = listener_.time() - listener_.silence();
     voice::TurnTranscript turn = listener_.take_turn();
     for (; !turn.text(); turn.collect()) transcriber_.step();
     turns_.back().text = *turn.text();

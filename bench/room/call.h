@@ -64,6 +64,7 @@ class ListeningCall {
   struct Turn {
     double start = 0;  // When the player was told to stop.
     std::optional<double> end;
+    double speech_end = 0;  // Where the pause that ended it began.
     std::string text;
   };
 

@@ -20,7 +20,8 @@ namespace myna::room {
 namespace {
 
 constexpr auto kEchoLosses = std::to_array<double>({6, 10, 6, 20, 6, 30, 15, 40, 10});  // Decibels.
-constexpr double kLongestSplit = 1.3;  // Seconds from the start of a hesitation to an end of the turn that it causes.
+constexpr double kNearPause =
+    0.4;  // Seconds between the start of a hesitation and the end of speech that a listener finds.
 constexpr double kNever = std::numeric_limits<double>::infinity();
 constexpr const char* kOtherVoice = "en_US-john-medium";
 
@@ -210,7 +211,7 @@ void Trials::hesitations() {
     bool is_split = false, is_split_there = false;
     for (const ListeningCall::Turn& turn : call.turns()) {
       if (turn.text.empty()) continue;
-      const bool is_there = turn.end > pause && turn.end < pause + kLongestSplit;
+      const bool is_there = std::abs(turn.speech_end - pause) < kNearPause;
       is_split = true;
       is_split_there |= is_there;
       note(trial,

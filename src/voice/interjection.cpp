@@ -36,7 +36,18 @@ Note kind_of_note(std::string_view note) {
   return Note::unclear;
 }
 
+// That of the first token outside any note.
+float first_word_probability(const Segment& segment) {
+  std::string text;
+  for (const TimedToken& token : segment.tokens) {
+    if (!token.special && !read_glance(text += token.bytes).words.empty()) return token.probability;
+  }
+  return 0;
+}
+
 }  // namespace
+
+bool is_credible(const Glance& glance) { return !is_only_noise(glance.words) && glance.confidence >= kLeastConfidence; }
 
 Glance read_glance(std::string_view text) {
   Glance glance;
@@ -107,9 +118,7 @@ bool Interjection::collect() {
   float confidence = 0;
   for (const Segment& segment : recording_->take_segments()) {
     text += segment.text;
-    const auto first = std::ranges::find(segment.tokens, false, &TimedToken::special);
-    if (first != segment.tokens.end())
-      confidence = std::max(confidence, first->probability * (1 - segment.no_speech_probability));
+    confidence = std::max(confidence, first_word_probability(segment) * (1 - segment.no_speech_probability));
   }
   Glance read = read_glance(text);
   glance_ = {std::move(read.words), recording_->language(), confidence, ending_, read.note};

@@ -36,6 +36,8 @@ struct Glance {
   Note note = Note::none;
 };
 
+bool is_credible(const Glance& glance);  // It has words, and they are no mere guess at a noise.
+
 Glance read_glance(std::string_view text);  // Its words and its note.
 
 // `reply` has the words that could have echoed meanwhile. `is_sustained` says that a clear voice has lasted longer than

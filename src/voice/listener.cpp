@@ -49,7 +49,13 @@ void Listener::configure(const ListeningOptions& options) {
   if (auto& vad = options_.transcription.vad) vad->threshold = std::min(vad->threshold, options.turns.threshold);
 }
 
+void Listener::set_responding(bool is_responding) {
+  is_responding_ = is_responding;
+  has_spoken_ &= is_responding;
+}
+
 void Listener::play(std::string_view text, std::span<const float> samples, int rate) {
+  has_spoken_ = is_responding_;
   hearing_.playback().add(hearing_.pushed(), text, samples, rate);
 }
 
@@ -97,8 +103,9 @@ Listener::Heard Listener::hear_frame() {
   }
   if (change == TurnDetector::Change::started) {
     const std::int64_t onset = hearing_.time() - kOnset;
-    began_unanswered_ = onset >= reply_end() + kRinging;
-    if (began_unanswered_ && !is_responding_) return start_turn();
+    const bool is_quiet = onset >= reply_end() + kRinging;
+    if (is_quiet && !is_responding_) return start_turn();
+    began_unanswered_ = is_quiet && !has_spoken_;
     interjection_.emplace(onset).hear(frame.speech);  // For the frame before this one.
   }
   if (!interjection_) return Heard::sound;
@@ -112,7 +119,7 @@ void Listener::follow_turn(TurnDetector::Change change, std::span<const float> f
     pause_ = {};
   }
   turn_->push(frame);
-  if (change == TurnDetector::Change::faltered) turn_->falter();
+  if (change == TurnDetector::Change::faltered && options_.turn_model != nullptr) turn_->falter();
   if (change == TurnDetector::Change::paused) turn_->pause();
   if (options_.turn_model != nullptr && pause_.sound.empty() &&
       (silence() >= kSilenceForModel || detector_.may_end())) {
@@ -127,7 +134,11 @@ void Listener::judge_pause() {
   if (!in_turn() || pause_.silence_needed || options_.turn_model == nullptr) return;
   const std::optional<std::string> text = turn_->text();
   if (!text) return;
-  if (!pause_.forecast) pause_.forecast = forecaster_(*text);
+  if (!pause_.forecast) {
+    // The forecast's weight is known only for English.
+    const bool is_of_use = turn_->heard_language().code == "en" && sounds_finished(*text);
+    pause_.forecast = is_of_use ? forecaster_(*text) : EndForecast();
+  }
   pause_.forecast->collect();
   if (is_forecasting() || pause_.sound.empty()) return;
 
@@ -162,7 +173,7 @@ Listener::Heard Listener::judge_by_words() {
     interjection_->look(*options_.transcriber, in_language(options_.transcription, language_), opening_sound(), ending);
   if (is_judging() || ending == Ending::cut_off) return Heard::sound;
   // Before a reply's first sound, "right" is no backchannel and an unclear word no echo, but the late end of the turn.
-  const bool is_own_word = intent != Intent::repetition && !is_only_noise(interjection_->glance().words);
+  const bool is_own_word = intent != Intent::repetition && is_credible(interjection_->glance());
   if (began_unanswered_ && is_own_word) return start_turn();
   if (answers_question(intent)) return now >= hearing_.playback().end() ? start_turn() : Heard::sound;
   // A word after a cough is heard better without it.

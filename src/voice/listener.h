@@ -65,7 +65,7 @@ class Listener {
   bool is_behind() const { return hearing_.is_behind(); }                // A whole frame has yet to be heard.
 
   // A reply lasts while it is being made, and then until the user's side has played it or been told to stop.
-  void set_responding(bool is_responding) { is_responding_ = is_responding; }
+  void set_responding(bool is_responding);
   void play(std::string_view text, std::span<const float> samples, int rate);
   void stop_playing() { hearing_.playback().stop(hearing_.pushed()); }
   void forget_playing() { hearing_.playback() = {}; }  // The reply has ended, unheard by the microphone.
@@ -127,7 +127,8 @@ class Listener {
   std::int64_t last_turn_end_ = 0;
 
   bool is_responding_ = false;
-  bool began_unanswered_ = false;  // Nothing was playing at the interjection's onset.
+  bool has_spoken_ = false;        // The reply that is being made has given some sound.
+  bool began_unanswered_ = false;  // It had not at the interjection's onset, and nothing else was playing.
   bool has_heard_itself_ = false;  // Several of a reply's words have come back.
 };
 

@@ -61,7 +61,10 @@ void TurnTranscript::pause() {
 }
 
 void TurnTranscript::resume() {
-  if (has_faltered_ && !is_paused_) look_.reset();
+  if (has_faltered_ && !is_paused_ && look_) {
+    look_.reset();
+    looked_at_ = seen_;  // Or speech with many short gaps would never get a guess.
+  }
   is_paused_ = has_faltered_ = false;
 }
 
@@ -81,6 +84,7 @@ void TurnTranscript::collect() {
   const std::optional<std::string> text = look_ ? take_text(*look_) : std::nullopt;
   if (!text) return;
   look_.reset();
+  seen_ = looked_at_;
   earlier_text_ = std::exchange(open_text_, *text);
   has_news_ = true;
 }

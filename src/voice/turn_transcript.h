@@ -74,8 +74,8 @@ class TurnTranscript {
 
   std::vector<float> open_;  // The stretch after the closed ones.
   std::optional<Stretch> look_;
-  std::int64_t looked_at_ = 0;
-  std::string open_text_, earlier_text_;  // By the last look, and the one before.
+  std::int64_t looked_at_ = 0, seen_ = 0;  // The length at the last look, and at the last one that was finished.
+  std::string open_text_, earlier_text_;   // By the last look, and the one before.
   bool has_news_ = false;
   SettledWords settled_;
   std::set<std::string> warnings_;  // Each look at the turn gives the same ones again.

@@ -139,8 +139,9 @@ TEST(SavedProperty, WordsKeepTheirTimesPastALongDeletionOrInsertion) {
   };
   for (int trial = 0; trial < 40; ++trial) {
     const std::string head = passage(20), middle = " start" + passage(random() % 200) + " stop", tail = passage(30);
-    const Segment before = spoken(head + (trial % 2 == 0 ? middle : "") + tail);
-    Segment after{.end = before.end, .text = head + (trial % 2 == 0 ? "" : middle) + tail};
+    const auto text = [&](bool has_middle) { return fmt::format("{}{}{}", head, has_middle ? middle : "", tail); };
+    const Segment before = spoken(text(trial % 2 == 0));
+    Segment after{.end = before.end, .text = text(trial % 2 != 0)};
     give_words({&after, 1}, before.words);
     for (std::size_t i = 1; i <= 30; ++i) {
       ASSERT_EQ(after.words[after.words.size() - i].start, before.words[before.words.size() - i].start);
