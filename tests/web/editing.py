@@ -71,6 +71,12 @@ def export(page, button):
     return started.value.suggested_filename, started.value.path().read_text()
 
 
+def show_names(page, are_shown):
+    press(page, "Control+s")
+    page.get_by_label("names in subtitles").set_checked(are_shown)
+    press(page, "Escape")
+
+
 def exported_times(page):
     """Each word's start and end, by its text."""
     segments = json.loads(export(page, "JSON")[1])["segments"]

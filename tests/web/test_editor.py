@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from editing import choose, expect_marked, export, exported_times, lines, press, saved_file, segment, select
+from editing import choose, expect_marked, export, exported_times, lines, press, saved_file, segment, select, show_names
 from playwright.sync_api import expect
 
 TEXT = ["We met to day, at the icecream stall.", "Was it Jon? I I think so.", "Yes, Jon and jonquils."]
@@ -55,6 +55,36 @@ def test_words_keep_or_share_their_times(page):
     assert (times["stall."], times["Hm"]) == ((4.5, 5), (5, 5.14))  # There is a pause to go into.
     assert (times["think"], times["quite"], times["so."]) == ((10.5, 10.75), (10.75, 11), (11, 11.5))  # There is none.
     assert times["I"] == (10, 10.5)
+
+
+def open_words(page, words):
+    """Opens one paragraph of words, which are given with their starts and ends."""
+    text = " ".join(word for word, _, _ in words)
+    timed = [{"word": word, "start": start, "end": end} for word, start, end in words]
+    choose(page, saved_file([{"start": words[0][1], "end": words[-1][2], "text": f" {text}", "words": timed}]))
+    expect(lines(page)).to_have_text([text])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "start", "end"),
+    [
+        ("I needed to die", "Neither did I", 1.5, 2.4),  # The first word matches the last by chance.
+        ("I needed to die", "die if I may", 1.5, 2.4),
+        ("I needed to", "Neither did we", 1.5, 2.05),  # Word for word, the first would get 25 ms.
+        ("a", "the whole", 3, 3.56),  # There is a pause to spread into.
+        ("I", "Neither of us", 1, 1.9),  # There is none, so the neighbours give way.
+    ],
+)
+def test_a_retyped_phrase_shares_the_time_there_is(page, old, new, start, end):
+    phrase = [("I", 1.5, 1.525), ("needed", 1.525, 1.9), ("to", 1.9, 2.05), ("die", 2.05, 2.4)]
+    open_words(page, [("There", 1, 1.5), *phrase, ("for", 2.4, 3), ("a", 3, 3.02), ("time.", 5, 5.5)])
+    select(page, old)
+    page.keyboard.type(new)
+    times = exported_times(page)
+    assert all(last - first >= 0.04 for word, (first, last) in times.items() if word in new.split())
+    words = new.split() if old != "I" else ["There", *new.split(), "needed"]
+    assert (times[words[0]][0], times[words[-1]][1]) == (start, end)
+    assert (times["for"], times["time."]) == ((2.4, 3), (5, 5.5))
 
 
 def test_paragraphs_split_and_join_and_every_step_is_undone(page):
@@ -161,6 +191,63 @@ def test_search_and_replace(page):
     expect(lines(page)).to_have_text(TEXT)
 
 
+@pytest.mark.parametrize("key", ["Enter", "Control+Enter"])
+def test_undo_in_the_search_bar_takes_back_the_last_thing_done(page, key):
+    press(page, "Control+f")
+    page.keyboard.type("icecream")
+    page.get_by_label("Replace with").press_sequentially("sorbet")
+    press(page, key)
+    expect(lines(page).first).to_contain_text("sorbet stall")
+    press(page, "Control+z")
+    assert lines(page).all_text_contents() == TEXT
+    press(page, "Control+Shift+z", "End", "s", "Control+z")
+    expect(page.get_by_label("Replace with")).not_to_have_value("sorbets")
+    expect(lines(page).first).to_contain_text("sorbet stall")
+
+
+def test_accepting_a_word_that_is_not_doubtful_leaves_nothing_to_undo(page):
+    select(page, "met")
+    press(page, "Control+e")
+    expect(page.get_by_role("button", name="Undo")).to_be_disabled()
+
+
+def test_a_merge_waits_for_its_button_and_is_undone_in_the_dialog(page):
+    press(page, "Control+u", "Tab", "ArrowDown")
+    assert speakers(page) == ["Speaker 1", "Speaker 2", "Speaker 1"]
+    press(page, "Tab", "Enter")
+    assert speakers(page) == ["Speaker 2"] * 3
+    press(page, "Control+z")
+    assert speakers(page) == ["Speaker 1", "Speaker 2", "Speaker 1"]
+    expect(page.locator("#speakers-list li")).to_have_count(2)
+
+
+def test_words_at_a_paragraphs_edge_join_their_speakers_paragraph(page):
+    select(page, "stall.")
+    press(page, "Control+2")
+    select(page, "Yes,")
+    press(page, "Control+2")
+    page.keyboard.type("!")  # The caret is after the words that moved.
+    expected = ["We met to day, at the icecream", f"stall. {TEXT[1]} Yes,!", "Jon and jonquils."]
+    assert lines(page).all_text_contents() == expected
+    assert speakers(page) == ["Speaker 1", "Speaker 2", "Speaker 1"]
+    segments = json.loads(export(page, "JSON")[1])["segments"]
+    assert [(segment["text"].strip(), segment["start"]) for segment in segments] == list(
+        zip(expected, [1, 4.5, 13.5], strict=True)
+    )
+
+
+def test_subtitles_without_names_still_keep_speakers_apart(page):
+    talk = [segment(0, "One two", speaker=1), segment(1, "three four.", speaker=1), segment(0.6, "Yes", speaker=2)]
+    choose(page, saved_file([talk[0] | {"starts_paragraph": True}, talk[2], talk[1]]))
+    expect(lines(page)).to_have_count(3)
+    assert "Speaker 2: Yes" in export(page, "SRT")[1]
+    show_names(page, False)
+    for button in ["VTT", "ASS", "TTML", "LRC"]:
+        assert "Speaker" not in export(page, button)[1], button
+    assert re.findall(r"^[A-Za-z].*", export(page, "SRT")[1], re.M) == ["One two", "Yes", "three four."]
+    assert "Speaker 2" in export(page, "Text")[1]
+
+
 def test_speakers_are_renamed_reassigned_and_merged(page):
     select(page, "th|ink")
     press(page, "Control+u")
@@ -179,6 +266,7 @@ def test_speakers_are_renamed_reassigned_and_merged(page):
     page.get_by_role("button", name="Assign to speaker 2").click()
     press(page, "Control+u")
     page.get_by_label("Merge speaker 1 into").select_option("Speaker 3")
+    page.get_by_role("button", name="Merge", exact=True).click()
     press(page, "Escape")
     assert speakers(page) == ["Speaker 3"] * 3 + ["Ada <L>"] * 2
     assert "<v Ada &lt;L&gt;>Yes" in export(page, "VTT")[1]

@@ -3,7 +3,8 @@
 import json
 import re
 
-from editing import choose, expect_marked, expect_saved, export, lines, press, select
+from editing import choose, expect_marked, expect_saved, export, lines, press, select, show_names
+from harness import DIALOGUE, SPEAKER_MODEL
 from playwright.sync_api import expect
 
 CUES = "video => [...video.textTracks[0]?.activeCues ?? []].map((cue) => cue.text).join()"
@@ -101,6 +102,42 @@ def test_the_settings_reach_the_server_and_transcribing_again_keeps_the_first_te
     expect(page.locator("#library li")).to_have_count(2)
 
 
+def test_voices_are_told_apart(visit, start_server):
+    page = visit("transcribe", url=start_server("--speaker-model", SPEAKER_MODEL).url)
+    page.get_by_role("combobox", name="Speakers").select_option("Detect")
+    choose(page, {"name": "call.wav", "mimeType": "audio/wav", "buffer": DIALOGUE})
+    expect(page.get_by_role("status")).to_contain_text("Done in")
+    rows = page.locator("#transcript > div")
+    for text, speaker in [("selfish", "Speaker 1"), ("of spades", "Speaker 2"), ("young man", "Speaker 1")]:
+        expect(rows.filter(has_text=text)).to_have_attribute("data-speaker", speaker)
+
+
+def test_every_language_is_listed_by_name(visit):
+    names = visit("transcribe").locator("#transcribe-language option").all_text_contents()
+    assert {"Bashkir", "Tibetan"} <= set(names)
+    assert all(name[0].isupper() for name in names)
+
+
+def test_a_reload_and_the_list_keep_the_playback_position_and_the_caret(visit, recording):
+    page = transcribed(visit, recording)
+    position = page.get_by_role("slider", name="Position")
+    position.fill("0.7")
+    page.get_by_label("Playback rate").select_option("2")
+    select(page, "young")
+    expect_saved(page)
+    page.reload()
+    expect(position).to_have_attribute("aria-valuetext", re.compile("^0:0[56] of"))
+    expect(page.get_by_label("Playback rate")).to_have_value("2")
+    page.keyboard.type("old")
+    expect(lines(page).first).to_contain_text("old man")
+
+    page.get_by_role("button", name="All transcripts").click()
+    page.get_by_role("button", name=re.compile("^Austen")).click()
+    expect(position).to_have_attribute("aria-valuetext", re.compile("^0:0[56] of"))
+    page.get_by_role("textbox", name="Transcript").press_sequentially("er")
+    expect(lines(page).first).to_contain_text("older man")
+
+
 def test_a_long_recording_is_edited_as_it_comes_and_goes_on_after_a_cancel_and_a_reload(visit, long_recording):
     page = visit("transcribe")
     page.evaluate(HANG)
@@ -160,3 +197,9 @@ def test_a_videos_subtitles_follow_the_edits(visit, video):
     select(page, "young")
     page.keyboard.type("<i>")
     page.wait_for_function(shows, arg=[player.element_handle(), "&lt;i&gt;"])
+
+    press(page, "Control+1")
+    page.wait_for_function(shows, arg=[player.element_handle(), "Speaker 1: "])
+    assert f"\n{player.evaluate(CUES)[:16]}" in export(page, "SRT")[1]
+    show_names(page, False)
+    page.wait_for_function(f"video => /^he was/i.test(({CUES})(video))", arg=player.element_handle())

@@ -38,6 +38,18 @@ EDIT = """async ([segments, edits]) => {
     while (transcript.undo()) continue;
     return [steps, transcript.version === original];
 }"""
+RETYPE = """async (cases) => {
+    const { Transcript } = await import("./transcript/transcript.js");
+    const { extentIn } = await import("./transcript/paragraphs.js");
+    const { versionOf } = await import("./transcript/verbose-json.js");
+    return cases.map(([segment, phrase]) => {
+        const transcript = Object.assign(new Transcript(), { duration: segment.end });
+        transcript.reset(versionOf([[segment]]));
+        const { words } = transcript.paragraphs[0];
+        transcript.replace(extentIn(0, { from: words[1].from, to: words.at(-2).to }), phrase);
+        return transcript.paragraphs[0].words.map(({ from, to, start, end }) => (end - start) / (to - from));
+    });
+}"""
 COMMON = """async (pairs) => {
     const { commonItems } = await import("./transcript/diff.js");
     return pairs.map((pair) => commonItems(...pair));
@@ -67,6 +79,20 @@ def test_any_edits_leave_the_text_as_typed_and_the_times_in_order(page):
             assert is_as_typed and is_spelt, (seed, at)
             bounded = [0, *times, segments[-1]["end"]]
             assert all(earlier <= later + 1e-9 for earlier, later in itertools.pairwise(bounded)), (seed, at)
+
+
+def test_no_word_of_a_retyped_phrase_is_squeezed_to_nothing(page):
+    rng = random.Random(1)
+    vocabulary = ["I", "a", "to", "did", "neither", "needed"]
+    cases = []
+    for _ in range(500):
+        spoken = segment(0, " ".join(["Before", *rng.choices(vocabulary, k=rng.randint(1, 5)), "after."]))
+        for word, following in itertools.pairwise(spoken["words"]):
+            if word["word"] in ("I", "a"):  # A recogniser often gives such a word a frame or two.
+                word["end"] = following["start"] = word["start"] + 0.02
+        cases.append([spoken, " ".join(rng.choices(vocabulary, k=rng.randint(1, 5)))])
+    for case, seconds_per_character in zip(cases, page.evaluate(RETYPE, cases), strict=True):
+        assert min(seconds_per_character) >= 0.01 - 1e-9, case
 
 
 def longest_common_length(a, b):

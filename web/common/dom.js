@@ -91,6 +91,14 @@ export function onFileChosen(input, buttons, use) {
   });
 }
 
+/**
+ * What a form's controls hold, by their names.
+ * @param {HTMLFormElement} form
+ */
+export function valuesOf(form) {
+  return Object.fromEntries([...new FormData(form)].map(([name, value]) => [name, String(value).trim()]));
+}
+
 /** @param {string} name A file's. */
 export function stemOf(name) {
   return name.replace(/(?<=.)\.[^.]*$/, "");

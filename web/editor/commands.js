@@ -5,7 +5,7 @@ import { acceptWord, goToDoubt } from "./doubts.js";
 import { offerExport } from "./export.js";
 import { goToMatch, openFind } from "./find.js";
 import { deck, playFromCaret, playOrPause } from "./playback.js";
-import { assign, offerSpeakers } from "./speakers.js";
+import { assign, dialog as speakersDialog, offerSpeakers } from "./speakers.js";
 import * as text from "./text.js";
 import { travel } from "./typing.js";
 
@@ -14,36 +14,65 @@ import { travel } from "./typing.js";
  * @property {string} label
  * @property {string[]} keys The first is the one that is listed. "Mod" is Ctrl, or Command on Apple's systems.
  * @property {(key: string) => void} run
- * @property {"text" | "anywhere"} [focus] Where the focus must be. By default it is anywhere but in a text field, which
- *   has its own use for such keys. What changes words at the caret needs the caret in sight.
+ * @property {(target: EventTarget | null) => boolean} [appliesTo] Whether its keys work with the focus there. By
+ *   default they work outside dialogs.
  */
 
 const IS_APPLE = /Mac|iPhone|iPad/.test(navigator.platform);
 const keysDialog = byId("keys-dialog", HTMLDialogElement);
 
+/** @type {EventTarget | null} The field that the user has typed in since the transcript last changed. */
+let typedIn = null;
+
+function isOutsideDialogs() {
+  return !document.querySelector("dialog[open], :popover-open");
+}
+
+/**
+ * What changes words at the caret needs the caret in sight.
+ * @param {EventTarget | null} target
+ */
+function isInText(target) {
+  return target === text.root;
+}
+
+/**
+ * Undo takes back the last thing done, so a field keeps it only while that is the typing there.
+ * @param {EventTarget | null} target
+ */
+function hasTranscriptsHistory(target) {
+  return target !== typedIn && (speakersDialog.open || isOutsideDialogs());
+}
+
+/** @param {"undo" | "redo"} direction */
+function step(direction) {
+  travel(direction);
+  if (speakersDialog.open) offerSpeakers();
+}
+
 /** @type {Record<string, Command>} By the names that buttons have in data-command. */
 const COMMANDS = {
   play: { label: "Play or pause", keys: ["Esc"], run: playOrPause },
-  replay: { label: "Play from the caret", keys: ["Mod+Enter"], run: playFromCaret, focus: "anywhere" },
-  back: { label: "Go back 5 seconds", keys: ["Mod+B"], run: () => deck.skip(-1), focus: "anywhere" },
-  forward: { label: "Go on 5 seconds", keys: ["Mod+Shift+B"], run: () => deck.skip(1), focus: "anywhere" },
+  replay: { label: "Play from the caret", keys: ["Mod+Enter"], run: playFromCaret },
+  back: { label: "Go back 5 seconds", keys: ["Mod+B"], run: () => deck.skip(-1) },
+  forward: { label: "Go on 5 seconds", keys: ["Mod+Shift+B"], run: () => deck.skip(1) },
   nextDoubt: { label: "Next doubtful word", keys: ["Mod+J"], run: () => goToDoubt(1) },
   previousDoubt: { label: "Previous doubtful word", keys: ["Mod+K"], run: () => goToDoubt(-1) },
-  accept: { label: "Accept the word and go on", keys: ["Mod+E"], run: acceptWord, focus: "text" },
-  undo: { label: "Undo", keys: ["Mod+Z"], run: () => travel("undo") },
-  redo: { label: "Redo", keys: ["Mod+Shift+Z", "Mod+Y"], run: () => travel("redo") },
-  find: { label: "Find and replace", keys: ["Mod+F"], run: openFind, focus: "anywhere" },
-  nextMatch: { label: "Next match", keys: ["Mod+G"], run: () => goToMatch(1), focus: "anywhere" },
-  previousMatch: { label: "Previous match", keys: ["Mod+Shift+G"], run: () => goToMatch(-1), focus: "anywhere" },
+  accept: { label: "Accept the word and go on", keys: ["Mod+E"], run: acceptWord, appliesTo: isInText },
+  undo: { label: "Undo", keys: ["Mod+Z"], run: () => step("undo"), appliesTo: hasTranscriptsHistory },
+  redo: { label: "Redo", keys: ["Mod+Shift+Z", "Mod+Y"], run: () => step("redo"), appliesTo: hasTranscriptsHistory },
+  find: { label: "Find and replace", keys: ["Mod+F"], run: openFind },
+  nextMatch: { label: "Next match", keys: ["Mod+G"], run: () => goToMatch(1) },
+  previousMatch: { label: "Previous match", keys: ["Mod+Shift+G"], run: () => goToMatch(-1) },
   speakers: { label: "Speakers", keys: ["Mod+U"], run: offerSpeakers },
   assign: {
     label: "Assign to speaker 1 to 9",
     keys: ["Mod+1…9", ...Array.from("123456789", (digit) => `Mod+${digit}`)],
     run: (key) => assign(Number(key.at(-1))),
-    focus: "text",
+    appliesTo: isInText,
   },
-  export: { label: "Export", keys: ["Mod+S"], run: offerExport, focus: "anywhere" },
-  keys: { label: "Keys", keys: ["F1"], run: () => keysDialog.showModal(), focus: "anywhere" },
+  export: { label: "Export", keys: ["Mod+S"], run: offerExport },
+  keys: { label: "Keys", keys: ["F1"], run: () => keysDialog.showModal() },
 };
 
 /** @param {string} keys */
@@ -64,14 +93,17 @@ function nameOf(event) {
 
 addEventListener("keydown", (event) => {
   const isIdle = event.defaultPrevented || event.isComposing || current.transcript.paragraphs.length === 0;
-  if (isIdle || !text.root.checkVisibility() || document.querySelector("dialog[open], :popover-open")) return;
+  if (isIdle || !text.root.checkVisibility()) return;
   const key = nameOf(event);
   const command = Object.values(COMMANDS).find(({ keys }) => keys.includes(key));
-  const isInField = event.target instanceof HTMLInputElement && event.target.type === "text";
-  if (!command || (isInField && !command.focus) || (command.focus === "text" && event.target !== text.root)) return;
+  if (!command || !(command.appliesTo ?? isOutsideDialogs)(event.target)) return;
   event.preventDefault();
   command.run(key);
 });
+addEventListener("input", ({ target }) => {
+  if (target instanceof HTMLInputElement && target.type === "text") typedIn = target;
+});
+current.addEventListener("edit", () => (typedIn = null));
 
 for (const button of byId("editor", HTMLElement).querySelectorAll("button")) {
   const command = COMMANDS[button.dataset.command ?? ""];

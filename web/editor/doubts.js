@@ -1,6 +1,6 @@
 // Goes through the words that the recogniser was unsure of.
 import { byId, setText } from "../common/dom.js";
-import { compare, extentIn, wordAt } from "../transcript/paragraphs.js";
+import { extentIn, isCaret, wordAt } from "../transcript/paragraphs.js";
 import { beside, doubtsIn } from "../transcript/search.js";
 import { current } from "./current.js";
 import { seekToCaret } from "./playback.js";
@@ -28,7 +28,7 @@ export function acceptWord() {
   const selection = text.selection();
   const { paragraph, offset } = selection.from;
   const word = wordAt(current.transcript.paragraphs[paragraph], offset);
-  const extent = word && compare(selection.from, selection.to) === 0 ? extentIn(paragraph, word) : selection;
+  const extent = word && isCaret(selection) ? extentIn(paragraph, word) : selection;
   current.transcript.confirm(extent);
   text.select(extent);
   goToDoubt(1);

@@ -1,27 +1,41 @@
-import { byId, download, stemOf } from "../common/dom.js";
+import { byId, download, stemOf, valuesOf } from "../common/dom.js";
 import { attempt } from "../common/notice.js";
 import { convert } from "../library/conversions.js";
 import { current } from "./current.js";
 
+/** @import {Work} from "../library/work.js" */
+/** @import {Paragraph} from "../transcript/paragraphs.js" */
+
 const dialog = byId("export-dialog", HTMLDialogElement);
 export const cueForm = byId("export-form", HTMLFormElement);
+const names = byId("export-names", HTMLInputElement);
 
-/** The layout of subtitles, under the server's names. */
-export function cueFields() {
-  return Object.fromEntries([...new FormData(cueForm)].map(([name, value]) => [name, String(value)]));
+/**
+ * Subtitles, as the dialog's choices have them.
+ * @param {Work} work
+ * @param {string} format
+ * @param {{paragraphs?: Paragraph[], signal?: AbortSignal}} [options]
+ */
+export function subtitlesOf(work, format, options) {
+  const fields = { ...valuesOf(cueForm), response_format: format };
+  return convert(work, fields, { ...options, omitsSpeakers: !names.checked });
 }
 
 export function offerExport() {
-  byId("export-rttm", HTMLButtonElement).disabled = !current.transcript.paragraphs.some(({ speaker }) => speaker);
+  const hasSpeakers = current.transcript.paragraphs.some(({ speaker }) => speaker);
+  byId("export-rttm", HTMLButtonElement).disabled = names.disabled = !hasSpeakers;
   dialog.showModal();
 }
 
 /** @param {HTMLButtonElement} button Its value is the file's extension. */
-async function save({ value: extension, dataset }) {
+async function save(button) {
   const { work } = current;
   if (!work) return;
-  const format = { response_format: dataset.format ?? extension, paragraphs: dataset.paragraphs ?? "" };
-  download(`${stemOf(work.summary.name)}.${extension}`, await convert(work, { ...cueFields(), ...format }));
+  const { format = button.value, paragraphs = "" } = button.dataset;
+  const content = button.closest("#export-subtitle-formats")
+    ? subtitlesOf(work, format)
+    : convert(work, { response_format: format, paragraphs });
+  download(`${stemOf(work.summary.name)}.${button.value}`, await content);
 }
 
 cueForm.addEventListener("submit", ({ submitter }) => {

@@ -1,6 +1,6 @@
 // The bar for searching and replacing.
 import { byId, setText } from "../common/dom.js";
-import { compare } from "../transcript/paragraphs.js";
+import { caretAt, compare } from "../transcript/paragraphs.js";
 import { beside, matchesIn } from "../transcript/search.js";
 import { current } from "./current.js";
 import { mark } from "./marks.js";
@@ -54,7 +54,7 @@ export function goToMatch(direction, origin = text.selection()) {
 function searchFromSelection() {
   const { from } = text.selection();
   search();
-  goToMatch(1, { from, to: from });
+  goToMatch(1, caretAt(from));
 }
 
 export function openFind() {
@@ -76,7 +76,7 @@ function replaceOne() {
   const match = matches[chosen()];
   if (!match) return goToMatch(1);
   const caret = current.transcript.replace(match, replacement.value);
-  text.select({ from: caret, to: caret });
+  text.select(caretAt(caret));
   goToMatch(1);
 }
 

@@ -47,12 +47,23 @@ export function playOrPause() {
   if (recording) deck.toggle();
 }
 
+/** @param {number} rate */
+export function setRate(rate) {
+  player.playbackRate = player.defaultPlaybackRate = rate;
+  speed.value = String(rate);
+}
+
+/** @param {number} seconds */
+function wordSpokenAt(seconds) {
+  return seconds > 0 ? spokenAt(current.transcript.paragraphs, seconds, text.selection().from) : undefined;
+}
+
 /**
  * Marks the word that is being said, and keeps it in sight.
  * @param {number} seconds
  */
 function follow(seconds) {
-  const word = seconds > 0 ? spokenAt(current.transcript.paragraphs, seconds, text.selection().from) : undefined;
+  const word = wordSpokenAt(seconds);
   const isNew = !word || !spoken ? word !== spoken : compare(word.from, spoken.from) !== 0;
   if (!isNew) return;
   spoken = word;
@@ -118,8 +129,7 @@ deck.load(player);
 current.addEventListener("open", () => load(current.work?.recording));
 current.addEventListener("change", showRecording);
 current.addEventListener("edit", () => {
-  const seconds = recording ? player.currentTime : 0;
-  spoken = seconds > 0 ? spokenAt(current.transcript.paragraphs, seconds, text.selection().from) : undefined;
+  spoken = wordSpokenAt(recording ? player.currentTime : 0);
   drawSpoken();
 });
 player.addEventListener("loadedmetadata", () => {
@@ -133,7 +143,7 @@ player.addEventListener("dblclick", () =>
 );
 for (const type of ["play", "pause"]) player.addEventListener(type, drawSpoken);
 new ResizeObserver(drawSpoken).observe(text.root);
-speed.addEventListener("change", () => (player.playbackRate = player.defaultPlaybackRate = Number(speed.value)));
+speed.addEventListener("change", () => setRate(Number(speed.value)));
 
 text.root.addEventListener("click", ({ target }) => {
   if (target instanceof HTMLParagraphElement && getSelection()?.isCollapsed) seekToCaret();

@@ -7,7 +7,7 @@ import * as text from "./text.js";
 
 const MAX_NAME_LENGTH = 80;
 
-const dialog = byId("speakers-dialog", HTMLDialogElement);
+export const dialog = byId("speakers-dialog", HTMLDialogElement);
 const list = byId("speakers-list", HTMLElement);
 
 /** Each speaker's count of words, in the order of their numbers. */
@@ -50,15 +50,18 @@ function rowOf(speaker, counts) {
     },
   });
   const others = [...counts.keys()].filter((other) => other !== speaker);
-  const merge = element(
+  // Choosing only puts this button in the place of Assign, since an arrow key chooses the next entry of a closed list.
+  const merge = element("button", { type: "button", hidden: true, className: "primary" }, "Merge");
+  merge.addEventListener("click", () => {
+    transcript.merge(speaker, Number(into.value), text.selection());
+    draw(Number(into.value));
+  });
+  const into = element(
     "select",
     {
       ariaLabel: `Merge speaker ${speaker} into`,
       disabled: others.length === 0,
-      onchange() {
-        transcript.merge(speaker, Number(merge.value), text.selection());
-        draw(Number(merge.value));
-      },
+      onchange: () => ([merge.hidden, give.hidden] = [!into.value, Boolean(into.value)]),
     },
     new Option("Merge into…", ""),
     ...others.map((other) => new Option(transcript.nameOf(other), String(other))),
@@ -71,7 +74,8 @@ function rowOf(speaker, counts) {
     element("b", { className: "figure", ariaHidden: "true" }, String(speaker)),
     name,
     element("span", { className: "hint figure" }, counted(counts.get(speaker) ?? 0, "word")),
-    element("label", { className: "choice" }, merge),
+    element("label", { className: "choice" }, into),
+    merge,
     give,
   );
 }

@@ -1,9 +1,8 @@
 // Shows a video's subtitles as they would be exported. The server cuts the cues, and is asked only for those near the
 // playing position, so an edit costs the same in a long transcript as in a short one.
 import { element } from "../common/dom.js";
-import { convert } from "../library/conversions.js";
 import { current } from "./current.js";
-import { cueFields, cueForm } from "./export.js";
+import { cueForm, subtitlesOf } from "./export.js";
 import { player } from "./playback.js";
 
 const REACH_SECONDS = 90; // Cues near the edge may lack their neighbours, so only the middle third is played.
@@ -23,10 +22,18 @@ async function refresh() {
     ({ start, end }) => end > centre - REACH_SECONDS && start < centre + REACH_SECONDS,
   );
   // No subtitles are better than stale ones, and an export will say what is wrong.
-  const cues = await convert(work, { ...cueFields(), response_format: "vtt" }, { paragraphs, signal }).catch(
-    () => undefined,
-  );
+  const cues = await subtitlesOf(work, "vtt", { paragraphs, signal })
+    .then(withNamesShown)
+    .catch(() => undefined);
   if (!signal.aborted) show(cues);
+}
+
+/**
+ * A browser does not show WebVTT's voices, so they are written as the other formats write them.
+ * @param {Blob} cues
+ */
+async function withNamesShown(cues) {
+  return new Blob([(await cues.text()).replace(/^<v ([^>]*)>/gm, "$1: ")], { type: "text/vtt" });
 }
 
 /** @param {Blob} [cues] In WebVTT. */

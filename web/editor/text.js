@@ -3,7 +3,7 @@
 // method meet nothing but text, and hours of speech are only some thousand nodes.
 import { byId, element } from "../common/dom.js";
 import { clock } from "../common/units.js";
-import { compare, extentIn } from "../transcript/paragraphs.js";
+import { extentIn, isCaret } from "../transcript/paragraphs.js";
 import { current } from "./current.js";
 
 /** @import {Extent, Paragraph, Position} from "../transcript/paragraphs.js" */
@@ -189,7 +189,7 @@ export function focus() {
 /** The selected text, as far as its first paragraph goes. */
 export function selectedText() {
   const { from, to } = selection();
-  if (compare(from, to) === 0) return "";
+  if (isCaret({ from, to })) return "";
   return shown[from.paragraph].text.slice(from.offset, from.paragraph === to.paragraph ? to.offset : undefined);
 }
 

@@ -1,6 +1,6 @@
 // Turns what the user types into edits of the transcript. The browser says what each key would replace, so the
 // system's own habits hold, but the change is made in the transcript and drawn from there.
-import { compare, extentIn } from "../transcript/paragraphs.js";
+import { caretAt, compare, extentIn, isCaret } from "../transcript/paragraphs.js";
 import { spaceBetween } from "../transcript/words.js";
 import { current } from "./current.js";
 import * as text from "./text.js";
@@ -15,9 +15,9 @@ const FROM_ELSEWHERE = /Paste|Cut|Drop|Drag|Yank/; // Each of these is a step of
  * @param {{typed?: boolean}} [how]
  */
 function replace(extent, replacement, how) {
-  const isIdle = !replacement && compare(extent.from, extent.to) === 0;
+  const isIdle = !replacement && isCaret(extent);
   const caret = isIdle ? extent.from : current.transcript.replace(extent, replacement, how);
-  text.select({ from: caret, to: caret });
+  text.select(caretAt(caret));
 }
 
 /** @param {Extent} extent */

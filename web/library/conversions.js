@@ -1,6 +1,6 @@
 // The server reads and writes every format of transcript, so the page needs no parser or writer of its own.
 import { formOf, request } from "../common/api.js";
-import { groupSegments, toVerboseJson, versionOf } from "../transcript/verbose-json.js";
+import { groupSegments, toVerboseJson, versionOf, withoutSpeakers } from "../transcript/verbose-json.js";
 import { Work } from "./work.js";
 
 /** @import {Paragraph} from "../transcript/paragraphs.js" */
@@ -31,11 +31,13 @@ export async function readTranscriptFile(file) {
 /**
  * @param {Work} work
  * @param {Record<string, string>} fields The format, and the layout of its cues.
- * @param {{paragraphs?: Paragraph[], signal?: AbortSignal}} [options] Without paragraphs, all are written.
+ * @param {{paragraphs?: Paragraph[], omitsSpeakers?: boolean, signal?: AbortSignal}} [options] Without paragraphs, all
+ *   are written.
  */
-export async function convert({ transcript, summary }, fields, { paragraphs, signal } = {}) {
+export async function convert({ transcript, summary }, fields, { paragraphs, omitsSpeakers, signal } = {}) {
   const name = NAMED_FORMATS.includes(fields.response_format) ? summary.name : undefined;
-  const content = JSON.stringify({ file: name, ...toVerboseJson(transcript, summary, paragraphs) });
+  const saved = toVerboseJson(transcript, summary, paragraphs);
+  const content = JSON.stringify({ file: name, ...(omitsSpeakers ? withoutSpeakers(saved) : saved) });
   const file = new File([content], "transcript.json");
   return (await request(ROUTE, formOf({ ...fields, file }), signal)).blob();
 }

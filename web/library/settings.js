@@ -1,5 +1,5 @@
 // The choices with which recordings are transcribed. Each control is named as the server's field is.
-import { byId } from "../common/dom.js";
+import { byId, valuesOf } from "../common/dom.js";
 import { recall, remember } from "../common/session.js";
 import { languageName } from "./wording.js";
 
@@ -15,13 +15,9 @@ const form = byId("transcribe-settings", HTMLFormElement);
 const speakers = byId("transcribe-speakers", HTMLSelectElement);
 const speakerCount = byId("transcribe-speaker-count", HTMLInputElement);
 
-function values() {
-  return Object.fromEntries([...new FormData(form)].map(([name, value]) => [name, String(value).trim()]));
-}
-
 /** @returns {Order} */
 export function newOrder() {
-  const { speaker_count: count, ...fields } = values();
+  const { speaker_count: count, ...fields } = valuesOf(form);
   if (count) fields.speakers = count.replace(/\s*[-–]\s*/, "-");
   return { fields, offset: 0, heardUntil: {} };
 }
@@ -29,7 +25,7 @@ export function newOrder() {
 /** The button shows a dot while it hides a choice that is not the default. */
 function draw() {
   speakerCount.disabled = speakers.value !== "auto";
-  const { route, hotwords, track, speaker_count: count } = values();
+  const { route, hotwords, track, speaker_count: count } = valuesOf(form);
   const isChanged = Boolean(route === "translations" || hotwords || track || count);
   byId("transcribe-more", HTMLButtonElement).classList.toggle("changed", isChanged);
 }
@@ -54,6 +50,6 @@ restore();
 byId("transcribe-view", HTMLElement).addEventListener("show", restore); // By then the models are listed.
 form.addEventListener("input", () => {
   draw();
-  remember(SETTINGS_ITEM, String(new URLSearchParams(values())));
+  remember(SETTINGS_ITEM, String(new URLSearchParams(valuesOf(form))));
 });
 form.addEventListener("submit", (event) => event.preventDefault());

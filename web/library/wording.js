@@ -3,12 +3,16 @@ import { clock, counted } from "../common/units.js";
 
 /** @import {Work} from "./work.js" */
 
-const LANGUAGE_NAMES = new Intl.DisplayNames("en", { type: "language" });
+const LANGUAGE_NAMES = new Intl.DisplayNames("en", { type: "language", fallback: "none" });
+const NAMES_THAT_CHROMIUM_LACKS = new Map([
+  ["ba", "Bashkir"],
+  ["bo", "Tibetan"],
+]);
 
 /** @param {string} code */
 export function languageName(code) {
   try {
-    return LANGUAGE_NAMES.of(code) ?? code;
+    return LANGUAGE_NAMES.of(code) ?? NAMES_THAT_CHROMIUM_LACKS.get(code) ?? code;
   } catch {
     return code; // A saved file may call its language anything.
   }

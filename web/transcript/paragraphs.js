@@ -1,5 +1,6 @@
 // A paragraph never changes once it is made. So a version of the transcript shares most of its paragraphs with the one
 // before, and the view and the storage can tell what is new by identity.
+import { spaceBetween, touches } from "./words.js";
 
 /** @import {Passage} from "./timing.js" */
 /** @import {Span, Times, Traits, Word} from "./words.js" */
@@ -15,6 +16,19 @@
  */
 export function extentIn(paragraph, { from, to }) {
   return { from: { paragraph, offset: from }, to: { paragraph, offset: to } };
+}
+
+/**
+ * @param {Position} position
+ * @returns {Extent}
+ */
+export function caretAt(position) {
+  return { from: position, to: position };
+}
+
+/** @param {Extent} extent */
+export function isCaret({ from, to }) {
+  return compare(from, to) === 0;
 }
 
 /**
@@ -56,17 +70,31 @@ function shifted(word, shift) {
 }
 
 /**
- * @param {Paragraph[]} paragraphs
+ * @param {Passage[]} paragraphs
+ * @param {string} [separator]
  * @returns {Passage}
  */
-export function joined(paragraphs) {
+export function joined(paragraphs, separator = "\n") {
   let end = 0;
   const words = paragraphs.flatMap(({ text, words }) => {
     const shift = end;
-    end += text.length + 1;
+    end += text.length + separator.length;
     return words.map((word) => shifted(word, shift));
   });
-  return { text: paragraphs.map(({ text }) => text).join("\n"), words };
+  return { text: paragraphs.map(({ text }) => text).join(separator), words };
+}
+
+/**
+ * Makes one paragraph of two, of which one was cut from another speaker's. The words at the joint get one segment, or
+ * else a word or two would be exported as a line of their own.
+ * @param {Paragraph} first
+ * @param {Paragraph} second
+ */
+export function fused(first, second) {
+  const { text, words } = joined([first, second], spaceBetween(first.text, second.text));
+  const [left, right] = [first.words.at(-1)?.segment ?? second.segment, second.segment];
+  const relabelled = words.map((word) => (word.segment === right ? { ...word, segment: left } : word));
+  return paragraphOf({ text, words: relabelled }, first);
 }
 
 /**
@@ -98,7 +126,7 @@ export function cutRound(paragraph, { from, to }) {
     const text = paragraph.text.slice(words[0].from, words.at(-1)?.to);
     return [paragraphOf({ text, words: words.map((word) => shifted(word, -words[0].from)) }, paragraph)];
   };
-  const inside = partWith((word) => word.to > from && word.from < to);
+  const inside = partWith((word) => touches(word, { from, to }));
   if (inside.length === 0) return undefined;
   return { before: partWith((word) => word.to <= from), inside: inside[0], after: partWith((word) => word.from >= to) };
 }

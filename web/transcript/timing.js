@@ -1,6 +1,7 @@
 // Gives the words of an edited text their times. A word that stays keeps its own, a correction takes those of what it
-// replaces, and an insertion goes into the pause beside it or else shares a neighbour's.
-import { commonItems } from "./diff.js";
+// replaces, and an insertion goes into the pause beside it or else shares a neighbour's. Words that are left with too
+// little time then spread out.
+import { commonItems, withoutChanceMatches } from "./diff.js";
 import { spellingOf, wordSpans } from "./words.js";
 
 /** @import {Span, Times, Traits, Word} from "./words.js" */
@@ -9,6 +10,8 @@ import { spellingOf, wordSpans } from "./words.js";
 /** @typedef {Times & {traits: Traits}} Room The time that a passage may fill, and the traits of a word alone in it. */
 
 const SECONDS_PER_CHARACTER = 0.07;
+const HURRIED_SECONDS_PER_CHARACTER = 0.025; // With less, a new word spreads into the pauses beside it.
+const LEAST_SECONDS_PER_CHARACTER = 0.01; // With less even then, it takes from the words beside it.
 const LONGEST_WORD_SECONDS = 3;
 const SENTENCE_END = /\p{Sentence_Terminal}\p{P}*$/u;
 
@@ -45,6 +48,7 @@ export function edited(passage, edits, room) {
     }
   }
   timer.rewrite(touched);
+  timer.spreadHurriedWords();
   return { text, words: timer.words };
 }
 
@@ -56,7 +60,15 @@ export function edited(passage, edits, room) {
  */
 export function sharedOut(sources, spans) {
   if (sources.length === spans.length) return spans.map((span, at) => typedWord(span, sources[at], sources[at]));
+  return sharedByLength(sources, spans);
+}
 
+/**
+ * @param {(Span & Times & Traits)[]} sources
+ * @param {Span[]} spans
+ * @returns {Word[]}
+ */
+function sharedByLength(sources, spans) {
   // Places are in characters of one list times all those of the other, so that they are whole and compare exactly.
   const [sourceUnit, spanUnit] = [lengthOf(spans), lengthOf(sources)];
   let [index, passed, place] = [0, 0, 0];
@@ -75,6 +87,30 @@ export function sharedOut(sources, spans) {
 /** @param {Span[]} spans */
 function lengthOf(spans) {
   return spans.reduce((sum, { from, to }) => sum + to - from, 0);
+}
+
+/** @param {Times[]} words */
+function secondsOf(words) {
+  return words.reduce((sum, { start, end }) => sum + end - start, 0);
+}
+
+/**
+ * Copies of some words that have grown into the pauses after and before them, as far as it takes to say them.
+ * @param {Word[]} words
+ * @param {Times} bounds
+ */
+function widened(words, bounds) {
+  let missing = SECONDS_PER_CHARACTER * lengthOf(words) - secondsOf(words);
+  const take = (/** @type {number} */ pause) => {
+    const seconds = Math.max(0, Math.min(pause, missing));
+    missing -= seconds;
+    return seconds;
+  };
+  const grown = words.map((word, at) => {
+    return { ...word, end: word.end + take((words[at + 1]?.start ?? bounds.end) - word.end) };
+  });
+  grown[0].start -= take(grown[0].start - bounds.start);
+  return grown;
 }
 
 /**
@@ -106,6 +142,8 @@ function withBreaks(text, words, following) {
 class WordTimer {
   /** @type {Word[]} */
   words = [];
+  /** @type {Set<Word>} The words whose times are not the recogniser's. */
+  #retimed = new Set();
   #oldText;
   #text;
   #room;
@@ -138,13 +176,61 @@ class WordTimer {
     const after = now.map((span) => (span ? this.#text.slice(span.from, span.to) : "\n"));
     const end = following?.is.start ?? this.#room.end;
     let [oldAt, nowAt] = [0, 0];
-    for (const [x, y] of commonItems(before.map(spellingOf), after.map(spellingOf))) {
+    const common = commonItems(before.map(spellingOf), after.map(spellingOf));
+    for (const [x, y] of withoutChanceMatches(common, [old.length, now.length], (at) => !old[at])) {
       const [word, span] = [old[x], now[y]];
       const kept = word && span && (before[x] === after[y] ? { ...word, ...span } : typedWord(span, word, word));
       this.#replace(old.slice(oldAt, x), now.slice(nowAt, y), kept, (word ?? old[x + 1])?.start ?? end);
       [oldAt, nowAt] = [x + 1, y + 1];
     }
     this.#replace(old.slice(oldAt), now.slice(nowAt), following?.is, end);
+  }
+
+  /** Where a retimed word has too little time, the run of such words that it is in shares out what it can get. */
+  spreadHurriedWords() {
+    const { words } = this;
+    for (let first = 0, end = 1; first < words.length; first = end++) {
+      if (!this.#retimed.has(words[first])) continue;
+      while (this.#retimed.has(words[end]) && this.#continuesLine(end)) end++;
+      const isHurried = (/** @type {Word} */ word) =>
+        secondsOf([word]) < HURRIED_SECONDS_PER_CHARACTER * lengthOf([word]);
+      if (words.slice(first, end).some(isHurried)) this.#spread(first, end);
+    }
+  }
+
+  /**
+   * @param {number} first The index of a run's first word.
+   * @param {number} end The index after its last.
+   */
+  #spread(first, end) {
+    const [previous, next] = [this.words[first - 1], this.words[end]];
+    const bounds = { start: previous?.end ?? this.#room.start, end: next?.start ?? this.#room.end };
+    const run = widened(this.words.slice(first, end), bounds);
+    if (secondsOf(run) < LEAST_SECONDS_PER_CHARACTER * lengthOf(run)) {
+      if (this.#continuesLine(end)) run.push(next);
+      if (this.#continuesLine(first)) run.unshift(this.words[--first]);
+    }
+    // Each source is as long as its milliseconds, so that every character gets the same time.
+    const sources = run.map((word) => ({ ...word, from: 0, to: Math.max(1, Math.round(1000 * secondsOf([word]))) }));
+    for (const [at, { start, end }] of sharedByLength(sources, run).entries()) {
+      Object.assign(this.words[first + at], { start, end });
+    }
+  }
+
+  /**
+   * Whether there is a word at an index, and it is on the line of the one before.
+   * @param {number} index
+   */
+  #continuesLine(index) {
+    return index > 0 && index < this.words.length && !this.#endsLine(this.words[index - 1], this.words[index]);
+  }
+
+  /**
+   * @param {Span} first
+   * @param {Span} second
+   */
+  #endsLine(first, second) {
+    return this.#text.slice(first.to, second.from).includes("\n");
   }
 
   /**
@@ -182,6 +268,7 @@ class WordTimer {
     const shared = sharedOut([{ ...neighbour, ...times }], leads ? [...spans, neighbour] : [neighbour, ...spans]);
     const [left] = shared.splice(leads ? -1 : 0, 1);
     Object.assign(neighbour, { start: left.start, end: left.end });
+    this.#retimed.add(neighbour);
     this.#add(shared, following);
   }
 
@@ -191,9 +278,7 @@ class WordTimer {
    * @param {Span} second
    */
   #isBreak(first, second) {
-    return (
-      endsSentence(this.#text.slice(first.from, first.to)) || this.#text.slice(first.to, second.from).includes("\n")
-    );
+    return endsSentence(this.#text.slice(first.from, first.to)) || this.#endsLine(first, second);
   }
 
   /**
@@ -201,7 +286,10 @@ class WordTimer {
    * @param {Word | undefined} following
    */
   #add(words, following) {
-    for (const word of words) this.words.push(word);
+    for (const word of words) {
+      this.words.push(word);
+      this.#retimed.add(word);
+    }
     if (following) this.words.push(following);
   }
 }

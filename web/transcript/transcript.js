@@ -1,5 +1,6 @@
-import { compare, cutRound, divided, joined, spokenBy } from "./paragraphs.js";
+import { caretAt, compare, cutRound, divided, fused, isCaret, joined, spokenBy } from "./paragraphs.js";
 import { edited } from "./timing.js";
+import { isDoubtful, touches } from "./words.js";
 
 /** @import {Extent, Paragraph, Position} from "./paragraphs.js" */
 /** @import {Room} from "./timing.js" */
@@ -141,41 +142,48 @@ export class Transcript extends EventTarget {
   confirm(extent) {
     const paragraphs = this.paragraphs.map((paragraph, index) => {
       const span = spanOf(extent, index);
-      if (!span) return paragraph;
+      if (!span || !paragraph.words.some((word) => touches(word, span) && isDoubtful(word))) return paragraph;
       const words = paragraph.words.map((word) =>
-        word.to > span.from && word.from < span.to ? { ...word, probability: 1, mismatch: undefined } : word,
+        touches(word, span) ? { ...word, probability: 1, mismatch: undefined } : word,
       );
       return { ...paragraph, words };
     });
-    this.#commit({ paragraphs }, extent);
+    if (this.#differsFrom(paragraphs)) this.#commit({ paragraphs }, extent);
   }
 
   /**
-   * Gives a speaker the words that an extent touches, which become a paragraph of their own, or all of a caret's
-   * paragraph. Returns the selection that follows.
+   * Gives a speaker the words that an extent touches, or all of a caret's paragraph. Words that are cut from either end
+   * of a paragraph join the one beside them if it is that speaker's. Returns the selection that follows.
    * @param {Extent} extent
    * @param {number} speaker
    * @returns {Extent}
    */
   assign(extent, speaker) {
-    const isCaret = compare(extent.from, extent.to) === 0;
     let selection = extent;
     /** @type {Paragraph[]} */
     const paragraphs = [];
+    let isLastCut = false;
+    const add = (/** @type {Paragraph} */ paragraph, isCut = false) => {
+      const last = paragraphs.at(-1);
+      const joins = (isCut || isLastCut) && last?.speaker === speaker && paragraph.speaker === speaker;
+      if (joins) paragraphs[paragraphs.length - 1] = fused(last, paragraph);
+      else paragraphs.push(paragraph);
+      isLastCut = isCut;
+    };
     for (const [index, paragraph] of this.paragraphs.entries()) {
       const span = paragraph.speaker !== speaker && spanOf(extent, index);
-      const parts = span && !isCaret && cutRound(paragraph, span);
-      if (parts) {
-        paragraphs.push(...parts.before, spokenBy(parts.inside, speaker));
-        const caret = { paragraph: paragraphs.length - 1, offset: parts.inside.text.length };
-        selection = { from: caret, to: caret };
-        paragraphs.push(...parts.after);
-      } else {
-        paragraphs.push(span && isCaret ? spokenBy(paragraph, speaker) : paragraph);
+      const parts = span && !isCaret(extent) && cutRound(paragraph, span);
+      if (!parts) {
+        add(span && isCaret(extent) ? spokenBy(paragraph, speaker) : paragraph);
+        continue;
       }
+      for (const part of parts.before) add(part);
+      add(spokenBy(parts.inside, speaker), parts.before.length + parts.after.length > 0);
+      const last = paragraphs.length - 1;
+      selection = caretAt({ paragraph: last, offset: paragraphs[last].text.length });
+      for (const part of parts.after) add(part);
     }
-    if (paragraphs.some((paragraph, at) => paragraph !== this.paragraphs[at]))
-      this.#commit({ paragraphs, turns: [] }, extent);
+    if (this.#differsFrom(paragraphs)) this.#commit({ paragraphs, turns: [] }, extent);
     return selection;
   }
 
@@ -217,9 +225,17 @@ export class Transcript extends EventTarget {
     const step = source.pop();
     if (!step) return undefined;
     const caret = this.#run?.caret ?? step.selection.from;
-    destination.push({ version: this.version, selection: { from: caret, to: caret } });
+    destination.push({ version: this.version, selection: caretAt(caret) });
     this.#show(step.version);
     return step.selection;
+  }
+
+  /**
+   * A command that changes nothing must not become a step, since undoing that would seem to fail.
+   * @param {Paragraph[]} paragraphs
+   */
+  #differsFrom(paragraphs) {
+    return paragraphs.some((paragraph, at) => paragraph !== this.paragraphs[at]);
   }
 
   /** @param {Extent} extent */

@@ -117,6 +117,18 @@ export function toVerboseJson({ version, duration }, { language, translated }, p
 }
 
 /**
+ * Takes the speakers out. A change of speaker still starts a paragraph, so that no subtitle mixes two of them.
+ * @param {VerboseJson} saved
+ * @returns {VerboseJson}
+ */
+export function withoutSpeakers(saved) {
+  const segments = saved.segments.map(({ speaker, speaker_name: _, ...segment }, at) =>
+    speaker === saved.segments[at - 1]?.speaker ? segment : { ...segment, starts_paragraph: true },
+  );
+  return { ...saved, segments, turns: undefined };
+}
+
+/**
  * The recogniser's segments, as far as the edits have left them. Where overlapping speech was joined and time runs
  * backwards, another begins.
  * @param {Paragraph} paragraph

@@ -24,6 +24,14 @@ export function isDoubtful({ probability, mismatch }) {
 }
 
 /**
+ * @param {Span} a
+ * @param {Span} b
+ */
+export function touches(a, b) {
+  return a.to > b.from && a.from < b.to;
+}
+
+/**
  * What must go between two texts to keep their words apart. Chinese, Thai and the like need no space.
  * @param {string} before
  * @param {string} after

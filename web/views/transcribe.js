@@ -5,6 +5,7 @@ import { recall, remember } from "../common/session.js";
 import "../editor/commands.js";
 import { current } from "../editor/current.js";
 import "../editor/header.js";
+import { keepPlace, returnToPlace } from "../editor/place.js";
 import "../editor/subtitles.js";
 import { isTranscriptFile, readTranscriptFile } from "../library/conversions.js";
 import { library } from "../library/library.js";
@@ -22,11 +23,13 @@ const drawList = listWorks(open);
 /** @param {Work | undefined} work Without one, the list is shown. */
 async function open(work) {
   await work?.load();
+  keepPlace();
   home.hidden = Boolean(work);
   byId("editor", HTMLElement).hidden = !work;
   current.open(work);
   drawList();
   (work ? byId("editor-name", HTMLElement) : chooser).focus();
+  returnToPlace();
 }
 
 /** @param {File} recording */
