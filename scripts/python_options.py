@@ -34,6 +34,7 @@ TYPES: dict[int, str] = {
 # What some options take besides their own type.
 ALSO = {
     "logit_bias": "Mapping[int, float]",
+    "rename": "Mapping[Any, str]",
     "speaker": "Mapping[str, FilePath | Sequence[FilePath]]",
     "speakers": "int",
 }

@@ -244,6 +244,8 @@ class ConvertOptions(TypedDict, total=False):
     replace: str | None
     # Write plain text in paragraphs, for reading. The default is False.
     paragraphs: bool | None
+    # Name the speaker who has this number or name, as in 1=Ada. Speakers with one name become one.
+    rename: str | Sequence[str] | Mapping[Any, str] | None
     # Characters in a line of a subtitle. The default is 42.
     max_line_width: int | None
     # Lines in a subtitle. The default is 2.

@@ -9,6 +9,7 @@
 #include "cli/terminal.h"
 #include "cli/text_files.h"
 #include "cli/transcript_output.h"
+#include "media/recordings.h"
 #include "runtime/jobs/alignment.h"
 #include "runtime/loaded_models.h"
 
@@ -25,6 +26,17 @@ struct Arguments {
   TranscriptionRequest request;
 };
 
+Script script_from(const fs::path& text, const DocumentOptions& options) {
+  try {
+    const std::string bytes = read_bytes(text);
+    return naming_text(display_name(text), [&] { return read_script(bytes, text, options); });
+  } catch (const Error&) {
+    require_usage(!is_named_as_recording(text),
+                  "{} is a recording, not a text; expected the recording first, and then its text", display_name(text));
+    throw;
+  }
+}
+
 int align(Arguments& arguments) {
   require_usage(arguments.paths.size() == 2, "expected a recording and its text, found {} file{}",
                 arguments.paths.size(), arguments.paths.size() == 1 ? "" : "s");
@@ -35,8 +47,7 @@ int align(Arguments& arguments) {
       arguments.output.plans(std::array{Input{recording, recording.filename()}}, {&text, 1});
   if (plans.empty()) return kSuccess;
 
-  const std::string bytes = read_bytes(text);
-  Script script = naming_text(display_name(text), [&] { return read_script(bytes, text, arguments.document); });
+  Script script = script_from(text, arguments.document);
   auto opening = open_early(open_recording, recording, arguments.request.reader_options());
   const auto model = load_recognizer_for(arguments.request.speakers, arguments.model);
 

@@ -8,6 +8,7 @@
 #include "cli/terminal.h"
 #include "cli/text_files.h"
 #include "cli/transcript_output.h"
+#include "media/recordings.h"
 
 namespace myna::cli {
 namespace {
@@ -22,11 +23,22 @@ struct Arguments {
   ConversionOptions options;
 };
 
+SavedTranscript read_saved(const fs::path& file) {
+  require(file != "-" || isatty(STDIN_FILENO) == 0, "expected a transcript on standard input, found a terminal");
+  try {
+    const std::string text = read_text(file);
+    return blaming(display_name(file), [&] { return read_transcript(text); });
+  } catch (const Error&) {
+    require(!is_named_as_recording(file), "{} is a recording, not a transcript; myna transcribe makes one of it",
+            display_name(file));
+    throw;
+  }
+}
+
 void carry_out(const Plan& plan, const ConversionOptions& options, bool is_one_of_several) {
-  require(plan.input != "-" || isatty(STDIN_FILENO) == 0, "expected a transcript on standard input, found a terminal");
-  const std::string text = read_text(plan.input);
-  SavedTranscript saved = blaming(display_name(plan.input), [&] { return read_transcript(text); });
-  PlanWriter writer(plan, prepare_conversion(saved, options), is_one_of_several);
+  SavedTranscript saved = read_saved(plan.input);
+  const OutputOptions writing = blaming(display_name(plan.input), [&] { return prepare_conversion(saved, options); });
+  PlanWriter writer(plan, writing, is_one_of_several);
   for (const Segment& segment : saved.segments) writer.add(segment);
   writer.finish(std::move(saved.summary));
 }
@@ -58,6 +70,7 @@ Command convert_command() {
           .examples =
               "Examples:\n"
               "  myna convert talk.json -o talk.srt\n"
+              "  myna convert call.json --rename 1=Diane --rename 2=Sheila -o call.txt\n"
               "  myna convert film.srt --paragraphs --replace names.csv\n"
               "  myna convert transcripts/ --format vtt,txt --output-dir out",
           .operands = Operands{.name = "FILE",
@@ -67,6 +80,7 @@ Command convert_command() {
                                .set = append_to(arguments->paths)},
           .groups = {arguments->output.flags(),
                      {"Text", bind_options(options.edits, kTextEditFields)},
+                     {"Speakers", bind_options(options, kRenamingFields)},
                      {"Subtitles", bind_options(options.cues, kCueFields) + bind_options(options, kConversionFields)}},
           .run = [arguments] { return convert(*arguments); }};
 }

@@ -38,6 +38,12 @@ def test_speakers_keep_their_names(server):
     assert b">Ada &lt;L&gt;</b>" in server.upload(ROUTE, CALL, response_format="html").body
 
 
+def test_speakers_are_renamed(server):
+    text = server.upload(ROUTE, CALL, response_format="text", paragraphs="true", rename="2=Bob").body
+    assert text.endswith(b"\n\nBob: Hi.\n")
+    assert server.upload(ROUTE, CALL, rename="3=Cy").status == 400
+
+
 def test_subtitles_may_be_in_utf_16(server):
     saved = "1\r\n00:00:01,000 --> 00:00:02,000\r\nGrüße\r\n".encode("utf-16")
     assert server.upload(ROUTE, saved).json()["text"] == "Grüße"

@@ -82,6 +82,8 @@ TEST_F(Align, AgreesWithAForcedAligner) {
 
 TEST_F(Align, NamesTheCauseOfAFailure) {
   expect_error("myna align man.wav", 2, "a recording and its text");
+  expect_error("echo Hello > a.txt; myna align a.txt man.wav", 2, "man.wav is a recording, not a text");
+  expect_error("myna align a.txt - < man.wav", 1, "standard input is a recording, not a text");
   expect_error("myna align man.wav absent.txt", 1, "absent.txt");
   expect_error("echo > blank.txt; myna align man.wav blank.txt", 1, "blank.txt has no text");
   expect_error("printf 'caf\\xe9' > latin.txt; myna align man.wav latin.txt", 1, "--encoding");

@@ -30,9 +30,16 @@ TEST_F(Convert, TakesStandardInputFoldersAndSeveralFiles) {
   EXPECT_THAT(files_in("out"), ElementsAre("deep/a.html", "deep/a.json"));
 }
 
+TEST_F(Convert, NamesSpeakers) {
+  EXPECT_EQ(output_of(R"(printf '0:01.0 --> 0:02.0\nSpeaker 1: Hi.\n\n0:03.0 --> 0:04.0\nSpeaker 2: Yes?\n' > a.srt
+    myna convert --rename 1=Diane --rename 'Speaker 2=Smith, John' a.srt)"),
+            "Diane: Hi.\nSmith, John: Yes?\n");
+}
+
 TEST_F(Convert, NamesTheCauseOfAFailureAndGoesOn) {
   output_of(std::string(kMakeSubtitles) + "echo 'Dear Sir' > letter.txt");
-  expect_error("myna convert man.wav", 1, "man.wav");
+  expect_error("myna convert man.wav", 1, "man.wav is a recording");
+  expect_error("myna convert a.srt --rename 1=Ada", 1, "a.srt: there is no speaker");
   expect_error("myna convert a.srt -o a.srt", 1, "would be overwritten");
   expect_error("myna convert a.srt --replace letter.txt", 1, "letter.txt: line 1");
   expect_error("myna convert letter.txt a.srt --output-dir out", 1, "letter.txt: expected a transcript");

@@ -21,6 +21,13 @@ def test_a_saved_result_gives_what_transcribing_again_does(whisper, tmp_path):
         assert result.segments[-1].words[-1].end == pytest.approx(expected.segments[-1].words[-1].end)
 
 
+def test_speakers_are_named_afterwards():
+    saved = {"segments": [{"start": n, "end": n + 1, "text": "Hi.", "speaker": n} for n in (1, 2)]}
+    assert myna.convert(saved, format="txt", rename={1: "Ada", "Speaker 2": "Bob"}).document == "Ada: Hi.\nBob: Hi.\n"
+    with pytest.raises(myna.ArgumentError, match="no speaker"):
+        myna.convert(saved, rename="3=Cy")
+
+
 def test_live_captions_follow_the_glossary(whisper):
     with whisper.listen(language="en", replace=GLOSSARY, format="txt") as listener:
         listener.push(np.frombuffer(samples_of(AUSTEN), np.int16))

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
-#include <ranges>
 #include <utility>
 
 #include "asr/align/cue_times.h"
 #include "asr/align/report.h"
+#include "asr/output/time_order.h"
 #include "asr/windows/window.h"
 
 namespace myna {
@@ -46,17 +46,6 @@ void append_word(Segment& segment, Word word) {
   segment.words.push_back(std::move(word));
 }
 
-// Segments that start together keep their order, as text that was not said does with the text after it.
-std::vector<Segment> in_order_of_starts(std::vector<Segment> segments) {
-  std::multimap<double, Segment> ordered;
-  for (Segment& segment : segments) {
-    const double start = segment.start;
-    ordered.emplace(start, std::move(segment));
-  }
-  std::ranges::move(ordered | std::views::values, segments.begin());
-  return segments;
-}
-
 // Makes the segments of a script whose words have their times.
 class Assembler {
  public:
@@ -80,7 +69,8 @@ class Assembler {
     if (has_cues_) time_cues(cues, layout, span);
 
     std::ranges::move(unwritten_speech(), std::back_inserter(segments));
-    return in_order_of_starts(std::move(segments));
+    sort_by_start(segments);  // Text that was not said stays before the text that starts with it.
+    return segments;
   }
 
  private:

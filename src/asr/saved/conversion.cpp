@@ -5,11 +5,12 @@
 namespace myna {
 
 Options conversion_options(ConversionOptions& options) {
-  return bind_options(options.edits, kTextEditFields) + bind_options(options.cues, kCueFields) +
-         bind_options(options, kConversionFields);
+  return bind_options(options.edits, kTextEditFields) + bind_options(options, kRenamingFields) +
+         bind_options(options.cues, kCueFields) + bind_options(options, kConversionFields);
 }
 
 OutputOptions prepare_conversion(SavedTranscript& saved, const ConversionOptions& options) {
+  rename_speakers(saved, options.renamings);
   options.edits.apply(saved.segments);
   return {.name = saved.name,
           .speakers = std::ranges::any_of(saved.segments, [](const Segment& one) { return one.speaker.has_value(); }),

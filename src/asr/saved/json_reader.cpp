@@ -110,26 +110,31 @@ std::pair<std::optional<int>, std::string> speaker_of(const Object& object) {
 // A word without times, as WhisperX leaves a numeral, is left for the text to supply.
 std::vector<Word> words_of(const Object& owner) {
   std::vector<Word> words;
+  std::size_t bytes = 0;
   owner.for_each("words", [&](const Object& word) {
     if (word.find("start") == nullptr && word.find("end") == nullptr) return;
     if (word.find("word") == nullptr) word.refuse("word", "a text");
+    const double score = word.number("score", 1, 0, 1);  // WhisperX's name for the probability.
     words.push_back({.text = word.text("word"),
                      .start = word.time("start"),
                      .end = std::max(word.time("start"), word.time("end")),
-                     .probability = static_cast<float>(word.number("probability", 1, 0, 1)),
+                     .probability = static_cast<float>(word.number("probability", score, 0, 1)),
                      .overlapped = word.truth("overlapped")});
+    require_short_text(bytes += words.back().text.size());
   });
   return words;
 }
 
-std::string text_of(const Object& owner, const std::vector<Word>& words) {
+std::string text_of(const Object& owner) {
   if (owner.find("text") != nullptr) return owner.text("text");
   if (owner.find("words") == nullptr) owner.refuse("text", "a text");
-  const bool have_spaces = std::ranges::any_of(words, [](const Word& word) { return word.text.starts_with(' '); });
+  std::vector<std::string> words;
+  owner.for_each("words", [&](const Object& word) { words.push_back(word.text("word")); });
+  const bool have_spaces = std::ranges::any_of(words, [](const std::string& word) { return word.starts_with(' '); });
   std::string text;
-  for (Word word : words) {
-    if (!have_spaces && !word.text.empty()) part_from_previous(word.text);
-    text += word.text;
+  for (std::string& word : words) {
+    if (!have_spaces && !word.empty()) part_from_previous(word);
+    text += word;
   }
   return text;
 }
@@ -157,7 +162,7 @@ Segment segment_of(const Object& object, const std::string& language) {
                   .average_log_probability = object.score("avg_logprob"),
                   .compression_ratio = object.score("compression_ratio"),
                   .no_speech_probability = object.score("no_speech_prob")};
-  segment.text = text_of(object, segment.words);
+  segment.text = text_of(object);
   std::tie(segment.speaker, segment.speaker_name) = speaker_of(object);
   for (const Json& id : object.list("tokens")) {
     if (id.is_number_integer()) segment.tokens.push_back({.id = id.get<int>()});
@@ -191,7 +196,7 @@ std::vector<Segment> listed_segments(const Object& root, const std::string& lang
 // Asked for words alone, OpenAI's API gives no segments.
 std::vector<Segment> sentences_of(const Object& root, const std::string& language) {
   const std::vector<Word> words = words_of(root);
-  Segment whole{.text = text_of(root, words), .language = language};
+  Segment whole{.text = text_of(root), .language = language};
   if (words.empty() || trim(whole.text).empty()) return {};
   TranscriptBudget budget;
   budget.add(whole);
@@ -212,8 +217,8 @@ std::vector<SpeakerTurn> turns_of(const Object& root, const std::vector<Segment>
   root.for_each("turns", [&](const Object& turn) {
     const auto [speaker, name] = speaker_of(turn);
     if (!speaker) turn.refuse("speaker", "a number");
-    turns.push_back(
-        {turn.time("start"), turn.time("end"), *speaker, names.contains(speaker) ? names.at(speaker) : name});
+    turns.push_back({turn.time("start"), std::max(turn.time("start"), turn.time("end")), *speaker,
+                     names.contains(speaker) ? names.at(speaker) : name});
   });
   return turns;
 }

@@ -1,9 +1,11 @@
 #include "asr/saved/readers.h"
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <set>
 
+#include "core/ascii.h"
 #include "core/error.h"
 #include "text/characters.h"
 #include "text/utf8.h"
@@ -17,14 +19,34 @@ std::optional<int> numbered_speaker(std::string_view label) {
   return number ? std::optional(*number - 1) : std::nullopt;
 }
 
+bool is_anonymous_label(std::string_view label) {
+  constexpr std::string_view kWord = "speaker";
+  if (lower_case(label.substr(0, kWord.size())) != kWord) return false;
+  std::string_view number = label.substr(kWord.size());
+  if (number.starts_with(' ') || number.starts_with('_')) number.remove_prefix(1);
+  return !number.empty() && std::ranges::all_of(number, characters::is_ascii_digit);
+}
+
+std::string_view name_in_label(std::string_view label) {
+  label = trim(label.substr(std::min(label.find_first_not_of(">- "), label.size())));
+  const bool is_bracketed = label.starts_with('[') && label.find(']') == label.size() - 1;
+  return is_bracketed ? trim(label.substr(1, label.size() - 2)) : label;
+}
+
+void require_short_text(std::size_t bytes) {
+  constexpr std::size_t kMaxTextBytes = 4 << 20;  // About 70 hours of English.
+  require(bytes <= kMaxTextBytes, "the transcript has more than the limit of {} MiB of text", kMaxTextBytes >> 20);
+}
+
+void require_short_name(std::string_view name) {
+  require(name.size() <= kMaxNameBytes, "a speaker's name is longer than the limit of {} bytes", kMaxNameBytes);
+}
+
 void TranscriptBudget::add(const Segment& segment) {
   constexpr std::size_t kMaxSegments = 200'000;
-  constexpr std::size_t kMaxTextBytes = 4 << 20;  // About 70 hours of English.
   require(++segments_ <= kMaxSegments, "the transcript has more than the limit of {} segments", kMaxSegments);
-  require((text_bytes_ += segment.text.size()) <= kMaxTextBytes,
-          "the transcript has more than the limit of {} MiB of text", kMaxTextBytes >> 20);
-  require(segment.speaker_name.size() <= kMaxNameBytes, "a speaker's name is longer than the limit of {} bytes",
-          kMaxNameBytes);
+  require_short_text(text_bytes_ += segment.text.size());
+  require_short_name(segment.speaker_name);
 }
 
 void number_speakers(std::span<Segment> segments) {

@@ -18,6 +18,10 @@ inline constexpr std::size_t kMaxNameBytes = 256;
 SavedTranscript read_json_transcript(std::string_view text);
 SavedTranscript read_subtitles(std::string_view text);
 
+// These throw past the limits.
+void require_short_text(std::size_t bytes);
+void require_short_name(std::string_view name);
+
 // Counts what a reader has read, and throws as soon as that is past the limits.
 class TranscriptBudget {
  public:
@@ -28,6 +32,12 @@ class TranscriptBudget {
 };
 
 std::optional<int> numbered_speaker(std::string_view label);  // "Speaker 2" gives 1.
+
+// Whether a label is one that programs give to a voice, such as "Speaker 2" or "SPEAKER_00", and so never prose.
+bool is_anonymous_label(std::string_view label);
+
+// What stands before a colon, without the marks round it: "Ada" of "[Ada]" and of ">> Ada".
+std::string_view name_in_label(std::string_view label);
 
 // Numbers the segments whose speaker has only a name. "Speaker 2" is that speaker, and is no name. The others get the
 // numbers that are left, in order of appearance.

@@ -185,9 +185,9 @@ void take_labels(std::vector<Segment>& cues) {
   const auto labelled = std::ranges::count_if(cues, [](const Segment& cue) { return !label_in(cue.text).empty(); });
   const bool has_names = labelled > 1 && labelled * 10 >= std::ssize(cues) * 9;
   for (Segment& cue : cues) {
-    const std::string_view label = label_in(cue.text);
-    if (!cue.speaker_name.empty() || label.empty() || !(has_names || numbered_speaker(label))) continue;
-    cue.speaker_name = label;
+    const std::string_view label = label_in(cue.text), name = name_in_label(label);
+    if (!cue.speaker_name.empty() || name.empty() || !(has_names || is_anonymous_label(name))) continue;
+    cue.speaker_name = name;
     cue.text.erase(0, label.size() + 2);
   }
 }

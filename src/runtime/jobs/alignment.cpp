@@ -6,6 +6,7 @@
 #include "asr/align/aligner.h"
 #include "asr/saved/read.h"
 #include "documents/outline.h"
+#include "media/recordings.h"
 
 namespace myna {
 namespace {
@@ -39,6 +40,7 @@ TranscriptionRequest for_hearing(TranscriptionRequest request) {
 }  // namespace
 
 Script read_script(std::string_view bytes, const std::filesystem::path& name, const DocumentOptions& options) {
+  require(!starts_as_recording(bytes), "is a recording, not a text; the recording and its text may be swapped");
   const DocumentType type = options.type ? *options.type : document_type_of(name, bytes);
   Script script = script_in(type == DocumentType::text ? text_from(bytes, options.encoding)
                                                        : running_text(read_document(bytes, type, options)));

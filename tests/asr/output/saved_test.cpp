@@ -82,12 +82,19 @@ TEST(SavedProperty, JsonGivesTheSameFilesAsTheRecording) {
 }
 
 TEST(SavedProperty, MynasSubtitlesAreReadBackAsTheyAre) {
+  // As SRT, from what was understood of each cue and not from its own lines.
+  const auto rewritten = [](std::string_view text) {
+    SavedTranscript saved = read_transcript(text);
+    for (Segment& cue : saved.segments) cue.source.reset();
+    return written(srt, saved.segments, prepare_conversion(saved, {}), saved.summary);
+  };
   std::mt19937 random(8);
   for (int trial = 0; trial < 100; ++trial) {
     const std::vector<Segment> segments = random_transcript(random, true, trial % 2 == 0);
     const std::string as_srt = written(srt, segments), as_vtt = written(vtt, segments);
-    ASSERT_EQ(converted(as_vtt, srt), converted(as_srt, srt));
-    ASSERT_EQ(converted(converted(as_vtt, srt), srt), converted(as_srt, srt));
+    ASSERT_EQ(rewritten(as_vtt), rewritten(as_srt));
+    ASSERT_EQ(rewritten(converted(as_vtt, srt)), rewritten(as_srt));
+    ASSERT_EQ(rewritten(converted(as_srt, srt)), rewritten(as_srt));
     ASSERT_EQ(read_transcript(as_srt).segments.size(), read_transcript(as_vtt).segments.size());
   }
 }
@@ -111,6 +118,63 @@ TEST(SavedJson, TakesDiarizedJson) {
       {"start": 1, "end": 2, "text": "Two", "speaker": "A"}, {"start": 2, "end": 3, "text": "Three", "speaker": "A"}]})";
   EXPECT_EQ(converted(text, txt, {.edits = {.paragraphs = true}}), "agent: One\n\nSpeaker 1: Two Three\n");
   EXPECT_EQ(read_transcript(text).segments[0].speaker, 1);
+}
+
+TEST(SavedJson, TakesWhisperXsScoresSpeakersAndWordsWithoutTimes) {
+  for (const std::string_view text : {R"("text": " 5 cost 20 dollars.",)", ""}) {
+    const SavedTranscript saved = read_transcript(fmt::format(R"({{"segments": [
+        {{"start": 1, "end": 5, {} "speaker": "SPEAKER_01", "words": [{{"word": "5"}},
+         {{"word": "cost", "start": 2, "end": 3, "score": 0.25, "speaker": "SPEAKER_01"}}, {{"word": "20"}},
+         {{"word": "dollars.", "start": 4, "end": 5, "score": 0.75, "speaker": "SPEAKER_01"}}]}},
+        {{"start": 6, "end": 7, "text": "1999", "speaker": "SPEAKER_00", "words": [{{"word": "1999"}}]}}]}})",
+                                                              text));
+    ASSERT_EQ(timed_words(saved.segments), " 5<1-1.3> cost<2-3> 20<3-3.3> dollars.<4-5>||");
+    EXPECT_EQ(saved.segments[0].words[1].probability, 0.25F);
+    EXPECT_EQ(saved.segments[0].words[3].probability, 0.75F);
+    EXPECT_EQ(written(txt, saved.segments), "SPEAKER_01: 5 cost 20 dollars.\nSPEAKER_00: 1999\n");
+  }
+  EXPECT_EQ(converted("1\n00:00:01,000 --> 00:00:02,000\n[SPEAKER_00]: Hi\n", txt), "SPEAKER_00: Hi\n");
+}
+
+constexpr std::string_view kCall = R"({"segments": [{"start": 0, "end": 2, "text": "One", "speaker": 1},
+    {"start": 2, "end": 4, "text": "Two", "speaker": 2, "speaker_name": "Bob"},
+    {"start": 5, "end": 6, "text": "Three", "speaker": 3}], "turns": [{"start": 0, "end": 2.5, "speaker": 1},
+    {"start": 2, "end": 4, "speaker": 2}, {"start": 5, "end": 6, "speaker": 3}]})";
+
+std::string renamed(std::initializer_list<const char*> renamings, TranscriptFormat format = txt,
+                    std::string_view text = kCall) {
+  ConversionOptions options;
+  const Options table = conversion_options(options);
+  for (const char* renaming : renamings) table.at("rename").set(renaming);
+  return converted(text, format, options);
+}
+
+TEST(Renaming, TakesANumberOrAPresentNameAllAtOnce) {
+  EXPECT_EQ(renamed({"1=Smith, J=1", "Speaker 3 = 李"}), "Smith, J=1: One\nBob: Two\n李: Three\n");
+  EXPECT_EQ(renamed({"1=Bob", "Bob=Ada"}), "Bob: One\nAda: Two\nSpeaker 3: Three\n");
+  EXPECT_EQ(renamed({"2=Speaker 2"}, tsv),
+            "start\tend\tspeaker\ttext\n0\t2000\t1\tOne\n2000\t4000\t2\tTwo\n5000\t6000\t3\tThree\n");
+  EXPECT_THAT(renamed({"1=Ada"}, srt, "1\n00:00:01,000 --> 00:00:02,000\nSpeaker 1: Hi\n"), HasSubstr("\nAda: Hi\n"));
+}
+
+TEST(Renaming, MakesOneSpeakerOfTwoWithOneName) {
+  for (const std::string& text :
+       {renamed({"1=Bob"}, json), renamed({"2=Ada", "1=Ada"}, json), renamed({"Bob=Speaker 1"}, json)}) {
+    const SavedTranscript saved = read_transcript(text);
+    EXPECT_EQ(saved.segments[0].speaker, saved.segments[1].speaker);
+    ASSERT_EQ(saved.summary.turns.size(), 2);
+    EXPECT_EQ(saved.summary.turns[0].speaker, saved.segments[0].speaker);
+    EXPECT_EQ(saved.summary.turns[0].end, 4);
+  }
+  EXPECT_THAT(renamed({"3=Cy"}, rttm), HasSubstr("5.000 1.000 <NA> <NA> Cy "));
+}
+
+TEST(Renaming, NamesWhatIsWrong) {
+  EXPECT_THAT([] { renamed({"4=Ada"}); }, ThrowsMessage<OptionError>(HasSubstr("has 1, 2 (Bob), 3")));
+  EXPECT_THAT([] { renamed({"1=Ada"}, txt, ""); }, ThrowsMessage<OptionError>(HasSubstr("no speakers")));
+  EXPECT_THAT([] { renamed({"2=Ada", "Bob=Cy"}); }, ThrowsMessage<OptionError>(HasSubstr("both")));
+  for (const char* wrong : {"Ada", "1=", "=Ada"})
+    EXPECT_THAT([=] { renamed({wrong}); }, ThrowsMessage<OptionError>(HasSubstr("such as 1=Ada")));
 }
 
 TEST(SavedJson, AnEditedTextWinsAndItsUnchangedWordsKeepTheirTimes) {
