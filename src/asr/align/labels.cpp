@@ -40,7 +40,7 @@ bool is_balanced(std::u32string_view text) {
 struct Candidate {
   std::string_view name;
   std::size_t bytes = 0;
-  Likeness likeness = Likeness::none;
+  Resemblance resemblance = Resemblance::none;
 };
 
 Candidate candidate_in(std::string_view line) {
@@ -49,9 +49,9 @@ Candidate candidate_in(std::string_view line) {
   const std::size_t colon = std::min(narrow, line.find(kWideColon));
   if (colon == std::string_view::npos) return {};
   const std::string_view name = name_in_label(line.substr(0, colon));
-  const Likeness likeness = likeness_to_name(name);
-  if (likeness == Likeness::none) return {};
-  return {name, colon + (colon == narrow ? 1 : kWideColon.size()), likeness};
+  const Resemblance resemblance = resemblance_to_name(name);
+  if (resemblance == Resemblance::none) return {};
+  return {name, colon + (colon == narrow ? 1 : kWideColon.size()), resemblance};
 }
 
 // The candidate of each line of a text, weighed against the others.
@@ -81,8 +81,8 @@ class Candidates {
     std::set<std::string_view> names;
     if (!is_dialogue()) return names;
     for (std::size_t line = 0; line < lines_.size(); ++line) {
-      const Likeness likeness = likeness_at(line);
-      if (likeness > Likeness::phrase || (likeness == Likeness::phrase && (is_regular_ || recurs(line))))
+      const Resemblance resemblance = resemblance_at(line);
+      if (resemblance > Resemblance::phrase || (resemblance == Resemblance::phrase && (is_regular_ || recurs(line))))
         names.insert(candidates_[line].name);
     }
     if (names.size() > kMaxSpeakers) names.clear();  // It is a dictionary.
@@ -93,13 +93,14 @@ class Candidates {
   bool recurs(std::size_t line) const { return uses_.at(candidates_[line].name) > 1; }
 
   // A wrapped line may start anywhere in a sentence, as "follows: " does.
-  Likeness likeness_at(std::size_t line) const {
+  Resemblance resemblance_at(std::size_t line) const {
     const Candidate& candidate = candidates_[line];
-    if (candidate.likeness == Likeness::none || candidate.likeness == Likeness::name) return candidate.likeness;
-    if (has_wraps_ && lines_[line].is_wrapped && !ends_sentence(lines_[line - 1].text)) return Likeness::none;
-    const bool is_telling =
-        candidate.likeness == Likeness::possible || is_regular_ || characters::is_ascii_digit(candidate.name.back());
-    return is_telling && recurs(line) ? Likeness::name : candidate.likeness;
+    if (candidate.resemblance == Resemblance::none || candidate.resemblance == Resemblance::name)
+      return candidate.resemblance;
+    if (has_wraps_ && lines_[line].is_wrapped && !ends_sentence(lines_[line - 1].text)) return Resemblance::none;
+    const bool is_telling = candidate.resemblance == Resemblance::possible || is_regular_ ||
+                            characters::is_ascii_digit(candidate.name.back());
+    return is_telling && recurs(line) ? Resemblance::name : candidate.resemblance;
   }
 
   // Prose has the odd "Listen: " too, so it takes many labels, of which one is beyond doubt.
@@ -109,8 +110,8 @@ class Candidates {
     bool has_name = false;
     for (std::size_t line = 0; line < lines_.size(); ++line) {
       if (is_anonymous_label(candidates_[line].name)) return true;
-      labels += likeness_at(line) > Likeness::phrase ? 1 : 0;
-      has_name |= likeness_at(line) == Likeness::name;
+      labels += resemblance_at(line) > Resemblance::phrase ? 1 : 0;
+      has_name |= resemblance_at(line) == Resemblance::name;
     }
     return has_name && labels > 1 &&
            labels * kMostParagraphsForEachLabel >= std::ranges::count_if(lines_, &ScriptLine::follows_blank);
@@ -125,20 +126,20 @@ class Candidates {
 
 }  // namespace
 
-Likeness likeness_to_name(std::string_view words) {
+Resemblance resemblance_to_name(std::string_view words) {
   constexpr std::size_t kMostUsualWords = 4, kMostWords = 8;
   constexpr std::ptrdiff_t kMostUnspacedCharacters = 8;
-  if (words.size() > kMaxNameBytes) return Likeness::none;
+  if (words.size() > kMaxNameBytes) return Resemblance::none;
   const std::u32string all = code_points(words);
   if (std::ranges::none_of(all, characters::is_letter) || all.find_first_of(U"!?;，。、") != std::u32string::npos ||
       !is_balanced(all) || std::ranges::count_if(all, characters::is_unspaced) > kMostUnspacedCharacters)
-    return Likeness::none;
-  if (is_anonymous_label(words)) return Likeness::name;
+    return Resemblance::none;
+  if (is_anonymous_label(words)) return Resemblance::name;
 
   // A note after the name, as in "Ada (on the phone)", may say anything.
   const std::vector<std::string> parts = split(trim(words.substr(0, words.find_first_of("([<", 1))), ' ');
   if (parts.empty() || parts.size() > kMostWords || has_word(kHeadings, lower_case(parts.front())))
-    return Likeness::none;
+    return Resemblance::none;
   const auto is_common = [](const std::string& word) {
     return starts_in_lower_case(word) && std::ranges::none_of(code_points(word), is_capital);  // Not "al-Farsi".
   };
@@ -147,15 +148,15 @@ Likeness likeness_to_name(std::string_view words) {
                                 });
   if (has_common_words) {
     const auto is_of_sentence = [](const std::string& word) { return has_word(kSentenceWords, lower_case(word)); };
-    if (std::ranges::any_of(parts, is_of_sentence)) return Likeness::none;
-    return parts.size() <= 2 && starts_in_lower_case(parts.front()) ? Likeness::possible : Likeness::phrase;
+    if (std::ranges::any_of(parts, is_of_sentence)) return Resemblance::none;
+    return parts.size() <= 2 && starts_in_lower_case(parts.front()) ? Resemblance::possible : Resemblance::phrase;
   }
   const bool is_numbered =
       parts.size() > 1 && !parts.back().empty() && characters::is_ascii_digit(parts.back().front());
-  if (is_numbered || !characters::is_letter(all.front())) return Likeness::phrase;
-  if (parts.size() > kMostUsualWords) return is_capital(all.front()) ? Likeness::possible : Likeness::phrase;
+  if (is_numbered || !characters::is_letter(all.front())) return Resemblance::phrase;
+  if (parts.size() > kMostUsualWords) return is_capital(all.front()) ? Resemblance::possible : Resemblance::phrase;
   const bool is_plain = !starts_in_lower_case(parts.front()) && all.find_first_of(U",\"“") == std::u32string::npos;
-  return is_plain ? Likeness::name : Likeness::possible;
+  return is_plain ? Resemblance::name : Resemblance::possible;
 }
 
 void find_labels(std::span<ScriptLine> lines) {

@@ -9,14 +9,14 @@
 namespace myna {
 
 // How much the words before a colon look like a speaker's name.
-enum class Likeness : std::uint8_t {
+enum class Resemblance : std::uint8_t {
   none,      // "He said", "Chapter 2"
   phrase,    // "Audience member", "Guest 2"
   possible,  // "bob", "Smith, John", "Mary Jane van der Berg"
   name,      // "Ada", "DR. WATSON", "SPEAKER_00"
 };
 
-Likeness likeness_to_name(std::string_view words);
+Resemblance resemblance_to_name(std::string_view words);
 
 // A line of a script that is not blank.
 struct ScriptLine {

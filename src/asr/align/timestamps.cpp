@@ -88,8 +88,8 @@ std::optional<Timestamp> placed(std::string_view line, std::size_t begin, std::s
   if (after.empty() || after.starts_with(':')) {
     const std::string_view name = before.substr(0, before.find_last_not_of(" -|") + 1);
     const bool is_set_apart = begin - before.size() > 1 || line[begin - 1] == '\t' || (is_bracketed && !after.empty());
-    const Likeness least = is_set_apart ? Likeness::phrase : Likeness::possible;
-    if (name.find(':') == std::string_view::npos && likeness_to_name(name_in_label(name)) >= least &&
+    const Resemblance least = is_set_apart ? Resemblance::phrase : Resemblance::possible;
+    if (name.find(':') == std::string_view::npos && resemblance_to_name(name_in_label(name)) >= least &&
         (is_set_apart || !ends_sentence(name)))
       return Timestamp{name.size(), end, Place::after_name, is_certain || is_set_apart};
   }
