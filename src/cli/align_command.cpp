@@ -9,7 +9,7 @@
 #include "cli/terminal.h"
 #include "cli/text_files.h"
 #include "cli/transcript_output.h"
-#include "media/recordings.h"
+#include "media/recording_check.h"
 #include "runtime/jobs/alignment.h"
 #include "runtime/loaded_models.h"
 

@@ -8,7 +8,7 @@
 #include "cli/terminal.h"
 #include "cli/text_files.h"
 #include "cli/transcript_output.h"
-#include "media/recordings.h"
+#include "media/recording_check.h"
 
 namespace myna::cli {
 namespace {

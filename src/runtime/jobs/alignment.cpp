@@ -6,7 +6,7 @@
 #include "asr/align/aligner.h"
 #include "asr/saved/read.h"
 #include "documents/outline.h"
-#include "media/recordings.h"
+#include "media/recording_check.h"
 
 namespace myna {
 namespace {

@@ -1,4 +1,4 @@
-#include "media/recordings.h"
+#include "media/recording_check.h"
 
 #include <algorithm>
 
