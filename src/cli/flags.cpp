@@ -29,7 +29,7 @@ std::string spelling_of(const Option& option) {
 
 void set_from_file(const Option& option, const std::string& name) {
   const std::string text = read_text(parse_value(rule::Name(), name));
-  require(!text.empty(), "{}: expected {}, found nothing", name, option.syntax.expected);
+  require(!text.empty(), "{}: the file is empty", name);
   blaming(name, [&] { option.set(text); });
 }
 

@@ -46,7 +46,7 @@ KnownSpeaker read_known_speaker(std::string_view name, AudioInput sample,
 
 inline constexpr std::tuple kSpeakerFields{field(
     "speakers", &SpeakerRequest::speakers,
-    rule::Custom<Speakers>{OptionType::text, "WHO",
+    rule::Custom<Speakers>{OptionType::text, "auto|channels|turns|none",
                            "auto, a number up to 64, a range such as 2-5, channels, turns or none", parse_speakers},
     "Label speakers by their voices: auto, their number, or a range such as 2-5. Or label each of the channels, "
     "or mark a tinydiarize model's turns")};

@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "core/error.h"
+#include "text/characters.h"
+#include "text/utf8.h"
 
 namespace myna::voice {
 namespace {
@@ -34,7 +36,8 @@ bool ends_a_sentence(int token, const Tokenizer& tokenizer) {
 EndForecast::EndForecast(const PromptOptions& options, const History& history, std::string_view transcript)
     : tokenizer_(options.tokenizer), deadline_(std::chrono::steady_clock::now() + kPatience) {
   const std::string words(transcript.substr(0, transcript.find_last_not_of(kLastMarks) + 1));
-  if (words.empty() || options.generator == nullptr) return;
+  // A sign may share its token with a closing mark, as in "50%.", and then hides it.
+  if (words.empty() || !characters::is_alphanumeric(code_points(words).back()) || options.generator == nullptr) return;
   try {
     generation_ = options.generator->start(
         prompt_up_to(words, options, history),

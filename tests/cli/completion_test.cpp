@@ -16,7 +16,7 @@ TEST_F(Completion, FollowsTheWordsSoFar) {
   EXPECT_THAT(offered("tra"), ElementsAre("words", "transcribe"));
   EXPECT_THAT(offered("models ''"), ElementsAre("words", "list", "pull", "remove"));
   EXPECT_THAT(offered("transcribe a.wav ''"), ElementsAre("files"));
-  EXPECT_THAT(offered("transcribe --speakers ''"), ElementsAre("words", "none", "channels", "turns"));
+  EXPECT_THAT(offered("transcribe --speakers ''"), ElementsAre("words", "auto", "channels", "turns", "none"));
   EXPECT_THAT(offered("transcribe --speakers=c"), ElementsAre("words", "channels"));
   EXPECT_THAT(offered("transcribe --prompt --speakers ''"), ElementsAre("files"));
   EXPECT_THAT(offered("transcribe --beam-size ''"), ElementsAre("words"));

@@ -15,7 +15,8 @@ constexpr std::string_view kMakeSubtitles =
 TEST_F(Convert, WritesWhatTranscribingAgainWould) {
   output_of(
       "make_talk; echo 'young man, Gentleman' > g.csv; all='-f txt,json,srt,vtt,ass,ttml,lrc,csv,tsv'; "
-      "transcribe talk.wav -f json,rttm -o saved; transcribe talk.wav $all --replace g.csv --paragraphs -o fresh/t; "
+      "transcribe talk.wav -f json,rttm --speakers none -o saved; transcribe talk.wav $all --replace g.csv "
+      "--paragraphs -o fresh/t; "
       "myna convert saved.json $all --replace g.csv --paragraphs -o again/t; diff -r fresh again");
   EXPECT_THAT(file("again/t.txt"), HasSubstr("Gentleman"));
   EXPECT_THAT(file("saved.rttm"), StartsWith("SPEAKER talk 1 0."));

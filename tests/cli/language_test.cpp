@@ -90,7 +90,7 @@ TEST_F(Language, NamesWhatIsWrong) {
   expect_error("echo {} > a; complete -p a --json-schema a --grammar a", 1, "a schema or a grammar, found both");
   expect_error("complete -p a --lora ./missing.gguf:0.5", 1, "missing.gguf");
   expect_error("echo '{' > s.json; complete -p a --json-schema s.json", 1, "s.json");
-  expect_error("touch g.gbnf; complete -p a --grammar g.gbnf", 1, "g.gbnf: expected a grammar");
+  expect_error("touch g.gbnf; complete -p a --grammar g.gbnf", 1, "g.gbnf: the file is empty");
   expect_error("echo 'root ::= b' > g.gbnf; complete -p a --grammar g.gbnf", 1, "line 1");
   expect_error("complete -p 'one two three four five' --context 4", 1, "5 tokens");
   expect_error("echo Hi | chat --tool-choice required", 1, "there are no tools");

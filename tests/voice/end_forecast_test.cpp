@@ -28,9 +28,10 @@ class Forecast : public ::testing::Test {
 
 TEST_F(Forecast, TellsAWholeSentenceFromOneThatMustGoOn) {
   EXPECT_GT(probability("What is the capital of France?"), 0.3);
-  EXPECT_GT(probability("Set the volume to 50%."), 0.1);
   EXPECT_THAT(probability("The house is old and it is worth."), ::testing::FloatNear(0, 0.02F));
 }
+
+TEST_F(Forecast, SaysNothingAfterASign) { EXPECT_EQ(probability("Set the volume to 50%."), -1); }
 
 TEST_F(Forecast, GivesUpOnAModelThatNeverAnswers) {
   EndForecast forecast = start("What is the capital of France?");
