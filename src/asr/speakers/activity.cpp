@@ -1,6 +1,7 @@
 #include "asr/speakers/activity.h"
 
 #include <algorithm>
+#include <map>
 
 namespace myna::speakers {
 namespace {
@@ -37,6 +38,11 @@ float WindowActivity::weight(int frame) const {
   return std::min(1.0F, frame_seconds(std::min(frame + 1 - frames_.begin, frames_.end - frame)) / kFullContext);
 }
 
+void Activity::add(const WindowActivity& window) {
+  const auto start_of = [](const WindowActivity& other) { return other.frames().begin; };
+  windows_.insert(std::ranges::upper_bound(windows_, start_of(window), {}, start_of), window);
+}
+
 void Activity::forget_before(int frame) {
   std::erase_if(windows_, [frame](const WindowActivity& window) { return window.frames().end <= frame; });
 }
@@ -45,6 +51,22 @@ std::span<const WindowActivity> Activity::covering(int frame) const {
   return {
       std::ranges::partition_point(windows_, [frame](const auto& window) { return window.frames().end <= frame; }),
       std::ranges::partition_point(windows_, [frame](const auto& window) { return window.frames().begin <= frame; })};
+}
+
+bool Activity::is_plain(FrameRange frames) const {
+  constexpr float kPossible = 0.2F;
+  std::map<const WindowActivity*, int> speaker_of;
+  for (int frame = frames.begin; frame < frames.end; ++frame) {
+    const std::span<const WindowActivity> windows = covering(frame);
+    if (windows.empty()) return false;
+    for (const WindowActivity& window : windows) {
+      for (int local = 0; local < Segmenter::kSpeakers; ++local) {
+        if (window.of(local, frame) > kPossible && speaker_of.try_emplace(&window, local).first->second != local)
+          return false;
+      }
+    }
+  }
+  return true;
 }
 
 int Activity::speakers_at(int frame) const {

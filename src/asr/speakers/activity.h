@@ -46,11 +46,14 @@ class WindowActivity {
 
 class Activity {
  public:
-  void add(const WindowActivity& window) { windows_.push_back(window); }  // In order of their starts and ends.
+  void add(const WindowActivity& window);  // One that starts later than another does not end earlier.
   void forget_before(int frame);
 
   std::span<const WindowActivity> windows() const { return windows_; }
   std::span<const WindowActivity> covering(int frame) const;
+
+  // Whether windows cover all these frames, and none of them hears more than one speaker there.
+  bool is_plain(FrameRange frames) const;
 
   int speakers_at(int frame) const;  // 0, 1 or 2, by the windows' vote.
 

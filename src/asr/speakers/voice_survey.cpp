@@ -8,8 +8,8 @@
 namespace myna::speakers {
 namespace {
 
-constexpr int kWindowStep = Segmenter::kFrames / 3;  // Each frame is in three windows. A fourth gained nothing.
-constexpr int kWindowsTogether = 12;
+constexpr int kWindowStep = Segmenter::kFrames / 3;  // Each frame is in up to three windows. A fourth gained nothing.
+constexpr int kWindowsTogether = 17;
 
 constexpr std::int64_t window_begin(int frame) { return std::int64_t{frame} * SincNet::kHop; }
 constexpr std::int64_t window_end(int frame) { return window_begin(frame) + Segmenter::kWindowSamples; }
@@ -49,7 +49,10 @@ std::vector<int> VoiceSurvey::next_windows() const {
        start += kWindowStep)
     starts.push_back(start);
   const bool lacks_the_end = is_settling && wants_audio();
-  if (lacks_the_end && (starts.empty() || starts.back() < last_window_start())) starts.push_back(last_window_start());
+  if (!lacks_the_end) return starts;
+  const bool is_nearly_last = starts.size() > 1 && starts.back() > last_window_start() - kWindowStep / 2;
+  if (is_nearly_last) starts.pop_back();
+  if (starts.empty() || starts.back() < last_window_start()) starts.push_back(last_window_start());
   return starts;
 }
 
@@ -67,11 +70,21 @@ bool VoiceSurvey::step() {
   const bool reaches_the_end = wants_audio();
   const std::vector<int> starts = next_windows();
   if (starts.empty()) return false;
-  segment(starts);
+  survey_windows(starts);
   next_window_ = starts.back() + kWindowStep;
   covered_ = reaches_the_end ? frames_of_window(starts.back()).end : next_window_;
   if (settled_ <= cutter_.position() || settled_ > covered_) cut_snippets(covered_);
   return true;
+}
+
+// Every other window covers all the frames. Those between them add little to silence or to one speaker's turn.
+void VoiceSurvey::survey_windows(std::span<const int> starts) {
+  std::vector<int> first, between;
+  for (std::size_t i = 0; i < starts.size(); ++i)
+    (i % 2 == 0 || i + 1 == starts.size() ? first : between).push_back(starts[i]);
+  segment(first);
+  std::erase_if(between, [this](int start) { return activity_.is_plain(frames_of_window(start)); });
+  if (!between.empty()) segment(between);
 }
 
 void VoiceSurvey::segment(std::span<const int> starts) {

@@ -34,6 +34,7 @@ class VoiceSurvey {
   int last_window_start() const;
   FrameRange frames_of_window(int start) const;
   std::vector<int> next_windows() const;
+  void survey_windows(std::span<const int> starts);
   void segment(std::span<const int> starts);
   void cut_snippets(int end);
   void embed(Snippet snippet);
