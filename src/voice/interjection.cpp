@@ -40,7 +40,9 @@ Note kind_of_note(std::string_view note) {
 float first_word_probability(const Segment& segment) {
   std::string text;
   for (const TimedToken& token : segment.tokens) {
-    if (!token.special && !read_glance(text += token.bytes).words.empty()) return token.probability;
+    if (token.special) continue;
+    text += token.bytes;
+    if (!read_glance(text).words.empty()) return token.probability;
   }
   return 0;
 }

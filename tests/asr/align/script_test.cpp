@@ -39,7 +39,7 @@ TEST(PlainScript, TakesLabelsOfEveryShape) {
        {"Mary Jane van der Berg", "Smith, John", "bob", "mary jane", "李, \"B\"", "Dr. Zoë O’Neil <host>", "SPEAKER_01",
         "Guest 2", "Audience member", "Ada (on the phone)", "de Gaulle", "Omar al-Farsi", "He Wei", "@bob", "محمد"}) {
     EXPECT_EQ(outline("Ada: One.\n" + name + ": Two.\nCy: Three."), "¶<Ada> One.¶<" + name + "> Two.¶<Cy> Three.");
-    EXPECT_EQ(outline(name + ": One.\n" + name + ": Two."), "¶<" + name + "> One.|<" + name + "> Two.");
+    EXPECT_EQ(outline(fmt::format("{0}: One.\n{0}: Two.", name)), fmt::format("¶<{0}> One.|<{0}> Two.", name));
   }
   EXPECT_EQ(outline("[SPEAKER_00]: One."), "¶<SPEAKER_00> One.");
   EXPECT_EQ(outline(">> ADA: One.\n\nTwo.\n\n>> bob: Three."), "¶<ADA> One.¶<ADA> Two.¶<bob> Three.");
