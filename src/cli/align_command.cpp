@@ -4,6 +4,7 @@
 
 #include "cli/inputs.h"
 #include "cli/naming_text.h"
+#include "cli/recognition_flags.h"
 #include "cli/recording_progress.h"
 #include "cli/speaker_flags.h"
 #include "cli/terminal.h"
@@ -70,16 +71,13 @@ int align(Arguments& arguments) {
 
 std::vector<FlagGroup> flags(Arguments& arguments) {
   TranscriptionRequest& request = arguments.request;
-  return {transcription_model_flags(arguments.model),
-          arguments.output.flags(),
-          speaker_flags(request.speakers, arguments.model, kSpeakerFields),
-          {"Text", bind_options(arguments.document, kDocumentFields) + bind_options(request.edits, kTextEditFields)},
-          {"Subtitles", bind_options(request.cues, kCueFields)},
-          audio_flags(request.audio),
-          {"Transcription",
-           bind_options(request.options, kTranscribeFields) + bind_options(request, kTranscriptionRequestFields)},
-          {"Search", bind_options(request.options.search, kSearchFields)},
-          {"Speech detection", bind_options(*request.options.vad, kVadFields).with_prefix("vad_")}};
+  return with_recognition_flags(request, {transcription_model_flags(arguments.model),
+                                          arguments.output.flags(),
+                                          speaker_flags(request.speakers, arguments.model, kSpeakerFields),
+                                          {"Text", bind_options(arguments.document, kDocumentFields) +
+                                                       bind_options(request.edits, kTextEditFields)},
+                                          {"Subtitles", bind_options(request.cues, kCueFields)},
+                                          audio_flags(request.audio)});
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "cli/batch.h"
 #include "cli/commands.h"
 #include "cli/inputs.h"
+#include "cli/recognition_flags.h"
 #include "cli/recording_progress.h"
 #include "cli/speaker_flags.h"
 #include "cli/terminal.h"
@@ -82,16 +83,12 @@ std::vector<FlagGroup> flags(Arguments& arguments) {
   FlagGroup audio = audio_flags(request.audio);
   audio.flags.push_back(
       {"--files-from", "LIST", "Also take the paths in this file, one on each line", append_to(arguments.lists)});
-  return {transcription_model_flags(arguments.model),
-          arguments.output.flags(),
-          speaker_flags(request.speakers, arguments.model, kSpeakerFields),
-          {"Text", bind_options(request.edits, kTextEditFields)},
-          {"Subtitles", bind_options(request.cues, kCueFields)},
-          audio,
-          {"Transcription",
-           bind_options(request.options, kTranscribeFields) + bind_options(request, kTranscriptionRequestFields)},
-          {"Search", bind_options(request.options.search, kSearchFields)},
-          {"Speech detection", bind_options(*request.options.vad, kVadFields).with_prefix("vad_")}};
+  return with_recognition_flags(request, {transcription_model_flags(arguments.model),
+                                          arguments.output.flags(),
+                                          speaker_flags(request.speakers, arguments.model, kSpeakerFields),
+                                          {"Text", bind_options(request.edits, kTextEditFields)},
+                                          {"Subtitles", bind_options(request.cues, kCueFields)},
+                                          audio});
 }
 
 }  // namespace
