@@ -22,6 +22,9 @@ struct Tensor {
   constexpr Tensor slice_rows(int first, int count) const { return {row(first), count, columns, stride}; }
   constexpr Tensor slice_columns(int first, int count) const { return {data + first, rows, count, stride}; }
 
+  // The rows `first`, `first + n` and so on, where n divides the number of rows.
+  constexpr Tensor every_nth_row(int n, int first) const { return {row(first), rows / n, columns, stride * n}; }
+
   // The same values, which are contiguous, in rows of another length.
   Tensor reshaped(int width) const { return {data, static_cast<int>(rows * stride / width), width, width}; }
 

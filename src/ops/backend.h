@@ -11,11 +11,23 @@
 namespace myna {
 
 struct DeviceTraits {
-  bool gpu = false;
+  bool in_host_memory = true;  // The host can read a tensor where it lies, and memory is taken only once it is used.
+  bool is_queued = false;      // Ops run while the host's threads do other work, and waiting for a result is dear.
+  bool prefers_large_passes = false;  // Otherwise a pass is fastest while its activations fit the processor's cache.
+  bool prefers_f16 = false;           // Products and attention are much faster in F16 than in float32.
   // In calls of up to this many rows, a row gives the same bits whatever the others are. Larger calls may round it
   // differently.
   int independent_rows = std::numeric_limits<int>::max();
   int host_threads = 1;  // Beside a GPU, how many threads may do the work that stays on the CPU.
+
+  static constexpr DeviceTraits of_gpu(int independent_rows, int host_threads) {
+    return {.in_host_memory = false,
+            .is_queued = true,
+            .prefers_large_passes = true,
+            .prefers_f16 = true,
+            .independent_rows = independent_rows,
+            .host_threads = host_threads};
+  }
 };
 
 // What a device implements. `Ops` has checked the shapes and allocated the results, and says what each op means;
@@ -42,7 +54,11 @@ class Backend {
                              Tensor out) = 0;
   virtual void add_experts(Tensor sum, Tensor x, Tensor scores, const Experts& experts) = 0;
 
-  virtual void causal_conv(Tensor x, Tensor filter, const RecurrentBatch& batch, Tensor out) = 0;
+  virtual void causal_conv(Tensor x, const DepthwiseFilter& filter, Activation activation, const RecurrentBatch& batch,
+                           Tensor out) = 0;
+  virtual void selective_scan(Tensor x, Tensor steps, Tensor b_and_c, const StateSpace& space,
+                              const RecurrentBatch& batch, Tensor out) = 0;
+  virtual void rwkv(const RwkvInputs& inputs, const RwkvRule& rule, const RecurrentBatch& batch, Tensor out) = 0;
   virtual void delta_rule(Tensor qkv, Tensor gates, const DeltaRule& rule, const RecurrentBatch& batch, Tensor out) = 0;
   virtual void lstm(Tensor gates, const PackedMatrix& recurrent, Tensor state, Tensor out) = 0;
   virtual void lstm_step(Tensor gates, Tensor cells, Tensor out) = 0;
@@ -51,6 +67,7 @@ class Backend {
   virtual void gather_rows(Tensor x, Table<const int> rows, Tensor out) = 0;
   virtual void pool(Tensor x, Table<const RowRange> ranges, Statistic statistic, Tensor out) = 0;
   virtual void add(Tensor x, Tensor addend) = 0;
+  virtual void multiply(Tensor x, Tensor factors) = 0;
   virtual void scale(Tensor x, float factor) = 0;
   virtual void activate(Tensor x, Activation activation) = 0;
   virtual void normalize(Tensor x, const Norm& norm, Tensor out) = 0;
@@ -67,6 +84,7 @@ class Backend {
   virtual std::size_t cache_bytes(const CacheShape& shape) const = 0;
   virtual void copy_page(const CachePages& cache, int from, int to) = 0;
   virtual void write_cache(Tensor keys, Tensor values, const CacheLayer& cache, const PagedBatch& batch) = 0;
+  virtual void read_cache(const CacheLayer& cache, Table<const int> pages, Tensor keys, Tensor values) = 0;
   virtual void attention(Tensor queries, const CacheLayer& cache, const PagedBatch& batch,
                          const AttentionOptions& options, Tensor out) = 0;
   virtual void attention_scores(Tensor queries, const CacheLayer& cache, int head, Table<const int> pages,
@@ -87,6 +105,7 @@ class Backend {
   virtual bool add_feed_forward(Tensor /*x*/, const Projection& /*projection*/, const Linear& /*down*/) {
     return false;
   }
+  virtual bool linear_by_heads(Tensor /*x*/, std::span<const Linear> /*heads*/, Tensor /*out*/) { return false; }
   virtual bool self_attention(Tensor /*qkv*/, const HeadRotation& /*rotation*/, const CacheLayer& /*cache*/,
                               const PagedBatch& /*batch*/, const AttentionOptions& /*options*/, Tensor /*out*/) {
     return false;

@@ -13,7 +13,7 @@ namespace myna {
 
 // Where a model runs.
 struct Device {
-  enum class Kind : std::uint8_t { cpu, cuda };
+  enum class Kind : std::uint8_t { cpu, cuda, vulkan };
 
   Kind kind = Kind::cpu;
   int index = 0;            // Of a GPU.

@@ -1,33 +1,23 @@
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <numeric>
 #include <span>
-#include <utility>
 
 #include "ops/operands.h"
 
+// The definition of Routing, for one row of a router's outputs in the host's memory.
 namespace myna {
 
-inline float rankable(float score) { return std::fmax(score, -1e30F); }  // NaN comes last.
+struct RankedExpert {
+  int expert = 0;
+  float weight = 0;  // What it was ranked by, and after `route_row` an active expert's share.
+};
 
-// Fills `ranking` with all experts, of which the first `active` are the best in order. A tie goes to the lower number.
-inline void rank_experts(const float* scores, int active, std::span<int> ranking) {
-  std::iota(ranking.begin(), ranking.end(), 0);
-  std::ranges::partial_sort(ranking, ranking.begin() + active, {},
-                            [&](int expert) { return std::pair(-rankable(scores[expert]), expert); });
-}
+// Fills `ranking`, which has a place for each expert, so that it starts with the active ones, best first. `bias` is the
+// routing's own, or empty.
+void rank_experts(const float* logits, const Routing& routing, std::span<const float> bias,
+                  std::span<RankedExpert> ranking);
 
 // Ranks the experts in that way, and gives each active one its share of the row's output.
-inline void route_row(const float* scores, const Experts& experts, std::span<int> ranking, float* shares) {
-  rank_experts(scores, experts.active, ranking);
-  const auto weight = [&](int rank) {
-    return std::exp(rankable(scores[ranking[rank]]) - rankable(scores[ranking[0]]));
-  };
-  float total = 0;
-  for (int rank = 0; rank < (experts.renormalize ? experts.active : std::ssize(ranking)); ++rank) total += weight(rank);
-  for (int rank = 0; rank < experts.active; ++rank) shares[rank] = weight(rank) / total;
-}
+void route_row(const float* logits, const Routing& routing, std::span<RankedExpert> ranking);
 
 }  // namespace myna

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -74,7 +75,22 @@ struct LowRank {
   std::vector<Share> shares;  // By adapter.
 };
 
-enum class Activation : std::uint8_t { none, relu, gelu_erf, gelu_tanh, silu, sigmoid, tanh };
+enum class Activation : std::uint8_t {
+  none,
+  relu,
+  gelu_erf,
+  gelu_tanh,
+  silu,
+  sigmoid,
+  tanh,
+  relu_squared,
+  // gpt-oss's: m sigmoid(kSwishSlope m), where m = min(x, kSwishLimit). A gate that multiplies it is first clamped to
+  // plus or minus that limit, and then raised by 1.
+  clamped_swish,
+};
+
+inline constexpr float kSwishSlope = 1.702F;
+inline constexpr float kSwishLimit = 7;
 
 // A product's output is activation(product + bias + addend) * gate + residual. Any of the tensors may be empty.
 struct Epilogue {
@@ -98,7 +114,7 @@ struct Prologue {
 // Each channel has its own filter.
 struct DepthwiseFilter {
   Buffer taps;  // [taps, channels]
-  Buffer bias;  // [1, channels]
+  Buffer bias;  // [1, channels]. A causal convolution may have none.
 };
 
 // Computes down(activation(gate(x)) * up(x)).
@@ -107,10 +123,25 @@ struct GatedLayers {
   Activation activation = Activation::silu;
 };
 
+// How a router's outputs choose a row's experts, and give each its share of the output.
+struct Routing {
+  enum class Scoring : std::uint8_t { softmax, sigmoid };
+
+  int active = 0;           // Those that score highest; of equals, the first.
+  bool renormalize = true;  // Their scores are divided by their sum to give their shares.
+  Scoring scoring = Scoring::softmax;
+  Buffer bias;    // Optional, [1, experts]. It is added to the sigmoid scores to choose, and is no part of a share.
+  Buffer scales;  // Optional, [1, experts]. It multiplies the shares last.
+
+  // Experts lie in equal, consecutive groups, and only those of the best groups are chosen. A group is as good as its
+  // best softmax score, or as the sum of its two best sigmoid scores with their biases.
+  int groups = 1;
+  int active_groups = 1;
+};
+
 struct Experts {
-  std::vector<GatedLayers> all;
-  int active = 0;           // For each row, those that its router scores highest; of equals, the first.
-  bool renormalize = true;  // Their shares are a softmax over the active experts. Otherwise it is over all.
+  std::vector<GatedLayers> all;  // Their layers may have biases.
+  Routing routing;
 };
 
 // Which input rows make up each output row of a convolution. The default is a plain product.
@@ -175,6 +206,8 @@ struct RecurrentBatch {
 
 // Gated DeltaNet. Each value head keeps a matrix, [key_size, value_size], that maps keys to values.
 struct DeltaRule {
+  static constexpr int kMaxKeySize = 256;
+
   int key_heads = 0, value_heads = 0;
   int key_size = 0, value_size = 0;
   bool tiled_heads = false;  // Value head h has key head h % key_heads, as in GGUF. Otherwise neighbours share one.
@@ -185,6 +218,40 @@ struct DeltaRule {
     return tiled_heads ? value_head % key_heads : value_head / (value_heads / key_heads);
   }
   int state_size() const { return value_heads * key_size * value_size; }
+};
+
+// Mamba's state space model (arXiv 2312.00752 and 2405.21060). For a row with the input x and the step t, each
+// channel's state h becomes exp(t decay_rate) h + t x b, and its output is h . c + skip x. The state is [state_size,
+// channels].
+struct StateSpace {
+  static constexpr int kMaxStateSize = 256;
+
+  int heads = 0, head_size = 0;  // A head's channels share a step. In the first Mamba, each channel is a head.
+  int state_size = 0;
+  int groups = 1;     // Of neighbouring heads, which share b and c.
+  Buffer decay_rate;  // -exp(A_log). It is [1, heads], or [state_size, heads] for heads of one channel.
+  Buffer step_bias;   // [1, heads]: dt_bias.
+  Buffer skip;        // [1, heads]: D.
+
+  constexpr int channels() const { return heads * head_size; }
+};
+
+// RWKV 7's recurrence (arXiv 2503.14456), with the norm and the bonus that follow it. Each head keeps a matrix,
+// [key channel, value channel]. Every buffer is [1, channels].
+struct RwkvRule {
+  static constexpr int kMaxHeadSize = 128;
+  static constexpr float kFastestDecay = 0.606531F;  // exp(-1/2)
+
+  int head_size = 0;
+  Buffer removal_scale;  // k_k: of the key that is removed from the state, before that is scaled to length 1.
+  Buffer rate_mix;       // k_a: how far the learning rate scales the key that is written.
+  Buffer bonus;          // r_k
+  Norm norm;             // Each head is normalised on its own, but has its own channels of the scale and the shift.
+};
+
+// All have the same shape. The decays and the learning rates are given before their sigmoids.
+struct RwkvInputs {
+  Tensor receptances, keys, values, decays, rates;
 };
 
 // Attention
@@ -208,16 +275,18 @@ inline constexpr int kPageTokens = 16;
 enum class CacheType : std::uint8_t { f32, f16, int8, k12v8 };
 
 struct CacheShape {
-  static constexpr int kMaxHeadSize = 256;
+  static constexpr int kMaxHeadSize = 576;  // DeepSeek's latent keys.
   static constexpr int kHeadSizeMultiple = 16;
 
   CacheType type = CacheType::f32;
   int layers = 1;
   int heads = 0;
-  int head_size = 0;
+  int head_size = 0;  // Of a key.
   int pages = 0;
+  int value_size = head_size;  // At most that.
 
   constexpr int width() const { return heads * head_size; }
+  constexpr int value_width() const { return heads * value_size; }
 };
 
 // A view of keys and values, in pages whose layout only the back end knows. A page number spans all layers.
@@ -243,12 +312,32 @@ struct PagedBatch {
   int longest = std::numeric_limits<int>::max();  // No sequence is longer. A GPU sizes its grid by this.
 };
 
-enum class Mask : std::uint8_t { none, causal };
+// A chunked mask is causal within each run of `window` tokens, as in Llama 4.
+enum class Mask : std::uint8_t { none, causal, chunked };
+
+struct KeyRange {
+  int begin = 0;
+  int end = 0;
+};
 
 struct AttentionOptions {
+  // What the query at `position` sees of a sequence of `length` tokens.
+  constexpr KeyRange visible_keys(int position, int length) const {
+    if (mask == Mask::chunked) return {position - position % window, position + 1};
+    const int reach = window > 0 && window < length ? window : length;
+    return {std::max(0, position + 1 - reach),
+            mask == Mask::causal ? position + 1 : std::min(length, position + reach)};
+  }
+
   Mask mask = Mask::none;
-  int window = 0;   // A causal query sees this many keys, its own included. 0: all.
-  float scale = 0;  // Of the scores. 0: 1 / sqrt(head size).
+  int window = 0;      // A query sees keys that are fewer than this many tokens away. 0: all.
+  float scale = 0;     // Of the scores. 0: 1 / sqrt(head size).
+  float soft_cap = 0;  // Above 0, a scaled score s becomes soft_cap tanh(s / soft_cap).
+  Tensor sinks;        // Optional, [1, query heads]. The score of one more key, whose value is zero.
+
+  // Optional, [query heads, 2 reach + 1]. Column reach + d is added to the score of the key that lies d tokens after
+  // the query. Keys that lie further away take the outermost columns.
+  Tensor distance_bias;
 };
 
 // Attention with no lasting cache. The keys and values are rounded to `type` all the same.
@@ -276,6 +365,7 @@ struct RelativePositions {
 // (q + content_bias) . k + (q + offset_bias) . column (reach + d) of `keys`, head by head.
 struct OffsetKeys {
   static constexpr int kLongestSequence = 1024;
+  static constexpr int kMaxHeadSize = 256;
 
   Buffer keys;          // [width, 2 reach + 1]
   Buffer content_bias;  // [1, width]

@@ -49,12 +49,33 @@ void require_rotation_fits(Tensor x, int head_size, Tensor angles, const Norm* n
   if (norm != nullptr) require_norm_fits("rotate_heads: the norm", *norm, head_size);
 }
 
+void require_routing_fits(const Routing& routing, int experts) {
+  require(routing.active_groups >= 1 && routing.active_groups <= routing.groups && experts % routing.groups == 0 &&
+              (routing.groups == 1 || experts >= 2 * routing.groups),
+          "{} experts cannot form {} groups of which {} are active", experts, routing.groups, routing.active_groups);
+  const int eligible = experts / routing.groups * routing.active_groups;
+  require(routing.active >= 1 && routing.active <= eligible, "{} of {} experts cannot be active", routing.active,
+          eligible);
+  require(routing.bias.empty() || routing.scoring == Routing::Scoring::sigmoid, "add_experts: a bias needs sigmoids");
+  require_shape_if_given("add_experts: the router's bias", routing.bias, 1, experts);
+  require_shape_if_given("add_experts: the experts' scales", routing.scales, 1, experts);
+}
+
 // With the default scale filled in.
 AttentionOptions checked_options(Tensor queries, const CacheShape& cache, AttentionOptions options) {
   require(queries.columns % cache.width() == 0, "attention: queries of width {} do not fit keys of width {}",
           queries.columns, cache.width());
+  const int heads = queries.columns / cache.head_size;
+  require_shape_if_given("attention: the sinks", options.sinks, 1, heads);
+  require_shape_if_given("attention: the distance bias", options.distance_bias, heads,
+                         options.distance_bias.columns | 1);
+  require(options.mask != Mask::chunked || options.window > 0, "attention: a chunked mask needs a window");
   if (options.scale == 0) options.scale = 1 / std::sqrt(static_cast<float>(cache.head_size));
   return options;
+}
+
+int attended_width(Tensor queries, const CacheShape& cache) {
+  return queries.columns / cache.head_size * cache.value_size;
 }
 
 std::vector<RowRange> consecutive_ranges(std::span<const int> lengths) {
@@ -223,6 +244,17 @@ void Ops::add_feed_forward(Tensor x, const Projection& projection, const Linear&
   add_linear(x, project(x, projection), down);
 }
 
+void Ops::linear_by_heads(Tensor x, std::span<const Linear> heads, Tensor out) {
+  const auto count = static_cast<int>(heads.size());
+  require(count > 0 && x.rows % count == 0, "linear_by_heads: {} rows do not fit {} heads", x.rows, count);
+  for (const Linear& head : heads)
+    require_shape("linear_by_heads: the destination", out, x.rows, head.weights->outputs);
+  const auto fusible = [&](const Linear& head) { return may_fuse(head, x.columns, out.columns); };
+  if (std::ranges::all_of(heads, fusible) && backend_->linear_by_heads(x, heads, out)) return;
+  for (int head = 0; head < count; ++head)
+    convolve({}, x.every_nth_row(count, head), heads[head], {}, {}, out.every_nth_row(count, head));
+}
+
 Tensor Ops::conv1d(Tensor x, const Linear& filter, const ConvShape& shape, const Epilogue& epilogue) {
   return conv1d({}, x, filter, shape, epilogue);
 }
@@ -264,7 +296,7 @@ Tensor Ops::gathered_conv(Tensor x, const DepthwiseFilter& filter, Table<const i
 
 void Ops::add_experts(Tensor sum, Tensor x, Tensor scores, const Experts& experts) {
   const auto count = static_cast<int>(experts.all.size());
-  require(experts.active >= 1 && experts.active <= count, "{} of {} experts cannot be active", experts.active, count);
+  require_routing_fits(experts.routing, count);
   require_shape("add_experts: the scores", scores, x.rows, count);
   require_shape("add_experts: the input", x, sum.rows, experts.all.front().up.weights->inputs);
   require_shape("add_experts: the sum", sum, x.rows, experts.all.front().down.weights->outputs);
@@ -276,10 +308,11 @@ void Ops::add_experts(Tensor sum, Tensor x, Tensor scores, const Experts& expert
 void Ops::show_expert_inputs(Tensor x, Tensor scores, const Experts& experts) {
   const std::vector<float> all = download(scores);
   std::vector<std::vector<int>> rows(experts.all.size());
-  std::vector<int> ranking(experts.all.size());
+  const std::vector<float> bias = download(experts.routing.bias);
+  std::vector<RankedExpert> ranking(experts.all.size());
   for (int row = 0; row < x.rows; ++row) {
-    rank_experts(&all[static_cast<std::size_t>(row) * scores.columns], experts.active, ranking);
-    for (int rank = 0; rank < experts.active; ++rank) rows[ranking[rank]].push_back(row);
+    rank_experts(&all[static_cast<std::size_t>(row) * scores.columns], experts.routing, bias, ranking);
+    for (int rank = 0; rank < experts.routing.active; ++rank) rows[ranking[rank].expert].push_back(row);
   }
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const ScratchScope scratch(*this);
@@ -290,18 +323,52 @@ void Ops::show_expert_inputs(Tensor x, Tensor scores, const Experts& experts) {
   }
 }
 
-Tensor Ops::causal_conv(Tensor x, Tensor filter, const RecurrentBatch& batch) {
-  require_shape("causal_conv: the filter", filter, filter.rows, x.columns);
+Tensor Ops::causal_conv(Tensor x, const DepthwiseFilter& filter, Activation activation, const RecurrentBatch& batch) {
+  require_shape("causal_conv: the filter", filter.taps, filter.taps.rows, x.columns);
+  require_shape_if_given("causal_conv: the bias", filter.bias, 1, x.columns);
   const Tensor out = temporary(x.rows, x.columns);
-  backend_->causal_conv(x, filter, batch, out);
+  backend_->causal_conv(x, filter, activation, batch, out);
+  return out;
+}
+
+Tensor Ops::selective_scan(Tensor x, Tensor steps, Tensor b_and_c, const StateSpace& space,
+                           const RecurrentBatch& batch) {
+  require(space.groups > 0 && space.heads % space.groups == 0, "selective_scan: {} heads do not form {} groups",
+          space.heads, space.groups);
+  require(space.state_size <= StateSpace::kMaxStateSize, "selective_scan: a state has {} values, expected at most {}",
+          space.state_size, StateSpace::kMaxStateSize);
+  const bool decays_by_state = space.head_size == 1 && space.decay_rate.rows > 1;
+  require_shape("selective_scan: the input", x, x.rows, space.channels());
+  require_shape("selective_scan: the steps", steps, x.rows, space.heads);
+  require_shape("selective_scan: b and c", b_and_c, x.rows, 2 * space.groups * space.state_size);
+  require_shape("selective_scan: the decay rate", space.decay_rate, decays_by_state ? space.state_size : 1,
+                space.heads);
+  require_shape("selective_scan: the steps' bias", space.step_bias, 1, space.heads);
+  require_shape("selective_scan: the skip", space.skip, 1, space.heads);
+  const Tensor out = temporary(x.rows, x.columns);
+  backend_->selective_scan(x, steps, b_and_c, space, batch, out);
+  return out;
+}
+
+Tensor Ops::rwkv(const RwkvInputs& inputs, const RwkvRule& rule, const RecurrentBatch& batch) {
+  const int rows = inputs.keys.rows, channels = inputs.keys.columns;
+  require(rule.head_size > 0 && rule.head_size <= RwkvRule::kMaxHeadSize && channels % rule.head_size == 0,
+          "rwkv: heads have size {}, expected a divisor of {} up to {}", rule.head_size, channels,
+          RwkvRule::kMaxHeadSize);
+  for (const Tensor x : {inputs.receptances, inputs.values, inputs.decays, inputs.rates})
+    require_shape("rwkv: an input", x, rows, channels);
+  for (const Buffer* row : {&rule.removal_scale, &rule.rate_mix, &rule.bonus, &rule.norm.scale, &rule.norm.shift})
+    require_shape("rwkv: a parameter", *row, 1, channels);
+  const Tensor out = temporary(rows, channels);
+  backend_->rwkv(inputs, rule, batch, out);
   return out;
 }
 
 Tensor Ops::delta_rule(Tensor qkv, Tensor gates, const DeltaRule& rule, const RecurrentBatch& batch) {
   require(rule.value_heads % rule.key_heads == 0, "delta_rule: {} key heads do not fit {} value heads", rule.key_heads,
           rule.value_heads);
-  require(rule.key_size <= CacheShape::kMaxHeadSize, "delta_rule: keys have {} values, expected at most {}",
-          rule.key_size, CacheShape::kMaxHeadSize);
+  require(rule.key_size <= DeltaRule::kMaxKeySize, "delta_rule: keys have {} values, expected at most {}",
+          rule.key_size, DeltaRule::kMaxKeySize);
   const int width = rule.value_heads * rule.value_size;
   require_shape("delta_rule: the input", qkv, qkv.rows, 2 * rule.key_heads * rule.key_size + width);
   require_shape("delta_rule: the gates", gates, qkv.rows, 2 * rule.value_heads);
@@ -353,6 +420,11 @@ Tensor Ops::gather_rows(Tensor x, Table<const int> rows) {
 void Ops::add(Tensor x, Tensor addend) {
   require_shape("add: the addend", addend, x.rows, x.columns);
   backend_->add(x, addend);
+}
+
+void Ops::multiply(Tensor x, Tensor factors) {
+  require_shape("multiply: the factors", factors, x.rows, factors.columns == 1 ? 1 : x.columns);
+  backend_->multiply(x, factors);
 }
 
 void Ops::scale(Tensor x, float factor) { backend_->scale(x, factor); }
@@ -435,6 +507,10 @@ std::size_t Ops::cache_bytes(const CacheShape& shape) const {
               shape.head_size % CacheShape::kHeadSizeMultiple == 0,
           "attention heads have size {}, expected a multiple of {} up to {}", shape.head_size,
           CacheShape::kHeadSizeMultiple, CacheShape::kMaxHeadSize);
+  require(shape.value_size > 0 && shape.value_size <= shape.head_size &&
+              shape.value_size % CacheShape::kHeadSizeMultiple == 0,
+          "attention's values have size {}, expected a multiple of {} up to the keys' {}", shape.value_size,
+          CacheShape::kHeadSizeMultiple, shape.head_size);
   return backend_->cache_bytes(shape);
 }
 
@@ -442,8 +518,15 @@ void Ops::copy_page(const CachePages& cache, int from, int to) { backend_->copy_
 
 void Ops::write_cache(Tensor keys, Tensor values, const CacheLayer& cache, const PagedBatch& batch) {
   require_shape("write_cache: the keys", keys, keys.rows, cache.shape.width());
-  require_shape("write_cache: the values", values, keys.rows, cache.shape.width());
+  require_shape("write_cache: the values", values, keys.rows, cache.shape.value_width());
   backend_->write_cache(keys, values, cache, batch);
+}
+
+void Ops::read_cache(const CacheLayer& cache, Table<const int> pages, Tensor keys, Tensor values) {
+  require(keys.rows <= pages.size * kPageTokens, "read_cache: {} keys do not fit {} pages", keys.rows, pages.size);
+  require_shape("read_cache: the keys", keys, keys.rows, cache.shape.width());
+  require_shape("read_cache: the values", values, keys.rows, cache.shape.value_width());
+  backend_->read_cache(cache, pages, keys, values);
 }
 
 Tensor Ops::self_attention(Tensor qkv, const HeadRotation& rotation, const CacheLayer& cache, const PagedBatch& batch,
@@ -451,12 +534,13 @@ Tensor Ops::self_attention(Tensor qkv, const HeadRotation& rotation, const Cache
   const auto& [angles, query_norm, key_norm] = rotation;
   const int size = cache.shape.head_size;
   const int width = cache.shape.width();
-  require(qkv.columns > 2 * width, "attention: rows of {} values lack queries for keys of width {}", qkv.columns,
-          width);
-  for (const Norm* norm : {query_norm, key_norm}) require_rotation_fits(qkv, size, angles, norm);
-  const Tensor queries = qkv.slice_columns(0, qkv.columns - 2 * width);
+  const int value_width = cache.shape.value_width();
+  require(qkv.columns > width + value_width, "attention: rows of {} values lack queries for keys of width {}",
+          qkv.columns, width);
+  const Tensor queries = qkv.slice_columns(0, qkv.columns - width - value_width);
+  for (const Norm* norm : {query_norm, key_norm}) require_rotation_fits(queries, size, angles, norm);
   options = checked_options(queries, cache.shape, options);
-  const Tensor out = temporary(queries.rows, queries.columns);
+  const Tensor out = temporary(queries.rows, attended_width(queries, cache.shape));
   if (backend_->self_attention(qkv, rotation, cache, batch, options, out)) return out;
 
   const Tensor keys = qkv.slice_columns(queries.columns, width);
@@ -466,14 +550,14 @@ Tensor Ops::self_attention(Tensor qkv, const HeadRotation& rotation, const Cache
   } else if (query_norm != nullptr || !angles.empty()) {
     backend_->rotate_heads(qkv.slice_columns(0, queries.columns + width), size, angles, query_norm);
   }
-  backend_->write_cache(keys, qkv.slice_columns(queries.columns + width, width), cache, batch);
+  backend_->write_cache(keys, qkv.slice_columns(queries.columns + width, value_width), cache, batch);
   backend_->attention(queries, cache, batch, options, out);
   return out;
 }
 
 Tensor Ops::attention(Tensor queries, const CacheLayer& cache, const PagedBatch& batch, AttentionOptions options) {
   options = checked_options(queries, cache.shape, options);
-  const Tensor out = temporary(queries.rows, queries.columns);
+  const Tensor out = temporary(queries.rows, attended_width(queries, cache.shape));
   backend_->attention(queries, cache, batch, options, out);
   return out;
 }
@@ -548,9 +632,9 @@ Tensor Ops::relative_attention(Tensor queries, Tensor keys, Tensor values, const
 Tensor Ops::offset_attention(Tensor queries, Tensor keys, Tensor values, std::span<const int> lengths,
                              const OffsetKeys& offsets) {
   const int width = offsets.keys.rows;
-  require(offsets.head_size > 0 && offsets.head_size <= CacheShape::kMaxHeadSize && width % offsets.head_size == 0,
+  require(offsets.head_size > 0 && offsets.head_size <= OffsetKeys::kMaxHeadSize && width % offsets.head_size == 0,
           "offset_attention: heads have size {}, expected a divisor of {} up to {}", offsets.head_size, width,
-          CacheShape::kMaxHeadSize);
+          OffsetKeys::kMaxHeadSize);
   require_shape("offset_attention: the offsets' keys", offsets.keys, width, 2 * offsets.reach() + 1);
   require_shape("offset_attention: the content bias", offsets.content_bias, 1, width);
   require_shape("offset_attention: the offset bias", offsets.offset_bias, 1, width);

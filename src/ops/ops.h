@@ -66,6 +66,9 @@ class Ops {
   Tensor project(Tensor x, const Projection& projection);
   void add_feed_forward(Tensor x, const Projection& projection, const Linear& down);  // x += down(project(x))
 
+  // Each token has a row for each head, in x as in `out`, and each head has a layer of its own.
+  void linear_by_heads(Tensor x, std::span<const Linear> heads, Tensor out);
+
   // A row of the filter holds all channels of its first tap, then those of the second, and so on.
   Tensor conv1d(Tensor x, const Linear& filter, const ConvShape& shape, const Epilogue& epilogue = {});
   Tensor conv1d(const Prologue& prologue, Tensor x, const Linear& filter, const ConvShape& shape,
@@ -83,9 +86,14 @@ class Ops {
   // sum += the active experts' outputs, weighted by their shares. `scores` is the router's output.
   void add_experts(Tensor sum, Tensor x, Tensor scores, const Experts& experts);
 
-  // SiLU of a causal convolution of each channel with its own column of `filter`, [taps, channels]. A sequence's state
-  // is its last taps - 1 rows.
-  Tensor causal_conv(Tensor x, Tensor filter, const RecurrentBatch& batch);
+  // A causal convolution of each channel with its own filter. A sequence's state is its last taps - 1 rows.
+  Tensor causal_conv(Tensor x, const DepthwiseFilter& filter, Activation activation, const RecurrentBatch& batch);
+
+  // `steps` has a column for each head, before its bias and its softplus. A row of `b_and_c` holds every group's b, and
+  // then every group's c.
+  Tensor selective_scan(Tensor x, Tensor steps, Tensor b_and_c, const StateSpace& space, const RecurrentBatch& batch);
+
+  Tensor rwkv(const RwkvInputs& inputs, const RwkvRule& rule, const RecurrentBatch& batch);
 
   // A row of `qkv` holds all queries, all keys and all values. One of `gates` holds each value head's write strength
   // and then each one's decay, both before their activations. Queries and keys are scaled to length 1 here.
@@ -119,7 +127,8 @@ class Ops {
 
   void copy(Tensor from, Tensor to);
   Tensor gather_rows(Tensor x, Table<const int> rows);
-  void add(Tensor x, Tensor addend);  // In place, as are the next three.
+  void add(Tensor x, Tensor addend);        // In place, as are the next four.
+  void multiply(Tensor x, Tensor factors);  // By a factor for each value, or by one column with a factor for each row.
   void scale(Tensor x, float factor);
   void activate(Tensor x, Activation activation);
   void softmax(Tensor x);
@@ -160,7 +169,11 @@ class Ops {
   // Writing a token ends those after it in its page.
   void write_cache(Tensor keys, Tensor values, const CacheLayer& cache, const PagedBatch& batch);
 
-  // The queries may have a multiple of the cache's heads; neighbouring ones then share a key head.
+  // Fills `keys` and `values` with those of one sequence's first tokens, as the cache has rounded them.
+  void read_cache(const CacheLayer& cache, Table<const int> pages, Tensor keys, Tensor values);
+
+  // The queries may have a multiple of the cache's heads; neighbouring ones then share a key head. A head of the result
+  // has the size of a value.
   Tensor attention(Tensor queries, const CacheLayer& cache, const PagedBatch& batch, AttentionOptions options = {});
 
   // A row of `qkv` holds the queries, the keys and the values. This rotates the first two, writes the last two to the

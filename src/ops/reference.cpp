@@ -30,6 +30,8 @@ double dot(const float* a, const float* b, int count) {
 
 double sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
 
+double softplus(double x) { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); }
+
 double activated(Activation activation, double x) {
   switch (activation) {
     case Activation::relu: return std::max(x, 0.0);
@@ -39,8 +41,14 @@ double activated(Activation activation, double x) {
     case Activation::tanh: return std::tanh(x);
     case Activation::silu: return x * sigmoid(x);
     case Activation::sigmoid: return sigmoid(x);
+    case Activation::relu_squared: return std::pow(std::max(x, 0.0), 2);
+    case Activation::clamped_swish: x = std::min<double>(x, kSwishLimit); return x * sigmoid(kSwishSlope * x);
     default: return x;
   }
+}
+
+double as_gate(Activation activation, float gate) {
+  return activation == Activation::clamped_swish ? std::clamp(gate, -kSwishLimit, kSwishLimit) + 1.0 : gate;
 }
 
 double activated(const Prologue& prologue, int channel, double x) {
@@ -74,29 +82,40 @@ double log_sum_exp(const std::vector<double>& values) {
 }
 
 // The cache is [page][layer][token][keys, then values].
-std::size_t page_floats(const CacheShape& shape) { return std::size_t{2} * shape.layers * kPageTokens * shape.width(); }
+std::size_t token_floats(const CacheShape& shape) { return shape.width() + shape.value_width(); }
+
+std::size_t page_floats(const CacheShape& shape) { return token_floats(shape) * shape.layers * kPageTokens; }
 
 float* cached_key(const CacheLayer& cache, const int* pages, int position) {
   return reinterpret_cast<float*>(cache.data) + pages[position / kPageTokens] * page_floats(cache.shape) +
-         std::size_t{2} * (cache.layer * kPageTokens + position % kPageTokens) * cache.shape.width();
+         (cache.layer * kPageTokens + position % kPageTokens) * token_floats(cache.shape);
 }
 
 float* cached_value(const CacheLayer& cache, const int* pages, int position) {
   return cached_key(cache, pages, position) + cache.shape.width();
 }
 
-// One head's query against the keys in [begin, end). `column` is where the key head starts.
-void attend(const float* query, const CacheLayer& cache, const int* pages, int column, int begin, int end, float scale,
-            float* out) {
+// The query of one head at `position`, against what it sees of a sequence of `length` tokens.
+void attend(const float* query, int head, int key_head, int position, int length, const CacheLayer& cache,
+            const int* pages, const AttentionOptions& options, float* out) {
+  const auto [begin, end] = options.visible_keys(position, length);
+  const int key_size = cache.shape.head_size, value_size = cache.shape.value_size;
+  const int reach = options.distance_bias.columns / 2;
   std::vector<double> scores;
   for (int key = begin; key < end; ++key) {
-    scores.push_back(scale * dot(query, cached_key(cache, pages, key) + column, cache.shape.head_size));
+    double score = options.scale * dot(query, cached_key(cache, pages, key) + key_head * key_size, key_size);
+    if (options.soft_cap > 0) score = options.soft_cap * std::tanh(score / options.soft_cap);
+    if (!options.distance_bias.empty())
+      score += options.distance_bias.row(head)[reach + std::clamp(key - position, -reach, reach)];
+    scores.push_back(score);
   }
+  if (!options.sinks.empty()) scores.push_back(options.sinks.data[head]);
   const double log_total = log_sum_exp(scores);
   for (double& score : scores) score = std::exp(score - log_total);
-  for (int i = 0; i < cache.shape.head_size; ++i) {
+  for (int i = 0; i < value_size; ++i) {
     double sum = 0;
-    for (int key = begin; key < end; ++key) sum += scores[key - begin] * cached_value(cache, pages, key)[column + i];
+    for (int key = begin; key < end; ++key)
+      sum += scores[key - begin] * cached_value(cache, pages, key)[key_head * value_size + i];
     out[i] = static_cast<float>(sum);
   }
 }
@@ -138,6 +157,62 @@ void delta_step(const float* query, const float* key, const float* value, const 
       sum += entry * query[i] * query_factor;
     }
     out[column] = static_cast<float>(sum);
+  }
+}
+
+// One token of all heads.
+void scan_step(const float* x, const float* steps, const float* b_and_c, const StateSpace& space, float* state,
+               float* out) {
+  for (int channel = 0; channel < space.channels(); ++channel) {
+    const int head = channel / space.head_size;
+    const float* b = b_and_c + head / (space.heads / space.groups) * space.state_size;
+    const float* c = b + space.groups * space.state_size;
+    const double step = softplus(double{steps[head]} + space.step_bias.data[head]);
+    double sum = double{space.skip.data[head]} * x[channel];
+    for (int i = 0; i < space.state_size; ++i) {
+      const double decay = std::exp(step * space.decay_rate.row(i % space.decay_rate.rows)[head]);
+      float& entry = state[i * space.channels() + channel];
+      entry = static_cast<float>(decay * entry + step * x[channel] * b[i]);
+      sum += double{entry} * c[i];
+    }
+    out[channel] = static_cast<float>(sum);
+  }
+}
+
+// One token of the head whose channels start at `first`.
+void rwkv_step(const RwkvInputs& inputs, int row, int first, const RwkvRule& rule, float* state, float* out) {
+  const int size = rule.head_size;
+  const float* receptance = inputs.receptances.row(row) + first;
+  const float* value = inputs.values.row(row) + first;
+  std::vector<double> removed(size), written(size), rate(size), decay(size), found(size);
+  double squares = 0, bonus = 0;
+  for (int i = 0; i < size; ++i) {
+    const double key = inputs.keys.row(row)[first + i];
+    rate[i] = sigmoid(inputs.rates.row(row)[first + i]);
+    decay[i] = std::exp(-RwkvRule::kFastestDecay * sigmoid(inputs.decays.row(row)[first + i]));
+    removed[i] = key * rule.removal_scale.data[first + i];
+    written[i] = key * (1 + (rate[i] - 1) * rule.rate_mix.data[first + i]);
+    squares += removed[i] * removed[i];
+    bonus += receptance[i] * written[i] * rule.bonus.data[first + i];
+  }
+  for (double& entry : removed) entry /= std::max(std::sqrt(squares), 1e-12);
+
+  double mean = 0, variance = 0;
+  for (int column = 0; column < size; ++column) {
+    double recalled = 0;
+    for (int i = 0; i < size; ++i) recalled += state[i * size + column] * removed[i];
+    for (int i = 0; i < size; ++i) {
+      float& entry = state[i * size + column];
+      entry = static_cast<float>(decay[i] * entry - recalled * removed[i] * rate[i] + written[i] * value[column]);
+      found[column] += double{entry} * receptance[i];
+    }
+    mean += found[column] / size;
+  }
+  for (const double one : found) variance += (one - mean) * (one - mean) / size;
+  for (int i = 0; i < size; ++i) {
+    const double normalized = (found[i] - mean) / std::sqrt(variance + rule.norm.epsilon);
+    out[first + i] = static_cast<float>(normalized * rule.norm.scale.data[first + i] + rule.norm.shift.data[first + i] +
+                                        bonus * value[i]);
   }
 }
 
@@ -198,7 +273,7 @@ class ReferenceBackend : public HostBackend {
         }
         if (!epilogue.addend.empty()) sum += epilogue.addend.row(row)[column];
         sum = activated(epilogue.activation, sum);
-        if (!epilogue.gate.empty()) sum *= epilogue.gate.row(row)[column];
+        if (!epilogue.gate.empty()) sum *= as_gate(epilogue.activation, epilogue.gate.row(row)[column]);
         if (!epilogue.residual.empty()) sum += epilogue.residual.row(row)[column];
         out.row(row)[column] = static_cast<float>(sum);
       }
@@ -256,38 +331,56 @@ class ReferenceBackend : public HostBackend {
   }
 
   void add_experts(Tensor sum, Tensor x, Tensor scores, const Experts& experts) override {
-    std::vector<int> ranking(scores.columns);
-    std::vector<float> shares(experts.active);
+    std::vector<RankedExpert> ranking(scores.columns);
     std::vector<float> output(sum.columns);
     for (int row = 0; row < x.rows; ++row) {
-      route_row(scores.row(row), experts, ranking, shares.data());
-      for (int rank = 0; rank < experts.active; ++rank) {
-        const auto& [gate, up, down, activation] = experts.all[ranking[rank]];
+      route_row(scores.row(row), experts.routing, ranking);
+      for (const auto [expert, share] : std::span(ranking).first(experts.routing.active)) {
+        const auto& [gate, up, down, activation] = experts.all[expert];
         const int width = up.weights->outputs;
         std::vector<float> values(width);
         const Tensor hidden{values.data(), 1, width, width};
         convolve({}, x.slice_rows(row, 1), up, {}, {}, hidden);
         convolve({}, x.slice_rows(row, 1), gate, {}, {.activation = activation, .gate = hidden}, hidden);
         convolve({}, hidden, down, {}, {}, {output.data(), 1, sum.columns, sum.columns});
-        for (int i = 0; i < sum.columns; ++i) sum.row(row)[i] += shares[rank] * output[i];
+        for (int i = 0; i < sum.columns; ++i) sum.row(row)[i] += share * output[i];
       }
     }
   }
 
-  void causal_conv(Tensor x, Tensor filter, const RecurrentBatch& batch, Tensor out) override {
+  void causal_conv(Tensor x, const DepthwiseFilter& filter, Activation activation, const RecurrentBatch& batch,
+                   Tensor out) override {
     for (const RecurrentSequence& sequence : batch.sequences) {
       float* state = sequence.state + batch.offset;
-      std::vector<float> history(state, state + (filter.rows - 1) * x.columns);
+      std::vector<float> history(state, state + (filter.taps.rows - 1) * x.columns);
       for (int row = sequence.first_row; row < sequence.first_row + sequence.rows; ++row) {
         history.insert(history.end(), x.row(row), x.row(row) + x.columns);
         for (int i = 0; i < x.columns; ++i) {
-          double sum = 0;
-          for (int tap = 0; tap < filter.rows; ++tap) sum += history[tap * x.columns + i] * filter.row(tap)[i];
-          out.row(row)[i] = static_cast<float>(activated(Activation::silu, sum));
+          double sum = filter.bias.empty() ? 0 : filter.bias.data[i];
+          for (int tap = 0; tap < filter.taps.rows; ++tap)
+            sum += history[tap * x.columns + i] * filter.taps.row(tap)[i];
+          out.row(row)[i] = static_cast<float>(activated(activation, sum));
         }
         history.erase(history.begin(), history.begin() + x.columns);
       }
       std::ranges::copy(history, state);
+    }
+  }
+
+  void selective_scan(Tensor x, Tensor steps, Tensor b_and_c, const StateSpace& space, const RecurrentBatch& batch,
+                      Tensor out) override {
+    for (const RecurrentSequence& sequence : batch.sequences) {
+      for (int row = sequence.first_row; row < sequence.first_row + sequence.rows; ++row)
+        scan_step(x.row(row), steps.row(row), b_and_c.row(row), space, sequence.state + batch.offset, out.row(row));
+    }
+  }
+
+  void rwkv(const RwkvInputs& inputs, const RwkvRule& rule, const RecurrentBatch& batch, Tensor out) override {
+    for (const RecurrentSequence& sequence : batch.sequences) {
+      for (int row = sequence.first_row; row < sequence.first_row + sequence.rows; ++row) {
+        for (int first = 0; first < out.columns; first += rule.head_size)
+          rwkv_step(inputs, row, first, rule, sequence.state + batch.offset + first * rule.head_size, out.row(row));
+      }
     }
   }
 
@@ -297,8 +390,7 @@ class ReferenceBackend : public HostBackend {
       for (int row = sequence.first_row; row < sequence.first_row + sequence.rows; ++row) {
         for (int head = 0; head < rule.value_heads; ++head) {
           const float* query = qkv.row(row) + rule.key_head(head) * rule.key_size;
-          const double time =
-              std::log1p(std::exp(double{gates.row(row)[rule.value_heads + head]} + rule.decay_bias.data[head]));
+          const double time = softplus(double{gates.row(row)[rule.value_heads + head]} + rule.decay_bias.data[head]);
           delta_step(query, query + keys, qkv.row(row) + 2 * keys + head * rule.value_size, rule,
                      sigmoid(gates.row(row)[head]), std::exp(rule.decay_rate.data[head] * time),
                      sequence.state + batch.offset + head * rule.key_size * rule.value_size,
@@ -336,6 +428,12 @@ class ReferenceBackend : public HostBackend {
   void add(Tensor x, Tensor addend) override {
     for (int row = 0; row < x.rows; ++row) {
       for (int i = 0; i < x.columns; ++i) x.row(row)[i] += addend.row(row)[i];
+    }
+  }
+
+  void multiply(Tensor x, Tensor factors) override {
+    for (int row = 0; row < x.rows; ++row) {
+      for (int i = 0; i < x.columns; ++i) x.row(row)[i] *= factors.row(row)[i % factors.columns];
     }
   }
 
@@ -452,8 +550,15 @@ class ReferenceBackend : public HostBackend {
       for (int i = 0; i < sequence.rows; ++i) {
         const int position = sequence.length - sequence.rows + i;
         std::copy_n(keys.row(sequence.first_row + i), keys.columns, cached_key(cache, pages, position));
-        std::copy_n(values.row(sequence.first_row + i), keys.columns, cached_value(cache, pages, position));
+        std::copy_n(values.row(sequence.first_row + i), values.columns, cached_value(cache, pages, position));
       }
+    }
+  }
+
+  void read_cache(const CacheLayer& cache, Table<const int> pages, Tensor keys, Tensor values) override {
+    for (int row = 0; row < keys.rows; ++row) {
+      std::copy_n(cached_key(cache, pages.data, row), keys.columns, keys.row(row));
+      std::copy_n(cached_value(cache, pages.data, row), values.columns, values.row(row));
     }
   }
 
@@ -461,15 +566,13 @@ class ReferenceBackend : public HostBackend {
                  Tensor out) override {
     const int size = cache.shape.head_size;
     const int sharing = queries.columns / cache.shape.width();
-    const bool causal = options.mask == Mask::causal;
     for (const PagedSequence& sequence : batch.sequences) {
       for (int i = 0; i < sequence.rows; ++i) {
         const int row = sequence.first_row + i;
-        const int end = causal ? sequence.length - sequence.rows + i + 1 : sequence.length;
-        const int begin = causal && options.window > 0 ? std::max(0, end - options.window) : 0;
         for (int head = 0; head < queries.columns / size; ++head) {
-          attend(queries.row(row) + head * size, cache, &batch.pages[sequence.first_page], head / sharing * size, begin,
-                 end, options.scale, out.row(row) + head * size);
+          attend(queries.row(row) + head * size, head, head / sharing, sequence.length - sequence.rows + i,
+                 sequence.length, cache, &batch.pages[sequence.first_page], options,
+                 out.row(row) + head * cache.shape.value_size);
         }
       }
     }

@@ -257,7 +257,7 @@ TEST_P(Attention, RowsThatShareKeysKeepTheirBits) {
   }
 }
 
-// SequenceState::forget_beyond relies on this. The windows of the four rows start on both sides of a block's edge, and
+// SequenceState::forget relies on this. The windows of the four rows start on both sides of a block's edge, and
 // the longer ones have more blocks than a GPU has splits.
 TEST_P(Attention, ForgettingWholeBlocksChangesNoBit) {
   constexpr int kBlock = 128;

@@ -46,7 +46,7 @@ class Products : public EveryTarget {
   }
 
   Experts random_experts(ElementType type, Precision precision, int count, int active, int width, int hidden) {
-    Experts experts{.active = active};
+    Experts experts{.routing = {.active = active}};
     for (int i = 0; i < count; ++i) {
       experts.all.push_back({random_layer(type, precision, hidden, width), random_layer(type, precision, hidden, width),
                              random_layer(type, precision, width, hidden)});
@@ -411,7 +411,7 @@ TEST_P(Products, ExpertsMatchTheDenseFormula) {
   ops->softmax(softened);
   const std::vector<float> shares = values(softened);
   for (const bool renormalize : {false, true}) {
-    experts.renormalize = renormalize;
+    experts.routing.renormalize = renormalize;
     const Buffer expected = ops->zeros(kRows, kWidth);
     for (int i = 0; i < 3; ++i) {
       const GatedLayers& expert = experts.all[i];

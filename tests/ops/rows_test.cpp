@@ -82,7 +82,8 @@ TEST_P(Rows, RecurrencesCarryTheirStates) {
       for (const int rows : {1, 9, 35, 2, 4}) {
         const auto table = ops->upload_table(
             std::array{RecurrentSequence{0, rows, states.row(0)}, RecurrentSequence{rows, 1, states.row(1)}});
-        const Tensor mixed = ops->causal_conv(random_tensor(rows + 1, kChannels), filter, {table});
+        const Tensor mixed =
+            ops->causal_conv(random_tensor(rows + 1, kChannels), {{filter}}, Activation::silu, {table});
         out = ops->delta_rule(mixed, random_tensor(rows + 1, 8, 2), rule, {table, 3 * kChannels});
       }
       return out;

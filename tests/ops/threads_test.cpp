@@ -60,7 +60,7 @@ TEST_P(AnyThreads, AConvolutionKeepsItsBits) {
 TEST_P(AnyThreads, ExpertsKeepTheirBits) {
   for (const int rows : {1, 90, 1030}) {
     expect_same_bits([&] {
-      Experts experts{.active = 2};
+      Experts experts{.routing = {.active = 2}};
       for (int i = 0; i < 5; ++i)
         experts.all.push_back({random_layer(q4_0, 96, 64), random_layer(q8_0, 96, 64), random_layer(q5_1, 64, 96)});
       const Tensor sum = random_tensor(rows, 64);

@@ -20,6 +20,7 @@
 #include "ops/cpu/stretch_filter.h"
 #include "ops/cpu/unpaged_attention.h"
 #include "ops/host_backend.h"
+#include "ops/reference.h"
 
 namespace myna {
 namespace cpu {
@@ -120,12 +121,28 @@ class CpuBackend final : public HostBackend {
     });
   }
 
-  void causal_conv(Tensor x, Tensor filter, const RecurrentBatch& batch, Tensor out) override {
+  // PENDING: these four run their scalar definitions until they have kernels.
+  void selective_scan(Tensor x, Tensor steps, Tensor b_and_c, const StateSpace& space, const RecurrentBatch& batch,
+                      Tensor out) override {
+    make_reference_backend()->selective_scan(x, steps, b_and_c, space, batch, out);
+  }
+  void rwkv(const RwkvInputs& inputs, const RwkvRule& rule, const RecurrentBatch& batch, Tensor out) override {
+    make_reference_backend()->rwkv(inputs, rule, batch, out);
+  }
+  void multiply(Tensor x, Tensor factors) override { make_reference_backend()->multiply(x, factors); }
+  void read_cache(const CacheLayer& /*cache*/, Table<const int> /*pages*/, Tensor /*keys*/,
+                  Tensor /*values*/) override {
+    fail("read_cache: the CPU has no kernel");
+  }
+
+  void causal_conv(Tensor x, const DepthwiseFilter& filter, Activation activation, const RecurrentBatch& batch,
+                   Tensor out) override {
     for (const RecurrentSequence& sequence : batch.sequences) {
-      const Tensor history{sequence.state + batch.offset, filter.rows - 1, x.columns, x.columns};
+      const Tensor history{sequence.state + batch.offset, filter.taps.rows - 1, x.columns, x.columns};
       const Tensor rows = x.slice_rows(sequence.first_row, sequence.rows);
       for_each_row(rows, [&](int row) {
         processor_.recurrence.causal_conv(history, rows, filter, row, out.row(sequence.first_row + row));
+        if (activation != Activation::none) activate_row(out, sequence.first_row + row, activation);
       });
       const int kept = std::max(0, history.rows - rows.rows);
       copy(history.slice_rows(history.rows - kept, kept), history);

@@ -30,21 +30,24 @@ void ExpertMixer::add_rows(Tensor sum, Tensor x, Tensor scores, const Experts& e
   multiply(x, experts, all.slice_columns(0, hidden_width), outputs);
 
   // A row's experts are added in the order of their ranks, whatever the batch.
-  processor_.for_each_row(sum.rows, sum.columns * experts.active, [&](int row, int /*thread*/) {
-    for (int i = row * experts.active; i < (row + 1) * experts.active; ++i)
+  processor_.for_each_row(sum.rows, sum.columns * experts.routing.active, [&](int row, int /*thread*/) {
+    for (int i = row * experts.routing.active; i < (row + 1) * experts.routing.active; ++i)
       processor_.rows.add_scaled(sum.row(row), outputs.row(slots_[i]), shares_[i], sum.columns);
   });
 }
 
 void ExpertMixer::route(Tensor scores, const Experts& experts) {
   constexpr int kCostOfRanking = 16;  // For each expert, in values touched.
-  chosen_.resize(static_cast<std::size_t>(scores.rows) * experts.active);
+  chosen_.resize(static_cast<std::size_t>(scores.rows) * experts.routing.active);
   shares_.resize(chosen_.size());
-  processor_.floats.reserve(processor_.threads.size(), scores.columns * sizeof(int));
+  processor_.floats.reserve(processor_.threads.size(), scores.columns * sizeof(RankedExpert));
   processor_.for_each_row(scores.rows, kCostOfRanking * scores.columns, [&](int row, int thread) {
-    const std::span ranking(processor_.floats.at<int>(thread), scores.columns);
-    route_row(scores.row(row), experts, ranking, &shares_[row * experts.active]);
-    std::copy_n(ranking.begin(), experts.active, &chosen_[row * experts.active]);
+    const std::span ranking(processor_.floats.at<RankedExpert>(thread), scores.columns);
+    route_row(scores.row(row), experts.routing, ranking);
+    for (int rank = 0; rank < experts.routing.active; ++rank) {
+      chosen_[row * experts.routing.active + rank] = ranking[rank].expert;
+      shares_[row * experts.routing.active + rank] = ranking[rank].weight;
+    }
   });
 }
 
@@ -57,7 +60,7 @@ void ExpertMixer::sort_by_expert(const Experts& experts) {
   slot_rows_.resize(chosen_.size());
   for (auto i = static_cast<int>(chosen_.size()); i-- > 0;) {
     slots_[i] = --first_slots_[chosen_[i]];
-    slot_rows_[slots_[i]] = i / experts.active;
+    slot_rows_[slots_[i]] = i / experts.routing.active;
   }
 }
 

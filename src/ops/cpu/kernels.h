@@ -179,7 +179,8 @@ struct DeltaStep {
 
 struct RecurrenceKernels {
   void (*lstm_cell)(const float* gates, int width, float* cell, float* hidden);
-  void (*causal_conv)(Tensor history, Tensor x, Tensor filter, int row, float* out);  // `history` comes before `x`.
+  void (*causal_conv)(Tensor history, Tensor x, const DepthwiseFilter& filter, int row,
+                      float* out);  // `history` comes before `x`.
   void (*delta_steps)(std::span<const DeltaStep> steps, const DeltaRule& rule, float* state);
 };
 

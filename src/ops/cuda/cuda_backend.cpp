@@ -39,9 +39,7 @@ class CudaBackend final : public Backend {
   CudaBackend(int device, ThreadPool threads) : queue_(device), threads_(threads) {}
 
   std::string name() const override { return fmt::format("CUDA ({})", queue_.card().name); }
-  DeviceTraits device() const override {
-    return {.gpu = true, .independent_rows = kFewRows, .host_threads = threads_.size()};
-  }
+  DeviceTraits device() const override { return DeviceTraits::of_gpu(kFewRows, threads_.size()); }
 
   std::size_t free_memory() const override { return queue_.free_memory(); }
   Memory allocate(std::size_t bytes) override { return queue_.allocate(bytes); }

@@ -22,15 +22,15 @@ void lstm_cell(const float* gates, int width, float* cell, float* hidden) {
   }
 }
 
-void causal_conv(Tensor history, Tensor x, Tensor filter, int row, float* out) {
+void causal_conv(Tensor history, Tensor x, const DepthwiseFilter& filter, int row, float* out) {
   for (int i = 0; i < x.columns; i += kLanes) {
     const int count = x.columns - i;
-    Floats sum = splat(0);
-    for (int tap = 0; tap < filter.rows; ++tap) {
+    Floats sum = filter.bias.empty() ? splat(0) : load(filter.bias.data + i, count);
+    for (int tap = 0; tap < filter.taps.rows; ++tap) {
       const float* input = row + tap < history.rows ? history.row(row + tap) : x.row(row + tap - history.rows);
-      sum = hn::MulAdd(load(input + i, count), load(filter.row(tap) + i, count), sum);
+      sum = hn::MulAdd(load(input + i, count), load(filter.taps.row(tap) + i, count), sum);
     }
-    store(hn::Mul(sum, sigmoid(sum)), out + i, count);
+    store(sum, out + i, count);
   }
 }
 
@@ -58,7 +58,7 @@ template <int kVectors>
 HWY_INLINE void delta_columns(std::span<const DeltaStep> steps, const DeltaFactors* factors, int rows, int first,
                               int count, Strip state) {
   // Between steps the columns lie side by side, where they fit the first cache. At the state's stride they would not.
-  HWY_ALIGN float packed[CacheShape::kMaxHeadSize * kVectors * kLanes];
+  HWY_ALIGN float packed[DeltaRule::kMaxKeySize * kVectors * kLanes];
   Strip from = state;
   Floats recalled[kVectors];
   MYNA_UNROLL for (int v = 0; v < kVectors; ++v) recalled[v] = splat(0);

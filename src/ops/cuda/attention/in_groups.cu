@@ -16,7 +16,7 @@ namespace myna::cuda {
 namespace {
 
 constexpr int kWarps = 8;
-constexpr int kSpan = 128;  // Tokens. SequenceState::kForgetStep must be a multiple of it.
+constexpr int kSpan = 128;  // Tokens. PagedForm::kForgetStep must be a multiple of it.
 
 // A causal sequence may be long and alone. The others are Whisper's audio, which is short and usually comes in batches.
 constexpr int kMostSplits = 16;
