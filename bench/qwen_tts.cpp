@@ -57,13 +57,12 @@ void codec(benchmark::State& state, Ops& ops, const char* path, Precision precis
 template <int kRows>
 void talker(benchmark::State& state, Ops& ops, const char* path, Precision precision) {
   const TalkerNetwork network = load_talker(ops, QwenCheckpoint::open_model(path), precision);
-  const CacheShape shape = network.talker.layers.cache_shape(network.cache_type, kContext + kRows);
-  SequenceState sequence{KvSequence(std::make_shared<KvCache>(ops, shape))};
+  SequenceState sequence(ops, network.talker.layers.state, {network.cache_type, kContext + kRows});
   const TalkerRow row{network.config.text.pad, std::vector(network.config.codebooks, 1)};
   network.talker(ops, sequence, network.embed(ops, std::vector(kContext, row)));
   for ([[maybe_unused]] auto iteration : state) {
     const ScratchScope scratch(ops);
-    sequence.cache.truncate(kContext);
+    sequence.truncate(kContext);
     ops.linear(network.talker(ops, sequence, network.embed(ops, std::vector(kRows, row))), network.first_head);
   }
   const double weights = weight_count(network.config.talker);
@@ -76,7 +75,7 @@ void predictor(benchmark::State& state, Ops& ops, const char* path, Precision pr
   const TalkerNetwork network = load_talker(ops, QwenCheckpoint::open_model(path), precision);
   const QwenTtsConfig& config = network.config;
   const auto cache =
-      std::make_shared<KvCache>(ops, network.predictor.layers.cache_shape(CacheType::f32, config.codebooks));
+      std::make_shared<KvCache>(ops, network.predictor.layers.state.groups.front().shape({.tokens = config.codebooks}));
   const std::vector draws(config.codebooks - 1, config.sampling.others.at(0.5F));
   for ([[maybe_unused]] auto iteration : state) {
     const ScratchScope scratch(ops);

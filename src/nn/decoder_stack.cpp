@@ -3,45 +3,38 @@
 #include <algorithm>
 
 namespace myna {
-namespace {
-
-// A copy of a recurrent state, or zeros for an empty one.
-Buffer forked(Ops& ops, const DecoderStack& stack, Tensor state) {
-  if (stack.recurrent_floats == 0) return {};
-  Buffer own = ops.zeros(1, stack.recurrent_floats);
-  if (!state.empty()) ops.copy(state, own);
-  return own;
-}
-
-}  // namespace
-
-void SequenceState::forget_beyond(int window) {
-  const int tokens = std::max(0, cache.length() - window) / kForgetStep * kForgetStep;
-  cache.drop_first_pages(tokens / kPageTokens);
-  forgotten += tokens;
-}
 
 void BatchTables::clear() {
   positions.clear();
-  paged.clear();
-  page_copies.clear();
-  states.clear();
+  for (Group& group : groups) {
+    group.paged.clear();
+    group.page_copies.clear();
+  }
+  recurrences.clear();
 }
 
-int StackBatch::add(Ops& ops, const DecoderStack& stack, SequenceState& state, int tokens) {
+int StackBatch::add(Ops& ops, SequenceState& state, int tokens) {
   const int first_row = rows();
-  KvCache& cache = state.cache.cache();
-  if (stack.is_recurrent) {
-    const int before = state.recurrent ? state.recurrent->number : -1;
-    if (state.recurrent.use_count() != 1)
-      state.recurrent = cache.new_state(forked(ops, stack, state.recurrent ? state.recurrent->values : Buffer()));
-    tables_.states.push_back({before, state.recurrent->number});
-    recurrent_.push_back({first_row, tokens, state.recurrent->values.data});
+  StatePool& pool = *state.pool_;
+  if (pool.layout().is_recurrent) {
+    auto& recurrent = state.recurrent_;
+    const int before = recurrent ? recurrent->number : -1;
+    if (recurrent.use_count() != 1)
+      recurrent = pool.new_state(pool.copy_values(ops, recurrent ? recurrent->values : Buffer()));
+    tables_.recurrences.push_back({{first_row, tokens}, {before, recurrent->number}});
+    recurrent_.push_back({first_row, tokens, recurrent->values.data});
   }
-  for (int i = 0; i < tokens; ++i) tables_.positions.push_back(state.length() + i);
-  if (const auto copy = state.cache.extend(ops, tokens)) tables_.page_copies.push_back(*copy);
-  tables_.paged.add(state.cache, tokens);
-  cache_ = &cache;
+  state.forget();
+  tables_.groups.resize(state.groups_.size());
+  for (std::size_t i = 0; i < state.groups_.size(); ++i) {
+    KvSequence& pages = state.groups_[i].pages;
+    BatchTables::Group& group = tables_.groups[i];
+    group.form = pool.layout().groups[i].form;
+    if (const auto copy = pages.extend(ops, tokens)) group.page_copies.push_back(*copy);
+    group.paged.add(pages, tokens);
+  }
+  for (int i = 0; i < tokens; ++i) tables_.positions.push_back(state.length_++);
+  pool_ = &pool;
   return first_row;
 }
 
@@ -50,17 +43,20 @@ void StackBatch::clear() {
   recurrent_.clear();
 }
 
-void StackBatch::follow(Ops& ops, const DecoderStack& stack, const BatchTables& tables, const KvCache& cache,
-                        std::vector<Buffer>& states) {
-  cache_ = &cache;
-  tables_ = tables;
-  for (const CacheCopy copy : tables.page_copies) cache.copy_page(ops, copy);
+void StackBatch::follow(Ops& ops, const BatchTables& tables, const StatePool& pool, std::vector<Buffer>& states) {
+  pool_ = &pool;
+  tables_.positions = tables.positions;
+  tables_.groups.resize(pool.layout().groups.size());
+  for (int i = 0; i < std::ssize(tables_.groups); ++i) {
+    tables_.groups[i] = *std::ranges::find(tables.groups, pool.layout().groups[i].form, &BatchTables::Group::form);
+    for (const CacheCopy copy : tables_.groups[i].page_copies) pool.pages(i)->copy_page(ops, copy);
+  }
   recurrent_.clear();
-  for (std::size_t i = 0; i < tables.states.size(); ++i) {
-    const auto [from, to] = tables.states[i];
+  for (const auto& [rows, state] : tables.recurrences) {
+    const auto [from, to] = state;
     if (to >= std::ssize(states)) states.resize(to + 1);
-    if (from != to) states[to] = forked(ops, stack, from < 0 ? Buffer() : states[from]);
-    recurrent_.push_back({tables.paged.sequences[i].first_row, tables.paged.sequences[i].rows, states[to].data});
+    if (from != to) states[to] = pool.copy_values(ops, from < 0 ? Buffer() : states[from]);
+    recurrent_.push_back({rows.first_row, rows.rows, states[to].data});
   }
 }
 
@@ -70,17 +66,19 @@ void DecoderStack::operator()(Ops& ops, const StackBatch& batch, Tensor x) const
   std::vector<Tensor> angles;
   angles.reserve(rotaries.size());
   for (const Rotary& rotary : rotaries) angles.push_back(ops.rotary_angles(rotary, positions));
+  std::vector<StackContext::Group> groups(state.groups.size());
+  for (int i = 0; i < std::ssize(groups); ++i) {
+    if (state.groups[i].layers > 0)
+      groups[i] = {batch.pool_->pages(i).get(), batch.tables_.groups[i].paged.upload(ops)};
+  }
 
-  const StackContext context{*batch.cache_, batch.tables_.paged.upload(ops), ops.upload_table(batch.recurrent_),
-                             angles};
+  const int width = x.columns - carried_width;
+  const StackContext context{groups, ops.upload_table(batch.recurrent_), angles, batch.tables_.positions,
+                             x.slice_columns(width, carried_width)};
   for (const Sublayer& sublayer : sublayers) {
     const ScratchScope temporaries(ops);
-    sublayer(ops, context, x);
+    sublayer(ops, context, x.slice_columns(0, width));
   }
-}
-
-CacheShape DecoderStack::cache_shape(CacheType type, int tokens) const {
-  return {type, attention_layers, key_heads, head_size, divide_up(tokens, kPageTokens)};
 }
 
 }  // namespace myna

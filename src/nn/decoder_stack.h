@@ -5,32 +5,26 @@
 #include <span>
 #include <vector>
 
-#include "nn/kv_cache.h"
+#include "nn/sequence_state.h"
 
 // A stack of causal layers over many sequences at once: the body of a language model.
 namespace myna {
 
-// What a stack remembers of one sequence. A copy shares both parts until either is written.
-struct SequenceState {
-  // Attention sums keys in blocks of this many, so forgetting whole blocks changes no result.
-  static constexpr int kForgetStep = 128;
-
-  int length() const { return forgotten + cache.length(); }
-
-  // Frees most of the keys and values that a sliding window has left behind.
-  void forget_beyond(int window);
-
-  KvSequence cache;
-  std::shared_ptr<const RecurrentState> recurrent;  // Null before the first token, and in a stack of attention alone.
-  int forgotten = 0;
-};
-
 // What a layer knows of the rows that it is given.
 struct StackContext {
-  const KvCache& cache;
-  PagedBatch paged;
+  struct Group {
+    const KvCache* cache = nullptr;
+    PagedBatch batch;
+  };
+
+  CacheLayer cache(CacheSlot slot) const { return groups[slot.group].cache->layer(slot.layer); }
+  const PagedBatch& paged(CacheSlot slot) const { return groups[slot.group].batch; }
+
+  std::span<const Group> groups;
   Table<const RecurrentSequence> recurrent;
   std::span<const Tensor> angles;  // Of each of the stack's rotaries.
+  std::span<const int> positions;  // On the host.
+  Tensor carried;                  // See DecoderStack::carried_width.
 };
 
 // Half of a block, such as attention or an MLP, with its norms. It adds its output to x.
@@ -42,49 +36,55 @@ struct DecoderStack {
   // Updates x, a row for each of the batch's positions, in place. The final norm is the caller's.
   void operator()(Ops& ops, const StackBatch& batch, Tensor x) const;
 
-  CacheShape cache_shape(CacheType type, int tokens) const;
-
   std::vector<Sublayer> sublayers;
   std::vector<Rotary> rotaries;
+  StateLayout state;
 
-  int attention_layers = 0;
-  int key_heads = 0;
-  int head_size = 0;
-  int recurrent_floats = 0;  // In a sequence's state, over all these layers.
+  // The last this many columns of x are no part of the residual stream. They hold what later layers need of earlier
+  // ones, such as the first layer's values in RWKV, so that it reaches every part of a split model.
+  int carried_width = 0;
   bool has_key_bias = false;
-  bool is_recurrent = false;  // Any layer is, of these or of the rest of a split model.
 };
 
 // A batch in numbers alone, which mean the same to every part of a split model.
 struct BatchTables {
+  struct Group {
+    PagedForm form;
+    PagedBatchBuilder paged;
+    std::vector<CacheCopy> page_copies;
+  };
+
+  struct Recurrence {
+    RowRange rows;
+    CacheCopy state;  // The one that the sequence had, or -1, and the one that it updates.
+  };
+
   void clear();
 
   std::vector<int> positions;
-  PagedBatchBuilder paged;
-  std::vector<CacheCopy> page_copies;
-  std::vector<CacheCopy> states;  // For each sequence, the recurrent state that it had, or -1, and the one it updates.
+  std::vector<Group> groups;
+  std::vector<Recurrence> recurrences;
 };
 
-// The rows of one pass through a stack.
+// The rows of one pass through a stack. Its sequences are all of one pool.
 class StackBatch {
  public:
   // Makes room in `state` for that many more tokens, and returns the first one's row.
-  int add(Ops& ops, const DecoderStack& stack, SequenceState& state, int tokens);
+  int add(Ops& ops, SequenceState& state, int tokens);
   void clear();
 
-  // Becomes the batch that another part of the model has made, and repeats its copies in this part's `cache` and
+  // Becomes the batch that another part of the model has made, and repeats its copies in this part's `pool` and
   // recurrent `states`, which are by number.
-  void follow(Ops& ops, const DecoderStack& stack, const BatchTables& tables, const KvCache& cache,
-              std::vector<Buffer>& states);
+  void follow(Ops& ops, const BatchTables& tables, const StatePool& pool, std::vector<Buffer>& states);
 
-  int rows() const { return tables_.paged.rows(); }
+  int rows() const { return static_cast<int>(tables_.positions.size()); }
   const BatchTables& tables() const { return tables_; }
 
  private:
   friend DecoderStack;
 
-  const KvCache* cache_ = nullptr;
-  BatchTables tables_;
+  const StatePool* pool_ = nullptr;
+  BatchTables tables_;  // Its groups are in the pool's order.
   std::vector<RecurrentSequence> recurrent_;
 };
 

@@ -9,8 +9,9 @@ namespace myna {
 struct GatedDeltaNet {
   void operator()(Ops& ops, const StackContext& context, Tensor x) const {
     const Tensor normalized = ops.normalize(x, norm);
-    const Tensor mixed = ops.causal_conv(ops.linear(normalized, qkv), filter, {context.recurrent, state_offset});
-    const RecurrentBatch matrices{context.recurrent, state_offset + (filter.rows - 1) * filter.columns};
+    const Tensor mixed =
+        ops.causal_conv(ops.linear(normalized, qkv), filter, Activation::silu, {context.recurrent, state_offset});
+    const RecurrentBatch matrices{context.recurrent, state_offset + (filter.taps.rows - 1) * filter.taps.columns};
     const Tensor recalled = ops.delta_rule(mixed, ops.linear(normalized, rule_gates), rule, matrices);
     ops.rotate_heads(recalled, rule.value_size, {}, &head_norm);
     ops.add_linear(x, ops.linear(normalized, output_gate, {.activation = Activation::silu, .gate = recalled}), out);
@@ -18,7 +19,7 @@ struct GatedDeltaNet {
 
   Norm norm;
   Linear qkv;
-  Buffer filter;      // [taps, channels of qkv]
+  DepthwiseFilter filter;
   Linear rule_gates;  // Write strengths, then decays.
   DeltaRule rule;
   Norm head_norm;

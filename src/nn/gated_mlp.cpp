@@ -12,12 +12,13 @@ void GatedMlp::operator()(Ops& ops, const StackContext& /*context*/, Tensor x) c
 
 void MixtureOfExperts::operator()(Ops& ops, const StackContext& /*context*/, Tensor x) const {
   const Tensor normalized = ops.normalize(x, norm);
+  const Tensor hidden =
+      shared ? ops.project(x, {norm, shared->layers.gate, shared->layers.activation, &shared->layers.up}) : Tensor();
   ops.add_experts(x, normalized, ops.linear(normalized, router), experts);
   if (!shared) return;
-  const Tensor share = ops.linear(normalized, shared->share, {.activation = Activation::sigmoid});
-  const auto& [gate, up, down, activation] = shared->layers;
-  const Tensor hidden = ops.linear(normalized, gate, {.activation = activation, .gate = ops.linear(normalized, up)});
-  ops.add(x, ops.linear(hidden, down, {.gate = ops.linear(share, shared->spread)}));
+  if (shared->share.weights)
+    ops.multiply(hidden, ops.linear(normalized, shared->share, {.activation = Activation::sigmoid}));
+  ops.add_linear(x, hidden, shared->layers.down);
 }
 
 }  // namespace myna

@@ -17,11 +17,10 @@ struct GatedMlp {
 
 // Many gated MLPs, of which a router picks a few for each row.
 struct MixtureOfExperts {
-  // An expert that sees every row, and sets its own share.
+  // An expert that sees every row.
   struct Shared {
     GatedLayers layers;
-    Linear share;   // One output, before its sigmoid.
-    Linear spread;  // Ones, [width, 1], which repeat the share for every channel.
+    Linear share;  // One output, before its sigmoid. Without weights, the share is 1.
   };
 
   void operator()(Ops& ops, const StackContext& context, Tensor x) const;

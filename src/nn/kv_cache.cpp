@@ -18,21 +18,12 @@ KvCache::KvCache(Ops& ops, const CacheShape& shape)
 }
 
 void KvCache::copy_page(Ops& ops, CacheCopy copy) const {
-  if (pages_.shape.layers > 0) ops.copy_page(pages_, copy.from, copy.to);  // Part of a model may have no attention.
-}
-
-std::shared_ptr<const RecurrentState> KvCache::new_state(Buffer values) {
-  auto place = std::ranges::find_if(states_, [](const auto& state) { return state.expired(); });
-  if (place == states_.end()) place = states_.emplace(place);
-  auto state = std::make_shared<const RecurrentState>(
-      RecurrentState{std::move(values), static_cast<int>(place - states_.begin())});
-  *place = state;
-  return state;
+  if (pages_.shape.layers > 0) ops.copy_page(pages_, copy.from, copy.to);  // A part of a model may lack the group.
 }
 
 // The lowest free pages are taken first, so the next ones lie among as many as will then be in use, or have been used.
 void KvCache::make_resident(const Ops& ops, int pages) {
-  if (pages <= 0 || ops.device().gpu) return;
+  if (pages <= 0 || !ops.device().in_host_memory) return;
   CacheShape used = pages_.shape;
   used.pages = std::min(used.pages, used.pages - free_pages() + pages);
   prefaulter_.reach(ThreadPool(ops.device().host_threads), ops.cache_bytes(used));

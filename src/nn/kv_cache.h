@@ -16,12 +16,6 @@ struct CacheCopy {
   int to = -1;
 };
 
-// What a sequence's recurrent layers remember.
-struct RecurrentState {
-  Buffer values;
-  int number = 0;  // No other living state of its cache has the same.
-};
-
 // A pool of pages for keys and values. Only pages that have been used take memory on the host.
 class KvCache {
  public:
@@ -31,7 +25,6 @@ class KvCache {
   int free_pages() const { return static_cast<int>(free_.size()); }
 
   void copy_page(Ops& ops, CacheCopy copy) const;
-  std::shared_ptr<const RecurrentState> new_state(Buffer values);
 
  private:
   friend class KvSequence;
@@ -45,7 +38,6 @@ class KvCache {
   Prefaulter prefaulter_;
   std::vector<int> users_;  // By page.
   std::vector<int> free_;   // A heap that gives the lowest first, so that a sequence's pages tend to be neighbours.
-  std::vector<std::weak_ptr<const RecurrentState>> states_;  // By number.
 };
 
 // One sequence's pages. A copy shares them until either writes, so forking a beam or a prefix is cheap.
@@ -59,7 +51,6 @@ class KvSequence {
   ~KvSequence() { truncate(0); }
 
   const KvCache& cache() const { return *cache_; }
-  KvCache& cache() { return *cache_; }
   int length() const { return length_; }
   std::span<const int> pages() const { return pages_; }
 

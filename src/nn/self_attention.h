@@ -18,9 +18,9 @@ struct SelfAttention {
   Norm post_norm;
 
   int rotary = kNoRotary;  // Among the stack's.
-  int window = 0;          // As in AttentionOptions, like the next.
-  float score_scale = 0;
-  int cache_layer = 0;
+  PagedForm form;
+  CacheSlot slot;
+  float score_scale = 0;  // As in AttentionOptions.
 };
 
 // Moves scale from the key norm's outlying channels to the query norm's, so that a cache in integers rounds every

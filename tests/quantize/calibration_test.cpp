@@ -213,7 +213,7 @@ TEST(Allocation, FitsTheBudgetAndLeavesNoGainThatFits) {
 TEST(Importances, FollowEachRowToItsExperts) {
   std::mt19937 random(7);
   const auto ops = make_cpu_ops({.threads = 1});
-  Experts experts{.active = 1};
+  Experts experts{.routing = {.active = 1}};
   for (int i = 0; i < 3; ++i) {
     const auto layer = [&](std::string_view kind) {
       const Floats values = random_floats(random, 4);

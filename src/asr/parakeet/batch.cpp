@@ -34,7 +34,7 @@ ParakeetBatch::ParakeetBatch(Ops& ops, const Parakeet& model, int most_windows)
     : ops_(ops),
       model_(model),
       threads_(ops.device().host_threads),
-      slots_(std::min(most_windows, ops.device().gpu ? kWindowsOnAGpu : kWindowsOnACpu)),
+      slots_(std::min(most_windows, ops.device().prefers_large_passes ? kWindowsOnAGpu : kWindowsOnACpu)),
       frames_(ops.zeros(static_cast<int>(slots_.size()) * kMaxFrames, model.config().prediction_width)),
       states_(ops.zeros(1 + kMaxTexts, model.transducer().empty_text().columns)) {
   ops.copy(model.transducer().empty_text(), states_.slice_rows(TransducerStep::kEmptyText, 1));
@@ -45,7 +45,9 @@ int ParakeetBatch::wanted_windows() const {
   const auto free = static_cast<int>(std::ranges::count_if(slots_, is_free));
   if (!is_filling_ && 2 * free < std::ssize(slots_)) return 0;
   // Beyond one pass, asking for more would only make a CPU wait for the VAD.
-  return ops_.device().gpu ? free : std::min(free, std::max(kWindowsOnACpu / 2, pass_frames(threads_) / kMaxFrames));
+  return ops_.device().prefers_large_passes
+             ? free
+             : std::min(free, std::max(kWindowsOnACpu / 2, pass_frames(threads_) / kMaxFrames));
 }
 
 std::vector<std::shared_ptr<ParakeetJob>> ParakeetBatch::running() const {
@@ -67,13 +69,13 @@ bool ParakeetBatch::admit(std::span<const std::shared_ptr<WindowJob>> waiting) {
     if (!job->skip_if_silent()) {
       texts += job->width();
       frames += Parakeet::frames_of(job->samples());
-      if (texts > kMaxTexts || (!ops_.device().gpu && frames > pass_frames(threads_))) break;
+      if (texts > kMaxTexts || (!ops_.device().prefers_large_passes && frames > pass_frames(threads_))) break;
       jobs.push_back(std::move(job));
     }
     took_any = true;
   }
   if (!jobs.empty()) encode(jobs);
-  is_filling_ |= took_any && !ops_.device().gpu;
+  is_filling_ |= took_any && !ops_.device().prefers_large_passes;
   return took_any;
 }
 

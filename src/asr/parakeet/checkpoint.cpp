@@ -62,9 +62,9 @@ ParakeetConfig read_config(const ModelSettings& settings) {
   settings.require_default(kFftSize, ParakeetConfig::kFftSize);
   const std::string& file = settings.file();
   require(config.width % 2 == 0 && config.width % config.heads == 0 &&
-              config.width / config.heads <= CacheShape::kMaxHeadSize,
+              config.width / config.heads <= OffsetKeys::kMaxHeadSize,
           "{}: it has a width of {} and {} heads, expected an even width in equal heads of up to {}", file,
-          config.width, config.heads, CacheShape::kMaxHeadSize);
+          config.width, config.heads, OffsetKeys::kMaxHeadSize);
   require(config.conv_taps % 2 == 1, "{}: its convolutions have {} taps, expected an odd number", file,
           config.conv_taps);
   require(config.mel_bands % ParakeetConfig::kSubsampling == 0, "{}: it has {} mel bands, expected a multiple of {}",

@@ -67,8 +67,9 @@ ParakeetSubsampling::ParakeetSubsampling(const Weights& weights, Ops& ops, const
 void ParakeetSubsampling::operator()(Ops& ops, std::span<const float> features, Tensor out) const {
   const ScratchScope scratch(ops);
   const Tensor image = ops.temporary(out.rows, out_.weights->inputs);
-  const int chunk =
-      ops.device().gpu ? out.rows : std::max(kLeastChunkFrames, kChunkFramesOfAThread * ops.device().host_threads);
+  const int chunk = ops.device().prefers_large_passes
+                        ? out.rows
+                        : std::max(kLeastChunkFrames, kChunkFramesOfAThread * ops.device().host_threads);
   for (int first = 0; first < out.rows; first += chunk) {
     const ScratchScope chunk_scratch(ops);
     const RowRange frames{first, std::min(chunk, out.rows - first)};

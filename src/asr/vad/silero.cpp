@@ -26,7 +26,7 @@ constexpr int kLeastThreadsToRunAhead = 4;
 constexpr int kModelThreadsPerBackgroundThread = 16;
 
 int background_threads_beside(const DeviceTraits& models) {
-  if (models.gpu) return models.host_threads;
+  if (models.is_queued) return models.host_threads;
   if (models.host_threads < kLeastThreadsToRunAhead) return 0;
   return divide_up(models.host_threads, kModelThreadsPerBackgroundThread);
 }
@@ -48,11 +48,11 @@ std::string tensor_name(const std::string& stored) {
 }  // namespace
 
 SileroVad::State::State(Ops& ops) : lstm(ops.zeros(2, kWidth)), samples(kContextSamples) {
-  require(!ops.device().gpu, "Silero runs on the CPU, but was given {}", ops.name());
+  require(ops.device().in_host_memory, "Silero runs on the CPU, but was given {}", ops.name());
 }
 
 SileroVad::SileroVad(Ops& models, const ModelFile& file)
-    : SileroVad(models.device().gpu ? nullptr : &models, file, background_threads_beside(models.device())) {}
+    : SileroVad(models.device().in_host_memory ? &models : nullptr, file, background_threads_beside(models.device())) {}
 
 SileroVad::SileroVad(const ModelFile& file, int background_threads) : SileroVad(nullptr, file, background_threads) {}
 

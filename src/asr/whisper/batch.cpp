@@ -38,7 +38,8 @@ std::size_t windows_for_a_gpu(const Ops& ops, const Whisper& model) {
 }
 
 int windows_that_fit(const Ops& ops, const Whisper& model, std::size_t most) {
-  return static_cast<int>(std::min(most, (ops.device().gpu ? windows_for_a_gpu : windows_for_a_cpu)(ops, model)));
+  return static_cast<int>(
+      std::min(most, (ops.device().prefers_large_passes ? windows_for_a_gpu : windows_for_a_cpu)(ops, model)));
 }
 
 }  // namespace
@@ -48,7 +49,9 @@ WhisperBatch::WhisperBatch(Ops& ops, const Whisper& model, int most_windows)
     : ops_(ops),
       model_(model),
       threads_(ops.device().host_threads),
-      most_ahead_(ops.device().gpu ? 0 : std::clamp(threads_.size() / kThreadsOfAWindow, 1, kWindowsOfAPass) - 1),
+      most_ahead_(ops.device().prefers_large_passes
+                      ? 0
+                      : std::clamp(threads_.size() / kThreadsOfAWindow, 1, kWindowsOfAPass) - 1),
       max_windows_(windows_that_fit(ops, model, most_windows)),
       max_texts_(std::max(max_windows_ * kUsualSearchWidth, SearchOptions::kMaxWidth)),
       caches_{std::make_shared<KvCache>(ops, model.audio_cache_shape(max_windows_ + most_ahead_ + 1)),
@@ -61,7 +64,7 @@ int WhisperBatch::free_places() const {
 // A GPU waits until it has room for a whole pass, or until a quarter of a small batch's places are free.
 int WhisperBatch::wanted_windows() const {
   const int free = free_places();
-  if (!ops_.device().gpu) return free > 0 ? 1 + most_ahead_ : 0;
+  if (!ops_.device().prefers_large_passes) return free > 0 ? 1 + most_ahead_ : 0;
   return free >= std::min(kWindowsOfAPass, max_windows_ / 4) ? std::min(free, kWindowsOfAPass) : 0;
 }
 
@@ -71,7 +74,7 @@ std::vector<std::shared_ptr<WhisperJob>> WhisperBatch::jobs_that_fit(
   for (const auto& other : jobs_) {
     if (const auto alive = other.lock()) texts += alive->width();
   }
-  const int most = ops_.device().gpu ? wanted_windows() : std::min(free_places(), 1);
+  const int most = ops_.device().prefers_large_passes ? wanted_windows() : std::min(free_places(), 1);
   std::vector<std::shared_ptr<WhisperJob>> jobs;
   for (const auto& next : waiting.first(std::min<std::size_t>(waiting.size(), most))) {
     auto job = std::static_pointer_cast<WhisperJob>(next);

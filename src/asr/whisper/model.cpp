@@ -12,7 +12,7 @@ namespace {
 // Eight bits would blur the spectrogram. On the CPU the first layer is under 1% of the work in floats, but on a GPU
 // floats would leave the tensor cores idle.
 Precision first_layer_precision(const Ops& ops, Precision precision) {
-  return ops.device().gpu && precision != Precision::f32 ? Precision::f16 : Precision::f32;
+  return ops.device().prefers_f16 && precision != Precision::f32 ? Precision::f16 : Precision::f32;
 }
 
 CacheType audio_cache_type(Precision precision) {

@@ -55,7 +55,7 @@ Bert::Bert(Ops& ops, const Checkpoint& checkpoint, Precision precision)
   const int heads = settings.count(keys::kHeads);
   require(width_ % heads == 0, "{}: a width of {} does not divide into {} heads", settings.file(), width_, heads);
   // A GPU's tensor cores want F16, but a CPU is fastest on the floats as they are.
-  const bool rounds_keys = ops.device().gpu && precision != Precision::f32;
+  const bool rounds_keys = ops.device().prefers_f16 && precision != Precision::f32;
   attention_ = {.head_size = width_ / heads, .type = rounds_keys ? CacheType::f16 : CacheType::f32};
   require_head_size(settings.file(), attention_.head_size);
 

@@ -45,7 +45,7 @@ const Shortlist& DeviceLogits::shortlist(int row) {
 }
 
 std::span<const float> DeviceLogits::whole_row(int row) {
-  if (!ops_.device().gpu) return {logits_.row(row), static_cast<std::size_t>(logits_.columns)};
+  if (ops_.device().in_host_memory) return {logits_.row(row), static_cast<std::size_t>(logits_.columns)};
   ops_.download(logits_.slice_rows(row, 1), whole_row_);
   return whole_row_;
 }

@@ -32,6 +32,9 @@ constexpr int kCheapRows = 24;
 constexpr int kUnstableTail = 8;
 constexpr int kPrefixWorthSharing = 32;
 
+// Windows keep this many more tokens, so that a prompt can go on from an earlier one that ended in another question.
+constexpr int kRewind = 256;
+
 // A text in the batch, with the KV cache and the draft that the generator keeps for it.
 struct Slot : TextStream {
   using TextStream::TextStream;
@@ -61,7 +64,7 @@ struct Slot : TextStream {
 
 struct Capacity {
   int context;
-  int pool_tokens;
+  CacheSize cache;
   int independent_rows;  // As in DeviceTraits.
 };
 
@@ -74,20 +77,26 @@ Capacity fit_to_devices(const Ops& ops, const LanguageModel& model, const Genera
   require(options.context >= 0 && options.context <= limit,
           "a context of {} tokens was asked for, but the model has {}", options.context, limit);
 
-  std::size_t draft_bytes = 0;
-  if (options.draft_model != nullptr)
-    draft_bytes = sample_bytes(ops, options.draft_model->network.stack, options.cache_type);
-  Survey survey = model.network.later ? model.network.later->survey(options.cache_type) : Survey();
-  survey.add(ops, sample_bytes(ops, model.network.stack, options.cache_type) + draft_bytes);
+  // Each stream may have a saved prefix beside its own text.
+  CacheSize cache{.type = options.cache_type,
+                  .tokens = options.context > 0 ? options.context : 2 * kPageTokens,
+                  .rewind = kRewind,
+                  .sequences = 2 * options.streams + 1,
+                  .pass_rows = kPromptRows};
+  std::vector layouts{&model.network.stack.state};
+  if (options.draft_model != nullptr) layouts.push_back(&options.draft_model->network.stack.state);
+  Survey survey = model.network.later ? model.network.later->survey(cache) : Survey();
+  survey.add(ops, layouts, cache);
   const int fitting = survey.fitting_tokens;
   const int context = options.context > 0 ? options.context : std::min(limit, std::max(fitting, 2 * kPageTokens));
   if (context > fitting) {
     throw OutOfDeviceMemory(fmt::format("a context of {} tokens needs {} MB, but free memory holds only {} tokens",
-                                        context, survey.sample_bytes * context / Survey::kSampleTokens >> 20, fitting));
+                                        context, survey.bytes >> 20, fitting));
   }
   const std::int64_t wanted = options.cache_tokens > 0 ? std::max(options.cache_tokens, context)
                                                        : std::int64_t{options.streams} * round_up(context, kPageTokens);
-  return {context, static_cast<int>(std::min<std::int64_t>(wanted, fitting)), survey.independent_rows};
+  cache.tokens = static_cast<int>(std::min<std::int64_t>(wanted, fitting));
+  return {context, cache, survey.independent_rows};
 }
 
 bool is_constrained(const ConstraintOptions& options) {
@@ -105,11 +114,11 @@ class Generator::Scheduler {
         network_(model.network),
         options_(options),
         capacity_(fit_to_devices(ops, model, options)),
-        cache_(ops, network_.stack.cache_shape(options.cache_type, capacity_.pool_tokens), options.cached_texts()),
-        speculator_(ops, model, options, capacity_.pool_tokens),
+        cache_(ops, network_.stack.state, capacity_.cache, options.cached_texts()),
+        speculator_(ops, model, options, capacity_.cache),
         pacer_(rounds_by_chunk() ? StepPacer::Seconds() : options.step_time,
                network_.later && network_.later->works_alongside() ? kPipelinedRows : kPromptRows) {
-    if (network_.later) later_.emplace(*network_.later, options.cache_type, capacity_.pool_tokens);
+    if (network_.later) later_.emplace(*network_.later, capacity_.cache);
   }
 
   int context() const { return capacity_.context; }
@@ -189,7 +198,7 @@ class Generator::Scheduler {
   // Shortlists spare a GPU the copying of whole rows. They would spare a CPU nothing.
   void load_logits(Tensor logits) {
     requests_.clear();
-    if (ops_.device().gpu) {
+    if (!ops_.device().in_host_memory) {
       for (const Slot* slot : planned_) {
         for (int ahead = 0; ahead < slot->logit_rows; ++ahead) requests_.push_back(slot->request(ahead));
       }
@@ -284,18 +293,22 @@ class Generator::Scheduler {
       match = cache_.find(slot.key, reusable);
     }
     if (slot.usage().generated_tokens == 0) slot.count_cached(match.state.length());
-    if (network_.stack.is_recurrent && options_.reuse_prefixes)
-      slot.checkpoints = {match.shared, static_cast<int>(slot.tokens().size()) - kUnstableTail};
+    if (options_.reuse_prefixes && needs_checkpoints()) {
+      slot.checkpoints = {match.shared};
+      if (network_.stack.state.is_recurrent)
+        slot.checkpoints.push_back(static_cast<int>(slot.tokens().size()) - kUnstableTail);
+    }
     std::erase_if(slot.checkpoints, [&](int length) { return length < match.state.length() + kPrefixWorthSharing; });
     slot.state = std::move(match.state);
     return true;
   }
 
-  // A recurrent state cannot be cut back, so the prompt then stops at just that length.
+  // A recurrent state cannot be cut back, nor a window far, so a prompt stops at each length that is worth saving.
+  bool needs_checkpoints() const { return network_.stack.state.is_recurrent || network_.stack.state.has_window(); }
+
   void await(Slot& slot, int length) const {
     if (slot.awaited <= slot.state.value().length() || length < slot.awaited) slot.awaited = length;
-    if (network_.stack.is_recurrent && std::ranges::count(slot.checkpoints, length) == 0)
-      slot.checkpoints.push_back(length);
+    if (needs_checkpoints() && std::ranges::count(slot.checkpoints, length) == 0) slot.checkpoints.push_back(length);
   }
 
   static int next_chunk(const Slot& slot, int most) {
@@ -334,8 +347,8 @@ class Generator::Scheduler {
     slot.first_logit_row = static_cast<int>(wanted_rows_.size());
     slot.logit_rows = count == slot.unread() ? 1 + guesses : 0;
     slot.ends_prompt = slot.logit_rows > 0 && slot.usage().generated_tokens == 0;
-    if (guesses > 0) slot.recurrent_before_draft = state.recurrent;
-    batch_.add(ops_, network_.stack, state, count + guesses);
+    if (guesses > 0) slot.recurrent_before_draft = state.recurrent();
+    batch_.add(ops_, state, count + guesses);
     for (int row = batch_.rows() - slot.logit_rows; row < batch_.rows(); ++row) wanted_rows_.push_back(row);
     planned_.push_back(&slot);
     return true;
@@ -360,10 +373,8 @@ class Generator::Scheduler {
 
     // A recurrent state can only go back to before the draft. The next step reads the accepted tokens again.
     const auto before = std::exchange(slot.recurrent_before_draft, {});
-    if (accepted < guesses) {
-      state.cache.truncate(state.length() - (before ? guesses + 1 : guesses - accepted));
-      state.recurrent = before;
-    }
+    if (accepted < guesses) state.restore(state.length() - (before ? guesses + 1 : guesses - accepted), before);
+    state.forget();
     if (slot.ends_prompt || slot.done() || std::ranges::count(slot.checkpoints, state.length()) > 0)
       cache_.save(slot.key, slot.tokens(), state);
     if (!slot.done()) return;
@@ -375,7 +386,8 @@ class Generator::Scheduler {
   const LanguageModel& model_;
   const LanguageNetwork& network_;
   GeneratorOptions options_;
-  ThreadPool samplers_{ops_.device().gpu ? 1 : ops_.device().host_threads};  // Only one thread may fetch a GPU's rows.
+  ThreadPool samplers_{ops_.device().in_host_memory ? ops_.device().host_threads
+                                                    : 1};  // Only one thread may fetch a GPU's rows.
   Capacity capacity_;
   PrefixCache cache_;
   Speculator speculator_;

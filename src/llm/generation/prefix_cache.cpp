@@ -8,21 +8,20 @@ int common_prefix(std::span<const int> a, std::span<const int> b) {
   return static_cast<int>(std::ranges::mismatch(a, b).in1 - a.begin());
 }
 
-PrefixCache::PrefixCache(Ops& ops, const CacheShape& shape, int most_texts)
-    : pool_(std::make_shared<KvCache>(ops, shape)), most_texts_(most_texts) {}
+PrefixCache::PrefixCache(Ops& ops, const StateLayout& layout, const CacheSize& size, int most_texts)
+    : empty_(ops, layout, size), most_texts_(most_texts) {}
 
 PrefixCache::Match PrefixCache::find(const CacheKey& key, std::span<const int> tokens) {
-  Match match{.state = {KvSequence(pool_)}};
+  Match match{.state = empty_};
   auto best = entries_.end();
   for (auto entry = entries_.begin(); entry != entries_.end(); ++entry) {
     if (entry->key != key) continue;
     const int shared = common_prefix(entry->tokens, tokens);
     match.shared = std::max(match.shared, shared);
-    const bool usable = !entry->state.recurrent || shared == entry->state.length();
-    if (!usable || shared <= match.state.length()) continue;
+    if (shared < entry->state.earliest() || shared <= match.state.length()) continue;
     best = entry;
     match.state = entry->state;
-    match.state.cache.truncate(shared);
+    match.state.truncate(shared);
   }
   if (best != entries_.end()) entries_.splice(entries_.begin(), entries_, best);
   return match;
@@ -32,16 +31,15 @@ void PrefixCache::save(const CacheKey& key, std::span<const int> tokens, const S
   if (most_texts_ == 0 || state.length() == 0) return;
   tokens = tokens.first(state.length());
   entries_.remove_if([&](const Entry& entry) {
-    const int length = entry.state.length();
-    return entry.key == key && common_prefix(entry.tokens, tokens) == length &&
-           (!state.recurrent || length == state.length());
+    return entry.key == key && common_prefix(entry.tokens, tokens) == entry.state.length() &&
+           state.earliest() <= entry.state.earliest();
   });
   entries_.push_front({key, {tokens.begin(), tokens.end()}, state});
   if (std::ssize(entries_) > most_texts_) entries_.pop_back();
 }
 
 bool PrefixCache::make_room(const SequenceState& state, int tokens) {
-  while (state.cache.pages_needed(tokens) > pool_->free_pages()) {
+  while (!state.has_room(tokens)) {
     if (entries_.empty()) return false;
     entries_.pop_back();
   }

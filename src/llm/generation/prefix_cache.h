@@ -24,10 +24,10 @@ class PrefixCache {
  public:
   struct Match {
     SequenceState state;
-    int shared = 0;  // Tokens in common. A recurrent state cannot be cut back, so `state` may have fewer.
+    int shared = 0;  // Tokens in common. A state cannot always be cut back that far, so `state` may have fewer.
   };
 
-  PrefixCache(Ops& ops, const CacheShape& shape, int most_texts);
+  PrefixCache(Ops& ops, const StateLayout& layout, const CacheSize& size, int most_texts);
 
   Match find(const CacheKey& key, std::span<const int> tokens);
   void save(const CacheKey& key, std::span<const int> tokens,
@@ -43,7 +43,7 @@ class PrefixCache {
     SequenceState state;
   };
 
-  std::shared_ptr<KvCache> pool_;
+  SequenceState empty_;
   int most_texts_;
   std::list<Entry> entries_;  // The latest used first.
 };

@@ -26,12 +26,12 @@ int count_shared_tokens(const LanguageModel& model, const LanguageModel& draft) 
   return std::min({shared, model.network.vocabulary_size(), draft.network.vocabulary_size()});
 }
 
-Speculator::Speculator(Ops& ops, const LanguageModel& model, const GeneratorOptions& options, int pool_tokens)
+Speculator::Speculator(Ops& ops, const LanguageModel& model, const GeneratorOptions& options,
+                       const CacheSize& cache_size)
     : ops_(ops), options_(options) {
   if (options.draft_model == nullptr) return;
   shared_tokens_ = count_shared_tokens(model, *options.draft_model);
-  cache_.emplace(ops, options.draft_model->network.stack.cache_shape(options.cache_type, pool_tokens),
-                 options.cached_texts());
+  cache_.emplace(ops, options.draft_model->network.stack.state, cache_size, options.cached_texts());
 }
 
 void Speculator::draft(State& state, int owner, std::span<const int> tokens, int most, std::vector<int>& guesses) {
@@ -73,7 +73,7 @@ std::optional<int> Speculator::predict(SequenceState& state, std::span<const int
 
   const ScratchScope scratch(ops_);
   batch_.clear();
-  batch_.add(ops_, network.stack, state, count);
+  batch_.add(ops_, state, count);
   const Tensor logits = network.logits(ops_, network(ops_, batch_, known).slice_rows(count - 1, 1));
   ops_.download_table(ops_.summarize(logits, ops_.upload_table(std::array{LogitQuery{.end = shared_tokens_}})),
                       summary_);

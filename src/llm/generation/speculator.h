@@ -25,7 +25,7 @@ class Speculator {
     std::optional<SequenceState> draft_model;
   };
 
-  Speculator(Ops& ops, const LanguageModel& model, const GeneratorOptions& options, int pool_tokens);
+  Speculator(Ops& ops, const LanguageModel& model, const GeneratorOptions& options, const CacheSize& cache_size);
 
   void draft(State& state, int owner, std::span<const int> tokens, int most, std::vector<int>& guesses);
   void learn(State& state, int drafted, int accepted) const;

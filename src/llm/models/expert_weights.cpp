@@ -79,7 +79,7 @@ MixtureOfExperts read_experts(const ModelSettings& settings, const Weights& bloc
   MixtureOfExperts mixture{
       .norm = std::move(norm),
       .router = block.in(Precision::f32).linear("ffn_gate_inp", {shape.width, shape.count, Bias::none}),
-      .experts = {.active = settings.count(kActive, {}, shape.count), .renormalize = renormalize}};
+      .experts = {.routing = {.active = settings.count(kActive, {}, shape.count), .renormalize = renormalize}}};
   const Activation activation = read_activation(settings, {"hidden_act"}, Activation::silu);
   for (int index = 0; index < shape.count; ++index) {
     mixture.experts.all.push_back(read_expert(block, shape, index));

@@ -48,7 +48,7 @@ LanguageNetwork build_network(Ops& ops, const Checkpoint& checkpoint, const Arch
   source.weights.require_all_used();
   for (const AdapterFile& file : options.adapters) network.adapter_scales.push_back(file.scale);
   network.later = options.part.later;
-  if (network.later) network.stack.is_recurrent |= network.later->survey(CacheType::f16).is_recurrent;
+  if (network.later) network.later->add_states_to(network.stack.state);
   return network;
 }
 
@@ -59,18 +59,30 @@ Tensor LanguageNetwork::operator()(Ops& ops, const StackBatch& batch, std::span<
   for (const int token : tokens)
     require(token >= 0 && token < embedding->outputs, "token {} is outside 0 to {}", token, embedding->outputs - 1);
 
-  const Tensor x = ops.look_up(embedding, ops.upload_table(tokens));
+  const Table<const int> ids = ops.upload_table(tokens);
+  const Tensor hidden = ops.temporary(batch.rows(), row_width());
+  const Tensor x = hidden.slice_columns(0, width());
+  ops.look_up(embedding, ids, x);
   if (embedding_scale != 1) ops.scale(x, embedding_scale);
   if (!positions.empty()) {
     for (const int position : batch.tables().positions)
       require(position < positions.rows, "the text is longer than the model's {} positions", positions.rows);
     ops.add(x, ops.gather_rows(positions, ops.upload_table(batch.tables().positions)));
   }
-  stack(ops, batch, x);
-  return x;
+  if (fill_carried) fill_carried(ops, tokens, x, hidden.slice_columns(width(), stack.carried_width));
+  stack(ops, batch, hidden);
+  return hidden;
 }
 
-Tensor LanguageNetwork::logits(Ops& ops, Tensor hidden) const { return ops.project(hidden, {final_norm, output}); }
+Tensor LanguageNetwork::logits(Ops& ops, Tensor hidden) const {
+  const Tensor result = ops.project(hidden.slice_columns(0, width()), {final_norm, output});
+  if (logit_cap > 0) {
+    ops.scale(result, logit_scale / logit_cap);
+    ops.activate(result, Activation::tanh);
+  }
+  if (const float factor = logit_cap > 0 ? logit_cap : logit_scale; factor != 1) ops.scale(result, factor);
+  return result;
+}
 
 LanguageModel load_language_model(Ops& ops, const std::filesystem::path& path, const LoadOptions& options) {
   Checkpoint checkpoint = Checkpoint::open(path);

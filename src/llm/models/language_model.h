@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <limits>
 #include <memory>
 #include <span>
@@ -41,15 +42,23 @@ struct LanguageNetwork {
   Tensor operator()(Ops& ops, const StackBatch& batch, std::span<const int> tokens) const;
   Tensor logits(Ops& ops, Tensor hidden) const;
 
+  int width() const { return final_norm.scale.columns; }
+  int row_width() const { return width() + stack.carried_width; }  // Of a hidden state.
   int vocabulary_size() const { return output.weights->outputs; }
 
   Matrix embedding;
   float embedding_scale = 1;
   Buffer positions;  // Learned, or empty.
+
+  // Optional. From the tokens and their embeddings, it fills the columns that the stack carries.
+  std::function<void(Ops& ops, std::span<const int> tokens, Tensor x, Tensor carried)> fill_carried;
   DecoderStack stack;
   Norm final_norm;
   Linear output;
+  float logit_scale = 1;
+  float logit_cap = 0;  // As AttentionOptions::soft_cap.
   int context_length = 0;
+  int key_width = 0;                   // Of all key heads together, in the usual layer.
   int layers = 0;                      // Of the whole model.
   std::vector<float> adapter_scales;   // As the adapters were loaded.
   std::shared_ptr<LaterLayers> later;  // Null unless the model is split.

@@ -9,16 +9,19 @@
 namespace myna {
 namespace {
 
-// What related architectures use, and none of Myna's does.
-void refuse_other_arithmetic(const ModelSettings& settings, const ModelSizes& sizes) {
-  settings.require_default({"is_causal", "attention.causal"}, 1);
-  settings.require_default({"use_bidirectional_attention"}, 0);
-  settings.require_default({"attn_logit_softcapping", "attn_logit_softcapping"}, 0);
-  settings.require_default({"final_logit_softcapping", "final_logit_softcapping"}, 0);
-  settings.require_default(keys::kValueSize, sizes.head_size);
+void refuse_other_arithmetic(const ModelSettings& settings, const ModelSizes& sizes,
+                             std::initializer_list<std::string_view> understood) {
+  const auto require_default = [&](const SettingKey& key, int value) {
+    if (std::ranges::count(understood, key.gguf) == 0) settings.require_default(key, value);
+  };
+  require_default({"is_causal", "attention.causal"}, 1);
+  require_default({"use_bidirectional_attention"}, 0);
+  require_default({"attn_logit_softcapping", "attn_logit_softcapping"}, 0);
+  require_default({"final_logit_softcapping", "final_logit_softcapping"}, 0);
+  require_default(keys::kValueSize, sizes.head_size);
   for (const std::string_view key : {"attention.scale", "attention.clamp_kqv", "attention.max_alibi_bias",
                                      "embedding_scale", "residual_scale", "logit_scale"}) {
-    settings.require_default({.gguf = key}, 0);
+    require_default({.gguf = key}, 0);
   }
   require(!settings.has_any_under("per_layer_config"), "{}: Myna does not support per_layer_config", settings.file());
 }
@@ -55,23 +58,24 @@ ModelSizes ModelSizes::read(const ModelSettings& settings) {
   return sizes;
 }
 
-NetworkBuilder::NetworkBuilder(const NetworkSource& source, const ModelSizes& sizes) : source_(source), sizes_(sizes) {
-  const std::string& file = source.settings.file();
-  require(sizes.heads % sizes.key_heads == 0, "{}: {} heads cannot share {} key heads evenly", file, sizes.heads,
-          sizes.key_heads);
-  require_head_size(file, sizes.head_size);
-  refuse_other_arithmetic(source.settings, sizes);
-  network_.stack.key_heads = sizes.key_heads;
-  network_.stack.head_size = sizes.head_size;
+NetworkBuilder::NetworkBuilder(const NetworkSource& source, const ModelSizes& sizes,
+                               std::initializer_list<std::string_view> understood)
+    : source_(source), sizes_(sizes) {
+  if (sizes.key_heads > 0) {
+    const std::string& file = source.settings.file();
+    require(sizes.heads % sizes.key_heads == 0, "{}: {} heads cannot share {} key heads evenly", file, sizes.heads,
+            sizes.key_heads);
+    require_head_size(file, sizes.head_size);
+  }
+  refuse_other_arithmetic(source.settings, sizes, understood);
   network_.context_length = sizes.context;
+  network_.key_width = sizes.key_heads * sizes.head_size;
   network_.layers = sizes.layers;
 }
 
-std::vector<int> NetworkBuilder::layers() const {
-  std::vector<int> own;
+void NetworkBuilder::for_each_layer(const std::function<void(int)>& add_sublayers) {
   for (int layer = source_.part.first_layer; layer < std::min(source_.part.end_layer, sizes_.layers); ++layer)
-    own.push_back(layer);
-  return own;
+    add_sublayers(layer);
 }
 
 std::vector<int> NetworkBuilder::windows(int window, const std::function<bool(int)>& slides) const {
@@ -115,7 +119,7 @@ SelfAttention NetworkBuilder::attention(int layer, const AttentionForm& form) co
       .qkv = weights.joined_linear(sizes_.width, query_key_value(weights, form)),
       .out = weights.linear("attn_output", {queries, sizes_.width, Bias::if_stored}),
       .rotary = form.rotary,
-      .window = form.window,
+      .form = {.heads = sizes_.key_heads, .key_size = sizes_.head_size, .window = form.window},
   };
   if (form.head_norms) {
     attention.query_norm = norm(weights, "attn_q_norm", sizes_.head_size);
@@ -168,7 +172,7 @@ int NetworkBuilder::add_rotary(const Rope& rope) {
 }
 
 void NetworkBuilder::add(SelfAttention attention) {
-  attention.cache_layer = network_.stack.attention_layers++;
+  attention.slot = reserve_cache(attention.form);
   add(Sublayer(std::move(attention)));
 }
 
@@ -177,20 +181,23 @@ void NetworkBuilder::add(Sublayer sublayer) {
   source_.weights.release_file();
 }
 
+CacheSlot NetworkBuilder::reserve_cache(const PagedForm& form) {
+  for (const int size : {form.key_size, form.value_size}) require_head_size(source_.settings.file(), size);
+  return network_.stack.state.add_layer(form);
+}
+
 int NetworkBuilder::reserve_recurrent_floats(int count) {
   constexpr int kMaxFloats = 1 << 28;
-  const int first = network_.stack.recurrent_floats;
+  const int first = network_.stack.state.recurrent_floats;
   require(count <= kMaxFloats - first, "{}: the recurrent state is above the limit of {} values",
           source_.settings.file(), kMaxFloats);
-  network_.stack.recurrent_floats += count;
-  network_.stack.is_recurrent = true;
+  network_.stack.state.recurrent_floats += count;
+  network_.stack.state.is_recurrent = true;
   return first;
 }
 
 LanguageNetwork NetworkBuilder::finish(const Weights& weights, Norm final_norm) {
   const ModelPart& part = source_.part;
-  require(network_.stack.attention_layers > 0 || std::ssize(layers()) < sizes_.layers,
-          "{}: expected at least one layer of attention", source_.settings.file());
   for (int layer = 0; layer < sizes_.layers; ++layer) {
     if (layer < part.first_layer || layer >= part.end_layer) block(layer).ignore("");
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <initializer_list>
 #include <string_view>
 #include <vector>
 
@@ -59,10 +60,12 @@ struct AttentionForm {
 // The parts that architectures are put together from, each bound to its weights. Sublayers run in the order of adding.
 class NetworkBuilder {
  public:
-  NetworkBuilder(const NetworkSource& source, const ModelSizes& sizes);
+  // Settings that change the arithmetic of related architectures are refused, unless `understood` has their GGUF keys.
+  NetworkBuilder(const NetworkSource& source, const ModelSizes& sizes,
+                 std::initializer_list<std::string_view> understood = {});
 
   const ModelSizes& sizes() const { return sizes_; }
-  std::vector<int> layers() const;  // Those of the part that is being built.
+  void for_each_layer(const std::function<void(int layer)>& add_sublayers);  // Of the part that is being built.
   Weights block(int layer) const { return source_.weights["blk"][layer]; }
 
   // For each layer, `window` if config.json's layer_types has it slide, or else 0. Without that list, `slides` says.
@@ -81,8 +84,9 @@ class NetworkBuilder {
   int add_rotary();
   int add_partial_rotary();
   int add_rotary(const Rope& rope);
-  void add(SelfAttention attention);
+  void add(SelfAttention attention);  // It gives the layer its place in the cache.
   void add(Sublayer sublayer);
+  CacheSlot reserve_cache(const PagedForm& form);
   int reserve_recurrent_floats(int count);  // Returns where they start in a sequence's state.
 
   // Adds the final norm, and the embedding and the output layer if the part has them.

@@ -1,24 +1,31 @@
 #include "llm/split/later_layers.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace myna {
 
-void Survey::add(const Ops& ops, std::size_t own_sample_bytes) {
+void Survey::add(const Ops& ops, std::span<const StateLayout* const> layouts, CacheSize size) {
+  const auto bytes_of = [&](int tokens) {
+    size.tokens = tokens;
+    std::size_t sum = 0;
+    for (const StateLayout* layout : layouts) sum += layout->cache_bytes(ops, size);
+    return sum;
+  };
   const DeviceTraits device = ops.device();
-  const std::size_t tokens = room_for_cache(ops.free_memory(), device.gpu) * kSampleTokens / (1 + own_sample_bytes);
-  if (own_sample_bytes > 0) fitting_tokens = static_cast<int>(std::min<std::size_t>(fitting_tokens, tokens));
-  sample_bytes += own_sample_bytes;
+  const std::size_t room = room_for_cache(ops.free_memory(), device.in_host_memory);
+  bytes += bytes_of(size.tokens);
+  const auto more_tokens = std::views::iota(1, fitting_tokens + 1);
+  fitting_tokens =
+      static_cast<int>(std::ranges::partition_point(more_tokens, [&](int tokens) { return bytes_of(tokens) <= room; }) -
+                       more_tokens.begin());
   independent_rows = std::min(independent_rows, device.independent_rows);
-}
-
-std::size_t sample_bytes(const Ops& ops, const DecoderStack& stack, CacheType type) {
-  return ops.cache_bytes(stack.cache_shape(type, Survey::kSampleTokens));
+  is_recurrent |= layouts.front()->is_recurrent;
 }
 
 // A GPU's cache takes all its memory at once, before any temporary has.
-std::size_t room_for_cache(std::size_t free_bytes, bool gpu) {
-  const std::size_t workspace = gpu ? std::min(Survey::kGpuWorkspace, free_bytes / 4 * 3) : 0;
+std::size_t room_for_cache(std::size_t free_bytes, bool in_host_memory) {
+  const std::size_t workspace = in_host_memory ? 0 : std::min(Survey::kGpuWorkspace, free_bytes / 4 * 3);
   return free_bytes - std::max(free_bytes / 5, workspace);
 }
 
@@ -26,14 +33,21 @@ Tensor rows_of(Ops& ops, Tensor x, std::span<const int> rows) {
   return rows.empty() ? Tensor() : ops.gather_rows(x, ops.upload_table(rows));
 }
 
-Survey LaterLayers::survey(CacheType type) {
-  PartMessage message{{.kind = PartMessage::Kind::survey, .cache_type = type}};
+Survey LaterLayers::survey(const CacheSize& size) {
+  PartMessage message{{.kind = PartMessage::Kind::survey, .cache_size = size}};
   handle(message);
   return message.header.survey;
 }
 
-LaterCache::LaterCache(LaterLayers& layers, CacheType type, int tokens)
-    : layers_(layers), message_{{PartMessage::Kind::open_cache, type, layers.caches_opened_++, tokens}} {
+void LaterLayers::add_states_to(StateLayout& first) {
+  PartMessage message{{.kind = PartMessage::Kind::survey}};
+  handle(message);
+  first.is_recurrent |= message.header.survey.is_recurrent;
+  for (const BatchTables::Group& group : message.tables.groups) first.group_of(group.form);
+}
+
+LaterCache::LaterCache(LaterLayers& layers, const CacheSize& size)
+    : layers_(layers), message_{{PartMessage::Kind::open_cache, size, layers.caches_opened_++}} {
   layers_.handle(message_);
   message_.header.kind = PartMessage::Kind::pass;
 }

@@ -15,20 +15,19 @@ namespace myna {
 
 // What the parts of a model can do together.
 struct Survey {
-  static constexpr int kSampleTokens = 1024;
   // For activations, and weights decoded for cuBLASLt.
   static constexpr std::size_t kGpuWorkspace = std::size_t{1} << 30;
 
-  void add(const Ops& ops, std::size_t own_sample_bytes);  // Counts one more part.
+  // Counts one more part, whose device holds the caches of those layouts.
+  void add(const Ops& ops, std::span<const StateLayout* const> layouts, CacheSize size);
 
-  std::size_t sample_bytes = 0;  // Of kSampleTokens' keys and values.
+  std::size_t bytes = 0;         // Of the caches of the size that was asked about.
   int fitting_tokens = 1 << 22;  // In the free memory of the part that holds fewest.
   int independent_rows = std::numeric_limits<int>::max();
   bool is_recurrent = false;
 };
 
-std::size_t sample_bytes(const Ops& ops, const DecoderStack& stack, CacheType type);
-std::size_t room_for_cache(std::size_t free_bytes, bool gpu);
+std::size_t room_for_cache(std::size_t free_bytes, bool in_host_memory);
 
 Tensor rows_of(Ops& ops, Tensor x, std::span<const int> rows);  // Empty for none.
 
@@ -38,9 +37,8 @@ struct PartMessage {
 
   struct Header {
     Kind kind = Kind::survey;
-    CacheType cache_type = CacheType::f16;
+    CacheSize cache_size;
     int cache = 0;  // Each generator has its own.
-    int cache_tokens = 0;
     Survey survey;
   };
 
@@ -48,8 +46,9 @@ struct PartMessage {
 
   Header header;
 
+  BatchTables tables;  // To a survey, each part adds the forms of its groups.
+
   // Of a pass.
-  BatchTables tables;
   std::vector<float> adapter_scales;
   std::vector<int> wanted_rows;
   std::vector<float> hidden;  // Of all rows, and in the answer of the wanted ones.
@@ -66,7 +65,10 @@ class LaterLayers {
   // Whether they go on working after `handle` returns.
   virtual bool works_alongside() const = 0;
 
-  Survey survey(CacheType type);
+  Survey survey(const CacheSize& size);
+
+  // The first part hands out the pages of every group, so it needs those that only later layers use.
+  void add_states_to(StateLayout& first);
 
  private:
   friend class LaterCache;
@@ -74,10 +76,10 @@ class LaterLayers {
   int caches_opened_ = 0;
 };
 
-// The later parts' counterpart of one KvCache.
+// The later parts' counterpart of one StatePool.
 class LaterCache {
  public:
-  LaterCache(LaterLayers& layers, CacheType type, int tokens);
+  LaterCache(LaterLayers& layers, const CacheSize& size);
   LaterCache(const LaterCache&) = delete;
   LaterCache& operator=(const LaterCache&) = delete;
   ~LaterCache();

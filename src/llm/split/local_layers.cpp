@@ -1,5 +1,7 @@
 #include "llm/split/local_layers.h"
 
+#include <array>
+
 namespace myna {
 
 LocalLayers::LocalLayers(std::unique_ptr<Ops> ops, const std::filesystem::path& path, const LoadOptions& options)
@@ -9,15 +11,13 @@ LocalLayers::LocalLayers(std::unique_ptr<Ops> ops, const std::filesystem::path& 
 
 void LocalLayers::handle(PartMessage& message) {
   PartMessage::Header& header = message.header;
-  const DecoderStack& stack = network_.stack;
+  const StateLayout& layout = network_.stack.state;
   switch (header.kind) {
     case PartMessage::Kind::survey:
-      header.survey.add(*ops_, sample_bytes(*ops_, stack, header.cache_type));
-      header.survey.is_recurrent |= stack.is_recurrent;
+      header.survey.add(*ops_, std::array{&layout}, header.cache_size);
+      for (const PagedGroup& group : layout.groups) message.tables.groups.push_back({group.form});
       break;
-    case PartMessage::Kind::open_cache:
-      caches_.emplace(header.cache, Cache{{*ops_, stack.cache_shape(header.cache_type, header.cache_tokens)}});
-      break;
+    case PartMessage::Kind::open_cache: caches_.emplace(header.cache, Cache{{*ops_, layout, header.cache_size}}); break;
     case PartMessage::Kind::pass: pass(message); break;
     case PartMessage::Kind::close_cache: caches_.erase(header.cache); break;
   }
@@ -27,8 +27,8 @@ void LocalLayers::pass(PartMessage& message) {
   Ops& ops = *ops_;
   const ScratchScope scratch(ops);
   Cache& cache = caches_.at(message.header.cache);
-  batch_.follow(ops, network_.stack, message.tables, cache.pages, cache.states);
-  const Tensor x = ops.upload(message.hidden, network_.final_norm.scale.columns);
+  batch_.follow(ops, message.tables, cache.pool, cache.states);
+  const Tensor x = ops.upload(message.hidden, network_.row_width());
   ops.scale_adapters(message.adapter_scales);
   network_.stack(ops, batch_, x);
   if (!is_last_) return ops.download(x, message.hidden);

@@ -20,7 +20,7 @@ class LocalLayers final : public LaterLayers {
 
  private:
   struct Cache {
-    KvCache pages;
+    StatePool pool;
     std::vector<Buffer> states;
   };
 

@@ -63,9 +63,8 @@ ModelOutline ModelOutline::read(const std::filesystem::path& path, const LoadOpt
   source.part = {.end_layer = 0, .has_ends = false};
   const LanguageNetwork empty = architecture.build(source);
 
-  ModelOutline outline{.layers = std::vector<Layer>(empty.layers),
-                       .key_width = empty.stack.key_heads * empty.stack.head_size,
-                       .context_length = empty.context_length};
+  ModelOutline outline{
+      .layers = std::vector<Layer>(empty.layers), .key_width = empty.key_width, .context_length = empty.context_length};
   for (const auto& [stored_name, tensor] : checkpoint.file.tensors) {
     const std::string name = tensor_name(checkpoint, architecture, stored_name);
     if (!name.ends_with(".weight") || (name == "output.weight" && ties_embeddings(source))) continue;
@@ -113,7 +112,7 @@ int ModelOutline::layers_that_fit(std::size_t free_bytes, int tokens, CacheType 
   for (const Layer& layer : layers) {
     weights += layer.bytes;
     cache += static_cast<std::size_t>(2 * key_width * value_bytes * (layer.attends ? tokens : kTokensLikeStates));
-    if (weights + cache + Survey::kGpuWorkspace > free_bytes || cache > room_for_cache(free_bytes - weights, true))
+    if (weights + cache + Survey::kGpuWorkspace > free_bytes || cache > room_for_cache(free_bytes - weights, false))
       break;
     ++count;
   }

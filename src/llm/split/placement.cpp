@@ -52,7 +52,7 @@ ModelPart part_of_gpu(const Ops& gpu, const std::filesystem::path& path, LoadOpt
 
 ModelPart first_part(const Ops& ops, const std::filesystem::path& path, const LoadOptions& options,
                      const SplitOptions& split) {
-  if (split.ring == nullptr) return ops.device().gpu ? part_of_gpu(ops, path, options, split) : ModelPart();
+  if (split.ring == nullptr) return ops.device().in_host_memory ? ModelPart() : part_of_gpu(ops, path, options, split);
   ModelPart part = part_of_rank(path, options, split);
   part.later = std::make_shared<RemoteLayers>(*split.ring);
   return part;

@@ -9,15 +9,25 @@
 namespace myna {
 namespace {
 
-void for_each_list(auto& message, const auto& visit) {
-  visit(message.tables.positions);
-  visit(message.tables.paged.sequences);
-  visit(message.tables.paged.pages);
-  visit(message.tables.page_copies);
-  visit(message.tables.states);
-  visit(message.adapter_scales);
-  visit(message.wanted_rows);
-  visit(message.hidden);
+// `record` is given each plain record, and `sized` each list, after which it must have its final size.
+void for_each_field(auto& message, const auto& record, const auto& sized) {
+  const auto records = [&](auto& list) {
+    sized(list);
+    record(list.data(), list.size() * sizeof list.front());
+  };
+  record(&message.header, sizeof message.header);
+  records(message.tables.positions);
+  sized(message.tables.groups);
+  for (auto& group : message.tables.groups) {
+    record(&group.form, sizeof group.form);
+    records(group.paged.sequences);
+    records(group.paged.pages);
+    records(group.page_copies);
+  }
+  records(message.tables.recurrences);
+  records(message.adapter_scales);
+  records(message.wanted_rows);
+  records(message.hidden);
 }
 
 void encode(const PartMessage& message, std::vector<std::byte>& bytes) {
@@ -25,11 +35,9 @@ void encode(const PartMessage& message, std::vector<std::byte>& bytes) {
     bytes.insert(bytes.end(), static_cast<const std::byte*>(data), static_cast<const std::byte*>(data) + size);
   };
   bytes.clear();
-  put(&message.header, sizeof message.header);
-  for_each_list(message, [&]<class T>(const std::vector<T>& list) {
+  for_each_field(message, put, [&](const auto& list) {
     const std::size_t count = list.size();
     put(&count, sizeof count);
-    put(list.data(), count * sizeof(T));
   });
 }
 
@@ -39,12 +47,10 @@ void decode(std::span<const std::byte> bytes, PartMessage& message) {
     if (size > 0) std::memcpy(data, bytes.data(), size);
     bytes = bytes.subspan(size);
   };
-  take(&message.header, sizeof message.header);
-  for_each_list(message, [&]<class T>(std::vector<T>& list) {
+  for_each_field(message, take, [&](auto& list) {
     std::size_t count = 0;
     take(&count, sizeof count);
     list.resize(std::min(count, bytes.size()));
-    take(list.data(), list.size() * sizeof(T));
   });
 }
 

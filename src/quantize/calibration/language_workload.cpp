@@ -17,7 +17,7 @@ class LanguageWorkload : public Workload {
     const int length = std::min({options.chunk_tokens, network_.context_length, std::max(tokens, kFewestTokens)});
     chunks_ = spread_evenly(cut_into_chunks(model.tokenizer, text, length), options.max_samples);
     hidden_.resize(chunks_.size());
-    state_ = new_sequence(ops, network_.stack, length);
+    state_ = {ops, network_.stack.state, {.tokens = length}};
   }
 
   int samples() const override { return static_cast<int>(chunks_.size()); }
@@ -28,17 +28,17 @@ class LanguageWorkload : public Workload {
     const ScratchScope scratch(ops_);
     Buffer& hidden = hidden_[sample];
     if (stage == stages() - 1) {
-      ops_.show_linear_input(*network_.output.weights, ops_.normalize(hidden, network_.final_norm));
+      ops_.show_linear_input(*network_.output.weights,
+                             ops_.normalize(hidden.slice_columns(0, network_.width()), network_.final_norm));
       hidden = {};
       return;
     }
-    state_.cache.truncate(0);
-    state_.recurrent = {};
+    state_.truncate(0);
     StackBatch batch;
-    batch.add(ops_, network_.stack, state_, sample_tokens());
+    batch.add(ops_, state_, sample_tokens());
     part_.stack.sublayers = {network_.stack.sublayers[stage]};
     if (stage > 0) return part_.stack(ops_, batch, hidden);
-    hidden = ops_.zeros(sample_tokens(), network_.embedding->inputs);
+    hidden = ops_.zeros(sample_tokens(), network_.row_width());
     ops_.copy(part_(ops_, batch, chunks_[sample]), hidden);
   }
 
@@ -50,7 +50,7 @@ class LanguageWorkload : public Workload {
     std::vector<int> positions;
     for (int position = length / 8; position < length; position += 2) positions.push_back(position);
     const auto rows = static_cast<int>(positions.size());
-    const Tensor hidden = ops_.temporary(rows * static_cast<int>(chunks.size()), network_.embedding->inputs);
+    const Tensor hidden = ops_.temporary(rows * static_cast<int>(chunks.size()), network_.row_width());
     for (int i = 0; i < std::ssize(chunks); ++i) {
       const Tensor all = hidden_states(ops_, network_, std::span(chunks[i]).first(length));
       ops_.copy(ops_.gather_rows(all, ops_.upload_table(positions)), hidden.slice_rows(i * rows, rows));

@@ -44,15 +44,11 @@ double Predictions::divergence_of(const Predictions& other, int row) const {
   return std::max(sum, 0.0);
 }
 
-SequenceState new_sequence(Ops& ops, const DecoderStack& stack, int tokens) {
-  return {KvSequence(std::make_shared<KvCache>(ops, stack.cache_shape(CacheType::f32, tokens)))};
-}
-
 Tensor hidden_states(Ops& ops, const LanguageNetwork& network, std::span<const int> tokens) {
   const auto count = static_cast<int>(tokens.size());
-  SequenceState state = new_sequence(ops, network.stack, count);
+  SequenceState state(ops, network.stack.state, {.tokens = count});
   StackBatch batch;
-  batch.add(ops, network.stack, state, count);
+  batch.add(ops, state, count);
   return network(ops, batch, tokens);
 }
 

@@ -26,7 +26,6 @@ class Predictions {
 };
 
 // The state of a text that starts afresh and has at most `tokens`.
-SequenceState new_sequence(Ops& ops, const DecoderStack& stack, int tokens);
 
 // The last hidden state after each token of a text.
 Tensor hidden_states(Ops& ops, const LanguageNetwork& network, std::span<const int> tokens);

@@ -11,7 +11,9 @@ namespace {
 constexpr int kCapacityStep = 512;
 
 // On a CPU, about as long as a frame takes, and enough to be bound by arithmetic.
-int prompt_rows_per_step(const Ops& ops) { return ops.device().gpu ? ops.device().independent_rows : 48; }
+int prompt_rows_per_step(const Ops& ops) {
+  return ops.device().prefers_large_passes ? ops.device().independent_rows : 48;
+}
 
 }  // namespace
 
@@ -19,20 +21,19 @@ FrameGenerator::FrameGenerator(Ops& ops, const TalkerNetwork& network)
     : ops_(ops),
       network_(network),
       predictor_cache_(std::make_shared<KvCache>(
-          ops, network.predictor.layers.cache_shape(CacheType::f32, network.config.codebooks))),
+          ops, network.predictor.layers.state.groups.front().shape({.tokens = network.config.codebooks}))),
       state_(ops.zeros(1, network.config.talker.width)) {}
 
 void FrameGenerator::begin(FrameRequest request) {
   const std::vector<TalkerRow>& rows = request.prompt.rows;
   if (const int needed = static_cast<int>(rows.size()) + request.most_frames; needed > capacity_) {
     const int capacity = round_up(needed, kCapacityStep);
-    const CacheShape shape = network_.talker.layers.cache_shape(network_.cache_type, capacity);
-    sequence_ = {KvSequence(std::make_shared<KvCache>(ops_, shape))};
+    sequence_ = {ops_, network_.talker.layers.state, {network_.cache_type, capacity}};
     capacity_ = capacity;
   }
   // The last row is always run, since its state is not cached.
   const auto shared = static_cast<int>(std::ranges::mismatch(rows, request_.prompt.rows).in1 - rows.begin());
-  sequence_.cache.truncate(std::min({shared, sequence_.length(), static_cast<int>(rows.size()) - 1}));
+  sequence_.truncate(std::min({shared, sequence_.length(), static_cast<int>(rows.size()) - 1}));
 
   request_ = std::move(request);
   random_.seed(request_.seed);
@@ -71,7 +72,7 @@ FrameGenerator::Status FrameGenerator::draw_frame() {
   ops_.draw(first_code_logits(logits), {draws.data, 1}, first);
 
   std::vector<int> frame;
-  if (!ops_.device().gpu) ops_.download_table(first, frame);
+  if (!ops_.device().is_queued) ops_.download_table(first, frame);
   if (frame.empty() || frame.front() != end) {
     network_.predict(ops_, predictor_cache_, state_, {draws.data + 1, draws.size - 1}, drawn);
     ops_.download_table(drawn, frame);

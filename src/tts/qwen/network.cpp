@@ -16,7 +16,8 @@
 namespace myna {
 namespace {
 
-SelfAttention attention(const Weights& block, const QwenStackConfig& config, int index) {
+SelfAttention attention(const Weights& block, const QwenStackConfig& config, StateLayout& state) {
+  const PagedForm form{config.key_heads, config.head_size};
   const Weights weights = block["self_attn"];
   const int queries = config.heads * config.head_size;
   const int keys = config.key_heads * config.head_size;
@@ -28,7 +29,8 @@ SelfAttention attention(const Weights& block, const QwenStackConfig& config, int
       .key_norm = weights.rms_norm("k_norm", config.head_size, config.norm_epsilon),
       .out = weights.linear("o_proj", {queries, config.width, Bias::none}),
       .rotary = 0,
-      .cache_layer = index};
+      .form = form,
+      .slot = state.add_layer(form)};
 }
 
 GatedMlp mlp(const Weights& block, const QwenStackConfig& config) {
@@ -88,7 +90,8 @@ class PredictorPasses {
 
   void run(int pass, Tensor x) const {  // It updates x in place.
     const Tensor angles = angles_.slice_rows(pass + 2 - x.rows, x.rows);
-    const StackContext context{sequence_.cache(), {{all_.sequences.data + pass, 1}, all_.pages}, {}, {&angles, 1}};
+    const StackContext::Group group{&sequence_.cache(), {{all_.sequences.data + pass, 1}, all_.pages}};
+    const StackContext context{.groups = {&group, 1}, .angles = {&angles, 1}};
     for (const Sublayer& sublayer : stack_.sublayers) {
       const ScratchScope scratch(ops_);
       sublayer(ops_, context, x);
@@ -107,20 +110,17 @@ class PredictorPasses {
 
 // The talker declares multimodal RoPE, but all its axes have the same position, which makes it the plain kind.
 QwenStack::QwenStack(Ops& ops, const Weights& weights, const QwenStackConfig& config)
-    : layers{.rotaries = {Rope(config.rope_base, config.head_size).upload(ops)},
-             .attention_layers = config.layers,
-             .key_heads = config.key_heads,
-             .head_size = config.head_size},
+    : layers{.rotaries = {Rope(config.rope_base, config.head_size).upload(ops)}},
       norm(weights.rms_norm("norm", config.width, config.norm_epsilon)) {
   for (int i = 0; i < config.layers; ++i) {
-    layers.sublayers.emplace_back(attention(weights["layers"][i], config, i));
+    layers.sublayers.emplace_back(attention(weights["layers"][i], config, layers.state));
     layers.sublayers.emplace_back(mlp(weights["layers"][i], config));
   }
 }
 
 Tensor QwenStack::operator()(Ops& ops, SequenceState& sequence, Tensor x) const {
   StackBatch batch;
-  batch.add(ops, layers, sequence, x.rows);
+  batch.add(ops, sequence, x.rows);
   layers(ops, batch, x);
   return ops.normalize(x.slice_rows(x.rows - 1, 1), norm);
 }

@@ -71,7 +71,7 @@ TEST_P(FromSafetensors, StaysCloseInHalfPrecision) {
   LoadOptions options = write_folder_case(folder.path(), record, "new");
   options.precision = Precision::f16;
   // In one case, two of the first token's experts score 0.008 apart in float32, and a GPU's rounding can swap them.
-  const bool may_swap_experts = GetParam() == "qwen35_moe" && ops->device().gpu;
+  const bool may_swap_experts = GetParam() == "qwen35_moe" && ops->device().prefers_f16;
   EXPECT_LT(error(folder.path(), options, record), may_swap_experts ? 0.1 : 2e-2);
 }
 
@@ -166,7 +166,7 @@ double mean_kl_divergence(std::span<const float> exact, std::span<const float> r
 }
 
 TEST_P(TrainedModel, TheDefaultCacheCostsFarLessThanInt8Weights) {
-  if (ops->device().gpu) GTEST_SKIP() << "a GPU holds the default cache in F16";
+  if (ops->device().prefers_f16) GTEST_SKIP() << "a GPU holds the default cache in F16";
   SKIP_WITHOUT(shared_path("text/wiki.test.raw"));
   constexpr int kTokens = 1000;
   constexpr int kScored = 200;

@@ -89,16 +89,14 @@ fs::path converted_path(const std::string& name) {
 }
 
 Text::Text(Ops& ops, const LanguageNetwork& network, CacheType cache_type, int tokens)
-    : ops_(ops),
-      network_(network),
-      state_{KvSequence(std::make_shared<KvCache>(ops, network.stack.cache_shape(cache_type, tokens)))} {
-  if (network.later) later_.emplace(*network.later, cache_type, tokens);
+    : ops_(ops), network_(network), state_(ops, network.stack.state, {cache_type, tokens}) {
+  if (network.later) later_.emplace(*network.later, CacheSize{cache_type, tokens});
 }
 
 std::vector<float> Text::feed(std::span<const int> tokens) {
   const ScratchScope scratch(ops_);
   StackBatch batch;
-  batch.add(ops_, network_.stack, state_, static_cast<int>(tokens.size()));
+  batch.add(ops_, state_, static_cast<int>(tokens.size()));
   const Tensor hidden = network_(ops_, batch, tokens);
   std::vector<int> rows(tokens.size());
   std::iota(rows.begin(), rows.end(), 0);

@@ -31,7 +31,7 @@ std::vector<float> predictor_logits(const QwenTalker& talker, const QwenCase& ex
   const ScratchScope scratch(ops);
   const TalkerNetwork& network = talker.network;
   const auto empty_sequence = [&](const QwenStack& stack, CacheType type, int tokens) {
-    return SequenceState{KvSequence(std::make_shared<KvCache>(ops, stack.layers.cache_shape(type, tokens)))};
+    return SequenceState(ops, stack.layers.state, {type, tokens});
   };
   const std::vector<TalkerRow> rows = talker.greedy(example, 1).prompt.rows;
   SequenceState prompt = empty_sequence(network.talker, network.cache_type, static_cast<int>(rows.size()));
@@ -110,8 +110,7 @@ TEST(QwenTalker, RoundedWeightsStayCloseToExactOnes) {
     const TalkerNetwork& network = talker.network;
     Ops& ops = one_thread();
     const ScratchScope scratch(ops);
-    SequenceState sequence{
-        KvSequence(std::make_shared<KvCache>(ops, network.talker.layers.cache_shape(network.cache_type, 128)))};
+    SequenceState sequence(ops, network.talker.layers.state, {network.cache_type, 128});
     return ops.download(
         network.talker(ops, sequence, network.embed(ops, talker.greedy(model.cases[4], 1).prompt.rows)));
   };
@@ -128,7 +127,7 @@ TEST(QwenTalker, ThePredictorsActivationsMayBeHuge) {
     const QwenStack& predictor = talker.network.predictor;
     Ops& ops = one_thread();
     const ScratchScope scratch(ops);
-    SequenceState sequence{KvSequence(std::make_shared<KvCache>(ops, predictor.layers.cache_shape(CacheType::f32, 2)))};
+    SequenceState sequence(ops, predictor.layers.state, {.tokens = 2});
     std::mt19937 random(3);
     const Tensor x = ops.upload(random_floats(random, 2 * predictor.norm.scale.columns), predictor.norm.scale.columns);
     predictor(ops, sequence, x);

@@ -42,7 +42,7 @@ LanguageNetwork build(const NetworkSource& source) {
   const std::vector<int> is_local = local_layers(settings, model);
   const double score_divisor = settings.positive(kScoreDivisor, usual_score_divisor(sizes));
 
-  for (const int layer : model.layers()) {
+  model.for_each_layer([&](int layer) {
     SelfAttention attention = model.attention(layer, is_local[layer] ? local : global);
     attention.score_scale = static_cast<float>(1 / std::sqrt(score_divisor));
     attention.post_norm = model.norm(layer, "post_attention_norm");
@@ -50,7 +50,7 @@ LanguageNetwork build(const NetworkSource& source) {
     model.add(GatedMlp{.norm = model.norm(layer, "ffn_norm"),
                        .layers = model.gated_layers(layer, Activation::gelu_tanh),
                        .post_norm = model.norm(layer, "post_ffw_norm")});
-  }
+  });
   LanguageNetwork network = model.finish();
   network.embedding_scale = std::sqrt(static_cast<float>(sizes.width));
   return network;

@@ -42,18 +42,19 @@ LanguageNetwork build(const NetworkSource& source) {
   const int hidden = mlp_width(settings, width);
   NetworkBuilder model(source, sizes);
 
-  for (const int layer : model.layers()) {
+  model.for_each_layer([&](int layer) {
     const Weights block = settings.is_gguf() ? model.block(layer) : model.block(layer).transposed();
     for (const std::string_view mask : kCausalMasks) block.ignore(mask);
     model.add(SelfAttention{.norm = block.layer_norm("attn_norm", width, sizes.epsilon),
                             .qkv = block.linear("attn_qkv", {width, 3 * width}),
-                            .out = block.linear("attn_output", {width, width})});
+                            .out = block.linear("attn_output", {width, width}),
+                            .form = {sizes.heads, sizes.head_size}});
     const FeedForward mlp{.norm = block.layer_norm("ffn_norm", width, sizes.epsilon),
                           .up = block.linear("ffn_up", {width, hidden}),
                           .down = block.linear("ffn_down", {hidden, width}),
                           .activation = activation(settings)};
     model.add([mlp](Ops& ops, const StackContext&, Tensor x) { mlp(ops, x); });
-  }
+  });
   // A few channels of the last state are huge. Rounding it to int8 for the output layer changes one token in four.
   const Weights outer = source.weights.unrounded();
   LanguageNetwork network = model.finish(outer, outer.layer_norm("output_norm", width, sizes.epsilon));

@@ -27,11 +27,11 @@ LanguageNetwork build(const NetworkSource& source) {
   const int rotary = model.add_rotary();
   const int window = source.settings.count_or_zero({.gguf = keys::kWindow.gguf});
   const std::vector<double> has_rope = layers_with_rope(source, model.sizes().layers);
-  for (const int layer : model.layers()) {
+  model.for_each_layer([&](int layer) {
     const int layer_rotary = has_rope[layer] != 0 ? rotary : SelfAttention::kNoRotary;
     model.add(model.attention(layer, {.rotary = layer_rotary, .window = window, .pairs_in_gguf = true}));
     model.add(model.gated_mlp(layer));
-  }
+  });
   return model.finish();
 }
 

@@ -14,10 +14,10 @@ LanguageNetwork build(const NetworkSource& source) {
   NetworkBuilder model(source, ModelSizes::read(source.settings));
   const int rotary = model.add_rotary();
   const std::vector<int> windows = layer_windows(source, model);
-  for (const int layer : model.layers()) {
+  model.for_each_layer([&](int layer) {
     model.add(model.attention(layer, {.rotary = rotary, .window = windows[layer], .pairs_in_gguf = true}));
     model.add(model.gated_mlp(layer));
-  }
+  });
   return model.finish();
 }
 

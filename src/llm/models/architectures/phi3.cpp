@@ -8,10 +8,10 @@ LanguageNetwork build(const NetworkSource& source) {
   NetworkBuilder model(source, ModelSizes::read(source.settings));
   const int rotary = model.add_partial_rotary();
   const int window = source.settings.count_or_zero(keys::kWindow);
-  for (const int layer : model.layers()) {
+  model.for_each_layer([&](int layer) {
     model.add(model.attention(layer, {.rotary = rotary, .window = window}));
     model.add(model.gated_mlp(layer));
-  }
+  });
   return model.finish();
 }
 

@@ -24,7 +24,7 @@ LanguageNetwork build(const NetworkSource& source) {
   const std::vector<int> windows = layer_windows(source, model);
   const bool normalize_shares = settings.flag(kNormalizeShares, settings.is_gguf());
 
-  for (const int layer : model.layers()) {
+  model.for_each_layer([&](int layer) {
     const AttentionForm form{.rotary = rotary, .window = windows[layer], .head_norms = head_norms};
     model.add(model.attention(layer, form));
     if (has_experts(model.block(layer))) {
@@ -32,7 +32,7 @@ LanguageNetwork build(const NetworkSource& source) {
     } else {
       model.add(model.gated_mlp(layer));
     }
-  }
+  });
   return model.finish();
 }
 

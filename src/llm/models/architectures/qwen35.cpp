@@ -22,7 +22,7 @@ float decay_rate(float logarithm) { return -std::exp(logarithm); }  // GGUF hold
 
 DeltaRule read_rule(const NetworkSource& source, const Weights& block) {
   const ModelSettings& settings = source.settings;
-  constexpr int kMaxSize = CacheShape::kMaxHeadSize;
+  constexpr int kMaxSize = DeltaRule::kMaxKeySize;
   DeltaRule rule{.key_heads = settings.count(kKeyHeads, {}, ModelSizes::kMaxHeads),
                  .value_heads = settings.count(kValueHeads, {}, ModelSizes::kMaxHeads),
                  .key_size = settings.count(kKeySize, {}, kMaxSize),
@@ -54,7 +54,7 @@ GatedDeltaNet delta_net(const NetworkSource& source, NetworkBuilder& model, int 
                                       {"ssm_alpha", rule.value_heads, Bias::none}};
   return {.norm = model.norm(layer, "attn_norm"),
           .qkv = block.linear("attn_qkv", {width, channels, Bias::none}),
-          .filter = block.transposed().tensor("ssm_conv1d.weight", taps, channels),
+          .filter = {block.transposed().tensor("ssm_conv1d.weight", taps, channels)},
           .rule_gates = block.in(Precision::f32).joined_linear(width, gates),
           .rule = rule,
           .head_norm = block.rms_norm("ssm_norm", rule.value_size, model.sizes().epsilon),
@@ -65,13 +65,10 @@ GatedDeltaNet delta_net(const NetworkSource& source, NetworkBuilder& model, int 
 
 MixtureOfExperts::Shared shared_expert(const NetworkSource& source, const Weights& block, int width) {
   const int hidden = source.settings.count(kSharedWidth);
-  const std::vector<float> ones(width, 1);
-  const StoredTensor spread = stored_floats(ones, {width, 1});
   return {.layers = {.gate = block.linear("ffn_gate_shexp", {width, hidden, Bias::none}),
                      .up = block.linear("ffn_up_shexp", {width, hidden, Bias::none}),
                      .down = block.linear("ffn_down_shexp", {hidden, width, Bias::none})},
-          .share = block.in(Precision::f32).linear("ffn_gate_inp_shexp", {width, 1, Bias::none}),
-          .spread = {source.ops.pack({{&spread, 1}, Precision::f32})}};
+          .share = block.in(Precision::f32).linear("ffn_gate_inp_shexp", {width, 1, Bias::none})};
 }
 
 LanguageNetwork build(const NetworkSource& source) {
@@ -86,7 +83,7 @@ LanguageNetwork build(const NetworkSource& source) {
   model.count_norm_scales_from_one();
   const AttentionForm form{.rotary = model.add_partial_rotary(), .head_norms = true, .output_gate = true};
 
-  for (const int layer : model.layers()) {
+  model.for_each_layer([&](int layer) {
     const Weights block = model.block(layer);
     if (block.has("ssm_a")) {
       model.add(delta_net(source, model, layer));
@@ -101,7 +98,7 @@ LanguageNetwork build(const NetworkSource& source) {
     } else {
       model.add(GatedMlp{norm, model.gated_layers(layer)});
     }
-  }
+  });
   return model.finish();
 }
 

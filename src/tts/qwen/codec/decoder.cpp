@@ -11,7 +11,7 @@ namespace myna {
 namespace {
 
 // More at once would take memory and save no time.
-int pass_frames(const Ops& ops) { return ops.device().gpu ? 128 : 48; }
+int pass_frames(const Ops& ops) { return ops.device().prefers_large_passes ? 128 : 48; }
 
 }  // namespace
 
@@ -34,9 +34,8 @@ int CodecDecoder::frame_samples() const { return network_->layout.frame_rows; }
 
 CodecStream::CodecStream(Ops& ops, const CodecDecoder& decoder)
     : network_(decoder.network_), past_(ops.zeros(1, network_->layout.floats)) {
-  const int tokens = network_->config.window + SequenceState::kForgetStep + pass_frames(ops) + kPageTokens;
-  const CacheShape shape = network_->latents.stack().cache_shape(CacheType::f32, kMaxCopies * tokens);
-  attention_.cache = KvSequence(std::make_shared<KvCache>(ops, shape));
+  const int tokens = network_->config.window + PagedForm::kForgetStep + pass_frames(ops) + kPageTokens;
+  attention_ = {ops, network_->latents.stack().state, {.tokens = kMaxCopies * tokens}};
 }
 
 // Calls `use` with the latents of a few frames at a time.

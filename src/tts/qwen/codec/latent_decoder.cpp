@@ -27,7 +27,8 @@ Linear load_projection(const Weights& quantizer, int width) {
   return quantizer.linear("output_proj", {.in = width / 2, .out = width, .bias = Bias::none});
 }
 
-SelfAttention load_attention(const Weights& layer, const CodecDecoderConfig& config, int index) {
+SelfAttention load_attention(const Weights& layer, const CodecDecoderConfig& config, StateLayout& state) {
+  const PagedForm form{.heads = config.heads, .key_size = config.head_size, .window = config.window};
   const int inner = config.heads * config.head_size;
   return {
       .norm = layer.rms_norm("input_layernorm", config.width, config.norm_epsilon),
@@ -35,8 +36,8 @@ SelfAttention load_attention(const Weights& layer, const CodecDecoderConfig& con
           config.width, {{"q_proj", inner, Bias::none}, {"k_proj", inner, Bias::none}, {"v_proj", inner, Bias::none}}),
       .out = scaled_linear(layer, "self_attn.o_proj", {inner, config.width, Bias::none}, "self_attn_layer_scale.scale"),
       .rotary = 0,
-      .window = config.window,
-      .cache_layer = index};
+      .form = form,
+      .slot = state.add_layer(form)};
 }
 
 GatedMlp load_mlp(const Weights& layer, const CodecDecoderConfig& config) {
@@ -48,12 +49,9 @@ GatedMlp load_mlp(const Weights& layer, const CodecDecoderConfig& config) {
 }
 
 DecoderStack load_stack(Ops& ops, const Weights& layers, const CodecDecoderConfig& config) {
-  DecoderStack stack{.rotaries = {Rope(config.rope_base, config.head_size).upload(ops)},
-                     .attention_layers = config.layers,
-                     .key_heads = config.heads,
-                     .head_size = config.head_size};
+  DecoderStack stack{.rotaries = {Rope(config.rope_base, config.head_size).upload(ops)}};
   for (int i = 0; i < config.layers; ++i) {
-    stack.sublayers.emplace_back(load_attention(layers[i], config, i));
+    stack.sublayers.emplace_back(load_attention(layers[i], config, stack.state));
     stack.sublayers.emplace_back(load_mlp(layers[i], config));
   }
   return stack;
@@ -71,8 +69,7 @@ LatentDecoder::LatentDecoder(Ops& ops, PastLayout& layout, const Weights& weight
       input_(weights.linear("pre_transformer.input_proj", {.in = config.latent_width, .out = config.width})),
       stack_(load_stack(ops, weights["pre_transformer.layers"], config)),
       norm_(weights.rms_norm("pre_transformer.norm", config.width, config.norm_epsilon)),
-      output_(weights.linear("pre_transformer.output_proj", {.in = config.width, .out = config.latent_width})),
-      window_(config.window) {}
+      output_(weights.linear("pre_transformer.output_proj", {.in = config.width, .out = config.latent_width})) {}
 
 Tensor LatentDecoder::dequantize(Ops& ops, std::span<const int> codes) const {
   const int books = rest_sum_.taps.rows + 1;
@@ -86,9 +83,8 @@ Tensor LatentDecoder::dequantize(Ops& ops, std::span<const int> codes) const {
 
 Tensor LatentDecoder::operator()(Ops& ops, Tensor past, SequenceState& attention, std::span<const int> codes) const {
   const Tensor x = ops.linear(convolution_(ops, past, dequantize(ops, codes)), input_);
-  attention.forget_beyond(window_);
   StackBatch batch;
-  batch.add(ops, stack_, attention, x.rows);
+  batch.add(ops, attention, x.rows);
   stack_(ops, batch, x);
   return ops.project(x, {norm_, output_});
 }

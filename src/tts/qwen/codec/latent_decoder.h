@@ -30,7 +30,6 @@ class LatentDecoder {
   DecoderStack stack_;
   Norm norm_;
   Linear output_;
-  int window_;
 };
 
 }  // namespace myna

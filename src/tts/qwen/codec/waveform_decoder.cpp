@@ -54,7 +54,8 @@ void WaveformDecoder::decode(Ops& ops, Tensor past, std::size_t index, Tensor x,
   if (index == stages_.size()) return sink(x);
   const Stage& stage = stages_[index];
   const int outputs = stage.upsample.filter.weights->outputs;
-  const int pieces = ops.device().gpu ? 1 : divide_up(x.rows, std::max(1, piece_values(ops) / outputs));
+  const int pieces =
+      ops.device().prefers_large_passes ? 1 : divide_up(x.rows, std::max(1, piece_values(ops) / outputs));
   const int piece = divide_up(x.rows, pieces);
   for (int first = 0; first < x.rows; first += piece) {
     const ScratchScope scratch(ops);
