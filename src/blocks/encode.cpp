@@ -4,6 +4,7 @@
 #include <cstring>
 #include <map>
 
+#include "blocks/codebook.h"
 #include "blocks/rounder.h"
 #include "core/error.h"
 #include "core/half.h"
@@ -104,7 +105,11 @@ void encode_blocks(ElementType type, std::span<const float> row, std::byte* byte
 
 }  // namespace
 
-bool can_encode(ElementType type) { return type != ElementType::mxfp4; }
+bool can_encode(ElementType type) {
+  using enum ElementType;
+  constexpr std::array kOnlyRead{mxfp4, nvfp4, scaled_nvfp4, q1_0, q2_0};
+  return !has_codebook(type) && std::ranges::count(kOnlyRead, type) == 0;
+}
 
 void encode_values(ElementType type, std::span<const float> values, std::byte* bytes, const RoundingOptions& options) {
   require(can_encode(type), "{} blocks cannot be written", traits(type).name);

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "blocks/block.h"
+#include "blocks/small_floats.h"
 
 // The layouts of ggml's blocks. Each function reads its block's fields in file order. They are constexpr so that a
 // GPU's kernels can call them too.
@@ -175,7 +176,25 @@ constexpr void unpack_mxfp4(Fields fields, Block& block) {
   read_plane<32, 4, 16>(fields, block);
 }
 
-// Like unpack_block, but it does nothing for a type that is not quantized.
+constexpr void unpack_nvfp4(bool is_scaled, Fields fields, Block& block) {
+  constexpr std::uint16_t kUnscaled = 0x6C00;  // 1 / kNvfp4ScaleUnit.
+  clear_codes<64>(fields, block);
+  block.scale = is_scaled ? fields.f16() : kUnscaled;
+  const auto scales = fields.bytes<4>();
+  // llama.cpp ignores a scale's sign, and reads NaN as zero.
+  for (int g = 0; g < 4; ++g)
+    block.group_scales[g] = static_cast<std::int8_t>(scales[g] == kE4m3Nan ? 0 : scales[g] & 0x7F);
+  read_plane<64, 4, 8>(fields, block);
+}
+
+template <int kLength, int kBits>
+constexpr void unpack_in_order(Fields fields, Block& block) {
+  clear_codes<kLength>(fields, block);
+  block.scale = fields.f16();
+  read_plane<kLength, kBits, 1>(fields, block);
+}
+
+// Like unpack_block, but it does nothing for a type that is not quantized, or that has a codebook.
 constexpr void unpack(ElementType type, const std::byte* bytes, Wanted wanted, Block& block) {
   const Fields fields(bytes, wanted);
   switch (type) {
@@ -194,6 +213,10 @@ constexpr void unpack(ElementType type, const std::byte* bytes, Wanted wanted, B
     case ElementType::tq1_0: return unpack_tq1_0(fields, block);
     case ElementType::tq2_0: return unpack_tq2_0(fields, block);
     case ElementType::mxfp4: return unpack_mxfp4(fields, block);
+    case ElementType::nvfp4:
+    case ElementType::scaled_nvfp4: return unpack_nvfp4(type == ElementType::scaled_nvfp4, fields, block);
+    case ElementType::q1_0: return unpack_in_order<128, 1>(fields, block);
+    case ElementType::q2_0: return unpack_in_order<64, 2>(fields, block);
     default: return;
   }
 }

@@ -8,7 +8,7 @@ namespace {
 
 using enum ElementType;
 
-constexpr std::array<ElementTraits, 18> kTraits{{
+constexpr auto kTraits = std::to_array<ElementTraits>({
     {f32, "F32", 1, 4},
     {f16, "F16", 1, 2},
     {bf16, "BF16", 1, 2},
@@ -27,7 +27,18 @@ constexpr std::array<ElementTraits, 18> kTraits{{
     {tq1_0, "TQ1_0", 256, 54},
     {tq2_0, "TQ2_0", 256, 66},
     {mxfp4, "MXFP4", 32, 17},
-}};
+    {nvfp4, "NVFP4", 64, 36},
+    {scaled_nvfp4, "NVFP4", 64, 38},
+    {q1_0, "Q1_0", 128, 18},
+    {q2_0, "Q2_0", 64, 18},
+    {iq1_s, "IQ1_S", 256, 50},
+    {iq1_m, "IQ1_M", 256, 56},
+    {iq2_xxs, "IQ2_XXS", 256, 66},
+    {iq2_xs, "IQ2_XS", 256, 74},
+    {iq2_s, "IQ2_S", 256, 82},
+    {iq3_xxs, "IQ3_XXS", 256, 98},
+    {iq3_s, "IQ3_S", 256, 110},
+});
 
 }  // namespace
 
@@ -35,7 +46,7 @@ const ElementTraits& traits(ElementType type) { return *std::ranges::find(kTrait
 
 std::optional<ElementType> element_type_from_id(std::int64_t id) {
   for (const ElementTraits& known : kTraits) {
-    if (static_cast<std::int64_t>(known.type) == id) return known.type;
+    if (static_cast<std::int64_t>(known.type) == id && known.type != scaled_nvfp4) return known.type;
   }
   return std::nullopt;
 }

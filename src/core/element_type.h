@@ -36,6 +36,7 @@ enum class ElementType : std::uint8_t {
   nvfp4 = 40,
   q1_0 = 41,
   q2_0 = 42,
+  scaled_nvfp4 = 255,  // Never in a file: an NVFP4 block after an F16 that holds its tensor's own scale.
 };
 
 struct ElementTraits {

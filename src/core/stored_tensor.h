@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <numeric>
 #include <span>
 #include <vector>
@@ -11,11 +12,16 @@
 
 namespace myna {
 
+class ScaledTensor;
+
 // A tensor as a model file holds it: a view of host bytes, which may start at any address.
 struct StoredTensor {
   ElementType type = ElementType::f32;
   std::vector<std::int64_t> shape;  // Slowest dimension first, as in PyTorch. Empty for a scalar.
   std::span<const std::byte> bytes;
+
+  // Set in place of `bytes` if the file keeps the tensor's codes and scales apart. formats/scaled_tensor.h reads it.
+  std::shared_ptr<const ScaledTensor> scaled;
 
   std::int64_t size() const { return std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies()); }
 

@@ -21,10 +21,18 @@ constexpr std::uint64_t kMaxListItems = 1 << 24;  // In all lists together. Larg
 
 // The names of ggml's types that have no ElementType.
 constexpr auto kOtherTypes = std::to_array<std::pair<std::uint32_t, std::string_view>>({
-    {4, "Q4_2"},      {5, "Q4_3"},   {9, "Q8_1"},   {15, "Q8_K"},  {16, "IQ2_XXS"},  {17, "IQ2_XS"},
-    {18, "IQ3_XXS"},  {19, "IQ1_S"}, {21, "IQ3_S"}, {22, "IQ2_S"}, {24, "I8"},       {25, "I16"},
-    {26, "I32"},      {27, "I64"},   {28, "F64"},   {29, "IQ1_M"}, {31, "Q4_0_4_4"}, {32, "Q4_0_4_8"},
-    {33, "Q4_0_8_8"}, {40, "NVFP4"}, {41, "Q1_0"},  {42, "Q2_0"},
+    {4, "Q4_2"},
+    {5, "Q4_3"},
+    {9, "Q8_1"},
+    {15, "Q8_K"},
+    {24, "I8"},
+    {25, "I16"},
+    {26, "I32"},
+    {27, "I64"},
+    {28, "F64"},
+    {31, "Q4_0_4_4"},
+    {32, "Q4_0_4_8"},
+    {33, "Q4_0_8_8"},
 });
 
 std::string name_of_other_type(std::uint32_t id) {

@@ -15,6 +15,15 @@
 
 namespace myna {
 
+// A safetensors tensor of 8-bit floats or of unsigned bytes, such as a quantized checkpoint's codes and scales.
+struct ByteTensor {
+  enum class Kind : std::uint8_t { u8, e4m3, e5m2, e8m0 };
+
+  Kind kind = Kind::u8;
+  std::vector<std::int64_t> shape;
+  std::span<const std::byte> bytes;
+};
+
 // Named tensors and metadata, whatever format they came from. Every tensor's bytes lie within the file, or within a
 // temporary one in `storage`, and agree with its shape, and no dimension is zero.
 struct ModelFile {
@@ -38,6 +47,7 @@ struct ModelFile {
 
   std::string name;  // For error messages.
   std::map<std::string, StoredTensor> tensors;
+  std::map<std::string, ByteTensor> byte_tensors;  // Of use only to join_scaled_tensors.
   std::map<std::string, Value> metadata;
   MappedFiles storage;  // Whoever reads tensors checks afterwards that these are unchanged.
 };

@@ -9,7 +9,7 @@ namespace {
 
 TEST(Blocks, DecodeAsTheGgufPackageDoes) {
   const auto cases = nlohmann::json::parse(std::ifstream(source_path("tests/data/blocks.json")));
-  ASSERT_EQ(cases.size(), 18);
+  ASSERT_EQ(cases.size(), 28);
   for (const auto& recorded : cases) {
     const auto hex = recorded["hex"].get<std::string>();
     std::vector<std::byte> bytes;

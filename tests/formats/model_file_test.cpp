@@ -300,7 +300,7 @@ TEST(Gguf, NamesWhatIsWrongInTheMetadata) {
 
 TEST(Gguf, NamesWhatIsWrongWithATensor) {
   const auto with_tensor = [](StoredTensor tensor) { return gguf_file({}, {{"a", std::move(tensor)}}); };
-  EXPECT_ERROR(parse(with_tensor({ElementType{16}, {256}})), R"(tensor "a" has the type IQ2_XXS)");
+  EXPECT_ERROR(parse(with_tensor({ElementType{15}, {256}})), R"(tensor "a" has the type Q8_K)");
   EXPECT_ERROR(parse(with_tensor({ElementType{200}, {256}})), "has the type 200");
   EXPECT_ERROR(parse(with_tensor({f32, {4}})), R"(cut off: tensor "a" needs 16 bytes)");
   EXPECT_ERROR(parse(with_tensor({f32, {1, 1, 1, 1, 1}})), "rank is 5");

@@ -36,8 +36,10 @@ class RandomWeights {
     const int size = traits(type).block_bytes;
     for (int i = 0; i < size; ++i) bytes[i] = static_cast<std::byte>(random());
     const BlockForm form = block_form(type);
+    if (type == ElementType::nvfp4) return;  // It has no scale but those of its groups, whose range is small.
     const auto moderate = [&](std::uint16_t bits) {
-      return std::abs(std::log2(std::abs((form.bf16_scale ? bf16_to_float : f16_to_float)(bits))) + 9) < 3;
+      const float scale = form.unit * (form.bf16_scale ? bf16_to_float : f16_to_float)(bits);
+      return std::abs(std::log2(std::abs(scale)) + 9) < 3;
     };
     Block block;
     do {

@@ -18,7 +18,7 @@ constexpr std::size_t kTaskBytes = std::size_t{256} << 10;  // Threads that read
 // The type that weights have on the GPU. Tensor cores take F16, so it stands in for the other 16-bit precisions.
 ElementType held_type(ElementType stored, Precision precision, int inputs) {
   if (precision == Precision::f32) return ElementType::f32;
-  if (is_quantized(stored)) return stored;
+  if (is_quantized(stored)) return can_encode(stored) || stored == ElementType::mxfp4 ? stored : ElementType::f16;
   if (inputs % traits(ElementType::q8_0).block_length != 0) return ElementType::f16;
   if (precision == Precision::int4) return ElementType::q4_0;
   return precision == Precision::int8 ? ElementType::q8_0 : ElementType::f16;
