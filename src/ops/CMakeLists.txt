@@ -3,6 +3,7 @@ myna_layer(ops myna_core myna_blocks)
 target_compile_options(myna_ops PRIVATE -O3 -ffp-contract=off -fno-math-errno)
 
 add_subdirectory(cpu)
+add_subdirectory(gpu)
 if(MYNA_CUDA)
   add_subdirectory(cuda)
   add_dependencies(myna_ops myna_cuda) # Whatever can open the module has it.

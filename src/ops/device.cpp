@@ -7,17 +7,18 @@
 #include "core/shared_library.h"
 #include "core/thread_pool.h"
 #include "ops/cpu/cpu_ops.h"
-#include "ops/cuda/module.h"
+#include "ops/gpu/module.h"
 
 namespace myna {
 namespace {
 
-const CudaModule& cuda_module() {
-  return *SharedLibrary::module("cuda").function<decltype(myna_cuda_module)>("myna_cuda_module")();
+const GpuModule& cuda_module() {
+  return *SharedLibrary::module("cuda").function<decltype(myna_gpu_module)>("myna_gpu_module")();
 }
 
 Device gpu(int index) {
-  return {Device::Kind::cuda, index, fmt::format("cuda:{} ({})", index, cuda_module().try_device(index))};
+  cuda_module().try_device(index);
+  return {Device::Kind::cuda, index, fmt::format("cuda:{} ({})", index, cuda_module().describe(index).name)};
 }
 
 Device first_that_works() {

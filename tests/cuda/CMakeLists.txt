@@ -4,11 +4,11 @@ file(GLOB_RECURSE kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/ops/cuda/*
 file(GLOB emulator CONFIGURE_DEPENDS emulator/*.cpp)
 set_source_files_properties(${kernels} PROPERTIES LANGUAGE CXX)
 
-add_library(myna_cuda_emulated SHARED ${back_end} ${kernels} ${emulator} ${PROJECT_SOURCE_DIR}/src/ops/backend.cpp)
+add_library(myna_cuda_emulated SHARED ${back_end} ${kernels} ${emulator})
 set_target_properties(myna_cuda_emulated PROPERTIES OUTPUT_NAME myna-cuda)
 target_include_directories(myna_cuda_emulated BEFORE PRIVATE emulator)
 target_include_directories(myna_cuda_emulated SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
-target_link_libraries(myna_cuda_emulated PRIVATE myna_core myna_blocks)
+target_link_libraries(myna_cuda_emulated PRIVATE myna_gpu)
 target_compile_definitions(myna_cuda_emulated PRIVATE MYNA_CUBLASLT_LIBRARY="libmyna-cuda.so"
                                                       MYNA_DRIVER_LIBRARY="libmyna-cuda.so")
 # A GPU faults on a misaligned access. Fortified builds forbid jumping between stacks.

@@ -9,9 +9,9 @@ enable_language(CUDA)
 set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20) # CMake knows this from 3.25.2 on.
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.cu)
-add_library(myna_cuda MODULE ${sources} ../backend.cpp)
+add_library(myna_cuda MODULE ${sources})
 target_link_options(myna_cuda PRIVATE LINKER:--no-undefined) # Otherwise only a machine with a GPU would find out.
-target_link_libraries(myna_cuda PRIVATE myna_core myna_blocks CUDA::cudart_static)
+target_link_libraries(myna_cuda PRIVATE myna_gpu CUDA::cudart_static)
 target_compile_definitions(myna_cuda PRIVATE MYNA_CUBLASLT_LIBRARY="libcublasLt.so.${CUDAToolkit_VERSION_MAJOR}"
                                              MYNA_DRIVER_LIBRARY="libcuda.so.1")
 target_compile_options(myna_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr --extended-lambda>)

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <concepts>
-
 #include "core/error.h"
 #include "ops/cuda/attention/attention.h"
 #include "ops/cuda/attention/pages.h"
@@ -18,21 +16,12 @@
 #include "ops/cuda/sampling.h"
 #include "ops/cuda/spectra.h"
 #include "ops/cuda/sublayers/sublayers.h"
+#include "ops/gpu/held_types.h"
 
 namespace myna::cuda {
 namespace {
 
-// Tensor cores multiply F16, so that is how a GPU holds k12v8.
-CacheShape as_held(CacheShape shape) {
-  if (shape.type == CacheType::k12v8) shape.type = CacheType::f16;
-  return shape;
-}
-
-template <std::derived_from<CachePages> Pages>
-Pages as_held(Pages cache) {
-  cache.shape = as_held(cache.shape);
-  return cache;
-}
+using gpu::as_held;
 
 class CudaBackend final : public Backend {
  public:

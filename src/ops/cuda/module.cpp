@@ -1,4 +1,4 @@
-#include "ops/cuda/module.h"
+#include "ops/gpu/module.h"
 
 #include <future>
 
@@ -22,9 +22,19 @@ int count_devices() {
   return count;
 }
 
-std::string try_device(int index) {
+cudaDeviceProp properties_of(int index) {
   cudaDeviceProp properties{};
   check(cudaGetDeviceProperties(&properties, index));
+  return properties;
+}
+
+GpuFacts describe(int index) {
+  const cudaDeviceProp properties = properties_of(index);
+  return {.name = properties.name, .memory = properties.totalGlobalMem, .is_integrated = properties.integrated != 0};
+}
+
+void try_device(int index) {
+  const cudaDeviceProp properties = properties_of(index);
   require(10 * properties.major + properties.minor >= 75, "{} has compute capability {}.{}, expected 7.5 or more",
           properties.name, properties.major, properties.minor);
   // cuBLASLt is slow to load, and so is a context to create, so the two overlap.
@@ -34,14 +44,13 @@ std::string try_device(int index) {
   int word = 0;
   Transfers(queue).download(queue.allocate(sizeof word).get(), &word, sizeof word);
   blas.get();
-  return properties.name;
 }
 
 }  // namespace
 }  // namespace myna::cuda
 
-const myna::CudaModule* myna_cuda_module() {
-  static constexpr myna::CudaModule kModule{myna::cuda::count_devices, myna::cuda::try_device,
-                                            myna::cuda::make_backend};
+const myna::GpuModule* myna_gpu_module() {
+  static constexpr myna::GpuModule kModule{myna::cuda::count_devices, myna::cuda::describe, myna::cuda::try_device,
+                                           myna::cuda::make_backend};
   return &kModule;
 }

@@ -8,21 +8,13 @@
 #include "blocks/block.h"
 #include "blocks/encode.h"
 #include "ops/cuda/products/arranging.h"
-#include "ops/cuda/products/half_range.h"
+#include "ops/gpu/half_range.h"
+#include "ops/gpu/held_types.h"
 
 namespace myna::cuda {
 namespace {
 
 constexpr std::size_t kTaskBytes = std::size_t{256} << 10;  // Threads that read nearer each other wait on page faults.
-
-// The type that weights have on the GPU. Tensor cores take F16, so it stands in for the other 16-bit precisions.
-ElementType held_type(ElementType stored, Precision precision, int inputs) {
-  if (precision == Precision::f32) return ElementType::f32;
-  if (is_quantized(stored)) return can_encode(stored) || stored == ElementType::mxfp4 ? stored : ElementType::f16;
-  if (inputs % traits(ElementType::q8_0).block_length != 0) return ElementType::f16;
-  if (precision == Precision::int4) return ElementType::q4_0;
-  return precision == Precision::int8 ? ElementType::q8_0 : ElementType::f16;
-}
 
 Band band_for(ElementType type, int first_output, int outputs, int inputs) {
   Band band{.first_output = first_output, .outputs = outputs, .inputs = inputs};
@@ -82,10 +74,10 @@ class RowWriter {
       std::memcpy(out, row, used_bytes_);
     } else {
       decode_values(stored_, row, values);
-      if (must_fit_ && !fits_half(ElementType::f32, std::as_bytes(values))) return false;
+      if (must_fit_ && !gpu::fits_half(ElementType::f32, std::as_bytes(values))) return false;
       encode_values(sent_, values, out, {.search = ScaleSearch::quick});
     }
-    return !must_fit_ || fits_half(sent_, {out, used_bytes_});
+    return !must_fit_ || gpu::fits_half(sent_, {out, used_bytes_});
   }
 
   ElementType stored_, sent_;
@@ -98,8 +90,7 @@ class RowWriter {
 
 class Packer {
  public:
-  Packer(const MatrixSource& source, ThreadPool& threads, Queue& queue, Staging& staging)
-      : source_(source), threads_(threads), queue_(queue), staging_(staging) {}
+  Packer(ThreadPool& threads, Queue& queue, Staging& staging) : threads_(threads), queue_(queue), staging_(staging) {}
 
   // Appends `parts`, which share a type, as one band, unless they overflow F16.
   bool add_band(std::span<const StoredTensor> parts, ElementType held, CudaMatrix& matrix) {
@@ -124,9 +115,6 @@ class Packer {
         arrange_strips(queue_, {sent, staging_.send(), strips}, band, out);
       }
     }
-    for (const StoredTensor& part : parts) {
-      if (source_.release) source_.release(part.bytes);
-    }
     matrix.outputs += band.outputs;
     matrix.bands.push_back(band);
     matrix.memory.push_back(memory);
@@ -146,7 +134,6 @@ class Packer {
     return fit;
   }
 
-  const MatrixSource& source_;
   ThreadPool& threads_;
   Queue& queue_;
   Staging& staging_;
@@ -158,14 +145,11 @@ std::shared_ptr<CudaMatrix> pack_matrix(const MatrixSource& source, ThreadPool& 
                                         Transfers& transfers) {
   auto matrix = std::make_shared<CudaMatrix>();
   matrix->inputs = static_cast<int>(source.parts.front().columns());
-  Packer packer(source, threads, queue, transfers.staging());
-  for (auto first = source.parts.begin(); first != source.parts.end();) {
-    const auto last =
-        std::find_if(first, source.parts.end(), [&](const StoredTensor& part) { return part.type != first->type; });
-    if (!packer.add_band({first, last}, held_type(first->type, source.precision, matrix->inputs), *matrix))
-      packer.add_band({first, last}, ElementType::f32, *matrix);
-    first = last;
-  }
+  Packer packer(threads, queue, transfers.staging());
+  gpu::for_each_band(source, [&](auto parts, ElementType held) {
+    const bool has_kernels = !is_quantized(held) || can_encode(held) || held == ElementType::mxfp4;
+    return packer.add_band(parts, has_kernels ? held : ElementType::f16, *matrix);
+  });
   return matrix;
 }
 

@@ -1,4 +1,4 @@
-#include "ops/cuda/products/half_range.h"
+#include "ops/gpu/half_range.h"
 
 #include <bit>
 #include <cmath>
@@ -9,7 +9,7 @@
 #include "blocks/unpack.h"
 #include "core/half.h"
 
-namespace myna::cuda {
+namespace myna::gpu {
 namespace {
 
 constexpr float kLargestHalf = 65504;
@@ -59,4 +59,4 @@ bool fits_half(ElementType type, std::span<const std::byte> bytes) {
   }
 }
 
-}  // namespace myna::cuda
+}  // namespace myna::gpu
