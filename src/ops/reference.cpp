@@ -569,10 +569,10 @@ class ReferenceBackend : public HostBackend {
     for (const PagedSequence& sequence : batch.sequences) {
       for (int i = 0; i < sequence.rows; ++i) {
         const int row = sequence.first_row + i;
+        const int position = std::max(0, sequence.length - sequence.rows + i);  // Unmasked queries may outnumber keys.
         for (int head = 0; head < queries.columns / size; ++head) {
-          attend(queries.row(row) + head * size, head, head / sharing, sequence.length - sequence.rows + i,
-                 sequence.length, cache, &batch.pages[sequence.first_page], options,
-                 out.row(row) + head * cache.shape.value_size);
+          attend(queries.row(row) + head * size, head, head / sharing, position, sequence.length, cache,
+                 &batch.pages[sequence.first_page], options, out.row(row) + head * cache.shape.value_size);
         }
       }
     }

@@ -17,7 +17,7 @@ target_compile_options(myna_cuda_emulated PRIVATE -O2 -fsanitize=alignment,bound
 target_link_options(myna_cuda_emulated PRIVATE LINKER:--no-undefined)
 
 set(emulated "MYNA_MODULES=${CMAKE_CURRENT_BINARY_DIR};MYNA_TEST_DEVICE=cuda")
-foreach(suite Attention Convolutions Products Rows SpeechOps Sublayers Summaries Transfers)
+foreach(suite Attention AttentionVariants Convolutions Mixtures Products Recurrences Rows SpeechOps Sublayers Summaries Transfers)
   add_test(NAME cuda.Emulated${suite} COMMAND ops_tests --gtest_filter=*/${suite}.*)
   set_tests_properties(cuda.Emulated${suite} PROPERTIES ENVIRONMENT "${emulated}" FAIL_REGULAR_EXPRESSION " 0 tests")
 endforeach()

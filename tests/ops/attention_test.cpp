@@ -2,102 +2,11 @@
 #include <limits>
 #include <numeric>
 
+#include "ops/cached_sequences.h"
 #include "ops/every_target.h"
 
 namespace myna::test {
 namespace {
-
-constexpr std::array kTypes{CacheType::f32, CacheType::f16, CacheType::int8, CacheType::k12v8};
-
-double tolerance(CacheType type) {
-  if (type == CacheType::k12v8) return 0.01;  // Nearly all of it is the values' rounding.
-  return type == CacheType::f32 ? 3e-6 : type == CacheType::f16 ? 1e-3 : 0.03;
-}
-
-// One sequence in the second layer of a cache, on shuffled pages.
-class CachedSequence {
- public:
-  CachedSequence(Ops& ops, CacheType type, int heads, int head_size)
-      : ops_(ops), shape_{type, 2, heads, head_size, 70}, memory_(ops.allocate(ops.cache_bytes(shape_))), pages_(69) {
-    std::iota(pages_.begin(), pages_.end(), 0);
-    std::shuffle(pages_.begin(), pages_.end(), std::mt19937(3));
-  }
-
-  CacheLayer layer() const { return {{shape_, memory_.get()}, 1}; }
-  Table<const int> pages() const { return ops_.upload_table(pages_); }
-  void restart(int length = 0) { length_ = length; }
-
-  void move_first_page() {
-    ops_.copy_page(layer(), pages_[0], 69);
-    pages_[0] = 69;
-  }
-
-  PagedBatch extend(int rows) {
-    length_ += rows;
-    return {ops_.upload_table(std::array{PagedSequence{.rows = rows, .length = length_}}), pages()};
-  }
-
-  PagedBatch write(Tensor keys, Tensor values) {
-    const PagedBatch batch = extend(keys.rows);
-    ops_.write_cache(keys, values, layer(), batch);
-    return batch;
-  }
-
-  Tensor append(Tensor queries, Tensor keys, Tensor values, const AttentionOptions& options) {
-    return ops_.attention(queries, layer(), write(keys, values), options);
-  }
-
- private:
-  Ops& ops_;
-  CacheShape shape_;
-  Memory memory_;
-  std::vector<int> pages_;
-  int length_ = 0;
-};
-
-// Up to 12 sequences in one cache, each of up to `tokens`.
-class CachedSequences {
- public:
-  CachedSequences(Ops& ops, CacheType type, int heads, int head_size, int tokens)
-      : ops_(ops),
-        own_pages_(divide_up(tokens, kPageTokens)),
-        shape_{type, 1, heads, head_size, static_cast<int>(lengths_.size()) * own_pages_},
-        memory_(ops.allocate(ops.cache_bytes(shape_))) {}
-
-  struct Rows {
-    int sequence, count;
-  };
-
-  CacheLayer layer() const { return {{shape_, memory_.get()}}; }
-  void drop_last(Rows rows) { lengths_.at(rows.sequence) -= rows.count; }
-
-  PagedBatch extend(const std::vector<Rows>& batch) {
-    for (const Rows rows : batch) lengths_.at(rows.sequence) += rows.count;
-    return listed(batch);
-  }
-
-  // The sequences as they are, without their first `forgotten` tokens.
-  PagedBatch listed(const std::vector<Rows>& batch, int forgotten = 0) const {
-    std::vector<PagedSequence> sequences;
-    std::vector<int> pages;
-    int longest = 0;
-    for (int row = 0; const auto [sequence, count] : batch) {
-      const int length = lengths_.at(sequence);
-      sequences.push_back({std::exchange(row, row + count), count, length - forgotten, static_cast<int>(pages.size())});
-      for (int page = forgotten / kPageTokens; page * kPageTokens < length; ++page)
-        pages.push_back((sequence + 1) * own_pages_ - 1 - page);
-      longest = std::max(longest, length - forgotten);
-    }
-    return {ops_.upload_table(sequences), ops_.upload_table(pages), longest};
-  }
-
- private:
-  Ops& ops_;
-  std::array<int, 12> lengths_{};
-  int own_pages_;
-  CacheShape shape_;
-  Memory memory_;
-};
 
 class Attention : public EveryTarget {
  protected:
@@ -113,7 +22,7 @@ TEST_P(Attention, MatchesAtAnyShape) {
   for (int round = 0; round < 36; ++round) {
     const UncachedForm form{
         .head_size = 16 * pick(1, round == 0 ? 16 : 6),
-        .type = kTypes[round % 4],
+        .type = kCacheTypes[round % 4],
         .options = {round / 4 % 3 == 0 ? Mask::none : Mask::causal, round / 4 % 3 == 2 ? pick(1, 150) : 0}};
     // A GPU has one kernel for few rows and one for many.
     const std::array lengths{pick(1, 20), round / 12 % 2 == round % 2 ? pick(130, 220) : pick(30, 100), 1};
@@ -124,7 +33,7 @@ TEST_P(Attention, MatchesAtAnyShape) {
       return ops->attention(random_tensor(rows, width * sharing), random_tensor(rows, width),
                             random_tensor(rows, width), lengths, form);
     };
-    EXPECT_LT(error_of(attention), tolerance(form.type)) << "round " << round;
+    EXPECT_LT(error_of(attention), cache_tolerance(form.type)) << "round " << round;
   }
 }
 
@@ -140,13 +49,13 @@ TEST_P(Attention, UnmaskedFloatsMatchAndIgnoreTheirBatch) {
       const auto [q, k, v] = qkv.split_columns<3>();
       return ops->attention(q, k, v, some, form);
     };
-    EXPECT_LT(error_of([&] { return attend(random_tensor(rows, columns), lengths); }), tolerance(form.type));
+    EXPECT_LT(error_of([&] { return attend(random_tensor(rows, columns), lengths); }), cache_tolerance(form.type));
 
     const Tensor qkv = random_tensor(rows, columns);
     const Tensor batch = attend(qkv, lengths);
     for (int first = 0; const int length : lengths) {
       const Tensor alone = attend(qkv.slice_rows(first, length), {&length, 1});
-      EXPECT_LE(error(alone, batch.slice_rows(first, length)), on_gpu() ? tolerance(form.type) : 0);
+      EXPECT_LE(error(alone, batch.slice_rows(first, length)), on_gpu() ? cache_tolerance(form.type) : 0);
       first += length;
     }
   }
@@ -165,14 +74,14 @@ TEST_P(Attention, RotatingAndWritingGivesTheBitsOfItsParts) {
     if (round % 4 < 2) rotation = {rotation.angles, &query_norm, &key_norm};
     const std::vector<float> qkv = random_floats(random, rows * (query_width + 2 * width));
 
-    CachedSequence apart(*ops, kTypes[round / 3], heads, size);
+    CachedSequence apart(*ops, kCacheTypes[round / 3], heads, size);
     Tensor x = strided(qkv, query_width + 2 * width);
     ops->rotate_heads(x.slice_columns(0, query_width), size, rotation.angles, rotation.query_norm);
     ops->rotate_heads(x.slice_columns(query_width, width), size, rotation.angles, rotation.key_norm);
     const Tensor expected = apart.append(x.slice_columns(0, query_width), x.slice_columns(query_width, width),
                                          x.slice_columns(query_width + width, width), {});
 
-    CachedSequence fused(*ops, kTypes[round / 3], heads, size);
+    CachedSequence fused(*ops, kCacheTypes[round / 3], heads, size);
     x = strided(qkv, x.columns);
     const PagedBatch batch = fused.extend(rows);
     EXPECT_EQ(values(ops->self_attention(x, rotation, fused.layer(), batch, {})), values(expected)) << round;
@@ -182,7 +91,7 @@ TEST_P(Attention, RotatingAndWritingGivesTheBitsOfItsParts) {
 TEST_P(Attention, ADecodingStepMatchesAtAnyShape) {
   constexpr std::array kSharing{1, 2, 3, 4, 5, 7, 8, 9, 12, 17, 6};
   for (int round = 0; round < 16; ++round) {
-    const CacheType type = kTypes[(round + round / 4) % 4];
+    const CacheType type = kCacheTypes[(round + round / 4) % 4];
     const int size = 16 * (round + 1);
     const int heads = round % 4 == 0 ? 2 : 1;
     const int columns = (kSharing[round % kSharing.size()] + 2) * heads * size;
@@ -206,7 +115,7 @@ TEST_P(Attention, ADecodingStepMatchesAtAnyShape) {
       step();
       return step();
     };
-    EXPECT_LT(error_of(steps), tolerance(type)) << "round " << round;
+    EXPECT_LT(error_of(steps), cache_tolerance(type)) << "round " << round;
   }
 }
 
@@ -220,7 +129,7 @@ TEST_P(Attention, ARowKeepsItsBitsInAnyBatch) {
     const Tensor angles = random_tensor(11, size / 2);
     const Tensor qkv = random_tensor(11, (sharing + 2) * size);
     const AttentionOptions options{.mask = Mask::causal, .window = round % 2 * 129};
-    CachedSequences cache(*ops, kTypes[round % 4], 1, size, 320);
+    CachedSequences cache(*ops, kCacheTypes[round % 4], 1, size, 320);
     for (const auto [sequence, count] : batch) write_random(cache, {sequence, kCached[sequence]});
     const auto attend = [&](int first, int count, const PagedBatch& paged) {
       const Tensor copy = strided(values(qkv.slice_rows(first, count)), qkv.columns);
@@ -241,7 +150,7 @@ TEST_P(Attention, ARowKeepsItsBitsInAnyBatch) {
 // As Whisper's beams read their window's audio. A window may have none.
 TEST_P(Attention, RowsThatShareKeysKeepTheirBits) {
   const std::vector<CachedSequences::Rows> batch{{0, 5}, {1, 0}, {2, 1}, {3, 11}, {4, 5}};
-  for (const CacheType type : kTypes) {
+  for (const CacheType type : kCacheTypes) {
     const auto attend = [&] {
       CachedSequences cache(*ops, type, 1, 32, 650);
       for (const auto [sequence, count] : batch) write_random(cache, {sequence, sequence == 0 ? 650 : pick(1, 200)});
@@ -253,7 +162,7 @@ TEST_P(Attention, RowsThatShareKeysKeepTheirBits) {
       }
       return together;
     };
-    EXPECT_LT(error_of(attend), tolerance(type));
+    EXPECT_LT(error_of(attend), cache_tolerance(type));
   }
 }
 
@@ -261,7 +170,7 @@ TEST_P(Attention, RowsThatShareKeysKeepTheirBits) {
 // the longer ones have more blocks than a GPU has splits.
 TEST_P(Attention, ForgettingWholeBlocksChangesNoBit) {
   constexpr int kBlock = 128;
-  for (const CacheType type : kTypes) {
+  for (const CacheType type : kCacheTypes) {
     for (const int window : {300, 2200}) {
       const int length = 3 * kBlock + 1 + window;
       const AttentionOptions options{.mask = Mask::causal, .window = window};
@@ -277,7 +186,7 @@ TEST_P(Attention, ForgettingWholeBlocksChangesNoBit) {
                   values(whole.slice_rows(3, 1)));
         return whole;
       };
-      EXPECT_LT(error_of(attend), tolerance(type)) << window;
+      EXPECT_LT(error_of(attend), cache_tolerance(type)) << window;
     }
   }
 }
@@ -288,7 +197,7 @@ TEST_P(Attention, AnInt8CacheHoldsValuesBeyondTheRangeOfF16) {
       const Tensor x = random_tensor(20, 32, 0.5F);
       return ops->attention(x, x, random_tensor(20, 32, magnitude), std::array{20}, {32, CacheType::int8});
     };
-    EXPECT_LT(error_of(attend), tolerance(CacheType::int8)) << magnitude;
+    EXPECT_LT(error_of(attend), cache_tolerance(CacheType::int8)) << magnitude;
   }
 }
 
@@ -346,7 +255,7 @@ TEST_P(Attention, AlignedQueriesAndKeysDoNotOverflow) {
 // Damaged weights show as NaN, which rounding and the softmax must not turn into plausible numbers.
 TEST_P(Attention, OneNanChannelReachesTheOutput) {
   if (on_gpu()) GTEST_SKIP() << "this is about the clamps of the CPU's kernels";
-  for (const CacheType type : kTypes) {
+  for (const CacheType type : kCacheTypes) {
     if (type == CacheType::f16 && GetParam() == "sse2") continue;  // Highway's conversion in software has no NaN.
     for (const Mask mask : {Mask::none, Mask::causal}) {
       for (const int damaged : {0, 1, 2}) {
@@ -361,7 +270,7 @@ TEST_P(Attention, OneNanChannelReachesTheOutput) {
 }
 
 TEST_P(Attention, FewQueriesReadALongCache) {
-  for (const CacheType type : kTypes) {
+  for (const CacheType type : kCacheTypes) {
     for (const int size : {64, 128, 256}) {
       const auto attention = [&] {
         CachedSequence cache(*ops, type, 1, size);
@@ -370,7 +279,7 @@ TEST_P(Attention, FewQueriesReadALongCache) {
         return cache.append(random_tensor(2, 2 * size), random_tensor(2, size), random_tensor(2, size),
                             {Mask::causal, 650});
       };
-      EXPECT_LT(error_of(attention), tolerance(type)) << size;
+      EXPECT_LT(error_of(attention), cache_tolerance(type)) << size;
     }
   }
 }
@@ -383,7 +292,7 @@ TEST_P(Attention, ManyQueriesFollowACachedPrefix) {
       return cache.append(random_tensor(130, size), random_tensor(130, size), random_tensor(130, size),
                           {Mask::causal, 90});
     };
-    EXPECT_LT(error_of(attention), tolerance(CacheType::f16)) << size;
+    EXPECT_LT(error_of(attention), cache_tolerance(CacheType::f16)) << size;
   }
 }
 
@@ -392,14 +301,15 @@ TEST_P(Attention, SharpScoresAndUnevenValuesStayFinite) {
   const Tensor v = random_tensor(200, 64);
   ops->scale(v.slice_rows(5, 1), 0);
   ops->copy(ops->upload(std::vector(64, 1e4F), 64), v.slice_rows(9, 1));
-  for (const CacheType type : kTypes) {
+  for (const CacheType type : kCacheTypes) {
     // Each query is its own best key by far, so the output is the values.
-    EXPECT_LT(error(ops->attention(q, q, v, std::array{200}, {.head_size = 64, .type = type}), v), tolerance(type));
+    EXPECT_LT(error(ops->attention(q, q, v, std::array{200}, {.head_size = 64, .type = type}), v),
+              cache_tolerance(type));
   }
 }
 
 TEST_P(Attention, AnyChunkingGivesTheSameRows) {
-  for (const CacheType type : kTypes) {
+  for (const CacheType type : kCacheTypes) {
     const int length = independent_rows(300);
     const AttentionOptions options{.mask = Mask::causal, .window = length * 4 / 7, .scale = 0.2F};
     const Tensor q = random_tensor(length, 128);
@@ -420,7 +330,7 @@ TEST_P(Attention, AnyChunkingGivesTheSameRows) {
 TEST_P(Attention, APageKeepsNothingOfItsLastUser) {
   const Tensor poison = ops->upload(std::vector(32 * 64, std::numeric_limits<float>::quiet_NaN()), 64);
   const Tensor x = random_tensor(19, 64);
-  for (const CacheType type : kTypes) {
+  for (const CacheType type : kCacheTypes) {
     CachedSequence cache(*ops, type, 1, 64);
     const std::vector<float> fresh = values(cache.append(x, x, x, {}));
     cache.restart();
@@ -476,13 +386,13 @@ TEST_P(Attention, PageCopiesTakeEffectInOrder) {
 }
 
 TEST_P(Attention, WeightsOfOneHeadMatch) {
-  for (const CacheType type : kTypes) {
+  for (const CacheType type : kCacheTypes) {
     const auto weights = [&] {
       CachedSequence cache(*ops, type, 2, 64);
       cache.write(random_tensor(150, 128), random_tensor(150, 128));
       return ops->attention_weights(random_tensor(55, 64), cache.layer(), 1, cache.pages(), 141);
     };
-    EXPECT_LT(error_of(weights), tolerance(type));
+    EXPECT_LT(error_of(weights), cache_tolerance(type));
   }
 }
 

@@ -293,13 +293,14 @@ TEST_P(Products, LongRowsKeepTheirOwnScales) {
 
 TEST_P(Products, EpiloguesMatch) {
   using enum Activation;
-  for (const Activation activation : {none, relu, gelu_erf, gelu_tanh, silu, sigmoid, tanh}) {
+  for (const Activation activation :
+       {none, relu, gelu_erf, gelu_tanh, silu, sigmoid, tanh, relu_squared, clamped_swish}) {
     for (const float size : {1.0F, 300.0F}) {
       EXPECT_LT(error_of([&] { return ops->linear(random_tensor(9, 40, size), exact_layer(77, 40), {activation}); }),
                 1e-5);
     }
   }
-  for (const Activation activation : {relu, gelu_erf, gelu_tanh, silu, sigmoid, tanh}) {
+  for (const Activation activation : {relu, gelu_erf, gelu_tanh, silu, sigmoid, tanh, relu_squared, clamped_swish}) {
     const auto of_halves = [&] {
       return ops->linear(random_tensor(3, 40, 2), random_layer(f16, Precision::f16, 77, 40), {activation});
     };
@@ -319,6 +320,44 @@ TEST_P(Products, EpiloguesMatch) {
   }
 }
 
+TEST_P(Products, AClampedSwishClampsItsGate) {
+  const Tensor x = ops->upload(std::array{1.0F}, 1);
+  const std::array weights{1.0F, 9.0F, 9.0F, -1.0F};
+  const Linear column{ops->pack({std::array{stored_floats(weights, {4, 1})}})};
+  const Tensor gate = ops->upload(std::array{2.0F, 30.0F, -30.0F, 0.0F}, 4);
+  EXPECT_THAT(values(ops->linear(x, column, {Activation::clamped_swish, gate})),
+              testing::Pointwise(testing::FloatNear(1e-3F), {2.5374F, 55.9996F, -41.9997F, -0.1542F}));
+  for (const int rows : {3, 140}) {
+    const auto gated = [&] {
+      const Epilogue epilogue{Activation::clamped_swish, random_tensor(rows, 77, 6), random_tensor(rows, 77)};
+      return ops->linear(random_tensor(rows, 40, 6), random_layer(f16, Precision::f16, 77, 40), epilogue);
+    };
+    EXPECT_LT(error_of(gated), unless_halves(1e-5));
+  }
+}
+
+TEST_P(Products, EachHeadMayHaveItsOwnLayer) {
+  constexpr int kHeads = 3;
+  for (const ElementType type : {f16, q8_0}) {
+    for (const int tokens : {1, 7, 50}) {
+      const auto by_heads = [&] {
+        std::array<Linear, kHeads> heads;
+        for (Linear& head : heads) head = random_layer(type, Precision::f16, 40, 64);
+        heads[1].bias = {};
+        const Tensor x = random_tensor(tokens * kHeads, 64);
+        const Tensor out = random_tensor(x.rows, 40), first = random_tensor(kHeads, 40);
+        ops->linear_by_heads(x, heads, out);
+        ops->linear_by_heads(x.slice_rows(0, kHeads), heads, first);
+        if (x.rows == independent_rows(x.rows)) {
+          EXPECT_EQ(values(first), values(out.slice_rows(0, kHeads)));
+        }
+        return out;
+      };
+      EXPECT_LT(error_of(by_heads), unless_halves(type == f16 ? kFloatTolerance : kByteTolerance)) << tokens;
+    }
+  }
+}
+
 TEST_P(Products, NoActivationHidesNaN) {
   using enum Activation;
   const auto is_all_nan = [&](Tensor x) {
@@ -326,7 +365,7 @@ TEST_P(Products, NoActivationHidesNaN) {
   };
   for (const float nan : {std::nanf(""), -std::nanf("")}) {
     const Tensor x = ops->upload(std::vector(2 * 40, nan), 40);
-    for (const Activation activation : {relu, gelu_erf, gelu_tanh, silu, sigmoid, tanh}) {
+    for (const Activation activation : {relu, gelu_erf, gelu_tanh, silu, sigmoid, tanh, relu_squared, clamped_swish}) {
       for (const Linear& one : {exact_layer(7, 40), random_layer(f16, Precision::f16, 7, 40)})
         EXPECT_TRUE(is_all_nan(ops->linear(x, one, {activation}))) << static_cast<int>(activation);
     }

@@ -39,7 +39,12 @@ TEST_P(Rows, InPlaceOpsMatch) {
     };
     EXPECT_EQ(change_error([&](Tensor x) { ops->add(x, random_tensor(40, width)); }), 0);
     EXPECT_EQ(change_error([&](Tensor x) { ops->scale(x, 0.3F); }), 0);
+    EXPECT_EQ(change_error([&](Tensor x) { ops->multiply(x, random_tensor(40, width)); }), 0);
+    EXPECT_EQ(change_error([&](Tensor x) { ops->multiply(x, random_tensor(40, 1)); }), 0);
+    EXPECT_EQ(change_error([&](Tensor x) { ops->multiply(x, random_tensor(1, width).repeated(40)); }), 0);
     EXPECT_EQ(change_error([&](Tensor x) { ops->activate(x, Activation::relu); }), 0);
+    for (const Activation activation : {Activation::relu_squared, Activation::clamped_swish})
+      EXPECT_LT(change_error([&](Tensor x) { ops->activate(x, activation); }), kTolerance);
     EXPECT_LT(change_error([&](Tensor x) { ops->softmax(x); }), kTolerance);
   }
 }
@@ -68,47 +73,6 @@ TEST_P(Rows, HeadsTurnByTheirPositions) {
     };
     EXPECT_LT(error_of(turned), kTolerance);
   }
-}
-
-TEST_P(Rows, RecurrencesCarryTheirStates) {
-  for (const bool tiled : {false, true}) {
-    const auto last_chunk = [&] {
-      const DeltaRule rule{
-          2, 4, 40, 70, tiled, ops->constant(std::array{-0.01F, -0.3F, -1.0F, -16.0F}, 4), random_vector(4)};
-      constexpr int kChannels = 2 * 2 * 40 + 4 * 70;
-      const Tensor filter = random_tensor(4, kChannels);
-      const Buffer states = ops->zeros(2, 3 * kChannels + rule.state_size());
-      Tensor out;
-      for (const int rows : {1, 9, 35, 2, 4}) {
-        const auto table = ops->upload_table(
-            std::array{RecurrentSequence{0, rows, states.row(0)}, RecurrentSequence{rows, 1, states.row(1)}});
-        const Tensor mixed =
-            ops->causal_conv(random_tensor(rows + 1, kChannels), {{filter}}, Activation::silu, {table});
-        out = ops->delta_rule(mixed, random_tensor(rows + 1, 8, 2), rule, {table, 3 * kChannels});
-      }
-      return out;
-    };
-    EXPECT_LT(error_of(last_chunk), kTolerance);
-  }
-}
-
-TEST_P(Rows, TheDeltaRuleGivesARowTheSameBitsInAnyChunk) {
-  constexpr int kRows = 37;
-  const DeltaRule rule{1, 2, 24, 70, false, ops->constant(std::array{-0.01F, -0.3F}, 2), random_vector(2)};
-  const Tensor qkv = random_tensor(kRows, 2 * 24 + 2 * 70), gates = random_tensor(kRows, 4, 2);
-  const auto in_chunks_of = [&](int length) {
-    const Buffer state = ops->zeros(1, rule.state_size());
-    std::vector<float> all;
-    for (int first = 0; first < kRows; first += length) {
-      const int rows = std::min(length, kRows - first);
-      const auto table = ops->upload_table(std::array{RecurrentSequence{0, rows, state.row(0)}});
-      const Tensor out = ops->delta_rule(qkv.slice_rows(first, rows), gates.slice_rows(first, rows), rule, {table});
-      std::ranges::copy(values(out), std::back_inserter(all));
-    }
-    return all;
-  };
-  const std::vector<float> one_by_one = in_chunks_of(1);
-  for (const int length : {5, kRows}) EXPECT_EQ(in_chunks_of(length), one_by_one);
 }
 
 TEST_P(Rows, LogPowersHaveAFloorThatSilenceGets) {

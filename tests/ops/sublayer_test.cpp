@@ -93,7 +93,8 @@ class Sublayers : public EveryTarget {
 
 TEST_P(Sublayers, AFeedForwardMatchesWithAnyActivation) {
   using enum Activation;
-  for (const Activation activation : {none, relu, gelu_erf, gelu_tanh, silu, sigmoid, tanh}) {
+  for (const Activation activation :
+       {none, relu, gelu_erf, gelu_tanh, silu, sigmoid, tanh, relu_squared, clamped_swish}) {
     for (const bool gated : {false, true}) {
       EXPECT_LT(worst_row_error([&] { return feed_forward(rows_of(kManyRows, 40), 64, {}, activation, gated); }),
                 kHalfTolerance)

@@ -70,6 +70,22 @@ TEST_P(AnyThreads, ExpertsKeepTheirBits) {
   }
 }
 
+// The threads decide how wide a task is, and so how many rows it takes at once.
+TEST_P(AnyThreads, AScanKeepsItsBits) {
+  for (const int head_size : {1, 24}) {
+    for (const int rows : {1, 9}) {
+      expect_same_bits([&] {
+        const int heads = 1200 / head_size;
+        const Buffer rates = ops->constant(std::vector((head_size == 1 ? 6 : 1) * heads, -0.3F), heads);
+        const StateSpace space{heads, head_size, 6, 2, rates, random_vector(heads), random_vector(heads)};
+        const Buffer state = random_buffer(6, 1200);
+        return ops->selective_scan(random_tensor(rows, 1200), random_tensor(rows, heads), random_tensor(rows, 24),
+                                   space, {ops->upload_table(std::array{RecurrentSequence{0, rows, state.data}})});
+      });
+    }
+  }
+}
+
 // One head of keys, so that threads must share its blocks. The new rows lie on both sides of a block's edge.
 TEST_P(AnyThreads, AttentionKeepsItsBits) {
   constexpr int kSize = 32;
@@ -88,8 +104,10 @@ TEST_P(AnyThreads, AttentionKeepsItsBits) {
         };
         ops->write_cache(random_tensor(kCached, kSize), random_tensor(kCached, kSize), cache, batch(kCached, kCached));
         const Norm norm{.scale = random_vector(kSize), .centered = false};
+        AttentionOptions options{Mask::causal, window};
+        if (rows == 5) options = {Mask::causal, window, 0, 3, random_tensor(1, 3), random_tensor(3, 9)};
         return ops->self_attention(random_tensor(rows, 5 * kSize), {random_tensor(rows, kSize), &norm, &norm}, cache,
-                                   batch(rows, kCached + rows), {Mask::causal, window});
+                                   batch(rows, kCached + rows), options);
       });
     }
   }

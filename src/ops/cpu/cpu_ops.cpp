@@ -3,10 +3,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <array>
-#include <cmath>
+#include <algorithm>
 #include <cstdlib>
-#include <utility>
+#include <vector>
 
 #include "core/error.h"
 #include "ops/cpu/expert_mixer.h"
@@ -15,12 +14,12 @@
 #include "ops/cpu/multiplier.h"
 #include "ops/cpu/offset_attention.h"
 #include "ops/cpu/paged_attention.h"
+#include "ops/cpu/recurrences.h"
 #include "ops/cpu/relative_attention.h"
 #include "ops/cpu/row_blocks.h"
 #include "ops/cpu/stretch_filter.h"
 #include "ops/cpu/unpaged_attention.h"
 #include "ops/host_backend.h"
-#include "ops/reference.h"
 
 namespace myna {
 namespace cpu {
@@ -95,6 +94,17 @@ class CpuBackend final : public HostBackend {
     return true;
   }
 
+  bool linear_by_heads(Tensor x, std::span<const Linear> heads, Tensor out) override {
+    const auto count = static_cast<int>(heads.size());
+    head_products_.clear();
+    for (int i = 0; i < count; ++i) {
+      head_products_.push_back(
+          {.input = x.every_nth_row(count, i), .layer = PanelLayer(heads[i]), .out = out.every_nth_row(count, i)});
+    }
+    multiplier_.run_together(head_products_);
+    return true;
+  }
+
   void add_experts(Tensor sum, Tensor x, Tensor scores, const Experts& experts) override {
     experts_.add(sum, x, scores, experts);
   }
@@ -117,64 +127,26 @@ class CpuBackend final : public HostBackend {
                      Tensor out) override {
     for_each_row(out, [&](int row) {
       processor_.rows.sum_taps(x, filter, &sources[row * filter.taps.rows], out.row(row));
-      if (activation != Activation::none) activate_row(out, row, activation);
+      processor_.activate(out.slice_rows(row, 1), activation);
     });
-  }
-
-  // PENDING: these four run their scalar definitions until they have kernels.
-  void selective_scan(Tensor x, Tensor steps, Tensor b_and_c, const StateSpace& space, const RecurrentBatch& batch,
-                      Tensor out) override {
-    make_reference_backend()->selective_scan(x, steps, b_and_c, space, batch, out);
-  }
-  void rwkv(const RwkvInputs& inputs, const RwkvRule& rule, const RecurrentBatch& batch, Tensor out) override {
-    make_reference_backend()->rwkv(inputs, rule, batch, out);
-  }
-  void multiply(Tensor x, Tensor factors) override { make_reference_backend()->multiply(x, factors); }
-  void read_cache(const CacheLayer& /*cache*/, Table<const int> /*pages*/, Tensor /*keys*/,
-                  Tensor /*values*/) override {
-    fail("read_cache: the CPU has no kernel");
   }
 
   void causal_conv(Tensor x, const DepthwiseFilter& filter, Activation activation, const RecurrentBatch& batch,
                    Tensor out) override {
-    for (const RecurrentSequence& sequence : batch.sequences) {
-      const Tensor history{sequence.state + batch.offset, filter.taps.rows - 1, x.columns, x.columns};
-      const Tensor rows = x.slice_rows(sequence.first_row, sequence.rows);
-      for_each_row(rows, [&](int row) {
-        processor_.recurrence.causal_conv(history, rows, filter, row, out.row(sequence.first_row + row));
-        if (activation != Activation::none) activate_row(out, sequence.first_row + row, activation);
-      });
-      const int kept = std::max(0, history.rows - rows.rows);
-      copy(history.slice_rows(history.rows - kept, kept), history);
-      copy(rows.slice_rows(rows.rows - (history.rows - kept), history.rows - kept),
-           history.slice_rows(kept, history.rows - kept));
-    }
+    cpu::causal_conv(processor_, x, filter, activation, batch, out);
+  }
+
+  void selective_scan(Tensor x, Tensor steps, Tensor b_and_c, const StateSpace& space, const RecurrentBatch& batch,
+                      Tensor out) override {
+    cpu::selective_scan(processor_, x, steps, b_and_c, space, batch, out);
+  }
+
+  void rwkv(const RwkvInputs& inputs, const RwkvRule& rule, const RecurrentBatch& batch, Tensor out) override {
+    cpu::rwkv(processor_, inputs, rule, batch, out);
   }
 
   void delta_rule(Tensor qkv, Tensor gates, const DeltaRule& rule, const RecurrentBatch& batch, Tensor out) override {
-    const int keys = rule.key_heads * rule.key_size;
-    processor_.threads.for_each(batch.sequences.size * rule.value_heads, [&](int task, int /*thread*/) {
-      const RecurrentSequence& sequence = batch.sequences[task / rule.value_heads];
-      const int head = task % rule.value_heads;
-      float* state = sequence.state + batch.offset + head * rule.key_size * rule.value_size;
-      std::array<DeltaStep, DeltaStep::kMaxTogether> steps;
-      std::size_t waiting = 0;
-      const int end = sequence.first_row + sequence.rows;
-      for (int row = sequence.first_row; row < end; ++row) {
-        const float* query = qkv.row(row) + rule.key_head(head) * rule.key_size;
-        const float pace = gates.row(row)[rule.value_heads + head] + rule.decay_bias.data[head];
-        const float softplus = std::max(pace, 0.0F) + std::log1p(std::exp(-std::abs(pace)));
-        steps[waiting++] = {
-            .query = query,
-            .key = query + keys,
-            .value = qkv.row(row) + 2 * keys + head * rule.value_size,
-            .strength = 1 / (1 + std::exp(-gates.row(row)[head])),
-            .decay = std::exp(std::max(-40.0F, rule.decay_rate.data[head] * softplus)),  // No subnormals.
-            .out = out.row(row) + head * rule.value_size};
-        if (waiting == steps.size() || row + 1 == end)
-          processor_.recurrence.delta_steps(std::span(steps).first(std::exchange(waiting, 0)), rule, state);
-      }
-    });
+    cpu::delta_rule(processor_, qkv, gates, rule, batch, out);
   }
 
   void lstm(Tensor gates, const PackedMatrix& recurrent, Tensor state, Tensor out) override {
@@ -197,6 +169,13 @@ class CpuBackend final : public HostBackend {
 
   void add(Tensor x, Tensor addend) override {
     for_each_row(x, [&](int row) { processor_.rows.add_scaled(x.row(row), addend.row(row), 1, x.columns); });
+  }
+
+  void multiply(Tensor x, Tensor factors) override {
+    for_each_row(x, [&](int row) {
+      if (factors.columns == 1) return processor_.rows.scale(x.row(row), *factors.row(row), x.columns);
+      processor_.rows.multiply(x.row(row), factors.row(row), x.columns);
+    });
   }
 
   void scale(Tensor x, float factor) override {
@@ -241,7 +220,7 @@ class CpuBackend final : public HostBackend {
   }
 
   void activate(Tensor x, Activation activation) override {
-    for_each_row(x, [&](int row) { activate_row(x, row, activation); });
+    for_each_row(x, [&](int row) { processor_.activate(x.slice_rows(row, 1), activation); });
   }
 
   void normalize(Tensor x, const Norm& norm, Tensor out) override {
@@ -296,6 +275,10 @@ class CpuBackend final : public HostBackend {
     attention_.write({.keys = keys, .values = values, .cache = cache, .batch = batch});
   }
 
+  void read_cache(const CacheLayer& cache, Table<const int> pages, Tensor keys, Tensor values) override {
+    attention_.read(cache, pages, keys, values);
+  }
+
   void attention(Tensor queries, const CacheLayer& cache, const PagedBatch& batch, const AttentionOptions& options,
                  Tensor out) override {
     attention_.attend({.queries = queries, .cache = cache, .batch = batch, .options = options, .out = out});
@@ -303,15 +286,17 @@ class CpuBackend final : public HostBackend {
 
   bool self_attention(Tensor qkv, const HeadRotation& rotation, const CacheLayer& cache, const PagedBatch& batch,
                       const AttentionOptions& options, Tensor out) override {
-    const auto [keys, values] = qkv.slice_columns(out.columns, 2 * cache.shape.width()).split_columns<2>();
-    attention_.attend({qkv.slice_columns(0, out.columns), keys, values, rotation, cache, batch, options, out});
+    const Tensor queries = qkv.slice_columns(0, qkv.columns - cache.shape.width() - cache.shape.value_width());
+    const Tensor keys = qkv.slice_columns(queries.columns, cache.shape.width());
+    const Tensor values = qkv.slice_columns(queries.columns + keys.columns, cache.shape.value_width());
+    attention_.attend({queries, keys, values, rotation, cache, batch, options, out});
     return true;
   }
 
   bool uncached_attention(Tensor queries, Tensor keys, Tensor values, std::span<const int> lengths,
                           const UncachedForm& form, Tensor out) override {
-    if (form.type != CacheType::f32 || form.options.mask != Mask::none || queries.columns != keys.columns) return false;
-    attend_unpaged(processor_, {queries, keys, values, lengths, form.head_size, form.options.scale, out});
+    if (!suits_unpaged(form) || queries.columns != keys.columns) return false;
+    attend_unpaged(processor_, {queries, keys, values, lengths, form.head_size, form.options, out});
     return true;
   }
 
@@ -353,12 +338,6 @@ class CpuBackend final : public HostBackend {
   }
 
  private:
-  void activate_row(Tensor x, int row, Activation activation) const {
-    static constexpr PanelLayout kOneRow;  // Its width would only matter to a second row.
-    processor_.products.finish({.layout = &kOneRow, .epilogue = {activation}, .out = x.slice_rows(row, 1)}, 0, 1,
-                               x.row(row));
-  }
-
   template <class Body>
   void for_each_row(Tensor x, const Body& body) {
     processor_.for_each_row(x.rows, x.columns, [&](int row, int /*thread*/) { body(row); });
@@ -370,6 +349,7 @@ class CpuBackend final : public HostBackend {
   PagedAttention attention_{processor_};
   WeightMemory weight_memory_;
   std::vector<float> step_gates_;
+  std::vector<Product> head_products_;
 };
 
 Target find_target(std::string_view name) {

@@ -100,6 +100,8 @@ struct Query {
   const float* values;
   float* out;
   int begin, end;  // The keys it sees.
+  int position = 0;
+  int head = 0;  // Among the queries' heads.
 };
 
 // Queries that share one head of one sequence, ordered by the keys they see.
@@ -108,7 +110,7 @@ struct HeadQueries {
 
   HeadPages head;
   const int* pages;
-  float scale;
+  const AttentionOptions& options;
   std::span<const Query> queries;
 };
 
@@ -116,7 +118,7 @@ struct HeadQueries {
 // the result, in order. So threads may share out the blocks of one query, and the bits are the same.
 inline constexpr int kBlockKeys = 128;
 
-// What blocks of keys give on their own, as [block][query][kHeader + head size] floats.
+// What blocks of keys give on their own, as [block][query][kHeader + value size] floats.
 struct BlockResults {
   static constexpr int kHeader = 32;
 
@@ -126,6 +128,7 @@ struct BlockResults {
 
 struct AttentionKernels {
   void (*write)(const float* key, const float* value, const HeadPages& head, int page, int slot);
+  void (*read)(const HeadPages& head, int page, int slot, float* key, float* value);
   void (*attend)(const HeadQueries& task);
   void (*attend_blocks)(const HeadQueries& task, const BlockResults& results);  // It leaves the queries' `out` alone.
   void (*merge_blocks)(const HeadQueries& task, const BlockResults& results);
@@ -141,6 +144,7 @@ struct RowKernels {
 
   void (*add_scaled)(float* x, const float* addend, float factor, int count);
   void (*scale)(float* x, float factor, int count);
+  void (*multiply)(float* x, const float* factors, int count);
   float (*largest)(const float* x, int count);  // Or zero, if that is more.
   void (*log_power)(const float* power, int count, float floor, const LogScale& scale, float* out);
   void (*sum_taps)(Tensor x, const DepthwiseFilter& filter, const int* sources, float* out);
@@ -177,11 +181,33 @@ struct DeltaStep {
   float* out;
 };
 
+// Some channels of one group of a state space, over the rows of one sequence. The tensors have all their columns.
+struct ScanPart {
+  static constexpr int kMinChannels = 64, kMaxChannels = 512;  // A part at the end of a group may have fewer.
+  static constexpr int kRoom = 2048;  // Rows times channels that are taken together, so that they fit the first cache.
+
+  const StateSpace& space;
+  Tensor x, steps, b_and_c;
+  int first_channel, channels;
+  float* state;
+  Tensor out;
+};
+
+// One token of one head of RWKV.
+struct RwkvStep {
+  const RwkvInputs& inputs;
+  const RwkvRule& rule;
+  int row, first_channel;
+};
+
 struct RecurrenceKernels {
   void (*lstm_cell)(const float* gates, int width, float* cell, float* hidden);
   void (*causal_conv)(Tensor history, Tensor x, const DepthwiseFilter& filter, int row,
                       float* out);  // `history` comes before `x`.
   void (*delta_steps)(std::span<const DeltaStep> steps, const DeltaRule& rule, float* state);
+  void (*scan)(const ScanPart& part);
+  // `out` gets the head's output before its norm. It returns the bonus, which is the factor of the token's own value.
+  float (*rwkv_step)(const RwkvStep& step, float* state, float* out);
 };
 
 // `scratch` has room for the query's tokens and kLogitPadding more.

@@ -28,15 +28,24 @@ struct HeadPages {
   HeadPages(const CachePages& cache, int layer, int head)
       : type(cache.shape.type),
         size(cache.shape.head_size),
+        value_size(cache.shape.value_size),
+        key_bytes(bytes_of_keys(cache.shape)),
         page_bytes(bytes_per_page(cache.shape)),
         slab_bytes(bytes_per_slab(cache.shape)),
         first(cache.data + page_bytes * kSlabPages * (layer * cache.shape.heads + head)) {}
 
+  static bool has_scales(CacheType type) { return type == CacheType::int8 || type == CacheType::k12v8; }
+
+  static std::size_t bytes_of_keys(const CacheShape& shape) {
+    const std::size_t channels = std::size_t{kPageTokens} * shape.head_size;
+    if (has_scales(shape.type)) return shape.type == CacheType::int8 ? channels : channels * 3 / 2;
+    return channels * (shape.type == CacheType::f32 ? 4 : 2);
+  }
+
   static std::size_t bytes_per_page(const CacheShape& shape) {
-    const std::size_t values = std::size_t{2} * kPageTokens * shape.head_size;
-    if (shape.type == CacheType::int8) return values + sizeof(PageScales);
-    if (shape.type == CacheType::k12v8) return values * 5 / 4 + sizeof(PageScales);
-    return values * (shape.type == CacheType::f32 ? 4 : 2);
+    const std::size_t channels = std::size_t{kPageTokens} * shape.value_size;
+    if (has_scales(shape.type)) return bytes_of_keys(shape) + channels + sizeof(PageScales);
+    return bytes_of_keys(shape) + channels * (shape.type == CacheType::f32 ? 4 : 2);
   }
 
   static std::size_t bytes_per_slab(const CacheShape& shape) {
@@ -48,7 +57,8 @@ struct HeadPages {
   }
 
   CacheType type;
-  int size;
+  int size, value_size;   // Of a key and of a value.
+  std::size_t key_bytes;  // Of a page. Its values follow them.
   std::size_t page_bytes;
   std::size_t slab_bytes;
   std::byte* first;

@@ -11,6 +11,7 @@ namespace {
 
 constexpr int kMaxQueries = HeadQueries::kMaxQueries;
 constexpr int kTasksPerThread = 4;
+constexpr int kCostOfChannel = 8;  // To write or read it, in values touched.
 
 // All of such a sequence's queries for one head are one group. Its tasks then rotate and write what they themselves
 // will read, which saves a decoding step a parallel loop in each layer.
@@ -24,12 +25,17 @@ int row_at(const PagedSequence& sequence, int position) {
 
 Query query_at(const AttentionCall& call, const PagedSequence& sequence, int head, int index) {
   const int sharing = call.sharing();
-  const bool causal = call.options.mask == Mask::causal;
   const int row = sequence.first_row + index / sharing;
-  const int column = (head * sharing + index % sharing) * call.cache.shape.head_size;
-  const int end = causal ? sequence.length - sequence.rows + index / sharing + 1 : sequence.length;
-  const int begin = causal && call.options.window > 0 ? std::max(0, end - call.options.window) : 0;
-  return {call.queries.row(row) + column, call.out.row(row) + column, begin, end};
+  const int own_head = head * sharing + index % sharing;
+  // Unmasked queries may outnumber the keys.
+  const int position = std::max(0, sequence.length - sequence.rows + index / sharing);
+  const KeyRange keys = call.options.visible_keys(position, sequence.length);
+  return {.values = call.queries.row(row) + own_head * call.cache.shape.head_size,
+          .out = call.out.row(row) + own_head * call.cache.shape.value_size,
+          .begin = keys.begin,
+          .end = keys.end,
+          .position = position,
+          .head = own_head};
 }
 
 }  // namespace
@@ -53,7 +59,6 @@ void PagedAttention::write_pages(const AttentionCall& call, bool of_short_sequen
   if (writings_.empty()) return;
 
   // A page of a head is one task's, since neighbouring tokens share words.
-  constexpr int kCostOfChannel = 8;  // In values touched.
   const int heads = call.cache.shape.heads;
   const auto count = static_cast<int>(writings_.size());
   processor_.for_each_row(count * heads, positions / count * kCostOfChannel * call.cache.shape.head_size,
@@ -65,14 +70,23 @@ void PagedAttention::write_pages(const AttentionCall& call, bool of_short_sequen
 void PagedAttention::write_head(const AttentionCall& call, const PagedSequence& sequence, int head,
                                 Range positions) const {
   const HeadPages pages(call.cache, call.cache.layer, head);
-  const int column = head * pages.size;
   for (int position = positions.begin; position < positions.end; ++position) {
     const int row = row_at(sequence, position);
-    float* key = call.keys.row(row) + column;
+    float* key = call.keys.row(row) + head * pages.size;
     rotate_head(processor_, key, call.rotation.key_norm, call.rotation.angles, row);
-    processor_.attention.write(key, call.values.row(row) + column, pages,
+    processor_.attention.write(key, call.values.row(row) + head * pages.value_size, pages,
                                call.batch.pages[sequence.first_page + position / kPageTokens], position % kPageTokens);
   }
+}
+
+void PagedAttention::read(const CacheLayer& cache, Table<const int> pages, Tensor keys, Tensor values) const {
+  processor_.for_each_row(keys.rows, kCostOfChannel * keys.columns, [&](int row, int /*thread*/) {
+    for (int index = 0; index < cache.shape.heads; ++index) {
+      const HeadPages head(cache, cache.layer, index);
+      processor_.attention.read(head, pages[row / kPageTokens], row % kPageTokens, keys.row(row) + index * head.size,
+                                values.row(row) + index * head.value_size);
+    }
+  });
 }
 
 void PagedAttention::attend(const AttentionCall& call) {
@@ -122,8 +136,8 @@ std::int64_t PagedAttention::make_tasks(const AttentionCall& call) {
     if (is_short(call, *group.sequence) && count > most_blocks) {
       group.parts = group.unfinished_parts = static_cast<int>(divide_up<std::int64_t>(count, most_blocks));
       group.results = floats;
-      floats +=
-          static_cast<std::size_t>(count) * group.queries.size() * (BlockResults::kHeader + call.cache.shape.head_size);
+      floats += static_cast<std::size_t>(count) * group.queries.size() *
+                (BlockResults::kHeader + call.cache.shape.value_size);
     }
     const auto boundary = [&](int part) { return group.blocks.begin + part * count / group.parts; };
     for (int part = 0; part < group.parts; ++part) tasks_.push_back({index, {boundary(part), boundary(part + 1)}});
@@ -155,12 +169,12 @@ void PagedAttention::run(const AttentionCall& call, const Task& task, int thread
   }
   const HeadQueries queries{{call.cache, call.cache.layer, group.head},
                             &call.batch.pages[sequence.first_page],
-                            call.options.scale,
+                            call.options,
                             std::span(list).first(group.queries.size())};
   if (group.parts == 1) return processor_.attention.attend(queries);
 
   float* results = processor_.hidden.at<float>(0) + group.results;
-  const std::size_t block_floats = queries.queries.size() * (BlockResults::kHeader + size);
+  const std::size_t block_floats = queries.queries.size() * (BlockResults::kHeader + call.cache.shape.value_size);
   processor_.attention.attend_blocks(
       queries, {results + (task.blocks.begin - group.blocks.begin) * block_floats, task.blocks.begin, task.blocks.end});
   // The last part to finish merges all of them.
@@ -170,13 +184,13 @@ void PagedAttention::run(const AttentionCall& call, const Task& task, int thread
 
 void PagedAttention::score(Tensor queries, const CacheLayer& cache, int head, Table<const int> pages,
                            Tensor out) const {
-  const float scale = 1 / std::sqrt(static_cast<float>(cache.shape.head_size));
+  const AttentionOptions options{.scale = 1 / std::sqrt(static_cast<float>(cache.shape.head_size))};
   processor_.threads.for_each(divide_up(queries.rows, kMaxQueries), [&](int task, int /*thread*/) {
     const int first = task * kMaxQueries;
     const int count = std::min(kMaxQueries, queries.rows - first);
     std::array<Query, kMaxQueries> list;
     for (int i = 0; i < count; ++i) list[i] = {queries.row(first + i), out.row(first + i), 0, out.columns};
-    processor_.attention.score({{cache, cache.layer, head}, pages.data, scale, std::span(list).first(count)});
+    processor_.attention.score({{cache, cache.layer, head}, pages.data, options, std::span(list).first(count)});
   });
 }
 

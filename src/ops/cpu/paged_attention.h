@@ -28,6 +28,7 @@ class PagedAttention {
   explicit PagedAttention(Processor& processor) : processor_(processor) {}
 
   void write(const AttentionCall& call);  // It has no queries.
+  void read(const CacheLayer& cache, Table<const int> pages, Tensor keys, Tensor values) const;
   void attend(const AttentionCall& call);
   void score(Tensor queries, const CacheLayer& cache, int head, Table<const int> pages, Tensor out) const;
 

@@ -55,6 +55,13 @@ struct Processor {
     });
   }
 
+  // In place, on the calling thread. The epilogue of products does it.
+  void activate(Tensor row, Activation activation) const {
+    static constexpr PanelLayout kOneRow;  // Its width would only matter to a second row.
+    if (activation != Activation::none)
+      products.finish({.layout = &kOneRow, .epilogue = {activation}, .out = row}, 0, 1, row.data);
+  }
+
   Target target;
   ProductKernels products = product_kernels(target);
   StretchKernels stretches = stretch_kernels(target);

@@ -4,8 +4,8 @@
 
 #include "ops/cpu/processor.h"
 
-// Unmasked attention in floats, straight from the rows of the keys and values. Over a sentence, writing pages would
-// take longer than attending does.
+// Attention in floats that looks both ways, straight from the rows of the keys and values. Over a sentence, writing
+// pages would take longer than attending does.
 namespace myna::cpu {
 
 // Each tensor is [rows, heads * head size], and attention stays within each of the sequences that `lengths` gives.
@@ -13,13 +13,18 @@ struct UnpagedAttention {
   Tensor queries, keys, values;
   std::span<const int> lengths;
   int head_size;
-  float scale;
+  AttentionOptions options;
   Tensor out;
 };
 
+inline bool suits_unpaged(const UncachedForm& form) {
+  const AttentionOptions& options = form.options;
+  return form.type == CacheType::f32 && options.mask == Mask::none && options.soft_cap <= 0 && options.sinks.empty();
+}
+
 void attend_unpaged(Processor& processor, const UnpagedAttention& call);
 
-// Up to kMaxQueries queries of one head, with all the keys and values of their sequence.
+// Up to kMaxQueries queries of one head, with the keys and values that any of them sees.
 struct UnpagedHead {
   static constexpr int kMaxQueries = 64;
 
@@ -29,6 +34,8 @@ struct UnpagedHead {
   float scale;
   Tensor out;
   float* scratch;
+  // Optional, in base 2. Entry keys - 1 - k + q is added to the score of query q for key k. It covers kMaxQueries.
+  const float* bias = nullptr;
 };
 
 using UnpagedHeadKernel = void (*)(const UnpagedHead& head);

@@ -17,10 +17,10 @@ namespace {
 KeyBlock key_block(const HeadQueries& task, int first_key) {
   const int first = first_key / kPageTokens;
   const int last = (task.queries.back().end - 1) / kPageTokens;
-  const auto page_bytes = static_cast<std::ptrdiff_t>(task.head.page_bytes);
-  const bool has_scales = task.head.type == CacheType::int8 || task.head.type == CacheType::k12v8;
-  KeyBlock block{.to_scales = page_bytes - std::ptrdiff_t{sizeof(PageScales)}, .size = task.head.size};
-  block.to_values = has_scales ? block.to_scales - kPageTokens * block.size : page_bytes / 2;
+  KeyBlock block{.to_values = static_cast<std::ptrdiff_t>(task.head.key_bytes),
+                 .to_scales = static_cast<std::ptrdiff_t>(task.head.page_bytes - sizeof(PageScales)),
+                 .size = task.head.size,
+                 .value_size = task.head.value_size};
   for (int i = 0; i < kBlockPages; ++i) block.pages[i] = task.head.page(task.pages[std::min(first + i, last)]);
   if (first + kBlockPages <= last) block.ahead = task.head.page(task.pages[first + kBlockPages]) - block.pages[0];
   return block;
@@ -50,14 +50,42 @@ HWY_INLINE void admit_block(Floats block_peak, Floats block_total, QueryState& s
   state.admit = hn::GetLane(admit);
 }
 
-HWY_INLINE void write_output(const QueryState& state, int size, float* out) {
-  const Floats inverse = splat(1 / hn::ReduceSum(kFloats, load(state.total)));
-  for (int i = 0; i < size; i += kLanes) store(hn::Mul(load(state.sums + i), inverse), out + i);
+// A sink joins the total last, so it does not matter how the blocks were shared out.
+void write_outputs(const HeadQueries& task, const QueryState* state, float unit_weight) {
+  const Tensor sinks = task.options.sinks;
+  for (const Query& query : task.queries) {
+    float total = hn::ReduceSum(kFloats, load(state->total));
+    if (!sinks.empty())
+      total += unit_weight * std::exp2(std::min(sinks.data[query.head] * kLog2E - state->peak, -kLeastExponent));
+    const Floats inverse = splat(1 / total);
+    for (int i = 0; i < task.head.value_size; i += kLanes)
+      store(hn::Mul(load(state->sums + i), inverse), query.out + i);
+    ++state;
+  }
+}
+
+template <class Pages>
+void cap_scores(const KeyBlock& block, float soft_cap, int count, float* scores) {
+  const Floats cap = splat(soft_cap * kLog2E), inverse = splat(1 / (soft_cap * kLog2E));
+  for (int key = 0; key < count; key += kLanes) {
+    const Floats offsets = Pages::score_offsets(block, key);
+    const Floats share = hn::Mul(hn::Sub(load(scores + key), offsets), inverse);
+    store(hn::MulAdd(keep_nan(share, tanh(share)), cap, offsets), scores + key);
+  }
+}
+
+// `distance` is how far the first of the keys lies after the query.
+void add_distance_bias(const float* bias, int reach, int distance, int count, float* scores) {
+  for (int key = 0; key < count; key += kLanes) {
+    const Ints columns = hn::Clamp(hn::Iota(kInts, reach + distance + key), hn::Zero(kInts), hn::Set(kInts, 2 * reach));
+    store(hn::MulAdd(hn::GatherIndex(kFloats, bias, columns), splat(kLog2E), load(scores + key)), scores + key);
+  }
 }
 
 // Brings a tile of queries up to date with one block of keys.
 template <class Pages>
-void attend_tile(const KeyBlock& block, int first_key, std::span<const Query> queries, QueryState* states) {
+void attend_tile(const KeyBlock& block, int first_key, const AttentionOptions& options, std::span<const Query> queries,
+                 QueryState* states) {
   const auto rows = static_cast<int>(queries.size());
   const int count = std::min(kBlockKeys, queries.back().end - first_key);
   if (count <= 0 || queries.front().begin >= first_key + kBlockKeys) return;
@@ -69,6 +97,9 @@ void attend_tile(const KeyBlock& block, int first_key, std::span<const Query> qu
   Floats peaks[kTileRows];
   for (int r = 0; r < rows; ++r) {
     float* row = scores.rows[r];
+    if (options.soft_cap > 0) cap_scores<Pages>(block, options.soft_cap, padded, row);
+    if (const Tensor& bias = options.distance_bias; !bias.empty())
+      add_distance_bias(bias.row(queries[r].head), bias.columns / 2, first_key - queries[r].position, padded, row);
     const int begin = queries[r].begin - first_key;
     const int end = queries[r].end - first_key;
     if (begin > 0) std::fill_n(row, std::min(begin, padded), kHiddenScore);
@@ -77,10 +108,10 @@ void attend_tile(const KeyBlock& block, int first_key, std::span<const Query> qu
   }
   for (int r = 0; r < rows; ++r) admit_block(peaks[r], Pages::weigh(block, padded, peaks[r], r, scores), states[r]);
   int channel = 0;
-  for (; channel + kTileWidth <= block.size; channel += kTileWidth) {
+  for (; channel + kTileWidth <= block.value_size; channel += kTileWidth) {
     run_tile<typename Pages::template Mix<kTileVectors>>(rows, block, count, channel, &scores, states);
   }
-  for (; channel < block.size; channel += kLanes) {
+  for (; channel < block.value_size; channel += kLanes) {
     run_tile<typename Pages::template Mix<1>>(rows, block, count, channel, &scores, states);
   }
 }
@@ -104,7 +135,8 @@ void attend_block(const HeadQueries& task, int first_key, QueryState* states) {
   const auto count = static_cast<int>(task.queries.size());
   const KeyBlock block = key_block(task, first_key);
   for (int i = 0; i < count; i += Pages::kRows)
-    attend_tile<Pages>(block, first_key, task.queries.subspan(i, std::min(Pages::kRows, count - i)), states + i);
+    attend_tile<Pages>(block, first_key, task.options, task.queries.subspan(i, std::min(Pages::kRows, count - i)),
+                       states + i);
 }
 
 struct Attend {
@@ -112,12 +144,12 @@ struct Attend {
   static void run(const HeadQueries& task) {
     QueryState states[HeadQueries::kMaxQueries];
     prefetch_first_block(task, task.queries.front().begin / kBlockKeys);
-    prepare_queries<Pages>(task, task.scale * kLog2E, states);
-    for (std::size_t i = 0; i < task.queries.size(); ++i) restart(states[i], task.head.size);
+    prepare_queries<Pages>(task, task.options.scale * kLog2E, states);
+    for (std::size_t i = 0; i < task.queries.size(); ++i) restart(states[i], task.head.value_size);
     for (int key = task.queries.front().begin / kBlockKeys * kBlockKeys; key < task.queries.back().end;
          key += kBlockKeys)
       attend_block<Pages>(task, key, states);
-    for (std::size_t i = 0; i < task.queries.size(); ++i) write_output(states[i], task.head.size, task.queries[i].out);
+    write_outputs(task, states, Pages::kUnitWeight);
   }
 };
 
@@ -125,10 +157,10 @@ struct Attend {
 struct AttendBlocks {
   template <class Pages>
   static void run(const HeadQueries& task, const BlockResults& results) {
-    const int size = task.head.size;
+    const int size = task.head.value_size;
     QueryState states[HeadQueries::kMaxQueries];
     prefetch_first_block(task, results.first_block);
-    prepare_queries<Pages>(task, task.scale * kLog2E, states);
+    prepare_queries<Pages>(task, task.options.scale * kLog2E, states);
     const std::span used(states, task.queries.size());
     float* result = results.data;
     for (int block = results.first_block; block < results.end_block; ++block) {
@@ -144,8 +176,8 @@ struct AttendBlocks {
   }
 };
 
-void merge_blocks(const HeadQueries& task, const BlockResults& results) {
-  const int size = task.head.size;
+void merge_results(const HeadQueries& task, const BlockResults& results, float unit_weight) {
+  const int size = task.head.value_size;
   QueryState states[HeadQueries::kMaxQueries];
   const std::span used(states, task.queries.size());
   for (QueryState& state : used) {
@@ -160,21 +192,28 @@ void merge_blocks(const HeadQueries& task, const BlockResults& results) {
       for (int i = 0; i < size; i += kLanes, result += kLanes) state.add_block(i, load(result));
     }
   }
-  for (std::size_t i = 0; i < used.size(); ++i) write_output(states[i], size, task.queries[i].out);
+  write_outputs(task, states, unit_weight);
 }
+
+struct MergeBlocks {
+  template <class Pages>
+  static void run(const HeadQueries& task, const BlockResults& results) {
+    merge_results(task, results, Pages::kUnitWeight);
+  }
+};
 
 struct ScoreOnly {
   template <class Pages>
   static void run(const HeadQueries& task) {
     const auto count = static_cast<int>(task.queries.size());
     QueryState states[HeadQueries::kMaxQueries];
-    prepare_queries<Pages>(task, task.scale, states);
+    prepare_queries<Pages>(task, task.options.scale, states);
     BlockScores scores;
     for (int first = 0; first < task.queries.back().end; first += kBlockKeys) {
       const KeyBlock block = key_block(task, first);
       const int keys = std::min(kBlockKeys, task.queries.back().end - first);
       float offsets[kBlockKeys];
-      for (int key = 0; key < keys; ++key) offsets[key] = Pages::score_offset(block, key);
+      for (int key = 0; key < keys; key += kLanes) store(Pages::score_offsets(block, key), offsets + key);
       for (int i = 0; i < count; i += Pages::kRows) {
         const int rows = std::min(Pages::kRows, count - i);
         for (int key = 0; key < keys; key += kTileWidth)
@@ -191,7 +230,14 @@ struct ScoreOnly {
 struct Write {
   template <class Pages>
   static void run(const float* key, const float* value, const HeadPages& head, int page, int slot) {
-    Pages::write(key, value, head.size, head.page(page), slot);
+    Pages::write(key, value, head, head.page(page), slot);
+  }
+};
+
+struct Read {
+  template <class Pages>
+  static void run(const HeadPages& head, int page, int slot, float* key, float* value) {
+    Pages::read(head, head.page(page), slot, key, value);
   }
 };
 
@@ -208,13 +254,19 @@ struct ForCacheType {
   static void write(const float* key, const float* value, const HeadPages& head, int page, int slot) {
     run<Write>(head.type, key, value, head, page, slot);
   }
+  static void read(const HeadPages& head, int page, int slot, float* key, float* value) {
+    run<Read>(head.type, head, page, slot, key, value);
+  }
   static void attend(const HeadQueries& task) { run<Attend>(task.head.type, task); }
   static void attend_blocks(const HeadQueries& task, const BlockResults& results) {
     run<AttendBlocks>(task.head.type, task, results);
   }
+  static void merge_blocks(const HeadQueries& task, const BlockResults& results) {
+    run<MergeBlocks>(task.head.type, task, results);
+  }
   static void score(const HeadQueries& task) { run<ScoreOnly>(task.head.type, task); }
 
-  static constexpr AttentionKernels kKernels{write, attend, attend_blocks, merge_blocks, score};
+  static constexpr AttentionKernels kKernels{write, read, attend, attend_blocks, merge_blocks, score};
 };
 
 AttentionKernels kernels(const Target& target) {

@@ -14,8 +14,10 @@ namespace myna::cpu::HWY_NAMESPACE {
 template <class Dot>
 struct BytePages : IntegerPages {
   static constexpr int kRows = Dot::kRows;
+  static constexpr float kUnitWeight = Dot::kMaxUnsigned;
 
-  static void write(const float* key, const float* value, int size, std::byte* page, int slot) {
+  static void write(const float* key, const float* value, const HeadPages& head, std::byte* page, int slot) {
+    const int size = head.size;
     HWY_ALIGN std::byte codes[CacheShape::kMaxHeadSize];
     const float step = largest_magnitude(key, size) * (1 / kMaxCode);
     round_to_bytes(key, size, 1 / step, codes);
@@ -25,7 +27,16 @@ struct BytePages : IntegerPages {
       quad ^= kByteZero * 0x01010101U;
       std::memcpy(page + i * kPageTokens + slot * kQuad, &quad, kQuad);
     }
-    write_value(value, size, slot, slot % kQuad, page + kPageTokens * size, step);
+    write_value(value, head.value_size, slot, slot % kQuad, page + head.key_bytes, step);
+  }
+
+  static void read(const HeadPages& head, const std::byte* page, int slot, float* key, float* value) {
+    const float step = read_value(page + head.key_bytes, head.value_size, slot, slot % kQuad, value);
+    for (int i = 0; i < head.size; i += kQuad) {
+      const std::byte* quad = page + i * kPageTokens + slot * kQuad;
+      for (int j = 0; j < kQuad; ++j)
+        key[i + j] = step * static_cast<float>(static_cast<std::int8_t>(quad[j] ^ std::byte{kByteZero}));
+    }
   }
 
   // A query is one group of a row, and the keys are its weights.
@@ -89,8 +100,7 @@ struct BytePages : IntegerPages {
 
   struct WeightSeries {  // The largest code times 2^f, to a relative error of 0.0017, which rounding hides.
     static HWY_INLINE Floats at(Floats f) {
-      constexpr auto kTop = static_cast<float>(Dot::kMaxUnsigned);
-      return polynomial(f, kTop * 1.00044334F, kTop * 0.703450143F, kTop * 0.238428116F);
+      return polynomial(f, kUnitWeight * 1.00044334F, kUnitWeight * 0.703450143F, kUnitWeight * 0.238428116F);
     }
   };
 

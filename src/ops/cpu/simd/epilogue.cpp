@@ -19,7 +19,18 @@ HWY_INLINE Floats activate(Floats x) {
   if constexpr (kActivation == Activation::tanh) return keep_nan(x, tanh(x));
   if constexpr (kActivation == Activation::silu) return hn::Mul(x, sigmoid(x));
   if constexpr (kActivation == Activation::sigmoid) return keep_nan(x, sigmoid(x));
+  if constexpr (kActivation == Activation::relu_squared) return hn::Mul(x, hn::ZeroIfNegative(x));
+  if constexpr (kActivation == Activation::clamped_swish) {
+    const Floats clamped = keep_nan(x, hn::Min(x, splat(kSwishLimit)));
+    return hn::Mul(clamped, sigmoid(hn::Mul(clamped, splat(kSwishSlope))));
+  }
   return x;
+}
+
+template <Activation kActivation>
+HWY_INLINE Floats as_gate(Floats gate) {
+  if constexpr (kActivation != Activation::clamped_swish) return gate;
+  return hn::Add(keep_nan(gate, hn::Clamp(gate, splat(-kSwishLimit), splat(kSwishLimit))), splat(1));
 }
 
 // Finishes kVectors vectors of columns from `column` in each row. `count` is how many lanes of each exist.
@@ -42,7 +53,8 @@ HWY_INLINE void finish_columns(const PanelProduct& product, int first, int rows,
     }
     MYNA_UNROLL for (Floats& one : x) one = activate<kActivation>(one);
     if (epilogue.gate.data != nullptr) {
-      MYNA_UNROLL for (int v = 0; v < kVectors; ++v) x[v] = hn::Mul(x[v], load(in(epilogue.gate, v), count));
+      MYNA_UNROLL for (int v = 0; v < kVectors; ++v) x[v] =
+          hn::Mul(x[v], as_gate<kActivation>(load(in(epilogue.gate, v), count)));
     }
     if (epilogue.residual.data != nullptr) {
       MYNA_UNROLL for (int v = 0; v < kVectors; ++v) x[v] = hn::Add(x[v], load(in(epilogue.residual, v), count));
@@ -67,16 +79,17 @@ HWY_NOINLINE void finish_rows(const PanelProduct& product, int first, int rows, 
 }  // namespace
 
 void finish(const PanelProduct& product, int first, int rows, const float* sums) {
+  using enum Activation;
   switch (product.epilogue.activation) {
-      // clang-format off
-    case Activation::none:     return finish_rows<Activation::none>(product, first, rows, sums);
-    case Activation::relu:     return finish_rows<Activation::relu>(product, first, rows, sums);
-    case Activation::gelu_erf: return finish_rows<Activation::gelu_erf>(product, first, rows, sums);
-    case Activation::gelu_tanh: return finish_rows<Activation::gelu_tanh>(product, first, rows, sums);
-    case Activation::tanh:     return finish_rows<Activation::tanh>(product, first, rows, sums);
-    case Activation::silu:     return finish_rows<Activation::silu>(product, first, rows, sums);
-    case Activation::sigmoid:  return finish_rows<Activation::sigmoid>(product, first, rows, sums);
-      // clang-format on
+    case none: return finish_rows<none>(product, first, rows, sums);
+    case relu: return finish_rows<relu>(product, first, rows, sums);
+    case gelu_erf: return finish_rows<gelu_erf>(product, first, rows, sums);
+    case gelu_tanh: return finish_rows<gelu_tanh>(product, first, rows, sums);
+    case silu: return finish_rows<silu>(product, first, rows, sums);
+    case sigmoid: return finish_rows<sigmoid>(product, first, rows, sums);
+    case tanh: return finish_rows<tanh>(product, first, rows, sums);
+    case relu_squared: return finish_rows<relu_squared>(product, first, rows, sums);
+    case clamped_swish: return finish_rows<clamped_swish>(product, first, rows, sums);
   }
 }
 

@@ -14,17 +14,30 @@ namespace myna::cpu::HWY_NAMESPACE {
 template <class T>
 struct FloatPages {
   static constexpr int kRows = kTileRows;
+  static constexpr float kUnitWeight = 1;  // What `weigh` gives a key at the peak.
 
-  static void write(const float* key, const float* value, int size, std::byte* page, int slot) {
+  static void write(const float* key, const float* value, const HeadPages& head, std::byte* page, int slot) {
     HWY_ALIGN std::byte narrow[kVectorBytes];
-    std::byte* values = page + (kPageTokens + slot) * size * sizeof(T);
-    for (int i = 0; i < size; i += kLanes) {
+    for (int i = 0; i < head.size; i += kLanes) {
       store_floats_as<T>(load(key + i), narrow);
       for (int lane = 0; lane < kLanes; ++lane) {
         std::memcpy(page + ((i + lane) * kPageTokens + slot) * sizeof(T), narrow + lane * sizeof(T), sizeof(T));
       }
-      store_floats_as<T>(load(value + i), values + i * sizeof(T));
     }
+    std::byte* values = page + head.key_bytes + slot * head.value_size * sizeof(T);
+    for (int i = 0; i < head.value_size; i += kLanes) store_floats_as<T>(load(value + i), values + i * sizeof(T));
+  }
+
+  static void read(const HeadPages& head, const std::byte* page, int slot, float* key, float* value) {
+    HWY_ALIGN std::byte narrow[kVectorBytes];
+    for (int i = 0; i < head.size; i += kLanes) {
+      for (int lane = 0; lane < kLanes; ++lane) {
+        std::memcpy(narrow + lane * sizeof(T), page + ((i + lane) * kPageTokens + slot) * sizeof(T), sizeof(T));
+      }
+      store(load_as_floats<T>(narrow), key + i);
+    }
+    const std::byte* values = page + head.key_bytes + slot * head.value_size * sizeof(T);
+    for (int i = 0; i < head.value_size; i += kLanes) store(load_as_floats<T>(values + i * sizeof(T)), value + i);
   }
 
   static void prepare(const float* query, int size, float scale, QueryState& state) {
@@ -33,7 +46,7 @@ struct FloatPages {
       store(hn::Mul(load(query + i), splat(scale)), reinterpret_cast<float*>(state.query) + i);
   }
 
-  static float score_offset(const KeyBlock& /*block*/, int /*key*/) { return 0; }
+  static HWY_INLINE Floats score_offsets(const KeyBlock& /*block*/, unsigned /*key*/) { return splat(0); }
 
   // Scores kTileWidth keys from `first`, and prefetches their values. Mix then prefetches the next block's keys.
   struct Score {
@@ -85,9 +98,9 @@ struct FloatPages {
                                  QueryState* states) {
       Floats sums[kRows][kVectors];
       MYNA_UNROLL for (int r = 0; r < kRows; ++r) { MYNA_UNROLL for (Floats& sum : sums[r]) sum = splat(0); }
-      const std::size_t token_bytes = block.size * sizeof(T);
+      const std::size_t token_bytes = block.value_size * sizeof(T);
       for (int key = 0; key < count;) {
-        const std::byte* token = block.pages[key / kPageTokens] + kPageTokens * token_bytes + first * sizeof(T);
+        const std::byte* token = block.pages[key / kPageTokens] + block.to_values + first * sizeof(T);
         for (const int end = std::min(count, key + kPageTokens); key < end; ++key, token += token_bytes) {
           prefetch_range(token + block.ahead - block.to_values, kVectors * kLanes * sizeof(T));
           Floats values[kVectors];

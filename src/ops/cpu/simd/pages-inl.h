@@ -22,7 +22,7 @@ struct KeyBlock {
   const std::byte* pages[kBlockPages];  // Those past the last key repeat its page.
   std::ptrdiff_t ahead;                 // From this block to the next, for prefetching.
   std::ptrdiff_t to_values, to_scales;  // From a page's start.
-  int size;                             // Of a head.
+  int size, value_size;                 // Of a key and of a value.
 
   const PageScales& scales(unsigned key) const {
     return *reinterpret_cast<const PageScales*>(pages[key / kPageTokens] + to_scales);
@@ -30,7 +30,7 @@ struct KeyBlock {
 
   // On pages with values of 8 bits, the quads of a channel and those after it, for the four keys from `key`.
   const std::byte* value_quads(std::size_t key, int channel) const {
-    return pages[key / kPageTokens] + to_values + key % kPageTokens * size + channel * kQuad;
+    return pages[key / kPageTokens] + to_values + key % kPageTokens * value_size + channel * kQuad;
   }
 };
 
@@ -76,7 +76,22 @@ struct IntegerPages {
     }
   }
 
-  static float score_offset(const KeyBlock& block, int key) { return block.scales(key).value_log2[key % kPageTokens]; }
+  // The reverse. It returns the step of the token's key.
+  static float read_value(const std::byte* values, int size, int slot, int place, float* value) {
+    const auto& factors = *reinterpret_cast<const PageScales*>(values + kPageTokens * size);
+    const Floats step = splat(1 / factors.value_inverse[slot]);
+    const std::byte* quads = values + slot / kQuad * kQuad * size;
+    for (int i = 0; i < size; i += kLanes, quads += kVectorBytes) {
+      const Ints codes = hn::ShiftRight<24>(hn::ShiftLeftSame(load_quads(quads), 24 - 8 * place));
+      store(hn::Mul(hn::ConvertTo(kFloats, codes), step), value + i);
+    }
+    return factors.key[slot];
+  }
+
+  // What Score has added to the scores of a vector of keys.
+  static HWY_INLINE Floats score_offsets(const KeyBlock& block, unsigned key) {
+    return load(&block.scales(key).value_log2[key % kPageTokens]);
+  }
 
   // Where each vector of a tile's keys starts. On both types a token takes four bytes of a line.
   static HWY_INLINE void find_keys(const KeyBlock& block, unsigned first, const std::byte* (&keys)[kTileVectors]) {

@@ -6,6 +6,7 @@
 
 #include <cmath>
 
+#include "ops/cpu/simd/scan-inl.h"
 #include "ops/cpu/simd/vectors-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -110,7 +111,73 @@ void delta_steps(std::span<const DeltaStep> steps, const DeltaRule& rule, float*
     delta_columns<1>(steps, factors, rows, first, columns - first, {state + first, columns});
 }
 
-RecurrenceKernels kernels(const Target& /*target*/) { return {lstm_cell, causal_conv, delta_steps}; }
+// What one token of RWKV does to each row of a head's state.
+struct RwkvFactors {
+  HWY_ALIGN float decay[RwkvRule::kMaxHeadSize];
+  HWY_ALIGN float removed[RwkvRule::kMaxHeadSize];  // The key whose value is recalled, at any length.
+  HWY_ALIGN float rate[RwkvRule::kMaxHeadSize];     // That key times the learning rate.
+  HWY_ALIGN float written[RwkvRule::kMaxHeadSize];
+  float removal;  // Makes up for the length of that key, which counts twice.
+};
+
+// As `delta_columns`, for one step.
+template <int kVectors>
+HWY_INLINE void rwkv_columns(const RwkvStep& step, const RwkvFactors& factors, int first, int count, Strip state,
+                             float* out) {
+  const int rows = step.rule.head_size;
+  const float* receptance = step.inputs.receptances.row(step.row) + step.first_channel;
+  Floats recalled[kVectors], values[kVectors], sums[kVectors];
+  MYNA_UNROLL for (int v = 0; v < kVectors; ++v) {
+    recalled[v] = sums[v] = splat(0);
+    values[v] = load(step.inputs.values.row(step.row) + step.first_channel + first + v * kLanes, count);
+  }
+  for (int i = 0; i < rows; ++i) {
+    MYNA_UNROLL for (int v = 0; v < kVectors; ++v) recalled[v] =
+        hn::MulAdd(load(state.at(i, v), count), splat(factors.removed[i]), recalled[v]);
+  }
+  MYNA_UNROLL for (Floats& one : recalled) one = hn::Mul(one, splat(factors.removal));
+  for (int i = 0; i < rows; ++i) {
+    const Floats decay = splat(factors.decay[i]), rate = splat(factors.rate[i]);
+    const Floats written = splat(factors.written[i]), query = splat(receptance[i]);
+    MYNA_UNROLL for (int v = 0; v < kVectors; ++v) {
+      const Floats change = hn::NegMulAdd(recalled[v], rate, hn::Mul(values[v], written));
+      const Floats updated = hn::MulAdd(load(state.at(i, v), count), decay, change);
+      store(updated, state.at(i, v), count);
+      sums[v] = hn::MulAdd(updated, query, sums[v]);
+    }
+  }
+  MYNA_UNROLL for (int v = 0; v < kVectors; ++v) store(sums[v], out + first + v * kLanes, count);
+}
+
+float rwkv_step(const RwkvStep& step, float* state, float* out) {
+  const RwkvInputs& inputs = step.inputs;
+  const int size = step.rule.head_size;
+  RwkvFactors factors;
+  Floats squares = splat(0), bonus = splat(0);
+  for (int i = 0; i < size; i += kLanes) {
+    const auto read = [&](Tensor x, int row) HWY_ATTR { return load(x.row(row) + step.first_channel + i, size - i); };
+    const Floats key = read(inputs.keys, step.row);
+    const Floats rate = sigmoid(read(inputs.rates, step.row));
+    const Floats removed = hn::Mul(key, read(step.rule.removal_scale, 0));
+    const Floats written = hn::Mul(key, hn::MulAdd(hn::Sub(rate, splat(1)), read(step.rule.rate_mix, 0), splat(1)));
+    const Floats pace = sigmoid(read(inputs.decays, step.row));
+    store(exp2(hn::Mul(pace, splat(-RwkvRule::kFastestDecay * kLog2E))), factors.decay + i);
+    store(removed, factors.removed + i);
+    store(hn::Mul(removed, rate), factors.rate + i);
+    store(written, factors.written + i);
+    squares = hn::MulAdd(removed, removed, squares);
+    bonus = hn::MulAdd(hn::Mul(read(inputs.receptances, step.row), written), read(step.rule.bonus, 0), bonus);
+  }
+  factors.removal = 1 / std::max(hn::ReduceSum(kFloats, squares), 1e-24F);
+
+  int first = 0;
+  for (; first + kTileWidth <= size; first += kTileWidth)
+    rwkv_columns<kTileVectors>(step, factors, first, kLanes, {state + first, size}, out);
+  for (; first < size; first += kLanes) rwkv_columns<1>(step, factors, first, size - first, {state + first, size}, out);
+  return hn::ReduceSum(kFloats, bonus);
+}
+
+RecurrenceKernels kernels(const Target& /*target*/) { return {lstm_cell, causal_conv, delta_steps, scan, rwkv_step}; }
 
 }  // namespace
 }  // namespace myna::cpu::HWY_NAMESPACE

@@ -140,6 +140,11 @@ void scale(float* x, float factor, int count) {
   for (int i = 0; i < count; i += kLanes) store(hn::Mul(load(x + i, count - i), splat(factor)), x + i, count - i);
 }
 
+void multiply(float* x, const float* factors, int count) {
+  for (int i = 0; i < count; i += kLanes)
+    store(hn::Mul(load(x + i, count - i), load(factors + i, count - i)), x + i, count - i);
+}
+
 float largest(const float* x, int count) {
   Floats most = splat(0);
   for (int i = 0; i < count; i += kLanes) {
@@ -301,7 +306,7 @@ void pool(Tensor x, Statistic statistic, float* out) {
 }
 
 RowKernels kernels(const Target& /*target*/) {
-  return {to_floats, from_floats, quantize,  round_to_shorts, activate_input, add_scaled, scale, largest,
+  return {to_floats, from_floats, quantize,  round_to_shorts, activate_input, add_scaled, scale, multiply, largest,
           log_power, sum_taps,    normalize, sum_columns,     pool,           softmax,    power, rotate};
 }
 

@@ -18,6 +18,7 @@ namespace myna::cpu::HWY_NAMESPACE {
 template <class Dot>
 struct ShortPages : IntegerPages {
   static constexpr int kRows = Dot::kRows;
+  static constexpr float kUnitWeight = 32000;
   static constexpr int kLineBytes = kQuad * kPageTokens;  // Two words of each token.
 
   // The Euclidean lengths of a key's and a query's codes. Their product fits 31 bits, so no score can overflow.
@@ -47,8 +48,12 @@ struct ShortPages : IntegerPages {
     hn::StoreU(hn::DemoteTo(shorts, words), shorts, reinterpret_cast<std::int16_t*>(to));
   }
 
-  static void write(const float* key, const float* value, int size, std::byte* page, int slot) {
+  // The lower bytes of a quad's two words are its first two tokens, and the upper bytes its last two.
+  static int place_of(int slot) { return slot % 2 * 2 + slot / 2 % 2; }
+
+  static void write(const float* key, const float* value, const HeadPages& head, std::byte* page, int slot) {
     constexpr float kLargestCode = 32750;
+    const int size = head.size;
     const float step =
         std::max(largest_magnitude(key, size) * (1 / kLargestCode), length_of(key, size) * (1 / kKeyLength));
     const int quarter = size / 4;
@@ -74,8 +79,27 @@ struct ShortPages : IntegerPages {
       for (int word = 0; word < 3; ++word, line += kLineBytes)
         std::memcpy(line, words[word] + i * sizeof(std::int16_t), kQuad);
     }
-    // The lower bytes of a quad's two words are its first two tokens, and the upper bytes its last two.
-    write_value(value, size, slot, slot % 2 * 2 + slot / 2 % 2, page + kPageTokens * size * 3 / 2, step);
+    write_value(value, head.value_size, slot, place_of(slot), page + head.key_bytes, step);
+  }
+
+  static void read(const HeadPages& head, const std::byte* page, int slot, float* key, float* value) {
+    const float step = read_value(page + head.key_bytes, head.value_size, slot, place_of(slot), value);
+    const int quarter = head.size / 4;
+    HWY_ALIGN std::int16_t words[3][CacheShape::kMaxHeadSize / 4] = {};
+    const std::byte* line = page + slot * kQuad;
+    for (int i = 0; i < quarter; i += 2) {
+      for (int word = 0; word < 3; ++word, line += kLineBytes) std::memcpy(words[word] + i, line, kQuad);
+    }
+    const hn::Rebind<std::int16_t, IntTag> shorts;
+    for (int i = 0; i < quarter; i += kLanes) {
+      hn::Vec<decltype(shorts)> parts[4];
+      MYNA_UNROLL for (int word = 0; word < 3; ++word) parts[word] = hn::LoadU(shorts, words[word] + i);
+      parts[3] = fourth_channel(parts[0], parts[1], parts[2]);
+      MYNA_UNROLL for (int part = 0; part < 4; ++part) {
+        const Floats codes = hn::ConvertTo(kFloats, hn::PromoteTo(kInts, parts[part]));
+        store(hn::Mul(codes, splat(step)), key + part * quarter + i, quarter - i);
+      }
+    }
   }
 
   static void prepare(const float* query, int size, float scale, QueryState& state) {
@@ -127,8 +151,8 @@ struct ShortPages : IntegerPages {
 
   struct WeightSeries {  // 2^f times nearly the largest code, to a relative error of 0.0001.
     static HWY_INLINE Floats at(Floats f) {
-      constexpr float kTop = 32000;
-      return polynomial(f, kTop * 0.99992807F, kTop * 0.69326099F, kTop * 0.24261112F, kTop * 0.05517162F);
+      return polynomial(f, kUnitWeight * 0.99992807F, kUnitWeight * 0.69326099F, kUnitWeight * 0.24261112F,
+                        kUnitWeight * 0.05517162F);
     }
   };
 

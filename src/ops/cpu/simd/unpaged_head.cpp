@@ -89,6 +89,14 @@ void transpose_queries(Tensor queries, float scale, Tensor to) {
   }
 }
 
+void add_bias(const float* bias, Tensor scores) {
+  for (int key = 0; key < scores.rows; ++key) {
+    float* row = scores.row(key);
+    const float* added = bias + scores.rows - 1 - key;
+    for (int i = 0; i < scores.columns; i += kLanes) store(hn::Add(load(row + i), load(added + i)), row + i);
+  }
+}
+
 // Turns scores in base 2 into weights, and gives the inverse of each column's sum.
 void weigh(Tensor scores, float* inverses) {
   for (int first = 0; first < scores.columns; first += kLanes) {
@@ -125,6 +133,7 @@ void attend(const UnpagedHead& head) {
   prefetch_next_head(head.queries);
   multiply({head.keys.data, head.keys.stride, 1, queries, nullptr, scores});
   prefetch_next_head(head.keys);
+  if (head.bias != nullptr) add_bias(head.bias, scores);
   weigh(scores, inverses);
   // Rows that lie far apart compete for the same sets of the cache, and the values are read many times.
   for (int key = 0; key < keys; ++key) {
