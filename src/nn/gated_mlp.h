@@ -6,13 +6,14 @@
 
 namespace myna {
 
-// SwiGLU and its relatives.
+// SwiGLU and its relatives. A norm without a scale is left out.
 struct GatedMlp {
   void operator()(Ops& ops, const StackContext& context, Tensor x) const;
+  Tensor hidden(Ops& ops, Tensor x) const;  // The input of the `down` layer.
 
   Norm norm;
   GatedLayers layers;
-  Norm post_norm;  // Left out if it has no scale.
+  Norm post_norm;
 };
 
 // Many gated MLPs, of which a router picks a few for each row.
@@ -29,6 +30,7 @@ struct MixtureOfExperts {
   Linear router;
   Experts experts;
   std::optional<Shared> shared;
+  bool scales_input = false;  // Of the one active expert, by the sigmoid of its score, as in Llama 4.
 };
 
 }  // namespace myna

@@ -12,7 +12,9 @@ namespace {
 constexpr double kTurn = 2 * std::numbers::pi;
 
 // 0 up to `from`, and 1 past `to`.
-double ramp(double value, double from, double to) { return std::clamp((value - from) / (to - from), 0.0, 1.0); }
+double ramp(double value, double from, double to) {
+  return value == from ? 0 : std::clamp((value - from) / (to - from), 0.0, 1.0);
+}
 
 }  // namespace
 
@@ -27,6 +29,8 @@ void Rope::slow_down(double factor) {
 void Rope::slow_down(std::span<const double> factors) {
   for (int i = 0; i < pairs(); ++i) frequencies_[i] /= factors[i];
 }
+
+void Rope::stop_from(int pair) { std::fill(frequencies_.begin() + std::min(pair, pairs()), frequencies_.end(), 0); }
 
 void Rope::blend_by_turns(const Blend& blend) {
   for (double& frequency : frequencies_) {

@@ -30,6 +30,15 @@ StoredTensor row_range(const StoredTensor& matrix, std::int64_t first, std::int6
   return {matrix.type, {count, matrix.columns()}, {matrix.row(first), matrix.row(first + count)}};
 }
 
+// The result refers to `copy` unless the rows lie together.
+StoredTensor gathered_rows(const StoredTensor& matrix, std::span<const int> rows, std::vector<std::byte>& copy) {
+  const auto apart = [](int row, int next) { return next != row + 1; };
+  if (std::ranges::adjacent_find(rows, apart) == rows.end()) return row_range(matrix, rows.front(), std::ssize(rows));
+  copy.reserve(rows.size() * byte_count(matrix.type, matrix.columns()));
+  for (const int row : rows) copy.insert(copy.end(), matrix.row(row), matrix.row(row + 1));
+  return {matrix.type, {std::ssize(rows), matrix.columns()}, copy};
+}
+
 // Room for a large filter while it is rearranged. A vector would take a page fault for every thousand values.
 struct LargeFloats {
   explicit LargeFloats(std::size_t count)
@@ -149,10 +158,19 @@ Matrix Weights::matrix(std::string_view name, int rows, int columns, int added_z
   return pack(parts, {{std::string(name), 0, rows}});
 }
 
-Matrix Weights::stacked_matrix(std::string_view name, const Shape& shape, int first_row, int rows) const {
-  const StoredTensor& stored = take(name, shape);
-  const StoredTensor part = row_range({stored.type, {shape[0] * shape[1], shape[2]}, stored.bytes}, first_row, rows);
-  return pack({&part, 1}, {{std::string(name), 0, rows, static_cast<int>(first_row / shape[1])}});
+Matrix Weights::stacked_matrix(std::string_view name, const Shape& shape, int index, const RowChoice& rows) const {
+  const bool turn = transposed_ && !is_quantized(find(name).tensor->type);
+  const Shape sizes = turn ? Shape{shape[0], shape[2], shape[1]} : shape;
+  const StoredTensor& stack = take(name, sizes);
+  const StoredTensor stored =
+      row_range({stack.type, {sizes[0] * sizes[1], sizes[2]}, stack.bytes}, index * sizes[1], sizes[1]);
+  const std::vector<float> turned = turn ? myna::transposed(decode_values(stored), sizes[1]) : std::vector<float>();
+
+  std::vector<std::byte> copy;
+  const StoredTensor part = gathered_rows(turn ? stored_floats(turned, {shape[1], shape[2]}) : stored,
+                                          stored_rows({.out = static_cast<int>(shape[1]), .rows = rows}), copy);
+  if (turn || !copy.empty()) file_->release(stored);
+  return pack({&part, 1}, {{std::string(name), 0, static_cast<int>(part.rows()), index}});
 }
 
 Norm Weights::layer_norm(std::string_view name, int width, float epsilon) const {
@@ -164,6 +182,10 @@ Norm Weights::rms_norm(std::string_view name, int width, float epsilon, float ad
   std::vector<float> scale = (*this)[name].floats("weight", {width});
   for (float& value : scale) value += added_to_scale;
   return {.scale = ops_->constant(scale, width), .epsilon = epsilon, .centered = false};
+}
+
+Norm Weights::unscaled_rms_norm(int width, float epsilon) const {
+  return {.scale = ops_->constant(std::vector<float>(width, 1), width), .epsilon = epsilon, .centered = false};
 }
 
 Linear Weights::linear(std::string_view name, const LinearShape& shape) const {
@@ -188,15 +210,13 @@ StoredTensor Weights::take_rows(const JoinedPart& part, int in, std::vector<std:
   StoredTensor whole = transposed_ ? stored_floats(turned, {}) : layer.take("weight", {part.out, in});
   whole.shape = {part.out, in};
 
-  const std::vector<int> rows = stored_rows(part);
-  const auto apart = [](int row, int next) { return next != row + 1; };
-  if (!transposed_ && std::ranges::adjacent_find(rows, apart) == rows.end()) {
-    return row_range(whole, rows.front(), std::ssize(rows));
+  StoredTensor chosen = gathered_rows(whole, stored_rows(part), copy);
+  if (transposed_ && copy.empty()) {
+    copy.assign(chosen.bytes.begin(), chosen.bytes.end());
+    chosen.bytes = copy;
   }
-  copy.reserve(rows.size() * byte_count(whole.type, in));
-  for (const int row : rows) copy.insert(copy.end(), whole.row(row), whole.row(row + 1));
-  file_->release(whole);
-  return {whole.type, {std::ssize(rows), in}, copy};
+  if (!copy.empty()) file_->release(whole);
+  return chosen;
 }
 
 Linear Weights::joined_linear(int in, const std::vector<JoinedPart>& parts) const {

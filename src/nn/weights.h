@@ -65,7 +65,7 @@ class Weights {
   Weights operator[](int index) const { return (*this)[std::to_string(index)]; }
   Weights in(Precision precision) const;
   Weights unrounded() const;   // In float16 where it would be in 8 bits or fewer.
-  Weights transposed() const;  // Its `tensor`s and linear layers are stored with rows for columns.
+  Weights transposed() const;  // Its `tensor`s, stacks and linear layers are stored with rows for columns.
 
   // From now on, a linear layer gains the product of its "lora_b" and "lora_a" in `adapter`, if they are there.
   // The product is multiplied by `factor`, for good, and by `scale`, which Ops::scale_adapters can replace.
@@ -80,8 +80,9 @@ class Weights {
   std::vector<float> floats(std::string_view name, const Shape& shape) const;
   Buffer tensor(std::string_view name, int rows, int columns) const;
   Matrix matrix(std::string_view name, int rows, int columns, int added_zero_rows = 0) const;
-  Matrix stacked_matrix(std::string_view name, const Shape& shape, int first_row,
-                        int rows) const;  // Out of a rank of 3.
+
+  // Rows of one of the matrices of a tensor of rank 3. Quantized blocks run along a row, so they are never transposed.
+  Matrix stacked_matrix(std::string_view name, const Shape& shape, int index, const RowChoice& rows = {}) const;
 
   // These name a layer, whose tensors are its "weight" and "bias".
   Norm layer_norm(std::string_view name, int width, float epsilon = 1e-5F) const;
@@ -99,6 +100,7 @@ class Weights {
   Linear conv1d_of(std::span<const float> filter, const FilterShape& shape, std::span<const float> bias,
                    FilterUse use = FilterUse::any) const;  // The filter is [out, in, taps].
   Buffer tensor_of(std::span<const float> values, int columns) const { return ops_->constant(values, columns); }
+  Norm unscaled_rms_norm(int width, float epsilon) const;
 
   // Tensors leave resident memory as they are packed, but reading one brings its neighbours back. This drops them all.
   void release_file() const;

@@ -23,8 +23,8 @@ import torch
 import transformers
 from huggingface_hub import snapshot_download
 from numpy.typing import NDArray
-from record_language_models import logits_of, save_adapters
-from tiny_models import CASES, EXPERTS, TOKENS, Case, sizes
+from record_language_models import CASES, logits_of, save_adapters
+from tiny_models import EXPERTS, TOKENS, Case, sizes
 
 Result = tuple[str, bool, str]  # What was checked, whether it passed, and a figure.
 Floats = NDArray[np.float32]

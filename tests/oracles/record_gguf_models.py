@@ -17,9 +17,9 @@ import numpy as np
 from formula import tensor_values
 from huggingface_hub import snapshot_download
 from numpy.typing import NDArray
-from record_language_models import record_case
+from record_language_models import CASES, record_case, save_cases
 from recording import rounded, save
-from tiny_models import CASES, LOGIT_STRIDE, TOKENS, VOCABULARY, Case, Json, recipe_for
+from tiny_models import LOGIT_STRIDE, TOKENS, VOCABULARY, Case, Json, Spreads, recipe_for
 
 EMBEDDERS = ["sentence-transformers/all-MiniLM-L6-v2", "cross-encoder/ms-marco-MiniLM-L6-v2"]
 
@@ -41,7 +41,7 @@ def convert_case(case: Case, folder: Path, scripts: Path) -> list[Path]:
     conversion.get_model_class(case.model_class).set_vocab = set_no_vocabulary
     counted = {"model": {"vocab": list(range(VOCABULARY))}, "added_tokens": []}  # Gemma's converter counts these.
     (folder / "tokenizer.json").write_text(json.dumps(counted))
-    options = ["--no-mtp"] if case.model_class.startswith("Qwen3_5") else []
+    options = ["--no-mtp"] if case.model_class.startswith("Qwen3_5") else case.converter_options
     files = [convert(scripts / "convert_hf_to_gguf.py", folder, folder / "model.gguf", *options)]
     for index in range(len(case.adapters)):
         conversion.get_model_class(case.model_class).no_mtp = True
@@ -78,11 +78,11 @@ def llama_cpp_logits(case: Case, files: list[Path]) -> NDArray[np.float32]:
     return np.array(rows, np.float32).flatten()[::LOGIT_STRIDE]
 
 
-def refill(source: Path, copy: Path) -> Json:
+def refill(source: Path, copy: Path, spreads: Spreads) -> Json:
     """Copies a GGUF file with the formula's values, so that a test can make the same without converting anything."""
     copy.write_bytes(source.read_bytes())
     reader = gguf.GGUFReader(copy, "r+")
-    recipes = {tensor.name: recipe_for(tensor.name, list(tensor.data.shape)) for tensor in reader.tensors}
+    recipes = {tensor.name: recipe_for(tensor.name, list(tensor.data.shape), spreads) for tensor in reader.tensors}
     for tensor in reader.tensors:
         tensor.data[...] = tensor_values(tensor.name, recipes[tensor.name])
     reader.data.flush()
@@ -90,14 +90,13 @@ def refill(source: Path, copy: Path) -> Json:
     return {"metadata": json.dumps({key: reader.fields[key].contents() for key in wanted}), "tensors": recipes}
 
 
-def record_converted(name: str, case: Case, folder: Path, scripts: Path) -> Json:
-    expected = record_case(case, folder)["logits"]
+def record_converted(name: str, case: Case, folder: Path, scripts: Path, expected: list[float]) -> Json:
     files = convert_case(case, folder, scripts)
     error = np.linalg.norm(llama_cpp_logits(case, files) - expected) / np.linalg.norm(expected)
     print(f"{name}: llama.cpp's logits have a relative error of {error:.1e}")
 
     copies = [file.with_suffix(".refilled") for file in files]
-    model, *adapters = (refill(file, copy) for file, copy in zip(files, copies, strict=True))
+    model, *adapters = (refill(file, copy, case.spreads) for file, copy in zip(files, copies, strict=True))
     return model | {
         "context": case.context,
         "adapters": [
@@ -111,16 +110,25 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("llama_cpp", type=Path, help="a checkout of llama.cpp")
     parser.add_argument("output", type=Path, help="a folder for the converted models")
+    parser.add_argument(
+        "--only", nargs="+", metavar="CASE", help="record these cases in both files, and keep the others"
+    )
     arguments = parser.parse_args()
     sys.path.insert(0, str(arguments.llama_cpp))
 
-    cases = {
-        name: record_converted(name, case, arguments.output / name, arguments.llama_cpp)
-        for name, case in CASES.items()
-        if not case.lost_in_gguf
-    }
-    save("gguf_models.json", {"cases": {name: cases[name] for name in cases if not CASES[name].lost_in_llama_cpp}})
-    for name in EMBEDDERS:
+    if not arguments.only:
+        save("gguf_models.json", {"cases": {}})
+    for name in arguments.only or CASES:
+        case, folder = CASES[name], arguments.output / name
+        original = record_case(case, folder)
+        if arguments.only:
+            save_cases("language_models.json", {name: original})
+        if case.lost_in_gguf:
+            continue
+        converted = record_converted(name, case, folder, arguments.llama_cpp, original["logits"])
+        if not case.lost_in_llama_cpp:
+            save_cases("gguf_models.json", {name: converted})
+    for name in [] if arguments.only else EMBEDDERS:
         source = Path(snapshot_download(name, allow_patterns=["*.json", "vocab.txt", "model.safetensors"]))
         convert(arguments.llama_cpp / "convert_hf_to_gguf.py", source, arguments.output / f"{Path(name).name}.gguf")
 

@@ -1,15 +1,23 @@
 """Records tests/data/language_models.json from `transformers` and `peft`, in float32."""
 
+import argparse
+import importlib
 import json
 import tempfile
 from pathlib import Path
 
 import peft
+import tiny_models
 import torch
-from recording import rounded, save
-from tiny_models import CASES, LOGIT_STRIDE, TOKENS, Case, Json, refill
+from recording import DATA, rounded, save
+from tiny_models import LOGIT_STRIDE, TOKENS, Case, Json, refill
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
+CASES: dict[str, Case] = tiny_models.CASES | {
+    name: case
+    for file in sorted(Path(__file__).parent.glob("*_cases.py"))
+    for name, case in importlib.import_module(file.stem).CASES.items()
+}
 TRAINED_PROMPTS = {
     "HuggingFaceTB/SmolLM2-135M-Instruct": "<|im_start|>user\nWhy is the sky blue?<|im_end|>\n<|im_start|>assistant\n",
     "openai-community/gpt2": "The old lighthouse keeper opened the door, and",
@@ -56,7 +64,7 @@ def record_case(case: Case, folder: Path) -> Json:
     (folder / "config.json").write_text(json.dumps(new_config))
     torch.testing.assert_close(logits_of(case, folder), logits)
 
-    vision = [name for name in tensors if "vision_tower" in name or "visual" in name]
+    vision = [name for name in tensors if any(part in name for part in ["vision_tower", "vision_model", "visual"])]
     return {
         "configs": {"old": json.dumps(case.settings), "new": json.dumps(new_config)},
         "context": case.context,
@@ -80,11 +88,22 @@ def record_trained(name: str, prompt: str) -> Json:
     }
 
 
+def save_cases(file: str, cases: Json) -> None:
+    """Replaces those cases of the file, and keeps the rest."""
+    record = json.loads((DATA / file).read_text())
+    save(file, record | {"cases": dict(sorted((record["cases"] | cases).items()))})
+
+
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", metavar="CASE", help="record these cases, and keep the others")
+    only = parser.parse_args().only
+    if not only:
+        trained = {name: record_trained(name, prompt) for name, prompt in TRAINED_PROMPTS.items()}
+        save("language_models.json", {"tokens": TOKENS, "stride": LOGIT_STRIDE, "cases": {}, "trained": trained})
     with tempfile.TemporaryDirectory() as folder:
-        cases = {name: record_case(case, Path(folder) / name) for name, case in CASES.items()}
-    trained = {name: record_trained(name, prompt) for name, prompt in TRAINED_PROMPTS.items()}
-    save("language_models.json", {"tokens": TOKENS, "stride": LOGIT_STRIDE, "cases": cases, "trained": trained})
+        cases = {name: record_case(CASES[name], Path(folder) / name) for name in only or CASES}
+    save_cases("language_models.json", cases)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Tiny models whose weights come from a formula."""
+"""Tiny models whose weights come from a formula. Each file named *_cases.py adds CASES of its own."""
 
 import json
 import math
@@ -20,7 +20,13 @@ TOKENS = [(7 * i * i + 3 * i + 5) % VOCABULARY for i in range(40)]
 LOGIT_STRIDE = 31
 
 
-def recipe_for(name: str, shape: list[int]) -> Recipe:
+Spreads = dict[str, tuple[float, float]]  # A centre and a spread for the tensors whose names end so.
+
+
+def recipe_for(name: str, shape: list[int], spreads: Spreads | None = None) -> Recipe:
+    for ending, (centre, spread) in (spreads or {}).items():
+        if name.endswith(ending):
+            return [centre, spread, *shape]
     if name.endswith("ssm_a"):  # Only a negative rate decays.
         return [-1, 0.5, *shape]
     if len(shape) == 1 and "shexp" not in name:
@@ -28,10 +34,11 @@ def recipe_for(name: str, shape: list[int]) -> Recipe:
     return [0, round(1.7 / math.sqrt(shape[-1]), 3), *shape]
 
 
-def refill(file: Path) -> dict[str, Recipe]:
+def refill(file: Path, spreads: Spreads | None = None) -> dict[str, Recipe]:
     """Gives a safetensors file the formula's values."""
     with safe_open(file, "np") as stored:
-        recipes = {name: recipe_for(name, stored.get_slice(name).get_shape()) for name in stored.keys()}  # noqa: SIM118
+        shapes = {name: stored.get_slice(name).get_shape() for name in stored.keys()}  # noqa: SIM118
+    recipes = {name: recipe_for(name, shape, spreads) for name, shape in shapes.items()}
     save_file({name: tensor_values(name, recipe) for name, recipe in recipes.items()}, file, {"format": "pt"})
     return recipes
 
@@ -57,12 +64,14 @@ class Case:
     stacked_experts: bool = False  # Saved as transformers 5 holds them.
     lost_in_gguf: bool = False  # llama.cpp's converter drops one of the settings.
     lost_in_llama_cpp: bool = False  # llama.cpp ignores one that GGUF holds.
+    spreads: Spreads = field(default_factory=dict)  # By transformers' names and by GGUF's.
+    converter_options: list[str] = field(default_factory=list)
 
     def save(self, folder: Path) -> tuple[Json, dict[str, Recipe]]:
         """Returns config.json as transformers 5 spells it, and the tensors."""
         model = getattr(transformers, self.model_class)(load_config(self.settings))
         model.save_pretrained(folder, save_original_format=not self.stacked_experts)
-        return json.loads((folder / "config.json").read_text()), refill(folder / "model.safetensors")
+        return json.loads((folder / "config.json").read_text()), refill(folder / "model.safetensors", self.spreads)
 
     def load(self, folder: Path) -> Any:
         return getattr(transformers, self.model_class).from_pretrained(folder, dtype=torch.float32).eval()

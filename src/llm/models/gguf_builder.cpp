@@ -54,6 +54,10 @@ void GgufBuilder::set_sizes(const ModelSizes& sizes, SettingKey epsilon) {
   set(keys::kValueSize, GgufValue::count(sizes.head_size));
   set(keys::kContext, GgufValue::count(sizes.context));
   set(epsilon, GgufValue::number(sizes.epsilon));
+  for (int layer = sizes.layers; layer < sizes.layers + sizes.guessing_layers; ++layer) {
+    const std::string prefix = fmt::format("blk.{}.", layer);
+    std::erase_if(tensors, [&](const auto& item) { return item.first.starts_with(prefix); });
+  }
 }
 
 void GgufBuilder::set_decoder(const NetworkSource& source, std::string_view architecture, Activation activation) {
@@ -65,6 +69,12 @@ void GgufBuilder::set_decoder(const NetworkSource& source, std::string_view arch
   const SettingKey activation_key = keys::activation(activation);
   require_implied(read_activation(settings, activation_key, activation) == activation, activation_key.json);
   describe_rope(source, sizes, *this);
+}
+
+void GgufBuilder::set_windows(std::span<const int> windows) {
+  std::vector<std::int64_t> slides(windows.size());
+  std::ranges::transform(windows, slides.begin(), [](int window) { return window > 0; });
+  set(keys::kWindowPattern, {GgufType::boolean, slides});
 }
 
 void GgufBuilder::limit_context(int window) {

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <map>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,6 +21,8 @@ class GgufBuilder {
 
   void set_architecture(std::string_view name);  // Before any setting.
   void set(SettingKey key, GgufValue value);     // Under the architecture's name.
+
+  // It also drops the tensors of the layers that guess further tokens.
   void set_sizes(const ModelSizes& sizes, SettingKey epsilon = keys::kRmsEpsilon);
 
   // The sizes, the MLP and RoPE of an architecture that NetworkBuilder serves as it is.
@@ -28,6 +31,8 @@ class GgufBuilder {
 
   // Loading raises the context to what YaRN stretches it to, whatever its own key says.
   void note_stretched_context(int context) { stretched_context_ = context; }
+
+  void set_windows(std::span<const int> windows);  // Says which layers have one.
 
   // For a sliding window that GGUF has no key for. Up to its length, it makes no difference.
   void limit_context(int window);

@@ -11,19 +11,21 @@ namespace {
 
 void refuse_other_arithmetic(const ModelSettings& settings, const ModelSizes& sizes,
                              std::initializer_list<std::string_view> understood) {
+  const auto is_understood = [&](std::string_view key) { return std::ranges::count(understood, key) > 0; };
   const auto require_default = [&](const SettingKey& key, int value) {
-    if (std::ranges::count(understood, key.gguf) == 0) settings.require_default(key, value);
+    if (!is_understood(key.gguf.empty() ? key.json : key.gguf)) settings.require_default(key, value);
   };
   require_default({"is_causal", "attention.causal"}, 1);
   require_default({"use_bidirectional_attention"}, 0);
-  require_default({"attn_logit_softcapping", "attn_logit_softcapping"}, 0);
-  require_default({"final_logit_softcapping", "final_logit_softcapping"}, 0);
+  require_default(keys::kScoreCap, 0);
+  require_default(keys::kLogitCap, 0);
   require_default(keys::kValueSize, sizes.head_size);
   for (const std::string_view key : {"attention.scale", "attention.clamp_kqv", "attention.max_alibi_bias",
                                      "embedding_scale", "residual_scale", "logit_scale"}) {
     require_default({.gguf = key}, 0);
   }
-  require(!settings.has_any_under("per_layer_config"), "{}: Myna does not support per_layer_config", settings.file());
+  require(is_understood("per_layer_config") || !settings.has_any_under("per_layer_config"),
+          "{}: Myna does not support per_layer_config", settings.file());
 }
 
 // The first or the second `head_size` rows of each head's two.
@@ -46,9 +48,16 @@ bool ties_embeddings(const NetworkSource& source) {
   return source.settings.flag({"tie_word_embeddings"}, !source.weights.has("output.weight"));
 }
 
+ModelSizes read_layer_counts(const ModelSettings& settings) {
+  const SettingKey key{settings.has({"num_mtp_layers"}) ? "num_mtp_layers" : "num_nextn_predict_layers",
+                       "nextn_predict_layers"};
+  const int listed = settings.count(keys::kLayers, {}, ModelSizes::kMaxLayers);
+  const int guessing = settings.count_or_zero(key, settings.is_gguf() ? listed - 1 : ModelSizes::kMaxLayers);
+  return {.layers = settings.is_gguf() ? listed - guessing : listed, .guessing_layers = guessing};
+}
+
 ModelSizes ModelSizes::read(const ModelSettings& settings) {
-  ModelSizes sizes;
-  sizes.layers = settings.count(keys::kLayers, {}, kMaxLayers);
+  ModelSizes sizes = read_layer_counts(settings);
   sizes.width = settings.count(keys::kWidth, {}, kMaxWidth);
   sizes.heads = settings.count(keys::kHeads, {}, kMaxHeads);
   sizes.key_heads = settings.count(keys::kKeyHeads, sizes.heads, kMaxHeads);
@@ -56,6 +65,31 @@ ModelSizes ModelSizes::read(const ModelSettings& settings) {
   sizes.context = settings.count(keys::kContext);
   sizes.epsilon = static_cast<float>(settings.positive(keys::kRmsEpsilon, 1e-6));
   return sizes;
+}
+
+std::vector<int> windows_by_type(const ModelSettings& settings, int layers, int window,
+                                 const std::function<bool(int)>& slides) {
+  const SettingKey key{"layer_types"};
+  const auto kinds = settings.has(key) ? settings.texts(key, layers) : std::vector<std::string>();
+  std::vector<int> result(layers);
+  for (int layer = 0; layer < layers; ++layer) {
+    if (!kinds.empty() && kinds[layer] != "sliding_attention" && kinds[layer] != "full_attention")
+      settings.refuse(key, "only full_attention and sliding_attention");
+    if (kinds.empty() ? slides(layer) : kinds[layer] == "sliding_attention") result[layer] = window;
+  }
+  return result;
+}
+
+std::vector<int> windows_by_pattern(const ModelSettings& settings, int layers, int usual_period) {
+  const SettingKey& key = keys::kWindowPattern;
+  const int window = settings.count_or_zero(keys::kWindow);
+  return windows_by_type(settings, layers, window, [&](int layer) {
+    if (settings.has_list(key)) return settings.numbers(key, layers)[layer] != 0;
+    if (!settings.has_text(key)) return window > 0 && (layer + 1) % settings.count(key, usual_period) != 0;
+    const std::string letters = settings.text(key);
+    if (letters.empty() || letters.find_first_not_of("LG") != std::string::npos) settings.refuse(key, "Ls and Gs");
+    return letters[layer % letters.size()] == 'L';
+  });
 }
 
 NetworkBuilder::NetworkBuilder(const NetworkSource& source, const ModelSizes& sizes,
@@ -78,21 +112,10 @@ void NetworkBuilder::for_each_layer(const std::function<void(int)>& add_sublayer
     add_sublayers(layer);
 }
 
-std::vector<int> NetworkBuilder::windows(int window, const std::function<bool(int)>& slides) const {
-  const ModelSettings& settings = source_.settings;
-  const SettingKey key{"layer_types"};
-  const auto kinds = settings.has(key) ? settings.texts(key, sizes_.layers) : std::vector<std::string>();
-  std::vector<int> result(sizes_.layers);
-  for (int layer = 0; layer < sizes_.layers; ++layer) {
-    if (!kinds.empty() && kinds[layer] != "sliding_attention" && kinds[layer] != "full_attention")
-      settings.refuse(key, "only full_attention and sliding_attention");
-    if (kinds.empty() ? slides(layer) : kinds[layer] == "sliding_attention") result[layer] = window;
-  }
-  return result;
-}
-
 Norm NetworkBuilder::norm(const Weights& weights, std::string_view name, int width) const {
-  return weights.rms_norm(name, width, sizes_.epsilon, added_to_scales_);
+  Norm result = weights.rms_norm(name, width, sizes_.epsilon, added_to_scales_);
+  result.centered = centers_norms_;
+  return result;
 }
 
 std::vector<JoinedPart> NetworkBuilder::query_key_value(const Weights& weights, const AttentionForm& form) const {
@@ -102,7 +125,9 @@ std::vector<JoinedPart> NetworkBuilder::query_key_value(const Weights& weights, 
   std::vector<JoinedPart> parts{{"attn_q", queries, Bias::if_stored, {}, in_gguf},
                                 {"attn_k", keys, Bias::if_stored, {}, in_gguf},
                                 {"attn_v", keys, Bias::if_stored}};
-  if (form.output_gate) {
+  if (form.always_paired) {
+    for (JoinedPart& part : std::span(parts).first(2)) part.rows = {part.out, paired_channels(sizes_.head_size)};
+  } else if (form.output_gate) {
     parts[0] = {"attn_q", 2 * queries, Bias::if_stored, half_of_each_head(sizes_, 0)};
   } else if (weights.has("attn_qkv.weight")) {
     const auto queries_and_keys = [=](int row) { return in_gguf && row < queries + keys ? in_gguf(row) : row; };
@@ -115,7 +140,7 @@ SelfAttention NetworkBuilder::attention(int layer, const AttentionForm& form) co
   const Weights weights = block(layer);
   const int queries = sizes_.heads * sizes_.head_size;
   SelfAttention attention{
-      .norm = norm(layer, "attn_norm"),
+      .norm = first_norm(layer, "attn_norm"),
       .qkv = weights.joined_linear(sizes_.width, query_key_value(weights, form)),
       .out = weights.linear("attn_output", {queries, sizes_.width, Bias::if_stored}),
       .rotary = form.rotary,
@@ -136,9 +161,12 @@ SelfAttention NetworkBuilder::attention(int layer, const AttentionForm& form) co
 }
 
 GatedLayers NetworkBuilder::gated_layers(int layer, Activation usual) const {
+  return gated_layers(layer, usual, source_.settings.count(keys::kMlpWidth, {}, ModelSizes::kMaxWidth));
+}
+
+GatedLayers NetworkBuilder::gated_layers(int layer, Activation usual, int hidden) const {
   const Weights weights = block(layer);
   const ModelSettings& settings = source_.settings;
-  const int hidden = settings.count(keys::kMlpWidth, {}, ModelSizes::kMaxWidth);
   // Without a gate of its own, "ffn_up" holds the gate's rows and then its own.
   const auto half = [&](std::string_view name, int first) {
     if (weights.has("ffn_gate.weight")) return weights.linear(name, {sizes_.width, hidden, Bias::if_stored});
@@ -160,8 +188,11 @@ int NetworkBuilder::add_rotary() {
 }
 
 int NetworkBuilder::add_partial_rotary() {
-  const ScaledRope scaled =
-      read_rope(source_.settings, source_.weights, sizes_.head_size, sizes_.context, source_.wanted_context);
+  return add_scaled_rotary(
+      read_rope(source_.settings, source_.weights, sizes_.head_size, sizes_.context, source_.wanted_context));
+}
+
+int NetworkBuilder::add_scaled_rotary(const ScaledRope& scaled) {
   network_.context_length = scaled.context;
   return add_rotary(scaled.rope);
 }
@@ -198,8 +229,8 @@ int NetworkBuilder::reserve_recurrent_floats(int count) {
 
 LanguageNetwork NetworkBuilder::finish(const Weights& weights, Norm final_norm) {
   const ModelPart& part = source_.part;
-  for (int layer = 0; layer < sizes_.layers; ++layer) {
-    if (layer < part.first_layer || layer >= part.end_layer) block(layer).ignore("");
+  for (int layer = 0; layer < sizes_.layers + sizes_.guessing_layers; ++layer) {
+    if (layer < part.first_layer || layer >= std::min(part.end_layer, sizes_.layers)) block(layer).ignore("");
   }
   network_.stack.has_key_bias = block(0).has("attn_k.bias") || block(0).has("attn_qkv.bias");
   network_.final_norm = std::move(final_norm);

@@ -7,11 +7,6 @@
 
 namespace myna {
 
-struct ScaledRope {
-  Rope rope;
-  int context = 0;  // The longest that it serves.
-};
-
 // Reads the base and the scaling from GGUF or from either spelling of config.json. `trained_context` is the model's
 // own limit, and `wanted_context`, unless it is 0, may choose LongRoPE's short factors.
 ScaledRope read_rope(const ModelSettings& settings, const Weights& weights, int head_size, int trained_context,

@@ -15,6 +15,9 @@ constexpr SettingKey kHeadSize{"head_dim", "attention.key_length"};
 constexpr SettingKey kValueSize{.gguf = "attention.value_length"};
 constexpr SettingKey kContext{"max_position_embeddings", "context_length"};
 constexpr SettingKey kWindow{"sliding_window", "attention.sliding_window"};
+constexpr SettingKey kWindowPattern{"sliding_window_pattern", "attention.sliding_window_pattern"};
+constexpr SettingKey kScoreCap{"attn_logit_softcapping", "attn_logit_softcapping"};
+constexpr SettingKey kLogitCap{"final_logit_softcapping", "final_logit_softcapping"};
 constexpr SettingKey kRmsEpsilon{"rms_norm_eps", "attention.layer_norm_rms_epsilon"};
 
 constexpr SettingKey activation(Activation usual) {

@@ -22,16 +22,12 @@ LanguageNetwork build(const NetworkSource& source) {
   const int rotary = model.add_rotary();
   const bool head_norms = source.architecture != "qwen2";
   const std::vector<int> windows = layer_windows(source, model);
-  const bool normalize_shares = settings.flag(kNormalizeShares, settings.is_gguf());
+  const ExpertForm experts{.renormalize = settings.flag(kNormalizeShares, settings.is_gguf())};
 
   model.for_each_layer([&](int layer) {
     const AttentionForm form{.rotary = rotary, .window = windows[layer], .head_norms = head_norms};
     model.add(model.attention(layer, form));
-    if (has_experts(model.block(layer))) {
-      model.add(read_experts(settings, model.block(layer), model.norm(layer, "ffn_norm"), normalize_shares));
-    } else {
-      model.add(model.gated_mlp(layer));
-    }
+    model.add(experts_or_mlp(source, model, layer, experts));
   });
   return model.finish();
 }
@@ -43,6 +39,7 @@ void describe(const NetworkSource& source, GgufBuilder& gguf) {
       std::ranges::max(layer_windows(source, NetworkBuilder(source, ModelSizes::read(source.settings)))));
   if (!is_sparse) return;
   describe_experts(source, gguf);
+  warn_of_dense_layers(source, gguf);
   if (!source.settings.flag(kNormalizeShares)) {
     gguf.set(kNormalizeShares, GgufValue::flag(false));
     gguf.warn_that_llama_cpp_ignores(kNormalizeShares.json);

@@ -63,23 +63,10 @@ GatedDeltaNet delta_net(const NetworkSource& source, NetworkBuilder& model, int 
           .state_offset = model.reserve_recurrent_floats((taps - 1) * channels + rule.state_size())};
 }
 
-MixtureOfExperts::Shared shared_expert(const NetworkSource& source, const Weights& block, int width) {
-  const int hidden = source.settings.count(kSharedWidth);
-  return {.layers = {.gate = block.linear("ffn_gate_shexp", {width, hidden, Bias::none}),
-                     .up = block.linear("ffn_up_shexp", {width, hidden, Bias::none}),
-                     .down = block.linear("ffn_down_shexp", {hidden, width, Bias::none})},
-          .share = block.in(Precision::f32).linear("ffn_gate_inp_shexp", {width, 1, Bias::none})};
-}
-
 LanguageNetwork build(const NetworkSource& source) {
   const ModelSettings& settings = source.settings;
   settings.require_default({"hidden_act"}, "silu");
-  ModelSizes sizes = ModelSizes::read(settings);
-  // GGUF counts the layers that guess further tokens, which are not used here.
-  const int guessing_layers = settings.count_or_zero({.gguf = "nextn_predict_layers"}, sizes.layers - 1);
-  sizes.layers -= guessing_layers;
-  NetworkBuilder model(source, sizes);
-  for (int extra = 0; extra < guessing_layers; ++extra) model.block(sizes.layers + extra).ignore("");
+  NetworkBuilder model(source, ModelSizes::read(settings));
   model.count_norm_scales_from_one();
   const AttentionForm form{.rotary = model.add_partial_rotary(), .head_norms = true, .output_gate = true};
 
@@ -90,14 +77,7 @@ LanguageNetwork build(const NetworkSource& source) {
     } else {
       model.add(model.attention(layer, form));
     }
-    const Norm norm = model.norm(layer, "post_attention_norm");
-    if (has_experts(block)) {
-      MixtureOfExperts mixture = read_experts(settings, block, norm, true);
-      mixture.shared = shared_expert(source, block, sizes.width);
-      model.add(std::move(mixture));
-    } else {
-      model.add(GatedMlp{norm, model.gated_layers(layer)});
-    }
+    model.add(experts_or_mlp(source, model, layer, {}, "post_attention_norm"));
   });
   return model.finish();
 }
@@ -126,6 +106,7 @@ void describe(const NetworkSource& source, GgufBuilder& gguf) {
   gguf.set({.gguf = "attention.recurrent_layers"}, {GgufType::boolean, is_recurrent});
   if (!is_sparse) return;
   describe_experts(source, gguf);
+  warn_of_dense_layers(source, gguf);
   gguf.set(kSharedWidth, GgufValue::count(settings.count(kSharedWidth)));
 }
 
@@ -174,10 +155,7 @@ Architecture qwen35_architecture() {
                            {"linear_attn.dt_bias", "ssm_dt.bias"},
                            {"linear_attn.out_proj", "ssm_out"},
                            {"linear_attn.", "ssm_"},
-                           {"mlp.shared_expert_gate", "ffn_gate_inp_shexp"},
-                           {"mlp.shared_expert.gate_proj", "ffn_gate_shexp"},
-                           {"mlp.shared_expert.up_proj", "ffn_up_shexp"},
-                           {"mlp.shared_expert.down_proj", "ffn_down_shexp"}},
+                           {"mlp.shared_expert_gate", "ffn_gate_inp_shexp"}},
           .defaults = {{"partial_rotary_factor", 0.25}},
           .describe = describe,
           .arrange = arrange};
