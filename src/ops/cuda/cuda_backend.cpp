@@ -11,7 +11,7 @@
 #include "ops/cuda/products/expert_tables.h"
 #include "ops/cuda/products/packing.h"
 #include "ops/cuda/products/products.h"
-#include "ops/cuda/recurrence.h"
+#include "ops/cuda/recurrence/recurrence.h"
 #include "ops/cuda/rows.h"
 #include "ops/cuda/sampling.h"
 #include "ops/cuda/spectra.h"
@@ -60,16 +60,24 @@ class CudaBackend final : public Backend {
   }
 
   void add_experts(Tensor sum, Tensor x, Tensor scores, const Experts& experts) override {
-    cuda::add_experts(queue_, sum, x, scores, experts, expert_tables_.of(experts, queue_, transfers_));
+    cuda::add_experts(queue_, sum, x, scores, experts, expert_tables_.of(experts));
   }
 
-  void causal_conv(Tensor x, Tensor filter, const RecurrentBatch& batch, Tensor out) override {
-    cuda::causal_conv(queue_, x, filter, batch, out);
+  void causal_conv(Tensor x, const DepthwiseFilter& filter, Activation activation, const RecurrentBatch& batch,
+                   Tensor out) override {
+    cuda::causal_conv(queue_, x, filter, activation, batch, out);
+  }
+
+  void selective_scan(Tensor x, Tensor steps, Tensor b_and_c, const StateSpace& space, const RecurrentBatch& batch,
+                      Tensor out) override {
+    cuda::selective_scan(queue_, x, steps, b_and_c, space, batch, out);
+  }
+
+  void rwkv(const RwkvInputs& inputs, const RwkvRule& rule, const RecurrentBatch& batch, Tensor out) override {
+    cuda::rwkv(queue_, inputs, rule, batch, out);
   }
 
   void delta_rule(Tensor qkv, Tensor gates, const DeltaRule& rule, const RecurrentBatch& batch, Tensor out) override {
-    require(rule.key_size <= kLargestDeltaKey, "on a GPU, DeltaNet's keys have size {}, expected at most {}",
-            rule.key_size, kLargestDeltaKey);
     cuda::delta_rule(queue_, qkv, gates, rule, batch, out);
   }
 
@@ -85,6 +93,7 @@ class CudaBackend final : public Backend {
   void copy(Tensor from, Tensor to) override { cuda::copy(queue_, from, to); }
   void gather_rows(Tensor x, Table<const int> rows, Tensor out) override { cuda::gather_rows(queue_, x, rows, out); }
   void add(Tensor x, Tensor addend) override { cuda::add(queue_, x, addend); }
+  void multiply(Tensor x, Tensor factors) override { cuda::multiply(queue_, x, factors); }
   void scale(Tensor x, float factor) override { cuda::scale(queue_, x, factor); }
   void activate(Tensor x, Activation activation) override { cuda::activate(queue_, x, activation); }
   void normalize(Tensor x, const Norm& norm, Tensor out) override { cuda::normalize(queue_, x, norm, out); }
@@ -128,6 +137,10 @@ class CudaBackend final : public Backend {
     cuda::write_cache(queue_, keys, values, as_held(cache), batch);
   }
 
+  void read_cache(const CacheLayer& cache, Table<const int> pages, Tensor keys, Tensor values) override {
+    cuda::read_cache(queue_, as_held(cache), pages, keys, values);
+  }
+
   void attention(Tensor queries, const CacheLayer& cache, const PagedBatch& batch, const AttentionOptions& options,
                  Tensor out) override {
     cuda::attention(queue_, {queries, as_held(cache), batch, options, out});
@@ -163,6 +176,12 @@ class CudaBackend final : public Backend {
     return sublayers_.add_feed_forward(x, projection, down);
   }
 
+  bool linear_by_heads(Tensor x, std::span<const Linear> heads, Tensor out) override {
+    const std::optional<HeadLayers> layers = expert_tables_.of(heads);
+    if (layers) cuda::linear_by_heads(queue_, x, *layers, out);
+    return layers.has_value();
+  }
+
   bool add_uncached_attention(Tensor x, const UncachedAttention& layer, Table<const RowRange> sequences,
                               int longest) override {
     return sublayers_.add_uncached_attention(x, layer, sequences, longest);
@@ -170,7 +189,8 @@ class CudaBackend final : public Backend {
 
   bool self_attention(Tensor qkv, const HeadRotation& rotation, const CacheLayer& cache, const PagedBatch& batch,
                       const AttentionOptions& options, Tensor out) override {
-    cuda::self_attention(queue_, {qkv.slice_columns(0, out.columns), as_held(cache), batch, options, out}, rotation);
+    const Tensor queries = qkv.slice_columns(0, qkv.columns - cache.shape.width() - cache.shape.value_width());
+    cuda::self_attention(queue_, {queries, as_held(cache), batch, options, out}, rotation);
     return true;
   }
 
@@ -178,7 +198,7 @@ class CudaBackend final : public Backend {
   mutable Queue queue_;  // Asking for the free memory runs it, so that dropped memory counts.
   Blas blas_;
   Transfers transfers_{queue_};
-  ExpertTables expert_tables_;
+  ExpertTables expert_tables_{queue_, transfers_};
   Sublayers sublayers_{queue_, transfers_, blas_};
   ThreadPool threads_;
 };

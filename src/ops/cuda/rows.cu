@@ -82,6 +82,11 @@ void add(Queue& queue, Tensor x, Tensor addend) {
   fill(queue, x, [=] __device__(int row, int i) { return x.row(row)[i] + addend.row(row)[i]; });
 }
 
+void multiply(Queue& queue, Tensor x, Tensor factors) {
+  const int step = factors.columns == 1 ? 0 : 1;
+  fill(queue, x, [=] __device__(int row, int i) { return x.row(row)[i] * factors.row(row)[i * step]; });
+}
+
 void scale(Queue& queue, Tensor x, float factor) {
   fill(queue, x, [=] __device__(int row, int i) { return x.row(row)[i] * factor; });
 }

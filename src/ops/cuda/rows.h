@@ -10,6 +10,7 @@ void copy(Queue& queue, Tensor from, Tensor to);
 void gather_rows(Queue& queue, Tensor x, Table<const int> rows, Tensor out);
 void pool(Queue& queue, Tensor x, Table<const RowRange> ranges, Statistic statistic, Tensor out);
 void add(Queue& queue, Tensor x, Tensor addend);
+void multiply(Queue& queue, Tensor x, Tensor factors);
 void scale(Queue& queue, Tensor x, float factor);
 void activate(Queue& queue, Tensor x, Activation activation);
 void normalize(Queue& queue, Tensor x, const Norm& norm, Tensor out);

@@ -7,9 +7,17 @@ namespace myna::cuda {
 
 void copy_page(Queue& queue, const CachePages& cache, int from, int to);
 void write_cache(Queue& queue, Tensor keys, Tensor values, const CacheLayer& cache, const PagedBatch& batch);
+void read_cache(Queue& queue, const CacheLayer& cache, Table<const int> pages, Tensor keys, Tensor values);
 void rotate_heads(Queue& queue, Tensor x, int head_size, Tensor angles, const Norm* norm);
 
+// Whether a score is more than a scaled product.
+constexpr bool shapes_scores(const AttentionOptions& options) {
+  return options.soft_cap > 0 || !options.distance_bias.empty();
+}
+
 struct AttentionCall {
+  int query_heads() const { return queries.columns / cache.shape.head_size; }
+
   Tensor queries;
   CacheLayer cache;
   PagedBatch batch;

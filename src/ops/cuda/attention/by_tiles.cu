@@ -53,7 +53,7 @@ struct AttendByTiles {
   __device__ void start_fetch(const CachedHead& head, Side side, const Place& place, Tile& tile) const {
     constexpr int kChunks = kSize / kChunk;
     const int channel = lane_index() % kChunks * kChunk;
-    const int from = channel < shape.head_size ? channel : 0;
+    const int from = channel < size_of(side, shape) ? channel : 0;
 #pragma unroll
     for (int i = 0; i < kWarpKeys; i += kLanes / kChunks) {
       const int key = i + lane_index() / kChunks;
@@ -104,14 +104,20 @@ struct AttendByTiles {
 
   // Turns the scores of one of the lane's queries into weights, and fades its sums to match.
   template <int kQuery>
-  __device__ void weigh(Scores& scores, int first_key, KeyRange visible, Running& run) const {
+  __device__ void weigh(Scores& scores, int first_key, KeyRange visible, int position, Running& run) const {
     const auto own = [&](int i) -> float& { return scores[i / 2][2 * kQuery + i % 2]; };
+    const auto key = [&](int i) { return first_key + i / 2 * 8 + 2 * index_in_quad() + i % 2; };
+    if (shapes_scores(options)) {
 #pragma unroll
-    for (int i = 0; i < kKeys / 4; ++i) own(i) *= options.scale * kLog2E;
+      for (int i = 0; i < kKeys / 4; ++i) own(i) = shaped_score(options, own(i), block_x(), key(i) - position);
+    } else {
+#pragma unroll
+      for (int i = 0; i < kKeys / 4; ++i) own(i) *= options.scale * kLog2E;
+    }
     if (first_key < visible.begin || first_key + kKeys > visible.end) {
 #pragma unroll
       for (int i = 0; i < kKeys / 4; ++i) {
-        if (!visible.holds(first_key + i / 2 * 8 + 2 * index_in_quad() + i % 2)) own(i) = -kInfinity;
+        if (!is_in(visible, key(i))) own(i) = -kInfinity;
       }
     }
     float largest = run.largest[kQuery];
@@ -150,13 +156,15 @@ struct AttendByTiles {
 
   template <int kQuery>
   __device__ void store(const Running& run, const RowGroup& group) const {
-    const float factor = 1 / reduce_lanes<Sum, 4>(run.total[kQuery]);
+    const float sink = fast_exp2(sink_score(options, block_x()) - run.largest[kQuery]);
+    const float factor = 1 / (reduce_lanes<Sum, 4>(run.total[kQuery]) + sink);
     if (own_row(kQuery) >= group.rows) return;
-    float* row = computed_once(out.row(group.row(own_row(kQuery))) + block_x() * shape.head_size + 2 * index_in_quad());
+    float* row =
+        computed_once(out.row(group.row(own_row(kQuery))) + block_x() * shape.value_size + 2 * index_in_quad());
 #pragma unroll
     for (int i = 0; i < kSize / 8; ++i) {
       const Vector<float, 2> pair{{run.sums[i][2 * kQuery] * factor, run.sums[i][2 * kQuery + 1] * factor}};
-      if (8 * i < shape.head_size) store_vector(pair, row + 8 * i);
+      if (8 * i < shape.value_size) store_vector(pair, row + 8 * i);
     }
   }
 
@@ -173,8 +181,8 @@ struct AttendByTiles {
     if (group.rows <= 0) return;
     const int start = group.keys(0, options).begin & -kPageTokens;
     const int end = group.keys(group.rows - 1, options).end;
-    const CachedHead head(layer, {.type = kType, .head_size = shape.head_size}, block_x() / sharing,
-                          tables.pages + group.sequence.first_page);
+    const CachedHead head(layer, {.type = kType, .head_size = shape.head_size, .value_size = shape.value_size},
+                          block_x() / sharing, tables.pages + group.sequence.first_page);
     Place place(head, start, end);
     start_fetch(head, Side::key, place, shared.keys);
 
@@ -188,8 +196,8 @@ struct AttendByTiles {
       start_fetch(head, Side::value, place, shared.values);
       place = Place(head, first + kKeys, end);
       Scores scores = score(fragments, shared.keys);
-      weigh<0>(scores, first, visible[0], run);
-      weigh<1>(scores, first, visible[1], run);
+      weigh<0>(scores, first, visible[0], group.position(rows[0]), run);
+      weigh<1>(scores, first, visible[1], group.position(rows[1]), run);
       await_tile();
       if (first + kKeys < end) start_fetch(head, Side::key, place, shared.keys);
       add_values(scores, shared.values, run);
@@ -209,8 +217,7 @@ struct AttendByTiles {
 template <CacheType kType>
 void launch_tiles(Queue& queue, const AttentionCall& call) {
   const auto& [queries, cache, batch, options, out] = call;
-  const Grid grid{queries.columns / cache.shape.head_size,
-                  RowGroup::first_of(batch.sequences.size, queries.rows, kBlockRowBits)};
+  const Grid grid{call.query_heads(), RowGroup::first_of(batch.sequences.size, queries.rows, kBlockRowBits)};
   with_head_capacity(cache.shape.head_size, [&]<int kSize>(std::integral_constant<int, kSize>) {
     launch(queue, grid,
            AttendByTiles<kType, kSize>{call.queries, call.out, LayerPages::of(call.cache), call.cache.shape,

@@ -14,7 +14,7 @@ template <int kSize>
 struct RotateAndWrite {
   static constexpr int kWarps = 4;
   static constexpr int kThreads = kWarps * kLanes;
-  static constexpr int kHeads = 512 / kSize;  // Of a warp.
+  static constexpr int kHeads = std::max(1, 512 / kSize);  // Of a warp.
   using Rotator = HeadRotator<kSize>;
   using Shares = std::array<typename Rotator::Share, kHeads>;
 
@@ -24,7 +24,7 @@ struct RotateAndWrite {
   // Calls store(rotator, share, head) for each of the heads from `first` on that are among the `heads` of `x`.
   template <class Store>
   __device__ void rotate(Tensor x, HeadKind kind, int first, int heads, const Store& store) const {
-    const int size = cache.shape.head_size;
+    const int size = kind == HeadKind::value ? cache.shape.value_size : cache.shape.head_size;
     const Rotator rotator(rotation, kind, block_x(), size);
     Shares shares{};
 #pragma unroll
@@ -54,7 +54,7 @@ struct RotateAndWrite {
       rotate(is_key ? keys : values, is_key ? HeadKind::key : HeadKind::value, first, cache.shape.heads,
              [&](const Rotator& rotator, const auto& share, int head) {
                const CachedVector to = CachedHead(cache, head, nullptr).in_page(page, side, position % kPageTokens);
-               rotator.template write<decltype(type)::value>(share, to, cache.shape.head_size);
+               rotator.template write<decltype(type)::value>(share, to, size_of(side, cache.shape));
              });
     });
   }
@@ -76,12 +76,14 @@ struct RotateAndWrite {
 void rotate_and_write(Queue& queue, Tensor queries, Tensor keys, Tensor values, const HeadRotation& rotation,
                       const CacheLayer& cache, const PagedBatch& batch) {
   const int query_heads = queries.columns / cache.shape.head_size;
-  with_head_capacity(cache.shape.head_size, [&]<int kSize>(std::integral_constant<int, kSize>) {
+  const auto start = [&]<int kSize>(std::integral_constant<int, kSize>) {
     const RotateAndWrite<kSize> kernel{
         queries, keys, values, query_heads, RotationView::of(rotation), cache, PagedTables::of(batch)};
     const int warps = kernel.query_warps() + 2 * kernel.key_warps();
     launch(queue, {std::max(queries.rows, keys.rows), divide_up(warps, RotateAndWrite<kSize>::kWarps)}, kernel);
-  });
+  };
+  if (cache.shape.head_size > kWidestNarrowHead) return start(std::integral_constant<int, CacheShape::kMaxHeadSize>());
+  with_head_capacity(cache.shape.head_size, start);
 }
 
 }  // namespace
@@ -90,13 +92,28 @@ void write_cache(Queue& queue, Tensor keys, Tensor values, const CacheLayer& cac
   rotate_and_write(queue, {}, keys, values, {}, cache, batch);
 }
 
+void read_cache(Queue& queue, const CacheLayer& cache, Table<const int> pages, Tensor keys, Tensor values) {
+  for (const Side side : {Side::key, Side::value}) {
+    const Tensor out = side == Side::key ? keys : values;
+    const int size = size_of(side, cache.shape);
+    for_each(queue, out.rows, out.columns / kChunk, [=] __device__(int token, int index) {
+      const int column = index * kChunk;
+      const CachedVector vector = CachedHead(cache, column / size, pages.data).at(side, token);
+      const Chunk chunk = read_chunk(cache.shape.type, vector, column % size);
+#pragma unroll
+      for (int i = 0; i < kChunk; ++i) out.row(token)[column + i] = chunk[i];
+    });
+  }
+}
+
 void rotate_heads(Queue& queue, Tensor x, int head_size, Tensor angles, const Norm* norm) {
   rotate_and_write(queue, x, {}, {}, {angles, norm}, {{.shape = {.head_size = head_size}}}, {});
 }
 
 void rotate_and_write_cache(Queue& queue, const AttentionCall& call, const HeadRotation& rotation) {
   const Tensor queries = call.queries;
-  const auto [keys, values] = queries.slice_columns(queries.columns, 2 * call.cache.shape.width()).split_columns<2>();
+  const Tensor keys = queries.slice_columns(queries.columns, call.cache.shape.width());
+  const Tensor values = keys.slice_columns(keys.columns, call.cache.shape.value_width());
   rotate_and_write(queue, queries, keys, values, rotation, call.cache, call.batch);
 }
 

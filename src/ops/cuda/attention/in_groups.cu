@@ -1,4 +1,3 @@
-#include <bit>
 #include <cmath>
 
 #include "ops/cuda/attention/kernels.h"
@@ -16,9 +15,8 @@ namespace myna::cuda {
 namespace {
 
 constexpr int kWarps = 8;
-constexpr int kSpan = 128;  // Tokens. PagedForm::kForgetStep must be a multiple of it.
 
-// A causal sequence may be long and alone. The others are Whisper's audio, which is short and usually comes in batches.
+// A masked sequence may be long and alone. The others are Whisper's audio, which is short and usually comes in batches.
 constexpr int kMostSplits = 16;
 constexpr int kUnmaskedSplits = 4;
 
@@ -26,7 +24,7 @@ struct GroupArguments {
   Tensor queries, out;
   RotationView rotation;
   LayerPages layer;
-  int cache_heads, head_size;
+  int cache_heads, head_size, value_size;
   PagedTables tables;
   AttentionOptions options;
   int sharing;        // Query heads for each head of the cache.
@@ -58,6 +56,7 @@ class Group {
   // If the number of heads is not a power of two, the last one also fills the gap before the next row.
   __device__ int head(int query) const { return first_head_ + std::min(query & ((1 << a_.head_bits) - 1), heads_ - 1); }
   __device__ int row(int query) const { return rows_.row(query >> a_.head_bits); }
+  __device__ int position(int query) const { return rows_.position(query >> a_.head_bits); }
   __device__ KeyRange keys(int query) const { return rows_.keys(query >> a_.head_bits, a_.options); }
 
  private:
@@ -65,32 +64,6 @@ class Group {
   RowGroup rows_;
   int first_head_, heads_;
 };
-
-// Four channels of a Partial.
-struct FourSums {
-  Four sums{};
-  Vector<float, 2> largest_and_total{{kNoScore, 0}};
-};
-
-// Loads all parts before it uses any. An empty part changes no bit.
-template <int kParts, class Load>
-__device__ FourSums merge(const Load& load) {
-  std::array<FourSums, kParts> parts;
-  float largest = kNoScore;
-#pragma unroll
-  for (int i = 0; i < kParts; ++i) parts[i] = load(i);
-#pragma unroll
-  for (int i = 0; i < kParts; ++i) largest = std::max(largest, parts[i].largest_and_total[0]);
-  FourSums all{.largest_and_total = {{largest, 0}}};
-#pragma unroll
-  for (int i = 0; i < kParts; ++i) {
-    const float weight = fast_exp2(parts[i].largest_and_total[0] - largest);
-#pragma unroll
-    for (int j = 0; j < 4; ++j) all.sums[j] = std::fma(parts[i].sums[j], weight, all.sums[j]);
-    all.largest_and_total[1] = std::fma(parts[i].largest_and_total[1], weight, all.largest_and_total[1]);
-  }
-  return all;
-}
 
 // The tokens of a page from `first` on. Those after the `last` may be stale, so it stands in for them.
 struct PageSource {
@@ -132,8 +105,9 @@ struct NewestSource {
   int newest_token;
 };
 
-// The work of one block. Heads have kSize channels if kFull, which makes most offsets constants, and otherwise fewer.
-template <CacheType kType, int kSize, bool kFull>
+// The work of one block. If kPlain, keys and values have kSize channels, which makes most offsets constants, and the
+// scores are not shaped. Otherwise they may have fewer.
+template <CacheType kType, int kSize, bool kPlain>
 class GroupAttention {
  public:
   using Sums = WarpSums<kType, kSize>;
@@ -152,6 +126,8 @@ class GroupAttention {
     Partial<kSize>* of_splits;
     KeyRange keys;
     int first_split;
+    int head, position;
+    float sink;
   };
 
   struct Shared {
@@ -168,7 +144,8 @@ class GroupAttention {
       : a_(arguments),
         group_(group),
         shared_(shared),
-        head_(arguments.layer, {.type = kType, .head_size = head_size()}, Group::cache_head(), group.pages()),
+        head_(arguments.layer, {.type = kType, .head_size = head_size(), .value_size = value_size()},
+              Group::cache_head(), group.pages()),
         keys_{group.keys(0).begin, group.keys(group.size() - 1).end} {}
 
   __device__ void run() {
@@ -205,9 +182,9 @@ class GroupAttention {
     Rotator::Share share;
   };
 
-  __device__ static int span_of(int token) { return static_cast<int>(static_cast<unsigned>(token) / kSpan); }
-
-  __device__ int head_size() const { return kFull ? kSize : a_.head_size; }
+  __device__ int head_size() const { return kPlain ? kSize : a_.head_size; }
+  __device__ int value_size() const { return kPlain ? kSize : a_.value_size; }
+  __device__ int size_of(Side side) const { return side == Side::key ? head_size() : value_size(); }
   __device__ int split() const { return block_x() & ((1 << a_.launched_bits) - 1); }
   __device__ int first_span() const { return span_of(keys_.begin); }
   __device__ int split_of(int token) const { return (span_of(token) - first_span()) & (a_.splits - 1); }
@@ -227,9 +204,11 @@ class GroupAttention {
     const int side = index - group_.size();
     const HeadKind kind = side < 0 ? HeadKind::query : side == 0 ? HeadKind::key : HeadKind::value;
     const int row = group_.row(side < 0 ? index : 0);
-    const int head = side < 0 ? group_.head(index) : (a_.sharing + side) * a_.cache_heads + Group::cache_head();
-    const Rotator rotator(a_.rotation, kind, row, head_size());
-    return {rotator, rotator.read(a_.queries.row(row) + head * head_size())};
+    const int earlier_heads = side < 0 ? 0 : (a_.sharing + side) * a_.cache_heads;  // Of other kinds.
+    const int head = side < 0 ? group_.head(index) : Group::cache_head();
+    const int size = kind == HeadKind::value ? value_size() : head_size();
+    const Rotator rotator(a_.rotation, kind, row, size);
+    return {rotator, rotator.read(a_.queries.row(row) + (earlier_heads * head_size() + head * size))};
   }
 
   __device__ void prepare_vector(int index, const Input& input, int newest_page) {
@@ -243,16 +222,20 @@ class GroupAttention {
     if (!Group::has_first_head()) return;
     const CachedVector cached =
         head_.in_page(newest_page, static_cast<Side>(side), (keys_.end - 1) & (kPageTokens - 1));
-    input.rotator.template write<kType>(share, cached, head_size());
+    input.rotator.template write<kType>(share, cached, size_of(static_cast<Side>(side)));
   }
 
   __device__ void write_note(int query) {
     const int row = group_.row(query);
     const int head = group_.head(query);
     const int number = row * a_.cache_heads * a_.sharing + head;
-    shared_.notes[query] = {a_.out.row(row) + head * head_size(),
+    shared_.notes[query] = {a_.out.row(row) + head * value_size(),
                             static_cast<Partial<kSize>*>(a_.partials) + (number << a_.launched_bits),
-                            group_.keys(query), split_of(group_.keys(query).begin)};
+                            group_.keys(query),
+                            split_of(group_.keys(query).begin),
+                            head,
+                            group_.position(query),
+                            sink_score(a_.options, head)};
     if (query > 0) return;
     shared_.pages = group_.pages();
     shared_.arrivals = a_.arrivals + number;
@@ -264,7 +247,7 @@ class GroupAttention {
   __device__ void load(int page, int first) {
     const int in_page = Sums::kTokens == kPageTokens ? 0 : first & (kPageTokens - 1);
     const int last = keys_.end - 1 - a_.writes_cache - first;
-    if (last >= 0) sums_.template fetch<kSide>(PageSource{head_, page, kSide, in_page, last}, head_size());
+    if (last >= 0) sums_.template fetch<kSide>(PageSource{head_, page, kSide, in_page, last}, size_of(kSide));
   }
 
   __device__ void insert_newest(int token) {
@@ -284,10 +267,16 @@ class GroupAttention {
       auto scores = sums_.score(shared_.queries, shared_.group_size);
       load<Side::key>(page, next);
       next_page = page_of(following(next), computed_once(shared_.pages));
-      const KeyRange visible = shared_.notes[quad_query<kSize>()].keys;
+      const Note& note = shared_.notes[quad_query<kSize>()];
+      const KeyRange visible = note.keys;
+      const bool is_shaped = !kPlain && shapes_scores(a_.options) && quad_index() < shared_.group_size;
 #pragma unroll
-      for (int i = 0; i < Sums::kScores; ++i)
-        scores[i] = visible.holds(first + Sums::token(i)) ? rounded_product(scores[i], to_bits) : -kInfinity;
+      for (int i = 0; i < Sums::kScores; ++i) {
+        const int key = first + Sums::token(i);
+        const float score = is_shaped ? shaped_score(a_.options, scores[i], note.head, key - note.position)
+                                      : rounded_product(scores[i], to_bits);
+        scores[i] = is_in(visible, key) ? score : -kInfinity;
+      }
       sums_.add_values(scores, softmax, shared_.group_size);
       load<Side::value>(page, next);
     }
@@ -298,14 +287,12 @@ class GroupAttention {
   // In the merges, a thread has four channels of one query.
   __device__ static int own_query() { return thread_index() / (kSize / 4); }
   __device__ static int own_channel() { return thread_index() % (kSize / 4) * 4; }
-  __device__ bool merges() const { return own_query() < shared_.group_size && own_channel() < head_size(); }
+  __device__ bool merges() const { return own_query() < shared_.group_size && own_channel() < value_size(); }
   static_assert(kGroupQueries<kSize> * kSize / 4 <= kWarps * kLanes);
 
-  __device__ void finish(FourSums all) const {
-    const float factor = fast_divide(1, all.largest_and_total[1]);
-#pragma unroll
-    for (int i = 0; i < 4; ++i) all.sums[i] *= factor;
-    store_vector(all.sums, shared_.notes[own_query()].out + own_channel());
+  __device__ void finish(const FourSums& all) const {
+    const Note& note = shared_.notes[own_query()];
+    store_vector(all.mean(note.sink), note.out + own_channel());
   }
 
   __device__ void merge_warps(bool is_only_split) const {
@@ -340,37 +327,32 @@ class GroupAttention {
   Sums sums_;
 };
 
-template <CacheType kType, int kSize, bool kFull>
+template <CacheType kType, int kSize, bool kPlain>
 struct AttendInGroups : GroupArguments {
   static constexpr int kThreads = kWarps * kLanes;
-  static constexpr int kResidentBlocks = kSize <= 128 && kFull ? 2 : 1;
-  using Shared = GroupAttention<kType, kSize, kFull>::Shared;
+  static constexpr int kResidentBlocks = kSize <= 128 && kPlain ? 2 : 1;
+  using Shared = GroupAttention<kType, kSize, kPlain>::Shared;
 
   __device__ void operator()(Shared& shared) const {
     const Group group(*this);
-    if (!group.empty()) GroupAttention<kType, kSize, kFull>(*this, group, shared).run();
+    if (!group.empty()) GroupAttention<kType, kSize, kPlain>(*this, group, shared).run();
   }
 };
 
-// The exponent of the least power of two that reaches `count`.
-int bits_for(int count) { return std::bit_width(static_cast<unsigned>(count - 1)); }
-
 // This sets the order of a row's sums, so up to kFewRows it must not depend on the batch.
 int splits_for(const AttentionCall& call) {
-  const int heads = call.queries.columns / call.cache.shape.head_size;
-  if (call.queries.rows > kFewRows || heads > Queue::kArrivals / kFewRows) return 1;
-  return call.options.mask == Mask::causal ? kMostSplits : kUnmaskedSplits;
+  if (call.queries.rows > kFewRows || call.query_heads() > Queue::kArrivals / kFewRows) return 1;
+  return call.options.mask == Mask::none ? kUnmaskedSplits : kMostSplits;
 }
 
 // At least as many as any group of up to `rows` rows reads.
-int most_spans(const AttentionCall& call, int rows) {
-  const int pages = std::min(call.batch.pages.size, (call.batch.longest - 1) / kPageTokens + 1);
-  const int spans = std::max(1, divide_up(pages, kSpan / kPageTokens));
-  if (call.options.mask != Mask::causal || call.options.window == 0) return spans;
+int most_spans_read(const AttentionCall& call, int rows) {
+  const int spans = most_spans(call.batch);
+  if (call.options.mask == Mask::none || call.options.window == 0) return spans;
   return std::min(spans, call.options.window / kSpan + divide_up(call.options.window % kSpan + rows - 2, kSpan) + 1);
 }
 
-template <CacheType kType, int kSize, bool kFull>
+template <CacheType kType, int kSize, bool kPlain>
 void launch_groups(Queue& queue, const AttentionCall& call, const HeadRotation* rotation) {
   GroupArguments a{.queries = call.queries,
                    .out = call.out,
@@ -378,6 +360,7 @@ void launch_groups(Queue& queue, const AttentionCall& call, const HeadRotation* 
                    .layer = LayerPages::of(call.cache),
                    .cache_heads = call.cache.shape.heads,
                    .head_size = call.cache.shape.head_size,
+                   .value_size = call.cache.shape.value_size,
                    .tables = PagedTables::of(call.batch),
                    .options = call.options,
                    .sharing = call.queries.columns / call.cache.shape.width(),
@@ -388,13 +371,13 @@ void launch_groups(Queue& queue, const AttentionCall& call, const HeadRotation* 
   a.splits = splits_for(call);
 
   // As a power of two, the number changes only a few times in a sequence's life. Each change costs a new graph.
-  a.launched_bits = bits_for(std::min(a.splits, most_spans(call, 1 << a.row_bits)));
+  a.launched_bits = bits_for(std::min(a.splits, most_spans_read(call, 1 << a.row_bits)));
   Scratch scratch(queue);
   const std::size_t queries = std::size_t{1} * call.queries.rows * call.cache.shape.heads * a.sharing;
   if (a.launched_bits > 0) a.partials = scratch.take<Partial<kSize>>(queries << a.launched_bits);
   const int groups = RowGroup::first_of(call.batch.sequences.size, call.queries.rows, a.row_bits);
   const Grid grid{groups << a.launched_bits, call.cache.shape.heads, divide_up(a.sharing, kGroupQueries<kSize>)};
-  launch(queue, grid, AttendInGroups<kType, kSize, kFull>{a});
+  launch(queue, grid, AttendInGroups<kType, kSize, kPlain>{a});
 }
 
 }  // namespace
@@ -403,11 +386,12 @@ void attend_in_groups(Queue& queue, const AttentionCall& call, const HeadRotatio
   with_cache_type(call.cache.shape.type, [&](auto type) {
     constexpr CacheType kType = decltype(type)::value;
     const int size = call.cache.shape.head_size;
-    if (size == 64) return launch_groups<kType, 64, true>(queue, call, rotation);
-    if (size < 128) return launch_groups<kType, 128, false>(queue, call, rotation);
-    if (size == 128) return launch_groups<kType, 128, true>(queue, call, rotation);
-    if (size < 256) return launch_groups<kType, 256, false>(queue, call, rotation);
-    launch_groups<kType, 256, true>(queue, call, rotation);
+    const bool is_plain = call.cache.shape.value_size == size && !shapes_scores(call.options);
+    if (is_plain && size == 64) return launch_groups<kType, 64, true>(queue, call, rotation);
+    if (is_plain && size == 128) return launch_groups<kType, 128, true>(queue, call, rotation);
+    if (is_plain && size == 256) return launch_groups<kType, 256, true>(queue, call, rotation);
+    if (size <= 128) return launch_groups<kType, 128, false>(queue, call, rotation);
+    launch_groups<kType, 256, false>(queue, call, rotation);
   });
 }
 

@@ -14,7 +14,7 @@ struct AttendWithOffsets {
   using Sums = std::array<float, kQueries>;
 
   struct Shared {
-    float queries[CacheShape::kMaxHeadSize][kQueries];
+    float queries[OffsetKeys::kMaxHeadSize][kQueries];
     float scores[OffsetKeys::kLongestSequence][kQueries];
   };
 

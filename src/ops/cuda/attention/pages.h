@@ -12,11 +12,15 @@ namespace myna::cuda {
 
 enum class Side : std::uint8_t { key, value };
 
+constexpr int size_of(Side side, const CacheShape& shape) {
+  return side == Side::key ? shape.head_size : shape.value_size;
+}
+
 constexpr int channel_bytes(CacheType type) { return type == CacheType::f32 ? 4 : type == CacheType::f16 ? 2 : 1; }
 
 constexpr std::size_t head_page_bytes(const CacheShape& shape) {
   const std::size_t scale_bytes = shape.type == CacheType::int8 ? sizeof(float) : 0;
-  return (shape.head_size * channel_bytes(shape.type) + scale_bytes) * 2 * kPageTokens;
+  return ((shape.head_size + shape.value_size) * channel_bytes(shape.type) + 2 * scale_bytes) * kPageTokens;
 }
 
 constexpr std::size_t page_bytes(const CacheShape& shape) {

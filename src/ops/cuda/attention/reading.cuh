@@ -1,15 +1,15 @@
 #pragma once
 
 #include <bit>
+#include <cmath>
 
-#include "ops/cuda/attention/attention.h"
+#include "ops/cuda/attention/kernels.h"
 #include "ops/cuda/attention/pages.h"
-#include "ops/cuda/kernels/kernel.cuh"
+#include "ops/cuda/kernels/reduce.cuh"
 
 // What the kernels of attention share.
 namespace myna::cuda {
 
-inline constexpr float kLog2E = 1.44269504F;
 inline constexpr float kNoScore = -1e30F;  // Where a running maximum starts. Infinity would make differences NaN.
 
 __device__ inline int page_at(const int* pages, unsigned position) { return pages[position / kPageTokens]; }
@@ -23,12 +23,13 @@ struct CachedVector {
 // One head of one sequence, in one layer.
 class CachedHead {
  public:
-  // Of `shape`, only the type and the head size count.
+  // Of `shape`, only the type and the two sizes count.
   __device__ CachedHead(const LayerPages& layer, const CacheShape& shape, int head, const int* pages)
       : first_(layer.first + head * head_page_bytes(shape)),
         pages_(pages),
         stride_(layer.stride),
-        token_bytes_(shape.head_size * channel_bytes(shape.type)) {}
+        key_bytes_(shape.head_size * channel_bytes(shape.type)),
+        value_bytes_(shape.value_size * channel_bytes(shape.type)) {}
 
   __device__ CachedHead(const CacheLayer& cache, int head, const int* pages)
       : CachedHead(LayerPages::of(cache), cache.shape, head, pages) {}
@@ -39,7 +40,8 @@ class CachedHead {
   __device__ CachedVector in_page(int page, Side side, unsigned token) const {
     std::byte* start = computed_once(first_ + static_cast<unsigned>(page) * stride_);
     const unsigned slot = static_cast<unsigned>(side) * kPageTokens + token;
-    return {start + slot * token_bytes_, reinterpret_cast<float*>(start + 2 * kPageTokens * token_bytes_) + slot};
+    const unsigned offset = side == Side::key ? token * key_bytes_ : kPageTokens * key_bytes_ + token * value_bytes_;
+    return {start + offset, reinterpret_cast<float*>(start + kPageTokens * (key_bytes_ + value_bytes_)) + slot};
   }
 
   __device__ CachedVector at(Side side, int position) const {
@@ -50,7 +52,7 @@ class CachedHead {
   std::byte* first_;
   const int* pages_;
   std::size_t stride_;
-  unsigned token_bytes_;
+  unsigned key_bytes_, value_bytes_;
 };
 
 inline constexpr int kChunk = 8;  // Channels that are read together.
@@ -73,11 +75,51 @@ __device__ inline Chunk read_chunk(CacheType type, const CachedVector& vector, i
   return chunk;
 }
 
-struct KeyRange {
-  __device__ bool holds(int key) const { return key >= begin && key < end; }
+// A chunk as the cache holds it, for the tensor cores. That of int8 lacks its scale.
+template <CacheType kType>
+struct CachedPiece {
+  // Channels 2 i and 2 i + 1. A code plus 128, as the low byte of the F16 for 1024, gives 1152 plus the code.
+  __device__ Halves pair(int i) const {
+    if constexpr (kType == CacheType::int8)
+      return subtract(pick_bytes(words[i / 2] ^ 0x80808080U, 0x64, i % 2 == 0 ? 0x4140 : 0x4342), 0x64806480U);
+    else
+      return words[i];
+  }
 
-  int begin, end;
+  Vector<std::uint32_t, kChunk * channel_bytes(kType) / 4> words;
 };
+
+// Of a page's tokens, the four that a lane has in a fragment whose sum runs over them.
+__device__ inline int lane_token(int i) { return i / 2 * 8 + 2 * index_in_quad() + i % 2; }
+
+// From a piece of each of those tokens, the fragment whose rows g and g + 8 are the channels of quad g's `pair`.
+template <CacheType kType>
+__device__ FragmentA transposed(const std::array<CachedPiece<kType>, 4>& pieces, int pair) {
+  FragmentA fragment;
+#pragma unroll
+  for (int i = 0; i < 4; ++i)
+    fragment[i] = pick_bytes(pieces[i & 2].pair(pair), pieces[i | 1].pair(pair), i % 2 == 0 ? 0x5410 : 0x7632);
+  return fragment;
+}
+
+__device__ inline bool is_in(KeyRange range, int key) { return key >= range.begin && key < range.end; }
+__device__ inline int span_of(int token) { return static_cast<int>(static_cast<unsigned>(token) / kSpan); }
+
+// The score in bits of a key that lies `distance` tokens after the query, if shapes_scores(options).
+__device__ inline float shaped_score(const AttentionOptions& options, float product, int head, int distance) {
+  float score = rounded_product(product, options.scale);
+  if (options.soft_cap > 0) score = rounded_product(options.soft_cap, std::tanh(fast_divide(score, options.soft_cap)));
+  if (!options.distance_bias.empty()) {
+    const int reach = options.distance_bias.columns / 2;
+    score += options.distance_bias.row(head)[reach + std::min(std::max(distance, -reach), reach)];
+  }
+  return rounded_product(score, kLog2E);
+}
+
+// A head's sink, as a score in bits. Without one, it has no weight.
+__device__ inline float sink_score(const AttentionOptions& options, int head) {
+  return options.sinks.empty() ? -kInfinity : rounded_product(options.sinks.data[head], kLog2E);
+}
 
 // Consecutive rows of one sequence. Each sequence is cut into groups of 2^row_bits rows.
 struct RowGroup {
@@ -104,13 +146,13 @@ struct RowGroup {
     return within(first);
   }
 
-  // The group's row number `index`: its place in the batch, and the keys that it attends to.
+  // The group's row number `index`: its place in the batch and in its sequence, and the keys that it attends to.
+  // Without a mask, a sequence may have more rows than keys.
   __device__ int row(int index) const { return sequence.first_row + skipped + index; }
+  __device__ int position(int index) const { return std::max(0, sequence.length - sequence.rows + skipped + index); }
 
   __device__ KeyRange keys(int index, const AttentionOptions& options) const {
-    if (options.mask != Mask::causal) return {0, sequence.length};
-    const int end = sequence.length - sequence.rows + skipped + index + 1;
-    return {options.window > 0 ? std::max(0, end - options.window) : 0, end};
+    return options.visible_keys(position(index), sequence.length);
   }
 
   PagedSequence sequence;
@@ -127,12 +169,12 @@ struct PagedTables {
   const int* pages;
 };
 
-// Calls use(std::integral_constant<int, n>()) with the least head size n that has kernels and is large enough.
+// Calls use(std::integral_constant<int, n>()) with the least head size n that has kernels and holds a narrow head.
 template <class Use>
 void with_head_capacity(int head_size, const Use& use) {
   if (head_size <= 64) return use(std::integral_constant<int, 64>());
   if (head_size <= 128) return use(std::integral_constant<int, 128>());
-  use(std::integral_constant<int, CacheShape::kMaxHeadSize>());
+  use(std::integral_constant<int, kWidestNarrowHead>());
 }
 
 // Calls use(std::integral_constant<CacheType, type>()).

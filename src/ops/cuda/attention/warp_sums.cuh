@@ -2,8 +2,7 @@
 
 #include <cmath>
 
-#include "ops/cuda/attention/reading.cuh"
-#include "ops/cuda/kernels/reduce.cuh"
+#include "ops/cuda/attention/partials.cuh"
 
 // How a warp attends with a group of queries to a few tokens at a time, which it loads straight into registers. One
 // class does it on tensor cores and one in floats. In both, quad g keeps the softmax of query g.
@@ -12,13 +11,6 @@
 // those. A token that is not fetched keeps what its registers had, which is finite, so that a weight of zero cancels
 // it.
 namespace myna::cuda {
-
-// Softmax attention of one query over some of its keys. Scores are in bits.
-template <int kSize>
-struct Partial {
-  alignas(16) float sums[kSize];  // Of the values, each weighted by 2^(score - largest).
-  Vector<float, 2> largest_and_total;
-};
 
 // The most queries of a group. Wider heads have fewer, so that the partials of a block fit in Turing's shared memory.
 template <int kSize>
@@ -73,7 +65,7 @@ class TensorCoreSums {
   using Scores = std::array<float, kScores>;
 
   // Of a lane's scores and values.
-  __device__ static int token(int i) { return i / 2 * 8 + 2 * index_in_quad() + i % 2; }
+  __device__ static int token(int i) { return lane_token(i); }
 
   template <Side kSide, class Source>
   __device__ void fetch(const Source& source, int head_size) {
@@ -83,7 +75,7 @@ class TensorCoreSums {
         fetch_piece(source, i % 2 * 8 + quad_index(), index_in_quad(), i / 2 * 4, head_size / kChunk,
                     keys_[i % 2][i / 2]);
       else
-        fetch_piece(source, token(i % 4), quad_index(), i / 4 * 8, head_size / kChunk, values_[i % 4][i / 4]);
+        fetch_piece(source, token(i % 4), quad_index(), i / 4 * 8, head_size / kChunk, values_[i / 4][i % 4]);
     }
     if constexpr (kHasScales) {
 #pragma unroll
@@ -105,7 +97,7 @@ class TensorCoreSums {
         const Piece& key = keys_[j % 2][i];
         // Rows 8 to 15 of the product are not used, so they take whatever is in place.
         const FragmentA rows{pairs[first], pairs[1], pairs[first + 1], pairs[3]};
-        multiply_accumulate(rows, {pair_of(key, first), pair_of(key, first + 1)}, products[j % 2]);
+        multiply_accumulate(rows, {key.pair(first), key.pair(first + 1)}, products[j % 2]);
       }
     }
     Scores scores;
@@ -132,14 +124,9 @@ class TensorCoreSums {
     const std::array fadings{shuffle(fading, 8 * index_in_quad()), shuffle(fading, 8 * index_in_quad() + 4)};
 #pragma unroll
     for (int j = 0; j < kSize / 16; ++j) {
-      FragmentA transposed;
 #pragma unroll
-      for (int i = 0; i < 4; ++i) {
-        transposed[i] = pick_bytes(pair_of(values_[i & 2][j / 4], j % 4), pair_of(values_[i | 1][j / 4], j % 4),
-                                   i % 2 == 0 ? 0x5410 : 0x7632);
-        sums_[j][i] *= fadings[i % 2];
-      }
-      multiply_accumulate(transposed, weights, sums_[j]);
+      for (int i = 0; i < 4; ++i) sums_[j][i] *= fadings[i % 2];
+      multiply_accumulate(transposed(values_[j / 4], j % 4), weights, sums_[j]);
     }
   }
 
@@ -155,18 +142,10 @@ class TensorCoreSums {
 
  private:
   static constexpr bool kHasScales = kType == CacheType::int8;
-  using Piece = Vector<std::uint32_t, kChunk * channel_bytes(kType) / 4>;
-
-  // Channels 2 i and 2 i + 1. A code plus 128, as the low byte of the F16 for 1024, gives 1152 plus the code.
-  __device__ static Halves pair_of(const Piece& piece, int i) {
-    if constexpr (kHasScales)
-      return subtract(pick_bytes(piece[i / 2] ^ 0x80808080U, 0x64, i % 2 == 0 ? 0x4140 : 0x4342), 0x64806480U);
-    else
-      return piece[i];
-  }
+  using Piece = CachedPiece<kType>;
 
   std::array<std::array<Piece, kSize / 32>, 2> keys_{};  // Of tokens g and g + 8.
-  std::array<std::array<Piece, kSize / 64>, kScores> values_{};
+  std::array<std::array<Piece, kScores>, kSize / 64> values_{};
   std::array<Scores, 2> scales_{{{1, 1, 1, 1}, {1, 1, 1, 1}}};  // By side.
   std::array<FragmentC, kSize / 16> sums_{};  // Of queries 2 t and 2 t + 1, for each pair of channels in `values_`.
 };

@@ -24,7 +24,7 @@ struct SumBatch {
     combine(to.epilogue.addend, band, add);
     if (to.epilogue.activation != Activation::none)
       each([&](int i, int j) { sums[i][j] = activated(to.epilogue.activation, sums[i][j]); });
-    combine(to.epilogue.gate, band, [](float sum, float gate) { return sum * gate; });
+    combine(to.epilogue.gate, band, [&](float sum, float gate) { return sum * as_gate(to.epilogue.activation, gate); });
     combine(to.epilogue.residual, band, add);
     each([&](int i, int j) {
       if (rows.has(i) && outputs.has(j)) cell(to.out, band, i, j) = sums[i][j];

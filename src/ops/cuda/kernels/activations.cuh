@@ -9,6 +9,17 @@ namespace myna::cuda {
 
 __device__ inline float sigmoid(float x) { return 1 / (1 + std::exp(-x)); }
 
+__device__ inline float softplus(float x) { return std::max(x, 0.0F) + std::log1p(std::exp(-std::abs(x))); }
+
+// These two keep a NaN.
+__device__ inline float squared_relu(float x) { return x < 0 ? 0 : rounded_product(x, x); }
+__device__ inline float within_swish_limit(float x) { return x > kSwishLimit ? kSwishLimit : x; }
+
+// What an activation's result is multiplied by, for this value of its gate.
+__device__ inline float as_gate(Activation activation, float gate) {
+  return activation == Activation::clamped_swish ? 1 - within_swish_limit(-within_swish_limit(gate)) : gate;
+}
+
 __device__ inline float activated(Activation activation, float x) {
   switch (activation) {
     case Activation::relu: return x < 0 ? 0 : x;
@@ -17,11 +28,13 @@ __device__ inline float activated(Activation activation, float x) {
     case Activation::tanh: return std::tanh(x);
     case Activation::silu: return x * sigmoid(x);
     case Activation::sigmoid: return sigmoid(x);
+    case Activation::relu_squared: return squared_relu(x);
+    case Activation::clamped_swish: return within_swish_limit(x) * sigmoid(kSwishSlope * within_swish_limit(x));
     default: return x;
   }
 }
 
-__device__ inline float quick_sigmoid(float x) { return fast_divide(1, 1 + fast_exp2(-1.44269504F * x)); }
+__device__ inline float quick_sigmoid(float x) { return fast_divide(1, 1 + fast_exp2(-kLog2E * x)); }
 
 // Near 0 the difference would cancel, and x itself is nearer.
 __device__ inline float quick_tanh(float x) {
@@ -56,6 +69,11 @@ __device__ void activate_quickly(Activation activation, Vector<float, kCount>& v
     case Activation::tanh: return apply([](float x) { return quick_tanh(x); });
     case Activation::silu: return apply([](float x) { return rounded_product(x, quick_sigmoid(x)); });
     case Activation::sigmoid: return apply([](float x) { return quick_sigmoid(x); });
+    case Activation::relu_squared: return apply([](float x) { return squared_relu(x); });
+    case Activation::clamped_swish:
+      return apply([](float x) {
+        return rounded_product(within_swish_limit(x), quick_sigmoid(kSwishSlope * within_swish_limit(x)));
+      });
   }
 }
 

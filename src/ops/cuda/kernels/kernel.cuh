@@ -14,6 +14,8 @@
 // launch adds `tail_bytes` after that. kResidentBlocks asks that a multiprocessor have registers for so many blocks.
 namespace myna::cuda {
 
+inline constexpr float kLog2E = 1.44269504F;  // Turns an exponent of e into one for fast_exp2.
+
 template <class Kernel>
 void launch(Queue& queue, Grid grid, Kernel kernel, int tail_bytes = 0) {
   static_assert(std::is_trivially_copyable_v<Kernel> && sizeof(Kernel) <= sizeof(Launch::argument));

@@ -17,4 +17,12 @@ struct ExpertLayer {
 // Rows are routed on the GPU, so the launches do not depend on the router's choices.
 void add_experts(Queue& queue, Tensor sum, Tensor x, Tensor scores, const Experts& experts, const ExpertLayer& layer);
 
+// Layers that each multiply one head's rows. To the kernels they are experts whose rows are known beforehand.
+struct HeadLayers {
+  ExpertProduct product;
+  Table<const ExpertGroup> of_one_token;  // On the GPU. A group for each head.
+};
+
+void linear_by_heads(Queue& queue, Tensor x, const HeadLayers& heads, Tensor out);
+
 }  // namespace myna::cuda

@@ -53,7 +53,8 @@ struct FinishSums {
     for (int i = 0; i < kWidth; ++i) values[i] = values[i] * unit + bias[i] + addend[i];
     activate_quickly(to.epilogue.activation, values);
 #pragma unroll
-    for (int i = 0; i < kWidth; ++i) values[i] = values[i] * (to.epilogue.gate.empty() ? 1 : gate[i]) + residual[i];
+    for (int i = 0; i < kWidth; ++i)
+      values[i] = values[i] * (to.epilogue.gate.empty() ? 1 : as_gate(to.epilogue.activation, gate[i])) + residual[i];
     store_vector(values, to.out.row(row) + column);
   }
 

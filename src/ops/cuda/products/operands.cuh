@@ -10,7 +10,7 @@ __device__ inline float finished(const Destination& to, int row, int column, flo
   if (to.bias != nullptr) sum += to.bias[column];
   if (!to.epilogue.addend.empty()) sum += to.epilogue.addend.row(row)[column];
   sum = activated(to.epilogue.activation, sum);
-  if (!to.epilogue.gate.empty()) sum *= to.epilogue.gate.row(row)[column];
+  if (!to.epilogue.gate.empty()) sum *= as_gate(to.epilogue.activation, to.epilogue.gate.row(row)[column]);
   if (!to.epilogue.residual.empty()) sum += to.epilogue.residual.row(row)[column];
   return sum;
 }

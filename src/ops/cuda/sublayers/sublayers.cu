@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "ops/cuda/attention/attention.h"
 #include "ops/cuda/kernels/activations.cuh"
 #include "ops/cuda/limits.h"
 #include "ops/cuda/products/many_rows.h"
@@ -11,7 +12,10 @@
 namespace myna::cuda {
 namespace {
 
-// In place. No activation is larger than both its argument and 1, so none overflows.
+// Whether no result is larger than both its argument and 1, so that what fits F16 still does after it.
+bool keeps_range(Activation activation) { return activation != Activation::relu_squared; }
+
+// In place, for an activation that keeps the range.
 struct ActivateHalves {
   static constexpr int kThreads = 128;
   static constexpr int kVectors = 2;  // Of a thread. It stores only after both loads, so that they overlap.
@@ -79,12 +83,12 @@ struct NarrowHiddenRows {
     const float input_unit = input_units[row];
     float largest = 0;
     for (int column = 4 * thread_index(); column < layer.sums.columns; column += 4 * kThreads) {
-      const Four gates = up.sums.empty() ? Four{{1, 1, 1, 1}} : up.finished(row, column, input_unit);
+      const Four gates = up.sums.empty() ? Four{} : up.finished(row, column, input_unit);
       Four values = layer.finished(row, column, input_unit);
       activate_quickly(activation, values);
 #pragma unroll
       for (int i = 0; i < 4; ++i) {
-        values[i] *= gates[i];
+        if (!up.sums.empty()) values[i] *= as_gate(activation, gates[i]);
         largest = std::fmax(largest, std::abs(values[i]));
       }
       store_vector(values, waiting + column);
@@ -133,6 +137,11 @@ NarrowedRows project_with_units(Queue& queue, Blas& blas, Scratch& scratch, Tens
   return {{hidden, x.rows, depth}, units};
 }
 
+// Whether every query takes a plain softmax over all the keys of its sequence.
+bool is_plain(const AttentionOptions& options) {
+  return options.mask == Mask::none && options.window == 0 && options.sinks.empty() && !shapes_scores(options);
+}
+
 void add_product(Queue& queue, Blas& blas, Tensor x, const NarrowedRows& hidden, const Linear& layer) {
   multiply_many_rows(queue, blas, hidden, bands_of(layer), {x, layer.bias.data, {.residual = x}});
 }
@@ -156,7 +165,8 @@ bool Sublayers::add_feed_forward(Tensor x, const Projection& projection, const L
     return false;
   const int columns = layer.weights->outputs;
   Scratch scratch(queue_);
-  if (std::uint16_t* hidden = up == nullptr ? project_to_halves(scratch, x, norm, layer) : nullptr) {
+  const bool is_bounded = up == nullptr && keeps_range(activation);
+  if (std::uint16_t* hidden = is_bounded ? project_to_halves(scratch, x, norm, layer) : nullptr) {
     activate_halves(queue_, hidden, std::int64_t{x.rows} * columns, activation);
     add_product(queue_, blas_, x, {{hidden, x.rows, columns}}, down);
     return true;
@@ -173,7 +183,7 @@ bool Sublayers::add_uncached_attention(Tensor x, const UncachedAttention& layer,
   const int width = layer.out.weights->inputs;
   const float scale = options.scale == 0 ? 1 / std::sqrt(static_cast<float>(head_size)) : options.scale;
   const HalfAttention attention{width / head_size, head_size, scale, sequences, longest};
-  if (x.rows <= kFewRows || type == CacheType::f32 || options.mask != Mask::none || !attention.is_supported() ||
+  if (x.rows <= kFewRows || type == CacheType::f32 || !is_plain(options) || !attention.is_supported() ||
       !suits_blas(layer.qkv) || !suits_blas(layer.out))
     return false;
 

@@ -10,6 +10,8 @@ namespace myna::cuda {
 
 // Weights that are stored like some band's: an expert's, or those of a projection's `up`.
 struct BandWeights {
+  bool operator==(const BandWeights&) const = default;
+
   const std::byte* data = nullptr;
   const float* bias = nullptr;
 };
@@ -20,7 +22,7 @@ struct ExpertGroup {
 };
 
 // Gives each group of rows its expert's weights in place of a band's. Its tables are on the GPU.
-struct Routing {
+struct RoutedWeights {
   Table<const ExpertGroup> groups;  // Some may have no rows.
   int rows_per_group = 0;           // At most. It is one that group_rows gives.
   const BandWeights* experts = nullptr;
@@ -35,7 +37,7 @@ int group_rows(const CardTraits& card, int rows);
 struct Fusions {
   const Norm* norm = nullptr;  // Of the input.
   BandWeights up;              // The activated result is multiplied by this second product of the only band.
-  Routing routing;
+  RoutedWeights routing;
 };
 
 // Unless the band is of floats, a row keeps 11 bits of each value under a scale of its own.

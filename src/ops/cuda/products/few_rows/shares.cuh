@@ -27,7 +27,7 @@ struct Shares {
   __device__ int source(int row) const { return routing.sources == nullptr ? row : routing.sources[row]; }
 
   BandWeights weights, up;
-  Routing routing;
+  RoutedWeights routing;
   int rows = 0;  // Of the output.
 };
 

@@ -71,8 +71,10 @@ struct TileProduct {
     for (int i = 0; i < 4; ++i) sums[i] = std::fma(sums[i], factor, biases.own[i]);
     activate_quickly(activation, sums);
 #pragma unroll
-    for (int i = 0; i < 4; ++i)
-      sums[i] = std::fma(sums[i], shares.gated() ? std::fma(up_sums[i], factor, biases.up[i]) : 1.0F, old[i]);
+    for (int i = 0; i < 4; ++i) {
+      const float gate = shares.gated() ? as_gate(activation, std::fma(up_sums[i], factor, biases.up[i])) : 1;
+      sums[i] = std::fma(sums[i], gate, old[i]);
+    }
 
     float* values = out.row(row);
     if (is_wide(values, output)) return store_vector(sums, values + output);
