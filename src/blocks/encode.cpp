@@ -103,11 +103,30 @@ void encode_blocks(ElementType type, std::span<const float> row, std::byte* byte
   }
 }
 
+// There is no search: the largest value gets one of the two highest levels, so what was MXFP4 before stays as it was.
+void encode_mxfp4(std::span<const float> row, std::byte* bytes) {
+  constexpr int kLength = block_form(ElementType::mxfp4).length, kBias = 127, kHighestPower = 2, kSign = 8;
+  for (; !row.empty(); row = row.subspan(kLength)) {
+    float largest = std::numeric_limits<float>::min();
+    for (const float value : row.first(kLength)) largest = std::max(largest, std::abs(value));
+    const int exponent = std::max(std::ilogb(largest) - kHighestPower, -kBias);
+    const auto code_of = [per_level = std::ldexp(2.0, -exponent)](float value) {
+      int code = value < 0 ? kSign : 0;
+      for (int i = 1; i < kSign; ++i)
+        code += 2 * std::abs(value) * per_level > kFp4Levels[i - 1] + kFp4Levels[i] ? 1 : 0;
+      return code;
+    };
+    *bytes++ = static_cast<std::byte>(exponent + kBias);
+    for (int i = 0; i < kLength / 2; ++i)
+      *bytes++ = static_cast<std::byte>(code_of(row[i]) | code_of(row[kLength / 2 + i]) << 4);
+  }
+}
+
 }  // namespace
 
 bool can_encode(ElementType type) {
   using enum ElementType;
-  constexpr std::array kOnlyRead{mxfp4, nvfp4, scaled_nvfp4, q1_0, q2_0};
+  constexpr std::array kOnlyRead{nvfp4, scaled_nvfp4, q1_0, q2_0};
   return !has_codebook(type) && std::ranges::count(kOnlyRead, type) == 0;
 }
 
@@ -119,6 +138,8 @@ void encode_values(ElementType type, std::span<const float> values, std::byte* b
     encode_halves<float_to_f16>(values, bytes);
   } else if (type == ElementType::bf16) {
     encode_halves<float_to_bf16>(values, bytes);
+  } else if (type == ElementType::mxfp4) {
+    encode_mxfp4(values, bytes);
   } else {
     encode_blocks(type, values, bytes, options);
   }

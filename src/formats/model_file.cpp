@@ -7,9 +7,11 @@
 
 #include "core/error.h"
 #include "formats/byte_reader.h"
+#include "formats/excerpt.h"
 #include "formats/folder_weights.h"
 #include "formats/gguf_parts.h"
 #include "formats/readers.h"
+#include "formats/scaled_tensor.h"
 
 namespace myna {
 namespace {
@@ -69,6 +71,9 @@ ModelFile open_single_file(const fs::path& path) {
 
 void add_part(ModelFile& whole, ModelFile part) {
   for (auto& [name, tensor] : part.tensors) add_tensor(whole, name, std::move(tensor));
+  whole.byte_tensors.merge(part.byte_tensors);
+  if (!part.byte_tensors.empty())
+    fail("{} is damaged: tensor {} appears twice", whole.name, excerpt(part.byte_tensors.begin()->first));
   whole.storage.insert(whole.storage.end(), part.storage.begin(), part.storage.end());
 }
 
@@ -140,7 +145,10 @@ const std::vector<std::string>& ModelFile::strings(const std::string& key) const
 }
 
 void ModelFile::release(const StoredTensor& tensor) const {
-  for (const auto& mapped : storage) mapped->release(tensor.bytes);
+  for (const auto& mapped : storage) {
+    mapped->release(tensor.scaled ? tensor.scaled->codes : tensor.bytes);
+    if (tensor.scaled) mapped->release(tensor.scaled->scales);
+  }
 }
 
 ModelFile open_model_file(const fs::path& path) {

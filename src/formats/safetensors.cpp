@@ -94,6 +94,14 @@ std::optional<ElementType> element_type_named(std::string_view dtype) {
   return std::nullopt;
 }
 
+std::optional<ByteTensor::Kind> byte_kind_named(std::string_view dtype) {
+  if (dtype == "U8") return ByteTensor::Kind::u8;
+  if (dtype == "F8_E4M3") return ByteTensor::Kind::e4m3;
+  if (dtype == "F8_E5M2") return ByteTensor::Kind::e5m2;
+  if (dtype == "F8_E8M0") return ByteTensor::Kind::e8m0;
+  return std::nullopt;
+}
+
 }  // namespace
 
 void read_safetensors(std::span<const std::byte> bytes, ModelFile& file, ReadExtent extent) {
@@ -105,19 +113,26 @@ void read_safetensors(std::span<const std::byte> bytes, ModelFile& file, ReadExt
   file.metadata["format"] = std::string("safetensors");
   for (const Entry& entry : entries) {
     const std::optional<ElementType> type = element_type_named(entry.dtype);
+    const std::optional<ByteTensor::Kind> kind = byte_kind_named(entry.dtype);
     // Checkpoints also carry counters, masks and empty buffers, which no model reads.
-    if (!type || std::ranges::count(entry.shape, 0) > 0) continue;
-    StoredTensor tensor{*type, entry.shape};
+    if ((!type && !kind) || std::ranges::count(entry.shape, 0) > 0) continue;
+    StoredTensor tensor{type.value_or(ElementType::f32), entry.shape};
     const std::int64_t stored = entry.end - entry.begin;
-    if (const std::uint64_t needed = checked_byte_count(file, entry.name, tensor); std::cmp_not_equal(needed, stored)) {
+    const std::uint64_t needed = checked_byte_count(file, entry.name, tensor) / (kind ? sizeof(float) : 1);
+    if (std::cmp_not_equal(needed, stored)) {
       fail("{} is damaged: tensor {} has {} bytes, but its shape needs {}", file.name, excerpt(entry.name), stored,
            needed);
     }
     if (extent == ReadExtent::whole) tensor.bytes = reader.rest().subspan(entry.begin, stored);
-    add_tensor(file, entry.name, std::move(tensor));
+    if (kind) {
+      file.byte_tensors[entry.name] = {*kind, entry.shape, tensor.bytes};
+    } else {
+      add_tensor(file, entry.name, std::move(tensor));
+    }
   }
-  const auto other_floats = std::ranges::find_if(
-      entries, [](const Entry& entry) { return entry.dtype.starts_with('F') && !element_type_named(entry.dtype); });
+  const auto other_floats = std::ranges::find_if(entries, [](const Entry& entry) {
+    return entry.dtype.starts_with('F') && !element_type_named(entry.dtype) && !byte_kind_named(entry.dtype);
+  });
   if (file.tensors.empty() && other_floats != entries.end()) {
     fail("{}: its tensors are {}, expected F32, F16 or BF16", file.name, excerpt(other_floats->dtype));
   }

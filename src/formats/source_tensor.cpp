@@ -5,6 +5,9 @@
 #include <utility>
 
 #include "blocks/block.h"
+#include "core/error.h"
+#include "formats/excerpt.h"
+#include "formats/scaled_tensor.h"
 
 namespace myna {
 namespace {
@@ -15,7 +18,7 @@ SourceTensor derived(const SourceTensor& from, std::vector<std::int64_t> shape, 
   return {.name = from.name,
           .shape = std::move(shape),
           .read = std::move(read),
-          .type = from.type,
+          .type = from.type == ElementType::mxfp4 ? ElementType::f32 : from.type,  // Its blocks may not survive.
           .column_places = from.column_places};
 }
 
@@ -41,6 +44,11 @@ std::vector<float> SourceTensor::values() const {
 
 SourceTensor stored_source(std::string name, const StoredTensor& stored) {
   SourceTensor tensor{.name = std::move(name), .shape = stored.shape, .type = stored.type, .unchanged = stored.bytes};
+  if (stored.scaled) {
+    if (stored.type == ElementType::scaled_nvfp4) tensor.type = ElementType::f32;  // No file can hold it.
+    tensor.read = std::bind_front(&ScaledTensor::decode, stored.scaled);
+    return tensor;
+  }
   tensor.read = [stored, columns = tensor.columns()](std::int64_t first_row, std::span<float> values) {
     decode_values(stored.type, stored.bytes.data() + byte_count(stored.type, first_row * columns), values);
   };
@@ -48,6 +56,7 @@ SourceTensor stored_source(std::string name, const StoredTensor& stored) {
 }
 
 SourceTensor transposed_source(std::string name, const StoredTensor& stored) {
+  require(!stored.bytes.empty(), "the tensor {} is quantized, so it cannot be transposed", excerpt(name));
   const auto read = [stored](std::int64_t first_row, std::span<float> values) {
     const std::int64_t columns = stored.rows();
     std::vector<float> run(values.size() / columns);
@@ -72,7 +81,9 @@ SourceTensor picked_rows(const SourceTensor& tensor, std::vector<std::int64_t> s
   const auto read_row = [tensor, from = std::move(from)](std::int64_t row, std::span<float> values) {
     tensor.read(from(static_cast<int>(row)), values);
   };
-  return derived(tensor, std::move(shape), row_by_row(tensor.columns(), read_row));
+  SourceTensor picked = derived(tensor, std::move(shape), row_by_row(tensor.columns(), read_row));
+  picked.type = tensor.type;
+  return picked;
 }
 
 SourceTensor moved_columns(const SourceTensor& tensor, const IndexMap& to) {
@@ -101,10 +112,13 @@ SourceTensor changed_values(const SourceTensor& tensor, std::function<float(floa
 SourceTensor stacked(std::vector<SourceTensor> matrices) {
   const SourceTensor first = matrices.front();
   std::vector<std::int64_t> shape{std::ssize(matrices), first.rows(), first.columns()};
+  const bool are_alike = std::ranges::count(matrices, first.type, &SourceTensor::type) == std::ssize(matrices);
   const auto read_row = [all = std::move(matrices), rows = first.rows()](std::int64_t row, std::span<float> values) {
     all[row / rows].read(row % rows, values);
   };
-  return derived(first, std::move(shape), row_by_row(first.columns(), read_row));
+  SourceTensor stack = derived(first, std::move(shape), row_by_row(first.columns(), read_row));
+  if (are_alike) stack.type = first.type;
+  return stack;
 }
 
 SourceTensor sum(const SourceTensor& tensor, const SourceTensor& addend) {

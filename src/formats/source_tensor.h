@@ -21,6 +21,11 @@ struct SourceTensor {
   std::int64_t size() const { return StoredTensor{.shape = shape}.size(); }
   std::vector<float> values() const;
 
+  // Whether writing it in this type only repeats the source. MXFP4's codes can be told from their values.
+  bool is_copied_as(ElementType written) const {
+    return written == type && (!unchanged.empty() || type == ElementType::mxfp4);
+  }
+
   std::string name;
   std::vector<std::int64_t> shape;  // Slowest dimension first.
   Reader read;

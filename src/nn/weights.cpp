@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <numeric>
 #include <utility>
 
 #include "blocks/block.h"
@@ -12,6 +13,8 @@
 #include "core/memory.h"
 #include "core/transposed.h"
 #include "formats/excerpt.h"
+#include "formats/scaled_tensor.h"
+#include "formats/source_tensor.h"
 
 namespace myna {
 namespace {
@@ -30,13 +33,32 @@ StoredTensor row_range(const StoredTensor& matrix, std::int64_t first, std::int6
   return {matrix.type, {count, matrix.columns()}, {matrix.row(first), matrix.row(first + count)}};
 }
 
-// The result refers to `copy` unless the rows lie together.
-StoredTensor gathered_rows(const StoredTensor& matrix, std::span<const int> rows, std::vector<std::byte>& copy) {
+std::vector<int> consecutive(int first, int count) {
+  std::vector<int> rows(count);
+  std::iota(rows.begin(), rows.end(), first);
+  return rows;
+}
+
+// Some rows of `columns` values each. The result refers to `copy` unless they lie together in the file.
+StoredTensor gather_rows(const ModelFile& file, StoredTensor whole, std::int64_t columns, std::span<const int> rows,
+                         Precision precision, std::vector<std::byte>& copy) {
+  whole.shape = {whole.size() / columns, columns};
   const auto apart = [](int row, int next) { return next != row + 1; };
-  if (std::ranges::adjacent_find(rows, apart) == rows.end()) return row_range(matrix, rows.front(), std::ssize(rows));
-  copy.reserve(rows.size() * byte_count(matrix.type, matrix.columns()));
-  for (const int row : rows) copy.insert(copy.end(), matrix.row(row), matrix.row(row + 1));
-  return {matrix.type, {std::ssize(rows), matrix.columns()}, copy};
+  if (!whole.scaled && std::ranges::adjacent_find(rows, apart) == rows.end())
+    return row_range(whole, rows.front(), std::ssize(rows));
+
+  const ElementType type = whole.scaled && precision == Precision::f32 ? ElementType::f32 : whole.type;
+  const std::size_t row_bytes = byte_count(type, columns);
+  copy.resize(rows.size() * row_bytes);
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (whole.scaled) {
+      whole.scaled->write_row(rows[i], type, &copy[i * row_bytes]);
+    } else {
+      std::copy_n(whole.row(rows[i]), row_bytes, &copy[i * row_bytes]);
+    }
+  }
+  file.release(whole);
+  return {type, {std::ssize(rows), columns}, copy};
 }
 
 // Room for a large filter while it is rearranged. A vector would take a page fault for every thousand values.
@@ -127,6 +149,9 @@ const StoredTensor& Weights::take(std::string_view name, const Shape& shape) con
   require(shape.back() % traits(entry.tensor->type).block_length == 0,
           "{}: {} has rows of {}, which are not whole {} blocks", file_->name, *entry.stored_name, shape.back(),
           traits(entry.tensor->type).name);
+  require(!entry.tensor->scaled || shape.back() == entry.tensor->shape.back(),
+          "{}: {} is quantized in rows of {}, expected {}", file_->name, *entry.stored_name, entry.tensor->shape.back(),
+          shape.back());
   entry.used = true;
   return *entry.tensor;
 }
@@ -139,7 +164,7 @@ Matrix Weights::pack(std::span<const StoredTensor> parts, std::vector<MatrixOrig
 
 std::vector<float> Weights::floats(std::string_view name, const Shape& shape) const {
   const StoredTensor& stored = take(name, shape);
-  std::vector<float> values = decode_values(stored);
+  std::vector<float> values = stored_source({}, stored).values();
   file_->release(stored);
   return values;
 }
@@ -152,7 +177,8 @@ Buffer Weights::tensor(std::string_view name, int rows, int columns) const {
 
 Matrix Weights::matrix(std::string_view name, int rows, int columns, int added_zero_rows) const {
   const StoredTensor& stored = take(name, {rows, columns});
-  std::vector<StoredTensor> parts{{stored.type, {rows, columns}, stored.bytes}};
+  std::vector<std::byte> copy;
+  std::vector<StoredTensor> parts{gather_rows(*file_, stored, columns, consecutive(0, rows), precision_, copy)};
   const std::vector<std::byte> zeros(added_zero_rows * byte_count(stored.type, columns));
   if (added_zero_rows > 0) parts.push_back({stored.type, {added_zero_rows, columns}, zeros});
   return pack(parts, {{std::string(name), 0, rows}});
@@ -160,16 +186,21 @@ Matrix Weights::matrix(std::string_view name, int rows, int columns, int added_z
 
 Matrix Weights::stacked_matrix(std::string_view name, const Shape& shape, int index, const RowChoice& rows) const {
   const bool turn = transposed_ && !is_quantized(find(name).tensor->type);
-  const Shape sizes = turn ? Shape{shape[0], shape[2], shape[1]} : shape;
-  const StoredTensor& stack = take(name, sizes);
-  const StoredTensor stored =
-      row_range({stack.type, {sizes[0] * sizes[1], sizes[2]}, stack.bytes}, index * sizes[1], sizes[1]);
-  const std::vector<float> turned = turn ? myna::transposed(decode_values(stored), sizes[1]) : std::vector<float>();
+  const StoredTensor& stack = take(name, turn ? Shape{shape[0], shape[2], shape[1]} : shape);
+  const auto outputs = static_cast<int>(shape[1]), inputs = static_cast<int>(shape[2]);
+  std::vector<int> chosen = stored_rows({.out = outputs, .rows = rows});
 
   std::vector<std::byte> copy;
-  const StoredTensor part = gathered_rows(turn ? stored_floats(turned, {shape[1], shape[2]}) : stored,
-                                          stored_rows({.out = static_cast<int>(shape[1]), .rows = rows}), copy);
-  if (turn || !copy.empty()) file_->release(stored);
+  std::vector<float> turned;
+  if (turn) {
+    const StoredTensor own = gather_rows(*file_, stack, outputs, consecutive(index * inputs, inputs), precision_, copy);
+    turned = myna::transposed(decode_values(own), inputs);
+    file_->release(own);
+  } else {
+    for (int& row : chosen) row += index * outputs;
+  }
+  const StoredTensor part =
+      gather_rows(*file_, turn ? stored_floats(turned, {outputs, inputs}) : stack, inputs, chosen, precision_, copy);
   return pack({&part, 1}, {{std::string(name), 0, static_cast<int>(part.rows()), index}});
 }
 
@@ -205,18 +236,13 @@ std::vector<int> Weights::stored_rows(const JoinedPart& part) const {
 // The result refers to `copy` unless the rows lie together in the file.
 StoredTensor Weights::take_rows(const JoinedPart& part, int in, std::vector<std::byte>& copy) const {
   const Weights layer = (*this)[part.name];
-  std::vector<float> turned;
-  if (transposed_) turned = myna::transposed(layer.floats("weight", {in, part.out}), in);
-  StoredTensor whole = transposed_ ? stored_floats(turned, {}) : layer.take("weight", {part.out, in});
-  whole.shape = {part.out, in};
-
-  StoredTensor chosen = gathered_rows(whole, stored_rows(part), copy);
-  if (transposed_ && copy.empty()) {
-    copy.assign(chosen.bytes.begin(), chosen.bytes.end());
-    chosen.bytes = copy;
-  }
-  if (!copy.empty()) file_->release(whole);
-  return chosen;
+  const std::vector<int> rows = stored_rows(part);
+  if (!transposed_) return gather_rows(*file_, layer.take("weight", {part.out, in}), in, rows, precision_, copy);
+  const std::vector<float> turned = myna::transposed(layer.floats("weight", {in, part.out}), in);
+  const StoredTensor whole = stored_floats(turned, {part.out, in});
+  copy.reserve(rows.size() * byte_count(whole.type, in));
+  for (const int row : rows) copy.insert(copy.end(), whole.row(row), whole.row(row + 1));
+  return {whole.type, {std::ssize(rows), in}, copy};
 }
 
 Linear Weights::joined_linear(int in, const std::vector<JoinedPart>& parts) const {
@@ -278,6 +304,7 @@ Linear Weights::conv1d(std::string_view name, const FilterShape& shape, FilterUs
   const Weights layer = (*this)[name];
   const Shape sizes{shape.out, shape.in, shape.taps};
   const StoredTensor& stored = layer.take("weight", sizes);
+  require(!stored.scaled, "{}: {}{} is quantized, which a convolution cannot be", file_->name, prefix_, name);
   const Matrix filter = ops_->pack_filter({{stored.type, sizes, stored.bytes}, precision_, use});
   file_->release(stored);
   return {filter, shape.bias == Bias::present ? layer.tensor("bias", 1, shape.out) : Buffer()};

@@ -184,7 +184,11 @@ const Mix& find_mix(std::string_view name) {
     if (own == wanted || own == wanted + "_m") return mix;
     known.push_back(mix.name);
   }
-  fail("expected one of {}, found {}", fmt::join(known, ", "), excerpt(name));
+  constexpr auto kOnlyRead = std::to_array<std::string_view>({"iq1", "iq2", "iq3", "q1_0", "q2_0", "nvfp4", "mxfp4"});
+  const bool is_read =
+      std::ranges::any_of(kOnlyRead, [&](std::string_view start) { return wanted.starts_with(start); });
+  fail("expected one of {}, found {}{}", fmt::join(known, ", "), excerpt(name),
+       is_read ? ", which Myna reads but does not round to" : "");
 }
 
 ElementType fitting_type(ElementType wanted, std::int64_t columns) {
@@ -213,6 +217,8 @@ TensorTypes choose_types(const SourceModel& model, const Mix& mix, const MixOpti
     const ElementType wanted =
         is_mixed ? mixed_type(mix, role_of(tensor.name, is_tied), ranks[types.size()], facts) : mix.base;
     types.push_back(tensor.is_roundable || mix.base == f32 ? fitting_type(wanted, tensor.columns()) : tensor.type);
+    // Any other type of four bits or more would be no smaller, and would round the weights again.
+    if (is_mixed && tensor.type == mxfp4 && block_form(types.back()).bits >= 4) types.back() = mxfp4;
   }
   if (is_mixed && options.has_feedback && (mix.base == q4_0 || is_iq4(mix)))
     move_bits_from_output(model, is_tied, types);

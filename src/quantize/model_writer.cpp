@@ -138,7 +138,7 @@ class TensorEncoder {
         row_bytes_(byte_count(type, tensor.columns())),
         importances_(importances_of(tensor, options.rounding.importance)) {
     if (type == tensor.type) ready_ = tensor.unchanged;
-    if (ready_.empty() && is_quantized(type) && options.rounding.encode) {
+    if (!tensor.is_copied_as(type) && is_quantized(type) && options.rounding.encode) {
       require_finite(model, tensor);
       ready_ = calibrated_ = options.rounding.encode(tensor, type);
     }

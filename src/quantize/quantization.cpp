@@ -149,8 +149,7 @@ class Quantizer {
     int rounded_twice = 0;
     for (std::size_t i = 0; i < types_.size(); ++i) {
       const SourceTensor& tensor = model_.tensors[i];
-      const bool is_copied = types_[i] == tensor.type && !tensor.unchanged.empty();
-      rounded_twice += is_quantized(tensor.type) && is_quantized(types_[i]) && !is_copied;
+      rounded_twice += is_quantized(tensor.type) && is_quantized(types_[i]) && !tensor.is_copied_as(types_[i]);
     }
     if (rounded_twice == 0) return;
     options_.on_warning(fmt::format("{} tensors of {} are quantized already, and lose more than the original's would",

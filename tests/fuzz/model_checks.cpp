@@ -1,13 +1,17 @@
 #include "model_checks.h"
 
 #include <algorithm>
+#include <cmath>
 #include <string>
 #include <vector>
 
 #include "blocks/block.h"
 #include "formats/byte_reader.h"
 #include "formats/model_header.h"
+#include "formats/quantized_checkpoint.h"
 #include "formats/readers.h"
+#include "formats/scaled_tensor.h"
+#include "formats/source_tensor.h"
 #include "target.h"
 
 namespace myna::fuzz {
@@ -29,6 +33,24 @@ void check_tensors(const ModelFile& file, std::string_view input) {
   }
   const std::size_t uses = file.string("format") == "onnx" || file.string("format") == "pytorch" ? kMaxExpansion : 1;
   check(total_bytes <= uses * input.size(), "a small file cannot ask for much memory");
+}
+
+void check_scaled_tensors(ModelFile file, std::string_view input) {
+  if (!succeeds([&] { join_scaled_tensors(file, {.rows = 2, .columns = 3}); })) return;
+  for (const auto& [name, tensor] : file.tensors) {
+    if (!tensor.scaled) continue;
+    check(tensor.size() <= 2 * std::ssize(input), "a code takes at least four bits");
+    const SourceTensor source = stored_source(name, tensor);
+    const std::vector<float> exact = source.values();
+    std::vector<std::byte> row(byte_count(tensor.type, source.columns()));
+    tensor.scaled->write_row(source.rows() - 1, tensor.type, row.data());
+    const std::vector<float> written = decode_values(StoredTensor{tensor.type, {source.columns()}, row});
+    // NVFP4's blocks drop the sign of a scale, which no quantizer sets.
+    const auto agree = [](float own, float wanted) {
+      return !std::isnormal(wanted) || std::abs(std::abs(own / wanted) - 1) < 1e-3F;
+    };
+    check(std::ranges::equal(written, std::span(exact).last(written.size()), agree), "blocks hold the decoded values");
+  }
 }
 
 // The getters are in the order of ModelFile::Value's alternatives.
@@ -62,6 +84,7 @@ std::optional<ModelFile> checked_model_file(std::string_view input) {
   }
   check(has_header, "the header of a file that opens can be read alone");
   check_tensors(file, input);
+  check_scaled_tensors(file, input);
   check_metadata(file);
   return file;
 }

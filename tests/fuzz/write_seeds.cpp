@@ -47,8 +47,31 @@ std::vector<std::string> gguf_seeds() {
   old_importances.text<int>("w");
   for (const int field : {3, 2, 0, 0, 3}) old_importances.number<int>(field);  // Calls, two values, and chunks.
   old_importances.text<int>("a");
-  return {gguf_layout(integers, {}).sections.front().lead, gguf_file(others, float_tensors()),
-          gguf_file(calibration, sums), old_importances.bytes};
+  return {gguf_layout(integers, {}).sections.front().lead,
+          gguf_file(others, float_tensors()),
+          gguf_file({}, {{"w.weight", tensor_of(ElementType::nvfp4, {2, 64})},
+                         {"w.scale", tensor_of(ElementType::f32, {2})}}),
+          gguf_file({}, {{"w", tensor_of(ElementType::iq1_m, {256})}}),
+          gguf_file(calibration, sums),
+          old_importances.bytes};
+}
+
+// Each is a header, a line break and data.
+std::vector<std::string> quantized_seeds() {
+  const auto seed = [](std::initializer_list<std::tuple<const char*, const char*, const char*, int>> tensors) {
+    std::vector<std::string> entries;
+    int end = 0;
+    for (const auto& [name, dtype, shape, bytes] : tensors) {
+      entries.push_back(fmt::format(R"("{}":{{"dtype":"{}","shape":{},"data_offsets":[{},{}]}})", name, dtype, shape,
+                                    end, end + bytes));
+      end += bytes;
+    }
+    return fmt::format("{{{}}}\n{}", fmt::join(entries, ","), std::string(end, '9'));
+  };
+  return {seed({{"w", "F8_E4M3", "[3,4]", 12}, {"w_scale_inv", "F32", "[2,2]", 16}}),
+          seed({{"w", "F8_E5M2", "[2,2,3]", 12}, {"w_scale", "BF16", "[2,1,1]", 4}}),
+          seed({{"w_blocks", "U8", "[2,1,1,16]", 32}, {"w_scales", "U8", "[2,1,1]", 2}}),
+          seed({{"w_packed", "U8", "[1,32]", 32}, {"w_scale", "F8_E4M3", "[1,4]", 4}, {"w_scale_2", "F32", "[]", 4}})};
 }
 
 std::vector<std::string> onnx_seeds() {
@@ -71,6 +94,7 @@ Seeds model_seeds() {
   const std::string safetensors = safetensors_file(float_tensors());
   seeds["safetensors"] = {safetensors, safetensors.substr(8).insert(safetensors.find('<') - 8, "\n"),
                           R"({"n":{"dtype":"F64","shape":[1],"data_offsets":[0,8]}})"s + "\n12345678"};
+  std::ranges::copy(quantized_seeds(), std::back_inserter(seeds["safetensors"]));
   seeds["whisper_cpp"] = {whisper_cpp_silero_file(float_tensors())};
   const myna::WhisperCppHeader parakeet{.sizes = std::vector(6, 1),
                                         .mel_filters = {0.5F},

@@ -6,6 +6,7 @@
 #include "core/error.h"
 #include "formats/config_folder.h"
 #include "formats/folder_weights.h"
+#include "formats/quantized_checkpoint.h"
 #include "llm/models/ollama_gguf.h"
 
 namespace myna {
@@ -30,6 +31,7 @@ Checkpoint Checkpoint::of(ModelFile file, const std::filesystem::path& path) {
   if (format == "gguf") {
     require(!file.has("adapter.type"), "{} is an adapter, expected a whole model", file.name);
     standardize_ollama_gguf(file);
+    join_scaled_tensors(file);
     std::string architecture = file.string("general.architecture");
     ModelSettings settings(file, architecture);
     return {std::move(file), {}, std::move(architecture), std::move(settings)};
@@ -38,8 +40,7 @@ Checkpoint Checkpoint::of(ModelFile file, const std::filesystem::path& path) {
           is_openai_whisper(file) ? "Whisper" : format);
   const std::filesystem::path folder = config_folder(path);
   const ModelSettings settings = ModelSettings(folder / "config.json").lifting("text_config");
-  require(!settings.has_any_under("quantization_config") && !settings.has_any_under("quantization"),
-          "{}: Myna reads quantized weights only from GGUF", settings.file());
+  join_scaled_tensors(file, read_quantization(read_flat_json(settings.file()), settings.file()));
   if (format == "pytorch" && settings.flag({"tie_word_embeddings"}, true)) drop_tied_output(file);
   return {std::move(file), folder, settings.text({"model_type"}), settings};
 }

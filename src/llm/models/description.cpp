@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <array>
 
+#include "core/error.h"
 #include "formats/config_folder.h"
 #include "formats/folder_weights.h"
+#include "formats/quantized_checkpoint.h"
+#include "formats/scaled_tensor.h"
 #include "llm/models/checkpoint.h"
 
 namespace myna {
@@ -63,8 +66,9 @@ void add_sizes(ModelDescription& model) {
 }
 
 void add_tensor(const std::string& name, const StoredTensor& tensor, ModelDescription& model) {
-  const std::string type(traits(tensor.type).name);
-  const std::int64_t bytes = std::ssize(tensor.bytes);
+  const ScaledTensor* scaled = tensor.scaled.get();
+  const std::string type(scaled ? scaled->format_name() : traits(tensor.type).name);
+  const std::int64_t bytes = scaled ? std::ssize(scaled->codes) + std::ssize(scaled->scales) : std::ssize(tensor.bytes);
   model.tensors.push_back({name, type, tensor.shape, bytes});
   model.parameters += tensor.size();
   model.bytes += bytes;
@@ -74,6 +78,17 @@ void add_tensor(const std::string& name, const StoredTensor& tensor, ModelDescri
   share->tensors += 1;
   share->parameters += tensor.size();
   share->bytes += bytes;
+}
+
+// A file whose quantization Myna cannot read is still described, by the tensors that it can.
+ModelFile with_joined_scales(const ModelFile& file, const Metadata& config) {
+  try {
+    ModelFile joined = file;
+    join_scaled_tensors(joined, read_quantization(config, file.name));
+    return joined;
+  } catch (const Error&) {
+    return file;
+  }
 }
 
 }  // namespace
@@ -86,6 +101,7 @@ ModelDescription describe_model(const std::filesystem::path& path) {
     model.metadata = read_flat_json(config);
   model.architecture = architecture_of(file, model.metadata);
   add_sizes(model);
+  if (!file.byte_tensors.empty()) file = with_joined_scales(file, model.metadata);
   for (const auto& [name, tensor] : file.tensors) add_tensor(name, tensor, model);
   std::ranges::sort(model.types, std::greater(), &TypeShare::bytes);
   return model;

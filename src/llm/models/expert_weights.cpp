@@ -142,6 +142,7 @@ MixtureOfExperts::Shared read_shared(const Weights& block, int width, Activation
 
 // [experts, outputs, inputs] from a stored stack of [experts, inputs, outputs].
 SourceTensor transposed_stack(const SourceTensor& stack) {
+  require(!stack.unchanged.empty(), "the tensor {} is quantized, so it cannot be transposed", stack.name);
   const StoredTensor stored{stack.type, stack.shape, stack.unchanged};
   std::vector<SourceTensor> matrices;
   matrices.reserve(stored.rows());

@@ -7,6 +7,7 @@
 
 #include "blocks/block.h"
 #include "core/error.h"
+#include "formats/scaled_tensor.h"
 #include "llm/models/adapter.h"
 #include "llm/models/architectures/architectures.h"
 #include "llm/models/checkpoint.h"
@@ -44,8 +45,9 @@ std::size_t fingerprint_of(const ModelOutline& outline, const ModelFile& file, c
   std::string facts = fmt::format(MYNA_VERSION " {} {} {} {}", outline.layers.size(), outline.bytes({}),
                                   outline.context_length, options.context);
   for (const auto& [name, tensor] : file.tensors) {
-    const std::size_t size = std::min(kSampleBytes, tensor.bytes.size());
-    facts.append(reinterpret_cast<const char*>(tensor.bytes.data() + (tensor.bytes.size() - size) / 2), size);
+    const std::span<const std::byte> bytes = tensor.scaled ? tensor.scaled->codes : tensor.bytes;
+    const std::size_t size = std::min(kSampleBytes, bytes.size());
+    facts.append(reinterpret_cast<const char*>(bytes.data() + (bytes.size() - size) / 2), size);
   }
   for (const AdapterFile& adapter : options.adapters)
     facts += fmt::format(" adapter {}", LoraAdapter(adapter).fingerprint());

@@ -33,7 +33,7 @@ PanelLayout byte_layout(const ByteKernels& kernels, PanelKind kind, ElementType 
 PanelLayout choose_layout(const Processor& processor, ElementType stored, Precision precision, int inputs) {
   const int width = processor.products.panel_width;
   if (precision == Precision::int16) return {.kind = PanelKind::shorts, .width = width, .depth = round_up(inputs, 2)};
-  const bool has_kernels = can_encode(stored) || stored == ElementType::mxfp4;
+  const bool has_kernels = can_encode(stored);
   if (is_quantized(stored) && has_kernels && precision != Precision::f32)
     return byte_layout(processor.bytes, PanelKind::compact, stored, packed_form(stored), inputs);
   if (precision == Precision::int4 && inputs % traits(kFourBits).block_length == 0)

@@ -20,8 +20,7 @@ class Calibration {
       : ops_(ops), pool_(pool), workload_(workload), model_(model), options_(options) {
     for (std::size_t i = 0; i < types.size(); ++i) {
       const SourceTensor& tensor = model.tensors[i];
-      const bool is_copied = types[i] == tensor.type && !tensor.unchanged.empty();
-      if (is_quantized(types[i]) && !is_copied) unseen_[tensor.name] = {&tensor, types[i]};
+      if (is_quantized(types[i]) && !tensor.is_copied_as(types[i])) unseen_[tensor.name] = {&tensor, types[i]};
     }
     importance.chunk_count = workload.samples();
     importance.chunk_size = workload.sample_tokens();
