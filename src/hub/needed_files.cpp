@@ -14,6 +14,7 @@
 #include "hub/diarization_names.h"
 #include "hub/gguf_names.h"
 #include "hub/speech_names.h"
+#include "text/tokenizer/world_vocabulary.h"
 
 namespace myna {
 namespace {
@@ -176,7 +177,7 @@ class Gatherer {
     }
     const std::vector<std::string> names = source_.names();
     const auto lists = [&](const char* file) { return std::ranges::count(names, file) > 0; };
-    const bool is_folder = lists("config.json") && lists("tokenizer.json") &&
+    const bool is_folder = lists("config.json") && (lists("tokenizer.json") || lists(kWorldVocabularyFile)) &&
                            (lists("model.safetensors") || lists("model.safetensors.index.json"));
     if (!is_folder && !gguf_models_among(names).empty()) return choose_among_ggufs(kind, "");
     files = std::move(folder);
@@ -184,7 +185,7 @@ class Gatherer {
   }
 
   std::string language_folder() {
-    if (!has("tokenizer.json")) return "it has no tokenizer.json";
+    if (!has("tokenizer.json") && !has(kWorldVocabularyFile)) return "it has no tokenizer.json";
     for (const char* file : {"tokenizer_config.json", "special_tokens_map.json", "generation_config.json"}) want(file);
     if (want("chat_template.jinja")) want("additional_chat_templates/tool_use.jinja");
     if (want("modules.json")) {

@@ -14,6 +14,7 @@
 #include "support/recorded.h"
 #include "text/tokenizer/gguf_keys.h"
 #include "text/tokenizer/named_pre_tokenizers.h"
+#include "text/tokenizer/spec.h"
 #include "tts/qwen/qwen_tts.h"
 #include "tts/qwen/recorded_models.h"
 
@@ -238,9 +239,28 @@ TEST(PreTokenizerNames, AreFoundFromThePatterns) {
        {"default", "gpt-2", "smollm", "falcon", "llama-bpe", "dbrx", "minicpm5", "qwen2", "qwen35", "seed-coder",
         "gpt-4o", "tekken", "bloom", "viking", "deepseek-llm", "deepseek-coder", "deepseek-v3"}) {
     const NamedPreTokenizer known = *find_pre_tokenizer(name);
-    EXPECT_EQ(name_of_pre_tokenizer(known.patterns, known.prefers_whole_words), name);
+    EXPECT_EQ(name_of_pre_tokenizer({.patterns = known.patterns, .prefers_whole_words = known.prefers_whole_words}),
+              name);
   }
-  EXPECT_EQ(name_of_pre_tokenizer({R"(\w+)"}, false), std::nullopt);
+  EXPECT_EQ(name_of_pre_tokenizer({.patterns = {R"(\w+)"}}), std::nullopt);
+}
+
+TEST(PreTokenizerNames, AreThoseOfLlamaCppsConverter) {
+  for (const auto& [name, token] : {std::pair{"glm4", "[gMASK]"},
+                                    {"llama4", "<|header_start|>"},
+                                    {"command-r", "<|START_OF_TURN_TOKEN|>"},
+                                    {"lfm2", "<|tool_call_start|>"},
+                                    {"exaone4", "[|endofturn|]"},
+                                    {"refact", "<|start_of_role|>"},
+                                    {"dbrx", "<|start_of_role|>"},
+                                    {"olmo", "<|padding|>"},
+                                    {"tiny_aya", "<|START_OF_TURN_TOKEN|>"}}) {
+    const NamedPreTokenizer known = *find_pre_tokenizer(name);
+    EXPECT_EQ(
+        name_of_pre_tokenizer(
+            {.added = {{token, 0}}, .patterns = known.patterns, .prefers_whole_words = known.prefers_whole_words}),
+        name);
+  }
 }
 
 TEST_F(Conversion, KeepsTrainedTokenizers) {

@@ -8,6 +8,7 @@
 #include "formats/excerpt.h"
 #include "formats/json_file.h"
 #include "text/tokenizer/spec.h"
+#include "text/tokenizer/world_vocabulary.h"
 #include "text/utf8.h"
 
 namespace myna {
@@ -42,8 +43,7 @@ void add_missing_tokens(const json& tokens_by_id, TokenizerSpec& spec) {
 std::optional<int> id_of_named(const json& token, const TokenizerSpec& spec) {
   if (token.is_null()) return std::nullopt;
   const std::string spelling = token.is_object() ? token.at("content") : token;
-  const auto found = std::ranges::find(spec.added, spelling, &AddedToken::spelling);
-  return found != spec.added.end() ? std::optional(found->id) : std::nullopt;
+  return spec.added_id(spelling);
 }
 
 // `ids` is an id, a list of them, or null. Those outside the vocabulary mean "none".
@@ -107,13 +107,30 @@ void read_configuration(const fs::path& folder, TokenizerSpec& spec) {
   read_templates(folder, tokenizer["chat_template"], spec);
 }
 
+TokenizerSpec spec_from_world_vocabulary(const fs::path& path) {
+  constexpr std::size_t kMaxBytes = 16 << 20;  // Too few for more than kMaxTokens lines.
+  const std::string text = read_text_file(path, kMaxBytes);
+  try {
+    return world_spec(parse_world_vocabulary(text));
+  } catch (const Error& error) {
+    fail("{} is damaged: {}", path.string(), error.what());
+  }
+}
+
 }  // namespace
 
 TokenizerSpec spec_from_folder(const fs::path& folder) {
-  require(is_present(folder / "tokenizer.json"), "{} has no tokenizer.json", folder.string());
-  TokenizerSpec spec = spec_from_tokenizer_json(folder / "tokenizer.json");
+  const bool is_world = is_present(folder / kWorldVocabularyFile);
+  require(is_world || is_present(folder / "tokenizer.json"), "{} has no tokenizer.json", folder.string());
+  TokenizerSpec spec = is_world ? spec_from_world_vocabulary(folder / kWorldVocabularyFile)
+                                : spec_from_tokenizer_json(folder / "tokenizer.json");
   try {
-    read_configuration(folder, spec);
+    if (is_world) {
+      // RWKV's configurations name special tokens that the models were not trained with.
+      read_templates(folder, read_if_present(folder / "tokenizer_config.json")["chat_template"], spec);
+    } else {
+      read_configuration(folder, spec);
+    }
   } catch (const json::exception& error) {
     fail("{}: the tokenizer's configuration is damaged: {}", folder.string(), excerpt(error.what()));
   }

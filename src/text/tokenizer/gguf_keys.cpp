@@ -2,12 +2,14 @@
 
 #include "text/tokenizer/gguf_keys.h"
 
+#include <functional>
 #include <utility>
 
 #include "core/error.h"
 #include "text/tokenizer/named_pre_tokenizers.h"
 #include "text/tokenizer/spec.h"
 #include "text/tokenizer/spelling.h"
+#include "text/tokenizer/world_vocabulary.h"
 
 namespace myna {
 namespace {
@@ -22,10 +24,12 @@ class GgufKeyWriter {
         // clang-format off
       case Algorithm::byte_pairs:      write_byte_level(); break;
       case Algorithm::character_pairs: write_sentence_piece(); break;
+      case Algorithm::longest_match:   write_world(); break;
       case Algorithm::word_piece:      write_word_piece(); break;
         // clang-format on
     }
     set_id("unknown", spec_.unknown);
+    write_infill_tokens();
     write_token_flags();
     if (!spec_.chat_template.empty()) keys_["tokenizer.chat_template"] = GgufValue::text(spec_.chat_template);
     if (!spec_.tool_template.empty()) {
@@ -37,26 +41,25 @@ class GgufKeyWriter {
 
  private:
   void write_byte_level() {
-    const std::optional<std::string_view> pre = name_of_pre_tokenizer(spec_.patterns, spec_.prefers_whole_words);
+    const std::optional<std::string_view> pre = name_of_pre_tokenizer(spec_);
     require_held(pre && spec_.leading_space == LeadingSpace::none, "way of cutting text into words");
     set("model", GgufValue::text("gpt2"));
     set("pre", GgufValue::text(*pre));
     write_tokens(Spelling::byte_level);
-    std::vector<std::string> merges;
-    merges.reserve(spec_.merges.size());
-    for (const MergeRule& rule : spec_.merges) {
-      merges.push_back(fmt::format("{} {}", token_of(spec_.pieces[rule.left], Spelling::byte_level),
-                                   token_of(spec_.pieces[rule.right], Spelling::byte_level)));
-    }
-    set("merges", GgufValue::texts(std::move(merges)));
+    write_merges(Spelling::byte_level);
     write_normalizer(find_pre_tokenizer(*pre).value_or(NamedPreTokenizer()).uses_nfc);
     write_ends();
   }
 
   // A token's score is the better the earlier the first merge that makes it.
   void write_sentence_piece() {
-    set("model", GgufValue::text("llama"));
-    set("pre", GgufValue::text("default"));
+    const bool is_gemma4 = spec_.added_id("<turn|>") && spec_.leading_space == LeadingSpace::none;
+    set("model", GgufValue::text(is_gemma4 ? "gemma4" : "llama"));
+    if (is_gemma4) {
+      write_merges(Spelling::sentence_piece);
+    } else {
+      set("pre", GgufValue::text("default"));
+    }
     set("add_space_prefix", GgufValue::flag(spec_.leading_space != LeadingSpace::none));
     write_tokens(Spelling::sentence_piece);
     std::vector<double> scores(size_, -static_cast<double>(spec_.merges.size()));
@@ -80,7 +83,41 @@ class GgufKeyWriter {
     set_id("seperator", spec_.single_layout.back().id);
   }
 
+  void write_world() {
+    set("model", GgufValue::text("rwkv"));
+    write_tokens(escaped_bytes);
+    set_id("bos", spec_.bos);
+    set_id("eos", spec_.eos);
+    set_id("eot", TokenIndex(spec_.pieces).id_of("\n\n"));  // llama.cpp has no other way to end a turn.
+  }
+
+  void write_merges(Spelling spelling) {
+    std::vector<std::string> merges;
+    merges.reserve(spec_.merges.size());
+    for (const MergeRule& rule : spec_.merges) {
+      merges.push_back(fmt::format("{} {}", token_of(spec_.pieces[rule.left], spelling),
+                                   token_of(spec_.pieces[rule.right], spelling)));
+    }
+    set("merges", GgufValue::texts(std::move(merges)));
+  }
+
+  // GGUF's keys imply that the prefix comes first, so the tokens of any other order are left to their spellings.
+  void write_infill_tokens() {
+    find_infill_tokens(spec_);
+    if (!spec_.infill || !spec_.infill->middle) return;
+    const InfillTokens infill = *spec_.infill;
+    set_id("fim_pre", infill.prefix);
+    set_id("fim_suf", infill.suffix);
+    set_id("fim_mid", infill.middle);
+    set_id("fim_rep", infill.repository);
+    set_id("fim_sep", infill.file);
+  }
+
   void write_tokens(Spelling spelling) {
+    write_tokens([spelling](std::string_view piece) { return token_of(piece, spelling); });
+  }
+
+  void write_tokens(const std::function<std::string(std::string_view piece)>& spell) {
     using namespace token_type;
     std::vector<std::string> tokens;
     std::vector<std::int64_t> types;
@@ -92,7 +129,7 @@ class GgufKeyWriter {
       if (id >= std::ssize(spec_.pieces) || spec_.pieces[id].empty()) {
         add(fmt::format("[PAD{}]", id), kUnused);
       } else if (spec_.kinds[id] == TokenKind::normal) {
-        add(token_of(spec_.pieces[id], spelling), kNormal);
+        add(spell(spec_.pieces[id]), kNormal);
       } else if (spec_.kinds[id] == TokenKind::byte) {
         add(fmt::format("<0x{:02X}>", static_cast<unsigned char>(spec_.pieces[id].front())), kByte);
       } else {
@@ -116,7 +153,9 @@ class GgufKeyWriter {
   // `implies_nfc` is what a reader assumes of a file without the key.
   void write_normalizer(bool implies_nfc) {
     const bool uses_nfc = spec_.normalizer == Normalizer{.form = UnicodeForm::nfc};
-    require_held(uses_nfc || spec_.normalizer == Normalizer(), "normalizer");
+    const bool uses_nfkc = spec_.normalizer == Normalizer{.form = UnicodeForm::nfkc};
+    require_held(uses_nfc || uses_nfkc || spec_.normalizer == Normalizer(), "normalizer");
+    if (uses_nfkc) keys_[kNfkcKey] = GgufValue::flag(true);
     if (uses_nfc != implies_nfc) keys_[kNfcKey] = GgufValue::flag(uses_nfc);
   }
 

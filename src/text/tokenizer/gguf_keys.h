@@ -8,9 +8,10 @@
 
 namespace myna {
 
-// Myna's own keys, for what GGUF's cannot say: whether text is put into NFC, and the ids of the added tokens that have
-// one of `kAddedTokenFlags`. Other programs ignore them.
+// Myna's own keys, for what GGUF's cannot say: whether text is put into NFC or NFKC, and the ids of the added tokens
+// that have one of `kAddedTokenFlags`. Other programs ignore them.
 inline constexpr const char* kNfcKey = "tokenizer.myna.nfc";
+inline constexpr const char* kNfkcKey = "tokenizer.myna.nfkc";
 inline std::string flagged_tokens_key(const char* flag) { return std::string("tokenizer.myna.") + flag + "_token_ids"; }
 
 // The values of tokenizer.ggml.token_type.

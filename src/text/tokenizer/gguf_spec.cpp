@@ -13,6 +13,7 @@
 #include "text/tokenizer/pre_tokenizer.h"
 #include "text/tokenizer/spec.h"
 #include "text/tokenizer/spelling.h"
+#include "text/tokenizer/world_vocabulary.h"
 
 namespace myna {
 namespace {
@@ -30,6 +31,7 @@ class GgufSpecReader {
 
   TokenizerSpec read() && {
     const std::string& model = file_.string(key("model"));
+    if (model == "rwkv") return read_world();
     if (model == "gpt2") {
       read_byte_level();
     } else if (model == "llama") {
@@ -39,11 +41,12 @@ class GgufSpecReader {
     } else if (model == "bert") {
       read_word_piece();
     } else {
-      fail("{}: its tokenizer is {}, expected gpt2, llama, gemma4 or bert", file_.name, excerpt(model));
+      fail("{}: its tokenizer is {}, expected gpt2, llama, gemma4, rwkv or bert", file_.name, excerpt(model));
     }
     for (const char* name : {"eot", "eom", "fim_pad", "fim_rep", "fim_sep"}) {
       if (const std::optional<int> id = token_id(name)) spec_.end_tokens.push_back(*id);
     }
+    read_infill_tokens();
     read_own_keys();
     spec_.chat_template = text("tokenizer.chat_template");
     spec_.tool_template = text("tokenizer.chat_template.tool_use");
@@ -108,11 +111,35 @@ class GgufSpecReader {
     spec_.pair_layout = {{*spec_.bos}, {Slot::kFirstText}, {*separator}, {Slot::kSecondText, 1}, {*separator, 1}};
   }
 
-  void read_tokens(Spelling spelling) {
-    const std::vector<std::int64_t> types =
+  // The file calls a blank line the end of a turn. That would end a plain text too, so a chat finds its own end.
+  TokenizerSpec read_world() const {
+    const std::vector<std::int64_t> types = token_types();
+    std::vector<std::string> pieces(tokens_.size());
+    for (std::size_t id = 0; id < pieces.size(); ++id) {
+      if (types[id] != kUnused) pieces[id] = unescaped_bytes(tokens_[id]);
+    }
+    TokenizerSpec spec = world_spec(std::move(pieces));
+    const std::string source = text("tokenizer.chat_template");
+    if (!source.empty() && source != "rwkv-world") spec.chat_template = source;  // Early files have only that name.
+    return spec;
+  }
+
+  void read_infill_tokens() {
+    const std::optional<int> prefix = token_id("fim_pre"), suffix = token_id("fim_suf"), middle = token_id("fim_mid");
+    if (prefix && suffix && middle)
+      spec_.infill = InfillTokens{*prefix, *suffix, middle, token_id("fim_rep"), token_id("fim_sep")};
+  }
+
+  std::vector<std::int64_t> token_types() const {
+    std::vector<std::int64_t> types =
         file_.has(key("token_type")) ? file_.integers(key("token_type")) : std::vector(tokens_.size(), kNormal);
     require(types.size() >= tokens_.size(), "{} is damaged: it has {} tokens but {} token types", file_.name,
             tokens_.size(), types.size());
+    return types;
+  }
+
+  void read_tokens(Spelling spelling) {
+    const std::vector<std::int64_t> types = token_types();
     spec_.pieces.resize(tokens_.size());
     spec_.kinds.resize(tokens_.size(), TokenKind::normal);
     for (int id = 0; id < std::ssize(tokens_); ++id) {
@@ -134,6 +161,7 @@ class GgufSpecReader {
 
   void read_own_keys() {
     if (file_.has(kNfcKey)) spec_.normalizer.form = file_.integer(kNfcKey) != 0 ? UnicodeForm::nfc : UnicodeForm::any;
+    if (file_.has(kNfkcKey) && file_.integer(kNfkcKey) != 0) spec_.normalizer.form = UnicodeForm::nfkc;
     for (const auto [name, member] : kAddedTokenFlags) {
       if (!file_.has(flagged_tokens_key(name))) continue;
       const std::vector<std::int64_t>& listed = file_.integers(flagged_tokens_key(name));

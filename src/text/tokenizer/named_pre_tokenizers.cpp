@@ -3,8 +3,11 @@
 #include "text/tokenizer/named_pre_tokenizers.h"
 
 #include <algorithm>
+#include <array>
+#include <utility>
 
 #include "text/tokenizer/pre_tokenizer.h"
+#include "text/tokenizer/spec.h"
 
 namespace myna {
 namespace {
@@ -27,6 +30,8 @@ std::vector<NamedPreTokenizer> all_pre_tokenizers() {
   };
   const std::string qwen35 =
       contraction + "|" + lead + R"([\p{L}\p{M}]+|\p{N}| ?[^\s\p{L}\p{M}\p{N}]+[\r\n]*)" + spaces;
+  // Digits in threes from the right. Looking ahead from every group, as the original does, takes quadratic time.
+  const std::string thousands = R"(\G(?<=\d)\d{3}|(?<!\d)\d{1,3}(?=(?:\d{3})*+\b))";
   const std::string bloom = " ?[^(\\s|.,!?…。，、।۔،)]+";
 
   const std::string deepseek_scripts = R"([\x{800}-\x{9FA5}\x{AC00}-\x{D7FF}]+)";
@@ -41,12 +46,12 @@ std::vector<NamedPreTokenizer> all_pre_tokenizers() {
 
   return {
       {{"default"}, {R"([\p{P}$+<=>^~|]+)", kGpt2Pattern, R"(\p{N}+)", "[0-9]{3}"}},
-      {{"gpt-2", "phi-2", "mpt", "olmo", "jais", "trillion", "granite-docling", "exaone4", "gigachat", "a.x-4.0",
-        "mellum", "modern-bert", "roberta-bpe", "jina-es", "jina-de", "jina-v1-en", "jina-v2-es", "jina-v2-de",
-        "jina-v2-code"},
+      {{"gpt-2", "phi-2", "jais", "trillion", "granite-docling", "exaone4", "gigachat", "a.x-4.0", "mellum",
+        "modern-bert", "roberta-bpe", "jina-es", "jina-de", "jina-v1-en", "jina-v2-es", "jina-v2-de", "jina-v2-code"},
        {kGpt2Pattern}},
-      {{"smollm", "starcoder", "refact", "command-r", "codeshell", "exaone", "minerva-7b", "mellum2"},
-       {digit, kGpt2Pattern}},
+      {.names = {"olmo", "mpt"}, .patterns = {kGpt2Pattern}, .uses_nfc = true},
+      {{"smollm", "starcoder", "refact", "codeshell", "exaone", "minerva-7b", "mellum2"}, {digit, kGpt2Pattern}},
+      {.names = {"command-r"}, .patterns = {digit, kGpt2Pattern}, .uses_nfc = true},
       {{"falcon"}, {R"([\p{P}$+<=>^~|`]+)", kGpt2Pattern, "[0-9]{3}"}},
       {.names = {"llama-bpe", "llama3", "llama-v3", "falcon3", "falcon-h1", "pixtral", "midm-2.0", "lfm2",
                  "jina-v5-nano"},
@@ -62,7 +67,9 @@ std::vector<NamedPreTokenizer> all_pre_tokenizers() {
        {gpt4(digit)}},
       {.names = {"qwen35"}, .patterns = {qwen35}, .uses_nfc = true},
       {{"seed-coder"}, {contraction + "|" + lead + R"(\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+)" + spaces}},
-      {{"gpt-4o", "llama4", "kanana2", "talkie", "minimax-m2"}, {gpt4o(contraction + "?", digits)}},
+      {.names = {"gpt-4o", "llama4"}, .patterns = {gpt4o(contraction + "?", digits)}, .prefers_whole_words = true},
+      {{"kanana2", "talkie", "minimax-m2"}, {gpt4o(contraction + "?", digits)}},
+      {{"tiny_aya", "cohere2moe"}, {thousands, gpt4o(contraction + "?", digits)}},
       {.names = {"tekken"}, .patterns = {gpt4o("", digit)}, .prefers_whole_words = true, .adds_bos = true},
       {{"bloom", "poro-chat", "gpt3-finnish"}, {bloom}},
       {{"viking"}, {bloom, digit}},
@@ -74,6 +81,25 @@ std::vector<NamedPreTokenizer> all_pre_tokenizers() {
   };
 }
 
+// Many names mean the same. These are the ones that llama.cpp's converter gives to the families that have these tokens.
+constexpr auto kNamesByToken = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"[gMASK]", "glm4"},
+    {"<|header_start|>", "llama4"},
+    {"<|START_OF_TURN_TOKEN|>", "command-r"},
+    {"<|tool_call_start|>", "lfm2"},
+    {"[|endofturn|]", "exaone4"},
+    {"[|endofturn|]", "exaone"},
+    {"<|start_of_role|>", "refact"},
+    {"<|padding|>", "olmo"},
+});
+
+std::optional<std::string_view> name_in_family(const NamedPreTokenizer& entry, const TokenizerSpec& spec) {
+  for (const auto& [token, name] : kNamesByToken) {
+    if (std::ranges::count(entry.names, name) > 0 && spec.added_id(token)) return name;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<NamedPreTokenizer> find_pre_tokenizer(std::string_view name) {
@@ -83,18 +109,21 @@ std::optional<NamedPreTokenizer> find_pre_tokenizer(std::string_view name) {
   return std::nullopt;
 }
 
-std::optional<std::string_view> name_of_pre_tokenizer(const std::vector<std::string>& patterns,
-                                                      bool prefers_whole_words) {
+std::optional<std::string_view> name_of_pre_tokenizer(const TokenizerSpec& spec) {
   // It tells all the known patterns apart.
   constexpr std::string_view kProbe =
       "It's HE'LL we'Ve camelCase  two   three\n\n\t tab \r\n x   1 12 1234567 a1b ½ ٣٤ 3.14 (a) --flag, ok?!\n/path/\n"
       "`code` $5+<=>^~| _under … 。、中文字 テスト 한국어 e\u0301a हिन्दी ქართული 🙂🙂 end.\n  ";
-  const std::vector<std::string_view> words = PreTokenizer(patterns).split(kProbe);
+  const std::vector<std::string_view> words = PreTokenizer(spec.patterns).split(kProbe);
   std::optional<std::string_view> name;
+  int best_fit = -1;
   for (const NamedPreTokenizer& entry : all_pre_tokenizers()) {
     if (PreTokenizer(entry.patterns).split(kProbe) != words) continue;
-    if (entry.prefers_whole_words == prefers_whole_words) return entry.names.front();
-    if (!name) name = entry.names.front();
+    const std::optional<std::string_view> own = name_in_family(entry, spec);
+    const int fit = (entry.prefers_whole_words == spec.prefers_whole_words ? 2 : 0) + (own ? 1 : 0);
+    if (fit <= best_fit) continue;
+    best_fit = fit;
+    name = own.value_or(entry.names.front());
   }
   return name;
 }

@@ -7,6 +7,8 @@
 
 namespace myna {
 
+struct TokenizerSpec;
+
 // What a GGUF file means by its tokenizer.ggml.pre.
 struct NamedPreTokenizer {
   std::vector<std::string_view> names;
@@ -18,8 +20,7 @@ struct NamedPreTokenizer {
 
 std::optional<NamedPreTokenizer> find_pre_tokenizer(std::string_view name);
 
-// The name of one that cuts text as `patterns` do, however they are spelt.
-std::optional<std::string_view> name_of_pre_tokenizer(const std::vector<std::string>& patterns,
-                                                      bool prefers_whole_words);
+// The name of one that cuts text as the spec's patterns do, however they are spelt.
+std::optional<std::string_view> name_of_pre_tokenizer(const TokenizerSpec& spec);
 
 }  // namespace myna

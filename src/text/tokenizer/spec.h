@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "text/tokenizer/infill_tokens.h"
 #include "text/tokenizer/normalizer.h"
 #include "text/tokenizer/token_index.h"
 
@@ -31,6 +32,7 @@ enum class TokenKind : std::uint8_t {
 enum class Algorithm : std::uint8_t {
   byte_pairs,       // Merges, from single bytes up.
   character_pairs,  // Merges, from single characters up: SentencePiece's BPE.
+  longest_match,    // Takes the longest token that begins the bytes that are left: RWKV's.
   word_piece,       // Takes the longest token that fits, again and again.
 };
 
@@ -72,6 +74,7 @@ struct Slot {
 struct TokenizerSpec {
   // Makes `token.id` an added or a control token, whose piece is its spelling. The vocabulary grows to hold it.
   void add(AddedToken token);
+  std::optional<int> added_id(std::string_view spelling) const;
 
   std::vector<std::string> pieces;
   std::vector<TokenKind> kinds;
@@ -92,12 +95,14 @@ struct TokenizerSpec {
   std::vector<Slot> pair_layout{{Slot::kFirstText}, {Slot::kSecondText, 1}};
   std::optional<int> bos, eos, unknown;
   std::vector<int> end_tokens;
+  std::optional<InfillTokens> infill;
   std::string chat_template, tool_template;
 };
 
 TokenizerSpec spec_from_gguf(const ModelFile& file);
 TokenizerSpec spec_from_tokenizer_json(const std::filesystem::path& path);
 TokenizerSpec spec_from_folder(const std::filesystem::path& folder);
+TokenizerSpec world_spec(std::vector<std::string> tokens);  // RWKV's. There is at least token 0, which parts texts.
 
 // `tokens` and `merges` are as the file spells them, a merge as two tokens with `separator` between. One that involves
 // a token outside the vocabulary is left out.
@@ -109,5 +114,8 @@ bool is_end_marker(std::string_view spelling);
 
 // Completes `end_tokens` with EOS and the end markers among the added tokens, which become control tokens.
 void find_end_tokens(TokenizerSpec& spec);
+
+// Completes `infill` with the tokens that have a known spelling.
+void find_infill_tokens(TokenizerSpec& spec);
 
 }  // namespace myna

@@ -102,6 +102,7 @@ struct Tokenizer::State {
 
 Tokenizer::Tokenizer(TokenizerSpec spec) {
   find_end_tokens(spec);
+  find_infill_tokens(spec);
   for (const AddedToken& token : spec.added) {
     // Such a token takes in the space before it, so it must give that space back.
     if (token.is_normalized && spec.leading_space == LeadingSpace::each)
@@ -185,6 +186,7 @@ bool Tokenizer::drops_leading_space() const {
 std::optional<int> Tokenizer::bos() const { return state_->spec.bos; }
 std::optional<int> Tokenizer::eos() const { return state_->spec.eos; }
 std::span<const int> Tokenizer::end_tokens() const { return state_->spec.end_tokens; }
+const std::optional<InfillTokens>& Tokenizer::infill_tokens() const { return state_->spec.infill; }
 
 const std::string& Tokenizer::chat_template(bool with_tools) const {
   const TokenizerSpec& spec = state_->spec;

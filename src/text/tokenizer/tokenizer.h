@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "text/byte_range.h"
+#include "text/tokenizer/infill_tokens.h"
 
 namespace myna {
 
@@ -44,7 +45,7 @@ class Tokenizer {
   // The result does not refer to `file`.
   static Tokenizer from_gguf(const ModelFile& file);
   // Reads tokenizer.json, and those of tokenizer_config.json, special_tokens_map.json, generation_config.json,
-  // config.json and chat_template.jinja that exist.
+  // config.json and chat_template.jinja that exist. RWKV's vocabulary file may take the place of tokenizer.json.
   static Tokenizer from_folder(const std::filesystem::path& folder);
 
   // Takes O(n log n) time. Bad UTF-8 is read as U+FFFD. No control token or marker is recognised that overlaps a range
@@ -76,6 +77,7 @@ class Tokenizer {
   std::optional<int> eos() const;
   // Every token that ends a generation, in ascending order.
   std::span<const int> end_tokens() const;
+  const std::optional<InfillTokens>& infill_tokens() const;
 
   // Jinja source, or empty. Some models have a separate template for conversations with tools.
   const std::string& chat_template(bool with_tools) const;

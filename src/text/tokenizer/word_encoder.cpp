@@ -16,6 +16,10 @@ std::string_view bytes_between(std::string_view word, int begin, int end) { retu
 
 int character_length(unsigned char first_byte) { return std::max(1, std::countl_one(first_byte)); }
 
+std::size_t first_two_bytes(std::string_view text) {
+  return static_cast<unsigned char>(text[0]) << 8 | (text.size() > 1 ? static_cast<unsigned char>(text[1]) : 0);
+}
+
 // Remembers where the tokens of a text's words lie among its ids, since most words come again. Each word has one slot,
 // which it takes from any other, so no choice of words can make a look-up slow.
 class RecentWords {
@@ -71,6 +75,13 @@ WordEncoder::WordEncoder(const TokenizerSpec& spec)
   }
   require(longest_piece_ <= kMaxTokenBytes, "the tokenizer has a token of {} bytes, expected at most {}",
           longest_piece_, kMaxTokenBytes);
+  if (spec.algorithm != Algorithm::longest_match) return;
+  longest_by_start_.assign(1 << 16, 1);
+  for (const std::string& piece : spec.pieces) {
+    if (piece.empty()) continue;
+    std::uint16_t& longest = longest_by_start_[first_two_bytes(piece)];
+    longest = std::max(longest, static_cast<std::uint16_t>(piece.size()));
+  }
 }
 
 void WordEncoder::append(std::span<const std::string_view> words, std::vector<int>& ids) const {
@@ -81,6 +92,8 @@ void WordEncoder::append(std::span<const std::string_view> words, std::vector<in
   for (const std::string_view word : words) {
     if (spec_.algorithm == Algorithm::word_piece) {
       recent.append(word, ids, [&] { append_word_pieces(word, ids); });
+    } else if (spec_.algorithm == Algorithm::longest_match) {
+      append_longest_matches(word, ids);
     } else if (const int id = spec_.prefers_whole_words ? index_.id_of(word) : kNoToken; id != kNoToken) {
       ids.push_back(id);
     } else {
@@ -165,6 +178,14 @@ Symbol WordEncoder::longest_prefix(std::string_view text) const {
     if (const int id = index_.id_of(text.substr(0, end)); id != kNoToken) return {id, 0, end};
   }
   return {kNoToken, 0, 0};
+}
+
+void WordEncoder::append_longest_matches(std::string_view text, std::vector<int>& ids) const {
+  while (!text.empty()) {
+    const Symbol match = longest_prefix(text.substr(0, longest_by_start_[first_two_bytes(text)]));
+    if (match.id != kNoToken) ids.push_back(match.id);
+    text.remove_prefix(std::max(match.end, 1));
+  }
 }
 
 // A word that is too long, or has a part that no token fits, is unknown as a whole.

@@ -3,6 +3,7 @@
 #include <array>
 #include <bitset>
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -38,14 +39,16 @@ class WordEncoder {
   Merge merge_of(std::string_view word, Symbol left, Symbol right) const;
   void append_symbols(std::string_view word, std::span<const Symbol> symbols, std::vector<int>& ids) const;
   Symbol longest_prefix(std::string_view text) const;
+  void append_longest_matches(std::string_view text, std::vector<int>& ids) const;
   void append_word_pieces(std::string_view word, std::vector<int>& ids) const;
 
   const TokenizerSpec& spec_;
   TokenIndex index_;
-  std::vector<RankedPair> pairs_;        // By hash, with linear probing.
-  std::array<int, 256> single_bytes_{};  // The tokens of one byte.
-  std::array<int, 256> fallbacks_{};     // The tokens of the kind `byte`.
-  std::bitset<256> precedes_space_;      // The bytes that stand before a space within some token.
+  std::vector<RankedPair> pairs_;                // By hash, with linear probing.
+  std::array<int, 256> single_bytes_{};          // The tokens of one byte.
+  std::array<int, 256> fallbacks_{};             // The tokens of the kind `byte`.
+  std::bitset<256> precedes_space_;              // The bytes that stand before a space within some token.
+  std::vector<std::uint16_t> longest_by_start_;  // For longest matches: the longest piece, by its first two bytes.
   std::size_t longest_piece_ = 0;
   bool can_fall_back_ = false;
 };
