@@ -47,6 +47,11 @@ bool continues_last_message(const ChatRequest& request) {
          request.continue_final_message.value_or(request.add_generation_prompt != true);
 }
 
+std::optional<bool> wants_thinking(const ChatRequest& request) {
+  if (request.thinking || request.reasoning_effort.empty()) return request.thinking;
+  return request.reasoning_effort != "none";
+}
+
 struct RenderedChat {
   jinja::Rendering prompt;
   ReplyFormat format;
@@ -62,8 +67,9 @@ RenderedChat render(const ChatTemplate& chat_template, const ChatRequest& reques
   chat.prompt =
       chat_template.render(continues ? earlier : request.messages, request.tools,
                            {.add_generation_prompt = continues || request.add_generation_prompt.value_or(true),
-                            .enable_thinking = request.thinking,
-                            .variables = &request.variables});
+                            .enable_thinking = wants_thinking(request),
+                            .variables = &request.variables,
+                            .reasoning_effort = request.reasoning_effort});
   chat.format = chat_template.reply_format(chat.prompt.text, callable);
   if (continues) chat.begun_answer = chat_template.begin_reply(request.messages.back(), chat.prompt, chat.format);
   return chat;
@@ -93,7 +99,7 @@ ReasoningOptions reasoning_options(const ChatRequest& request, const ReplyFormat
           .close = format.reasoning_close,
           .is_open = format.starts_in_reasoning,
           // Some templates ignore the wish not to think.
-          .budget = request.thinking.value_or(true) ? request.reasoning_budget : 0,
+          .budget = wants_thinking(request).value_or(true) ? request.reasoning_budget : 0,
           .close_tokens = tokenizer.encode(format.reasoning_close, {.parse_special = true})};
 }
 
@@ -136,6 +142,17 @@ std::string Chat::prompt_text(const ChatRequest& request) const {
   return render(chat_template(!request.tools.empty()), request, Json()).prompt.text;
 }
 
+int Chat::prompt_length(const ChatRequest& request, int context) const {
+  check(request);
+  const jinja::Rendering prompt = render(chat_template(!request.tools.empty()), request, Json()).prompt;
+  try {
+    return static_cast<int>(
+        encode_prompt(tokenizer_, prompt.text, context, {prompt.user_ranges, template_tokens_}).size());
+  } catch (const PromptTooLong&) {
+    return context;
+  }
+}
+
 ChatPrompt Chat::prepare(const ChatRequest& request, int context, const WarningSink& warn) const {
   check(request);
   const ToolChoice& choice = request.tool_choice;
@@ -156,6 +173,7 @@ ChatPrompt Chat::prepare(const ChatRequest& request, int context, const WarningS
   prompt.format.reasoning_format = request.reasoning_format;
   prompt.options.constraint.reasoning = reasoning_options(request, prompt.format, tokenizer_);
   prompt.options.spell_control_tokens = has_markers(prompt.format);
+  if (!prompt.format.next_turn.empty()) prompt.options.stop.push_back(prompt.format.next_turn);
   return prompt;
 }
 
@@ -163,7 +181,7 @@ ChatTurn::ChatTurn(Generator& generator, const ChatPrompt& prompt)
     : ChatTurn(generator.start(prompt.tokens, prompt.options), prompt.format) {}
 
 ChatTurn::ChatTurn(std::shared_ptr<Generation> generation, const ReplyFormat& format)
-    : generation_(std::move(generation)), parser_(format) {}
+    : generation_(std::move(generation)), parser_(format), next_turn_(format.next_turn) {}
 
 ChatDelta ChatTurn::take_delta() {
   if (done_) return {};
@@ -184,6 +202,15 @@ Json assistant_message(const Reply& reply) {
         {{"id", id}, {"type", "function"}, {"function", {{"name", name}, {"arguments", arguments}}}});
   }
   return message;
+}
+
+FinishReason ChatTurn::cause() const {
+  const bool has_met_next_turn = !next_turn_.empty() && generation_->stop_string() == next_turn_;
+  return has_met_next_turn ? FinishReason::end_token : generation_->finish_reason();
+}
+
+std::string_view ChatTurn::stop_string() const {
+  return cause() == FinishReason::stop_string ? generation_->stop_string() : "";
 }
 
 std::string_view ChatTurn::finish_reason() const {

@@ -14,7 +14,8 @@
 
 namespace myna {
 
-// Messages and tools are as in OpenAI's chat API. A plain completion uses only the schema, grammar and generation.
+// Messages and tools are as in OpenAI's chat API. A plain completion uses only the suffix, the schema, the grammar and
+// the generation.
 struct ChatRequest {
   nlohmann::ordered_json messages = nlohmann::ordered_json::array();
   nlohmann::ordered_json tools;  // An array, or null.
@@ -25,11 +26,15 @@ struct ChatRequest {
   std::optional<bool> add_generation_prompt;  // True begins a new turn in any case, and false never does.
   std::optional<bool> continue_final_message;
 
+  bool truncate = false;              // The oldest turns are left out if the context has no room for them.
+  std::optional<std::string> suffix;  // A completion then fills in the text between its prompt and this.
+
   // At most one of these. It binds the answer but not the reasoning, and a call may take the answer's place.
   nlohmann::ordered_json schema;
   std::string grammar;
 
   std::optional<bool> thinking;         // The template's own default if empty.
+  std::string reasoning_effort;         // Any other than "none" turns thinking on, unless that is turned off.
   std::optional<int> reasoning_budget;  // In tokens.
   ReasoningFormat reasoning_format = ReasoningFormat::automatic;
   nlohmann::ordered_json variables;  // An object of further variables for the template, or null.
@@ -47,6 +52,9 @@ inline constexpr std::tuple kAnswerFields{
     field("grammar", &ChatRequest::grammar, rule::Text{1 << 20, OptionType::document},
           "Allow only the sentences of this GBNF grammar")};
 
+inline constexpr std::tuple kInfillFields{
+    field("suffix", &ChatRequest::suffix, rule::Text{64 << 20}, "Fill in the text between the prompt and this")};
+
 inline constexpr auto kReasoningFormats =
     std::to_array<std::string_view>({"auto", "deepseek", "deepseek-legacy", "none"});
 
@@ -58,10 +66,14 @@ inline constexpr std::tuple kChatFields{
           "auto (the default), none, required, or the name of the tool to call"),
     field("thinking", &ChatRequest::thinking, rule::Switch(),
           "Whether a model that can reason does so; by default, as its template has it"),
+    field("reasoning_effort", &ChatRequest::reasoning_effort, rule::Name{"LEVEL"},
+          "none, low, medium or high, for a model whose template has such levels"),
     field("reasoning_budget", &ChatRequest::reasoning_budget, rule::Range{0, rule::kUnlimited},
           "End the reasoning after this many tokens"),
     field("reasoning_format", &ChatRequest::reasoning_format, rule::Choice<ReasoningFormat>{kReasoningFormats},
           "auto and deepseek set the reasoning apart, none leaves it in the content, and deepseek-legacy does both"),
+    field("truncate", &ChatRequest::truncate, rule::Switch(),
+          "Leave out the oldest turns when the conversation fills the context"),
     field("add_generation_prompt", &ChatRequest::add_generation_prompt, rule::Switch(),
           "Whether the prompt begins a new turn; by default it does, unless the last message is continued"),
     field("continue_final_message", &ChatRequest::continue_final_message, rule::Switch(),
@@ -89,6 +101,9 @@ class Chat {
 
   // The text that `prepare` would tokenize.
   std::string prompt_text(const ChatRequest& request) const;
+
+  // The count of that text's tokens, or `context` if they leave no room in it.
+  int prompt_length(const ChatRequest& request, int context) const;
 
   // Some models have a separate template for conversations with tools.
   const ChatTemplate& chat_template(bool with_tools) const { return with_tools ? tool_template_ : plain_template_; }
@@ -119,11 +134,14 @@ class ChatTurn {
 
   // Once done: "stop", "length" or "tool_calls", as OpenAI's API has it.
   std::string_view finish_reason() const;
+  FinishReason cause() const;            // The generation's, but the start of the user's turn counts as an end token.
+  std::string_view stop_string() const;  // The request's own, if one has ended the reply.
   const Generation& generation() const { return *generation_; }
 
  private:
   std::shared_ptr<Generation> generation_;
   ReplyParser parser_;
+  std::string next_turn_;
   bool has_calls_ = false;
   bool done_ = false;
 };

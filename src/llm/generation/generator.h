@@ -20,6 +20,8 @@ struct GenerationOptions {
   ConstraintOptions constraint;
   int max_tokens = std::numeric_limits<int>::max();
   std::vector<std::string> stop;
+  int min_indent = 0;                 // The text ends before a later line that starts with fewer spaces and tabs.
+  double line_deadline = 0;           // Unless 0, it ends with the first line break this many seconds after it began.
   bool ignore_end = false;            // End tokens end nothing, as a benchmark needs.
   bool spell_control_tokens = false;  // For a parser of replies. The token that ends the text is never spelled.
   int top_log_probabilities = -1;     // Alternatives to report with each token's log probability. -1: report neither.

@@ -13,7 +13,7 @@ TextStream::TextStream(const Tokenizer& tokenizer, const ConstraintVocabulary* v
       options_(options),
       context_(context),
       sampler_(options.sampling, tokenizer.pieces()),
-      stops_(options.stop),
+      stops_(options.stop, options.min_indent),
       tokens_(std::move(prompt)),
       usage_{.prompt_tokens = static_cast<int>(tokens_.size())} {
   require(options.max_tokens >= 0, "the most tokens to generate is {}, expected 0 or more", options.max_tokens);
@@ -75,6 +75,8 @@ void TextStream::append(int token) {
   if (options_.spell_control_tokens || !tokenizer_.is_control(token))
     output_.text += stops_.push(tokenizer_.pieces()[token]);
   if (stops_.stopped()) return finish(FinishReason::stop_string);
+  const bool is_late = options_.line_deadline > 0 && usage_.generation_seconds > options_.line_deadline;
+  if (is_late && tokenizer_.pieces()[token].find('\n') != std::string::npos) return finish(FinishReason::max_tokens);
   if (tokens_left() == 0)
     finish(usage_.generated_tokens == options_.max_tokens ? FinishReason::max_tokens : FinishReason::context_full);
 }

@@ -35,12 +35,13 @@ struct ChatTemplate::Analysis {
   Analysis(std::string_view source, std::string_view bos, std::string_view eos)
       : source(source),
         prompter{jinja::Template(source), std::string(bos), std::string(eos)},
-        dialect(chat::find_dialect(prompter)),
+        dialect(chat::find_dialect(prompter, source)),
         format(chat::find_reply_format(prompter, dialect, source)),
         layout(chat::find_turn_layout(prompter, dialect, format)) {
     if (format.calls && format.calls->fields)
       dialect.unescaped_quote = unescaped_quote(prompter, dialect, *format.calls->fields);
-    if (format.calls && (!dialect.shows_tools || !dialect.shows_calls))
+    const bool knows_calls = dialect.shows_calls || dialect.call_style != chat::CallStyle::tagged_json;
+    if (format.calls && (!dialect.shows_tools || !knows_calls))
       dialect.call_example = chat::call_example(*format.calls);
   }
 
@@ -70,6 +71,12 @@ ReplyFormat ChatTemplate::reply_format(std::string_view prompt, const chat::Json
   format.starts_in_reasoning =
       !format.reasoning_open.empty() && chat::strip_end(prompt).ends_with(format.reasoning_open);
   if (chat::is_marker(format.content_open) && prompt.ends_with(format.content_open)) format.start_in_answer();
+  // Granite 3.3 puts its answer between these tags only if its template has asked for them.
+  constexpr std::string_view answer_tags = "<response></response>";
+  if (chat::contains(analysis_->source, answer_tags) && chat::contains(prompt, answer_tags)) {
+    format.other_content_opens = {"<response>"};
+    format.turn_close = "</response>";
+  }
   if (tools.empty()) {
     format.calls = nullptr;
   } else {

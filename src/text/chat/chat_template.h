@@ -14,7 +14,8 @@ namespace myna {
 struct ChatOptions {
   bool add_generation_prompt = true;
   std::optional<bool> enable_thinking = {};           // The template's own default if empty.
-  const nlohmann::ordered_json* variables = nullptr;  // An object of further variables, such as reasoning_effort.
+  const nlohmann::ordered_json* variables = nullptr;  // An object of further variables.
+  std::string_view reasoning_effort = {};             // The template's own default if empty.
 };
 
 // What a template does by itself. Where it has no system role or shows no tools, they are written into the messages.

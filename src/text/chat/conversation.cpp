@@ -8,6 +8,7 @@
 #include "formats/client_json.h"
 #include "text/chat/markers.h"
 #include "text/chat/tool_schemas.h"
+#include "text/chat/written_calls.h"
 #include "text/utf8.h"
 
 namespace myna::chat {
@@ -19,16 +20,6 @@ std::string string_at(const Json& object, const char* key, std::string_view owne
   const Json& value = member(object, key);
   require(value.is_string(), "expected a string as the {} of {}, found {}", key, owner, value.type_name());
   return value.get<std::string>();
-}
-
-// On one line, with the spaces that Python writes and models have learnt.
-std::string spaced_json(const Json& value) {
-  const std::string lines = value.dump(0, ' ', false, Json::error_handler_t::replace);
-  std::string text;
-  for (const char c : lines) {
-    if (c != '\n' || text.ends_with(',')) text += c == '\n' ? ' ' : c;
-  }
-  return text;
 }
 
 void add_paragraph(Json& content, std::string_view text, std::string_view separator = "\n\n") {
@@ -139,10 +130,9 @@ void describe_tools(Json& messages, const Json& tools, const Dialect& dialect) {
   add_paragraph(content, "To call a tool, answer in this form:\n" + dialect.call_example);
 }
 
-void write_calls_as_text(Json& message) {
-  for (const Json& call : message["tool_calls"]) {
-    add_paragraph(message["content"], "<tool_call>\n" + spaced_json(call["function"]) + "\n</tool_call>", "\n");
-  }
+void write_calls_as_text(Json& message, CallStyle style) {
+  add_paragraph(message["content"], written_calls(message["tool_calls"], style),
+                style == CallStyle::tagged_json ? "\n" : "");
   message.erase("tool_calls");
 }
 
@@ -176,7 +166,13 @@ Json with_known_roles(const Json& messages, const Dialect& dialect) {
   bool joins_next = false;
   for (Json message : messages) {
     const bool is_result = has_role(message, "tool") && !dialect.shows_results;
-    const bool moves = is_result || (has_role(message, "system") && !dialect.has_system_role);
+    const bool is_system = has_role(message, "system");
+    const bool lacks_place = is_system && !dialect.has_later_system && !result.empty();
+    if (lacks_place && has_role(result.back(), "system")) {
+      add_paragraph(result.back()["content"], text_of(message["content"]));
+      continue;
+    }
+    const bool moves = is_result || lacks_place || (is_system && !dialect.has_system_role);
     if (is_result) message["content"] = "<tool_response>\n" + text_of(message["content"]) + "\n</tool_response>";
     if (moves) message = {{"role", "user"}, {"content", message["content"]}};
     if ((moves || joins_next) && has_role(message, "user") && !result.empty() && has_role(result.back(), "user")) {
@@ -274,11 +270,13 @@ Json adapt_messages(const Json& messages, const Json& tools, const Dialect& dial
   Normalizer normalize(dialect);
   for (const Json& message : messages) {
     adapted.push_back(normalize(message));
-    if (!dialect.shows_calls && adapted.back().contains("tool_calls")) write_calls_as_text(adapted.back());
+    if (!dialect.shows_calls && adapted.back().contains("tool_calls"))
+      write_calls_as_text(adapted.back(), dialect.call_style);
   }
   if (!tools.empty() && !dialect.call_example.empty()) describe_tools(adapted, tools, dialect);
   if (!dialect.has_parallel_calls) adapted = with_single_calls(adapted);
-  if (!dialect.has_system_role || !dialect.shows_results) adapted = with_known_roles(adapted, dialect);
+  if (!dialect.has_system_role || !dialect.has_later_system || !dialect.shows_results)
+    adapted = with_known_roles(adapted, dialect);
   for (Json& message : adapted) {
     if (message.contains("tool_calls")) shape_calls(message, dialect);
     if (dialect.content_as_parts && message["content"].is_string()) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 
@@ -7,17 +8,27 @@ namespace myna::chat {
 
 using Json = nlohmann::ordered_json;
 
+// How calls are written into the messages of a template that shows none.
+enum class CallStyle : std::uint8_t {
+  tagged_json,  // Hermes's, which a system message teaches to any model.
+  json_list,    // Granite 3's:  <|tool_call|>[{"name": "f", "arguments": {"a": 1}}]
+  python_list,  // LFM2's:  <|tool_call_start|>[f(a=1)]<|tool_call_end|>
+};
+
 // The ways in which a template's input differs from OpenAI's. The defaults leave a conversation as it is, but for
 // arguments, which become objects.
 struct Dialect {
   bool content_as_parts = false;
   bool has_system_role = true;
+  bool has_later_system = true;    // It shows a system message that is not the first message.
+  bool has_three_efforts = false;  // Its reasoning effort is low, medium or high, and never none.
   std::string reasoning_field = "reasoning_content";
 
   bool needs_tool_list = false;       // Even an empty one.
   bool needs_functions_text = false;  // The tools as JSON text in `functions`, and the date in `datetime`.
   bool needs_descriptions = false;    // Of every tool and parameter.
   bool shows_tools = true, shows_calls = true, shows_results = true;
+  CallStyle call_style = CallStyle::tagged_json;
 
   bool arguments_as_string = false;
   bool needs_short_ids = false;  // Nine letters or digits.

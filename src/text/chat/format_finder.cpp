@@ -58,6 +58,9 @@ void add_harmony_variants(CallSyntax& syntax, Text message_break) {
                           "<|channel|>commentary <|constrain|>json"}) {
     syntax.openings.push_back(fmt::format("{}{}<|message|>", recipient, rest));
   }
+  // They also call from the channel that is meant for reasoning.
+  for (const Text rest : {" <|constrain|>json", " code", ""})
+    syntax.openings.push_back(fmt::format("<|channel|>analysis {}{}<|message|>", recipient, rest));
   syntax.lead_in = "<|channel|>commentary ";
   syntax.remark_open = "<|channel|>commentary<|message|>";
   syntax.remark_close = message_break;
@@ -100,6 +103,7 @@ class FormatFinder {
     if (contains(answer, probe::answer)) find_content_markers(before(answer, probe::answer));
     if (auto syntax = find_calls()) format_.calls = std::make_shared<const CallSyntax>(std::move(*syntax));
     find_turn_close();
+    find_unmarked_turns();
     return format_;
   }
 
@@ -151,6 +155,11 @@ class FormatFinder {
 
   // A template that drops past reasoning still spells a marker of it, to cut at or to open a reply with.
   void find_mentioned_reasoning() {
+    constexpr Text granite_open = "Here is my thought process:", granite_close = "Here is my response:";
+    if (contains(source_, granite_open) && contains(source_, granite_close)) {
+      format_.reasoning_open = granite_open;
+      format_.reasoning_close = granite_close;
+    }
     for (const Text marker : find_markers(source_)) {
       const Text word = drop_end(marker.substr(marker[1] == '/' ? 2 : 1), 1);
       if (word != "think" && word != "THINK" && word != "thinking" && !word.ends_with(":think")) continue;
@@ -163,6 +172,10 @@ class FormatFinder {
   void find_content_markers(Text open) {
     if (strip(open).empty()) return;
     format_.content_open = find_markers(open).empty() ? open : strip(open);
+    if (format_.content_open == "<|channel|>final<|message|>") {
+      for (const Text type : {" <|constrain|>json", " <|constrain|>JSON", "<|constrain|>json", " json"})
+        format_.other_content_opens.push_back(fmt::format("<|channel|>final{}<|message|>", type));
+    }
     const auto opens = find_markers(open), closes = find_markers(answer_end_);
     if (!opens.empty() && !closes.empty() && are_partners(opens.back(), closes.front()))
       format_.content_close = closes.front();
@@ -179,6 +192,19 @@ class FormatFinder {
       format_.turn_close = closes[0];
   }
 
+  // Turns such as "User: Hi\n\nAssistant: Hello" have no token to end them, and a space before their text.
+  void find_unmarked_turns() {
+    const Json turns = {probe::message("assistant", probe::answer), probe::message("user", probe::value)};
+    const std::string text = probe::render(prompter_, dialect_, turns);
+    if (!contains(after(text, probe::answer), probe::value)) return;
+    const std::string prompt = probe::render(prompter_, dialect_, Json::array(), {});
+    format_.starts_with_space = before(text, probe::answer).ends_with(' ') && strip_end(prompt) == prompt;
+    const Text gap = strip_end(before(after(text, probe::answer), probe::value));
+    const bool has_eos = !prompter_.eos.empty() && contains(gap, prompter_.eos);
+    if (gap.starts_with('\n') && gap.size() <= max_header_bytes && find_markers(gap).empty() && !has_eos)
+      format_.next_turn = gap;
+  }
+
   // The pattern of a reply with `count` calls, without the end of the turn.
   std::string render_calls(int count, const Json& arguments) const {
     const std::string reply = reply_to(probe::calls(count, arguments));
@@ -193,7 +219,7 @@ class FormatFinder {
     return text.size() <= max_calls_bytes ? to_pattern(strip_end(text)) : "";
   }
 
-  std::optional<CallSyntax> find_calls() const {
+  std::optional<CallSyntax> find_calls() {
     CallSyntax syntax;
     std::string text =
         mark_json_arguments(render_calls(dialect_.has_parallel_calls ? 2 : 1, {{probe::key, probe::value}}));
@@ -266,7 +292,14 @@ class FormatFinder {
     }
   }
 
-  void add_variants(CallSyntax& syntax) const {
+  void add_variants(CallSyntax& syntax) {
+    // Llama 4's template has these around the text before a call. Its models put them around the call, or nowhere.
+    constexpr Text python_open = "<|python_start|>", python_close = "<|python_end|>";
+    if (syntax.openings[0].starts_with(fmt::format("{}{}", python_open, python_close))) {
+      syntax.openings[0].erase(0, python_open.size() + python_close.size());
+      syntax.lead_in = syntax.remark_open = python_open;
+      format_.turn_close = syntax.remark_close = python_close;
+    }
     const std::string opening = syntax.openings[0];
     if (opening.starts_with("to=functions.")) add_harmony_variants(syntax, format_.reasoning_close);
     if (opening.starts_with("{\"name\"")) {

@@ -19,6 +19,7 @@ std::size_t marker_size(std::string_view text) {
     if (text.substr(size).starts_with(end)) return size + end.size();
   }
   const auto is_inside = [&](char c) {
+    if (text.starts_with("[|")) return is_word_byte(c) || c == '|';
     if (text[0] == '[') return (c >= 'A' && c <= 'Z') || c == '_' || c == '/';
     return c != '<' && c != '>' && static_cast<unsigned char>(c) > ' ';
   };

@@ -5,8 +5,8 @@
 #include <vector>
 
 // Renderings are compared atom by atom, so that "<tool_call>" and "<tool_response>" have nothing in common. An atom is
-// a marker, a word or any other byte. A marker is spelled like a control token: <|end|>, </think> or [TOOL_CALLS].
-// A tag that is built from such tokens, as <|open|>think<|sep|> is, counts as one marker.
+// a marker, a word or any other byte. A marker is spelled like a control token: <|end|>, </think>, [TOOL_CALLS] or
+// [|user|]. A tag that is built from such tokens, as <|open|>think<|sep|> is, counts as one marker.
 namespace myna::chat {
 
 constexpr std::string_view white_space = " \t\r\n";

@@ -7,6 +7,7 @@
 
 #include "core/error.h"
 #include "text/chat/markers.h"
+#include "text/chat/written_calls.h"
 #include "text/utf8.h"
 
 namespace myna::chat {
@@ -25,19 +26,29 @@ std::string try_render(const Prompter& prompter, const Dialect& dialect, const J
   }
 }
 
+// Empty if the template is to use its default.
+std::string_view effort_for(const ChatOptions& options, const Dialect& dialect) {
+  const std::string_view effort = options.reasoning_effort;
+  if (!dialect.has_three_efforts) return effort == "none" ? "" : effort;
+  if (options.enable_thinking == false || effort == "none" || effort == "minimal") return "low";
+  return effort == "xhigh" || effort == "max" ? "high" : effort;
+}
+
 // Each step may rely on what the steps before it have found.
 class DialectFinder {
  public:
   explicit DialectFinder(const Prompter& prompter) : prompter_(prompter) {}
 
-  Dialect find() {
+  Dialect find(std::string_view source) {
+    dialect_.call_style = call_style_of(source);
+    dialect_.has_three_efforts = contains(source, "<|channel|>analysis");
     find_message_shape();
     find_tool_shape();
     find_call_shape();
     find_reasoning_field();
     if (dialect_.shows_calls) find_call_limits();
-    const Json result = {{"role", "tool"}, {"tool_call_id", probe::id}, {"content", probe::answer}};
-    dialect_.shows_results = dialect_.shows_calls && shows({call_, result}, probe::answer);
+    const bool knows_calls = dialect_.shows_calls || dialect_.call_style != CallStyle::tagged_json;
+    dialect_.shows_results = knows_calls && shows({call_, result_}, probe::result);
     return dialect_;
   }
 
@@ -60,6 +71,11 @@ class DialectFinder {
     set_if_needed(dialect_.content_as_parts, asks);
     const Json messages = {probe::message("system", probe::answer), question_[0]};
     dialect_.has_system_role = contains(try_render(prompter_, dialect_, messages, {}), probe::answer);
+
+    const Json later = {messages[0], question_[0], probe::message("assistant", probe::result),
+                        probe::message("system", probe::value), question_[0]};
+    const std::string text = try_render(prompter_, dialect_, later, {});
+    dialect_.has_later_system = contains(text, probe::answer) && contains(text, probe::value);
   }
 
   void find_tool_shape() {
@@ -108,7 +124,9 @@ class DialectFinder {
 
     Json call = call_;
     call["content"] = probe::answer;
-    dialect_.has_content_with_calls = shows({call}, probe::value);
+    // Gemma 4's writes such text after the results, and with it ends the turn that the model is to go on with.
+    const bool is_misplaced = contains(after(render({call, result_}), probe::result), probe::answer);
+    dialect_.has_content_with_calls = shows({call}, probe::value) && !is_misplaced;
     call["reasoning_content"] = probe::reasoning;
     dialect_.has_reasoning_with_content_and_calls = shows({call}, probe::value);
 
@@ -120,6 +138,7 @@ class DialectFinder {
   const Prompter& prompter_;
   Json question_ = Json::array({probe::message("user", probe::question)});
   Json call_ = probe::calls(1, {{probe::key, probe::value}});
+  Json result_ = {{"role", "tool"}, {"tool_call_id", probe::id}, {"content", probe::result}};
   Dialect dialect_;
 };
 
@@ -148,10 +167,18 @@ jinja::Rendering Prompter::render(const Json& messages, const Json& tools, const
       if (!variable.key().ends_with("_token")) settings.user_variables.push_back(variable.key());
     }
   }
+  if (const std::string_view effort = effort_for(options, dialect); !effort.empty()) {
+    context["reasoning_effort"] = effort;
+    settings.user_variables.emplace_back("reasoning_effort");
+  }
   context["add_generation_prompt"] = options.add_generation_prompt;
   context["tools"] = adapt_tools(tools, dialect);
   context["messages"] = adapt_messages(messages, tools, dialect);
-  return program.render(context, settings);
+  jinja::Rendering prompt = program.render(context, settings);
+  if (dialect.call_style != CallStyle::tagged_json) reveal_call_markers(prompt);
+  // Some of RWKV's templates leave the marker for the model to finish.
+  if (options.add_generation_prompt && prompt.text.ends_with("<think")) prompt.text += '>';
+  return prompt;
 }
 
 Json probe::message(const char* role, const char* content) { return {{"role", role}, {"content", content}}; }
@@ -211,6 +238,6 @@ std::string specimen(const Prompter& prompter, const Dialect& dialect) {
   return text;
 }
 
-Dialect find_dialect(const Prompter& prompter) { return DialectFinder(prompter).find(); }
+Dialect find_dialect(const Prompter& prompter, std::string_view source) { return DialectFinder(prompter).find(source); }
 
 }  // namespace myna::chat

@@ -23,7 +23,7 @@ namespace probe {
 constexpr const char *question = "QzQuestion", *answer = "QzAnswer", *reasoning = "QzReasoning";
 constexpr const char *name = "qz_tool", *other_name = "qz_other", *id = "QzCallId1", *other_id = "QzCallId2";
 constexpr const char *key = "qz_key", *other_key = "qz_another";  // Not in sorted order.
-constexpr const char* value = "QzValue";
+constexpr const char *value = "QzValue", *result = "QzResult";
 
 Json message(const char* role, const char* content);
 Json tools();
@@ -40,7 +40,7 @@ std::string render(const Prompter& prompter, const Dialect& dialect, const Json&
 // What the template itself writes in conversations of every kind, with their messages' text left blank.
 std::string specimen(const Prompter& prompter, const Dialect& dialect);
 
-// Tries which shapes of conversation the template takes and shows.
-Dialect find_dialect(const Prompter& prompter);
+// Tries which shapes of conversation the template takes and shows. `source` is its text.
+Dialect find_dialect(const Prompter& prompter, std::string_view source);
 
 }  // namespace myna::chat

@@ -36,6 +36,10 @@ struct ReplyFormat {
       false;  // The prompt has passed the reasoning and `content_open`, whose markers are then empty.
 
   std::string turn_close;  // A marker that the model writes last, before the token that ends its reply. Mostly empty.
+  std::string next_turn;   // If no token ends a reply: the text that begins the user's turn, such as "\n\nUser:".
+  bool starts_with_space = false;  // The model writes the space that parts its text from the prompt, as in "Bot: Hi".
+
+  std::vector<std::string> other_content_opens;  // What the model is known to write in place of `content_open`.
 
   // Both are null if there are no tools.
   std::shared_ptr<const CallSyntax> calls;

@@ -1,5 +1,6 @@
 #include "text/chat/reply_parser.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/random_id.h"
@@ -23,7 +24,8 @@ class ReplyParser::State {
  public:
   explicit State(ReplyFormat format)
       : format_(std::move(format)),
-        drops_space_(!format_.continues && (format_.starts_in_reasoning || format_.starts_in_answer)) {
+        drops_space_(!format_.continues &&
+                     (format_.starts_in_reasoning || format_.starts_in_answer || format_.starts_with_space)) {
     if (format_.continues) phase_ = format_.starts_in_reasoning ? Phase::reasoning : Phase::content;
   }
 
@@ -82,14 +84,20 @@ class ReplyParser::State {
         return {format_.starts_in_reasoning ? Phase::reasoning : Phase::before_content};
       case Phase::reasoning:
         return in.accept(format_.reasoning_close) ? marker(Phase::before_content) : plain_byte(in, phase_);
-      case Phase::before_content:
-        if (in.accept(format_.content_open) || (format_.calls && in.accept(format_.calls->remark_open)))
-          return marker(Phase::content);
-        return {Phase::content};
+      case Phase::before_content: return read_before_content(in);
       case Phase::content: return read_content(in);
       case Phase::after_call: break;
     }
     return read_after_call(in);
+  }
+
+  Step read_before_content(Cursor& in) const {
+    const auto accept = [&in](const std::string& text) { return in.accept(text); };
+    if (accept(format_.reasoning_open)) return marker(Phase::reasoning);  // gpt-oss may reason in several messages.
+    if (accept(format_.content_open) || std::ranges::any_of(format_.other_content_opens, accept) ||
+        (format_.calls && accept(format_.calls->remark_open)))
+      return marker(Phase::content);
+    return {Phase::content};
   }
 
   Step read_content(Cursor& in) const {
@@ -135,7 +143,7 @@ class ReplyParser::State {
     if (format_.reasoning_format != ReasoningFormat::none &&
         format_.reasoning_format != ReasoningFormat::deepseek_legacy)
       return;
-    if (phase_ == Phase::start && step.next == Phase::reasoning) {
+    if (phase_ != Phase::reasoning && step.next == Phase::reasoning) {
       delta.content += format_.reasoning_open;  // Also if the prompt has written it.
     } else if (phase_ == Phase::reasoning || (phase_ == Phase::before_content && drops_space_ && !step.text.empty())) {
       delta.content += bytes;
@@ -143,6 +151,8 @@ class ReplyParser::State {
   }
 
   void apply(Step step, Reply& delta) {
+    const bool reasons_again = phase_ == Phase::before_content && step.next == Phase::reasoning;
+    if (reasons_again && format_.reasoning_format != ReasoningFormat::none) delta.reasoning += '\n';
     phase_ = step.next;
     if (step.is_marker) {
       space_.clear();

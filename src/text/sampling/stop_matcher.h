@@ -14,8 +14,9 @@ namespace myna {
 // several end together). The text is the same however the bytes are cut into pieces.
 class StopMatcher {
  public:
-  // An empty stop string, or one that is not UTF-8, is an error.
-  explicit StopMatcher(std::span<const std::string> stops);
+  // An empty stop string, or one that is not UTF-8, is an error. The text also ends before the first word of a line,
+  // other than the first line, that begins with fewer than `min_indent` spaces and tabs.
+  explicit StopMatcher(std::span<const std::string> stops, int min_indent = 0);
 
   // The text that is now certain. Nothing more comes once it has stopped.
   std::string push(std::string_view bytes);
@@ -23,11 +24,12 @@ class StopMatcher {
   // What was held back, for when generation ends.
   std::string finish();
 
-  bool stopped() const { return stop_index_ >= 0; }
-  std::string_view stop_string() const { return stopped() ? std::string_view(stops_[stop_index_]) : ""; }
+  bool stopped() const { return stop_index_ >= 0 || is_outdented_; }
+  std::string_view stop_string() const { return stop_index_ >= 0 ? std::string_view(stops_[stop_index_]) : ""; }
 
  private:
   std::string scan(std::string_view text);
+  void follow_indent(char byte);
 
   std::vector<std::string> stops_;
   StringFinder finder_;
@@ -36,6 +38,9 @@ class StopMatcher {
   std::string text_;        // From `released_` on, it may yet become a stop string.
   std::size_t released_ = 0;
   int stop_index_ = -1;
+  int min_indent_;
+  int missing_indent_ = 0;  // Of the line so far.
+  bool is_outdented_ = false;
 };
 
 }  // namespace myna
