@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -139,6 +140,8 @@ class Stack:
     head_size: int = 128
     experts: int = 0  # Each is an MLP of `mlp_width`.
     tied: bool = False  # Whether the embedding is the output layer too.
+    active_experts: int = 8
+    tokens: int = QWEN_TOKENS
 
     def config(self) -> Json:
         sizes = {"num_hidden_layers": self.layers, "hidden_size": self.width, "intermediate_size": self.mlp_width}
@@ -175,18 +178,25 @@ class Stack:
 QWEN3_0_6B = Stack(layers=28, width=1024, mlp_width=3072, heads=16, tied=True)
 QWEN3_8B = Stack(layers=36, width=4096, mlp_width=12288, heads=32)
 QWEN3_30B_A3B = Stack(layers=48, width=2048, mlp_width=768, heads=32, key_heads=4, experts=128)
-ACTIVE_EXPERTS = 8
 MINIATURE_STACK = Stack(layers=1, width=256, mlp_width=256, heads=2, key_heads=2)
 
 # Any bytes make a block. These are where its scales lie, and values that centre its weights with a spread of 0.02.
-BLOCK_SCALES = {Type.Q8_0: (0, [2.7e-4]), Type.Q4_K: (0, [8e-5, 6e-4]), Type.Q6_K: (208, [1.5e-5])}
+BLOCK_SCALES = {Type.Q5_0: (0, [2.2e-3]), Type.Q8_0: (0, [2.7e-4])}
+BLOCK_SCALES |= {Type.Q4_K: (0, [8e-5, 6e-4]), Type.Q6_K: (208, [1.5e-5])}
+MXFP4_EXPONENT = 120  # The first byte of its blocks.
+NEVER_QUANTIZED = ["ffn_gate_inp", "ssm_conv1d", "ssm_norm", "ssm_d", ".bias"]
 
 
 @cache
 def block_pool(kind: Type) -> NDArray[np.uint8]:
     blocks = RANDOM.integers(256, size=(POOL_BLOCKS, gguf.GGML_QUANT_SIZES[kind][1]), dtype=np.uint8)
-    offset, scales = BLOCK_SCALES[kind]
-    blocks[:, offset : offset + 2 * len(scales)] = np.array(scales, np.float16).view(np.uint8)
+    if kind == Type.MXFP4:
+        blocks[:, 0] = MXFP4_EXPONENT
+    else:
+        offset, scales = BLOCK_SCALES[kind]
+        blocks[:, offset : offset + 2 * len(scales)] = np.array(scales, np.float16).view(np.uint8)
+    if kind == Type.Q5_0:  # Its codes average -0.5, which adds up over a row unless the scales have both signs.
+        blocks[:, 1] |= RANDOM.integers(2, size=POOL_BLOCKS, dtype=np.uint8) << 7
     return np.tile(blocks, (2, 1))
 
 
@@ -196,35 +206,44 @@ def random_blocks(kind: Type, shape: tuple[int, ...]) -> NDArray[np.uint8]:
 
 def type_in_q4_k_m(name: str, stack: Stack) -> Type:
     """llama.cpp gives 6 bits to the output, and to two matrices of the outer layers and every third between them."""
-    if "attn_v" not in name and "ffn_down" not in name:
-        return Type.Q6_K if name == ("token_embd.weight" if stack.tied else "output.weight") else Type.Q4_K
+    if "attn_v." not in name and "ffn_down" not in name:
+        is_output = name.endswith("token_embd.weight") if stack.tied else name == "output.weight"
+        return Type.Q6_K if is_output else Type.Q4_K
     layers = stack.layers
     index, eighth = int(name.split(".")[1]), layers // 8
     return Type.Q6_K if index < eighth or index >= 7 * layers // 8 or (index - eighth) % 3 == 2 else Type.Q4_K
 
 
-def add_settings(writer: gguf.GGUFWriter, stack: Stack) -> None:
-    writer.add_block_count(stack.layers)
-    writer.add_context_length(40960)
-    writer.add_embedding_length(stack.width)
-    writer.add_feed_forward_length(stack.mlp_width)
-    writer.add_head_count(stack.heads)
-    writer.add_head_count_kv(stack.key_heads)
-    writer.add_key_length(stack.head_size)
-    writer.add_value_length(stack.head_size)
-    writer.add_rope_freq_base(1e6)
-    writer.add_layer_norm_rms_eps(1e-6)
+def stored_type(name: str, columns: int, stack: Stack, kind: Type) -> Type:
+    """The type of a matrix in a file that is named after `kind`. Rows too short for K-quants get plainer blocks."""
+    if kind == Type.MXFP4:
+        return kind if "_exps" in name else Type.Q8_0
+    if kind != Type.Q4_K:
+        return kind
+    wanted = type_in_q4_k_m(name, stack)
+    return wanted if columns % 256 == 0 else {Type.Q4_K: Type.Q5_0, Type.Q6_K: Type.Q8_0}[wanted]
+
+
+def add_settings(writer: gguf.GGUFWriter, stack: Stack, own: Json | None = None) -> None:
+    """`own` holds further settings, or other values. Keys are named without the architecture."""
+    settings: Json = {"block_count": stack.layers, "context_length": 40960, "embedding_length": stack.width}
+    settings |= {"feed_forward_length": stack.mlp_width, "rope.freq_base": 1e6}
+    settings |= {"attention.head_count": stack.heads, "attention.head_count_kv": stack.key_heads}
+    settings |= {"attention.key_length": stack.head_size, "attention.value_length": stack.head_size}
+    settings |= {"attention.layer_norm_rms_epsilon": 1e-6}
     if stack.experts:
-        writer.add_expert_count(stack.experts)
-        writer.add_expert_used_count(ACTIVE_EXPERTS)
-        writer.add_expert_feed_forward_length(stack.mlp_width)
+        settings |= {"expert_count": stack.experts, "expert_used_count": stack.active_experts}
+        settings |= {"expert_feed_forward_length": stack.mlp_width}
+    adders = {int: writer.add_uint32, float: writer.add_float32, bool: writer.add_bool, list: writer.add_array}
+    for key, value in (settings | (own or {})).items():
+        adders[type(value)](f"{writer.arch}.{key}", value)
 
 
-def add_tokenizer(writer: gguf.GGUFWriter, vocabulary: Path | None) -> None:
+def add_tokenizer(writer: gguf.GGUFWriter, vocabulary: Path | None, tokens: int = QWEN_TOKENS) -> None:
     if vocabulary is None:
         writer.add_tokenizer_model("gpt2")
         writer.add_tokenizer_pre("qwen2")
-        writer.add_token_list(made_up_tokens(QWEN_TOKENS))
+        writer.add_token_list(made_up_tokens(tokens))
         writer.add_token_merges(MERGES)
         return
     for key, field in gguf.GGUFReader(vocabulary).fields.items():
@@ -247,21 +266,21 @@ def finish(writer: gguf.GGUFWriter) -> None:
 def write_gguf(writer: gguf.GGUFWriter, stack: Stack, shapes: Shapes, kind: Type) -> None:
     """Adds the embedding and the output layer to `shapes`, which are named as in GGUF."""
     tables = ["token_embd"] if stack.tied else ["token_embd", "output"]
-    for name, shape in [*((f"{table}.weight", (QWEN_TOKENS, stack.width)) for table in tables), *shapes]:
+    for name, shape in [*((f"{table}.weight", (stack.tokens, stack.width)) for table in tables), *shapes]:
         if name.endswith("ssm_a"):  # The logarithm of a decay, which must be negative or the state would grow.
             writer.add_tensor(name, -RANDOM.uniform(0.01, 1, shape).astype(np.float32))
-        elif len(shape) == 1 or "ffn_gate_inp" in name or "ssm_conv1d" in name:
+        elif len(shape) == 1 or any(part in name for part in NEVER_QUANTIZED):
             writer.add_tensor(name, random_values(name, shape).astype(np.float32))
-        elif kind == Type.F16:
+        elif kind == Type.F16 or name == "per_layer_model_proj.weight":
             writer.add_tensor(name, random_values(name, shape))
         else:
-            own_kind = type_in_q4_k_m(name, stack) if kind == Type.Q4_K else kind
+            own_kind = stored_type(name, shape[-1], stack, kind)
             writer.add_tensor(name, random_blocks(own_kind, shape), raw_dtype=own_kind)
     finish(writer)
 
 
 def write_qwen3(path: Path, options: Options, released: Stack, kind: Type) -> None:
-    miniature = replace(MINIATURE_STACK, experts=min(released.experts, 2 * ACTIVE_EXPERTS), tied=released.tied)
+    miniature = replace(MINIATURE_STACK, experts=min(released.experts, 2 * released.active_experts), tied=released.tied)
     stack = miniature if options.miniature else released
     architecture = gguf.MODEL_ARCH.QWEN3MOE if stack.experts else gguf.MODEL_ARCH.QWEN3
     writer = gguf.GGUFWriter(path, gguf.MODEL_ARCH_NAMES[architecture])
@@ -343,6 +362,109 @@ def write_qwen35(path: Path, options: Options) -> None:
     writer.add_ssm_inner_size(DELTA_HEADS * DELTA_HEAD_SIZE)
     add_tokenizer(writer, options.vocabulary)
     write_gguf(writer, stack, qwen35_shapes(stack), Type.Q4_K)
+
+
+# Models that are cut to about a gigabyte. The vocabulary shrinks as the layers do, so the output layer keeps its share.
+
+GPT_OSS_20B = Stack(2, 2880, 2880, heads=64, head_size=64, experts=32, active_experts=4, tokens=201088 * 2 // 24)
+GEMMA4_E4B = Stack(14, 2560, 10240, heads=8, key_heads=2, head_size=512, tied=True, tokens=262144 * 14 // 42)
+DEEPSEEK_V2_LITE = Stack(3, 2048, 1408, 16, 1, head_size=576, experts=64, active_experts=6, tokens=102400 * 3 // 27)
+GRANITE4_H_TINY = Stack(10, 1536, 512, 12, 4, experts=64, active_experts=6, tied=True, tokens=100352 * 10 // 40)
+
+Block = dict[str, tuple[int, ...]]
+Design = tuple[Json, list[Block], Block]  # The settings, each layer's tensors, and those outside the layers.
+
+
+def weights(**shapes: tuple[int, ...]) -> Block:
+    return {f"{name}.weight": shape for name, shape in shapes.items()}
+
+
+def norms(width: int, *names: str) -> Block:
+    return weights(**dict.fromkeys(names, (width,)))
+
+
+def attention_block(stack: Stack) -> Block:
+    queries, keys = (stack.heads * stack.head_size, stack.width), (stack.key_heads * stack.head_size, stack.width)
+    return weights(attn_q=queries, attn_k=keys, attn_v=keys, attn_output=queries[::-1])
+
+
+def mlp_block(suffix: str, *shape: int) -> Block:
+    narrowing = (*shape[:-2], shape[-1], shape[-2])
+    return weights(**{f"ffn_gate{suffix}": shape, f"ffn_up{suffix}": shape, f"ffn_down{suffix}": narrowing})
+
+
+def experts_block(stack: Stack) -> Block:
+    router = weights(ffn_gate_inp=(stack.experts, stack.width))
+    return router | mlp_block("_exps", stack.experts, stack.mlp_width, stack.width)
+
+
+def gpt_oss(stack: Stack) -> Design:
+    block = attention_block(stack) | experts_block(stack)
+    block |= {name.replace("weight", "bias"): shape[:-1] for name, shape in block.items()}
+    block |= norms(stack.width, "attn_norm", "post_attention_norm") | weights(attn_sinks=(stack.heads,))
+    return {"attention.sliding_window": 128}, [block] * stack.layers, {}
+
+
+def gemma4(stack: Stack) -> Design:
+    shared, own_width, local = 6, 256, replace(stack, head_size=256)
+    slides = [i not in (stack.layers - shared - 1, stack.layers - 1) for i in range(stack.layers)]
+    settings: Json = {"attention.sliding_window": 512, "attention.sliding_window_pattern": slides}
+    settings |= {"attention.shared_kv_layers": shared, "embedding_length_per_layer_input": own_width}
+    settings |= dict.fromkeys(["attention.key_length_swa", "attention.value_length_swa"], local.head_size)
+    settings |= {"rope.dimension_count": stack.head_size, "rope.dimension_count_swa": local.head_size}
+    settings |= {"rope.freq_base_swa": 1e4, "final_logit_softcapping": 30.0}
+    common = mlp_block("", stack.mlp_width, stack.width)
+    common |= norms(stack.width, "attn_norm", "post_attention_norm", "ffn_norm", "post_ffw_norm", "post_norm")
+    common |= weights(inp_gate=(own_width, stack.width), proj=(stack.width, own_width), layer_output_scale=(1,))
+    blocks = []
+    for i, own in enumerate(local if is_local else stack for is_local in slides):
+        block = common | attention_block(own) | norms(own.head_size, "attn_q_norm", "attn_k_norm")
+        borrowed = ("attn_k", "attn_v") if i >= stack.layers - shared else ()
+        blocks.append({name: shape for name, shape in block.items() if not name.startswith(borrowed)})
+    all_widths = stack.layers * own_width
+    others = weights(per_layer_token_embd=(stack.tokens, all_widths), per_layer_model_proj=(all_widths, stack.width))
+    return settings, blocks, others | weights(per_layer_proj_norm=(own_width,), rope_freqs=(stack.head_size // 2,))
+
+
+def deepseek2(stack: Stack) -> Design:
+    latent, plain, turned, shared = 512, 128, 64, 2
+    settings = {"attention.q_lora_rank": 0, "attention.kv_lora_rank": latent, "attention.value_length": latent}
+    settings |= {"attention.key_length_mla": plain + turned, "attention.value_length_mla": plain}
+    settings |= {"rope.dimension_count": turned, "leading_dense_block_count": 0, "expert_shared_count": shared}
+    block = experts_block(stack) | mlp_block("_shexp", shared * stack.mlp_width, stack.width)
+    block |= norms(stack.width, "attn_norm", "ffn_norm") | norms(latent, "attn_kv_a_norm")
+    block |= weights(attn_q=(stack.heads * (plain + turned), stack.width), attn_kv_a_mqa=(latent + turned, stack.width))
+    block |= weights(attn_k_b=(stack.heads, latent, plain), attn_v_b=(stack.heads, plain, latent))
+    return settings, [block | weights(attn_output=(stack.width, stack.heads * plain))] * stack.layers, {}
+
+
+def granite_hybrid(stack: Stack) -> Design:
+    inner, state, taps, shared = 2 * stack.width, 128, 4, 1024
+    heads, convolved = inner // 64, inner + 2 * state
+    key_heads = [stack.key_heads if i % 10 == 5 else 0 for i in range(stack.layers)]
+    settings: Json = {"attention.head_count_kv": key_heads, "expert_shared_feed_forward_length": shared}
+    settings |= {"ssm.conv_kernel": taps, "ssm.inner_size": inner, "ssm.state_size": state, "ssm.group_count": 1}
+    settings |= {"ssm.time_step_rank": heads, "rope.scaling.finetuned": False, "attention.scale": 1 / 128}
+    settings |= {"embedding_scale": 12.0, "residual_scale": 0.22, "logit_scale": 6.0}
+    mamba = weights(ssm_in=(inner + convolved + heads, stack.width), ssm_conv1d=(convolved, taps))
+    mamba |= weights(ssm_norm=(1, inner), ssm_out=(stack.width, inner))
+    mamba |= {"ssm_conv1d.bias": (convolved,), "ssm_dt.bias": (heads,), "ssm_a": (heads, 1), "ssm_d": (heads, 1)}
+    common = (
+        experts_block(stack) | mlp_block("_shexp", shared, stack.width) | norms(stack.width, "attn_norm", "ffn_norm")
+    )
+    return settings, [common | (attention_block(stack) if count else mamba) for count in key_heads], {}
+
+
+def write_cut_model(
+    architecture: str, design: Callable[[Stack], Design], released: Stack, kind: Type, path: Path, options: Options
+) -> None:
+    stack = replace(released, width=256, mlp_width=256) if options.miniature else released
+    settings, blocks, others = design(stack)
+    writer = gguf.GGUFWriter(path, architecture)
+    add_settings(writer, stack, settings)
+    add_tokenizer(writer, None, stack.tokens)
+    layers = ((f"blk.{i}.{part}", shape) for i, block in enumerate(blocks) for part, shape in block.items())
+    write_gguf(writer, stack, chain(layers, (others | norms(stack.width, "output_norm")).items()), kind)
 
 
 # Qwen3-TTS, without the two encoders that only cloning loads
@@ -430,6 +552,14 @@ MODELS: dict[str, Callable[[Path, Options], None]] = {
         write_qwen3, released=replace(QWEN3_30B_A3B, layers=4), kind=Type.Q4_K
     ),
     "qwen3.5-0.8b-q4_k_m.gguf": write_qwen35,
+    "gpt-oss-20b-2-layers-mxfp4.gguf": partial(write_cut_model, "gpt-oss", gpt_oss, GPT_OSS_20B, Type.MXFP4),
+    "gemma4-e4b-14-layers-q4_k_m.gguf": partial(write_cut_model, "gemma4", gemma4, GEMMA4_E4B, Type.Q4_K),
+    "deepseek-v2-lite-3-layers-q4_k_m.gguf": partial(
+        write_cut_model, "deepseek2", deepseek2, DEEPSEEK_V2_LITE, Type.Q4_K
+    ),
+    "granite4-h-tiny-10-layers-q4_k_m.gguf": partial(
+        write_cut_model, "granitehybrid", granite_hybrid, GRANITE4_H_TINY, Type.Q4_K
+    ),
     "qwen3-tts-0.6b": write_qwen3_tts,
 }
 
@@ -443,7 +573,9 @@ def main() -> None:
     parser.add_argument("models", choices=MODELS, nargs="+")
     parser.add_argument("folder", type=Path, help="where to write them, under their names")
     parser.add_argument("--miniature", action="store_true", help="one narrow layer, to try a benchmark quickly")
-    parser.add_argument("--vocabulary", type=Path, help="for a GGUF file, llama.cpp's models/ggml-vocab-qwen2.gguf")
+    parser.add_argument(
+        "--vocabulary", type=Path, help="for a GGUF file of Qwen, llama.cpp's models/ggml-vocab-qwen2.gguf"
+    )
     arguments = parser.parse_args()
 
     arguments.folder.mkdir(parents=True, exist_ok=True)
