@@ -52,12 +52,21 @@ struct CompactBlock {
   int bytes;
 };
 
-// Whether its codes, once unpacked, take all eight bits.
-constexpr bool fills_bytes(const BlockForm& form) { return form.bits == 8 || form.has_levels; }
+// Whether the products of so many of its levels with any signed bytes add up within 16 bits.
+constexpr bool sums_in_16_bits(const BlockForm& form, int products) {
+  return products * 127 * form.largest_level() <= 32767;
+}
+
+// Whether its codes, once unpacked, take about all eight bits.
+constexpr bool fills_bytes(const BlockForm& form) { return form.bits == 8 || !sums_in_16_bits(form, 2 * kQuad); }
 
 constexpr BlockForm packed_form(ElementType type) {
   BlockForm form = block_form(type);
-  if (fills_bytes(form)) form.zero = kByteZero;
+  if (fills_bytes(form)) {
+    form.zero = kByteZero;
+  } else if (form.has_levels) {
+    form.zero = form.largest_level();  // Its codes are unpacked to their levels plus this.
+  }
   return form;
 }
 
@@ -96,7 +105,7 @@ struct ByteRounding {
   constexpr ByteRounding() = default;
   constexpr ByteRounding(const BlockForm& weights, bool sums_in_halves)
       : group(weights.group),
-        run(sums_in_halves ? (group == 2 * kStep && weights.bits <= 4 && !weights.has_levels ? group : kStep) : group),
+        run(sums_in_halves ? (group == 2 * kStep && sums_in_16_bits(weights, kStep) ? group : kStep) : group),
         zero(weights.zero),
         in_halves(sums_in_halves),
         bounded(sums_in_halves && fills_bytes(weights)) {}

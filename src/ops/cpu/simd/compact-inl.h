@@ -45,8 +45,8 @@ struct CompactReader {
     const std::byte* low = block + (kFields.codes + chunk * kQuad * kForm.bits) * kCodeWidth + vector * kVectorBytes;
     const Ints low_bits = plane<kFields.low_bits, 0>(low, quad % kChunkQuads);
     if constexpr (kForm.has_levels) {
-      const auto levels = hn::Xor(hn::LoadDup128(kSignedBytes, kForm.levels.data()),
-                                  hn::Set(kSignedBytes, static_cast<std::int8_t>(kByteZero)));
+      const auto levels = hn::Add(hn::LoadDup128(kSignedBytes, kForm.levels.data()),
+                                  hn::Set(kSignedBytes, static_cast<std::int8_t>(kForm.zero)));
       return hn::TableLookupBytes(levels, low_bits);
     } else if constexpr (kFields.high_bits > 0) {
       const std::byte* high = low + kQuad * kFields.low_bits * kCodeWidth;
