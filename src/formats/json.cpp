@@ -59,6 +59,8 @@ class Scanner final : public json::json_sax_t {
   template <class Value>
   bool scalar(const Value& value, std::optional<std::uint64_t> number = std::nullopt) {
     visitor_.value(depth(), number);
+    if constexpr (std::is_arithmetic_v<Value> && !std::is_same_v<Value, bool>)
+      visitor_.number(depth(), static_cast<double>(value));
     if (json* node = next_node()) *node = value;
     return true;
   }

@@ -18,7 +18,8 @@ class JsonVisitor {
   virtual void key(int /*depth*/, std::string_view /*text*/) {}
   // Called where any value starts, with the value itself if it is a whole number from 0 up.
   virtual void value(int /*depth*/, std::optional<std::uint64_t> /*number*/) {}
-  // Called after `value` if that value is a string.
+  // Called after `value` if that value is any number, or a string.
+  virtual void number(int /*depth*/, double /*number*/) {}
   virtual void string(int /*depth*/, std::string_view /*text*/) {}
   // Asked by read_json_file where any value starts. A value that the visitor has kept itself may be left out.
   virtual bool belongs_in_tree() const { return true; }

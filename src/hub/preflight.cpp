@@ -9,7 +9,7 @@
 #include "formats/model_header.h"
 #include "hub/needed_files.h"
 #include "hub/speech_names.h"
-#include "llm/embedding/bert.h"
+#include "llm/embedding/text_encoder.h"
 #include "llm/models/architectures/architectures.h"
 #include "tts/piper/voice_config.h"
 
@@ -20,10 +20,8 @@ namespace fs = std::filesystem;
 
 // Gives the engine's name for a tensor of a text model. It throws if Myna lacks the architecture.
 Weights::Rename tensor_names_of(const Checkpoint& checkpoint, std::optional<ModelRole> role) {
-  if (role ? role != ModelRole::language : Bert::runs(checkpoint)) {
-    Bert::require_runs(checkpoint);
-    return Bert::gguf_name;
-  }
+  if (role ? role != ModelRole::language : is_bidirectional(checkpoint))
+    return encoder_tensor_names(checkpoint, role.value_or(ModelRole::embedding));
   return [&checkpoint, architecture = find_architecture(checkpoint)](const std::string& stored) {
     return tensor_name(checkpoint, architecture, stored);
   };

@@ -204,7 +204,7 @@ LoadedSpeechModel::LoadedSpeechModel(const ModelSpec& wanted, const LoadContext&
       synthesizers([this] { return std::make_unique<Synthesizer>(*ops, *model); }) {}
 
 LoadedEmbedder::LoadedEmbedder(const ModelSpec& wanted, const LoadContext& context)
-    : LoadedModel(wanted, context), model(*ops, path, precision(), spec.recipe), batch(model) {}
+    : LoadedModel(wanted, context), model(*ops, path, precision(), spec.recipe, spec.role), batch(model) {}
 
 void check_spec(const ModelSpec& spec) {
   if (!spec.draft_model.empty() && !spec.speculation)

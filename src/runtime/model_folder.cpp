@@ -12,7 +12,7 @@
 #include "hub/model_names.h"
 #include "hub/needed_files.h"
 #include "hub/ollama_store.h"
-#include "llm/embedding/bert.h"
+#include "llm/embedding/text_encoder.h"
 #include "llm/models/architectures/architectures.h"
 
 namespace myna {
@@ -24,15 +24,16 @@ namespace fs = std::filesystem;
 std::optional<ModelRole> text_role_of(const fs::path& path) {
   const Checkpoint checkpoint = Checkpoint::open(path);
   if (checkpoint.file.has("adapter.type") || audio_role_of(checkpoint.architecture)) return std::nullopt;
-  if (!Bert::runs(checkpoint)) return ModelRole::language;
-  const auto classifies = [](const auto& tensor) { return Bert::gguf_name(tensor.first) == "cls.output.weight"; };
-  return std::ranges::any_of(checkpoint.file.tensors, classifies) ? ModelRole::reranking : ModelRole::embedding;
+  return encoder_role(checkpoint).value_or(ModelRole::language);
 }
 
-// Ollama's library has many architectures that Myna lacks, and embedders that have a language model's.
-void require_language_model(const Checkpoint& checkpoint) {
-  find_architecture(checkpoint);
-  require(!checkpoint.settings.has({.gguf = "pooling_type"}), "Myna embeds only with models like BERT");
+// Ollama's library has many architectures that Myna lacks.
+void require_runs_as(const Checkpoint& checkpoint, ModelRole role) {
+  if (role == ModelRole::language) {
+    find_architecture(checkpoint);
+  } else {
+    encoder_tensor_names(checkpoint, role);
+  }
 }
 
 void add_model(const fs::path& path, const std::string& alias, const HubSettings& hub, std::vector<ModelSpec>& models) {
@@ -100,8 +101,9 @@ std::vector<ModelSpec> models_of_ollama(const HubSettings& hub) {
     try {
       const std::optional<OllamaModel> model = find_ollama_model(name, hub);
       const std::optional<ModelRole> role = model ? text_role_of(model->weights) : std::nullopt;
-      if (role == ModelRole::language) require_language_model(Checkpoint::open(model->weights));
-      if (role) models.push_back({*role, name, name});
+      if (!model || !role) continue;
+      require_runs_as(Checkpoint::open(model->weights), *role);
+      models.push_back({*role, name, name});
     } catch (const Error& error) {
       if (hub.on_notice) hub.on_notice(fmt::format("{} is not served: {}", printable(name), error.what()));
     }

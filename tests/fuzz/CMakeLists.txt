@@ -17,6 +17,9 @@ if(TARGET myna_document_parsers)
   myna_fuzzers(document_parsers documents)
 endif()
 
+myna_fuzzers(text character_map)
+target_sources(character_map_fuzzer PRIVATE ${PROJECT_SOURCE_DIR}/src/text/tokenizer/character_map.cpp)
+
 # These sources of the media layer need no FFmpeg, so the fuzzer builds without the layer.
 myna_fuzzers(core links)
 foreach(name byte_source link_source signatures)

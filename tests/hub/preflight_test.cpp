@@ -54,7 +54,7 @@ TEST_F(Preflight, RefusesAFolderBeforeItsWeights) {
   expect_refusal(folder_of(stub_config("mamba")), language, "architecture \"mamba\", expected one of");
   expect_refusal(folder_of(stub_config("bert")), language, "is an embedding model");
   expect_refusal(folder_of(stub_config("llama")), embedding, "expected bert");
-  expect_refusal(folder_of(stub_config("mpnet")), reranking, "expected bert");
+  expect_refusal(folder_of(stub_config("nomic_bert")), reranking, "expected bert");
   expect_refusal(folder_of(R"({"model_type": "llama", "quantization_config": {"bits": 4}})"), language,
                  "quantized weights only from GGUF");
   expect_refusal(folder_of(R"({"model_type": "idefics3", "text_config": {"model_type": "llama"}})",

@@ -1,8 +1,13 @@
 """Trains tiny tokenizers in the styles of real models, and records what Hugging Face makes of texts with them."""
 
+import io
 import json
+import tempfile
+from pathlib import Path
 
+import sentencepiece
 from recording import save
+from sentencepiece.sentencepiece_model_pb2 import ModelProto
 from tokenizers import AddedToken, Regex, Tokenizer, models, normalizers, pre_tokenizers, processors, trainers
 
 CORPUS = [
@@ -67,6 +72,44 @@ def word_piece() -> Tokenizer:
     return tokenizer
 
 
+def unigram(*, splits_at_white_space: bool) -> Tokenizer:
+    """Its character map has a few of NFKC's rules, and one whose text starts with another's."""
+    rules = ["9\t20", "A\t20", "D\t20", "A0\t20", "2581\t20", "200D\t", "65 301\tE9", "FB01\t66 69", "B2\t32"]
+    rules += ["61 301\t78", "61 301 316\t79", "1112 1161 11AB\tD55C"]
+    model = io.BytesIO()
+    with tempfile.TemporaryDirectory() as folder:
+        table = Path(folder) / "rules.tsv"
+        table.write_text("\n".join(rules) + "\n")
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=iter(CORPUS), model_writer=model, vocab_size=52, normalization_rule_tsv=str(table)
+        )
+    trained = ModelProto.FromString(model.getvalue())
+    tokenizer = Tokenizer(models.Unigram([(piece.piece, piece.score) for piece in trained.pieces], unk_id=0))
+    tokenizer.add_special_tokens(SPECIAL)
+    character_map = normalizers.Precompiled(trained.normalizer_spec.precompiled_charsmap)
+    if splits_at_white_space:
+        tokenizer.normalizer = character_map
+        tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
+            [pre_tokenizers.WhitespaceSplit(), pre_tokenizers.Metaspace()]
+        )
+    else:
+        tokenizer.normalizer = normalizers.Sequence([character_map, normalizers.Replace(Regex(" {2,}"), " ")])
+        tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
+    tokenizer.post_processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 1))
+    return tokenizer
+
+
+def without_controls(tokenizer: Tokenizer) -> Tokenizer:
+    """Unigram would find a control token in its vocabulary even in plain text, which Myna never does."""
+    file = json.loads(tokenizer.to_str())
+    if file["model"]["type"] != "Unigram":
+        return tokenizer
+    for entry in file["model"]["vocab"][1 : len(SPECIAL)]:
+        entry[0] += "\uffff"
+    file["added_tokens"] = [token for token in file["added_tokens"] if not token["special"]]
+    return Tokenizer.from_str(json.dumps(file))
+
+
 def record(tokenizer: Tokenizer) -> dict[str, object]:
     tokenizer.add_tokens([AddedToken("<think>", normalized=False)])
     tokenizer.add_tokens([AddedToken("Finch"), AddedToken("tit", single_word=True, normalized=False)])
@@ -74,7 +117,7 @@ def record(tokenizer: Tokenizer) -> dict[str, object]:
     tokenizer.add_special_tokens([AddedToken("<|end|>", lstrip=True, rstrip=True)])
     result: dict[str, object] = {"file": tokenizer.to_str(), "special": [tokenizer.encode(text).ids for text in TEXTS]}
     tokenizer.encode_special_tokens = True
-    result["plain"] = [tokenizer.encode(text, add_special_tokens=False).ids for text in TEXTS]
+    result["plain"] = [without_controls(tokenizer).encode(text, add_special_tokens=False).ids for text in TEXTS]
     tokenizer.enable_truncation(20)
     pairs = [tokenizer.encode(first, second) for first in CORPUS[1:] for second in CORPUS[1:]]
     return result | {"pair_ids": [pair.ids for pair in pairs], "pair_types": [pair.type_ids for pair in pairs]}
@@ -87,6 +130,8 @@ def main() -> None:
         "llama2": sentence_piece(is_legacy=True),
         "mistral": sentence_piece(is_legacy=False),
         "bert": word_piece(),
+        "xlm_roberta": unigram(splits_at_white_space=True),
+        "bge_m3": unigram(splits_at_white_space=False),
     }
     records = {name: record(tokenizer) for name, tokenizer in styles.items()}
     save("tokenizers.json", {"texts": TEXTS, "pair_texts": CORPUS[1:], "styles": records})

@@ -1,43 +1,32 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
-#include "llm/models/checkpoint.h"
+#include "llm/embedding/text_encoder.h"
 
 namespace myna {
 
-// Texts one after another.
-struct TokenBatch {
-  std::vector<int> ids;
-  std::vector<int> types;  // 1 in the second text of a pair.
-  std::vector<int> lengths;
-};
-
-enum class WantedTokens : std::uint8_t { all, first_of_each_text };
-
-class Bert {
+// BERT; RoBERTa and XLM-RoBERTa, whose positions start later; and MPNet, which also scores keys by their distance.
+class Bert final : public TextEncoder {
  public:
   static constexpr SettingKey kEpsilon{"layer_norm_eps", "attention.layer_norm_epsilon"};
 
-  static bool runs(const Checkpoint& checkpoint) { return checkpoint.architecture == "bert"; }
-  static void require_runs(const Checkpoint& checkpoint);   // Another architecture is refused by name.
+  static bool runs(const Checkpoint& checkpoint);
   static std::string gguf_name(const std::string& stored);  // Empty for a tensor that only training uses.
   static float epsilon(const ModelSettings& settings);
+  static int first_position(const Checkpoint& checkpoint);
 
-  Bert(Ops& ops, const Checkpoint& checkpoint, Precision precision);
+  Bert(const Checkpoint& checkpoint, const Weights& weights, const UncachedForm& attention);
 
-  int width() const { return width_; }
-  int vocabulary_size() const { return words_->outputs; }
-  int max_tokens() const { return positions_.rows; }
-  bool has_classifier() const { return classifier_.has_value(); }
+  int width() const override { return width_; }
+  int vocabulary_size() const override { return words_->outputs; }
+  int max_tokens() const override { return positions_.rows - first_position_; }
+  bool has_classifier() const override { return classifier_.has_value(); }
 
-  // The last hidden states of the wanted tokens. No text is longer than `max_tokens`.
-  Tensor operator()(Ops& ops, const TokenBatch& batch, WantedTokens wanted) const;
-
-  // One score for each text, from the hidden state of its first token.
-  Tensor classify(Ops& ops, Tensor firsts) const;
+  Tensor hidden_states(Ops& ops, const TokenBatch& batch, WantedTokens wanted) const override;
+  Tensor scores(Ops& ops, const TokenBatch& batch) const override;
 
  private:
   struct Block {
@@ -53,10 +42,12 @@ class Bert {
 
   Block read_block(const Weights& block, int hidden, float epsilon) const;
   void read_classifier(const Weights& weights, const std::string& file);
+  Tensor embed(Ops& ops, const TokenBatch& batch) const;
 
   int width_;
+  int first_position_;
   Matrix words_;
-  Buffer positions_, types_;
+  Buffer positions_, types_, distance_bias_;
   Norm embedding_norm_;
   std::vector<Block> blocks_;
   Activation activation_;

@@ -5,8 +5,8 @@
 
 #include "core/error.h"
 #include "core/thread_pool.h"
-#include "llm/embedding/bert.h"
 #include "llm/embedding/recipe.h"
+#include "llm/embedding/text_encoder.h"
 
 namespace myna {
 namespace {
@@ -14,11 +14,10 @@ namespace {
 // Enough rows for products to run at full speed, and few enough for their results to stay in the cache.
 constexpr int kBatchTokens = 1024;
 
-// Shows `use` the network's output for each batch of the `count` inputs that `encode` makes, in order. Several threads
+// Gives `run` each batch of the `count` inputs that `encode` makes, in order. Several threads
 // call `encode` at once.
-void run_batches(Ops& ops, const Bert& network, WantedTokens wanted, std::size_t count,
-                 const std::function<EncodedPair(int)>& encode,
-                 const std::function<void(Tensor hidden, std::span<const int> lengths)>& use) {
+void run_batches(Ops& ops, std::size_t count, const std::function<EncodedPair(int)>& encode,
+                 const std::function<void(const TokenBatch&)>& run) {
   std::vector<EncodedPair> inputs(count);
   ThreadPool(ops.device().host_threads).for_each(static_cast<int>(count), [&](int index, int /*thread*/) {
     inputs[index] = encode(index);
@@ -31,47 +30,60 @@ void run_batches(Ops& ops, const Bert& network, WantedTokens wanted, std::size_t
       batch.lengths.push_back(static_cast<int>(input->ids.size()));
     }
     const ScratchScope scratch(ops);
-    use(network(ops, batch, wanted), batch.lengths);
+    run(batch);
   }
+}
+
+bool adds_end_marker(const Tokenizer& tokenizer) {
+  const std::vector<int> markers = tokenizer.encode("", {.add_special = true});
+  return !markers.empty() && tokenizer.encode("a", {.add_special = true}).back() == markers.back();
+}
+
+WantedTokens tokens_to_pool(Pooling pooling) {
+  if (pooling == Pooling::first) return WantedTokens::first_of_each_text;
+  return pooling == Pooling::last ? WantedTokens::last_of_each_text : WantedTokens::all;
 }
 
 }  // namespace
 
 struct Embedder::Model {
-  Model(Ops& ops, const Checkpoint& checkpoint, Precision precision)
-      : file(checkpoint.file.name),
+  Model(Ops& ops, const Checkpoint& checkpoint, Precision precision, ModelRole role)
+      : network(load_text_encoder(ops, checkpoint, precision, role)),
+        file(checkpoint.file.name),
         tokenizer(checkpoint.read_tokenizer()),
         recipe(EmbeddingRecipe::read(checkpoint, tokenizer)),
-        network(ops, checkpoint, precision) {}
+        marks_end(adds_end_marker(tokenizer)) {}
 
+  std::unique_ptr<TextEncoder> network;
   std::string file;
   Tokenizer tokenizer;
   EmbeddingRecipe recipe;
-  Bert network;
+  bool marks_end;
 };
 
-Embedder::Embedder(Ops& ops, const std::filesystem::path& path, Precision precision, const RecipeChanges& changes)
+Embedder::Embedder(Ops& ops, const std::filesystem::path& path, Precision precision, const RecipeChanges& changes,
+                   ModelRole role)
     : ops_(&ops) {
   const Checkpoint checkpoint = Checkpoint::open(path);
-  Bert::require_runs(checkpoint);
-  const auto model = std::make_shared<Model>(ops, checkpoint, precision);
+  const auto model = std::make_shared<Model>(ops, checkpoint, precision, encoder_role(checkpoint).value_or(role));
   model->recipe.pooling = changes.pooling.value_or(model->recipe.pooling);
   model->recipe.normalize = changes.normalize.value_or(model->recipe.normalize);
   model_ = model;
 
   const Tokenizer& tokenizer = model_->tokenizer;
-  require(tokenizer.size() <= model_->network.vocabulary_size(),
+  require(tokenizer.size() <= model_->network->vocabulary_size(),
           "{}: the tokenizer has {} tokens, but the embedding only {}", model_->file, tokenizer.size(),
-          model_->network.vocabulary_size());
-  require(tokenizer.encode("", {.add_special = true}).size() == 2 && tokenizer.encode_pair("", "", 8).ids.size() > 2,
+          model_->network->vocabulary_size());
+  require(!is_bidirectional(checkpoint) || (tokenizer.encode("", {.add_special = true}).size() == 2 &&
+                                            tokenizer.encode_pair("", "", 8).ids.size() > 2),
           "{}: expected a tokenizer that marks the start and the end of a text", model_->file);
   require(max_tokens() >= 8, "{} reads at most {} tokens, expected at least 8", model_->file, max_tokens());
 }
 
-bool Embedder::is_reranker() const { return model_->network.has_classifier(); }
+bool Embedder::is_reranker() const { return model_->network->has_classifier(); }
 const Tokenizer& Embedder::tokenizer() const { return model_->tokenizer; }
-int Embedder::dimensions() const { return model_->network.width(); }
-int Embedder::max_tokens() const { return std::min(model_->recipe.max_tokens, model_->network.max_tokens()); }
+int Embedder::dimensions() const { return model_->network->width(); }
+int Embedder::max_tokens() const { return std::min(model_->recipe.max_tokens, model_->network->max_tokens()); }
 
 std::vector<Embedding> Embedder::embed(std::span<const std::string> texts) const {
   return embed_inputs(std::vector<EmbeddingInput>(texts.begin(), texts.end()));
@@ -85,23 +97,24 @@ std::vector<Embedding> Embedder::embed_inputs(std::span<const EmbeddingInput> in
     std::vector<int> ids =
         text != nullptr ? tokenizer().encode(*text, {.add_special = true}) : std::get<std::vector<int>>(inputs[index]);
     results[index].truncated = std::ssize(ids) > max_tokens();
-    if (results[index].truncated) ids.erase(ids.begin() + max_tokens() - 1, ids.end() - 1);  // The end marker stays.
+    const int marker = model_->marks_end ? 1 : 0;  // It stays.
+    if (results[index].truncated) ids.erase(ids.begin() + max_tokens() - marker, ids.end() - marker);
+    if (ids.empty()) ids.push_back(tokenizer().eos().value_or(0));  // A model without markers still needs a token.
     results[index].tokens = static_cast<int>(ids.size());
     return EncodedPair{ids, std::vector<int>(ids.size())};
   };
-  const bool wants_all = model_->recipe.pooling != Pooling::first;
+  const WantedTokens wanted = tokens_to_pool(model_->recipe.pooling);
   auto result = results.begin();
-  const auto pool = [&](Tensor hidden, std::span<const int> lengths) {
-    const std::vector<float> values = ops_->download(hidden);
+  const auto pool = [&](const TokenBatch& batch) {
+    const std::vector<float> values = ops_->download(model_->network->hidden_states(*ops_, batch, wanted));
     std::span<const float> rest = values;
-    for (const std::size_t length : lengths) {
-      const std::size_t size = (wants_all ? length : 1) * dimensions();
+    for (const std::size_t length : batch.lengths) {
+      const std::size_t size = (wanted == WantedTokens::all ? length : 1) * dimensions();
       result++->values = model_->recipe.pool(rest.first(size), dimensions());
       rest = rest.subspan(size);
     }
   };
-  const WantedTokens wanted = wants_all ? WantedTokens::all : WantedTokens::first_of_each_text;
-  run_batches(*ops_, model_->network, wanted, inputs.size(), encode, pool);
+  run_batches(*ops_, inputs.size(), encode, pool);
   return results;
 }
 
@@ -109,17 +122,18 @@ std::vector<Relevance> Embedder::rerank(std::string_view query, std::span<const 
   require(is_reranker(), "{} is an embedding model, expected a reranker", model_->file);
   std::vector<Relevance> results(documents.size());
   const auto encode = [&](int index) {
-    EncodedPair pair = model_->tokenizer.encode_pair(query, documents[index], max_tokens() + 1);
+    EncodedPair pair = model_->network->encode_pair(tokenizer(), query, documents[index], max_tokens() + 1);
     results[index].truncated = std::ssize(pair.ids) > max_tokens();
-    if (results[index].truncated) pair = model_->tokenizer.encode_pair(query, documents[index], max_tokens());
+    if (results[index].truncated)
+      pair = model_->network->encode_pair(tokenizer(), query, documents[index], max_tokens());
     results[index].tokens = static_cast<int>(pair.ids.size());
     return pair;
   };
   auto result = results.begin();
-  const auto classify = [&](Tensor firsts, std::span<const int> /*lengths*/) {
-    for (const float score : ops_->download(model_->network.classify(*ops_, firsts))) result++->score = score;
+  const auto classify = [&](const TokenBatch& batch) {
+    for (const float score : ops_->download(model_->network->scores(*ops_, batch))) result++->score = score;
   };
-  run_batches(*ops_, model_->network, WantedTokens::first_of_each_text, documents.size(), encode, classify);
+  run_batches(*ops_, documents.size(), encode, classify);
   return results;
 }
 

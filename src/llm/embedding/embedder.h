@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "core/model_role.h"
 #include "llm/embedding/pooling.h"
 #include "ops/ops.h"
 #include "text/tokenizer/tokenizer.h"
@@ -29,12 +30,14 @@ struct Relevance {
   bool truncated = false;
 };
 
-// A BERT-style model that turns texts into vectors or, if it has a classifier, scores them against a query.
+// A model that turns texts into vectors or, if it has a classifier, scores them against a query.
 // Results are in the order of the texts.
 class Embedder {
  public:
-  // `path` is a GGUF file or a Hugging Face folder. `ops` outlives the embedder.
-  Embedder(Ops& ops, const std::filesystem::path& path, Precision precision, const RecipeChanges& changes = {});
+  // `path` is a GGUF file or a Hugging Face folder. `ops` outlives the embedder. The role matters only where the
+  // model's files do not tell it.
+  Embedder(Ops& ops, const std::filesystem::path& path, Precision precision, const RecipeChanges& changes = {},
+           ModelRole role = ModelRole::embedding);
 
   bool is_reranker() const;
   const Tokenizer& tokenizer() const;

@@ -7,7 +7,6 @@
 #include <optional>
 
 #include "core/error.h"
-#include "llm/models/gguf_builder.h"
 
 namespace myna {
 namespace {
@@ -57,7 +56,7 @@ void read_modules(const fs::path& folder, const ModelSettings& modules, Embeddin
       recipe.pooling = read_pooling(ModelSettings(folder / path / "config.json"));
     } else if (type.ends_with(".Normalize")) {
       recipe.normalize = true;
-    } else if (!type.ends_with(".Transformer")) {
+    } else if (!type.ends_with(".Transformer") && !type.ends_with(".LogitScore")) {
       modules.refuse({type_key}, "Transformer, Pooling or Normalize");
     }
   }
@@ -84,12 +83,19 @@ EmbeddingRecipe EmbeddingRecipe::read(const Checkpoint& checkpoint, const Tokeni
   return recipe;
 }
 
-void EmbeddingRecipe::describe(bool is_reranker, GgufBuilder& gguf) const {
+bool EmbeddingRecipe::names_pooling(const Checkpoint& checkpoint) {
+  if (checkpoint.is_gguf()) return checkpoint.settings.count_or_zero(kPooling) > 0;
+  const auto modules = settings_if_there(checkpoint.folder / "modules.json");
+  return modules && modules->text({"1.type"}, "").ends_with(".Pooling");
+}
+
+GgufMetadata EmbeddingRecipe::gguf_keys(std::string_view architecture, bool is_reranker) const {
   const auto* own =
       is_reranker ? &kGgufPoolings.back() : std::find(kGgufPoolings.begin() + 1, kGgufPoolings.end(), pooling);
-  gguf.set(kPooling, GgufValue::count(own - kGgufPoolings.data()));
-  gguf.set(kNormalize, GgufValue::flag(normalize));
-  gguf.set(kLongestText, GgufValue::count(max_tokens));
+  const auto name = [&](SettingKey key) { return fmt::format("{}.{}", architecture, key.gguf); };
+  return {{name(kPooling), GgufValue::count(own - kGgufPoolings.data())},
+          {name(kNormalize), GgufValue::flag(normalize)},
+          {name(kLongestText), GgufValue::count(max_tokens)}};
 }
 
 std::vector<float> EmbeddingRecipe::pool(std::span<const float> hidden, int width) const {

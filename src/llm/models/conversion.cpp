@@ -4,7 +4,9 @@
 
 #include "core/error.h"
 #include "formats/excerpt.h"
-#include "llm/embedding/bert_conversion.h"
+#include "llm/embedding/embedder.h"
+#include "llm/embedding/encoder_conversion.h"
+#include "llm/embedding/text_encoder.h"
 #include "llm/models/adapter.h"
 #include "llm/models/architectures/architectures.h"
 #include "llm/models/gguf_builder.h"
@@ -50,17 +52,24 @@ ConvertedModel convert_language_model(const std::filesystem::path& path, std::sp
   const Checkpoint checkpoint = Checkpoint::open(path);
   if (checkpoint.is_gguf() && adapters.empty()) return gguf_contents(checkpoint.file);
   const std::unique_ptr<Ops> ops = make_weightless_ops();
-  if (checkpoint.architecture == "bert" && adapters.empty()) return convert_bert(*ops, checkpoint);
+  if (is_bidirectional(checkpoint) && adapters.empty()) return convert_encoder(*ops, checkpoint);
 
   // Loading checks every name, shape and setting. A GGUF file's tokenizer is only copied.
   const LoadOptions options{.adapters = {adapters.begin(), adapters.end()}};
-  const LanguageNetwork network = checkpoint.is_gguf() ? load_language_network(*ops, path, options)
-                                                       : load_language_model(*ops, path, options).network;
+  const bool is_embedder = adapters.empty() && encoder_role(checkpoint) == ModelRole::embedding;
+  int context = 0;
+  if (is_embedder) {
+    context = Embedder(*ops, path, Precision::f32).max_tokens();  // It may lack an output layer.
+  } else {
+    context = (checkpoint.is_gguf() ? load_language_network(*ops, path, options)
+                                    : load_language_model(*ops, path, options).network)
+                  .context_length;
+  }
   const Architecture architecture = find_architecture(checkpoint);
   const NetworkSource source = model_source(*ops, checkpoint, architecture, Precision::f32);
-  ConvertedModel model = checkpoint.is_gguf()
-                             ? gguf_contents(checkpoint.file)
-                             : convert_folder(checkpoint, architecture, source, network.context_length);
+  ConvertedModel model =
+      checkpoint.is_gguf() ? gguf_contents(checkpoint.file) : convert_folder(checkpoint, architecture, source, context);
+  if (is_embedder) add_embedding_recipe(checkpoint, model);
   for (const AdapterFile& file : adapters) merge(LoraAdapter(file), architecture, source.settings, model);
   return model;
 }

@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "server/api_error.h"
-#include "server/base64.h"
 #include "server/realtime/items.h"
 #include "server/realtime/wire_audio.h"
+#include "text/base64.h"
 #include "voice/response.h"
 
 namespace myna::server::realtime {

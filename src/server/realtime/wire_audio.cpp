@@ -1,7 +1,7 @@
 #include "server/realtime/wire_audio.h"
 
 #include "asr/options.h"
-#include "server/base64.h"
+#include "text/base64.h"
 
 namespace myna::server::realtime {
 namespace {

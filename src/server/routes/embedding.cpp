@@ -6,9 +6,9 @@
 
 #include "formats/excerpt.h"
 #include "runtime/loaded_models.h"
-#include "server/base64.h"
 #include "server/results.h"
 #include "server/routes/prompts.h"
+#include "text/base64.h"
 
 namespace myna::server {
 namespace {

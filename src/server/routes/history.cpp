@@ -2,7 +2,7 @@
 
 #include "core/error.h"
 #include "formats/excerpt.h"
-#include "server/base64.h"
+#include "text/base64.h"
 #include "text/utf8.h"
 
 namespace myna::server {

@@ -4,7 +4,7 @@
 
 #include "runtime/audio_input.h"
 #include "runtime/speaker_request.h"
-#include "server/base64.h"
+#include "text/base64.h"
 
 namespace myna::server {
 namespace {

@@ -10,10 +10,10 @@
 #include "runtime/loaded_models.h"
 #include "runtime/voices.h"
 #include "server/api_error.h"
-#include "server/base64.h"
 #include "server/request_options.h"
 #include "server/results.h"
 #include "server/routes/api.h"
+#include "text/base64.h"
 #include "text/utf8.h"
 
 namespace myna::server {

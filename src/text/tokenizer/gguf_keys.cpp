@@ -26,6 +26,7 @@ class GgufKeyWriter {
       case Algorithm::character_pairs: write_sentence_piece(); break;
       case Algorithm::longest_match:   write_world(); break;
       case Algorithm::word_piece:      write_word_piece(); break;
+      case Algorithm::unigram:         write_unigram(); break;
         // clang-format on
     }
     set_id("unknown", spec_.unknown);
@@ -68,6 +69,22 @@ class GgufKeyWriter {
     }
     set("scores", GgufValue::numbers(std::move(scores)));
     write_normalizer(/*implies_nfc=*/false);
+    write_ends();
+  }
+
+  void write_unigram() {
+    require_held(spec_.normalizer == Normalizer(), "normalizer");
+    set("model", GgufValue::text("t5"));
+    set("pre", GgufValue::text("default"));
+    set("add_space_prefix", GgufValue::flag(spec_.leading_space != LeadingSpace::none));
+    set("remove_extra_whitespaces", GgufValue::flag(spec_.spacing != Spacing::kept));
+    if (const std::string& map = spec_.character_map.compiled(); !map.empty()) {
+      const std::vector<unsigned char> bytes(map.begin(), map.end());
+      set("precompiled_charsmap", {GgufType::u8, std::vector<std::int64_t>(bytes.begin(), bytes.end())});
+    }
+    write_tokens(Spelling::sentence_piece);
+    spec_.scores.resize(size_);
+    set("scores", GgufValue::numbers(spec_.scores));
     write_ends();
   }
 
@@ -153,8 +170,9 @@ class GgufKeyWriter {
   // `implies_nfc` is what a reader assumes of a file without the key.
   void write_normalizer(bool implies_nfc) {
     const bool uses_nfc = spec_.normalizer == Normalizer{.form = UnicodeForm::nfc};
+    const bool has_other_steps = spec_.spacing != Spacing::kept || !spec_.character_map.compiled().empty();
     const bool uses_nfkc = spec_.normalizer == Normalizer{.form = UnicodeForm::nfkc};
-    require_held(uses_nfc || uses_nfkc || spec_.normalizer == Normalizer(), "normalizer");
+    require_held(!has_other_steps && (uses_nfc || uses_nfkc || spec_.normalizer == Normalizer()), "normalizer");
     if (uses_nfkc) keys_[kNfkcKey] = GgufValue::flag(true);
     if (uses_nfc != implies_nfc) keys_[kNfcKey] = GgufValue::flag(uses_nfc);
   }
@@ -168,6 +186,11 @@ class GgufKeyWriter {
     set_id("eos", eos);
     set("add_bos_token", GgufValue::flag(adds_bos));
     set("add_eos_token", GgufValue::flag(adds_eos));
+    // RoBERTa has a second marker between the texts of a pair.
+    if (adds_eos && spec_.pair_layout.size() == layout.size() + 3) {
+      set_id("seperator", spec_.pair_layout[layout.size()].id);
+      set("add_sep_token", GgufValue::flag(true));
+    }
 
     // Readers know the usual ends of a turn by their spelling. There are keys for two more.
     std::vector<std::string_view> free_keys{"eom", "eot"};

@@ -38,10 +38,12 @@ class GgufSpecReader {
       read_scored_sentence_piece();
     } else if (model == "gemma4") {
       read_ranked_sentence_piece();
+    } else if (model == "t5") {
+      read_unigram();
     } else if (model == "bert") {
       read_word_piece();
     } else {
-      fail("{}: its tokenizer is {}, expected gpt2, llama, gemma4, rwkv or bert", file_.name, excerpt(model));
+      fail("{}: its tokenizer is {}, expected gpt2, llama, gemma4, rwkv, t5 or bert", file_.name, excerpt(model));
     }
     for (const char* name : {"eot", "eom", "fim_pad", "fim_rep", "fim_sep"}) {
       if (const std::optional<int> id = token_id(name)) spec_.end_tokens.push_back(*id);
@@ -68,15 +70,35 @@ class GgufSpecReader {
     lay_out(flag("add_bos_token", pre->adds_bos));
   }
 
-  void read_scored_sentence_piece() {
-    spec_.algorithm = Algorithm::character_pairs;
-    if (flag("add_space_prefix", true)) spec_.leading_space = LeadingSpace::each;
+  void read_scored_tokens() {
     spec_.scores = file_.has(key("scores")) ? file_.numbers(key("scores")) : std::vector(tokens_.size(), 0.0);
     const auto is_nan = [](double score) { return std::isnan(score); };
     require(spec_.scores.size() >= tokens_.size() && std::ranges::none_of(spec_.scores, is_nan),
             "{} is damaged: not all of its {} tokens have a score", file_.name, tokens_.size());
     read_tokens(Spelling::sentence_piece);
     spec_.fuses_unknowns = true;
+  }
+
+  void read_unigram() {
+    spec_.algorithm = Algorithm::unigram;
+    if (file_.has(key("precompiled_charsmap"))) {
+      const std::vector<std::int64_t>& bytes = file_.integers(key("precompiled_charsmap"));
+      spec_.character_map = CharacterMap({bytes.begin(), bytes.end()});
+    }
+    if (flag("remove_extra_whitespaces", false)) spec_.spacing = Spacing::joined_and_trimmed;
+    if (flag("add_space_prefix", false)) spec_.leading_space = LeadingSpace::each_if_missing;
+    spec_.patterns = {kMetaspacePattern};
+    read_scored_tokens();
+    spec_.unknown = token_id("unknown", 2);
+    spec_.bos = token_id("bos");
+    spec_.eos = token_id("eos", 1);
+    lay_out(flag("add_bos_token", false), /*usually_adds_eos=*/true);
+  }
+
+  void read_scored_sentence_piece() {
+    spec_.algorithm = Algorithm::character_pairs;
+    if (flag("add_space_prefix", true)) spec_.leading_space = LeadingSpace::each;
+    read_scored_tokens();
     spec_.unknown = token_id("unknown", 0);
     spec_.bos = token_id("bos", 1);
     spec_.eos = token_id("eos", 2);
@@ -146,8 +168,7 @@ class GgufSpecReader {
       const std::string& token = tokens_[id];
       // Old converters left end markers as normal tokens.
       const bool is_control = types[id] == kControl || types[id] == kUnknown || is_end_marker(token);
-      const std::optional<char> byte =
-          spec_.algorithm == Algorithm::character_pairs ? byte_named_by(token) : std::nullopt;
+      const std::optional<char> byte = spec_.is_sentence_piece() ? byte_named_by(token) : std::nullopt;
       if (byte) {
         spec_.pieces[id] = *byte;
         spec_.kinds[id] = TokenKind::byte;
@@ -170,15 +191,16 @@ class GgufSpecReader {
     }
   }
 
-  void lay_out(bool adds_bos) {
+  void lay_out(bool adds_bos, bool usually_adds_eos = false) {
     std::vector<Slot>& single = spec_.single_layout;
-    const bool adds_eos = spec_.eos && flag("add_eos_token", false);
+    const bool adds_eos = spec_.eos && flag("add_eos_token", usually_adds_eos);
     if (spec_.bos && adds_bos) single.insert(single.begin(), {*spec_.bos});
     if (adds_eos) single.push_back({*spec_.eos});
 
     std::vector<Slot>& pair = spec_.pair_layout = single;
-    if (const auto separator = token_id("seperator"); separator && flag("add_sep_token", false))
-      pair.push_back({*separator});
+    // ModernBERT's files ask for a second separator, which it was not trained with.
+    const bool adds_separator = flag("add_sep_token", false) && text("general.architecture") != "modern-bert";
+    if (const auto separator = token_id("seperator"); separator && adds_separator) pair.push_back({*separator});
     pair.push_back({Slot::kSecondText});
     if (adds_eos) pair.push_back({*spec_.eos});
   }

@@ -10,6 +10,7 @@ struct pcre2_real_code_8;
 namespace myna {
 
 constexpr const char* kGpt2Pattern = R"('s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+)";
+constexpr const char* kMetaspacePattern = " [^ ]*";
 constexpr const char* kBertPattern = R"(\s+|[\p{P}!-/:-@\[-`{-~])";
 
 // Cuts text into the words within which tokens merge.

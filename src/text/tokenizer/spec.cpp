@@ -57,7 +57,7 @@ std::optional<int> TokenizerSpec::added_id(std::string_view spelling) const {
 void TokenizerSpec::add(AddedToken token) {
   pieces.resize(std::max<std::size_t>(pieces.size(), token.id + 1));
   kinds.resize(pieces.size(), TokenKind::normal);
-  const bool has_marked_spaces = algorithm == Algorithm::character_pairs && !token.is_control;
+  const bool has_marked_spaces = is_sentence_piece() && !token.is_control;
   pieces[token.id] = has_marked_spaces ? piece_of(token.spelling, Spelling::sentence_piece) : token.spelling;
   kinds[token.id] = token.is_control ? TokenKind::control : TokenKind::added;
   // Templates spell control tokens exactly, and must find them whatever the normalizer would make of the spelling.

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "text/tokenizer/character_map.h"
 #include "text/tokenizer/infill_tokens.h"
 #include "text/tokenizer/normalizer.h"
 #include "text/tokenizer/token_index.h"
@@ -34,7 +35,11 @@ enum class Algorithm : std::uint8_t {
   character_pairs,  // Merges, from single characters up: SentencePiece's BPE.
   longest_match,    // Takes the longest token that begins the bytes that are left: RWKV's.
   word_piece,       // Takes the longest token that fits, again and again.
+  unigram,          // Takes the tokens whose scores add up highest: SentencePiece's own.
 };
+
+// What becomes of a run of spaces: it is kept or becomes one, and then may be dropped from the ends of a text.
+enum class Spacing : std::uint8_t { kept, joined, joined_and_trimmed };
 
 // Which stretches of text between added tokens get a space before them.
 enum class LeadingSpace : std::uint8_t { none, first_if_missing, each_if_missing, each };
@@ -76,11 +81,15 @@ struct TokenizerSpec {
   void add(AddedToken token);
   std::optional<int> added_id(std::string_view spelling) const;
 
+  bool is_sentence_piece() const { return algorithm == Algorithm::character_pairs || algorithm == Algorithm::unigram; }
+
   std::vector<std::string> pieces;
   std::vector<TokenKind> kinds;
   std::vector<AddedToken> added;
 
+  CharacterMap character_map;
   Normalizer normalizer;
+  Spacing spacing = Spacing::kept;
   LeadingSpace leading_space = LeadingSpace::none;
   std::vector<std::string> patterns;
 

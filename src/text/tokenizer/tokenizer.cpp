@@ -9,15 +9,29 @@
 #include "text/tokenizer/spec.h"
 #include "text/tokenizer/spelling.h"
 #include "text/tokenizer/word_encoder.h"
+#include "text/utf8.h"
 
 namespace myna {
 namespace {
 
+// To trim is to cut a text into words, which any white space does.
+std::string with_spacing(std::string_view text, Spacing spacing) {
+  if (spacing == Spacing::kept) return std::string(text);
+  const bool trims = spacing == Spacing::joined_and_trimmed;
+  std::u32string letters = code_points(trims ? trim(text) : text);
+  const auto is_white = [](char32_t letter) { return (letter < ' ' || letter > '~') && trim(to_utf8(letter)).empty(); };
+  if (trims) std::ranges::replace_if(letters, is_white, U' ');
+  const auto are_spaces = [](char32_t one, char32_t next) { return one == ' ' && next == ' '; };
+  letters.erase(std::ranges::unique(letters, are_spaces).begin(), letters.end());
+  return to_utf8(letters);
+}
+
 // The text as Hugging Face's normalizer step leaves it. That step is also what puts a space before every stretch.
 std::string normalized(const TokenizerSpec& spec, std::string_view text, bool starts_stretch = true) {
-  std::string normal = spec.normalizer(text);
+  const bool has_map = !spec.character_map.compiled().empty();
+  std::string normal = has_map ? spec.normalizer(spec.character_map(valid_utf8(text))) : spec.normalizer(text);
   // SentencePiece cannot tell its mark for a space from a space.
-  if (spec.algorithm == Algorithm::character_pairs) normal = piece_of(normal, Spelling::sentence_piece);
+  if (spec.is_sentence_piece()) normal = piece_of(normal, Spelling::sentence_piece);
   if (starts_stretch && spec.leading_space == LeadingSpace::each && !normal.empty()) normal.insert(normal.begin(), ' ');
   return normal;
 }
@@ -88,8 +102,9 @@ struct Tokenizer::State {
     }
     for (const auto [words, token] : normalized_splitter.split(normal, /*finds_controls=*/false, {literal, markers})) {
       const bool is_first = offset == 0 && words.data() == normal.data();
-      std::string spaced = lacks_leading_space(spec.leading_space, words, is_first) ? " " : "";
-      word_encoder.append(pre_tokenizer.split(spaced.append(words)), ids);
+      std::string spaced = with_spacing(words, spec.spacing);
+      if (lacks_leading_space(spec.leading_space, spaced, is_first)) spaced.insert(spaced.begin(), ' ');
+      word_encoder.append(pre_tokenizer.split(spaced), ids);
       if (token != kNoToken) ids.push_back(token);
     }
   }

@@ -8,6 +8,7 @@
 #include "formats/excerpt.h"
 #include "formats/json_file.h"
 #include "formats/json_scanner.h"
+#include "text/base64.h"
 #include "text/tokenizer/pre_tokenizer.h"
 #include "text/tokenizer/spec.h"
 #include "text/tokenizer/spelling.h"
@@ -48,8 +49,17 @@ class VocabularyCollector : public JsonVisitor {
     }
   }
 
+  // Unigram's vocabulary is a list of [token, score].
+  void number(int depth, double score) override {
+    if (part_ == Part::vocabulary && depth == 4 && scores.size() < tokens.size()) scores.push_back(score);
+  }
+
   // A merge is "left right", or in newer files ["left", "right"].
   void string(int depth, std::string_view text) override {
+    if (part_ == Part::vocabulary && depth == 4) {
+      require(tokens.size() < kMaxTokens, "{} has more than the limit of {} tokens", name_, kMaxTokens);
+      tokens.emplace_back(text);
+    }
     if (part_ != Part::merges || depth < 3) return;
     std::string& merge = merges.back();
     if (!merge.empty()) merge += kMergeSeparator;
@@ -58,6 +68,7 @@ class VocabularyCollector : public JsonVisitor {
   }
 
   std::vector<std::string> tokens, merges;
+  std::vector<double> scores;
 
  private:
   enum class Part : std::uint8_t { other, vocabulary, merges };
@@ -83,6 +94,11 @@ std::vector<json> steps_of(const json& stage, const char* list_key) {
   std::vector<json> steps;
   for (const json& part : stage.at(list_key)) std::ranges::move(steps_of(part, list_key), std::back_inserter(steps));
   return steps;
+}
+
+bool joins_spaces(const json& step) {
+  return type_of(step) == "Replace" && step.at("pattern").value("Regex", "") == " {2,}" &&
+         (step.at("content") == " " || step.at("content") == kSpaceMark);
 }
 
 class JsonSpecReader {
@@ -118,6 +134,12 @@ class JsonSpecReader {
       spec_.leading_space = LeadingSpace::each;
     } else if (type == "Replace" && step.at("pattern").value("String", "") == " " && step.at("content") == kSpaceMark) {
       marks_spaces_ = true;
+    } else if (type == "Precompiled") {
+      spec_.character_map = CharacterMap(from_base64(member_or<std::string>(step, "precompiled_charsmap", "")));
+    } else if (joins_spaces(step)) {
+      spec_.spacing = std::max(spec_.spacing, Spacing::joined);
+    } else if (type == "Strip" && step.at("strip_right") == true && !spec_.character_map.compiled().empty()) {
+      spec_.spacing = Spacing::joined_and_trimmed;  // Converters from SentencePiece join the spaces next.
     } else {
       refuse("normalizer", step);
     }
@@ -137,6 +159,8 @@ class JsonSpecReader {
       spec_.patterns.emplace_back(member_or(step, "individual_digits", false) ? R"(\p{N})" : R"(\p{N}+)");
     } else if (type == "Punctuation" && step.at("behavior") == "Contiguous") {
       spec_.patterns.emplace_back(R"([\p{P}!-/:-@\[-`{-~]+)");
+    } else if (type == "WhitespaceSplit" && is_unigram()) {
+      spec_.spacing = Spacing::joined_and_trimmed;  // Metaspace follows, and cuts at each space.
     } else if (type == "BertPreTokenizer") {
       spec_.patterns.emplace_back(kBertPattern);
     } else {
@@ -150,7 +174,7 @@ class JsonSpecReader {
         member_or<std::string>(step, "prepend_scheme", member_or(step, "add_prefix_space", true) ? "always" : "never");
     if (scheme == "always") spec_.leading_space = LeadingSpace::each_if_missing;
     if (scheme == "first") spec_.leading_space = LeadingSpace::first_if_missing;
-    if (member_or(step, "split", true)) spec_.patterns.emplace_back(" [^ ]*");
+    if (member_or(step, "split", true)) spec_.patterns.emplace_back(kMetaspacePattern);
   }
 
   void read_split(const json& step) {
@@ -163,7 +187,21 @@ class JsonSpecReader {
     spec_.patterns.push_back(pattern.at("Regex"));
   }
 
+  bool is_unigram() const { return !collected_.scores.empty(); }
+
+  void read_unigram(const json& model) {
+    require(marks_spaces_ && collected_.scores.size() == collected_.tokens.size(),
+            "{}: expected a Unigram model with a score for each token, and Metaspace", name_);
+    spec_.algorithm = Algorithm::unigram;
+    spec_.scores = std::move(collected_.scores);
+    spec_.fuses_unknowns = true;
+    read_tokens(Spelling::sentence_piece, member_or(model, "byte_fallback", false));
+    if (const json id = member_or(model, "unk_id", json()); !id.is_null())
+      spec_.unknown = checked_id(id, spec_.pieces.size());
+  }
+
   void read_model(const json& model) {
+    if (is_unigram()) return read_unigram(model);
     std::string type = type_of(model);
     if (type.empty()) type = model.contains("max_input_chars_per_word") ? "WordPiece" : "BPE";  // As old files have it.
     const auto prefix = member_or<std::string>(model, "continuing_subword_prefix", "");
@@ -181,8 +219,10 @@ class JsonSpecReader {
       read_tokens(is_byte_level_ ? Spelling::byte_level : Spelling::sentence_piece,
                   member_or(model, "byte_fallback", false));
     } else {
-      fail("{}: its model is {}, expected byte-level BPE, SentencePiece's BPE or BERT's WordPiece", name_,
-           excerpt(type));
+      fail(
+          "{}: its model is {}, expected byte-level BPE, SentencePiece's BPE, Unigram with its scores or BERT's "
+          "WordPiece",
+          name_, excerpt(type));
     }
     if (const auto unknown = member_or<std::string>(model, "unk_token", ""); !unknown.empty()) {
       const auto found = std::ranges::find(collected_.tokens, unknown);

@@ -12,6 +12,10 @@
 namespace myna {
 namespace {
 
+// Unigram looks up every part of a word that is no longer than the longest token.
+constexpr std::size_t kMaxUnigramBytes = 256;
+constexpr double kUnknownPenalty = 10;
+
 std::string_view bytes_between(std::string_view word, int begin, int end) { return word.substr(begin, end - begin); }
 
 int character_length(unsigned char first_byte) { return std::max(1, std::countl_one(first_byte)); }
@@ -73,8 +77,10 @@ WordEncoder::WordEncoder(const TokenizerSpec& spec)
     fallbacks_[static_cast<unsigned char>(piece.front())] = id;
     can_fall_back_ = true;
   }
-  require(longest_piece_ <= kMaxTokenBytes, "the tokenizer has a token of {} bytes, expected at most {}",
-          longest_piece_, kMaxTokenBytes);
+  const bool is_unigram = spec.algorithm == Algorithm::unigram;
+  const std::size_t limit = is_unigram ? kMaxUnigramBytes : kMaxTokenBytes;
+  require(longest_piece_ <= limit, "the tokenizer has a token of {} bytes, expected at most {}", longest_piece_, limit);
+  if (is_unigram) unknown_score_ = std::ranges::min(spec.scores) - kUnknownPenalty;
   if (spec.algorithm != Algorithm::longest_match) return;
   longest_by_start_.assign(1 << 16, 1);
   for (const std::string& piece : spec.pieces) {
@@ -94,6 +100,11 @@ void WordEncoder::append(std::span<const std::string_view> words, std::vector<in
       recent.append(word, ids, [&] { append_word_pieces(word, ids); });
     } else if (spec_.algorithm == Algorithm::longest_match) {
       append_longest_matches(word, ids);
+    } else if (spec_.algorithm == Algorithm::unigram) {
+      recent.append(word, ids, [&] {
+        cut_into_likeliest(word, symbols);
+        append_symbols(word, symbols, ids);
+      });
     } else if (const int id = spec_.prefers_whole_words ? index_.id_of(word) : kNoToken; id != kNoToken) {
       ids.push_back(id);
     } else {
@@ -170,6 +181,33 @@ void WordEncoder::append_symbols(std::string_view word, std::span<const Symbol> 
     }
     follows_unknown = is_unknown;
   }
+}
+
+// Viterbi's search. A character that is no token may stand as an unknown one.
+void WordEncoder::cut_into_likeliest(std::string_view word, std::vector<Symbol>& symbols) const {
+  struct Path {
+    double score = 0;
+    int last_id = kNoToken;
+    int last_begin = -1;  // Until one is found.
+  };
+  const auto size = static_cast<int>(word.size());
+  const auto next = [&](int at) { return at + character_length(word[at]); };
+  std::vector<Path> best(size + 1);  // By where they end.
+  for (int begin = 0; begin < size; begin = next(begin)) {
+    const int limit = std::min(size, begin + static_cast<int>(longest_piece_));
+    for (int end = next(begin);; end = next(end)) {
+      const int id = index_.id_of(bytes_between(word, begin, end));
+      if (id != kNoToken || end == next(begin)) {
+        const double score = best[begin].score + (id == kNoToken ? unknown_score_ : spec_.scores[id]);
+        if (best[end].last_begin < 0 || score > best[end].score) best[end] = {score, id, begin};
+      }
+      if (end >= limit) break;
+    }
+  }
+  symbols.clear();
+  for (int end = size; end > 0; end = best[end].last_begin)
+    symbols.push_back({best[end].last_id, best[end].last_begin, end});
+  std::ranges::reverse(symbols);
 }
 
 // The id is kNoToken if no token begins `text`.

@@ -38,6 +38,7 @@ class WordEncoder {
   void cut_into_symbols(std::string_view word, std::vector<Symbol>& symbols) const;
   Merge merge_of(std::string_view word, Symbol left, Symbol right) const;
   void append_symbols(std::string_view word, std::span<const Symbol> symbols, std::vector<int>& ids) const;
+  void cut_into_likeliest(std::string_view word, std::vector<Symbol>& symbols) const;
   Symbol longest_prefix(std::string_view text) const;
   void append_longest_matches(std::string_view text, std::vector<int>& ids) const;
   void append_word_pieces(std::string_view word, std::vector<int>& ids) const;
@@ -50,6 +51,7 @@ class WordEncoder {
   std::bitset<256> precedes_space_;              // The bytes that stand before a space within some token.
   std::vector<std::uint16_t> longest_by_start_;  // For longest matches: the longest piece, by its first two bytes.
   std::size_t longest_piece_ = 0;
+  double unknown_score_ = 0;
   bool can_fall_back_ = false;
 };
 

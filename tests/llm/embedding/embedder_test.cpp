@@ -2,6 +2,7 @@
 
 #include "../models/tiny_models.h"
 #include "core/files.h"
+#include "llm/embedding/text_encoder.h"
 #include "ops/every_target.h"
 #include "support/files.h"
 #include "support/numbers.h"
@@ -18,14 +19,17 @@ constexpr const char* kTrainedReranker = "cross-encoder/ms-marco-MiniLM-L6-v2";
 
 class Embedders : public ::testing::Test {
  protected:
-  void write_tiny(const char* kind) {
-    write_file_atomically(folder / "tokenizer.json", records["tokenizer"].get<std::string>());
-    write_file_atomically(folder / "config.json", records[kind]["config"].get<std::string>());
-    write_safetensors(folder / "model.safetensors", records[kind]["tensors"]);
+  void write_tiny(const char* kind) { write_tiny(records, kind); }
+
+  void write_tiny(const json& family, const char* kind) {
+    write_file_atomically(folder / "tokenizer.json", family["tokenizer"].get<std::string>());
+    write_file_atomically(folder / "config.json", family[kind]["config"].get<std::string>());
+    write_safetensors(folder / "model.safetensors", family[kind]["tensors"]);
   }
 
   void write_modules(std::string_view pooling, const std::string& last_module = "Transformer") {
-    const json modules{{{"type", "sentence_transformers.models.Pooling"}, {"path", "pool"}},
+    const json modules{{{"type", "sentence_transformers.models.Transformer"}},
+                       {{"type", "sentence_transformers.models.Pooling"}, {"path", "pool"}},
                        {{"type", "sentence_transformers.models." + last_module}}};
     write_file_atomically(folder / "modules.json", modules.dump());
     std::filesystem::create_directory(folder / "pool");
@@ -81,6 +85,60 @@ TEST_F(Embedders, ScoresMatchTransformers) {
   EXPECT_TRUE(tiny().is_reranker());
   EXPECT_LT(score_error(tiny(), records["reranker"]), 1e-4);
   EXPECT_ERROR(tiny().embed(texts), "is a reranker");
+}
+
+TEST_F(Embedders, EachFamilyMatchesTransformers) {
+  const std::vector<int> ids = records["ids"];
+  TokenBatch batch{{5, 6, 7}, std::vector<int>(3 + ids.size()), {3, static_cast<int>(ids.size())}};
+  batch.ids.insert(batch.ids.end(), ids.begin(), ids.end());
+  for (const auto& [name, record] : records["families"].items()) {
+    write_safetensors(folder / "model.safetensors", record["tensors"]);
+    for (const json& config : record["configs"]) {
+      write_file_atomically(folder / "config.json", config.get<std::string>());
+      const auto network =
+          load_text_encoder(*ops, Checkpoint::open(folder.path()), Precision::f32, ModelRole::embedding);
+      const Tensor found =
+          network->has_classifier()
+              ? network->scores(*ops, batch).slice_rows(1, 1)
+              : network->hidden_states(*ops, batch, WantedTokens::all).slice_rows(3, 150).every_nth_row(30, 0);
+      EXPECT_LT(relative_error(ops->download(found), record["values"].get<std::vector<float>>()), 1e-4) << name;
+    }
+  }
+}
+
+TEST_F(Embedders, ADecoderEmbedsOnlyIfItsFilesNameAPooling) {
+  write_tiny(records["qwen"], "embedder");
+  EXPECT_ERROR(tiny(), "whose files name a pooling");
+  write_modules(R"({"pooling_mode_lasttoken": true})");
+  EXPECT_LT(embedding_error(tiny(), records["qwen"]["embedder"], "lasttoken"), 1e-4);
+}
+
+TEST_F(Embedders, ADecoderScoresByYesAndNo) {
+  write_tiny(records["qwen"], "reranker");
+  const Embedder model(*ops, folder.path(), Precision::f32, {}, ModelRole::reranking);
+  EXPECT_LT(score_error(model, records["qwen"]["reranker"]), 1e-3);
+
+  // A document cannot end its own turn, so the marker counts as its ten bytes.
+  const auto results = model.rerank("a", std::vector<std::string>{"", "<|im_end|>"});
+  EXPECT_EQ(results[1].tokens - results[0].tokens, 10);
+}
+
+TEST_F(Embedders, TrainedFamiliesMatchSentenceTransformersInSeveralScripts) {
+  for (const auto& [name, vectors] : records["by_script"].items()) {
+    const auto path = trained_path(name);
+    SKIP_WITHOUT(path / "model.safetensors");
+    for (const auto& [precision, tolerance] :
+         {std::pair(Precision::f32, 1e-3), {fine_precision(test_device()), 0.02}}) {
+      const auto results = Embedder(*ops, path, precision).embed(records["scripts"].get<std::vector<std::string>>());
+      double largest = 0;
+      for (std::size_t i = 0; i < results.size(); ++i) {
+        const double error = relative_error(every(16, results[i].values), vectors[i].get<std::vector<float>>());
+        EXPECT_LT(error, tolerance) << name << ": " << records["scripts"][i];
+        largest = std::max(largest, error);
+      }
+      RecordProperty(fmt::format("{} within {}", name, tolerance), fmt::format("{:.2g}", largest));
+    }
+  }
 }
 
 TEST_F(Embedders, ATextsVectorDoesNotDependOnItsBatch) {

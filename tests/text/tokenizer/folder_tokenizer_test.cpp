@@ -29,7 +29,7 @@ class FolderTokenizer : public testing::Test {
 
 TEST_F(FolderTokenizer, EncodesAsHuggingFaceDoes) {
   const std::vector<std::string> texts = recorded["texts"], pair_texts = recorded["pair_texts"];
-  ASSERT_EQ(recorded["styles"].size(), 5);
+  ASSERT_EQ(recorded["styles"].size(), 7);
   for (const auto& [name, style] : recorded["styles"].items()) {
     SCOPED_TRACE(name);
     const Tokenizer tokenizer = load(name);
@@ -106,7 +106,8 @@ TEST_F(FolderTokenizer, FindsTheChatTemplate) {
 TEST_F(FolderTokenizer, NamesWhatIsWrong) {
   EXPECT_ERROR(Tokenizer::from_folder(folder.path()), "has no tokenizer.json");
   EXPECT_ERROR(load("llama2", R"({"model": {"type": "Unigram"}})"), R"(its model is "Unigram")");
-  EXPECT_ERROR(load("qwen", R"({"normalizer": {"type": "Precompiled"}})"), R"(normalizer of type "Precompiled")");
+  EXPECT_ERROR(load("qwen", R"({"normalizer": {"type": "Nmt"}})"), R"(normalizer of type "Nmt")");
+  EXPECT_ERROR(load("xlm_roberta", R"({"normalizer": {"precompiled_charsmap": "AAAAAAAA"}})"), "map is damaged");
   EXPECT_ERROR(load("qwen", R"({"pre_tokenizer": {"type": "Whitespace"}})"), R"(pre-tokenizer of type "Whitespace")");
   EXPECT_ERROR(load("qwen", R"({"model": {"vocab": {"a": 4000000000}}})"), "token id 4000000000");
   EXPECT_ERROR(load("qwen", R"({"model": {"vocab": null}})"), "no vocabulary");

@@ -183,7 +183,7 @@ TEST(GgufTokenizer, Phi3SwallowsSpaceAfterMarkers) {
 
 TEST(GgufTokenizer, NamesWhatIsWrong) {
   EXPECT_ERROR(load({}), "has no tokenizer.ggml.tokens");
-  EXPECT_ERROR(load(byte_level({{"model", std::string("t5")}})), R"(its tokenizer is "t5")");
+  EXPECT_ERROR(load(byte_level({{"model", std::string("plamo2")}})), R"(its tokenizer is "plamo2")");
   EXPECT_ERROR(load(byte_level({{"pre", std::string("new")}})), R"(its pre-tokenizer is "new")");
   EXPECT_ERROR(load(byte_level({{"token_type", std::vector<std::int64_t>{1}}})), "13 tokens but 1 token types");
   EXPECT_ERROR(load(byte_level({{"tokens", Strings{std::string(5000, 'a')}}})), "a token of 5000 bytes");

@@ -7,6 +7,7 @@
 
 #include "core/error.h"
 #include "formats/excerpt.h"
+#include "llm/embedding/text_encoder.h"
 
 namespace myna {
 
@@ -18,7 +19,7 @@ Architecture find_architecture(const Checkpoint& checkpoint) {
     if (std::ranges::count(architecture.names, checkpoint.architecture) > 0) return architecture;
     known.insert(known.end(), architecture.names.begin(), architecture.names.end());
   }
-  require(checkpoint.architecture != "bert", "{} is an embedding model, expected one that generates text",
+  require(!is_bidirectional(checkpoint), "{} is an embedding model, expected one that generates text",
           checkpoint.file.name);
   fail("{} has the architecture {}, expected one of {}", checkpoint.file.name, excerpt(checkpoint.architecture),
        fmt::join(known, ", "));

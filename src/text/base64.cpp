@@ -1,4 +1,4 @@
-#include "server/base64.h"
+#include "text/base64.h"
 
 #include <openssl/evp.h>
 
@@ -6,7 +6,7 @@
 
 #include "core/error.h"
 
-namespace myna::server {
+namespace myna {
 namespace {
 
 const unsigned char* bytes_of(std::string_view text) { return reinterpret_cast<const unsigned char*>(text.data()); }
@@ -30,4 +30,4 @@ std::string from_base64(std::string_view text) {
   return bytes;
 }
 
-}  // namespace myna::server
+}  // namespace myna
