@@ -70,7 +70,7 @@ FlagGroup served_model_flags(Arguments& arguments) {
 }
 
 // These suit only one model, so each goes with the --llm before it, or else with the first.
-const Options::Names kOwnOptions{"lora", "draft_model", "template"};
+const Options::Names kOwnOptions{"lora", "control_vector", "control_layers", "draft_model", "template"};
 
 FlagGroup own_flags(Arguments& arguments) {
   FlagGroup group("One language model (each applies to the --llm before it, or else to the first)", {}, {});

@@ -19,23 +19,36 @@ int StackBatch::add(Ops& ops, SequenceState& state, int tokens) {
   if (pool.layout().is_recurrent) {
     auto& recurrent = state.recurrent_;
     const int before = recurrent ? recurrent->number : -1;
-    if (recurrent.use_count() != 1)
-      recurrent = pool.new_state(pool.copy_values(ops, recurrent ? recurrent->values : Buffer()));
+    if (recurrent.use_count() != 1) recurrent = pool.new_state(ops, before);
     tables_.recurrences.push_back({{first_row, tokens}, {before, recurrent->number}});
     recurrent_.push_back({first_row, tokens, recurrent->values.data});
   }
+  add_to_pages(ops, state, tokens);
+  return first_row;
+}
+
+void StackBatch::add_to_pages(Ops& ops, SequenceState& state, int tokens) {
   state.forget();
   tables_.groups.resize(state.groups_.size());
   for (std::size_t i = 0; i < state.groups_.size(); ++i) {
-    KvSequence& pages = state.groups_[i].pages;
-    BatchTables::Group& group = tables_.groups[i];
-    group.form = pool.layout().groups[i].form;
-    if (const auto copy = pages.extend(ops, tokens)) group.page_copies.push_back(*copy);
-    group.paged.add(pages, tokens);
+    if (const auto copy = state.groups_[i].pages.extend(ops, tokens)) tables_.groups[i].page_copies.push_back(*copy);
   }
+  add_page_tables(state, tokens);
   for (int i = 0; i < tokens; ++i) tables_.positions.push_back(state.length_++);
-  pool_ = &pool;
-  return first_row;
+}
+
+void StackBatch::add_reader(const SequenceState& state) {
+  tables_.groups.resize(state.groups_.size());
+  add_page_tables(state, 1);
+  tables_.positions.push_back(state.length_);
+}
+
+void StackBatch::add_page_tables(const SequenceState& state, int rows) {
+  pool_ = state.pool_.get();
+  for (std::size_t i = 0; i < state.groups_.size(); ++i) {
+    tables_.groups[i].form = pool_->layout().groups[i].form;
+    tables_.groups[i].paged.add(state.groups_[i].pages, rows);
+  }
 }
 
 void StackBatch::clear() {
@@ -43,7 +56,7 @@ void StackBatch::clear() {
   recurrent_.clear();
 }
 
-void StackBatch::follow(Ops& ops, const BatchTables& tables, const StatePool& pool, std::vector<Buffer>& states) {
+void StackBatch::follow(Ops& ops, const BatchTables& tables, StatePool& pool) {
   pool_ = &pool;
   tables_.positions = tables.positions;
   tables_.groups.resize(pool.layout().groups.size());
@@ -52,15 +65,11 @@ void StackBatch::follow(Ops& ops, const BatchTables& tables, const StatePool& po
     for (const CacheCopy copy : tables_.groups[i].page_copies) pool.pages(i)->copy_page(ops, copy);
   }
   recurrent_.clear();
-  for (const auto& [rows, state] : tables.recurrences) {
-    const auto [from, to] = state;
-    if (to >= std::ssize(states)) states.resize(to + 1);
-    if (from != to) states[to] = pool.copy_values(ops, from < 0 ? Buffer() : states[from]);
-    recurrent_.push_back({rows.first_row, rows.rows, states[to].data});
-  }
+  for (const auto& [rows, state] : tables.recurrences)
+    recurrent_.push_back({rows.first_row, rows.rows, pool.copy_state(ops, state).data});
 }
 
-void DecoderStack::operator()(Ops& ops, const StackBatch& batch, Tensor x) const {
+void DecoderStack::operator()(Ops& ops, const StackBatch& batch, Tensor x, const StackTaps& taps) const {
   const ScratchScope scratch(ops);
   const auto positions = ops.upload_table(batch.tables_.positions);
   std::vector<Tensor> angles;
@@ -75,9 +84,13 @@ void DecoderStack::operator()(Ops& ops, const StackBatch& batch, Tensor x) const
   const int width = x.columns - carried_width;
   const StackContext context{groups, ops.upload_table(batch.recurrent_), angles, batch.tables_.positions,
                              x.slice_columns(width, carried_width)};
-  for (const Sublayer& sublayer : sublayers) {
+  const Tensor residual = x.slice_columns(0, width);
+  for (int index = 0; index <= std::ssize(sublayers); ++index) {
+    for (int tap = 0; tap < std::ssize(taps.sublayers); ++tap) {
+      if (taps.sublayers[tap] == index) ops.copy(residual, taps.copies.slice_columns(tap * width, width));
+    }
     const ScratchScope temporaries(ops);
-    sublayer(ops, context, x.slice_columns(0, width));
+    if (index < std::ssize(sublayers)) sublayers[index](ops, context, residual);
   }
 }
 

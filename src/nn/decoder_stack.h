@@ -32,9 +32,15 @@ using Sublayer = std::function<void(Ops& ops, const StackContext& context, Tenso
 
 class StackBatch;
 
+// Asks for copies of the residual stream as it enters some sublayers. One past the last means the stack's output.
+struct StackTaps {
+  std::span<const int> sublayers;
+  Tensor copies;  // Side by side.
+};
+
 struct DecoderStack {
   // Updates x, a row for each of the batch's positions, in place. The final norm is the caller's.
-  void operator()(Ops& ops, const StackBatch& batch, Tensor x) const;
+  void operator()(Ops& ops, const StackBatch& batch, Tensor x, const StackTaps& taps = {}) const;
 
   std::vector<Sublayer> sublayers;
   std::vector<Rotary> rotaries;
@@ -73,15 +79,21 @@ class StackBatch {
   int add(Ops& ops, SequenceState& state, int tokens);
   void clear();
 
-  // Becomes the batch that another part of the model has made, and repeats its copies in this part's `pool` and
-  // recurrent `states`, which are by number.
-  void follow(Ops& ops, const BatchTables& tables, const StatePool& pool, std::vector<Buffer>& states);
+  // These two are for a stack of attention alone, which shares another's pages. The first leaves the recurrent state
+  // as it is. The second adds a row at the next position that only reads the pages, and changes nothing.
+  void add_to_pages(Ops& ops, SequenceState& state, int tokens);
+  void add_reader(const SequenceState& state);
+
+  // Becomes the batch that another part of the model has made, and repeats its copies in this part's `pool`.
+  void follow(Ops& ops, const BatchTables& tables, StatePool& pool);
 
   int rows() const { return static_cast<int>(tables_.positions.size()); }
   const BatchTables& tables() const { return tables_; }
 
  private:
   friend DecoderStack;
+
+  void add_page_tables(const SequenceState& state, int rows);
 
   const StatePool* pool_ = nullptr;
   BatchTables tables_;  // Its groups are in the pool's order.

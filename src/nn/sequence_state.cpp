@@ -11,25 +11,38 @@ StatePool::StatePool(Ops& ops, const StateLayout& layout, const CacheSize& size)
   for (const PagedGroup& group : layout.groups) pages_.push_back(std::make_shared<KvCache>(ops, group.shape(size)));
 }
 
-Buffer StatePool::copy_values(Ops& ops, Tensor values) const {
-  if (layout_.recurrent_floats == 0) return {};
-  Buffer own = ops.zeros(1, layout_.recurrent_floats);
-  if (!values.empty()) ops.copy(values, own);
-  return own;
-}
-
-std::shared_ptr<const RecurrentState> StatePool::new_state(Buffer values) {
+std::shared_ptr<const RecurrentState> StatePool::new_state(Ops& ops, int original) {
   auto place = std::ranges::find_if(states_, [](const auto& state) { return state.expired(); });
   if (place == states_.end()) place = states_.emplace(place);
-  auto state = std::make_shared<const RecurrentState>(
-      RecurrentState{std::move(values), static_cast<int>(place - states_.begin())});
+  const auto number = static_cast<int>(place - states_.begin());
+  auto state = std::make_shared<const RecurrentState>(RecurrentState{copy_state(ops, {original, number}), number});
   *place = state;
   return state;
+}
+
+Tensor StatePool::copy_state(Ops& ops, CacheCopy copy) {
+  if (layout_.recurrent_floats == 0) return {};
+  if (copy.to >= std::ssize(values_)) values_.resize(copy.to + 1);
+  Buffer& values = values_[copy.to];
+  if (copy.from < 0 || values.empty()) values = ops.zeros(1, layout_.recurrent_floats);
+  if (copy.from >= 0 && copy.from != copy.to) ops.copy(values_[copy.from], values);
+  return values;
 }
 
 SequenceState::SequenceState(Ops& ops, const StateLayout& layout, const CacheSize& size)
     : pool_(std::make_shared<StatePool>(ops, layout, size)) {
   for (int group = 0; group < std::ssize(layout.groups); ++group) groups_.push_back({KvSequence(pool_->pages(group))});
+}
+
+SequenceState SequenceState::assembled(Ops& ops, int length, std::vector<Group> groups, Tensor recurrent) const {
+  SequenceState state;
+  state.pool_ = pool_;
+  state.groups_ = std::move(groups);
+  state.length_ = length;
+  if (recurrent.empty()) return state;
+  state.recurrent_ = pool_->new_state(ops, -1);
+  ops.copy(recurrent, state.recurrent_->values);
+  return state;
 }
 
 bool SequenceState::has_room(int tokens) const {

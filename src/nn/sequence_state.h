@@ -10,11 +10,11 @@ namespace myna {
 
 // What a sequence's recurrent layers remember.
 struct RecurrentState {
-  Buffer values;
+  Tensor values;   // They are its pool's.
   int number = 0;  // No other living state of its pool has the same.
 };
 
-// The pages of each of a layout's groups, and the numbers of recurrent states, which sequences share.
+// The pages of each of a layout's groups, and the recurrent states, which sequences share.
 class StatePool {
  public:
   StatePool(Ops& ops, const StateLayout& layout, const CacheSize& size);
@@ -23,14 +23,20 @@ class StatePool {
   int rewind() const { return rewind_; }
   const std::shared_ptr<KvCache>& pages(int group) const { return pages_[group]; }
 
-  Buffer copy_values(Ops& ops, Tensor values) const;  // Of a recurrent state. An empty tensor gives zeros.
-  std::shared_ptr<const RecurrentState> new_state(Buffer values);
+  // A recurrent state that starts as a copy of the one with that number, or as zeros for -1.
+  std::shared_ptr<const RecurrentState> new_state(Ops& ops, int original);
+
+  // Gives the values of the state `copy.to`, which take those of `copy.from` as above.
+  Tensor copy_state(Ops& ops, CacheCopy copy);
 
  private:
   StateLayout layout_;
   int rewind_;
   std::vector<std::shared_ptr<KvCache>> pages_;
-  std::vector<std::weak_ptr<const RecurrentState>> states_;  // By number.
+
+  // By number. The values outlive their state, since each draft needs a copy and fresh memory is slow to touch.
+  std::vector<std::weak_ptr<const RecurrentState>> states_;
+  std::vector<Buffer> values_;
 };
 
 // What a stack remembers of one sequence. A copy shares its pool, and each of its parts until either writes to that.
@@ -43,6 +49,9 @@ class SequenceState {
 
   SequenceState() = default;
   SequenceState(Ops& ops, const StateLayout& layout, const CacheSize& size);  // Empty, in a new pool.
+
+  // One of the same pool, from parts that the caller has filled. `recurrent` is empty if the stack has no such layers.
+  SequenceState assembled(Ops& ops, int length, std::vector<Group> groups, Tensor recurrent) const;
 
   int length() const { return length_; }
   const std::vector<Group>& groups() const { return groups_; }

@@ -23,8 +23,8 @@ int PagedForm::forgettable(int length) const {
 CacheShape PagedGroup::shape(const CacheSize& size) const {
   std::int64_t tokens = size.tokens;
   if (form.window > 0 && size.sequences > 0) {
-    const std::int64_t held = forget_step(form) + (form.is_chunked ? 0 : form.window) + size.rewind + size.pass_rows;
-    tokens = std::min(tokens, size.sequences * (held + kPageTokens));
+    const std::int64_t held = forget_step(form) + (form.is_chunked ? 0 : form.window) + size.rewind;
+    tokens = std::min(tokens, size.sequences * (held + kPageTokens) + size.pass_rows);
   }
   return {size.type,      layers, form.heads, form.key_size, divide_up(static_cast<int>(tokens), kPageTokens),
           form.value_size};

@@ -37,7 +37,7 @@ struct CacheSize {
   int tokens = 0;  // Of all sequences together.
   int rewind = 0;  // A sequence can be cut back by this many tokens, whatever its windows have passed.
 
-  // If these are set, a group with a window holds no more than that many sequences need, each in a pass of those rows.
+  // If these are set, a group with a window holds no more than that many sequences and one pass of those rows need.
   int sequences = 0;
   int pass_rows = 0;
 };

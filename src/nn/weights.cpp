@@ -39,9 +39,13 @@ std::vector<int> consecutive(int first, int count) {
   return rows;
 }
 
+// Such ops are used to check a file or to outline it, and reading its matrices would be wasted.
+bool keeps_only_shapes(const Ops& ops) { return ops.name() == "weightless"; }
+
 // Some rows of `columns` values each. The result refers to `copy` unless they lie together in the file.
-StoredTensor gather_rows(const ModelFile& file, StoredTensor whole, std::int64_t columns, std::span<const int> rows,
-                         Precision precision, std::vector<std::byte>& copy) {
+StoredTensor gather_rows(const Ops& ops, const ModelFile& file, StoredTensor whole, std::int64_t columns,
+                         std::span<const int> rows, Precision precision, std::vector<std::byte>& copy) {
+  if (keeps_only_shapes(ops)) return {whole.type, {std::ssize(rows), columns}};
   whole.shape = {whole.size() / columns, columns};
   const auto apart = [](int row, int next) { return next != row + 1; };
   if (!whole.scaled && std::ranges::adjacent_find(rows, apart) == rows.end())
@@ -178,7 +182,7 @@ Buffer Weights::tensor(std::string_view name, int rows, int columns) const {
 Matrix Weights::matrix(std::string_view name, int rows, int columns, int added_zero_rows) const {
   const StoredTensor& stored = take(name, {rows, columns});
   std::vector<std::byte> copy;
-  std::vector<StoredTensor> parts{gather_rows(*file_, stored, columns, consecutive(0, rows), precision_, copy)};
+  std::vector<StoredTensor> parts{gather_rows(*ops_, *file_, stored, columns, consecutive(0, rows), precision_, copy)};
   const std::vector<std::byte> zeros(added_zero_rows * byte_count(stored.type, columns));
   if (added_zero_rows > 0) parts.push_back({stored.type, {added_zero_rows, columns}, zeros});
   return pack(parts, {{std::string(name), 0, rows}});
@@ -192,15 +196,16 @@ Matrix Weights::stacked_matrix(std::string_view name, const Shape& shape, int in
 
   std::vector<std::byte> copy;
   std::vector<float> turned;
-  if (turn) {
-    const StoredTensor own = gather_rows(*file_, stack, outputs, consecutive(index * inputs, inputs), precision_, copy);
+  if (turn && !keeps_only_shapes(*ops_)) {
+    const StoredTensor own =
+        gather_rows(*ops_, *file_, stack, outputs, consecutive(index * inputs, inputs), precision_, copy);
     turned = myna::transposed(decode_values(own), inputs);
     file_->release(own);
   } else {
     for (int& row : chosen) row += index * outputs;
   }
-  const StoredTensor part =
-      gather_rows(*file_, turn ? stored_floats(turned, {outputs, inputs}) : stack, inputs, chosen, precision_, copy);
+  const StoredTensor part = gather_rows(*ops_, *file_, turn ? stored_floats(turned, {outputs, inputs}) : stack, inputs,
+                                        chosen, precision_, copy);
   return pack({&part, 1}, {{std::string(name), 0, static_cast<int>(part.rows()), index}});
 }
 
@@ -237,7 +242,7 @@ std::vector<int> Weights::stored_rows(const JoinedPart& part) const {
 StoredTensor Weights::take_rows(const JoinedPart& part, int in, std::vector<std::byte>& copy) const {
   const Weights layer = (*this)[part.name];
   const std::vector<int> rows = stored_rows(part);
-  if (!transposed_) return gather_rows(*file_, layer.take("weight", {part.out, in}), in, rows, precision_, copy);
+  if (!transposed_) return gather_rows(*ops_, *file_, layer.take("weight", {part.out, in}), in, rows, precision_, copy);
   const std::vector<float> turned = myna::transposed(layer.floats("weight", {in, part.out}), in);
   const StoredTensor whole = stored_floats(turned, {part.out, in});
   copy.reserve(rows.size() * byte_count(whole.type, in));

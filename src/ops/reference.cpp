@@ -668,6 +668,8 @@ class ReferenceBackend : public HostBackend {
 
 class WeightlessBackend final : public ReferenceBackend {
  public:
+  std::string name() const override { return "weightless"; }
+
   std::shared_ptr<PackedMatrix> pack(const MatrixSource& source) override {
     auto matrix = std::make_shared<PlainMatrix>();
     matrix->inputs = static_cast<int>(source.parts.front().columns());

@@ -25,8 +25,17 @@ SileroVad load_vad(Ops& ops, const std::filesystem::path& path) {
   return {ops, path.empty() ? default_vad_file() : open_model_file(path)};
 }
 
+ControlVectors locate_control_vectors(const ModelSpec& spec, const HubSettings& hub) {
+  ControlVectors control{.layers = spec.control_layers.value_or(LayerRange())};
+  for (const auto& [name, scale] : spec.control_vectors) control.files.push_back({locate({.name = name}, hub), scale});
+  return control;
+}
+
 LoadOptions load_options(const ModelSpec& spec, const Device& device, const HubSettings& hub) {
-  return {.precision = precision_for(spec, device), .context = spec.context, .adapters = locate_adapters(spec, hub)};
+  return {.precision = precision_for(spec, device),
+          .context = spec.context,
+          .adapters = locate_adapters(spec, hub),
+          .control = locate_control_vectors(spec, hub)};
 }
 
 SplitOptions split_options(const ModelSpec& spec, const LoadContext& context) {
@@ -102,6 +111,7 @@ std::vector<AdapterFile> locate_adapters(const ModelSpec& spec, const HubSetting
 
 void locate_companions(const ModelSpec& spec, const HubSettings& hub) {
   locate_adapters(spec, hub);
+  locate_control_vectors(spec, hub);
   locate({.role = ModelRole::vad, .name = spec.vad_model}, hub);
   for (const std::string& name : {spec.segmenter, spec.speaker_model}) {
     if (!name.empty()) locate({.role = ModelRole::diarization, .name = name}, hub);
@@ -209,11 +219,13 @@ LoadedEmbedder::LoadedEmbedder(const ModelSpec& wanted, const LoadContext& conte
 void check_spec(const ModelSpec& spec) {
   if (!spec.draft_model.empty() && !spec.speculation)
     throw OptionError("a draft model needs speculation, which is turned off");
+  if (spec.control_layers && spec.control_vectors.empty())
+    throw OptionError("a range of layers to steer needs a control vector");
   open_or_refuse([&] {
-    const bool is_plain =
-        spec.adapters.empty() && spec.draft_model.empty() && spec.chat_template.empty() && spec.sampling.empty();
+    const bool is_plain = spec.adapters.empty() && spec.control_vectors.empty() && spec.draft_model.empty() &&
+                          spec.chat_template.empty() && spec.sampling.empty();
     require(is_plain || spec.role == ModelRole::language,
-            "only a language model takes an adapter, a draft model, a template or sampling options");
+            "only a language model takes an adapter, a control vector, a draft model, a template or sampling options");
     if (spec.chat_template.empty()) return;
     // A file's name is a valid template too, which would drop every message.
     require(spec.chat_template.find("messages") != std::string::npos,

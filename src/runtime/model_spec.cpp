@@ -71,6 +71,15 @@ std::optional<NamedAdapter> parse_adapter(std::string_view text) {
   return NamedAdapter{std::string(text.substr(0, colon)), static_cast<float>(scale)};
 }
 
+std::optional<LayerRange> parse_layer_range(std::string_view text) {
+  constexpr rule::Range kLayer{0, rule::kUnlimited};
+  const std::size_t dash = text.find('-');
+  if (dash == std::string_view::npos) return std::nullopt;
+  const std::optional<int> first = kLayer.parse(text.substr(0, dash)), last = kLayer.parse(text.substr(dash + 1));
+  if (!first || !last || *first > *last) return std::nullopt;
+  return LayerRange{*first, *last};
+}
+
 Options sampling_options(ModelSpec& spec) { return record_options<SamplingOptions>(spec.sampling, kSamplingFields); }
 
 }  // namespace myna

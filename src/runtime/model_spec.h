@@ -10,6 +10,7 @@
 #include "core/model_role.h"
 #include "core/thread_pool.h"
 #include "llm/embedding/pooling.h"
+#include "llm/models/control_vectors.h"
 #include "ops/device.h"
 #include "text/options/fields.h"
 
@@ -56,6 +57,8 @@ struct ModelSpec {
   std::optional<int> gpu_layers;
   bool speculation = true;
   std::vector<NamedAdapter> adapters;
+  std::vector<NamedAdapter> control_vectors;
+  std::optional<LayerRange> control_layers;
   std::string draft_model;
   std::string chat_template;
   std::vector<OptionSetting> sampling;  // Changes to what the model's files recommend.
@@ -116,6 +119,7 @@ std::vector<OptionSetting> sampling_for(const ModelSpec& spec);
 
 std::optional<std::string> parse_device_name(std::string_view text);
 std::optional<NamedAdapter> parse_adapter(std::string_view text);
+std::optional<LayerRange> parse_layer_range(std::string_view text);
 
 inline constexpr auto kPrecisionNames = std::to_array<std::string_view>({"f32", "f16", "bf16", "int8", "int4"});
 inline constexpr auto kCacheTypeNames = std::to_array<std::string_view>({"f32", "f16", "int8", "k12v8"});
@@ -149,8 +153,14 @@ inline constexpr std::tuple kLanguageModelFields{
     field("lora", &ModelSpec::adapters,
           rule::Each{rule::Custom<NamedAdapter>{OptionType::path, "FILE[:SCALE]", "an adapter", parse_adapter}},
           "A LoRA adapter, as a GGUF file or a PEFT folder, with any scale after a colon"),
+    field("control_vector", &ModelSpec::control_vectors,
+          rule::Each{rule::Custom<NamedAdapter>{OptionType::path, "FILE[:SCALE]", "a control vector", parse_adapter}},
+          "A GGUF file of directions that steer the model, with any scale after a colon"),
+    field("control_layers", &ModelSpec::control_layers,
+          rule::Custom<LayerRange>{OptionType::text, "FIRST-LAST", "two layers, such as 10-20", parse_layer_range},
+          "The only layers that control vectors steer, counted from 0"),
     field("draft_model", &ModelSpec::draft_model, rule::kModelName,
-          "A smaller model with the same vocabulary, which guesses ahead"),
+          "What guesses ahead: a smaller model with the same vocabulary, or a head such as EAGLE-3"),
     field("template", &ModelSpec::chat_template, rule::Text{1 << 20, OptionType::document},
           "A Jinja chat template, in place of the model's own")};
 

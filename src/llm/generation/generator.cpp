@@ -8,21 +8,17 @@
 #include "core/error.h"
 #include "core/thread_pool.h"
 #include "llm/chat/prompt.h"
+#include "llm/generation/capacity.h"
 #include "llm/generation/fair_shares.h"
 #include "llm/generation/prefix_cache.h"
 #include "llm/generation/speculator.h"
 #include "llm/generation/text_stream.h"
 #include "llm/split/later_layers.h"
-#include "ops/device.h"
 
 namespace myna {
 namespace {
 
-constexpr int kMostStreams = 256;
-constexpr int kMostDraft = 64;
-
-// The most rows of prompts in a step: enough for full speed, and fewer if other processes wait for the first chunk.
-constexpr int kPromptRows = 512;
+// A step has fewer rows of prompts if other processes wait for the first chunk.
 constexpr int kPipelinedRows = 128;
 
 // Beyond this many rows a step is bound by arithmetic, and checking guesses is no longer nearly free.
@@ -31,9 +27,6 @@ constexpr int kCheapRows = 24;
 // The next turn of a chat often rewrites the last few tokens of this one's prompt.
 constexpr int kUnstableTail = 8;
 constexpr int kPrefixWorthSharing = 32;
-
-// Windows keep this many more tokens, so that a prompt can go on from an earlier one that ended in another question.
-constexpr int kRewind = 256;
 
 // A text in the batch, with the KV cache and the draft that the generator keeps for it.
 struct Slot : TextStream {
@@ -62,43 +55,6 @@ struct Slot : TextStream {
   bool ends_prompt = false;
 };
 
-struct Capacity {
-  int context;
-  CacheSize cache;
-  int independent_rows;  // As in DeviceTraits.
-};
-
-Capacity fit_to_devices(const Ops& ops, const LanguageModel& model, const GeneratorOptions& options) {
-  require(options.streams >= 1 && options.streams <= kMostStreams, "{} streams were asked for, expected 1 to {}",
-          options.streams, kMostStreams);
-  require(options.max_draft >= 0 && options.max_draft <= kMostDraft, "the longest draft is {}, expected 0 to {}",
-          options.max_draft, kMostDraft);
-  const int limit = model.network.context_length;
-  require(options.context >= 0 && options.context <= limit,
-          "a context of {} tokens was asked for, but the model has {}", options.context, limit);
-
-  // Each stream may have a saved prefix beside its own text.
-  CacheSize cache{.type = options.cache_type,
-                  .tokens = options.context > 0 ? options.context : 2 * kPageTokens,
-                  .rewind = kRewind,
-                  .sequences = 2 * options.streams + 1,
-                  .pass_rows = kPromptRows};
-  std::vector layouts{&model.network.stack.state};
-  if (options.draft_model != nullptr) layouts.push_back(&options.draft_model->network.stack.state);
-  Survey survey = model.network.later ? model.network.later->survey(cache) : Survey();
-  survey.add(ops, layouts, cache);
-  const int fitting = survey.fitting_tokens;
-  const int context = options.context > 0 ? options.context : std::min(limit, std::max(fitting, 2 * kPageTokens));
-  if (context > fitting) {
-    throw OutOfDeviceMemory(fmt::format("a context of {} tokens needs {} MB, but free memory holds only {} tokens",
-                                        context, survey.bytes >> 20, fitting));
-  }
-  const std::int64_t wanted = options.cache_tokens > 0 ? std::max(options.cache_tokens, context)
-                                                       : std::int64_t{options.streams} * round_up(context, kPageTokens);
-  cache.tokens = static_cast<int>(std::min<std::int64_t>(wanted, fitting));
-  return {context, cache, survey.independent_rows};
-}
-
 bool is_constrained(const ConstraintOptions& options) {
   return !options.grammar.empty() || !options.triggers.empty() || !options.forbidden.empty() ||
          options.reasoning.budget;
@@ -122,6 +78,7 @@ class Generator::Scheduler {
   }
 
   int context() const { return capacity_.context; }
+  PrefixCache& prefixes() { return cache_; }
 
   std::shared_ptr<Generation> start(std::vector<int> prompt, const GenerationOptions& options) {
     require(!prompt.empty(), "the prompt is empty");
@@ -418,6 +375,8 @@ std::shared_ptr<Generation> Generator::start(std::vector<int> prompt, const Gene
 }
 
 bool Generator::step() { return scheduler_->step(); }
+
+PrefixCache& Generator::prefixes() { return scheduler_->prefixes(); }
 
 bool Generator::step_without_long_prompts() { return scheduler_->step(false); }
 

@@ -15,6 +15,8 @@
 
 namespace myna {
 
+class PrefixCache;
+
 struct GenerationOptions {
   SamplingOptions sampling;
   ConstraintOptions constraint;
@@ -97,9 +99,11 @@ struct GeneratorOptions {
   // A prompt is read in steps of about this long, so that a newcomer need not wait. With zero, no clock is read.
   std::chrono::milliseconds step_time{};
 
+  // A model that has a head drafts with it, whatever these say, unless `max_draft` is 0.
   bool ngram_drafts = true;                    // Guess that the text goes on as it did earlier.
   const LanguageModel* draft_model = nullptr;  // Guesses where there is no such match. It has the same tokens.
   int max_draft = 16;
+  bool times_drafts = true;  // If not, their lengths follow assumed costs, and so are the same in every run.
 };
 
 // Generates any number of texts together: each step takes a token of each, and a chunk of any new prompts.
@@ -118,6 +122,8 @@ class Generator {
 
   // The same, but long prompts wait. It is for a caller with more urgent work of its own to do between steps.
   bool step_without_long_prompts();
+
+  PrefixCache& prefixes();  // The states of its recent texts, which state_file.h saves and loads.
 
  private:
   class Scheduler;

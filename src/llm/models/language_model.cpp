@@ -7,6 +7,7 @@
 #include "llm/models/adapter.h"
 #include "llm/models/architectures/architectures.h"
 #include "llm/models/checkpoint.h"
+#include "llm/models/fingerprint.h"
 #include "llm/models/sampling_defaults.h"
 #include "llm/split/later_layers.h"
 
@@ -45,7 +46,9 @@ LanguageNetwork build_network(Ops& ops, const Checkpoint& checkpoint, const Arch
   }
 
   LanguageNetwork network = architecture.build(source);
+  network.fingerprint = fingerprint_of(ops, checkpoint.file, network, options);
   source.weights.require_all_used();
+  add_control_vectors(ops, options.control, options.part.first_layer, network);
   for (const AdapterFile& file : options.adapters) network.adapter_scales.push_back(file.scale);
   network.later = options.part.later;
   if (network.later) network.later->add_states_to(network.stack.state);
@@ -54,7 +57,8 @@ LanguageNetwork build_network(Ops& ops, const Checkpoint& checkpoint, const Arch
 
 }  // namespace
 
-Tensor LanguageNetwork::operator()(Ops& ops, const StackBatch& batch, std::span<const int> tokens) const {
+Tensor LanguageNetwork::operator()(Ops& ops, const StackBatch& batch, std::span<const int> tokens,
+                                   const StackTaps& taps) const {
   require(std::ssize(tokens) == batch.rows(), "{} tokens were given for a batch of {}", tokens.size(), batch.rows());
   for (const int token : tokens)
     require(token >= 0 && token < embedding->outputs, "token {} is outside 0 to {}", token, embedding->outputs - 1);
@@ -70,7 +74,7 @@ Tensor LanguageNetwork::operator()(Ops& ops, const StackBatch& batch, std::span<
     ops.add(x, ops.gather_rows(positions, ops.upload_table(batch.tables().positions)));
   }
   if (fill_carried) fill_carried(ops, tokens, x, hidden.slice_columns(width(), stack.carried_width));
-  stack(ops, batch, hidden);
+  stack(ops, batch, hidden, taps);
   return hidden;
 }
 

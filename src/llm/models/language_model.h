@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <limits>
@@ -8,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "llm/models/control_vectors.h"
 #include "nn/decoder_stack.h"
 #include "text/sampling/sampling_options.h"
 #include "text/tokenizer/tokenizer.h"
@@ -20,6 +22,7 @@ struct AdapterFile {
 };
 
 class LaterLayers;
+struct DraftHead;
 
 // The share of a model that one device holds. The default is all of it; llm/split/placement.h chooses others.
 struct ModelPart {
@@ -34,12 +37,19 @@ struct LoadOptions {
   int context = 0;                        // The longest wanted, where that changes the model (LongRoPE). 0: its own.
   std::vector<AdapterFile> adapters;
   ModelPart part;
+  ControlVectors control;
+};
+
+// How much of a stack there is up to the end of one of its layers.
+struct LayerEnd {
+  int sublayers = 0;
+  StateLayout state;
 };
 
 // From tokens to logits.
 struct LanguageNetwork {
   // The last hidden state of each of the batch's rows. Of a split model, it has yet to pass the `later` layers.
-  Tensor operator()(Ops& ops, const StackBatch& batch, std::span<const int> tokens) const;
+  Tensor operator()(Ops& ops, const StackBatch& batch, std::span<const int> tokens, const StackTaps& taps = {}) const;
   Tensor logits(Ops& ops, Tensor hidden) const;
 
   int width() const { return final_norm.scale.columns; }
@@ -53,15 +63,23 @@ struct LanguageNetwork {
   // Optional. From the tokens and their embeddings, it fills the columns that the stack carries.
   std::function<void(Ops& ops, std::span<const int> tokens, Tensor x, Tensor carried)> fill_carried;
   DecoderStack stack;
+  std::vector<LayerEnd> layer_ends;  // Of the layers that this part has.
   Norm final_norm;
   Linear output;
   float logit_scale = 1;
   float logit_cap = 0;  // As AttentionOptions::soft_cap.
   int context_length = 0;
-  int key_width = 0;                   // Of all key heads together, in the usual layer.
   int layers = 0;                      // Of the whole model.
   std::vector<float> adapter_scales;   // As the adapters were loaded.
   std::shared_ptr<LaterLayers> later;  // Null unless the model is split.
+
+  // The last layer at which a later part may begin. Layers after it read keys and values that it or later ones write.
+  int last_boundary = std::numeric_limits<int>::max();
+
+  std::uint64_t fingerprint = 0;  // See fingerprint.h.
+
+  bool file_has_head = false;             // The model's own files hold a head that `add_own_head` can load.
+  std::shared_ptr<const DraftHead> head;  // Optional. The stack's state includes its keys and values.
 };
 
 // A loaded model. It never changes, so any number of generators may share it.

@@ -103,13 +103,15 @@ NetworkBuilder::NetworkBuilder(const NetworkSource& source, const ModelSizes& si
   }
   refuse_other_arithmetic(source.settings, sizes, understood);
   network_.context_length = sizes.context;
-  network_.key_width = sizes.key_heads * sizes.head_size;
   network_.layers = sizes.layers;
 }
 
 void NetworkBuilder::for_each_layer(const std::function<void(int)>& add_sublayers) {
-  for (int layer = source_.part.first_layer; layer < std::min(source_.part.end_layer, sizes_.layers); ++layer)
+  if (source_.add_other_layers) return source_.add_other_layers(*this, add_sublayers);
+  for (int layer = source_.part.first_layer; layer < std::min(source_.part.end_layer, sizes_.layers); ++layer) {
     add_sublayers(layer);
+    network_.layer_ends.push_back({static_cast<int>(network_.stack.sublayers.size()), network_.stack.state});
+  }
 }
 
 Norm NetworkBuilder::norm(const Weights& weights, std::string_view name, int width) const {

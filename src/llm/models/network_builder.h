@@ -15,6 +15,8 @@
 
 namespace myna {
 
+class NetworkBuilder;
+
 // What an architecture builds a network from.
 struct NetworkSource {
   Ops& ops;
@@ -25,6 +27,9 @@ struct NetworkSource {
   int tokenizer_size = 0;      // The embedding is padded to it.
   bool mixes_formats = false;  // An adapter is in another format than the model.
   ModelPart part;
+
+  // If set, it adds layers in place of the part's. A draft head is built so, since its layer is like the model's.
+  std::function<void(NetworkBuilder& model, const std::function<void(int layer)>& add_sublayers)> add_other_layers;
 };
 
 // Whether the embedding is also the output layer. Some checkpoints then hold a second copy of it.

@@ -17,7 +17,7 @@ void LocalLayers::handle(PartMessage& message) {
       header.survey.add(*ops_, std::array{&layout}, header.cache_size);
       for (const PagedGroup& group : layout.groups) message.tables.groups.push_back({group.form});
       break;
-    case PartMessage::Kind::open_cache: caches_.emplace(header.cache, Cache{{*ops_, layout, header.cache_size}}); break;
+    case PartMessage::Kind::open_cache: caches_.try_emplace(header.cache, *ops_, layout, header.cache_size); break;
     case PartMessage::Kind::pass: pass(message); break;
     case PartMessage::Kind::close_cache: caches_.erase(header.cache); break;
   }
@@ -26,8 +26,7 @@ void LocalLayers::handle(PartMessage& message) {
 void LocalLayers::pass(PartMessage& message) {
   Ops& ops = *ops_;
   const ScratchScope scratch(ops);
-  Cache& cache = caches_.at(message.header.cache);
-  batch_.follow(ops, message.tables, cache.pool, cache.states);
+  batch_.follow(ops, message.tables, caches_.at(message.header.cache));
   const Tensor x = ops.upload(message.hidden, network_.row_width());
   ops.scale_adapters(message.adapter_scales);
   network_.stack(ops, batch_, x);

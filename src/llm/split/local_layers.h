@@ -19,17 +19,12 @@ class LocalLayers final : public LaterLayers {
   bool works_alongside() const override { return false; }
 
  private:
-  struct Cache {
-    StatePool pool;
-    std::vector<Buffer> states;
-  };
-
   void pass(PartMessage& message);
 
   std::unique_ptr<Ops> ops_;
   LanguageNetwork network_;
   bool is_last_;
-  std::map<int, Cache> caches_;
+  std::map<int, StatePool> caches_;
   StackBatch batch_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <limits>
 #include <vector>
 
 #include "llm/models/language_model.h"
@@ -12,7 +13,7 @@ namespace myna {
 struct ModelOutline {
   struct Layer {
     std::size_t bytes = 0;
-    bool attends = false;  // Otherwise it is recurrent.
+    StateLayout state;  // Of this layer and all before it.
   };
 
   static ModelOutline read(const std::filesystem::path& path, const LoadOptions& options);
@@ -22,12 +23,12 @@ struct ModelOutline {
   // Consecutive parts of about equal size. The first has the ends, and each other at least a layer.
   std::vector<ModelPart> equal_parts(int count) const;
 
-  // How many of the first layers a GPU holds, with the ends, its workspace and a cache of that many tokens.
-  int layers_that_fit(std::size_t free_bytes, int tokens, CacheType cache_type) const;
+  // How many of the first layers `gpu` holds in `free_bytes`, with the ends, its workspace and a cache of that size.
+  int layers_that_fit(const Ops& gpu, std::size_t free_bytes, const CacheSize& size) const;
 
   std::vector<Layer> layers;
-  std::size_t end_bytes = 0;  // Of the embedding and the output layer.
-  int key_width = 0;          // Of all key heads together.
+  std::size_t end_bytes = 0;                            // Of the embedding and the output layer.
+  int last_boundary = std::numeric_limits<int>::max();  // As in LanguageNetwork.
   int context_length = 0;
   std::size_t fingerprint = 0;  // Tells most models, and ways of loading one, apart.
 };

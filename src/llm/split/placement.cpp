@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "llm/generation/capacity.h"
 #include "llm/split/local_layers.h"
 #include "llm/split/outline.h"
 #include "llm/split/remote_layers.h"
@@ -12,7 +13,10 @@
 namespace myna {
 namespace {
 
-constexpr int kLeastContext = 4096;  // Unless another is asked for, a GPU gives up layers to hold this many tokens.
+// A GPU gives up layers to hold this many tokens, unless another context is asked for, and the windows and recurrent
+// states of this many texts.
+constexpr int kLeastContext = 4096;
+constexpr int kLeastStreams = 4;
 constexpr std::size_t kMegabyte = 1'000'000;
 
 void tell(const SplitOptions& split, const std::string& message) {
@@ -37,9 +41,13 @@ ModelPart part_of_gpu(const Ops& gpu, const std::filesystem::path& path, LoadOpt
   const auto layers = static_cast<int>(outline.layers.size());
   const int tokens = std::min(options.context > 0 ? options.context : kLeastContext, outline.context_length);
   const std::size_t free_bytes = gpu.free_memory();
-  const int held = split.gpu_layers.value_or(outline.layers_that_fit(free_bytes, tokens, split.cache_type));
+  const CacheSize cache = cache_for(split.cache_type, tokens, kLeastStreams);
+  const int held = split.gpu_layers.value_or(outline.layers_that_fit(gpu, free_bytes, cache));
   require(held >= 0, "{} layers were asked for on the GPU, expected 0 or more", held);
   if (held >= layers) return {};
+  require(held <= outline.last_boundary,
+          "{} layers were asked for on the GPU, expected up to {} or all {}, since the last ones share their keys",
+          held, outline.last_boundary, layers);
   if (!split.gpu_layers) {
     tell(split, fmt::format("{} of {} layers stay on the CPU: the model has about {} MB, and the GPU {} MB free",
                             layers - held, layers, outline.bytes({}) / kMegabyte, free_bytes / kMegabyte));

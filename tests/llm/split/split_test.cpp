@@ -58,7 +58,7 @@ TEST(Ranks, GiveTheBitsOfOneProcessInEveryArchitecture) {
     const TinyFolder tiny(item.key());
     const LanguageNetwork whole = tiny.network(*ops, {});
     const std::vector<float> expected = logits_in_chunks(*ops, whole);
-    for (const int count : {2, whole.layers + 1}) {
+    for (const int count : {2, std::min(whole.layers - 1, whole.last_boundary) + 2}) {
       ThreadRanks ranks(count, tiny.folder.path(), tiny.options);
       const LanguageNetwork first = tiny.network(*ops, ranks.first());
       EXPECT_LT(first.stack.sublayers.size(), whole.stack.sublayers.size());
@@ -106,6 +106,9 @@ TEST(Outline, PartsAreEqualInBytesWithTheEndsCounted) {
   outline.layers.back().bytes = 5000;
   EXPECT_THAT(ends_of(outline.equal_parts(3)), ElementsAre(8, 9, 10));
   EXPECT_ERROR(outline.equal_parts(12), "10 layers can use at most 11 ranks");
+  outline.last_boundary = 4;
+  EXPECT_THAT(ends_of(outline.equal_parts(3)), ElementsAre(3, 4, 10));
+  EXPECT_ERROR(outline.equal_parts(7), "at most 6 ranks");
 }
 
 TEST(Outline, TellsApartModelsThatDifferInOneMatrix) {
@@ -136,14 +139,34 @@ TEST(Outline, TellsAdaptersApartByTheirContentsAlone) {
 }
 
 TEST(Outline, AGpuKeepsRoomForItsWorkspaceAndCache) {
-  // A layer's 1,024 tokens take 4 MiB in f16.
-  const ModelOutline outline{
-      .layers = std::vector<ModelOutline::Layer>(10, {96 * kMiB, true}), .end_bytes = 200 * kMiB, .key_width = 1024};
-  const std::size_t taken = Survey::kGpuWorkspace + outline.end_bytes;
-  EXPECT_EQ(outline.layers_that_fit(taken + 1000 * kMiB, 1024, CacheType::f16), 10);
-  EXPECT_EQ(outline.layers_that_fit(taken + 999 * kMiB, 1024, CacheType::f16), 9);
-  EXPECT_EQ(outline.layers_that_fit(taken + 1000 * kMiB, 26 * 1024, CacheType::f16), 5);
-  EXPECT_EQ(outline.layers_that_fit(kMiB, 1024, CacheType::f16), 0);
+  const auto ops = make_cpu_ops({.threads = 1});
+  const auto layers_that_fit = [&](const PagedForm& form, std::size_t megabytes, int tokens, int last_boundary = 99) {
+    ModelOutline outline{.end_bytes = 200 * kMiB, .last_boundary = last_boundary};
+    for (int layers = 1; layers <= 10; ++layers) outline.layers.push_back({96 * kMiB, {{{form, layers}}}});
+    return outline.layers_that_fit(*ops, Survey::kGpuWorkspace + outline.end_bytes + megabytes * kMiB,
+                                   {.type = CacheType::f16, .tokens = tokens, .sequences = 1});
+  };
+  PagedForm form{.heads = 8, .key_size = 128};  // A layer's 1,024 tokens take 4 MiB.
+  EXPECT_EQ(layers_that_fit(form, 1001, 1024), 10);
+  EXPECT_EQ(layers_that_fit(form, 999, 1024), 9);
+  EXPECT_EQ(layers_that_fit(form, 1001, 26 * 1024), 5);
+  EXPECT_EQ(layers_that_fit(form, 1, 1024), 0);
+  EXPECT_EQ(layers_that_fit(form, 999, 1024, 6), 6);
+  EXPECT_EQ(layers_that_fit(form, 1001, 1024, 6), 10);
+  form.window = 512;
+  EXPECT_EQ(layers_that_fit(form, 1001, 26 * 1024), 10);
+}
+
+TEST(Outline, KnowsTheStateOfEveryArchitecture) {
+  const auto ops = make_cpu_ops({.threads = 1});
+  const CacheSize size{.tokens = 4096, .sequences = 1};
+  for (const auto& item : cases().items()) {
+    const TinyFolder tiny(item.key());
+    const StateLayout loaded = tiny.network(*ops, {}).stack.state;
+    const StateLayout foreseen = ModelOutline::read(tiny.folder.path(), tiny.options).layers.back().state;
+    EXPECT_EQ(foreseen.cache_bytes(*ops, size), loaded.cache_bytes(*ops, size)) << item.key();
+    EXPECT_EQ(foreseen.recurrent_floats, loaded.recurrent_floats) << item.key();
+  }
 }
 
 class OnAGpu : public testing::Test {
