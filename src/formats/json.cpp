@@ -91,6 +91,19 @@ void scan(std::string_view text, std::string_view name, JsonVisitor& visitor, js
   json::sax_parse(text, &scanner);
 }
 
+// Python writes infinity as a bare word, which JSON lacks. A number of the same length keeps the places of errors.
+std::string with_finite_numbers(std::string text) {
+  constexpr std::string_view kInfinity = "Infinity", kVast = "1.0e+308";
+  bool is_quoted = false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '"') is_quoted = !is_quoted;
+    if (!is_quoted && std::string_view(text).substr(at).starts_with(kInfinity))
+      text.replace(at, kInfinity.size(), kVast);
+    if (text[at] == '\\') ++at;
+  }
+  return text;
+}
+
 }  // namespace
 
 void scan_json(std::string_view text, std::string_view name, JsonVisitor& visitor) {
@@ -99,7 +112,9 @@ void scan_json(std::string_view text, std::string_view name, JsonVisitor& visito
 
 json read_json_file(const std::filesystem::path& path) {
   JsonVisitor keeps_all;
-  return read_json_file(path, keeps_all);
+  json tree;
+  scan(with_finite_numbers(read_file(path, kMaxJsonBytes)), path.string(), keeps_all, &tree);
+  return tree;
 }
 
 json read_json_file(const std::filesystem::path& path, JsonVisitor& visitor) {

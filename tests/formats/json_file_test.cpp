@@ -27,6 +27,12 @@ TEST_F(JsonFile, NamesTheFileAndThePlaceOfBadSyntax) {
   for (const char* bad : {"", "{\"a\":", "{} {}", "1e999", "\"\xFF\""}) EXPECT_ERROR(read(bad), "invalid JSON") << bad;
 }
 
+TEST_F(JsonFile, ReadsPythonsInfinityOutsideStrings) {
+  EXPECT_EQ(read(R"(["\"Infinity", "\\", Infinity, -Infinity, "Infinity"])"),
+            nlohmann::json({"\"Infinity", "\\", 1e308, -1e308, "Infinity"}));
+  EXPECT_ERROR(read("[Infinity,x]"), "invalid JSON at byte 11");
+}
+
 TEST_F(JsonFile, LimitsNesting) {
   const auto nested = [](int depth) { return std::string(depth, '[') + std::string(depth, ']'); };
   EXPECT_TRUE(read(nested(kMaxJsonDepth)).is_array());
