@@ -258,7 +258,8 @@ Linear Weights::joined_linear(int in, const std::vector<JoinedPart>& parts) cons
   bool any_bias = false;
   for (const JoinedPart& part : parts) {
     matrices.push_back(take_rows(part, in, copies[matrices.size()]));
-    origins.push_back({std::string(part.name) + ".weight", static_cast<int>(biases.size()), chosen_count(part)});
+    const std::string_view written = part.written_as.empty() ? part.name : part.written_as;
+    origins.push_back({std::string(written) + ".weight", static_cast<int>(biases.size()), chosen_count(part)});
     const Weights layer = (*this)[part.name];
     const bool has_bias = part.bias == Bias::if_stored ? layer.has("bias") : part.bias == Bias::present;
     const auto bias = has_bias ? layer.floats("bias", {part.out}) : std::vector<float>(part.out);

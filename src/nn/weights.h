@@ -39,7 +39,8 @@ struct JoinedPart {
   int out = 0;
   Bias bias = Bias::present;
   RowChoice rows;
-  RowOrder in_gguf;  // Where llama.cpp's converter moves each row, if it does.
+  RowOrder in_gguf;        // Where llama.cpp's converter moves each row, if it does.
+  std::string written_as;  // The layer's name after conversion, if that is another. Calibration goes by it.
 };
 
 struct FilterShape {

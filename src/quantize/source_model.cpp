@@ -26,7 +26,8 @@ namespace fs = std::filesystem;
 constexpr auto kUnrounded = std::to_array<std::string_view>({
     "_norm.", "ffn_gate_inp.", "position_embd", "pos_embd", "patch_embd", "token_types", "attn_rel_b", "rel_pos",
     "conv1d", "conv.weight", "encoder.conv", "altup", "laurel", "per_layer_model_proj",
-    "time_mix_first", "time_mix_lerp",
+    "time_mix_first", "time_mix_lerp", "time_mix_w1", "time_mix_w2", "time_mix_a1", "time_mix_a2",
+    "time_mix_v1", "time_mix_v2", "time_mix_g1", "time_mix_g2",
 });
 // clang-format on
 

@@ -51,7 +51,7 @@ class Preflight : public HubTest {
 
 TEST_F(Preflight, RefusesAFolderBeforeItsWeights) {
   using enum ModelRole;
-  expect_refusal(folder_of(stub_config("mamba")), language, "architecture \"mamba\", expected one of");
+  expect_refusal(folder_of(stub_config("jamba")), language, "architecture \"jamba\", expected one of");
   expect_refusal(folder_of(stub_config("bert")), language, "is an embedding model");
   expect_refusal(folder_of(stub_config("llama")), embedding, "expected bert");
   expect_refusal(folder_of(stub_config("nomic_bert")), reranking, "expected bert");
@@ -78,9 +78,17 @@ TEST_F(Preflight, FindsTheEmbeddingInAnyShardOfAMultimodalModel) {
   expect_refusal(incomplete, ModelRole::language, "its shard 2.safetensors is missing");
 }
 
+TEST_F(Preflight, FindsTheEmbeddingOfAModelWithoutAttention) {
+  for (const Files& files : {folder_of(stub_config("mamba"), "backbone.embeddings.weight"),
+                             folder_of(stub_config("mamba2"), "model.backbone.embedding.weight"),
+                             folder_of(stub_config("rwkv7"), "model.embeddings.weight")}) {
+    EXPECT_EQ(files_in(find(files, ModelRole::language)), files);
+  }
+}
+
 TEST_F(Preflight, RefusesASingleFileByItsHeader) {
   using enum ModelRole;
-  expect_refusal({{"m.gguf", stub_gguf("mamba")}}, language, "me/model:m.gguf has the architecture \"mamba\"");
+  expect_refusal({{"m.gguf", stub_gguf("jamba")}}, language, "me/model:m.gguf has the architecture \"jamba\"");
   expect_refusal({{"m.gguf", stub_gguf("llama")}}, embedding, "expected bert");
   expect_refusal({{"m.gguf", stub_gguf("llama")}}, transcription, "expected a transcription model", ":m.gguf");
   expect_refusal({{"m.gguf", stub_gguf("llama").substr(0, 60)}}, language, "is cut off");
@@ -104,9 +112,9 @@ TEST_F(Preflight, TakesAnAdapterAsALanguageModel) {
 }
 
 TEST_F(Preflight, WithoutARoleWhatCannotRunIsDownloadedAfterANotice) {
-  const Files files = folder_of(stub_config("mamba"));
+  const Files files = folder_of(stub_config("jamba"));
   hub_.publish("me/folder", files);
-  hub_.publish("me/gguf", {{"m.gguf", stub_gguf("mamba")}, {"imatrix.dat", "numbers"}});
+  hub_.publish("me/gguf", {{"m.gguf", stub_gguf("jamba")}, {"imatrix.dat", "numbers"}});
   hub_.publish("me/embedder", {{"m.gguf", stub_gguf("bert")}});
   EXPECT_EQ(files_in(resolve_any_model("me/folder", settings_)), files);
   for (const char* name : {"me/gguf", "me/gguf", "me/gguf:imatrix.dat", "me/embedder"}) {
@@ -116,10 +124,10 @@ TEST_F(Preflight, WithoutARoleWhatCannotRunIsDownloadedAfterANotice) {
 }
 
 TEST_F(Preflight, ReadsALongHeaderInRangesWhateverTheServerDoes) {
-  Metadata metadata = stub_metadata("mamba");
+  Metadata metadata = stub_metadata("jamba");
   metadata["general.description"] = std::string(600'000, 'x');
   const Files files{{"m.gguf", gguf_file(metadata) + std::string(2 << 20, '\0')}};
-  expect_refusal(files, ModelRole::language, "\"mamba\"");
+  expect_refusal(files, ModelRole::language, "\"jamba\"");
   std::vector<std::string> ranges;
   for (const Request& request : hub_.take_requests()) {
     if (request.to_storage) ranges.push_back(request.range);
@@ -128,7 +136,7 @@ TEST_F(Preflight, ReadsALongHeaderInRangesWhateverTheServerDoes) {
 
   for (const Fault& fault : {Fault{.ignore_range = true}, Fault{.drop_after = 100'000}}) {
     hub_.set_faults([=](const Request& request) { return request.to_storage ? fault : Fault{}; });
-    expect_refusal(files, ModelRole::language, "\"mamba\"");
+    expect_refusal(files, ModelRole::language, "\"jamba\"");
   }
 }
 

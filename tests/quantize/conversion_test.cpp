@@ -5,6 +5,7 @@
 #include "llm/embedding/embedder.h"
 #include "llm/models/tiny_models.h"
 #include "ops/cpu/cpu_ops.h"
+#include "quantize/evaluation/perplexity.h"
 #include "quantize/model_writer.h"
 #include "quantize/overwriting.h"
 #include "quantize/quantization.h"
@@ -80,6 +81,32 @@ TEST_P(TinyConversion, KeepsTransformersLogits) {
 INSTANTIATE_TEST_SUITE_P(Tiny, TinyConversion, ::testing::ValuesIn(case_names(from_transformers())),
                          [](const auto& info) { return info.param; });
 
+class RecurrentConversion : public TinyConversion {};
+
+TEST_P(RecurrentConversion, CalibratesEveryMatrixAndKeepsItsPerplexity) {
+  const SourceModel model = open_folder_case("new");
+  std::string text;
+  for (int i = 0; i < 200; ++i) text += i * i % 7 < 2 ? 'a' : 'b';
+  QuantizeOptions quantizing{.mix = &find_mix("Q5_0"), .threads = 1};
+  quantizing.calibration.read_data = [&] { return CalibrationData{.text = text}; };
+  const Quantized result = quantize_model(model, folder / "rounded.gguf", quantizing);
+  for (const SourceTensor& tensor : model.tensors) {
+    if (!tensor.is_roundable || tensor.name == "token_embd.weight") continue;
+    EXPECT_TRUE(result.importance.entries.contains(tensor.name)) << tensor.name;
+  }
+
+  const LanguageModel source = load_language_model(*ops, folder.path(), options);
+  const LanguageModel rounded = load_language_model(*ops, folder / "rounded.gguf");
+  const auto scores = evaluate(*ops, {&rounded, 1}, &source, text, {.chunk_tokens = 32}).front().comparison;
+  const double divergence = scores ? scores->divergence.mean : 0;
+  EXPECT_GT(divergence, 0);
+  EXPECT_LT(divergence, 0.02);
+}
+
+INSTANTIATE_TEST_SUITE_P(Tiny, RecurrentConversion,
+                         ::testing::Values("mamba", "mamba2", "granite4", "granite_hybrid", "lfm2_moe", "rwkv7"),
+                         [](const auto& info) { return info.param; });
+
 class BesideLlamaCpp : public TinyConversion {
  protected:
   const json& record = from_llama_cpp()["cases"][GetParam()];
@@ -92,7 +119,7 @@ TEST_P(BesideLlamaCpp, HasItsConvertersTensorsAndSettings) {
   for (const SourceTensor& tensor : model.tensors) {
     const json& recipe = record["tensors"].at(tensor.name);
     std::vector<std::int64_t> shape(recipe.begin() + 2, recipe.end());
-    std::erase(shape, 1);
+    while (shape.size() > tensor.shape.size() && shape.front() == 1) shape.erase(shape.begin());  // As ggml sees it.
     EXPECT_EQ(tensor.shape, shape) << tensor.name;
   }
   const json settings = json::parse(record["metadata"].get<std::string>());

@@ -20,30 +20,36 @@ SourceTensor arranged(const Architecture& architecture, const ModelSettings& set
   return architecture.arrange ? architecture.arrange(settings, tensor) : tensor;
 }
 
-ConvertedModel convert_folder(const Checkpoint& checkpoint, const Architecture& architecture,
-                              const NetworkSource& source, int context) {
-  GgufBuilder gguf(checkpoint,
-                   [&](const std::string& name) { return gguf_tensor_name(name, architecture.tensor_names); });
-  if (source.settings.flag({"tie_word_embeddings"})) gguf.tensors.erase("output.weight");
-  for (auto& [name, tensor] : gguf.tensors) tensor = arranged(architecture, source.settings, tensor);
-  architecture.describe(source, gguf);
-  gguf.metadata.merge(sampling_gguf_keys(checkpoint, context));
-  return std::move(gguf).finish();
-}
-
 // A PEFT adapter's corrections are in transformers' layout, so they are arranged as the model's own tensors were.
 void merge(const LoraAdapter& adapter, const Architecture& architecture, const ModelSettings& settings,
-           ConvertedModel& model) {
+           std::span<SourceTensor* const> tensors) {
   for (const SourceTensor& correction : adapter.corrections(architecture.tensor_names)) {
-    const auto weight = std::ranges::find(model.tensors, correction.name, &SourceTensor::name);
-    require(weight != model.tensors.end() && weight->columns() == correction.columns(),
+    const auto found = std::ranges::find(tensors, correction.name, &SourceTensor::name);
+    SourceTensor* weight = found == tensors.end() ? nullptr : *found;
+    require(weight != nullptr && weight->columns() == correction.columns(),
             "{} adapts {}, which is not a matrix of the model", adapter.file().name, correction.name);
     // Loading has not checked the factors of layers that it skips.
     require(weight->rows() == correction.rows(), "{} gives {} rows for {}, expected {}", adapter.file().name,
             correction.rows(), excerpt(correction.name), weight->rows());
     *weight = sum(*weight, adapter.is_gguf() ? correction : arranged(architecture, settings, correction));
   }
-  std::ranges::copy(adapter.file().storage, std::back_inserter(model.storage));
+}
+
+ConvertedModel convert_folder(const Checkpoint& checkpoint, const Architecture& architecture,
+                              const NetworkSource& source, std::span<const LoraAdapter> adapters, int context) {
+  GgufBuilder gguf(checkpoint,
+                   [&](const std::string& name) { return gguf_tensor_name(name, architecture.tensor_names); });
+  if (source.settings.flag({"tie_word_embeddings"})) gguf.tensors.erase("output.weight");
+  std::vector<SourceTensor*> tensors;
+  for (auto& [name, tensor] : gguf.tensors) {
+    tensor = arranged(architecture, source.settings, tensor);
+    tensors.push_back(&tensor);
+  }
+  // `describe` may split a matrix that an adapter corrects as a whole.
+  for (const LoraAdapter& adapter : adapters) merge(adapter, architecture, source.settings, tensors);
+  architecture.describe(source, gguf);
+  gguf.metadata.merge(sampling_gguf_keys(checkpoint, context));
+  return std::move(gguf).finish();
 }
 
 }  // namespace
@@ -67,10 +73,16 @@ ConvertedModel convert_language_model(const std::filesystem::path& path, std::sp
   }
   const Architecture architecture = find_architecture(checkpoint);
   const NetworkSource source = model_source(*ops, checkpoint, architecture, Precision::f32);
-  ConvertedModel model =
-      checkpoint.is_gguf() ? gguf_contents(checkpoint.file) : convert_folder(checkpoint, architecture, source, context);
+  const std::vector<LoraAdapter> opened(adapters.begin(), adapters.end());
+  ConvertedModel model = checkpoint.is_gguf() ? gguf_contents(checkpoint.file)
+                                              : convert_folder(checkpoint, architecture, source, opened, context);
   if (is_embedder) add_embedding_recipe(checkpoint, model);
-  for (const AdapterFile& file : adapters) merge(LoraAdapter(file), architecture, source.settings, model);
+  std::vector<SourceTensor*> tensors(model.tensors.size());
+  std::ranges::transform(model.tensors, tensors.begin(), [](SourceTensor& tensor) { return &tensor; });
+  for (const LoraAdapter& adapter : opened) {
+    if (checkpoint.is_gguf()) merge(adapter, architecture, source.settings, tensors);
+    std::ranges::copy(adapter.file().storage, std::back_inserter(model.storage));
+  }
   return model;
 }
 

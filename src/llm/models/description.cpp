@@ -47,22 +47,27 @@ std::string architecture_of(const ModelFile& file, const Metadata& metadata) {
   return name ? *name : "";
 }
 
-const std::int64_t* find_size(const ModelDescription& model, const SizeKeys& size) {
+// It is 0 if the model has no such part. A hybrid may list a size for each layer, with 0 for the layers that lack it.
+std::int64_t find_size(const ModelDescription& model, const SizeKeys& size) {
   for (const std::string& prefix : {model.architecture + ".", std::string("text_config."),
                                     std::string("encoder_config."), std::string("dims."), std::string()}) {
     for (const std::string_view key : size.keys) {
-      if (const auto* value = find<std::int64_t>(model.metadata, prefix + std::string(key))) return value;
+      const std::string name = prefix + std::string(key);
+      if (const auto* value = find<std::int64_t>(model.metadata, name)) return *value;
+      const auto* values = find<std::vector<std::int64_t>>(model.metadata, name);
+      if (values && !values->empty()) return std::ranges::max(*values);
     }
   }
-  return nullptr;
+  return 0;
 }
 
 void add_sizes(ModelDescription& model) {
   for (const SizeKeys& size : kSizes) {
-    if (const auto* value = find_size(model, size)) model.sizes.push_back({std::string(size.name), *value});
+    if (const std::int64_t value = find_size(model, size); value != 0)
+      model.sizes.push_back({std::string(size.name), value});
   }
   const auto* tokens = find<std::vector<std::string>>(model.metadata, "tokenizer.ggml.tokens");
-  if (tokens && !find_size(model, kSizes.back())) model.sizes.push_back({"vocabulary", std::ssize(*tokens)});
+  if (tokens && find_size(model, kSizes.back()) == 0) model.sizes.push_back({"vocabulary", std::ssize(*tokens)});
 }
 
 void add_tensor(const std::string& name, const StoredTensor& tensor, ModelDescription& model) {

@@ -77,6 +77,13 @@ void GgufBuilder::set_windows(std::span<const int> windows) {
   set(keys::kWindowPattern, {GgufType::boolean, slides});
 }
 
+void GgufBuilder::set_key_heads_by_layer(const ModelSizes& sizes) {
+  std::vector<std::int64_t> counts(sizes.layers);
+  for (int layer = 0; layer < sizes.layers; ++layer)
+    counts[layer] = tensors.contains(fmt::format("blk.{}.attn_output.weight", layer)) ? sizes.key_heads : 0;
+  set(keys::kKeyHeads, GgufValue::integers(std::move(counts)));
+}
+
 void GgufBuilder::limit_context(int window) {
   require_implied(window == 0 || window >= stretched_context_, "sliding_window beside YaRN");
   if (window == 0 || window >= context_) return;

@@ -34,6 +34,9 @@ class GgufBuilder {
 
   void set_windows(std::span<const int> windows);  // Says which layers have one.
 
+  // For a hybrid. llama.cpp knows its recurrent layers by their having no key heads.
+  void set_key_heads_by_layer(const ModelSizes& sizes);
+
   // For a sliding window that GGUF has no key for. Up to its length, it makes no difference.
   void limit_context(int window);
   void set_window_that_llama_cpp_ignores(int window);

@@ -28,6 +28,14 @@ void refuse_other_arithmetic(const ModelSettings& settings, const ModelSizes& si
           "{}: Myna does not support per_layer_config", settings.file());
 }
 
+// A hybrid's GGUF has a count for each layer, which is 0 where there is no attention.
+int count_key_heads(const ModelSettings& settings, int heads) {
+  if (!settings.has_list(keys::kKeyHeads)) return settings.count(keys::kKeyHeads, heads, ModelSizes::kMaxHeads);
+  const std::int64_t most = std::ranges::max(settings.integers(keys::kKeyHeads, ModelSizes::kMaxLayers));
+  if (most > ModelSizes::kMaxHeads) settings.refuse(keys::kKeyHeads, "counts of key heads");
+  return static_cast<int>(std::max<std::int64_t>(most, 1));
+}
+
 // The first or the second `head_size` rows of each head's two.
 RowChoice half_of_each_head(const ModelSizes& sizes, int half) {
   return {sizes.heads * sizes.head_size,
@@ -60,11 +68,19 @@ ModelSizes ModelSizes::read(const ModelSettings& settings) {
   ModelSizes sizes = read_layer_counts(settings);
   sizes.width = settings.count(keys::kWidth, {}, kMaxWidth);
   sizes.heads = settings.count(keys::kHeads, {}, kMaxHeads);
-  sizes.key_heads = settings.count(keys::kKeyHeads, sizes.heads, kMaxHeads);
+  sizes.key_heads = count_key_heads(settings, sizes.heads);
   sizes.head_size = settings.count(keys::kHeadSize, sizes.width / sizes.heads);
   sizes.context = settings.count(keys::kContext);
   sizes.epsilon = static_cast<float>(settings.positive(keys::kRmsEpsilon, 1e-6));
   return sizes;
+}
+
+ModelSizes ModelSizes::without_attention(const ModelSettings& settings, SettingKey epsilon) {
+  constexpr int kEndless = 1 << 20;  // Nothing in such a model limits a text. This is llama.cpp's stand-in too.
+  return {.layers = settings.count(keys::kLayers, {}, kMaxLayers),
+          .width = settings.count(keys::kWidth, {}, kMaxWidth),
+          .context = settings.count({.gguf = keys::kContext.gguf}, kEndless),
+          .epsilon = static_cast<float>(settings.positive(epsilon, 1e-5))};
 }
 
 std::vector<int> windows_by_type(const ModelSettings& settings, int layers, int window,

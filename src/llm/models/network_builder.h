@@ -39,8 +39,10 @@ struct ModelSizes {
   static constexpr int kMaxLayers = 1024;
   static constexpr int kMaxWidth = 1 << 18;
   static constexpr int kMaxHeads = 1024;
+  static constexpr int kMaxTaps = 16;  // Of a causal convolution.
 
   static ModelSizes read(const ModelSettings& settings);  // By the names that most architectures use.
+  static ModelSizes without_attention(const ModelSettings& settings, SettingKey epsilon);
 
   int layers = 0;
   int width = 0;

@@ -186,8 +186,9 @@ TEST_P(Scheduling, TheContextIsALimit) {
   }
 }
 
+// The last two have no attention, and so no pages.
 INSTANTIATE_TEST_SUITE_P(Stacks, Scheduling,
-                         testing::Combine(testing::Values("qwen3", "qwen35"), testing::Values(1, 3)),
+                         testing::Combine(testing::Values("qwen3", "qwen35", "mamba2", "rwkv7"), testing::Values(1, 3)),
                          [](const auto& info) {
                            return fmt::format("{}_{}", std::get<0>(info.param), std::get<1>(info.param));
                          });

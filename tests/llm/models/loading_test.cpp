@@ -4,6 +4,8 @@
 #include "llm/models/description.h"
 #include "ops/cpu/cpu_ops.h"
 #include "support/files.h"
+#include "support/formula_tensors.h"
+#include "support/model_writers.h"
 #include "support/recorded.h"
 #include "tiny_models.h"
 
@@ -62,9 +64,9 @@ class Loading : public ::testing::Test {
 };
 
 TEST_F(Loading, RefusesAnUnknownArchitectureByName) {
-  EXPECT_ERROR(load(folder_case("llama", {{"model_type", "mamba"}})),
-               "has the architecture \"mamba\", expected one of");
-  EXPECT_ERROR(load(gguf_case("llama", {{"general.architecture", "rwkv7"}})), "has the architecture \"rwkv7\"");
+  EXPECT_ERROR(load(folder_case("llama", {{"model_type", "jamba"}})),
+               "has the architecture \"jamba\", expected one of");
+  EXPECT_ERROR(load(gguf_case("llama", {{"general.architecture", "rwkv6"}})), "has the architecture \"rwkv6\"");
 }
 
 TEST_F(Loading, RefusesSettingsThatWouldChangeTheResult) {
@@ -80,6 +82,12 @@ TEST_F(Loading, RefusesSettingsThatWouldChangeTheResult) {
       {gguf_case("llama", {{"llama.expert_count", 8}}), "expert_count is 8"},
       {gguf_case("qwen3", {{"qwen3.attention.causal", false}}), "attention.causal is 0"},
       {gguf_case("qwen3_moe", {{"qwen3moe.expert_gating_func", 2}}), "expert_gating_func is 2"},
+      {folder_case("mamba2", {{"time_step_limit", {0.0, 100.0}}}), "time_step_limit is"},
+      {folder_case("mamba2", {{"time_step_limit", {0.5, {{"__float__", "Infinity"}}}}}), "time_step_limit.0 is 0.5"},
+      {folder_case("mamba2", {{"n_groups", 3}}), "cannot form 8 equal heads in 3 equal groups"},
+      {folder_case("granite4", {{"hidden_act", "gelu"}}), "hidden_act is \"gelu\""},
+      {folder_case("granite", {{"residual_multiplier", 0}}), "residual_multiplier is 0"},
+      {folder_case("rwkv7", {{"head_dim", 48}}), "expected a divisor of the width, 128"},
   };
   for (const auto& refused : cases) EXPECT_ERROR(load(refused.first), refused.second);
 }
@@ -94,8 +102,10 @@ TEST_F(Loading, RefusesTensorsThatDisagreeWithTheSettings) {
 TEST_F(Loading, AnyOddSettingIsRefusedOrRuns) {
   const std::vector<json> odd_values{0, -1, 3, 1 << 24, 1e30, "x", {1, 2}};
   int refused = 0;
-  for (const json& original : {gguf_case("qwen35_moe"), gguf_case("llama_yarn"), gguf_case("phi3_longrope_long"),
-                               folder_case("qwen3_moe"), folder_case("gemma3"), folder_case("gpt2")}) {
+  for (const json& original :
+       {gguf_case("qwen35_moe"), gguf_case("llama_yarn"), gguf_case("phi3_longrope_long"), folder_case("qwen3_moe"),
+        folder_case("gemma3"), folder_case("gpt2"), gguf_case("mamba_falcon"), folder_case("mamba2"),
+        gguf_case("granite_hybrid"), folder_case("lfm2_moe"), gguf_case("rwkv7")}) {
     const json::json_pointer settings(original.contains("metadata") ? "/metadata" : "/configs/old");
     const json usual = parsed(original[settings]);
     for (const auto& setting : usual.items()) {
@@ -137,6 +147,38 @@ TEST_F(Loading, SkipsQwen35sGuessingLayers) {
   json record = gguf_case("qwen35", {{"qwen35.block_count", 4}, {"qwen35.nextn_predict_layers", 1}});
   record["tensors"]["blk.3.nextn.enorm.weight"] = {1, 0.5, 64};
   EXPECT_EQ(load(record).stack.sublayers.size(), 6);
+}
+
+TEST_F(Loading, ReadsMambasSettingsAsTheyArePublished) {
+  json record = folder_case("mamba2");
+  auto& config = record["configs"]["old"].get_ref<std::string&>();
+  config.insert(1, R"("time_step_limit": [0.0, Infinity], )");
+  EXPECT_EQ(load(record).context_length, 1 << 20);
+  EXPECT_EQ(load(folder_case("mamba_falcon", {{"expand", 16}, {"time_step_rank", "auto"}})).layers, 1);
+}
+
+TEST_F(Loading, ReadsRwkvsBlendsAsOneTensor) {
+  const auto logits = [&](const LanguageNetwork& network) { return Text(*ops, network).feed(std::array{4, 9, 2}); };
+  const json record = folder_case("rwkv7");
+  const std::vector<float> expected = logits(load(record));
+
+  FormulaTensors source(record["tensors"]);
+  std::string blends;
+  for (const char input : std::string_view("rwkvag"))
+    blends += as_text(source.tensors.extract(fmt::format("model.layers.1.attn.x_{}", input)).mapped().bytes);
+  source.tensors["model.layers.1.attn.x_x"] = {ElementType::f32, {6, 128}, std::as_bytes(std::span(blends))};
+  write_file_atomically(folder / "model.safetensors", safetensors_file(source.tensors));
+  EXPECT_EQ(logits(load_language_network(*ops, folder.path(), {Precision::f32})), expected);
+}
+
+TEST_F(Loading, DescribesOnlyThePartsThatAModelHas) {
+  const auto sizes = [&](const char* name) {
+    write_gguf_case(folder.path(), gguf_case(name));
+    return describe_model(gguf).sizes;
+  };
+  EXPECT_THAT(sizes("mamba2"), ::testing::ElementsAre(FieldsAre("layers", 2), FieldsAre("width", 64),
+                                                      FieldsAre("context", 1 << 20), FieldsAre("vocabulary", 96)));
+  EXPECT_THAT(sizes("lfm2"), Contains(FieldsAre("key_heads", 2)));
 }
 
 TEST_F(Loading, TheTokenizerMustFitTheEmbedding) {

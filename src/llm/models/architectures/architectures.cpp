@@ -13,8 +13,9 @@ namespace myna {
 
 Architecture find_architecture(const Checkpoint& checkpoint) {
   std::vector<std::string_view> known;
-  for (const auto describe : {gemma3_architecture, gpt2_architecture, llama_architecture, mistral_architecture,
-                              phi3_architecture, qwen_architecture, qwen35_architecture}) {
+  for (const auto describe : {gemma3_architecture, gpt2_architecture, granite_architecture, lfm2_architecture,
+                              llama_architecture, mamba_architecture, mamba2_architecture, mistral_architecture,
+                              phi3_architecture, qwen_architecture, qwen35_architecture, rwkv7_architecture}) {
     Architecture architecture = describe();
     if (std::ranges::count(architecture.names, checkpoint.architecture) > 0) return architecture;
     known.insert(known.end(), architecture.names.begin(), architecture.names.end());

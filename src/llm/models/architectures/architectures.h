@@ -27,10 +27,15 @@ NetworkSource model_source(Ops& ops, const Checkpoint& checkpoint, const Archite
 // Each has a file in this folder, and is listed in architectures.cpp.
 Architecture gemma3_architecture();
 Architecture gpt2_architecture();
+Architecture granite_architecture();
+Architecture lfm2_architecture();
 Architecture llama_architecture();
+Architecture mamba_architecture();
+Architecture mamba2_architecture();
 Architecture mistral_architecture();
 Architecture phi3_architecture();
 Architecture qwen_architecture();
 Architecture qwen35_architecture();
+Architecture rwkv7_architecture();
 
 }  // namespace myna

@@ -71,11 +71,12 @@ void describe(const NetworkSource& source, GgufBuilder& gguf) {
   for (int layer = 0; layer < sizes.layers; ++layer) {
     for (const std::string_view mask : kCausalMasks) gguf.tensors.erase(fmt::format("blk.{}.{}", layer, mask));
   }
-  // Not in `arrange`, because an adapter's corrections have the usual layout already.
-  for (auto& [name, tensor] : gguf.tensors) {
-    if (name.starts_with("blk.") && tensor.shape.size() == 2)
-      tensor = transposed_source(name, {tensor.type, tensor.shape, tensor.unchanged});
-  }
+}
+
+// An adapter's corrections, which no file holds, have the usual layout already.
+SourceTensor arrange(const ModelSettings& /*settings*/, const SourceTensor& tensor) {
+  if (!tensor.name.starts_with("blk.") || tensor.shape.size() != 2 || tensor.unchanged.empty()) return tensor;
+  return transposed_source(tensor.name, {tensor.type, tensor.shape, tensor.unchanged});
 }
 
 }  // namespace
@@ -94,7 +95,8 @@ Architecture gpt2_architecture() {
                            {"ln_2", "ffn_norm"},
                            {"mlp.c_fc", "ffn_up"},
                            {"mlp.c_proj", "ffn_down"}},
-          .describe = describe};
+          .describe = describe,
+          .arrange = arrange};
 }
 
 }  // namespace myna

@@ -5,6 +5,7 @@
 #include "llm/models/architectures/architectures.h"
 #include "llm/models/checkpoint.h"
 #include "llm/models/expert_weights.h"
+#include "llm/models/mamba_weights.h"
 #include "nn/gated_delta_net.h"
 
 // Qwen3.5: mostly Gated DeltaNet, with gated attention in every fourth layer, and either an MLP or experts. For text
@@ -17,8 +18,6 @@ constexpr SettingKey kValueHeads{"linear_num_value_heads", "ssm.time_step_rank"}
 constexpr SettingKey kKeySize{"linear_key_head_dim", "ssm.state_size"};
 constexpr SettingKey kTaps{"linear_conv_kernel_dim", "ssm.conv_kernel"};
 constexpr SettingKey kSharedWidth{"shared_expert_intermediate_size", "expert_shared_feed_forward_length"};
-
-float decay_rate(float logarithm) { return -std::exp(logarithm); }  // GGUF holds the result.
 
 DeltaRule read_rule(const NetworkSource& source, const Weights& block) {
   const ModelSettings& settings = source.settings;
@@ -35,9 +34,7 @@ DeltaRule read_rule(const NetworkSource& source, const Weights& block) {
   require(!source.mixes_formats || rule.value_heads == rule.key_heads,
           "{}: GGUF reorders this model's heads, so an adapter must be in the same format as it", settings.file());
 
-  std::vector<float> rates = block.floats("ssm_a", {rule.value_heads});
-  for (float& rate : rates) rate = settings.is_gguf() ? rate : decay_rate(rate);
-  rule.decay_rate = source.ops.constant(rates, rule.value_heads);
+  rule.decay_rate = read_decay_rates(source, block, rule.value_heads);
   rule.decay_bias = block.tensor("ssm_dt.bias", 1, rule.value_heads);
   return rule;
 }
@@ -48,7 +45,7 @@ GatedDeltaNet delta_net(const NetworkSource& source, NetworkBuilder& model, int 
   const int width = model.sizes().width;
   const int values = rule.value_heads * rule.value_size;
   const int channels = 2 * rule.key_heads * rule.key_size + values;
-  const int taps = source.settings.count(kTaps, {}, 16);
+  const int taps = source.settings.count(kTaps, {}, ModelSizes::kMaxTaps);
   // The gates are not rounded, since an error in a decay grows with every token.
   const std::vector<JoinedPart> gates{{"ssm_beta", rule.value_heads, Bias::none},
                                       {"ssm_alpha", rule.value_heads, Bias::none}};
@@ -138,7 +135,7 @@ SourceTensor with_tiled_heads(const ModelSettings& settings, const SourceTensor&
 SourceTensor arrange(const ModelSettings& settings, const SourceTensor& tensor) {
   if (tensor.name.ends_with("ssm_norm.weight")) return tensor;
   if (tensor.name.ends_with("norm.weight")) return counted_from_one(tensor);
-  return with_tiled_heads(settings, tensor.name.ends_with("ssm_a") ? changed_values(tensor, decay_rate) : tensor);
+  return with_tiled_heads(settings, tensor.name.ends_with("ssm_a") ? changed_values(tensor, decay_rate_of) : tensor);
 }
 
 }  // namespace
