@@ -21,7 +21,7 @@ std::span<const std::uint32_t> codebook_points(ElementType type) {
 
 CodebookBlock::CodebookBlock(ElementType type, const std::byte* bytes) : word_count(traits(type).block_bytes / 4) {
   const BitSeries quarters = codebook_form(type).scale_quarters;
-  const std::size_t scale_bytes = quarters.width == 0 ? sizeof scale : 0;
+  const int scale_bytes = codebook_form(type).scale_bytes();
   std::memcpy(&scale, bytes, scale_bytes);
   std::memcpy(words.data(), bytes + scale_bytes, word_count * sizeof(std::uint32_t));
   for (int i = 0; i < 4; ++i) scale |= quarters.read(words, i) << 4 * i;

@@ -38,6 +38,7 @@ inline constexpr std::uint32_t kSignBits = 0x88888888;
 
 struct CodebookForm {
   constexpr int index_bits() const { return low_indices.width + high_indices.width; }
+  constexpr int scale_bytes() const { return scale_quarters.width == 0 ? 2 : 0; }  // Before the words.
 
   template <class Words>
   constexpr std::uint32_t index(const Words& words, int point) const {
@@ -61,14 +62,11 @@ struct CodebookForm {
   // Moves each of an octet's signs to the top bit of its code.
   constexpr std::uint32_t spread_signs(std::uint32_t field) const {
     if (signs.width == 1) return field * kSignBits;
-    const std::uint32_t seven = (field & 0x7F) * kSignSpreader & kSignBits;
-    return seven | ((signs.width == 7 ? seven * kSignAdder : field << 24) & 0x80000000);
+    // Four copies of seven signs, of which copy i has the signs i and i + 4 at the top of the halves of byte i.
+    const std::uint32_t seven = (field & 0x7F) * (1U << 3 | 1U << 10 | 1U << 17 | 1U << 24) & kSignBits;
+    const std::uint32_t eighth = signs.width == 7 ? seven * 0x11111111U : field << 24;  // The product adds them up.
+    return seven | (eighth & 0x80000000U);
   }
-
-  // The first makes four copies of seven signs, of which copy i has the signs i and i + 4 at the top of the halves of
-  // byte i. The second adds up all signs in the top bit.
-  static constexpr std::uint32_t kSignSpreader = 1U << 3 | 1U << 10 | 1U << 17 | 1U << 24;
-  static constexpr std::uint32_t kSignAdder = 0x11111111;
 
   int point_length = 0;  // In values.
   BitSeries low_indices, high_indices;

@@ -99,7 +99,7 @@ TEST_F(ScaledWeights, FourBitCodesReachTheBackEndAsTheyAre) {
     };
     EXPECT_EQ(loaded(Precision::f32), source.values());
     if (is_quantized(tensor.type)) {
-      EXPECT_LT(relative_error(loaded(Precision::int8), source.values()), 1e-2);
+      EXPECT_LT(relative_error(loaded(Precision::int8), source.values()), 1e-3);
     }
   }
   EXPECT_EQ(types.count(ElementType::mxfp4), 2);
@@ -151,7 +151,7 @@ TEST_F(ScaledWeights, EachExpertOfAGgufHasItsOwnScale) {
     EXPECT_EQ(is_quantized(tensor.type), scales.front() > 1e-6F);
     tensor.shape = {std::int64_t{2} * kRows, kColumns};
     const Weights weights(*ops, file, Precision::f16);
-    EXPECT_LT(relative_error(rows_of(weights.matrix("w.weight", 2 * kRows, kColumns)), expected), 1e-2);
+    EXPECT_LT(relative_error(rows_of(weights.matrix("w.weight", 2 * kRows, kColumns)), expected), 1e-3);
     weights.require_all_used();
   }
 }

@@ -1,6 +1,8 @@
 #include <array>
 #include <numeric>
 
+#include "blocks/encode.h"
+#include "ops/cpu/panel_matrix.h"
 #include "ops/every_target.h"
 #include "support/random_weights.h"
 
@@ -8,8 +10,9 @@ namespace myna::test {
 namespace {
 
 using enum ElementType;
-constexpr std::array kBlockTypes{q4_0, q4_1, q5_0,   q5_1,   q8_0,  q2_k,  q3_k, q4_k,
-                                 q5_k, q6_k, iq4_nl, iq4_xs, tq1_0, tq2_0, mxfp4};
+constexpr std::array kBlockTypes{q4_0, q4_1,   q5_0,   q5_1,    q8_0,   q2_k,  q3_k,    q4_k,         q5_k,
+                                 q6_k, iq4_nl, iq4_xs, tq1_0,   tq2_0,  mxfp4, nvfp4,   scaled_nvfp4, q1_0,
+                                 q2_0, iq1_s,  iq1_m,  iq2_xxs, iq2_xs, iq2_s, iq3_xxs, iq3_s};
 
 // Rounding normal values to 127 steps errs by about 0.6% of their size, and to 64 steps by twice that.
 constexpr double kByteTolerance = 0.025;
@@ -165,6 +168,28 @@ TEST_P(Products, BlocksAreExactOnRoundableInput) {
   }
 }
 
+// Inputs with the signs of an output's weights give it the largest sum that it can have.
+TEST_P(Products, BlocksKeepTheirSizeAndTheirLargestSums) {
+  constexpr int kOutputs = 64, kInputs = 256;
+  for (const ElementType type : kBlockTypes) {
+    SCOPED_TRACE(traits(type).name);
+    const RandomWeights weights(random, type, kOutputs, kInputs);
+    const Linear packed{ops->pack({{&weights.tensor(), 1}, Precision::int8})};
+    const std::vector<float> decoded = decode_values(weights.tensor());
+    std::vector<float> signs;
+    for (const float weight : decoded) signs.push_back(weight < 0 ? -1.0F : 1.0F);
+    const std::vector<float> sums = values(ops->linear(ops->upload(signs, kInputs), packed));
+    for (int i = 0; i < kOutputs; ++i) {
+      const float sum =
+          std::inner_product(&signs[i * kInputs], &signs[i * kInputs] + kInputs, &decoded[i * kInputs], 0.0F);
+      ASSERT_NEAR(sums[i * kOutputs + i], sum, 0.02F * sum) << "output " << i;
+    }
+    if (const auto* panels = dynamic_cast<const cpu::PanelMatrix*>(packed.weights.get()); panels && !can_encode(type)) {
+      EXPECT_LE(panels->bytes(), kOutputs * (byte_count(type, kInputs) + (type == nvfp4 ? 8 : 4)));
+    }
+  }
+}
+
 TEST_P(Products, ExtremeCodesDoNotSaturate) {
   const std::vector<float> ones(4 * 128, 1.0F);
   // Where sums are kept in 16 bits, equal inputs get the code 31 in place of 31.4.
@@ -185,7 +210,7 @@ TEST_P(Products, ExtremeCodesDoNotSaturate) {
 TEST_P(Products, NoPatternOfLargeCodesOverflows) {
   constexpr int kInputs = 256;
   for (const ElementType type : kBlockTypes) {
-    if (type == mxfp4) continue;  // Myna does not write it, and its levels are small.
+    if (type == mxfp4 || !can_encode(type)) continue;  // pack_block cannot write these.
     const BlockForm form = block_form(type);
     std::vector<std::byte> bytes;
     for (const int code : {0, type == tq1_0 || type == tq2_0 ? 2 : (1 << form.bits) - 1}) {

@@ -1,10 +1,13 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 
 #include "blocks/block.h"
+#include "blocks/codebook.h"
 #include "core/memory.h"
 
 // A packed matrix is cut into panels of as many outputs as a register tile is wide. Within a panel everything is
@@ -37,9 +40,7 @@ struct CompactBlock {
   static constexpr int kChunk = 32;
 
   constexpr explicit CompactBlock(const BlockForm& form)
-      : low_bits(form.bits == 8   ? 8
-                 : form.bits >= 4 ? 4
-                                  : 2),
+      : low_bits(static_cast<int>(std::bit_floor(static_cast<unsigned>(form.bits)))),
         high_bits(form.bits - low_bits),
         group_scales(form.has_min ? 4 : 2),
         group_mins(group_scales + (form.groups() > 1 ? form.groups() : 0)),
@@ -50,6 +51,44 @@ struct CompactBlock {
   int scale = 0, min = 2;  // F16.
   int group_scales, group_mins, codes;
   int bytes;
+};
+
+// The same for a type with a codebook, in 32-bit words after the F16 scale. It has the file's fields, where vectors
+// reach them in the fewest steps, and takes at most four bytes more. Four consecutive points are a set.
+struct CompactPoints {
+  // `width` bits of the indices of a set, which lie from bit `shift` of each byte of a word, and go to bit 8 + `place`.
+  struct HighBits {
+    int word, shift, width, place;
+  };
+
+  constexpr explicit CompactPoints(ElementType type) : CompactPoints(codebook_form(type), block_form(type)) {}
+
+  constexpr CompactPoints(const CodebookForm& book, const BlockForm& form)
+      : point_length(book.point_length),
+        sets(form.length / point_length / kQuad),
+        high_bits(book.index_bits() - 8),
+        signs_octets(book.signs.width == 1),
+        low_bytes(form.groups() / 8),
+        high_planes(low_bytes + sets),
+        signs(high_planes + sets * high_bits / 8),
+        words(signs + (signs_octets ? 1 : form.length / CompactBlock::kChunk)) {}
+
+  constexpr int bytes() const { return 2 + 4 * words; }
+
+  // A plane of two bits, and then one of one bit. A type may lack either.
+  constexpr std::array<HighBits, 2> high_parts(int set) const {
+    const int first = high_bits & 2;
+    return {{{high_planes + set / 4, set % 4 * 2, first, 0},
+             {high_planes + sets * first / 8 + set / 8, set % 8, high_bits & 1, first}}};
+  }
+
+  int point_length, sets;
+  int high_bits;      // Of an index, above its low byte.
+  bool signs_octets;  // An octet has one sign, and the first is the top bit of one word.
+
+  // The groups' scales come first, in four bits each. A word of signs is those of a chunk's four octets, as
+  // CodebookForm::spread_signs gives them, with those of octet i moved down by i.
+  int low_bytes, high_planes, signs, words;
 };
 
 // Whether the products of so many of its levels with any signed bytes add up within 16 bits.
@@ -140,7 +179,8 @@ struct PanelLayout {
     if (kind == PanelKind::pairs) return outputs * inputs * 2;
     if (kind == PanelKind::shorts) return outputs * (sizeof(ShortTail) + inputs * sizeof(std::int16_t));
     if (kind == PanelKind::wide) return outputs * (inputs / form.group) * wide_group_bytes(form);
-    return outputs * (inputs / form.length) * CompactBlock(form).bytes;
+    return outputs * (inputs / form.length) *
+           (has_codebook(type) ? CompactPoints(type).bytes() : CompactBlock(form).bytes);
   }
 
   // Where an output's code for an input lies among the codes of a wide group.

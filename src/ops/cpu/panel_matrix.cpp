@@ -33,8 +33,7 @@ PanelLayout byte_layout(const ByteKernels& kernels, PanelKind kind, ElementType 
 PanelLayout choose_layout(const Processor& processor, ElementType stored, Precision precision, int inputs) {
   const int width = processor.products.panel_width;
   if (precision == Precision::int16) return {.kind = PanelKind::shorts, .width = width, .depth = round_up(inputs, 2)};
-  const bool has_kernels = can_encode(stored);
-  if (is_quantized(stored) && has_kernels && precision != Precision::f32)
+  if (is_quantized(stored) && precision != Precision::f32)
     return byte_layout(processor.bytes, PanelKind::compact, stored, packed_form(stored), inputs);
   if (precision == Precision::int4 && inputs % traits(kFourBits).block_length == 0)
     return byte_layout(processor.bytes, PanelKind::compact, kFourBits, packed_form(kFourBits), inputs);
@@ -131,7 +130,7 @@ void pack_panel(Processor& processor, StackedRows source, const Panels& panels, 
   const int first = index * layout.width;
   const int outputs = std::min(layout.width, panels.outputs - first);
   const ElementType stored = source.parts.front().type;
-  if (layout.kind == PanelKind::compact && layout.type == stored && source.taps == 1) {
+  if (layout.kind == PanelKind::compact && is_quantized(stored) && source.taps == 1) {
     return pack_blocks(
         processor, layout, outputs, [&](int output) { return source.row(first + output); }, panels.panel(index));
   }

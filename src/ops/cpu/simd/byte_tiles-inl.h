@@ -6,7 +6,7 @@
 #define MYNA_BYTE_TILES_INL_H
 #endif
 
-#include "ops/cpu/simd/compact-inl.h"
+#include "ops/cpu/simd/codebook-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace myna::cpu::HWY_NAMESPACE {

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <type_traits>
 
+#include "blocks/small_floats.h"
 #include "ops/cpu/simd/vectors-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -20,7 +21,20 @@ inline constexpr int kCodeVectors = HWY_ARCH_X86 ? 2 : 4;
 inline constexpr int kCodeWidth = kCodeVectors * kLanes;
 inline constexpr int kCodeLineBytes = kQuad * kCodeWidth;  // A quad, or a float, of each output.
 
-// One block of a panel. `vector` picks kLanes of its outputs.
+HWY_INLINE Ints splat_word(std::uint32_t bits) { return hn::Set(kInts, static_cast<std::int32_t>(bits)); }
+
+// To the left, or to the right if `bits` is negative.
+HWY_INLINE Ints shifted(Ints words, int bits) {
+  return bits > 0 ? hn::ShiftLeftSame(words, bits) : hn::ShiftRightSame(words, -bits);
+}
+
+// Replaces each byte, which is a code, by its level plus `zero`.
+HWY_INLINE Ints level_codes(const Levels& levels, int zero, Ints codes) {
+  const auto zeros = hn::Set(kSignedBytes, static_cast<std::int8_t>(zero));
+  return hn::TableLookupBytes(hn::Add(hn::LoadDup128(kSignedBytes, levels.data()), zeros), codes);
+}
+
+// One block of a panel. `vector` picks kLanes of its outputs. codebook-inl.h has the reader of IQ1 to IQ3.
 template <ElementType kType>
 struct CompactReader {
   static constexpr BlockForm kForm = packed_form(kType);
@@ -45,9 +59,7 @@ struct CompactReader {
     const std::byte* low = block + (kFields.codes + chunk * kQuad * kForm.bits) * kCodeWidth + vector * kVectorBytes;
     const Ints low_bits = plane<kFields.low_bits, 0>(low, quad % kChunkQuads);
     if constexpr (kForm.has_levels) {
-      const auto levels = hn::Add(hn::LoadDup128(kSignedBytes, kForm.levels.data()),
-                                  hn::Set(kSignedBytes, static_cast<std::int8_t>(kForm.zero)));
-      return hn::TableLookupBytes(levels, low_bits);
+      return level_codes(kForm.levels, kForm.zero, low_bits);
     } else if constexpr (kFields.high_bits > 0) {
       const std::byte* high = low + kQuad * kFields.low_bits * kCodeWidth;
       return hn::Or(low_bits, plane<kFields.high_bits, kFields.low_bits>(high, quad % kChunkQuads));
@@ -62,8 +74,14 @@ struct CompactReader {
     if constexpr (kForm.groups() == 1) return value;
     const auto* small =
         reinterpret_cast<const std::int8_t*>(block + (of_groups + group) * kCodeWidth + vector * kLanes);
-    const Ints multiples = hn::PromoteTo(kInts, hn::LoadU(hn::Rebind<std::int8_t, IntTag>(), small));
-    return hn::Mul(value, hn::ConvertTo(kFloats, multiples));
+    const auto bytes = hn::LoadU(hn::Rebind<std::int8_t, IntTag>(), small);
+    if constexpr (kForm.e4m3_groups) {
+      const hn::Rebind<std::int16_t, IntTag> shorts;
+      const auto halves = hn::ShiftLeft<kE4m3Shift>(hn::PromoteTo(shorts, bytes));
+      const Floats own = hn::PromoteTo(kFloats, hn::BitCast(hn::Rebind<hwy::float16_t, IntTag>(), halves));
+      return hn::Mul(hn::Mul(value, splat(kForm.unit * kE4m3OverF16)), own);
+    }
+    return hn::Mul(value, hn::ConvertTo(kFloats, hn::PromoteTo(kInts, bytes)));
   }
 
   // A quad's kBits bits, moved to bit kPlace of each byte.
@@ -72,9 +90,8 @@ struct CompactReader {
     constexpr int kPerByte = 8 / kBits;
     const Ints word = load_quads(first + quad / kPerByte * kQuad * kCodeWidth);
     if constexpr (kBits == 8) return word;
-    const int shift = quad % kPerByte * kBits - kPlace;
-    const Ints moved = shift >= 0 ? hn::ShiftRightSame(word, shift) : hn::ShiftLeftSame(word, -shift);
-    return hn::And(moved, hn::Set(kInts, static_cast<std::int32_t>((((1U << kBits) - 1) << kPlace) * 0x01010101U)));
+    const Ints moved = shifted(word, kPlace - quad % kPerByte * kBits);
+    return hn::And(moved, splat_word((((1U << kBits) - 1) << kPlace) * 0x01010101U));
   }
 
   const std::byte* block;
@@ -100,6 +117,17 @@ HWY_INLINE void run_for_block_type(ElementType type, const Arguments&... argumen
     case ElementType::mxfp4: return Kernel::template run<ElementType::mxfp4>(arguments...);
     case ElementType::tq1_0:
     case ElementType::tq2_0: return Kernel::template run<ElementType::tq2_0>(arguments...);
+    case ElementType::nvfp4:
+    case ElementType::scaled_nvfp4: return Kernel::template run<ElementType::nvfp4>(arguments...);
+    case ElementType::q1_0: return Kernel::template run<ElementType::q1_0>(arguments...);
+    case ElementType::q2_0: return Kernel::template run<ElementType::q2_0>(arguments...);
+    case ElementType::iq1_s: return Kernel::template run<ElementType::iq1_s>(arguments...);
+    case ElementType::iq1_m: return Kernel::template run<ElementType::iq1_m>(arguments...);
+    case ElementType::iq2_xxs: return Kernel::template run<ElementType::iq2_xxs>(arguments...);
+    case ElementType::iq2_xs: return Kernel::template run<ElementType::iq2_xs>(arguments...);
+    case ElementType::iq2_s: return Kernel::template run<ElementType::iq2_s>(arguments...);
+    case ElementType::iq3_xxs: return Kernel::template run<ElementType::iq3_xxs>(arguments...);
+    case ElementType::iq3_s: return Kernel::template run<ElementType::iq3_s>(arguments...);
     default: HWY_UNREACHABLE;
       // clang-format on
   }
@@ -120,17 +148,17 @@ struct Widen {
           for (int v = 0; Reader::kForm.has_min && v < kCodeVectors; ++v, wide += kVectorBytes) {
             store_floats_as<float>(reader.min(group, v), wide);
           }
-          constexpr int kLaneQuads = kLaneInputs / kQuad;
-          MYNA_UNROLL for (int quad = half * Reader::kGroupQuads; quad < (half + 1) * Reader::kGroupQuads;
-                           quad += kLaneQuads) {
-            for (int v = 0; v < kCodeVectors; ++v, wide += kLaneQuads * kVectorBytes) {
-              if constexpr (kLaneQuads == 1) {
-                store_quads(reader.codes(unit, quad, v), wide);
+          MYNA_UNROLL for (int quad = half * Reader::kGroupQuads; quad < (half + 1) * Reader::kGroupQuads; quad += 2) {
+            MYNA_UNROLL for (int v = 0; v < kCodeVectors; ++v) {
+              const Ints early = reader.codes(unit, quad, v), late = reader.codes(unit, quad + 1, v);
+              if constexpr (kLaneInputs == kQuad) {
+                store_quads(early, wide + v * kVectorBytes);
+                store_quads(late, wide + kCodeLineBytes + v * kVectorBytes);
               } else {
-                hn::StoreInterleaved2(reader.codes(unit, quad, v), reader.codes(unit, quad + 1, v), kInts,
-                                      reinterpret_cast<std::int32_t*>(wide));
+                hn::StoreInterleaved2(early, late, kInts, reinterpret_cast<std::int32_t*>(wide + 2 * v * kVectorBytes));
               }
             }
+            wide += 2 * kCodeLineBytes;
           }
         }
       }

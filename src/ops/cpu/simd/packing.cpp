@@ -4,6 +4,7 @@
 #define HWY_TARGET_INCLUDE "ops/cpu/simd/packing.cpp"
 #include <hwy/foreach_target.h>
 
+#include <array>
 #include <cstring>
 
 #include "blocks/unpack.h"
@@ -94,7 +95,70 @@ HWY_INLINE void write_plane(const std::uint8_t* codes, Word* plane) {
   }
 }
 
+// Each step moves one field of all the outputs, in a loop that the compiler vectorises.
+void pack_points(const PanelLayout& layout, std::span<const std::byte* const> rows, std::byte* panel) {
+  using Line = std::array<Word, kCodeWidth>;
+  const CodebookForm book = codebook_form(layout.type);
+  const CompactPoints fields(layout.type);
+  const int stored_bytes = traits(layout.type).block_bytes;
+  std::array<Line, CodebookBlock::kMaxWords> from{}, to;
+  const auto for_each_field = [&](const BitSeries& series, int count, const auto& use) HWY_ATTR {
+    for (int index = 0, start = series.first; series.width > 0 && index < count; start += series.run_step) {
+      for (int i = 0; i < series.run; ++i, ++index) {
+        const unsigned bit = start + i * series.step;
+        Line values;
+        for (int lane = 0; lane < kCodeWidth; ++lane)
+          values[lane] = from[bit / 32][lane] >> bit % 32 & ((1U << series.width) - 1);
+        use(index, values);
+      }
+    }
+  };
+  const auto put = [&](int word, const Line& values, const auto& move) HWY_ATTR {
+    for (int lane = 0; lane < kCodeWidth; ++lane) to[word][lane] |= move(values[lane]);
+  };
+  // Of an index, the bits from `lowest` up.
+  const auto put_index = [&](int lowest) HWY_ATTR {
+    return [&, lowest](int point, const Line& values) HWY_ATTR {
+      const int set = point / kQuad, byte = point % kQuad * 8;
+      if (lowest == 0) put(fields.low_bytes + set, values, [&](Word bits) { return (bits & 0xFF) << byte; });
+      for (const CompactPoints::HighBits& part : fields.high_parts(set)) {
+        if (part.width == 0 || (lowest == 0 && book.low_indices.width == 8)) continue;
+        put(part.word, values, [&](Word bits) {
+          return (bits >> (8 + part.place - lowest) & ((1U << part.width) - 1)) << (byte + part.shift);
+        });
+      }
+    };
+  };
+
+  for (int block = 0; block < layout.depth / layout.form.length; ++block, panel += fields.bytes() * kCodeWidth) {
+    std::array<std::uint16_t, kCodeWidth> scales{};
+    for (std::size_t output = 0; output < rows.size(); ++output) {
+      const CodebookBlock stored(layout.type, rows[output] + block * stored_bytes);
+      scales[output] = stored.scale;
+      for (int i = 0; i < stored.word_count; ++i) from[i][output] = stored.words[i];
+    }
+    to = {};
+    for_each_field(book.group_scales, layout.form.groups(), [&](int group, const Line& values) HWY_ATTR {
+      put(group / 8, values, [&](Word bits) { return bits << group % 8 * 4; });
+    });
+    for_each_field(book.low_indices, kQuad * fields.sets, put_index(0));
+    for_each_field(book.high_indices, kQuad * fields.sets, put_index(book.low_indices.width));
+    for_each_field(book.signs, layout.form.length / kOctet, [&](int octet, const Line& values) HWY_ATTR {
+      if (fields.signs_octets) return put(fields.signs, values, [&](Word bit) { return bit << (31 - octet); });
+      put(fields.signs + octet / 4, values, [&](Word bits) { return book.spread_signs(bits) >> octet % 4; });
+    });
+    std::memcpy(panel, scales.data(), sizeof scales);
+    std::memcpy(panel + sizeof scales, to.data(), fields.words * sizeof(Line));
+  }
+}
+
 struct PackBlocks {
+  template <ElementType kType>
+    requires(has_codebook(kType))
+  static void run(const PanelLayout& layout, std::span<const std::byte* const> rows, std::byte* panel) {
+    pack_points(layout, rows, panel);
+  }
+
   // The panel is written in order, a block of every output at a time, so that the writes stay in the first cache.
   template <ElementType kType>
   [[gnu::flatten]] static void run(const PanelLayout& layout, std::span<const std::byte* const> rows,
@@ -104,8 +168,10 @@ struct PackBlocks {
     constexpr int kWords = kForm.length * kForm.bits / 32;  // Of a block's codes.
     constexpr Word kFlip = kForm.bits == 8 ? (128 - kByteZero) * 0x01010101U : 0;
     constexpr int kLookahead = 256;  // In bytes. The processor's own prefetcher cannot follow so many rows.
-    // The two ternary types share a kernel.
-    const ElementType type = kType == ElementType::tq2_0 && layout.type != kType ? ElementType::tq1_0 : kType;
+    // The two ternary types share a kernel, and so do the two of NVFP4.
+    constexpr ElementType kTernary = kType == ElementType::tq2_0 ? ElementType::tq1_0 : kType;
+    constexpr ElementType kTwin = kType == ElementType::nvfp4 ? ElementType::scaled_nvfp4 : kTernary;
+    const ElementType type = layout.type == kType ? kType : kTwin;
     const std::size_t stored_bytes = traits(type).block_bytes;
     const int width = layout.width, outputs = static_cast<int>(rows.size());
     const int blocks = layout.depth / kForm.length;
