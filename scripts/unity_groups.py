@@ -11,16 +11,29 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from tidy import included_files
-
 MOST_FILES = 8  # Larger groups save little more, and leave cores idle at the end of a build.
 
+INCLUDE = re.compile(r'^#\s*include "(.+)"', re.MULTILINE)
 ANONYMOUS_NAMESPACE = re.compile(r"^namespace \{$(.*?)^\}  // namespace$", re.MULTILINE | re.DOTALL)
 DECLARATION = re.compile(r"^(?!template |static_assert|TEST|INSTANTIATE_|namespace [\w:]* ?\{)[\w\[].*", re.MULTILINE)
 TEMPLATE_ARGUMENTS = re.compile(r"<[^<>]*>")
 FIRST_NAME = re.compile(r"\b([A-Za-z_]\w*)(?: final)?(?:[({;,\[]| [={]| : |$)")
 FURTHER_NAME = re.compile(r", (\w+) =")
 REACHES_OTHER_FILES = re.compile(r"^(#define |using enum |using namespace (?!std::\w*literals))", re.MULTILINE)
+
+
+def included_files(source: Path) -> set[Path]:
+    """The source and the project's headers that it includes, however indirectly."""
+    found, pending = {source}, [source]
+    while pending:
+        file = pending.pop()
+        for name in INCLUDE.findall(file.read_text()):
+            candidates = (folder / name for folder in (file.parent, Path("src"), Path("tests")))
+            header = next(filter(Path.is_file, candidates), None)
+            if header and header not in found:
+                found.add(header)
+                pending.append(header)
+    return found
 
 
 def declarations(code: str) -> set[tuple[str, str]]:
