@@ -361,6 +361,17 @@ TEST_P(Products, AClampedSwishClampsItsGate) {
   }
 }
 
+// The CPU reads the two halves of a wide matrix side by side for one row. Here the second half is the shorter.
+TEST_P(Products, OneRowOfAWideGatedLayerKeepsItsBits) {
+  constexpr int kOutputs = 2001;
+  const Norm norm{.scale = random_vector(256), .centered = false};
+  const Linear gate = random_layer(q4_k, Precision::int8, kOutputs, 256);
+  const Linear up = random_layer(q8_0, Precision::int8, kOutputs, 256);
+  const Tensor x = random_tensor(2, 256);
+  const Projection projection{norm, gate, Activation::silu, &up};
+  EXPECT_EQ(values(ops->project(x.slice_rows(1, 1), projection)), values(ops->project(x, projection).slice_rows(1, 1)));
+}
+
 TEST_P(Products, EachHeadMayHaveItsOwnLayer) {
   constexpr int kHeads = 3;
   for (const ElementType type : {f16, q8_0}) {

@@ -71,10 +71,14 @@ struct StretchKernels {
 
 // For wide and compact panels.
 struct ByteKernels {
+  static constexpr int kMaxStreams = 2;  // More were no faster.
+
   int panel_width;
   int lane_inputs;
   bool sums_in_halves;
   void (*multiply)(const PanelProduct& product);
+  // One row times up to kMaxStreams compact panels of one layout, which it reads side by side.
+  void (*multiply_streams)(std::span<const PanelProduct> products);
   void (*widen_panel)(const PanelLayout& layout, const std::byte* compact, int inputs, std::byte* wide);
 };
 

@@ -23,6 +23,14 @@ std::int64_t work_of(const Product& product, const Panels& panels) {
   return weights * (cost * product.out.rows + kReadCost);
 }
 
+// One row waits for memory, of which a core gets more from several streams of addresses than from one.
+int stream_count(const Product& product, const Panels& panels, int units_per_task) {
+  const Panels& up = product.up.weights != nullptr ? product.up.weights->parts.front() : panels;
+  if (product.out.rows > 1 || panels.layout.kind != PanelKind::compact || up.layout.kind != PanelKind::compact)
+    return 1;
+  return std::clamp(units_per_task, 1, ByteKernels::kMaxStreams);
+}
+
 // The last of `items` whose member `first` is at most `index`.
 template <class Item>
 const Item& item_at(const std::vector<Item>& items, int Item::* first, int index) {
@@ -95,7 +103,9 @@ int Multiplier::cut_grids() {
     };
     const PanelMatrix* up = grid.product->up.weights;
     grid.unit_columns = std::max(grid.panels->layout.width, up != nullptr ? up->parts.front().layout.width : 0);
-    const int units = divide_up(grid.panels->outputs, grid.unit_columns);
+    const int all_units = divide_up(grid.panels->outputs, grid.unit_columns);
+    grid.streams = stream_count(*grid.product, *grid.panels, all_units / share_of(kLeastTasksPerThread));
+    const int units = grid.units = divide_up(all_units, grid.streams);
     // Shorter blocks of rows unpack each weight more often, so rows are cut further only if the columns are too few.
     const int rows = grid.product->out.rows;
     const int least_blocks = divide_up(share_of(kLeastTasksPerThread), units);
@@ -117,14 +127,19 @@ void Multiplier::multiply(int task) const {
     return input.source.rows(processor_.prepared.at(0) + input.offset, input.rows)
         .slice(first_row, std::min(grid.tile_rows, input.rows - first_row));
   };
-  const std::int64_t units = divide_up(grid.panels->outputs, grid.unit_columns);
+  const std::int64_t units = grid.units;
   const auto column = [&](int tile) { return static_cast<int>(tile * units / grid.column_tiles) * grid.unit_columns; };
   const int tile = (task - grid.first_task) % grid.column_tiles;
 
   const PreparedPart up =
       grid.up_input < 0 ? PreparedPart() : PreparedPart{&product.up.weights->parts.front(), rows_of(grid.up_input)};
-  multiply_tile(processor_,
-                {product, {grid.panels, rows_of(grid.input)}, up, first_row, column(tile), column(tile + 1)});
+  multiply_tile(processor_, {product,
+                             {grid.panels, rows_of(grid.input)},
+                             up,
+                             first_row,
+                             column(tile),
+                             column(tile + 1),
+                             grid.streams > 1 ? grid.units * grid.unit_columns : 0});
 }
 
 }  // namespace myna::cpu

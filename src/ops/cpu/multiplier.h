@@ -33,6 +33,8 @@ class Multiplier {
     int first_task = 0;
     int tile_rows = 0;
     int unit_columns = 0;  // Tiles are cut at multiples of this.
+    int streams = 1;       // So many equal runs of the columns are read side by side.
+    int units = 0;         // In each of them.
     int column_tiles = 0;
   };
 

@@ -18,6 +18,9 @@ struct ProductTile {
   PreparedPart up;  // If the product has a gate.
   int first_row;
   int first_column, end_column;
+
+  // Only for one row. The tile also takes the columns that lie any multiple of this further on.
+  int stream_columns = 0;
 };
 
 void multiply_tile(const Processor& processor, const ProductTile& tile);

@@ -63,13 +63,18 @@ void multiply_tiles(const PanelProduct& product) {
   if constexpr (Dot::kSumsInHalves || !kHasMin) multiply_slices<Dot, ByteTile<Dot, kHasMin, 0>>(product);
 }
 
+template <class Dot>
+void multiply_streams(std::span<const PanelProduct> products) {
+  HWY_ALIGN float sums[ByteKernels::kMaxStreams * kCodeWidth];
+  run_for_block_type<CompactRow<Dot>>(products[0].layout->type, products, &sums[0]);
+  for (std::size_t i = 0; i < products.size(); ++i) finish(products[i], 0, 1, sums + i * kCodeWidth);
+}
+
 template <class Dot, class TileDot>
 void multiply(const PanelProduct& product) {
   const PanelLayout& layout = *product.layout;
   if (layout.kind == PanelKind::compact && product.rows.count == 1) {
-    HWY_ALIGN float sums[kCodeWidth];
-    run_for_block_type<CompactRow<Dot>>(layout.type, product, &sums[0]);
-    finish(product, 0, 1, sums);
+    multiply_streams<Dot>({&product, 1});
   } else if (layout.form.has_min) {
     multiply_tiles<TileDot, true>(product);
   } else {
@@ -79,7 +84,11 @@ void multiply(const PanelProduct& product) {
 
 template <class Dot, class TileDot = ByQuads<Dot>>
 ByteKernels kernels_with() {
-  return {kCodeWidth, TileDot::kLaneInputs, Dot::kSumsInHalves, multiply<Dot, TileDot>,
+  return {kCodeWidth,
+          TileDot::kLaneInputs,
+          Dot::kSumsInHalves,
+          multiply<Dot, TileDot>,
+          multiply_streams<Dot>,
           widen_panel<TileDot::kLaneInputs>};
 }
 

@@ -187,36 +187,45 @@ struct ByteTile {
   }
 };
 
-// One row has no use for widened codes, so it unpacks them in registers.
+// One row has no use for widened codes, so it unpacks them in registers. `out` is [products][kCodeWidth].
 template <class Dot>
 struct CompactRow {
-  static constexpr int kPrefetchDistance = 4096;
+  static constexpr int kPrefetchedBytes = 4096;  // Of all panels together.
 
   template <ElementType kType>
-  static HWY_NOINLINE void run(const PanelProduct& product, float* out) {
+  static HWY_NOINLINE void run(std::span<const PanelProduct> products, float* out) {
     using Reader = CompactReader<kType>;
+    constexpr std::size_t kRowBytes = ByteRounding(Reader::kForm, Dot::kSumsInHalves).bytes(Reader::kForm.length);
+    const int distance = kPrefetchedBytes / static_cast<int>(products.size());
+    const int blocks = products[0].layout->depth / Reader::kForm.length;
+    const std::byte* group = products[0].rows.data;
+    for (std::size_t i = 0; i < products.size() * kCodeWidth; i += kLanes) store(splat(0), out + i);
+    for (int block = 0; block < blocks; ++block, group += kRowBytes) {
+      for (float* sums = out; const PanelProduct& product : products) {
+        add_block(Reader{product.panel + block * Reader::kBytes}, group, distance, sums);
+        sums += kCodeWidth;
+      }
+    }
+  }
+
+  template <class Reader>
+  static HWY_INLINE void add_block(const Reader reader, const std::byte* group, int distance, float* out) {
     constexpr ByteRounding kRounding(Reader::kForm, Dot::kSumsInHalves);
     constexpr int kUnitBytes = divide_up(Reader::kBytes, Reader::kUnits);
-    const int blocks = product.layout->depth / Reader::kForm.length;
-    const std::byte* group = product.rows.data;
     Floats sums[kCodeVectors];
-    for (Floats& sum : sums) sum = splat(0);
-
-    for (int block = 0; block < blocks; ++block) {
-      const Reader reader{product.panel + block * Reader::kBytes};
-      for (int unit = 0; unit < Reader::kUnits; ++unit) {
-        prefetch_range(reader.block + unit * kUnitBytes + kPrefetchDistance, kUnitBytes);
-        MYNA_UNROLL for (int half = 0; half < Reader::kUnitGroups; ++half, group += kRounding.group_bytes()) {
-          const int index = unit * Reader::kUnitGroups + half;
-          MYNA_UNROLL for (int v = 0; v < kCodeVectors; ++v) {
-            const Ints dots = sum_group(reader, unit, half * Reader::kGroupQuads, v, group + sizeof(RowGroup));
-            sums[v] = add_group(sums[v], dots, reader.scale(index, v), group);
-            if constexpr (Reader::kForm.has_min) sums[v] = add_min(sums[v], reader.min(index, v), group);
-          }
+    MYNA_UNROLL for (int v = 0; v < kCodeVectors; ++v) sums[v] = load(out + v * kLanes);
+    for (int unit = 0; unit < Reader::kUnits; ++unit) {
+      prefetch_range(reader.block + unit * kUnitBytes + distance, kUnitBytes);
+      MYNA_UNROLL for (int half = 0; half < Reader::kUnitGroups; ++half, group += kRounding.group_bytes()) {
+        const int index = unit * Reader::kUnitGroups + half;
+        MYNA_UNROLL for (int v = 0; v < kCodeVectors; ++v) {
+          const Ints dots = sum_group(reader, unit, half * Reader::kGroupQuads, v, group + sizeof(RowGroup));
+          sums[v] = add_group(sums[v], dots, reader.scale(index, v), group);
+          if constexpr (Reader::kForm.has_min) sums[v] = add_min(sums[v], reader.min(index, v), group);
         }
       }
     }
-    for (int v = 0; v < kCodeVectors; ++v) store(sums[v], out + v * kLanes);
+    MYNA_UNROLL for (int v = 0; v < kCodeVectors; ++v) store(sums[v], out + v * kLanes);
   }
 
   template <class Reader>

@@ -99,6 +99,9 @@ HWY_INLINE void delta_columns(std::span<const DeltaStep> steps, const DeltaFacto
 void delta_steps(std::span<const DeltaStep> steps, const DeltaRule& rule, float* state) {
   constexpr int kVectors = HWY_ARCH_X86 && kLanes < 16 ? 2 : 4;  // Each needs three registers.
   const int rows = rule.key_size, columns = rule.value_size;
+  // Memory serves the state faster in the order of its addresses than column by column.
+  if (steps.size() < DeltaStep::kMaxTogether)
+    prefetch_range(reinterpret_cast<const std::byte*>(state), sizeof(float) * rows * columns);
   DeltaFactors factors[DeltaStep::kMaxTogether];
   for (std::size_t t = 0; t < steps.size(); ++t) {
     factors[t] = {1 / std::sqrt(squared_length(steps[t].query, rows) * static_cast<float>(rows)),
