@@ -9,24 +9,34 @@ from pathlib import Path
 import gguf.quants
 import numpy as np
 
-TYPES = ["IQ1_S", "IQ2_XXS", "IQ2_XS", "IQ2_S", "IQ3_XXS", "IQ3_S"]  # IQ1_M has the grid of IQ1_S.
+TYPES = ["IQ1_S", "IQ2_XXS", "IQ2_XS", "IQ2_S", "IQ3_XXS", "IQ3_S"]  # IQ1_M shares the first's grid.
 
-HEAD = """\
+HEADER = """\
 #pragma once
 
 #include <array>
 #include <cstdint>
 
+#include "core/element_type.h"
+
 // scripts/codebook_points.py writes this file from the `gguf` package. codebook.h says how a point is laid out.
-namespace myna::blocks {
+namespace myna::blocks {{
 
 // clang-format off
-"""
+// Where a type's points start in kPoints.
+constexpr int first_point(ElementType type) {{
+  switch (type) {{
+{cases}
+    default: return 0;
+  }}
+}}
 
-TAIL = """\
+inline constexpr std::array<std::uint32_t, {count}> kPoints{{
+{numbers}
+}};
 // clang-format on
 
-}  // namespace myna::blocks
+}}  // namespace myna::blocks
 """
 
 
@@ -38,13 +48,17 @@ def points_of(name: str) -> list[int]:
     return [sum(int(rank) << (i % 4 * 8 + i // 4 * 4) for i, rank in enumerate(point)) for point in ranks]
 
 
-def definition_of(name: str) -> str:
-    points = points_of(name)
-    numbers = textwrap.indent(textwrap.fill(" ".join(f"0x{point:08X}," for point in points), 116), "    ")
-    constant = "".join(word.capitalize() for word in name.split("_"))
-    return f"inline constexpr std::array<std::uint32_t, {len(points)}> k{constant}Points{{\n{numbers}\n}};\n"
+def header() -> str:
+    cases: list[str] = []
+    numbers: list[str] = []
+    count = 0
+    for name in TYPES:
+        points = points_of(name)
+        cases.append(f"    case ElementType::{name.lower()}: return {count};")
+        numbers += [f"// {name}", *textwrap.wrap(" ".join(f"0x{point:08X}," for point in points), 116)]
+        count += len(points)
+    return HEADER.format(cases="\n".join(cases), count=count, numbers=textwrap.indent("\n".join(numbers), "    "))
 
 
 if __name__ == "__main__":
-    header = Path(__file__).resolve().parent.parent / "src/blocks/codebook_points.h"
-    header.write_text(HEAD + "\n".join(map(definition_of, TYPES)) + TAIL)
+    (Path(__file__).resolve().parent.parent / "src/blocks/codebook_points.h").write_text(header())

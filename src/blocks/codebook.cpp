@@ -7,24 +7,15 @@
 namespace myna {
 
 std::span<const std::uint32_t> codebook_points(ElementType type) {
-  switch (type) {
-    case ElementType::iq1_s:
-    case ElementType::iq1_m: return blocks::kIq1SPoints;
-    case ElementType::iq2_xxs: return blocks::kIq2XxsPoints;
-    case ElementType::iq2_xs: return blocks::kIq2XsPoints;
-    case ElementType::iq2_s: return blocks::kIq2SPoints;
-    case ElementType::iq3_xxs: return blocks::kIq3XxsPoints;
-    case ElementType::iq3_s: return blocks::kIq3SPoints;
-    default: return {};
-  }
+  if (!has_codebook(type)) return {};
+  return std::span(blocks::kPoints).subspan(blocks::first_point(type), 1U << codebook_form(type).index_bits());
 }
 
 CodebookBlock::CodebookBlock(ElementType type, const std::byte* bytes) : word_count(traits(type).block_bytes / 4) {
-  const BitSeries quarters = codebook_form(type).scale_quarters;
-  const int scale_bytes = codebook_form(type).scale_bytes();
-  std::memcpy(&scale, bytes, scale_bytes);
-  std::memcpy(words.data(), bytes + scale_bytes, word_count * sizeof(std::uint32_t));
-  for (int i = 0; i < 4; ++i) scale |= quarters.read(words, i) << 4 * i;
+  const CodebookForm form = codebook_form(type);
+  std::memcpy(&scale, bytes, sizeof scale);
+  std::memcpy(words.data(), bytes + form.scale_bytes(), word_count * sizeof(std::uint32_t));
+  scale = form.block_scale(scale, words);
 }
 
 void unpack_codebook_block(ElementType type, const std::byte* bytes, Block& block) {

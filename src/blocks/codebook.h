@@ -54,6 +54,15 @@ struct CodebookForm {
     return magnitudes | spread_signs(signs.read(words, octet));
   }
 
+  // The F16 of a block that starts with these 16 bits.
+  template <class Words>
+  constexpr std::uint16_t block_scale(std::uint16_t start, const Words& words) const {
+    if (scale_bytes() > 0) return start;
+    std::uint32_t bits = 0;
+    for (int i = 0; i < 4; ++i) bits |= scale_quarters.read(words, i) << 4 * i;
+    return static_cast<std::uint16_t>(bits);
+  }
+
   template <class Words>
   constexpr int group_scale(const Words& words, int group) const {
     return static_cast<int>(2 * group_scales.read(words, group) + 1);

@@ -256,6 +256,15 @@ TEST_P(Products, ValuesMayPassTheRangeOfF16) {
               return ops->linear(random_tensor(2, 70), layer({stored_floats(large, {20, 70})}, Precision::bf16));
             }),
             4e-3);
+
+  // These bytes give scales near the top of F16's range.
+  for (const ElementType type : {iq3_s, scaled_nvfp4}) {
+    const std::vector<std::byte> blocks(byte_count(type, 512), std::byte{0x7B});
+    const auto product = [&] {
+      return ops->linear(exactly_roundable(2, 256), layer({StoredTensor{type, {2, 256}, blocks}}, Precision::int8));
+    };
+    EXPECT_LT(error_of(product), unless_halves(1e-5)) << traits(type).name;
+  }
 }
 
 TEST_P(Products, ARowIsTheSameAloneAsInABatch) {
@@ -518,6 +527,19 @@ TEST_P(Products, ManyQuantizedExpertsServeAnyBatchAlike) {
     return sum;
   };
   EXPECT_LT(error_of(mixture), unless_halves(2 * kByteTolerance));  // Three products round.
+}
+
+TEST_P(Products, ExpertsMayHaveCodebooks) {
+  for (const int rows : {1, 9}) {
+    const auto mixture = [&] {
+      const Experts experts = random_experts(rows == 1 ? iq2_xs : iq3_s, Precision::int8, 3, 2, 256, 256);
+      const Tensor sum = random_tensor(rows, 256);
+      const Tensor x = random_tensor(rows, 256);
+      ops->add_experts(sum, x, random_tensor(rows, 3), experts);
+      return sum;
+    };
+    EXPECT_LT(error_of(mixture), unless_halves(2 * kByteTolerance));
+  }
 }
 
 TEST_P(Products, AnExpertMayHaveAnyNumberOfRows) {

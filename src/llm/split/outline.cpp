@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "blocks/block.h"
+#include "blocks/codebook.h"
 #include "core/error.h"
 #include "formats/scaled_tensor.h"
 #include "llm/models/adapter.h"
@@ -24,6 +24,8 @@ double packed_bits(ElementType stored, Precision precision) {
   if (!is_quantized(stored) && precision == Precision::int8) stored = ElementType::q8_0;
   if (!is_quantized(stored) && precision == Precision::int4) stored = ElementType::q4_0;
   if (!is_quantized(stored)) return 16;
+  if (has_codebook(stored) || stored == ElementType::q1_0)  // These keep their own form, in under half a bit more.
+    return 8.0 * traits(stored).block_bytes / traits(stored).block_length + 0.5;
   const BlockForm form = block_form(stored);
   return form.bits + (form.has_min ? 32.0 : 16.0) / std::min(form.group, 32);
 }

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <limits>
 
+#include "blocks/codebook.h"
 #include "blocks/unpack.h"
 #include "core/half.h"
 
@@ -13,7 +14,7 @@ namespace myna::gpu {
 namespace {
 
 constexpr float kLargestHalf = 65504;
-constexpr float kLargestInt8 = 128;  // In magnitude. Levels and groups' scales are of that type.
+constexpr float kLargestInt8 = 128;  // In magnitude. Groups' scales are of that type.
 
 // `Bits` is as wide as a float32 or a BF16. Without their signs, those are ordered like their bits, and NaN comes last.
 template <class Bits>
@@ -31,18 +32,21 @@ bool floats_fit(std::span<const std::byte> bytes) {
 [[gnu::flatten]] bool blocks_fit(ElementType type, std::span<const std::byte> bytes) {
   const BlockForm form = block_form(type);
   const std::size_t block_bytes = traits(type).block_bytes;
-  const float largest_level = form.has_levels ? kLargestInt8 : static_cast<float>(1 << form.bits);
+  const auto largest_level = static_cast<float>(form.largest_level());
+  const float largest_of_group = form.e4m3_groups ? e4m3_to_float(kE4m3Nan) : kLargestInt8;
   Block block;
   for (std::size_t first = 0; first < bytes.size(); first += block_bytes) {
+    if (has_codebook(type)) block.scale = CodebookBlock(type, &bytes[first]).scale;
     blocks::unpack(type, &bytes[first], blocks::Wanted::scales, block);
-    const float scale = form.bf16_scale ? bf16_to_float(block.scale) : f16_to_float(block.scale);
+    const float scale = form.unit * (form.bf16_scale ? bf16_to_float(block.scale) : f16_to_float(block.scale));
     const float min = f16_to_float(block.min);
-    const auto fits = [&](float group_scale, float group_min) {
-      return std::abs(scale * group_scale) * largest_level + std::abs(min * group_min) <= kLargestHalf;
+    const auto fits = [&](float of_group, float group_min) {
+      return std::abs(of_group) * largest_level + std::abs(min * group_min) <= kLargestHalf;
     };
-    if (fits(kLargestInt8, kLargestInt8)) continue;  // Nearly every block does, whatever its groups hold.
+    if (fits(scale * largest_of_group, kLargestInt8)) continue;  // Nearly every block does, whatever its groups hold.
+    if (has_codebook(type)) unpack_codebook_block(type, &bytes[first], block);
     for (int g = 0; g < form.groups(); ++g) {
-      if (!fits(block.group_scales[g], block.group_mins[g])) return false;
+      if (!fits(group_scale(form, block, g), block.group_mins[g])) return false;
     }
   }
   return true;

@@ -4,6 +4,7 @@
 
 #include "blocks/unpack.h"
 #include "ops/cuda/kernels/each.cuh"
+#include "ops/cuda/products/codebooks.h"
 
 namespace myna::cuda {
 namespace {
@@ -86,8 +87,9 @@ struct ArrangeBlocks {
 
   __device__ void write_scales(const Pair& pair, int group, Halves* scales) const {
     const auto scale = [&](const Block& block) {
-      return (form.bf16_scale ? widen_bf16(block.scale) : widen(block.scale).x) *
-             static_cast<float>(block.group_scales[group]);
+      const std::int8_t own = block.group_scales[group];
+      return form.unit * (form.bf16_scale ? widen_bf16(block.scale) : widen(block.scale).x) *
+             (form.e4m3_groups ? widen(own << kE4m3Shift).x * kE4m3OverF16 : static_cast<float>(own));
     };
     const auto offset = [&](const Block& block) {
       return widen(block.min).x * static_cast<float>(block.group_mins[group]);
@@ -104,16 +106,85 @@ struct ArrangeBlocks {
   ElementType type;
 };
 
+// A thread writes one lane's share of a tile of points.
+struct ArrangePoints {
+  // A stored block's words, which are aligned only to two bytes.
+  struct Words {
+    __device__ std::uint32_t operator[](unsigned index) const {
+      return halves[2 * index] | std::uint32_t{halves[2 * index + 1]} << 16;
+    }
+
+    const std::uint16_t* halves;
+  };
+
+  struct LaneFields {
+    std::uint64_t low_bytes = 0;
+    std::uint32_t signs = 0, extras = 0;
+    Halves scales = 0;
+  };
+
+  __device__ void operator()(int strip, int column) const {
+    const int tile = column / kLanes, lane = column % kLanes;
+    const int input = tile * kTileInputs + lane % 4 * kRunLength;
+    LaneFields fields;
+#pragma unroll 1
+    for (int side = 0; side < 2; ++side) {
+      const std::int64_t row = strip * kTileOutputs + side * kQuads + lane / 4;
+      add_run(rows + (row * row_blocks + input / length) * block_bytes, input % length, side, fields);
+    }
+
+    std::byte* to = out + strip * band.strip_bytes() + tile * band.tile_bytes();
+    if (lane % 4 == 0) reinterpret_cast<Halves*>(to)[lane / 4] = fields.scales;
+    auto* words = reinterpret_cast<std::uint32_t*>(to + PointPlanes::kScaleBytes);
+    const PointPlanes& planes = band.planes;
+    for (int i = 0; i < planes.index_words; ++i)
+      words[i * kLanes + lane] = static_cast<std::uint32_t>(fields.low_bytes >> 32 * i);
+    if (!planes.signs_octets) words[planes.index_words * kLanes + lane] = fields.signs;
+    auto* extras = reinterpret_cast<std::uint8_t*>(words + planes.words() * kLanes);
+    for (int i = 0; i < planes.extra_bytes; ++i)
+      extras[i * kLanes + lane] = static_cast<std::uint8_t>(fields.extras >> 8 * i);
+  }
+
+  // Of the values from `first` on in a block of the lane's upper or lower output.
+  __device__ void add_run(const std::byte* block, int first, int side, LaneFields& fields) const {
+    const Words words{reinterpret_cast<const std::uint16_t*>(block + book.scale_bytes())};
+    fields.scales |= Halves{book.block_scale(*reinterpret_cast<const std::uint16_t*>(block), words)} << 16 * side;
+    fields.extras |= book.group_scales.read(words, first / group) << 4 * side;
+    const int points = kRunLength / book.point_length;
+    for (int i = 0; i < points; ++i) {
+      std::uint32_t index = book.index(words, first / book.point_length + i);
+      if (band.planes.signs_octets) index |= book.signs.read(words, first / kOctet + i) << book.index_bits();
+      const int place = side * points + i;
+      fields.low_bytes |= std::uint64_t{index & 0xFF} << 8 * place;
+      fields.extras |= index >> 8 << (PointPlanes::kFirstHighBit + place * band.planes.high_step());
+    }
+    for (int i = 0; i < 2; ++i)
+      fields.signs |= in_pair_order(book.spread_signs(book.signs.read(words, first / kOctet + i))) >> (2 * side + i);
+  }
+
+  const std::byte* rows;
+  std::byte* out;
+  Band band;
+  CodebookForm book;
+  int length, group;
+  int row_blocks, block_bytes;
+};
+
 }  // namespace
 
 void arrange_strips(Queue& queue, const StoredStrips& strips, const Band& band, std::byte* out) {
   const int row_length = band.padded_inputs();
-  if (band.storage != Storage::codes) {
+  if (!is_quantized(strips.type)) {
     return for_each(queue, strips.count * kTileOutputs, row_length / kRunLength,
                     ConvertRun{strips.data, out, row_length, strips.type, band.storage});
   }
   const BlockForm form = block_form(strips.type);
   const int row_blocks = row_length / form.length;
+  if (band.storage == Storage::points) {
+    return for_each(queue, strips.count, band.tiles_deep() * kLanes,
+                    ArrangePoints{strips.data, out, band, fields_of_points(strips.type), form.length, form.group,
+                                  row_blocks, traits(strips.type).block_bytes});
+  }
   for_each(queue, strips.count, row_blocks * kQuads,
            ArrangeBlocks{strips.data, out, band, form, row_blocks, traits(strips.type).block_bytes, strips.type});
 }

@@ -84,7 +84,7 @@ bool suits_blas(const Destination& to) {
 HalfRows half_rows(Queue& queue, Scratch& scratch, const Band& band, int first_strip, int strips) {
   const int outputs = strips * kTileOutputs;
   const void* data = band.data + first_strip * band.strip_bytes();
-  if (band.storage == Storage::codes) {
+  if (band.storage != Storage::halves) {
     auto* decoded = scratch.take<Halves>(static_cast<std::size_t>(outputs) * band.padded_inputs() / 2);
     with_reader(band, [&]<class Reader>(Reader) {
       launch(queue, {divide_up(band.tiles_deep(), DecodeTiles<Reader>::kWarps), strips},

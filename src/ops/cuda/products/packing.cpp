@@ -8,6 +8,7 @@
 #include "blocks/block.h"
 #include "blocks/encode.h"
 #include "ops/cuda/products/arranging.h"
+#include "ops/cuda/products/codebooks.h"
 #include "ops/gpu/half_range.h"
 #include "ops/gpu/held_types.h"
 
@@ -22,8 +23,10 @@ Band band_for(ElementType type, int first_output, int outputs, int inputs) {
     band.storage = type == ElementType::f32 ? Storage::floats : Storage::halves;
     return band;
   }
-  const BlockForm form = block_form(type);
-  band.storage = Storage::codes;
+  BlockForm form = block_form(type);
+  band.storage = is_stored_as_points(type) ? Storage::points : Storage::codes;
+  if (band.storage == Storage::points) band.planes = planes_of(type);
+  if (type == ElementType::q1_0) std::swap(form.levels[1], form.levels[8]);  // A sign is a code's top bit.
   band.bits = form.bits;
   band.zero = form.has_levels ? 128 : form.zero;
   band.groups_per_tile = kTileInputs / std::min(form.group, 32);
@@ -146,10 +149,7 @@ std::shared_ptr<CudaMatrix> pack_matrix(const MatrixSource& source, ThreadPool& 
   auto matrix = std::make_shared<CudaMatrix>();
   matrix->inputs = static_cast<int>(source.parts.front().columns());
   Packer packer(threads, queue, transfers.staging());
-  gpu::for_each_band(source, [&](auto parts, ElementType held) {
-    const bool has_kernels = !is_quantized(held) || can_encode(held) || held == ElementType::mxfp4;
-    return packer.add_band(parts, has_kernels ? held : ElementType::f16, *matrix);
-  });
+  gpu::for_each_band(source, [&](auto parts, ElementType held) { return packer.add_band(parts, held, *matrix); });
   return matrix;
 }
 

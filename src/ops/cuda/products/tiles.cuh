@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ops/cuda/kernels/kernel.cuh"
+#include "ops/cuda/products/codebooks.h"
 #include "ops/cuda/products/matrix.h"
 
 // Readers of the tiles of matrix.h. Loading is apart from decoding, so that a kernel can have several loads in flight.
@@ -74,10 +75,10 @@ struct HalfReader {
 template <int kBits, bool kLevels = false>
 struct CodeReader {
   static constexpr bool kMayHaveOffsets = !kLevels && (kBits == 2 || kBits == 4 || kBits == 5);
-  static constexpr int kMostGroups = kBits == 2 || kBits == 3 || kBits == 6 ? 4 : 2;
+  static constexpr int kMostGroups = kLevels || kBits == 2 || kBits == 3 || kBits == 6 ? 4 : 2;
   static constexpr int kCodeBytes = 4 * kLanes * kBits;
   static constexpr int kMostBytes = kCodeBytes + 2 * kTileOutputs * kMostGroups * (kMayHaveOffsets ? 2 : 1);
-  static constexpr int kLeastBytes = kMayHaveOffsets ? kCodeBytes : kMostBytes;
+  static constexpr int kLeastBytes = kMayHaveOffsets || kLevels ? kCodeBytes : kMostBytes;
 
   struct Loaded {
     Vector<std::uint32_t, kBits> words;
@@ -128,7 +129,7 @@ struct CodeReader {
  private:
   static constexpr std::uint32_t kBoth = 0x10001;
 
-  __device__ static int groups(const Band& band) { return kBits == 2 ? band.groups_per_tile : kMostGroups; }
+  __device__ static int groups(const Band& band) { return kLevels || kBits == 2 ? band.groups_per_tile : kMostGroups; }
   __device__ static bool has_offsets(const Band& band) { return kMayHaveOffsets && band.has_offsets; }
 
   // The power of two whose bit number `place` is worth 1 in F16. A code that is put there is added to it, so most
@@ -171,10 +172,61 @@ struct CodeReader {
   }
 };
 
+static __device__ const auto kAllPoints = all_points_in_pair_order();
+
+// It serves every type that is stored as points, by turning a lane's share into codes of four bits.
+struct PointReader : CodeReader<4, true> {
+  static constexpr int kMostExtraBytes = 3;
+  static constexpr int kLeastBytes = PointPlanes().tile_bytes();
+  static constexpr int kMostBytes = PointPlanes{.index_words = 2, .extra_bytes = 2}.tile_bytes();
+
+  __device__ static int tile_bytes(const Band& band) { return band.planes.tile_bytes(); }
+
+  __device__ static int place(const Band& band, int tile, int piece) {
+    return tile * tile_bytes(band) + piece * kPieceBytes;
+  }
+
+  __device__ static Loaded load_copy(const Band& band, const std::byte* tile) {
+    const PointPlanes& planes = band.planes;
+    const auto* words = reinterpret_cast<const std::uint32_t*>(tile + PointPlanes::kScaleBytes);
+    const auto* extra_bytes = reinterpret_cast<const std::uint8_t*>(words + planes.words() * kLanes);
+    std::uint32_t extras = 0;
+#pragma unroll
+    for (int i = 0; i < kMostExtraBytes; ++i)
+      extras |= (i < planes.extra_bytes ? std::uint32_t{extra_bytes[i * kLanes + lane_index()]} : 0) << 8 * i;
+    const auto word = [&](int index, bool present) { return present ? words[index * kLanes + lane_index()] : 0; };
+    const std::array low_bytes{word(0, planes.index_words > 0), word(1, planes.index_words > 1)};
+    const std::uint32_t signs = word(planes.index_words, !planes.signs_octets);
+    const auto point = [&](int place) {
+      const std::uint32_t high =
+          extras >> (PointPlanes::kFirstHighBit + place * planes.high_step()) & ((1U << planes.high_bits) - 1);
+      return kAllPoints[planes.first_point + (high << 8 | (low_bytes[place / 4] >> place % 4 * 8 & 0xFF))];
+    };
+
+    const auto factor = [&](int side) { return planes.unit * static_cast<float>(2 * (extras >> 4 * side & 15) + 1); };
+    Loaded loaded{.scales =
+                      multiply(reinterpret_cast<const Halves*>(tile)[quad_index()], narrow(factor(0), factor(1)))};
+#pragma unroll
+    for (int octet = 0; octet < 4; ++octet) {
+      const std::uint32_t magnitudes =
+          planes.index_words > 1 ? point(2 * octet) | point(2 * octet + 1) << 8 : point(octet);
+      const std::uint32_t own_signs =
+          planes.signs_octets ? 0 - (extras >> (PointPlanes::kFirstHighBit + 4 * octet + 3) & 1) : signs << octet;
+      loaded.words[octet] = and_or(own_signs, kSignBits, magnitudes);
+    }
+    return loaded;
+  }
+
+  __device__ static Loaded load(const Band& band, const std::byte* data, int strip, int tile) {
+    return load_copy(band, data + (std::int64_t{strip} * band.tiles_deep() + tile) * tile_bytes(band));
+  }
+};
+
 // Calls use(reader) with the reader of a band that is not of floats.
 template <class Use>
 void with_reader(const Band& band, const Use& use) {
   if (band.storage == Storage::halves) return use(HalfReader());
+  if (band.storage == Storage::points) return use(PointReader());
   if (band.has_levels) return use(CodeReader<4, true>());
   switch (band.bits) {
     case 2: return use(CodeReader<2>());
