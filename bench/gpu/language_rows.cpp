@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <random>
 
 #include "gpu/rows.h"
@@ -12,6 +13,15 @@ constexpr std::string_view kSmall = "qwen3-0.6b-q8_0.gguf";
 constexpr std::string_view kLarge = "qwen3-8b-q4_k_m.gguf";
 constexpr std::string_view kExperts = "qwen3-30b-a3b-4-layers-q4_k_m.gguf";
 constexpr int kShortContext = 1024;
+
+struct Family {
+  std::string_view name, file;
+};
+
+constexpr std::array kFamilies{
+    Family{"gpt-oss", "gpt-oss-20b-2-layers-mxfp4.gguf"}, Family{"gemma4", "gemma4-e4b-14-layers-q4_k_m.gguf"},
+    Family{"deepseek", "deepseek-v2-lite-3-layers-q4_k_m.gguf"},
+    Family{"granite4", "granite4-h-tiny-10-layers-q4_k_m.gguf"}, Family{"qwen35", "qwen3.5-0.8b-q4_k_m.gguf"}};
 
 std::shared_ptr<const LanguageModel> load_model(Bench& bench, std::string_view name) {
   return bench.model<LanguageModel>(name, [](Ops& ops, const std::filesystem::path& path, Precision precision) {
@@ -109,7 +119,7 @@ std::vector<Row> language_rows() {
   const auto generation = [](std::string_view model) { return workload<WholeText>(model, 1, 128); };
   const auto prompt = [](std::string_view model, int tokens) { return workload<WholeText>(model, tokens, 1); };
   const auto streams = [](std::string_view model, Load load) { return workload<Streams>(model, load); };
-  return {
+  std::vector<Row> rows{
       {"0.6b-streams-1", "Qwen3-0.6B Q8_0, one stream", kRate, 1450, generation(kSmall)},
       {"8b-streams-1", "Qwen3-8B Q4_K_M, one stream", kRate, 400, generation(kLarge)},
       {"8b-streams-8", "Qwen3-8B, 8 streams", kRate, 2300, streams(kLarge, {.streams = 8})},
@@ -123,6 +133,12 @@ std::vector<Row> language_rows() {
       {"experts-streams-1", "4 layers of Qwen3-30B-A3B Q4_K_M, one stream", kRate, kNone, generation(kExperts)},
       {"experts-streams-32", "4 layers of Qwen3-30B-A3B, 32 streams", kRate, kNone, streams(kExperts, {.streams = 32})},
       {"experts-prompt-512", "4 layers of Qwen3-30B-A3B, a prompt of 512", kRate, kNone, prompt(kExperts, 512)}};
+  for (const auto& [name, file] : kFamilies) {
+    rows.push_back({fmt::format("{}-streams-1", name), file, kRate, kNone, generation(file)});
+    rows.push_back({fmt::format("{}-streams-32", name), file, kRate, kNone, streams(file, {.streams = 32})});
+    rows.push_back({fmt::format("{}-prompt-512", name), file, kRate, kNone, prompt(file, 512)});
+  }
+  return rows;
 }
 
 }  // namespace myna::bench

@@ -28,7 +28,7 @@ struct Request {
 // A name selects the row of that name, and those whose names go on after a hyphen: "8b" or "8b-prompt".
 std::vector<Row> select_rows(const std::vector<std::string_view>& names) {
   std::vector<Row> rows;
-  for (const auto group : {start_rows, transcription_rows, language_rows, speech_rows})
+  for (const auto group : {start_rows, transcription_rows, language_rows, speech_rows, op_rows})
     std::ranges::move(group(), std::back_inserter(rows));
   if (names.empty()) return rows;
 
@@ -102,6 +102,7 @@ struct Figure {
 
 Figure figure_of(const Round& round, Unit unit) {
   const double each = round.seconds_each();
+  if (unit == Unit::microseconds_each) return {1e6 * each, fmt::format("{:.1f} us", 1e6 * each)};
   if (unit == Unit::milliseconds_each) return {1000 * each, fmt::format("{:.2f} ms", 1000 * each)};
   if (unit == Unit::seconds_each) return {each, fmt::format("{:.2f} s", each)};
   if (unit == Unit::tokens_per_second) return {1 / each, fmt::format("{:.0f} tokens/s", 1 / each), true};

@@ -71,11 +71,17 @@ auto workload(Arguments... arguments) {
   };
 }
 
-enum class Unit : std::uint8_t { milliseconds_each, seconds_each, tokens_per_second, times_real_time };
+enum class Unit : std::uint8_t {
+  microseconds_each,
+  milliseconds_each,
+  seconds_each,
+  tokens_per_second,
+  times_real_time
+};
 
 // One line of the table.
 struct Row {
-  std::string_view name;
+  std::string name;
   std::string_view work;
   Unit unit = Unit::milliseconds_each;
   std::optional<double> target;
@@ -87,5 +93,6 @@ std::vector<Row> start_rows();
 std::vector<Row> transcription_rows();
 std::vector<Row> language_rows();
 std::vector<Row> speech_rows();
+std::vector<Row> op_rows();
 
 }  // namespace myna::bench
