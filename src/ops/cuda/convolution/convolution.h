@@ -27,5 +27,7 @@ void apply_prologue(Queue& queue, const Prologue& prologue, Tensor x, Tensor out
 void depthwise_conv(Queue& queue, Tensor x, const DepthwiseFilter& filter, const ConvShape& shape, Tensor out);
 void gathered_conv(Queue& queue, Tensor x, const DepthwiseFilter& filter, Table<const int> sources,
                    Activation activation, Tensor out);
+void causal_conv(Queue& queue, Tensor x, const DepthwiseFilter& filter, Activation activation,
+                 const RecurrentBatch& batch, Tensor out);
 
 }  // namespace myna::cuda

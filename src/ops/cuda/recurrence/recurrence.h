@@ -8,8 +8,6 @@ namespace myna::cuda {
 
 inline constexpr int kWidestLstm = 1024;
 
-void causal_conv(Queue& queue, Tensor x, const DepthwiseFilter& filter, Activation activation,
-                 const RecurrentBatch& batch, Tensor out);
 void selective_scan(Queue& queue, Tensor x, Tensor steps, Tensor b_and_c, const StateSpace& space,
                     const RecurrentBatch& batch, Tensor out);
 void rwkv(Queue& queue, const RwkvInputs& inputs, const RwkvRule& rule, const RecurrentBatch& batch, Tensor out);
