@@ -143,6 +143,35 @@ TEST_P(AttentionVariants, ManyHeadsShareOneLongKey) {
   }
 }
 
+// A GPU has a kernel of its own for such heads. The longest sequence has more blocks of keys than that has splits, and
+// its rows' windows start on both sides of a block's edge.
+TEST_P(AttentionVariants, WideHeadsTakeEveryOptionAndMayForgetWholeBlocks) {
+  for (int index = 0; index < kVariants; ++index) {
+    SCOPED_TRACE(index);
+    const CacheType type = kCacheTypes[(index + 1) % 3];
+    const bool is_long = index == 0;
+    const int heads = 1 + index % 2, query_heads = is_long ? 33 : 3 * heads;
+    const int size = index == 2 ? 576 : 272, value_size = index == 2 ? 576 : 80;
+    const int length = is_long ? 1400 : 258;
+    const auto attend = [&] {
+      AttentionOptions options = variant(index, query_heads);
+      if (is_long) options.window = length - 129;
+      CachedSequences cache(*ops, type, heads, size, length, value_size);
+      write_random(cache, {0, length});
+      write_random(cache, {1, 20});
+      const int others = index == 1 ? 19 : 1;
+      const Tensor queries = random_tensor(others + 3, query_heads * size);
+      const Tensor all = ops->attention(queries, cache.layer(), cache.listed({{1, others}, {0, 3}}), options);
+      const bool forgets = options.window > 0 && options.mask != Mask::chunked;
+      const Tensor last = ops->attention(queries.slice_rows(queries.rows - 1, 1), cache.layer(),
+                                         cache.listed({{0, 1}}, forgets ? 128 : 0), options);
+      EXPECT_EQ(values(last), values(all.slice_rows(queries.rows - 1, 1)));
+      return all;
+    };
+    EXPECT_LT(error_of(attend), tolerance(type));
+  }
+}
+
 // Zero queries give each of the three keys a weight of 1, beside the sink's exp(sink).
 TEST_P(AttentionVariants, ASinkTakesItsShareHoweverLargeItIs) {
   for (const CacheType type : kCacheTypes) {

@@ -100,11 +100,12 @@ TEST_P(Recurrences, CausalConvolutionsMatchInAnyChunks) {
 TEST_P(Recurrences, TheDeltaRuleMatchesInAnyChunks) {
   for (const bool tiled : {false, true}) {
     check([&] {
+      const int size = tiled ? 24 : 132;  // A GPU has one kernel up to 128, and one beyond.
       const DeltaRule rule{
-          2, 4, 24, 70, tiled, ops->constant(std::array{-0.01F, -0.3F, -1.0F, -16.0F}, 4), random_vector(4)};
-      constexpr int kChannels = 2 * 2 * 24 + 4 * 70;
-      return RecurrentOp{kChannels + 8, rule.state_size(), [=, this](Tensor x, const RecurrentBatch& batch) {
-                           return ops->delta_rule(x.slice_columns(0, kChannels), x.slice_columns(kChannels, 8), rule,
+          2, 4, size, 70, tiled, ops->constant(std::array{-0.01F, -0.3F, -1.0F, -16.0F}, 4), random_vector(4)};
+      const int channels = 2 * 2 * size + 4 * 70;
+      return RecurrentOp{channels + 8, rule.state_size(), [=, this](Tensor x, const RecurrentBatch& batch) {
+                           return ops->delta_rule(x.slice_columns(0, channels), x.slice_columns(channels, 8), rule,
                                                   batch);
                          }};
     });
