@@ -42,6 +42,8 @@ std::optional<HeadLayers> ExpertTables::list(int count, const Layer& layer) {
 }
 
 ExpertLayer ExpertTables::of(const Experts& experts) {
+  require(std::ssize(experts.all) <= kMostExperts, "on a GPU, a layer has {} experts, expected at most {}",
+          experts.all.size(), kMostExperts);
   const auto product = [&](Linear GatedLayers::* role) {
     const std::optional<HeadLayers> listed =
         list(static_cast<int>(experts.all.size()), [&](int i) -> const Linear& { return experts.all[i].*role; });

@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "core/error.h"
 #include "ops/cuda/kernels/activations.cuh"
 #include "ops/cuda/kernels/each.cuh"
 #include "ops/cuda/kernels/reduce.cuh"
@@ -176,7 +175,6 @@ void add_experts(Queue& queue, Tensor sum, Tensor x, Tensor scores, const Expert
                         .groups = {scratch.take<ExpertGroup>(most_groups), most_groups},
                         .arrivals = queue.arrivals()};
   const int tail_bytes = RouteRows::kWarps * route.warp_floats() * static_cast<int>(sizeof(float));
-  require(tail_bytes < queue.card().shared_bytes, "this GPU cannot choose among {} experts", scores.columns);
   launch(queue, {divide_up(x.rows, RouteRows::kWarps)}, route, tail_bytes);
 
   const auto multiply = [&](Tensor input, const ExpertProduct& product, const Epilogue& epilogue,

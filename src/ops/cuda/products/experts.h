@@ -4,6 +4,8 @@
 
 namespace myna::cuda {
 
+inline constexpr int kMostExperts = 1024;  // They are ranked in shared memory, and Turing has little.
+
 // One of the three products of every expert. They are stored alike.
 struct ExpertProduct {
   Band band;
