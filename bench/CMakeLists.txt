@@ -9,6 +9,9 @@ if(CUDAToolkit_FOUND AND MYNA_CUPTI_HEADERS)
   target_link_libraries(gpu_targets PRIVATE myna_asr myna_llm myna_tts)
 endif()
 
+add_executable(drafts drafts.cpp)
+target_link_libraries(drafts PRIVATE myna_llm)
+
 add_executable(piper_speed piper_speed.cpp)
 target_link_libraries(piper_speed PRIVATE myna_tts)
 

@@ -9,6 +9,7 @@
 
 #include "core/error.h"
 #include "formats/byte_reader.h"
+#include "formats/draft_vocabulary.h"
 #include "formats/excerpt.h"
 #include "formats/gguf_types.h"
 #include "formats/readers.h"
@@ -142,7 +143,12 @@ class GgufReader {
     std::ranges::reverse(shape);
 
     const auto type_id = reader_.number<std::uint32_t>(kWhat);
-    const std::optional<ElementType> type = element_type_from_id(type_id);
+    std::optional<ElementType> type = element_type_from_id(type_id);
+    if (constexpr std::uint32_t kInt64 = 27; type_id == kInt64 && listed.name == kDraftVocabulary) {
+      type = ElementType::f32;  // Until its bytes are found, each integer stands as two floats.
+      shape.push_back(2);
+      has_draft_vocabulary_ = true;
+    }
     if (!type) {
       fail("{}: tensor {} has the type {}, which Myna does not read", file_.name, excerpt(listed.name),
            name_of_other_type(type_id));
@@ -177,6 +183,7 @@ class GgufReader {
       end = offset + tensor.bytes.size();
       add_tensor(file_, name, std::move(tensor));
     }
+    if (has_draft_vocabulary_) keep_draft_vocabulary(file_.tensors.extract(kDraftVocabulary).mapped().bytes, file_);
   }
 
   std::span<const std::byte> bytes_;
@@ -184,6 +191,7 @@ class GgufReader {
   ModelFile& file_;
   std::uint64_t tensor_count_ = 0;
   std::uint64_t list_items_ = 0;
+  bool has_draft_vocabulary_ = false;
 };
 
 }  // namespace

@@ -8,6 +8,7 @@
 
 #include "core/error.h"
 #include "formats/byte_reader.h"
+#include "formats/draft_vocabulary.h"
 #include "formats/excerpt.h"
 #include "formats/json_file.h"
 #include "formats/json_scanner.h"
@@ -114,6 +115,8 @@ void read_safetensors(std::span<const std::byte> bytes, ModelFile& file, ReadExt
   for (const Entry& entry : entries) {
     const std::optional<ElementType> type = element_type_named(entry.dtype);
     const std::optional<ByteTensor::Kind> kind = byte_kind_named(entry.dtype);
+    if (entry.name == kDraftVocabulary && entry.dtype == "I64" && extent == ReadExtent::whole)
+      keep_draft_vocabulary(reader.rest().subspan(entry.begin, entry.end - entry.begin), file);
     // Checkpoints also carry counters, masks and empty buffers, which no model reads.
     if ((!type && !kind) || std::ranges::count(entry.shape, 0) > 0) continue;
     StoredTensor tensor{type.value_or(ElementType::f32), entry.shape};

@@ -5,8 +5,11 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <functional>
+#include <iterator>
 
 #include "core/ascii.h"
+#include "text/lists.h"
 
 namespace myna {
 namespace {
@@ -40,6 +43,12 @@ std::string shortest(const std::vector<std::string>& names) {
 std::string shortest_with_tag(std::vector<std::string> models, std::string_view tag) {
   std::erase_if(models, [&](const std::string& model) { return !has_tag(lower_case(model), tag); });
   return shortest(models);
+}
+
+// Of a file's name without its folder and extension, in lower case.
+std::vector<std::string> words_of(std::string_view path) {
+  const std::string name = lower_case(path.substr(path.rfind('/') + 1));
+  return split(name.substr(0, name.rfind('.')), '-');
 }
 
 // Whether a GGUF file, given in lower case, serves a model instead of being one. A whole model's name may also mention
@@ -104,6 +113,33 @@ std::string choose_gguf(std::span<const std::string> files, std::string_view tag
     if (std::string model = shortest_with_tag(models, preferred); !model.empty()) return model;
   }
   return wanted.empty() ? shortest(models) : "";
+}
+
+bool is_mtp_head(std::string_view file) {
+  const std::string path = lower_case(file);
+  return path.ends_with(".gguf") && (path.starts_with("mtp/") || path.substr(path.rfind('/') + 1).starts_with("mtp-"));
+}
+
+bool is_named_after(std::string_view head, std::string_view model) {
+  const std::vector<std::string> of_model = words_of(model);
+  return std::ranges::all_of(words_of(head), [&](const std::string& word) {
+    return word == "mtp" || is_quantization_tag(word) || std::ranges::count(of_model, word) > 0;
+  });
+}
+
+std::string choose_mtp_head(std::span<const std::string> files, std::string_view model) {
+  std::vector<std::string> heads;
+  std::ranges::copy_if(files, std::back_inserter(heads), is_mtp_head);
+  const auto is_alike = [model](const std::string& head) { return is_named_after(head, model); };
+  if (std::ranges::any_of(heads, is_alike)) std::erase_if(heads, std::not_fn(is_alike));
+
+  std::vector<std::string> tags = words_of(model);
+  std::erase_if(tags, std::not_fn(is_quantization_tag));
+  tags.insert(tags.end(), kPreferredTags.begin(), kPreferredTags.end());
+  for (const std::string& tag : tags) {
+    if (std::string head = shortest_with_tag(heads, tag); !head.empty()) return head;
+  }
+  return shortest(heads);
 }
 
 }  // namespace myna

@@ -21,4 +21,13 @@ std::vector<std::string> gguf_models_among(std::span<const std::string> files);
 // name has stands for its family. The result is empty if there is no such model.
 std::string choose_gguf(std::span<const std::string> files, std::string_view tag);
 
+// Whether a file's name is that of llama.cpp's multi-token prediction head, such as mtp-Qwen3.5-9B-Q8_0.gguf.
+bool is_mtp_head(std::string_view file);
+
+// Whether all words of that head's name, other than its quantization, are in the model's.
+bool is_named_after(std::string_view head, std::string_view model);
+
+// The head for `model`: one named after it if there is any, and in its quantization if possible. It may be empty.
+std::string choose_mtp_head(std::span<const std::string> files, std::string_view model);
+
 }  // namespace myna

@@ -13,6 +13,7 @@
 #include "hub/cache.h"
 #include "hub/diarization_names.h"
 #include "hub/downloader.h"
+#include "hub/draft_heads.h"
 #include "hub/gguf_names.h"
 #include "hub/needed_files.h"
 #include "hub/ollama_store.h"
@@ -317,7 +318,11 @@ fs::path resolve_any_model(std::string_view name, const HubSettings& settings) {
 }
 
 fs::path pull_model(std::string_view name, const HubSettings& settings) {
-  return explaining_file_errors([&] { return download({.address = address_of(name, std::nullopt)}, settings); });
+  return explaining_file_errors([&] {
+    fs::path model = download({.address = address_of(name, std::nullopt)}, settings);
+    find_listed_head(model, settings);
+    return model;
+  });
 }
 
 std::vector<CachedModel> cached_models(const HubSettings& settings) {

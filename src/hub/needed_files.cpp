@@ -47,6 +47,11 @@ bool is_kokoro(const std::filesystem::path& config) {
   return member_of(config, "model_type") == std::string(kKokoroModelType);
 }
 
+// EAGLE-3 and Gemma 4's assistant use the tokenizer of the model for which they draft.
+bool is_of_draft_head(const std::filesystem::path& config) {
+  return !member_of(config, "draft_vocab_size").is_null() || !member_of(config, "backbone_hidden_size").is_null();
+}
+
 // Guesses the role of a file that was asked for without one.
 ModelRole kind_by_name(const std::string& file) {
   if (is_codec_gguf(file)) return ModelRole::codec;
@@ -185,6 +190,7 @@ class Gatherer {
   }
 
   std::string language_folder() {
+    if (is_of_draft_head(files.found.back())) return weights();
     if (!has("tokenizer.json") && !has(kWorldVocabularyFile)) return "it has no tokenizer.json";
     for (const char* file : {"tokenizer_config.json", "special_tokens_map.json", "generation_config.json"}) want(file);
     if (want("chat_template.jinja")) want("additional_chat_templates/tool_use.jinja");

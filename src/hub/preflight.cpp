@@ -11,6 +11,7 @@
 #include "hub/speech_names.h"
 #include "llm/embedding/text_encoder.h"
 #include "llm/models/architectures/architectures.h"
+#include "llm/models/heads/heads.h"
 #include "tts/piper/voice_config.h"
 
 namespace myna {
@@ -50,17 +51,19 @@ class Preflight {
   void check_text_model(std::span<const std::string> parts) {
     if (fs::path(parts.front()).filename() == "adapter_model.safetensors") return;
     std::optional<ModelFile> header = header_of(parts.front());
-    if (!header || header->has("adapter.type")) return;  // Only its base model tells whether an adapter fits.
+    if (!header || header->has("adapter.type") || header->has("controlvector.model_hint"))
+      return;  // Only its base model tells whether an adapter fits.
     if (!role_ && header->has("general.architecture") && audio_role_of(header->string("general.architecture"))) return;
 
     std::optional<Checkpoint> checkpoint;
     Weights::Rename rename;
     const bool is_known = passes([&] {
       checkpoint = Checkpoint::of(std::move(*header), downloader_.path_of(parts.front()));
+      if (is_draft_head(*checkpoint)) return;  // Only the model for which it drafts tells whether it fits.
       rename = tensor_names_of(*checkpoint, role_);
       checkpoint->read_tokenizer();
     });
-    if (!is_known || checkpoint->file.string("format") == "pytorch") return;  // Its header lists no tensors.
+    if (!is_known || !rename || checkpoint->file.string("format") == "pytorch") return;  // Its header lists no tensors.
     for (const std::string& part : parts.subspan(1)) {
       header = header_of(part);
       if (!header) return;

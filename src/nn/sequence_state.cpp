@@ -6,6 +6,12 @@
 
 namespace myna {
 
+std::size_t StateLayout::cache_bytes(const Ops& ops, const CacheSize& size) const {
+  std::size_t bytes = 0;
+  for (const PagedGroup& group : groups) bytes += ops.cache_bytes(group.shape(size));
+  return bytes;
+}
+
 StatePool::StatePool(Ops& ops, const StateLayout& layout, const CacheSize& size)
     : layout_(layout), rewind_(size.rewind) {
   for (const PagedGroup& group : layout.groups) pages_.push_back(std::make_shared<KvCache>(ops, group.shape(size)));

@@ -45,10 +45,4 @@ bool StateLayout::has_window() const {
   return std::ranges::any_of(groups, [](const PagedGroup& group) { return group.form.window > 0; });
 }
 
-std::size_t StateLayout::cache_bytes(const Ops& ops, const CacheSize& size) const {
-  std::size_t bytes = 0;
-  for (const PagedGroup& group : groups) bytes += ops.cache_bytes(group.shape(size));
-  return bytes;
-}
-
 }  // namespace myna

@@ -7,9 +7,12 @@
 #include "asr/turn/smart_turn.h"
 #include "formats/excerpt.h"
 #include "formats/model_file.h"
+#include "hub/draft_heads.h"
 #include "hub/model_names.h"
 #include "hub/whisper_vocabulary.h"
-#include "llm/generation/speculator.h"
+#include "llm/generation/model_drafter.h"
+#include "llm/models/heads/heads.h"
+#include "llm/split/later_layers.h"
 #include "llm/split/placement.h"
 #include "runtime/jobs/refusal.h"
 #include "runtime/loaded_models.h"
@@ -46,18 +49,48 @@ SplitOptions split_options(const ModelSpec& spec, const LoadContext& context) {
           .on_notice = context.on_split};
 }
 
+bool names_draft_head(const ModelSpec& spec, const HubSettings& hub) {
+  return !spec.draft_model.empty() && is_draft_head(Checkpoint::open(locate({.name = spec.draft_model}, hub)));
+}
+
 // A draft only has to be quick, so it takes the device's own precision whatever the main model's is.
 std::unique_ptr<const LanguageModel> load_draft(const LoadedModel& main, const HubSettings& hub) {
-  if (main.spec.draft_model.empty()) return nullptr;
+  if (main.spec.draft_model.empty() || names_draft_head(main.spec, hub)) return nullptr;
   const ModelSpec draft{.name = main.spec.draft_model, .context = main.spec.context};
   return std::make_unique<const LanguageModel>(load_whole_language_model(*main.ops, main.device, draft, hub));
 }
 
+// A head that nobody has asked for is only an aid, so the model runs without one that fails, or that a GPU lacks the
+// memory for.
+void add_own_head(const LoadedModel& loaded, const LoadOptions& options, const HubSettings& hub, LanguageModel& model) {
+  if (!loaded.spec.speculation || model.network.later || !comes_with_head(model.architecture)) return;
+  try {
+    const auto path = model.network.file_has_head ? std::optional(loaded.path) : find_head_beside(loaded.path, hub);
+    if (!path) return;
+    LanguageNetwork with_head = model.network;
+    add_draft_head(*loaded.ops, *path, options, with_head);
+    require(loaded.ops->device().in_host_memory || loaded.ops->free_memory() >= 2 * Survey::kGpuWorkspace,
+            "it would leave the GPU too little memory");
+    model.network = std::move(with_head);
+  } catch (const Error& error) {
+    if (hub.on_notice) hub.on_notice(fmt::format("going without the model's draft head: {}", error.what()));
+  }
+}
+
 LanguageModel load_first_part(const LoadedModel& loaded, const LoadContext& context) {
-  LoadOptions options = load_options(loaded.spec, loaded.device, context.hub);
-  options.part = first_part(*loaded.ops, loaded.path, options, split_options(loaded.spec, context));
+  const ModelSpec& spec = loaded.spec;
+  LoadOptions options = load_options(spec, loaded.device, context.hub);
+  options.part = first_part(*loaded.ops, loaded.path, options, split_options(spec, context));
   LanguageModel model = load_language_model(*loaded.ops, loaded.path, options);
-  bind_options(model.sampling, kSamplingFields).apply(sampling_for(loaded.spec));
+  bind_options(model.sampling, kSamplingFields).apply(sampling_for(spec));
+
+  const LoadOptions of_head{.precision = default_precision(loaded.device), .context = spec.context};
+  if (spec.draft_model.empty()) {
+    add_own_head(loaded, of_head, context.hub, model);
+  } else if (names_draft_head(spec, context.hub)) {
+    const std::filesystem::path head = locate({.name = spec.draft_model}, context.hub);
+    open_or_refuse([&] { add_draft_head(*loaded.ops, head, of_head, model.network); });
+  }
   return model;
 }
 

@@ -66,6 +66,12 @@ foreach(name asr/output/articles asr/output/fields asr/output/pieces asr/saved/r
 endforeach()
 target_sources(scripts_fuzzer PRIVATE ${script_sources})
 
+# The same goes for the form of a saved state.
+myna_fuzzers(formats states)
+foreach(name llm/generation/state_file nn/state_layout)
+  target_sources(states_fuzzer PRIVATE ${PROJECT_SOURCE_DIR}/src/${name}.cpp)
+endforeach()
+
 add_executable(write_seeds write_seeds.cpp)
 target_link_libraries(write_seeds PRIVATE myna_fuzz_support)
 

@@ -89,8 +89,27 @@ std::vector<std::string> onnx_seeds() {
   return {convolutions, packed, quantized, file(convolutions + packed)};
 }
 
+// For the model of states_fuzzer.cpp.
+std::string state_seed() {
+  using List = std::vector<std::int64_t>;
+  const StoredTensor pair = tensor_of(ElementType::f32, {1, 2});
+  return gguf_file({{"general.type", "myna.state"},
+                    {"state.version", 1},
+                    {"state.model", "0000000000000000"},
+                    {"state.notes", "[]"},
+                    {"state.tokens", List(131, 7)},
+                    {"state.lengths", List{131, 1}},
+                    {"state.0.forgotten", List{128, 0}},
+                    {"state.1.forgotten", List{0, 0}}},
+                   {{"0.group.0.layer.0", tensor_of(ElementType::f32, {3, 2})},
+                    {"0.group.1.layer.0", tensor_of(ElementType::f16, {131, 2})},
+                    {"0.recurrent", pair},
+                    {"1.group.0.layer.0", pair},
+                    {"1.recurrent", pair}});
+}
+
 Seeds model_seeds() {
-  Seeds seeds{{"gguf", gguf_seeds()}, {"onnx", onnx_seeds()}};
+  Seeds seeds{{"gguf", gguf_seeds()}, {"onnx", onnx_seeds()}, {"states", {state_seed()}}};
   const std::string safetensors = safetensors_file(float_tensors());
   seeds["safetensors"] = {safetensors, safetensors.substr(8).insert(safetensors.find('<') - 8, "\n"),
                           R"({"n":{"dtype":"F64","shape":[1],"data_offsets":[0,8]}})"s + "\n12345678"};

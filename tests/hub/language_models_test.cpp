@@ -1,3 +1,5 @@
+#include "core/files.h"
+#include "hub/draft_heads.h"
 #include "hub/gguf_names.h"
 #include "hub/mock_hub.h"
 #include "hub/model_names.h"
@@ -102,6 +104,43 @@ TEST(GgufNames, DraftHeadsAndImportanceMatricesAreNoModels) {
   EXPECT_THAT(gguf_models_among(accessories), IsEmpty());
   const Names models{"m-MTP-Q4_K_M.gguf", "m-imatrix-Q4_K_M.gguf"};
   EXPECT_EQ(gguf_models_among(models), models);
+}
+
+TEST(GgufNames, AHeadIsThatOfTheModelInItsQuantization) {
+  const Names files{"m-4B-Q4_K_M.gguf", "mtp-m-9B-Q4_K_M.gguf", "mtp-m-4B-BF16.gguf", "MTP/m-4B-Q8_0-MTP.gguf"};
+  EXPECT_EQ(choose_mtp_head(files, "m-4B-BF16.gguf"), "mtp-m-4B-BF16.gguf");
+  EXPECT_EQ(choose_mtp_head(files, "m-4B-Q4_K_M.gguf"), "MTP/m-4B-Q8_0-MTP.gguf");
+  EXPECT_EQ(choose_mtp_head(Names{"m-MTP-Q4_K_M.gguf", "mtp-m.txt"}, "m.gguf"), "");
+}
+
+TEST_F(LanguageModels, AHeadBesideAModelIsDownloadedOnce) {
+  hub_.publish("me/drafted", files_named({"m-Q4_K_M.gguf", "mtp-m-Q8_0.gguf"}));
+  const fs::path model = find("me/drafted:m-Q4_K_M.gguf"), head = model.parent_path() / "mtp-m-Q8_0.gguf";
+  const fs::path without = find("me/gguf");
+  EXPECT_FALSE(fs::exists(head));
+  EXPECT_EQ(find_head_beside(model, settings_), head);
+  hub_.take_requests();
+  EXPECT_EQ(find_head_beside(model, settings_), head);
+  EXPECT_EQ(find_head_beside(without, settings_), std::nullopt);
+  EXPECT_THAT(hub_.take_requests(), IsEmpty());
+
+  fs::remove_all(settings_.cache);
+  pull_model("me/drafted", settings_);
+  EXPECT_TRUE(fs::exists(head));
+}
+
+TEST_F(LanguageModels, AHeadInAFolderMustBeNamedAfterTheModel) {
+  const TemporaryFolder models;
+  write_file_atomically(models / "mtp-a-4B-F16.gguf", "");
+  EXPECT_EQ(find_head_beside(models / "a-4B-it-Q4_0.gguf", settings_), models / "mtp-a-4B-F16.gguf");
+  EXPECT_EQ(find_head_beside(models / "a-9B-Q4_0.gguf", settings_), std::nullopt);
+}
+
+TEST_F(LanguageModels, AnEagleHeadNeedsNoTokenizer) {
+  const Files eagle{{"config.json", R"({"model_type": "llama", "draft_vocab_size": 32})"},
+                    {"model.safetensors", stub_safetensors("fc.weight")}};
+  hub_.publish("me/eagle", eagle);
+  EXPECT_EQ(files_in(find_twice("me/eagle")), eagle);
 }
 
 TEST(GgufNames, ABareTagIsKnownAndStandsForItsFamily) {

@@ -12,7 +12,9 @@
 #include "llm/generation/fair_shares.h"
 #include "llm/generation/prefix_cache.h"
 #include "llm/generation/speculator.h"
+#include "llm/generation/stopwatch.h"
 #include "llm/generation/text_stream.h"
+#include "llm/models/heads/draft_head.h"
 #include "llm/split/later_layers.h"
 
 namespace myna {
@@ -21,8 +23,8 @@ namespace {
 // A step has fewer rows of prompts if other processes wait for the first chunk.
 constexpr int kPipelinedRows = 128;
 
-// Beyond this many rows a step is bound by arithmetic, and checking guesses is no longer nearly free.
-constexpr int kCheapRows = 24;
+// Drafts fill a pass to no more rows than this, by which any device is bound by arithmetic.
+constexpr int kMostDraftedRows = 64;
 
 // The next turn of a chat often rewrites the last few tokens of this one's prompt.
 constexpr int kUnstableTail = 8;
@@ -37,17 +39,21 @@ struct Slot : TextStream {
 
   int rows_to_result() const { return awaited > state.value().length() ? awaited - state->length() : unread(); }
 
+  // After a wrong guess, a recurrent state can only go back to before the pass. The next reads the right rows again.
+  bool rereads() const { return recurrent_before_draft && accepted < guesses; }
+
   CacheKey key;
   const void* owner = nullptr;
   bool reuses_prefix = true;
   std::optional<SequenceState> state;  // None until it begins, and while its pages are lent to an older text.
   std::vector<int> checkpoints;        // Lengths at which the state is worth saving.
   int awaited = 0;                     // The length at which another text will go on from this one.
-  Speculator::State speculation;
+  Speculation speculation;
 
   // Of the current step.
   int rows = 0;  // Without the draft's.
-  std::vector<int> draft;
+  RowRange in_pass;
+  int guesses = 0;
   std::shared_ptr<const RecurrentState> recurrent_before_draft;
   int first_logit_row = 0;
   int logit_rows = 0;
@@ -110,7 +116,8 @@ class Generator::Scheduler {
     } catch (...) {
       for (const auto& slot : std::exchange(active_, {})) {  // Their states are extended, but not all written.
         slot->state.reset();
-        slot->speculation.draft_model.reset();
+        slot->speculation = {};
+        slot->recurrent_before_draft.reset();
       }
       paused_.clear();
       clear_pass();
@@ -142,14 +149,24 @@ class Generator::Scheduler {
     const ScratchScope scratch(ops_);
     const std::vector<float>& scales = planned_.front()->key.adapter_scales;
     ops_.scale_adapters(scales);
-    const Tensor hidden = network_(ops_, batch_, tokens_);
+    const Stopwatch watch;
+    const StackTaps taps = taps_of_head();
+    const Tensor hidden = network_(ops_, batch_, tokens_, taps);
     const Tensor wanted =
         later_ ? later_->pass(ops_, batch_, scales, hidden, wanted_rows_) : rows_of(ops_, hidden, wanted_rows_);
     if (!wanted_rows_.empty()) load_logits(network_.logits(ops_, wanted));
+    const double seconds = watch.seconds();
     samplers_.for_each(static_cast<int>(planned_.size()),
                        [this](int index, int /*thread*/) { sample(*planned_[index]); });
+    draft(taps.sublayers.empty() ? hidden.slice_columns(0, network_.width()) : taps.copies, seconds);
     for (Slot* slot : planned_) conclude(*slot);
     clear_pass();
+  }
+
+  StackTaps taps_of_head() {
+    if (!network_.head || network_.head->taps.empty()) return {};
+    const std::vector<int>& sublayers = network_.head->taps;
+    return {sublayers, ops_.temporary(batch_.rows(), static_cast<int>(sublayers.size()) * network_.width())};
   }
 
   // Shortlists spare a GPU the copying of whole rows. They would spare a CPU nothing.
@@ -220,13 +237,12 @@ class Generator::Scheduler {
   // A pass has one set of adapters' scales. The oldest text is added first, so that it always makes progress.
   bool run_passes() {
     bool worked = false;
-    const auto writers = static_cast<int>(std::ranges::count_if(active_, &Slot::is_generating));
     for (const auto& leader : active_) {
       if (leader->rows == 0) continue;
       for (const auto& slot : active_) {
         if (slot->key.adapter_scales != leader->key.adapter_scales) continue;
         const int rows = std::exchange(slot->rows, 0);
-        if (rows > 0 && slot->state) worked |= add(*slot, rows, slot->is_generating() ? kCheapRows / writers - 1 : 0);
+        if (rows > 0 && slot->state) worked |= add(*slot, rows);
       }
       run();
     }
@@ -288,24 +304,24 @@ class Generator::Scheduler {
     return false;
   }
 
-  bool add(Slot& slot, int count, int most_guesses) {
+  bool add(Slot& slot, int count) {
     SequenceState& state = slot.state.value();
-    slot.draft.clear();
-    if (count == 1)
-      speculator_.draft(slot.speculation, slot.key.owner, slot.tokens(), std::min(most_guesses, slot.tokens_left() - 1),
-                        slot.draft);
-    const auto guesses = static_cast<int>(slot.draft.size());
+    std::vector<int>& draft = slot.speculation.draft;
+    // A text that has lent its pages since it drafted must first read its tokens again.
+    if (!slot.is_generating() || count < slot.unread() || state.length() == 0) draft.clear();
+    const auto guesses = static_cast<int>(draft.size());
     if (batch_.rows() + count + guesses > capacity_.independent_rows) run();  // So that rows keep their bits.
     if (!make_room(slot, count + guesses)) return false;
 
     const auto unread = slot.tokens().subspan(state.length(), count);
     tokens_.insert(tokens_.end(), unread.begin(), unread.end());
-    tokens_.insert(tokens_.end(), slot.draft.begin(), slot.draft.end());
+    tokens_.insert(tokens_.end(), draft.begin(), draft.end());
     slot.first_logit_row = static_cast<int>(wanted_rows_.size());
     slot.logit_rows = count == slot.unread() ? 1 + guesses : 0;
     slot.ends_prompt = slot.logit_rows > 0 && slot.usage().generated_tokens == 0;
     if (guesses > 0) slot.recurrent_before_draft = state.recurrent();
-    batch_.add(ops_, state, count + guesses);
+    slot.guesses = guesses;
+    slot.in_pass = {batch_.add(ops_, state, count + guesses), count + guesses};
     for (int row = batch_.rows() - slot.logit_rows; row < batch_.rows(); ++row) wanted_rows_.push_back(row);
     planned_.push_back(&slot);
     return true;
@@ -316,21 +332,46 @@ class Generator::Scheduler {
   void sample(Slot& slot) {
     for (slot.accepted = 0; slot.accepted < slot.logit_rows; ++slot.accepted) {
       slot.advance(logits_, slot.first_logit_row + slot.accepted);
-      const bool is_last = slot.done() || slot.accepted == std::ssize(slot.draft);
-      if (is_last || slot.tokens().back() != slot.draft[slot.accepted]) break;
+      const bool is_last = slot.done() || slot.accepted == slot.guesses;
+      if (is_last || slot.tokens().back() != slot.speculation.draft[slot.accepted]) break;
     }
+  }
+
+  // Drops the rows of wrong guesses from the pages, and has the next drafts made.
+  void draft(Tensor states, double seconds) {
+    const auto is_writer = [](const Slot* slot) { return slot->logit_rows > 0 && !slot->ends_prompt; };
+    const auto is_typical = [&](const Slot* slot) {
+      return is_writer(slot) && (slot->guesses > 0 || slot->in_pass.rows == 1);
+    };
+    const auto writers = static_cast<int>(std::ranges::count_if(planned_, is_writer));
+    passed_.clear();
+    for (Slot* slot : planned_) {
+      SequenceState& state = slot->state.value();
+      const int wrong = slot->guesses - slot->accepted;
+      const RowRange right{slot->in_pass.first_row, slot->in_pass.rows - wrong};
+      slot->count_pass(state.length(), slot->guesses, slot->accepted);
+      state.restore(state.length() - wrong, state.recurrent());
+
+      const int next_rows = slot->rereads() ? right.rows + 1 : 1;
+      const bool may_guess = is_writer(slot) && !slot->done();
+      passed_.push_back(
+          {.speculation = slot->speculation,
+           .state = state,
+           .tokens = slot->tokens(),
+           .owner = slot->key.owner,
+           .rows = right,
+           .new_tokens = may_guess ? slot->accepted + 1 : 0,
+           .most_guesses = may_guess ? std::min(kMostDraftedRows / writers - next_rows, slot->tokens_left() - 1) : 0,
+           .rows_at_risk = network_.stack.state.is_recurrent ? next_rows : 0});
+    }
+    speculator_.draft({batch_, states, writers, std::ranges::all_of(planned_, is_typical) ? seconds : 0}, passed_);
   }
 
   void conclude(Slot& slot) {
     SequenceState& state = slot.state.value();
-    const auto guesses = static_cast<int>(slot.draft.size());
-    const int accepted = slot.accepted;
-    slot.count_pass(state.length(), guesses, accepted);
-    speculator_.learn(slot.speculation, guesses, accepted);
-
-    // A recurrent state can only go back to before the draft. The next step reads the accepted tokens again.
-    const auto before = std::exchange(slot.recurrent_before_draft, {});
-    if (accepted < guesses) state.restore(state.length() - (before ? guesses + 1 : guesses - accepted), before);
+    if (slot.rereads())
+      state.restore(state.length() - (slot.in_pass.rows - slot.guesses + slot.accepted), slot.recurrent_before_draft);
+    slot.recurrent_before_draft.reset();
     state.forget();
     if (slot.ends_prompt || slot.done() || std::ranges::count(slot.checkpoints, state.length()) > 0)
       cache_.save(slot.key, slot.tokens(), state);
@@ -357,6 +398,7 @@ class Generator::Scheduler {
 
   // Of the current pass. A step has several if adapters' scales differ, or a device's independent rows are few.
   std::vector<Slot*> planned_;
+  std::vector<PassedText> passed_;
   StackBatch batch_;
   std::vector<int> tokens_, wanted_rows_;
   DeviceLogits logits_{ops_};  // Of the wanted rows.

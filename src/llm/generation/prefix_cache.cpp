@@ -38,8 +38,32 @@ void PrefixCache::save(const CacheKey& key, std::span<const int> tokens, const S
   if (std::ssize(entries_) > most_texts_) entries_.pop_back();
 }
 
+PrefixCache::Text PrefixCache::latest(int owner) const {
+  const auto last = std::ranges::find(entries_, owner, [](const Entry& entry) { return entry.key.owner; });
+  if (last == entries_.end()) return {};
+  std::vector<const SequenceState*> prefixes;
+  for (const Entry& entry : entries_) {
+    if (entry.key == last->key && common_prefix(entry.tokens, last->tokens) == entry.state.length())
+      prefixes.push_back(&entry.state);
+  }
+  std::ranges::sort(prefixes, std::greater(), &SequenceState::length);
+  Text text{last->key, last->tokens};
+  for (const SequenceState* state : prefixes) {
+    if (text.states.empty() || state->length() < text.states.back().earliest()) text.states.push_back(*state);
+  }
+  return text;
+}
+
+void PrefixCache::forget(int owner) {
+  entries_.remove_if([owner](const Entry& entry) { return entry.key.owner == owner; });
+}
+
 bool PrefixCache::make_room(const SequenceState& state, int tokens) {
-  while (!state.has_room(tokens)) {
+  return std::ranges::all_of(state.groups(), [&](const auto& group) { return make_room(group.pages, tokens); });
+}
+
+bool PrefixCache::make_room(const KvSequence& pages, int tokens) {
+  while (pages.pages_needed(tokens) > pages.cache().free_pages()) {
     if (entries_.empty()) return false;
     entries_.pop_back();
   }

@@ -1,97 +1,93 @@
 #include "llm/generation/speculator.h"
 
 #include <algorithm>
-#include <array>
-#include <cmath>
 
-#include "core/error.h"
+#include "llm/generation/head_drafter.h"
+#include "llm/generation/model_drafter.h"
 
 namespace myna {
 namespace {
 
-// A wrong guess costs a row of arithmetic, so only likely ones are made.
 constexpr int kLeastMatch = 3;
-constexpr float kLeastConfidence = 0.4F;
 
-constexpr int kCatchUpTokens = 256;
+// Only as many guesses can be judged as there are new tokens.
+void judge(std::span<const int> guesses, std::span<const int> new_tokens, Acceptance& acceptance) {
+  const int right = common_prefix(guesses, new_tokens);
+  acceptance.count_pass(right, right < std::min(std::ssize(guesses), std::ssize(new_tokens)) ? 1 : 0);
+}
+
+// The longer the text has repeated itself, the further it is trusted to go on.
+void look_up_ngrams(std::span<const int> tokens, int most, Speculation& speculation) {
+  while (speculation.indexed < std::ssize(tokens)) speculation.ngrams.append(tokens[speculation.indexed++]);
+  const int match = speculation.ngrams.match_length();
+  if (match < kLeastMatch) return;
+  const std::span<const int> found = speculation.ngrams.draft(std::min(most, match));
+  speculation.ngram_guesses.assign(found.begin(), found.end());
+}
 
 }  // namespace
 
-int count_shared_tokens(const LanguageModel& model, const LanguageModel& draft) {
-  constexpr int kMostDifferent = 512;
-  const auto pieces = model.tokenizer.pieces();
-  const auto shared = static_cast<int>(std::ranges::mismatch(pieces, draft.tokenizer.pieces()).in1 - pieces.begin());
-  require(shared >= std::max(std::ssize(pieces) - kMostDifferent, std::ssize(pieces) / 2),
-          "the draft model needs the model's vocabulary, but they differ from token {} of {}", shared, pieces.size());
-  return std::min({shared, model.network.vocabulary_size(), draft.network.vocabulary_size()});
-}
-
 Speculator::Speculator(Ops& ops, const LanguageModel& model, const GeneratorOptions& options,
                        const CacheSize& cache_size)
-    : ops_(ops), options_(options) {
-  if (options.draft_model == nullptr) return;
-  shared_tokens_ = count_shared_tokens(model, *options.draft_model);
-  cache_.emplace(ops, options.draft_model->network.stack.state, cache_size, options.cached_texts());
+    : options_(options), pacer_(options.times_drafts) {
+  if (model.network.head) {
+    drafter_ = std::make_unique<HeadDrafter>(ops, *model.network.head);
+  } else if (options.draft_model != nullptr) {
+    drafter_ = std::make_unique<ModelDrafter>(ops, model, options, cache_size);
+  }
 }
 
-void Speculator::draft(State& state, int owner, std::span<const int> tokens, int most, std::vector<int>& guesses) {
-  most = std::min({most, options_.max_draft, state.length});
+void Speculator::draft(const Pass& pass, std::span<PassedText> texts) {
+  pacer_.begin(std::max(1, pass.writers));
+  pacer_.record_pass(pass.batch.rows() - pass.writers, pass.seconds);
+  for (PassedText& text : texts) {
+    learn(text);
+    plan(text);
+  }
+  if (!drafter_) return;
+
+  const Drafter::Work work = drafter_->guess(pass.batch, pass.states, texts);
+  int guesses = 0;
+  for (const PassedText& text : texts) {
+    const std::vector<int>& found = text.speculation.network_guesses;
+    if (!found.empty()) text.speculation.draft.assign(found.begin(), std::ranges::find(found, Drafter::kUnsure));
+    guesses += static_cast<int>(found.size());
+  }
+  pacer_.record_guesses(guesses, work.guessing_seconds);
+  pacer_.record_probe_work(work.probing_seconds);
+}
+
+void Speculator::learn(const PassedText& text) {
+  Speculation& speculation = text.speculation;
+  const std::span<const int> new_tokens = text.tokens.last(text.new_tokens);
+  if (!speculation.of_network) speculation.of_network.emplace(of_network_.rate());
+  judge(speculation.ngram_guesses, new_tokens, speculation.of_ngrams);
+  judge(speculation.network_guesses, new_tokens, *speculation.of_network);
+  judge(speculation.network_guesses, new_tokens, of_network_);
+  for (auto* guesses : {&speculation.draft, &speculation.ngram_guesses, &speculation.network_guesses}) guesses->clear();
+}
+
+void Speculator::plan(PassedText& text) {
+  Speculation& speculation = text.speculation;
+  const int most = std::min(text.most_guesses, options_.max_draft);
   if (most <= 0) return;
-  if (options_.ngram_drafts) {
-    while (state.indexed < std::ssize(tokens)) state.ngrams.append(tokens[state.indexed++]);
-    if (const int match = state.ngrams.match_length(); match >= kLeastMatch) {
-      const std::span<const int> found = state.ngrams.draft(std::min(most, match));
-      guesses.assign(found.begin(), found.end());
-    }
+  if (options_.ngram_drafts) look_up_ngrams(text.tokens, most, speculation);
+  const std::vector<int>& found = speculation.ngram_guesses;
+  const DraftPacer::Prospect of_ngrams{speculation.of_ngrams.rate(), static_cast<int>(found.size()), false,
+                                       text.rows_at_risk};
+  const DraftPacer::Prospect of_network{speculation.of_network.value().rate(), most, true, text.rows_at_risk};
+
+  if (!drafter_ || pacer_.best(of_ngrams).speed > pacer_.best(of_network).speed) {
+    speculation.draft.assign(found.begin(), found.begin() + pacer_.choose(of_ngrams).length);
+    return;
   }
-  if (guesses.empty() && cache_) draft_by_model(state, owner, tokens, most, guesses);
+  text.of_network = pacer_.choose(of_network);
+  if (text.of_network.length == 0 && speculation.is_catching_up) text.of_network = {.length = 1, .is_probe = true};
 }
 
-void Speculator::draft_by_model(State& state, int owner, std::span<const int> tokens, int most,
-                                std::vector<int>& guesses) {
-  if (!state.draft_model) state.draft_model = cache_.value().find({owner}, tokens.first(tokens.size() - 1)).state;
-  const std::span<const int> unread = tokens.subspan(state.draft_model->length());
-  if (unread.empty()) return;
-  std::optional<int> next =
-      predict(*state.draft_model, unread.first(std::min<std::size_t>(unread.size(), kCatchUpTokens)));
-  if (state.draft_model->length() < std::ssize(tokens)) return;
-
-  SequenceState guessing = *state.draft_model;  // A fork, so that wrong guesses need no undoing.
-  while (next) {
-    guesses.push_back(*next);
-    next = std::ssize(guesses) < most ? predict(guessing, std::span(guesses).last(1)) : std::nullopt;
-  }
-}
-
-// Reads the tokens if there is room, and gives the next if the model is sure enough of it.
-std::optional<int> Speculator::predict(SequenceState& state, std::span<const int> tokens) {
-  const LanguageNetwork& network = options_.draft_model->network;
-  const auto count = static_cast<int>(tokens.size());
-  if (state.length() + count > network.context_length || !cache_.value().make_room(state, count)) return std::nullopt;
-  std::vector<int> known(tokens.begin(), tokens.end());
-  std::ranges::replace_if(known, [this](int token) { return token >= shared_tokens_; }, 0);
-
-  const ScratchScope scratch(ops_);
-  batch_.clear();
-  batch_.add(ops_, state, count);
-  const Tensor logits = network.logits(ops_, network(ops_, batch_, known).slice_rows(count - 1, 1));
-  ops_.download_table(ops_.summarize(logits, ops_.upload_table(std::array{LogitQuery{.end = shared_tokens_}})),
-                      summary_);
-  const Candidate best = summary_.front().top.front();
-  return std::exp(best.logit - summary_.front().log_total) >= kLeastConfidence ? std::optional(best.token)
-                                                                               : std::nullopt;
-}
-
-void Speculator::learn(State& state, int drafted, int accepted) const {
-  if (drafted == 0) return;
-  state.length =
-      accepted == drafted ? std::max(state.length, 2 * drafted + 1) : std::max(2, (state.length + accepted) / 2);
-  state.length = std::min(state.length, options_.max_draft);
-}
-
-void Speculator::finish(State& state, int owner, std::span<const int> tokens) {
-  if (cache_ && state.draft_model) cache_->save({owner}, tokens, *state.draft_model);
-  state = {};
+void Speculator::finish(Speculation& speculation, int owner, std::span<const int> tokens) {
+  if (drafter_) drafter_->finish(speculation, owner, tokens);
+  speculation = {};
 }
 
 }  // namespace myna

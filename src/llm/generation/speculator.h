@@ -1,46 +1,39 @@
 #pragma once
 
-#include <optional>
+#include <memory>
 #include <span>
-#include <vector>
 
+#include "llm/generation/draft_pacer.h"
+#include "llm/generation/drafter.h"
 #include "llm/generation/generator.h"
-#include "llm/generation/prefix_cache.h"
-#include "text/sampling/ngram_drafter.h"
 
 namespace myna {
 
-// How many tokens, from the first, the two vocabularies have in common. Models of one family may differ in a few
-// special tokens at the end. If they differ in more, this throws.
-int count_shared_tokens(const LanguageModel& model, const LanguageModel& draft);
-
-// Guesses a text's next tokens, so that one pass of the model can check them all.
+// Guesses each text's next tokens, so that one pass of the model can check them all. A draft comes from the text's own
+// repetitions or from a network, whichever promises more speed.
 class Speculator {
  public:
-  // What it knows of one text.
-  struct State {
-    NgramDrafter ngrams;
-    int indexed = 0;  // Tokens that `ngrams` has been told.
-    int length = 4;   // Of the next draft.
-    std::optional<SequenceState> draft_model;
+  struct Pass {
+    const StackBatch& batch;
+    Tensor states;  // Of all its rows, as the model's head takes them.
+    int writers = 0;
+    double seconds = 0;  // Zero if it had rows that say nothing of what drafts cost, such as a prompt's.
   };
 
   Speculator(Ops& ops, const LanguageModel& model, const GeneratorOptions& options, const CacheSize& cache_size);
 
-  void draft(State& state, int owner, std::span<const int> tokens, int most, std::vector<int>& guesses);
-  void learn(State& state, int drafted, int accepted) const;
-  void finish(State& state, int owner, std::span<const int> tokens);
+  // Learns from a pass, and gives its texts their next drafts.
+  void draft(const Pass& pass, std::span<PassedText> texts);
+  void finish(Speculation& speculation, int owner, std::span<const int> tokens);
 
  private:
-  void draft_by_model(State& state, int owner, std::span<const int> tokens, int most, std::vector<int>& guesses);
-  std::optional<int> predict(SequenceState& state, std::span<const int> tokens);
+  void learn(const PassedText& text);
+  void plan(PassedText& text);
 
-  Ops& ops_;
   GeneratorOptions options_;
-  int shared_tokens_ = 0;  // Ids below this mean the same to both models.
-  std::optional<PrefixCache> cache_;
-  StackBatch batch_;
-  std::vector<LogitSummary> summary_;
+  std::unique_ptr<Drafter> drafter_;  // May be null.
+  DraftPacer pacer_;
+  Acceptance of_network_{0.7};  // Over all texts. A new text expects the same.
 };
 
 }  // namespace myna

@@ -39,7 +39,8 @@ Checkpoint Checkpoint::of(ModelFile file, const std::filesystem::path& path) {
   require(needs_config_json(file), "{} is a {} file, expected GGUF or safetensors", file.name,
           is_openai_whisper(file) ? "Whisper" : format);
   const std::filesystem::path folder = config_folder(path);
-  const ModelSettings settings = ModelSettings(folder / "config.json").lifting("text_config");
+  const ModelSettings settings =
+      ModelSettings(folder / "config.json").lifting("text_config").lifting("transformer_layer_config");
   join_scaled_tensors(file, read_quantization(read_flat_json(settings.file()), settings.file()));
   if (format == "pytorch" && settings.flag({"tie_word_embeddings"}, true)) drop_tied_output(file);
   return {std::move(file), folder, settings.text({"model_type"}), settings};

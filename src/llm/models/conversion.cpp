@@ -10,6 +10,7 @@
 #include "llm/models/adapter.h"
 #include "llm/models/architectures/architectures.h"
 #include "llm/models/gguf_builder.h"
+#include "llm/models/heads/heads.h"
 #include "llm/models/sampling_defaults.h"
 #include "ops/reference.h"
 
@@ -37,8 +38,10 @@ void merge(const LoraAdapter& adapter, const Architecture& architecture, const M
 
 ConvertedModel convert_folder(const Checkpoint& checkpoint, const Architecture& architecture,
                               const NetworkSource& source, std::span<const LoraAdapter> adapters, int context) {
-  GgufBuilder gguf(checkpoint,
-                   [&](const std::string& name) { return gguf_tensor_name(name, architecture.tensor_names); });
+  const bool has_head = has_mtp_head(checkpoint);
+  GgufBuilder gguf(checkpoint, [&](const std::string& name) {
+    return (has_head ? tensor_name_with_mtp : tensor_name)(checkpoint, architecture, name);
+  });
   if (source.settings.flag({"tie_word_embeddings"})) gguf.tensors.erase("output.weight");
   std::vector<SourceTensor*> tensors;
   for (auto& [name, tensor] : gguf.tensors) {
@@ -56,6 +59,7 @@ ConvertedModel convert_folder(const Checkpoint& checkpoint, const Architecture& 
 
 ConvertedModel convert_language_model(const std::filesystem::path& path, std::span<const AdapterFile> adapters) {
   const Checkpoint checkpoint = Checkpoint::open(path);
+  require(!is_eagle3(checkpoint), "{} is an EAGLE-3 head, which Myna runs but does not convert", checkpoint.file.name);
   if (checkpoint.is_gguf() && adapters.empty()) return gguf_contents(checkpoint.file);
   const std::unique_ptr<Ops> ops = make_weightless_ops();
   if (is_bidirectional(checkpoint) && adapters.empty()) return convert_encoder(*ops, checkpoint);
@@ -67,9 +71,10 @@ ConvertedModel convert_language_model(const std::filesystem::path& path, std::sp
   if (is_embedder) {
     context = Embedder(*ops, path, Precision::f32).max_tokens();  // It may lack an output layer.
   } else {
-    context = (checkpoint.is_gguf() ? load_language_network(*ops, path, options)
-                                    : load_language_model(*ops, path, options).network)
-                  .context_length;
+    LanguageNetwork network = checkpoint.is_gguf() ? load_language_network(*ops, path, options)
+                                                   : load_language_model(*ops, path, options).network;
+    if (network.file_has_head && !checkpoint.is_gguf()) add_draft_head(*ops, path, {}, network);
+    context = network.context_length;
   }
   const Architecture architecture = find_architecture(checkpoint);
   const NetworkSource source = model_source(*ops, checkpoint, architecture, Precision::f32);

@@ -241,8 +241,7 @@ void describe_experts(const NetworkSource& source, GgufBuilder& gguf, const Expe
   gguf.set(count_key(settings), GgufValue::count(shape.count));
   gguf.set(form.hidden, GgufValue::count(shape.hidden));
   gguf.set(active_key(settings), GgufValue::count(settings.count(active_key(settings))));
-  for (int layer = 0; layer < settings.count(keys::kLayers); ++layer)
-    stack_experts(fmt::format("blk.{}.", layer), shape, form, gguf);
+  for (int layer = 0; layer < gguf.blocks(); ++layer) stack_experts(fmt::format("blk.{}.", layer), shape, form, gguf);
 }
 
 void describe_routing(const NetworkSource& source, GgufBuilder& gguf, const ExpertForm& form) {

@@ -46,7 +46,10 @@ void GgufBuilder::set(SettingKey key, GgufValue value) {
 
 void GgufBuilder::set_sizes(const ModelSizes& sizes, SettingKey epsilon) {
   context_ = sizes.context;
-  set(keys::kLayers, GgufValue::count(sizes.layers));
+  const bool has_head = tensors.contains(fmt::format("blk.{}.nextn.eh_proj.weight", sizes.layers));
+  blocks_ = sizes.layers + (has_head ? 1 : 0);
+  set(keys::kLayers, GgufValue::count(blocks_));
+  if (has_head) set({.gguf = "nextn_predict_layers"}, GgufValue::count(1));
   set(keys::kWidth, GgufValue::count(sizes.width));
   set(keys::kHeads, GgufValue::count(sizes.heads));
   set(keys::kKeyHeads, GgufValue::count(sizes.key_heads));
@@ -54,7 +57,7 @@ void GgufBuilder::set_sizes(const ModelSizes& sizes, SettingKey epsilon) {
   set(keys::kValueSize, GgufValue::count(sizes.head_size));
   set(keys::kContext, GgufValue::count(sizes.context));
   set(epsilon, GgufValue::number(sizes.epsilon));
-  for (int layer = sizes.layers; layer < sizes.layers + sizes.guessing_layers; ++layer) {
+  for (int layer = blocks_; layer < sizes.layers + sizes.guessing_layers; ++layer) {
     const std::string prefix = fmt::format("blk.{}.", layer);
     std::erase_if(tensors, [&](const auto& item) { return item.first.starts_with(prefix); });
   }

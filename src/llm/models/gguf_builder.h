@@ -22,7 +22,7 @@ class GgufBuilder {
   void set_architecture(std::string_view name);  // Before any setting.
   void set(SettingKey key, GgufValue value);     // Under the architecture's name.
 
-  // It also drops the tensors of the layers that guess further tokens.
+  // Of the layers that guess further tokens, it keeps only the first, and only if that is a head under GGUF's names.
   void set_sizes(const ModelSizes& sizes, SettingKey epsilon = keys::kRmsEpsilon);
 
   // The sizes, the MLP and RoPE of an architecture that NetworkBuilder serves as it is.
@@ -45,6 +45,8 @@ class GgufBuilder {
   // Refuses a setting that GGUF has no key for, unless it has the value that GGUF implies.
   void require_implied(bool is_implied, std::string_view setting) const;
 
+  int blocks() const { return blocks_; }  // The layers and the head, once the sizes are set.
+
   void add(SourceTensor tensor);
   ConvertedModel finish() &&;
 
@@ -55,6 +57,7 @@ class GgufBuilder {
  private:
   const Checkpoint& checkpoint_;
   std::string architecture_;
+  int blocks_ = 0;
   int context_ = 0, stretched_context_ = 0;
 };
 

@@ -8,6 +8,7 @@
 #include "llm/models/architectures/architectures.h"
 #include "llm/models/checkpoint.h"
 #include "llm/models/fingerprint.h"
+#include "llm/models/heads/heads.h"
 #include "llm/models/sampling_defaults.h"
 #include "llm/split/later_layers.h"
 
@@ -46,6 +47,7 @@ LanguageNetwork build_network(Ops& ops, const Checkpoint& checkpoint, const Arch
   }
 
   LanguageNetwork network = architecture.build(source);
+  network.file_has_head = has_mtp_head(checkpoint);
   network.fingerprint = fingerprint_of(ops, checkpoint.file, network, options);
   source.weights.require_all_used();
   add_control_vectors(ops, options.control, options.part.first_layer, network);
@@ -90,6 +92,8 @@ Tensor LanguageNetwork::logits(Ops& ops, Tensor hidden) const {
 
 LanguageModel load_language_model(Ops& ops, const std::filesystem::path& path, const LoadOptions& options) {
   Checkpoint checkpoint = Checkpoint::open(path);
+  require(!is_draft_head(checkpoint),
+          "{} is a draft head, which runs only as the draft model of the model that it is for", checkpoint.file.name);
   const Architecture architecture = find_architecture(checkpoint);
   const Tokenizer tokenizer = checkpoint.read_tokenizer();
   // GGUF's vocabulary would otherwise add to the peak of memory.

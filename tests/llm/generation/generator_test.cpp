@@ -1,72 +1,11 @@
 #include "llm/generation/generator.h"
 
-#include "llm/models/tiny_models.h"
-#include "llm/split/thread_ranks.h"
-#include "ops/cpu/cpu_ops.h"
-#include "support/files.h"
-#include "support/hub_cache.h"
-#include "support/numbers.h"
-#include "support/recorded.h"
+#include "tiny_generator.h"
 
 namespace myna::test {
 namespace {
 
-using Tokens = std::vector<int>;
-
-constexpr const char* kTrained = "HuggingFaceTB/SmolLM2-135M-Instruct";
-
-Tokens ids_of(Generation& generation) {
-  Tokens ids;
-  for (const GeneratedToken& token : generation.take_output().tokens) ids.push_back(token.id);
-  return ids;
-}
-
-std::shared_ptr<Generation> run(Generator& generator, const Tokens& prompt, const GenerationOptions& options) {
-  auto generation = generator.start(prompt, options);
-  while (generator.step()) continue;
-  return generation;
-}
-
-// A tiny model, and how many ranks share it.
-class Scheduling : public testing::TestWithParam<std::tuple<std::string, int>> {
- protected:
-  LoadOptions write_model() const {
-    LoadOptions written = write_folder_case(folder.path(), recorded("language_models.json")["cases"][name], "new");
-    written.precision = Precision::int8;
-    return written;
-  }
-
-  LanguageModel load(ModelPart part) const {
-    static const Tokenizer tokenizer = Tokenizer::from_folder(pulled_model(kTrained));
-    LoadOptions own = loading;
-    own.part = std::move(part);
-    LanguageModel loaded{name, tokenizer, {}, load_language_network(*ops, folder.path(), own)};
-    loaded.network.context_length = 2000;
-    return loaded;
-  }
-
-  Tokens random_tokens(int count, Tokens tokens = {}) {
-    for (int i = 0; i < count; ++i) tokens.push_back(random_int(random, 0, model.network.vocabulary_size() - 1));
-    return tokens;
-  }
-
-  // With nothing split, shared, batched or guessed.
-  Tokens plainly(const Tokens& prompt, const GenerationOptions& options) const {
-    Generator generator(*ops, whole, {.streams = 1, .reuse_prefixes = false, .ngram_drafts = false});
-    return ids_of(*run(generator, prompt, options));
-  }
-
-  std::unique_ptr<Ops> ops = make_cpu_ops({.threads = 2});
-  std::string name = std::get<0>(GetParam());
-  TemporaryFolder folder;
-  LoadOptions loading = write_model();
-  ThreadRanks ranks{std::get<1>(GetParam()), folder.path(), loading};
-  LanguageModel model = load(first_part(*ops, folder.path(), loading, ranks.first()));
-  LanguageModel whole = load({});
-  std::mt19937 random{6};
-  GenerationOptions greedy{.sampling = {.temperature = 0}, .max_tokens = 60, .ignore_end = true};
-  GenerationOptions sampled{.sampling = {.top_k = 2, .seed = 3}, .max_tokens = 60, .ignore_end = true};
-};
+class Scheduling : public TinyGenerator {};
 
 TEST_P(Scheduling, ATextIsTheSameInAnyCompany) {
   Generator generator(*ops, model, {.streams = 4});
@@ -119,7 +58,7 @@ TEST_P(Scheduling, RightAndWrongGuessesChangeNothing) {
   looping.max_tokens = 200;
   for (const CacheType type : {CacheType::f16, CacheType::int8, CacheType::k12v8}) {
     Generator plain(*ops, whole, {.cache_type = type, .ngram_drafts = false});
-    Generator guessing(*ops, model, {.cache_type = type});
+    Generator guessing(*ops, model, {.cache_type = type, .times_drafts = false});
     const Tokens prompt = random_tokens(30);
     const auto generation = run(guessing, prompt, looping);
     EXPECT_EQ(ids_of(*generation), ids_of(*run(plain, prompt, looping)));
@@ -189,9 +128,7 @@ TEST_P(Scheduling, TheContextIsALimit) {
 // The last two have no attention, and so no pages.
 INSTANTIATE_TEST_SUITE_P(Stacks, Scheduling,
                          testing::Combine(testing::Values("qwen3", "qwen35", "mamba2", "rwkv7"), testing::Values(1, 3)),
-                         [](const auto& info) {
-                           return fmt::format("{}_{}", std::get<0>(info.param), std::get<1>(info.param));
-                         });
+                         name_and_ranks);
 
 TEST(Streams, AreMaskedAndSampledAlikeOnAnyNumberOfThreads) {
   const auto texts_on = [](int threads) {
@@ -224,7 +161,7 @@ TEST(DraftModel, GuessesAreAcceptedAndChangeNothing) {
   const Tokens prompt = model.tokenizer.encode("The days of the week are Monday, Tuesday,");
   const GenerationOptions options{.sampling = {.temperature = 0}, .max_tokens = 24, .stop = {"urday, Sun"}};
   Generator plain(*ops, model, {.ngram_drafts = false});
-  Generator guessing(*ops, model, {.ngram_drafts = false, .draft_model = &model});
+  Generator guessing(*ops, model, {.ngram_drafts = false, .draft_model = &model, .times_drafts = false});
   const auto generation = run(guessing, prompt, options);
   EXPECT_THAT(generation->take_output().text, testing::AllOf(testing::StartsWith(" Wednesday, Thursday"),
                                                              run(plain, prompt, options)->take_output().text));

@@ -97,7 +97,7 @@ void describe(const NetworkSource& source, GgufBuilder& gguf) {
     gguf.set(key, GgufValue::count(settings.count(key)));
   const std::int64_t value_size = settings.count({"linear_value_head_dim"});
   gguf.set({.gguf = "ssm.inner_size"}, GgufValue::count(settings.count(kValueHeads) * value_size));
-  std::vector<std::int64_t> is_recurrent(settings.count(keys::kLayers));
+  std::vector<std::int64_t> is_recurrent(gguf.blocks());
   for (int layer = 0; layer < std::ssize(is_recurrent); ++layer)
     is_recurrent[layer] = source.weights["blk"][layer].has("ssm_a");
   gguf.set({.gguf = "attention.recurrent_layers"}, {GgufType::boolean, is_recurrent});
