@@ -506,6 +506,14 @@ MYNA_API myna_status myna_chat(myna_model* model, const char* messages, const my
 MYNA_API myna_status myna_complete(myna_model* model, const char* prompt, const myna_generate_options* options,
                                    myna_job** job);
 
+/* Saves the KV cache of the text that the model has worked on last, so that another process need not read that text
+ * again. The file serves any device. It replaces only another saved state. The callbacks get any warnings. */
+MYNA_API myna_status myna_state_save(myna_model* model, const char* path, const myna_callbacks* callbacks);
+
+/* Loads such a file, after which a chat or a prompt that begins like its text skips that part. The caller keeps the
+ * messages. A file that is damaged, or is another model's, fails with MYNA_ERROR_ARGUMENT. */
+MYNA_API myna_status myna_state_load(myna_model* model, const char* path, const myna_callbacks* callbacks);
+
 /* ---- Embeddings ---- */
 
 /* `vectors` must have room for `count` times the model's dimensions. A text that is too long for the model loses its

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias, Unpack
 
+from myna._audio import FilePath
 from myna._model import Model
 from myna._native import EventType, ModelRole
 from myna._options import ChatOptions, GenerateOptions
@@ -79,3 +80,11 @@ class LanguageModel(Model):
     def stream_completion(self, prompt: str, **options: Unpack[GenerateOptions]) -> Stream[Delta]:
         """As `complete`, piece by piece."""
         return Stream(self._handle.complete(prompt, to_settings("myna_complete", options)), READERS)
+
+    def save_state(self, path: FilePath) -> None:
+        """Saves what the model has computed for its latest chat or completion. Keep the messages yourself."""
+        self._handle.save_state(path)
+
+    def load_state(self, path: FilePath) -> None:
+        """Loads a file of `save_state`, so that a chat or a prompt that begins like its text skips that part."""
+        self._handle.load_state(path)

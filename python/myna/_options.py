@@ -33,7 +33,11 @@ class ModelOptions(TypedDict, total=False):
     speculation: bool | None
     # A LoRA adapter, as a GGUF file or a PEFT folder, with any scale after a colon.
     lora: FilePath | Sequence[FilePath] | None
-    # A smaller model with the same vocabulary, which guesses ahead.
+    # A GGUF file of directions that steer the model, with any scale after a colon.
+    control_vector: FilePath | Sequence[FilePath] | None
+    # The only layers that control vectors steer, counted from 0.
+    control_layers: str | None
+    # What guesses ahead: a smaller model with the same vocabulary, or a head such as EAGLE-3.
     draft_model: FilePath | None
     # A Jinja chat template, in place of the model's own.
     template: str | None

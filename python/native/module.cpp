@@ -86,6 +86,13 @@ class Model {
                  arguments.options(myna_generate_options_init, options));
   }
 
+  template <auto kFunction>
+  void with_state_file(nb::handle path) const {
+    Arguments arguments;
+    const std::shared_ptr<myna_model> model = open_model();
+    call(nb::none(), std::bind_front(kFunction, model.get(), arguments.path(path)));
+  }
+
   void speak_to_file(nb::handle text, nb::handle options, nb::handle clone, nb::handle path,
                      nb::handle on_progress) const {
     Arguments arguments;
@@ -213,6 +220,8 @@ void define(nb::module_& module) {
       .def("speak", &Model::speak, given, given, optional)
       .def("chat", &Model::chat)
       .def("complete", &Model::complete)
+      .def("save_state", &Model::with_state_file<myna_state_save>, given)
+      .def("load_state", &Model::with_state_file<myna_state_load>, given)
       .def("speak_to_file", &Model::speak_to_file, given, given, optional, given, optional)
       .def("embed", &Model::embed, given, optional)
       .def("rerank", &Model::rerank, given, given, optional);

@@ -2,10 +2,12 @@
 
 #include <utility>
 
+#include "capi/callbacks.h"
 #include "capi/job.h"
 #include "capi/model.h"
 #include "capi/orders.h"
 #include "formats/client_json.h"
+#include "runtime/jobs/saved_state.h"
 
 namespace myna::capi {
 namespace {
@@ -69,5 +71,23 @@ myna_status myna_complete(myna_model* model, const char* prompt, const myna_gene
     ChatPrompt plain = blaming(MYNA_ERROR_ARGUMENT,
                                [&] { return prepare_completion(*loaded, required_text(prompt, "a prompt"), request); });
     return new Writing(*model, loaded, std::move(plain), /*is_chat=*/false);
+  });
+}
+
+myna_status myna_state_save(myna_model* model, const char* path, const myna_callbacks* callbacks) {
+  return guarded([&] {
+    const Callbacks caller(callbacks);
+    const auto loaded = loaded_as<LoadedLanguageModel>(model, "a language model");
+    save_state(*model->scheduler, loaded, {&required(path, "a path")}, "",
+               [&](std::string_view line) { caller.warn(line); });
+  });
+}
+
+myna_status myna_state_load(myna_model* model, const char* path, const myna_callbacks* callbacks) {
+  return guarded([&] {
+    const Callbacks caller(callbacks);
+    const auto loaded = loaded_as<LoadedLanguageModel>(model, "a language model");
+    load_state(*model->scheduler, loaded, {&required(path, "a path")},
+               [&](std::string_view line) { caller.warn(line); });
   });
 }

@@ -1,5 +1,7 @@
 #include "cli/plain_flags.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "text/lists.h"
@@ -24,8 +26,12 @@ void apply_words(std::span<const FlagGroup> groups, std::span<const std::string>
     }
     const Flag* flag = find_flag(groups, name);
     require_usage(flag != nullptr, "unknown argument: {}", name);
-    require_usage(flag->value.empty() || ++word != words.end(), "{} needs a value", name);
-    flag->apply(name, *word);
+    std::vector<std::string> values;  // As many as its placeholder has words.
+    for (std::size_t left = flag->value.empty() ? 0 : split(flag->value, ' ').size(); left > 0; --left) {
+      require_usage(++word != words.end(), "{} needs a value", name);
+      values.push_back(*word);
+    }
+    flag->apply(name, values.empty() ? name : fmt::to_string(fmt::join(values, " ")));
   }
 }
 

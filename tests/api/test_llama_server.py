@@ -168,6 +168,38 @@ def test_keys_have_their_own_slots_and_adapters(tmp_path):
         connection.close()
 
 
+def test_each_key_saves_and_restores_its_own_states(tmp_path):
+    def act(server, action, key, filename="paris.bin", slot=0):
+        headers = {"Authorization": f"Bearer {key}"}
+        return server.request("POST", f"/slots/{slot}?action={action}", json.dumps({"filename": filename}), headers)
+
+    flags = ["-hf", CHAT_MODEL, "--slot-save-path", tmp_path, "--api-key"]
+    with llama_server(*flags, "ann,bob") as server:
+        text = post(server, "/completion", FRANCE, "ann")["content"]
+        saved = act(server, "save", "ann").json()
+        assert (saved["n_saved"], saved["n_written"]) == (8, next(tmp_path.glob("*/paris.bin")).stat().st_size)
+        assert [act(server, "save", "ann", name).status for name in ("../a", ".a", "")] == [400] * 3
+        assert [act(server, "save", "ann", slot=8).status, act(server, "copy", "ann").status] == [400] * 2
+    with llama_server(*flags, "bob,ann") as server:
+        refused = act(server, "restore", "bob")
+        assert (refused.status, str(tmp_path) in refused.body.decode()) == (400, False)
+        assert act(server, "restore", "ann").json()["n_restored"] == 8
+        answers = [post(server, "/completion", FRANCE, key) for key in ("ann", "bob")]
+        assert [(answer["content"], answer["timings"]["cache_n"]) for answer in answers] == [(text, 4), (text, 0)]
+        assert act(server, "erase", "ann").json()["n_erased"] == 8
+        assert post(server, "/completion", FRANCE, "ann")["timings"]["cache_n"] == 0
+
+
+def test_a_control_vector_steers_the_text(tmp_path):
+    name = b"direction.20"
+    header = struct.pack("<4sIQQQ", b"GGUF", 3, 1, 0, len(name)) + name + struct.pack("<IQIQ", 1, 576, 0, 0)
+    (tmp_path / "v.gguf").write_bytes(header.ljust(96, b"\0") + struct.pack("<576f", *(i % 5 - 2 for i in range(576))))
+    flags = ["--control-vector-scaled", f"{tmp_path}/v.gguf:500", "--control-vector-layer-range", 15, 25]
+    with llama_server("-hf", CHAT_MODEL, *flags) as server:
+        assert "Paris" not in complete(server)["content"]
+        assert server.request("POST", "/slots/0?action=save", {"filename": "a"}).status == 501
+
+
 def test_flags_and_variables_are_those_of_llama_server():
     flags = ["-m", pulled_model(CHAT_MODEL), "--ctx_size", 512, "-np", 2, "-n", 3, "-ngl", 99, "-fa", "on", "--jinja"]
     variables = {"LLAMA_ARG_ALIAS": "smol", "LLAMA_ARG_N_PREDICT": "9", "LLAMA_ARG_ENDPOINT_SLOTS": "0"}

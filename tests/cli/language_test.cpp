@@ -57,6 +57,25 @@ TEST_F(Complete, RepeatsItselfOnlyWithTheSameSeed) {
   EXPECT_NE(output_of(sample + "2"), text);
 }
 
+TEST_F(Complete, GoesOnFromASavedState) {
+  const std::string start = "complete -p 'The capital of France is' -n 2 ";
+  EXPECT_EQ(output_of(start + "--save-state 'a state'"), " Paris.");
+  const Outcome again = run(start + "--load-state 'a state' --stats");
+  EXPECT_EQ(again.out, " Paris.");
+  EXPECT_THAT(again.err, HasSubstr("(4 cached)"));
+  EXPECT_THAT(run("echo notes > kept; " + start + "--save-state kept").err, HasSubstr("is not overwritten"));
+  EXPECT_THAT(run("chat --load-state 'a state' < /dev/null").err, HasSubstr("holds no conversation"));
+}
+
+TEST_F(Chat, GoesOnFromASavedConversation) {
+  const std::string whole = output_of(R"(printf 'I am Ada.\n/save one\nWho am I?\n' | chat -n 12 2> /dev/null)");
+  const Outcome resumed = run("echo 'Who am I?' | chat -n 12 --load-state one --save-state two --stats");
+  EXPECT_THAT(whole, testing::EndsWith(resumed.out));
+  EXPECT_THAT(resumed.out, HasSubstr("Ada"));
+  EXPECT_THAT(resumed.err, ContainsRegex("\\([4-6][0-9] cached"));
+  EXPECT_THAT(run("echo '/load two' | chat").err, HasSubstr("loaded 4 messages"));
+}
+
 TEST_F(Complete, SpeculatesWithoutChangingTheText) {
   const std::string copy = "complete --json -n 12 -p 'red green blue pink red green blue pink red green blue' ";
   const Json plain = json_of(copy + "--no-speculation");

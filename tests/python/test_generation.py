@@ -96,6 +96,20 @@ def test_a_callback_that_raises_ends_its_call(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_a_saved_state_spares_another_model_the_prompt(tmp_path):
+    name, path = "HuggingFaceTB/SmolLM2-135M-Instruct", tmp_path / "state"
+    with myna.LanguageModel(name, threads=1, offline=True) as model:
+        first = model.chat(QUESTION, max_tokens=4, temperature=0)
+        model.save_state(path)
+    with myna.LanguageModel(name, threads=1, offline=True) as model:
+        model.load_state(path)
+        again = model.chat(QUESTION, max_tokens=4, temperature=0)
+        assert (again.text, again.cached_tokens) == (first.text, first.prompt_tokens - 1)
+        path.write_bytes(path.read_bytes()[:-100])
+        with pytest.raises(myna.ArgumentError, match="cut off"):
+            model.load_state(path)
+
+
 def test_a_missing_model_is_named():
     with pytest.raises(myna.ModelError, match=r"missing\.gguf"):
         myna.LanguageModel("./missing.gguf")

@@ -83,6 +83,14 @@ FlagGroup model_flags(ModelArguments& model) {
     if (text != "rank") model.spec.recipe.pooling = parse_value(rule::Choice<Pooling>{kPoolingNames}, text);
   };
   const auto add_adapter = [&spec](const std::string& file) { spec.adapters.push_back({file}); };
+  const auto add_control_vector = [&spec](const std::string& file) { spec.control_vectors.push_back({file}); };
+  const auto set_control_layers = [&spec](const std::string& text) {
+    constexpr rule::Range kLayer{-1, rule::kUnlimited};  // Up to 0, llama-server takes it as no limit.
+    const std::vector<std::string> ends = split(text, ' ');
+    require_usage(ends.size() == 2, "expected the first layer and the last");
+    const int last = parse_value(kLayer, ends[1]);
+    spec.control_layers = {std::max(0, parse_value(kLayer, ends[0])), last > 0 ? last : rule::kUnlimited};
+  };
   const auto add_scaled = [&spec](const std::string& text) {
     spec.adapters.push_back(parse_value(
         rule::Custom<NamedAdapter>{.type = OptionType::text, .expected = "FILE:SCALE", .parse = parse_adapter}, text));
@@ -108,6 +116,10 @@ FlagGroup model_flags(ModelArguments& model) {
        for_each_item({"--lora", "FNAME[,...]", "LoRA adapters", add_adapter}),
        for_each_item({"--lora-scaled", "FNAME:SCALE[,...]", "The same, with scales", add_scaled}),
        {"--lora-init-without-apply", "", "Their scales start at 0", turn_off(model.applies_adapters)},
+       for_each_item({"--control-vector", "FNAME[,...]", "Directions that steer the model", add_control_vector}),
+       for_each_item(
+           {"--control-vector-scaled", "FNAME:SCALE[,...]", "The same, with scales", options.at("control_vector").set}),
+       {"--control-vector-layer-range", "START END", "The only layers that they steer", set_control_layers},
        flag_for(options.at("draft_model"), "-md,--model-draft,--spec-draft-model"),
        flag_for(options.at("draft_model"), "-hfd,-hfrd,--hf-repo-draft,--spec-draft-hf"),
        {"--embedding,--embeddings", "", "It is an embedding model", turn_on(model.embeds)},
@@ -249,6 +261,8 @@ FlagGroup server_flags(Arguments& arguments) {
            {"--metrics", "", "Serve /metrics", turn_on(options.has_metrics)},
            {"--slots", "", "Serve /slots [on]", turn_on(options.has_slots)},
            {"--no-slots", "", "", turn_off(options.has_slots)},
+           {"--slot-save-path", "PATH", "Let clients save and restore states in this folder",
+            name_into(arguments.state_folder)},
            {"--ui,--webui", "", "Serve Myna's web page [on]", turn_on(options.has_page)},
            {"--no-ui,--no-webui", "", "", turn_off(options.has_page)},
            {"-v,--verbose,--log-verbose", "", "Add __verbose to answers", turn_on(options.is_verbose)},
@@ -281,7 +295,7 @@ FlagGroup ignored_flags() {
       "--poll --poll-batch --numa -lm,--load-mode -lzm,--lazy-mode -ctv,--cache-type-v -dt,--defrag-thold --keep "
       "-ot,--override-tensor -ncmoe,--n-cpu-moe -ncffn,--n-cpu-ffn -sm,--split-mode -ts,--tensor-split -mg,--main-gpu "
       "-fit,--fit -fitt,--fit-target -fitc,--fit-ctx -cram,--cache-ram --cache-reuse -sps,--slot-prompt-similarity "
-      "-ctxcp,--ctx-checkpoints,--swa-checkpoints -cms,--checkpoint-min-step --slot-save-path --media-path "
+      "-ctxcp,--ctx-checkpoints,--swa-checkpoints -cms,--checkpoint-min-step --media-path "
       "--cors-methods --cors-headers --ui-config,--webui-config --ui-config-file,--webui-config-file --log-file "
       "--log-colors -lv,--verbosity,--log-verbosity -lcs,--lookup-cache-static -lcd,--lookup-cache-dynamic --spec-type "
       "--spec-draft-n-max,--draft,--draft-n,--draft-max --spec-draft-n-min,--draft-min,--draft-n-min "
@@ -300,8 +314,8 @@ FlagGroup refused_flags() {
       "--context-shift -sp,--special --no-escape --skip-chat-parsing --reasoning-preserve --no-reasoning-preserve "
       "--reuse-port --no-cors-credentials --ui-mcp-proxy,--webui-mcp-proxy -ag,--agent",
       "--rope-scaling --rope-scale --rope-freq-base --rope-freq-scale --yarn-orig-ctx --yarn-ext-factor "
-      "--yarn-attn-factor --yarn-beta-slow --yarn-beta-fast --override-kv --control-vector --control-vector-scaled "
-      "--control-vector-layer-range --reasoning-budget-message --spec-synth-len --spec-synth-rates -mm,--mmproj "
+      "--yarn-attn-factor --yarn-beta-slow --yarn-beta-fast --override-kv "
+      "--reasoning-budget-message --spec-synth-len --spec-synth-rates -mm,--mmproj "
       "-mmu,--mmproj-url -mu,--model-url -dr,--docker-repo --rpc --api-prefix --path --tools --tools-runtime "
       "--mcp-servers-config --mcp-servers-json",
       [](const std::string&) {

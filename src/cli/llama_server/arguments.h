@@ -27,6 +27,7 @@ struct Arguments {
   Serving serving{.runtime = {.loading = load_context(), .cache = {.max_models = 4}}};
   server::llama::Options options;
   std::filesystem::path models_folder, presets;
+  std::string state_folder;
   bool help = false, version = false;
 };
 

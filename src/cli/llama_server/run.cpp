@@ -11,6 +11,7 @@
 #include "cli/terminal.h"
 #include "cli/text_files.h"
 #include "core/environment.h"
+#include "hub/checksum.h"
 #include "runtime/model_folder.h"
 
 namespace myna::cli {
@@ -105,6 +106,17 @@ void complete_access(server::HttpOptions& http) {
   http.answers_every_preflight = true;
 }
 
+// Each API key has a folder of its own, whose name does not depend on the order of the keys.
+std::vector<std::filesystem::path> state_folders(const std::filesystem::path& folder,
+                                                 std::span<const std::string> keys) {
+  if (folder.empty()) return {};
+  std::error_code unknown;
+  require_usage(is_directory(folder, unknown), "--slot-save-path: {} is not a folder", folder.string());
+  std::vector folders{folder};
+  for (const std::string& key : keys) folders.push_back(folder / ("key-" + sha256("myna state " + key).substr(0, 16)));
+  return folders;
+}
+
 int run(const Words& given) {
   Arguments unused;
   const std::vector<FlagGroup> flags = all_flags(unused);
@@ -120,6 +132,7 @@ int run(const Words& given) {
   Serving& serving = arguments.serving;
   const bool is_alone = names_model(arguments.model);
   is_alone ? add_model(arguments.model, "", arguments) : add_listed_models(words, arguments);
+  arguments.options.state_folders = state_folders(arguments.state_folder, serving.server.http.access.keys);
   arguments.options.is_router = !is_alone;
   serving.preload = serving.runtime.takes_any_name = is_alone;
   serving.runtime.loads_on_demand |= is_alone;

@@ -56,7 +56,10 @@ void add_setting(std::span<const FlagGroup> flags, std::string_view source, cons
                  const std::string& value, Words& words) {
   const Flag* flag = find_flag(flags, name);
   require_usage(flag != nullptr, "unknown setting: {}", excerpt(source));
-  if (!flag->value.empty()) {
+  if (const std::size_t space = value.find(' '); flag->value.find(' ') != std::string::npos) {
+    require_usage(space != std::string::npos, "{}: expected {}", source, flag->value);
+    words.insert(words.end(), {name, value.substr(0, space), value.substr(space + 1)});
+  } else if (!flag->value.empty()) {
     words.insert(words.end(), {name, value});
   } else if (is_on(source, value)) {
     words.push_back(name);

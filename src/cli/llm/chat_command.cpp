@@ -2,10 +2,14 @@
 #include "cli/llm/line_reader.h"
 #include "cli/llm/ranks.h"
 #include "cli/llm/reports.h"
+#include "cli/llm/state_flags.h"
 #include "cli/loading.h"
 #include "cli/signals.h"
 #include "cli/terminal.h"
+#include "formats/client_json.h"
+#include "llm/generation/state_transfer.h"
 #include "runtime/jobs/generation.h"
+#include "runtime/jobs/saved_state.h"
 #include "runtime/loaded_models.h"
 #include "text/utf8.h"
 
@@ -17,6 +21,7 @@ using Json = nlohmann::ordered_json;
 struct Arguments {
   std::optional<std::string> system;
   bool stats = false;
+  StateFiles state;
   ModelSpec model;
   ChatRequest request;
 };
@@ -49,7 +54,9 @@ class Conversation {
       : model_(std::move(model)), request_(std::move(opening)), opening_(request_.messages), stats_(stats) {}
 
   void run() {
-    if (reader_.is_interactive()) print_note("Ctrl-C stops an answer, /clear starts afresh, and Ctrl-D leaves.\n");
+    if (reader_.is_interactive())
+      print_note(
+          "Ctrl-C stops an answer, /clear starts afresh, /save FILE and /load FILE keep it, and Ctrl-D leaves.\n");
     while (const std::optional<std::string> text = reader_.read_message("> ")) {
       const std::string_view words = trim(*text);
       if (words == "/exit") return;
@@ -61,12 +68,35 @@ class Conversation {
     }
   }
 
+  // The file's notes are the messages.
+  void save(const std::filesystem::path& path) {
+    const std::string notes = request_.messages.dump(-1, ' ', false, Json::error_handler_t::replace);
+    save_state(scheduler_, model_, {path}, notes, print_warning);
+  }
+
+  void load(const std::filesystem::path& path) {
+    const std::string notes = load_state(scheduler_, model_, {path}, print_warning).notes;
+    require(notes.starts_with('['), "{} holds no conversation, since `myna chat` did not save it", path.string());
+    request_.messages = parse_client_json(notes);
+  }
+
  private:
+  // False if the line is neither /save nor /load.
+  bool save_or_load(std::string_view line) {
+    const std::string_view command = line.substr(0, line.find_first_of(" \t"));
+    if (command != "/save" && command != "/load") return false;
+    const std::string_view path = trim(line.substr(command.size()));
+    require(!path.empty(), "{} needs a file's name", command);
+    command == "/save" ? save(path) : load(path);
+    print_note(fmt::format("[{} {} messages]\n", command == "/save" ? "saved" : "loaded", request_.messages.size()));
+    return true;
+  }
+
   // Someone at a terminal can try another message, so a failure costs them only this one.
   bool exchange_or_forget(const std::string& text) {
     const Json before = request_.messages;
     try {
-      return exchange(text);
+      return save_or_load(trim(text)) || exchange(text);
     } catch (const Error& error) {
       if (!reader_.is_interactive()) throw;
       print_error(error.what());
@@ -133,12 +163,16 @@ class Conversation {
 };
 
 int chat(const Arguments& arguments, Ring* ring) {
+  if (!arguments.state.save.empty()) require_place_for_state(arguments.state.save);
   const auto model = load_as<LoadedLanguageModel>(arguments.model, load_context(ring));
   ChatRequest request = arguments.request;
   request.generation.sampling = model->model.sampling;
   if (arguments.system) request.messages.push_back({{"role", "system"}, {"content", valid_utf8(*arguments.system)}});
   answer_grammar(request, model->model.tokenizer);  // A bad one is refused before anyone has typed a message.
-  Conversation(model, std::move(request), arguments.stats).run();
+  Conversation conversation(model, std::move(request), arguments.stats);
+  if (!arguments.state.load.empty()) conversation.load(arguments.state.load);
+  conversation.run();
+  if (!arguments.state.save.empty()) conversation.save(arguments.state.save);
   return kSuccess;
 }
 
@@ -157,6 +191,7 @@ Command chat_command() {
                       {{"-s,--system", "TEXT", "The system message", text_into(arguments->system)}},
                       bind_options(arguments->request, kChatFields)
                           .without({"add_generation_prompt", "continue_final_message"})},
+                     arguments->state.flags(),
                      language_model_flags(arguments->model),
                      {"Answer", {stats_flag(arguments->stats)}, answer_options(arguments->request)},
                      sampling_flags(arguments->model)},

@@ -3,10 +3,13 @@
 #include "cli/commands.h"
 #include "cli/llm/ranks.h"
 #include "cli/llm/reports.h"
+#include "cli/llm/state_flags.h"
 #include "cli/loading.h"
 #include "cli/terminal.h"
 #include "cli/text_files.h"
+#include "llm/generation/state_transfer.h"
 #include "runtime/jobs/generation.h"
+#include "runtime/jobs/saved_state.h"
 #include "runtime/loaded_models.h"
 
 namespace myna::cli {
@@ -18,6 +21,7 @@ struct Arguments {
   TextSource prompt;
   bool json = false;
   bool stats = false;
+  StateFiles state;
   ModelSpec model;
   ChatRequest request;
 };
@@ -56,10 +60,12 @@ int complete(const Arguments& arguments, Ring* ring) {
   const bool with_tokens = request.generation.top_log_probabilities >= 0;
   require_usage(arguments.json || !with_tokens, "--logprobs needs --json");
   const std::string prompt = arguments.prompt.read(read_text);
+  if (!arguments.state.save.empty()) require_place_for_state(arguments.state.save);
   const auto model = load_as<LoadedLanguageModel>(arguments.model, load_context(ring));
   request.generation.sampling = model->model.sampling;
 
   Scheduler scheduler;
+  if (!arguments.state.load.empty()) load_state(scheduler, model, {arguments.state.load}, print_warning);
   Task<GenerationUpdate> task = start_generation(scheduler, model, {prepare_completion(*model, prompt, request)});
   GenerationUpdate whole;
   ModelText text;
@@ -79,6 +85,7 @@ int complete(const Arguments& arguments, Ring* ring) {
   }
   std::ranges::for_each(warnings, print_warning);
   if (arguments.stats) print_stats(whole.usage);
+  if (!arguments.state.save.empty()) save_state(scheduler, model, {arguments.state.save}, "", print_warning);
   return kSuccess;
 }
 
@@ -98,6 +105,7 @@ Command complete_command() {
                         turn_on(arguments->json)},
                        {"--logprobs", "N", "Add each token's log probability, and the N likeliest in its place",
                         integer_into(arguments->request.generation.top_log_probabilities, 0, 100)}}},
+                     arguments->state.flags(),
                      language_model_flags(arguments->model, {"template"}),
                      {"Answer", {stats_flag(arguments->stats)}, answer_options(arguments->request)},
                      sampling_flags(arguments->model)},

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <filesystem>
 #include <map>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "llm/chat/chat.h"
 
@@ -20,7 +22,8 @@ struct Options {
   std::map<std::string, ModelExtras> models;  // By alias.
   bool is_router = false;                     // It has a list of models, and not just one.
   bool has_slots = true, has_metrics = false, has_page = true;
-  bool is_verbose = false;  // Every answer has `__verbose`.
+  std::vector<std::filesystem::path> state_folders;  // By owner. With none, no state is saved or restored.
+  bool is_verbose = false;                           // Every answer has `__verbose`.
 };
 
 }  // namespace myna::server::llama

@@ -85,7 +85,7 @@ void add_routes(Routes& routes, const Api& api) {
   add({"POST", "/models/load", with_api(load_model)});
   add({"POST", "/models/unload", with_api(unload_model)});
   add({"POST", "/props", unsupported("This server does not support changing global properties")});
-  add({"POST", "/slots/*", unsupported("This server does not support slots action")});
+  add({"POST", "/slots/*", with_api(act_on_slot)});
   add({"POST", "/infill", unsupported("Infill is not supported by this server")});
   if (api.options.llama_server) stand_in(routes, api, *api.options.llama_server);
 

@@ -17,6 +17,7 @@ Response count_chat_tokens(const Api& api, const Request& request);
 
 Response describe(const Api& api, const Request& request);  // /props
 Response list_slots(const Api& api, const Request& request);
+Response act_on_slot(const Api& api, const Request& request);  // Saves, restores or erases.
 Response list_adapters(const Api& api, const Request& request);
 Response scale_adapters(const Api& api, const Request& request);
 Response report_metrics(const Api& api, const Request& request);
