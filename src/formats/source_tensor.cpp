@@ -77,11 +77,20 @@ SourceTensor computed_source(std::string name, std::vector<float> values, std::v
   return tensor;
 }
 
+// Consecutive rows are read together, which a transposed tensor needs to be quick.
 SourceTensor picked_rows(const SourceTensor& tensor, std::vector<std::int64_t> shape, IndexMap from) {
-  const auto read_row = [tensor, from = std::move(from)](std::int64_t row, std::span<float> values) {
-    tensor.read(from(static_cast<int>(row)), values);
+  const auto read = [tensor, from = std::move(from)](std::int64_t first_row, std::span<float> values) {
+    const std::int64_t columns = tensor.columns();
+    for (auto row = static_cast<int>(first_row); !values.empty();) {
+      const int start = from(row);
+      int run = 1;
+      while (run * columns < std::ssize(values) && from(row + run) == start + run) ++run;
+      tensor.read(start, values.first(run * columns));
+      values = values.subspan(run * columns);
+      row += run;
+    }
   };
-  SourceTensor picked = derived(tensor, std::move(shape), row_by_row(tensor.columns(), read_row));
+  SourceTensor picked = derived(tensor, std::move(shape), read);
   picked.type = tensor.type;
   return picked;
 }
@@ -113,10 +122,16 @@ SourceTensor stacked(std::vector<SourceTensor> matrices) {
   const SourceTensor first = matrices.front();
   std::vector<std::int64_t> shape{std::ssize(matrices), first.rows(), first.columns()};
   const bool are_alike = std::ranges::count(matrices, first.type, &SourceTensor::type) == std::ssize(matrices);
-  const auto read_row = [all = std::move(matrices), rows = first.rows()](std::int64_t row, std::span<float> values) {
-    all[row / rows].read(row % rows, values);
+  const auto read = [all = std::move(matrices), rows = first.rows()](std::int64_t row, std::span<float> values) {
+    const std::int64_t columns = all.front().columns();
+    while (!values.empty()) {
+      const std::int64_t run = std::min(rows - row % rows, std::ssize(values) / columns);
+      all[row / rows].read(row % rows, values.first(run * columns));
+      values = values.subspan(run * columns);
+      row += run;
+    }
   };
-  SourceTensor stack = derived(first, std::move(shape), row_by_row(first.columns(), read_row));
+  SourceTensor stack = derived(first, std::move(shape), read);
   if (are_alike) stack.type = first.type;
   return stack;
 }

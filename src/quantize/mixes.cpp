@@ -54,6 +54,7 @@ Role role_of(std::string_view name, bool is_tied) {
   const auto has = [&](std::string_view part) { return name.find(part) != std::string_view::npos; };
   if (name == "output.weight" || name == "decoder.token_embedding.weight") return Role::output;
   if (name == "token_embd.weight") return is_tied ? Role::output : Role::embedding;
+  if (name == "per_layer_token_embd.weight") return Role::embedding;
   if (has("attn_v.") || has("attn_qkv.") || has("attn_kv_b.") || has("attn.value.")) return Role::values;
   if (has("attn_k.")) return Role::keys;
   if (has("attn_output.") || has("attn.out.")) return Role::attention_out;

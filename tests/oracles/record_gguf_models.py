@@ -1,7 +1,7 @@
 """Converts the tiny models with llama.cpp's scripts, and records tests/data/gguf_models.json from llama.cpp.
 
 It prints how far llama.cpp is from transformers on each converted file. With MYNA_CONVERTED_MODELS set to the output
-folder, the tests also hold Myna to transformers on those files.
+folder, the tests also hold Myna to transformers on those files. Put the checkout's gguf-py on PYTHONPATH.
 """
 
 import argparse
@@ -38,7 +38,8 @@ def convert_case(case: Case, folder: Path, scripts: Path) -> list[Path]:
         self.gguf_writer.add_tokenizer_model("none")
         self.gguf_writer.add_vocab_size(VOCABULARY)
 
-    conversion.get_model_class(case.model_class).set_vocab = set_no_vocabulary
+    converter = conversion.get_model_class(case.model_class)
+    getattr(converter, "Ministral3Model", converter).set_vocab = set_no_vocabulary  # Mistral 3's passes its work on.
     counted = {"model": {"vocab": list(range(VOCABULARY))}, "added_tokens": []}  # Gemma's converter counts these.
     (folder / "tokenizer.json").write_text(json.dumps(counted))
     options = ["--no-mtp"] if case.model_class.startswith("Qwen3_5") else case.converter_options

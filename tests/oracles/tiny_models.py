@@ -74,7 +74,10 @@ class Case:
         return json.loads((folder / "config.json").read_text()), refill(folder / "model.safetensors", self.spreads)
 
     def load(self, folder: Path) -> Any:
-        return getattr(transformers, self.model_class).from_pretrained(folder, dtype=torch.float32).eval()
+        attention = (
+            {"attn_implementation": "eager"} if "attn_logit_softcapping" in self.settings else {}
+        )  # SDPA has none.
+        return getattr(transformers, self.model_class).from_pretrained(folder, dtype=torch.float32, **attention).eval()
 
 
 def sizes(model_type: str, layers: int = 2, **others: Any) -> Json:

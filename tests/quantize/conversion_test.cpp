@@ -130,14 +130,14 @@ TEST_P(BesideLlamaCpp, HasItsConvertersTensorsAndSettings) {
     if (expected.is_number_float()) {
       EXPECT_FLOAT_EQ(found, expected) << key;
     } else if (!key.ends_with("recurrent_layers")) {
-      EXPECT_EQ(found, expected) << key;
+      EXPECT_EQ(model.metadata.at(key).value, gguf_metadata({{key, expected}}).at(key)) << key;
     }
   }
 }
 
 TEST_P(BesideLlamaCpp, CopiesGgufAndMergesItsAdapters) {
   options = write_gguf_case(folder.path(), record);
-  const bool has_gelu = GetParam() == "gemma3" || GetParam() == "gpt2";  // llama.cpp looks it up in float16.
+  const bool has_gelu = GetParam().starts_with("gemma") || GetParam() == "gpt2";  // llama.cpp looks it up in float16.
   EXPECT_LT(error(convert(open_source_model(folder / "model.gguf", options.adapters), "F32"), record),
             has_gelu ? 2e-3 : 1e-4);
 }

@@ -109,6 +109,10 @@ void require_head_size(std::string_view file, int head_size) {
           CacheShape::kHeadSizeMultiple, CacheShape::kMaxHeadSize);
 }
 
+float read_soft_cap(const ModelSettings& settings, SettingKey key) {
+  return settings.number(key, 0) == 0 ? 0 : static_cast<float>(settings.positive(key));
+}
+
 Activation read_activation(const ModelSettings& settings, SettingKey key, Activation usual) {
   if (!settings.has(key)) return usual;
   const std::string name = settings.text(key);

@@ -30,6 +30,8 @@ std::string gguf_tensor_name(const std::string& name, std::span<const Replacemen
 
 void require_head_size(std::string_view file, int head_size);  // One that attention can use.
 
+float read_soft_cap(const ModelSettings& settings, SettingKey key);  // 0 if there is none.
+
 // An activation function by transformers' name, or `usual` if the setting is absent.
 Activation read_activation(const ModelSettings& settings, SettingKey key, Activation usual);
 

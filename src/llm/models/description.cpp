@@ -26,8 +26,8 @@ constexpr auto kSizes = std::to_array<SizeKeys>({
     {"key_heads", {"attention.head_count_kv", "num_key_value_heads"}},
     {"head_size", {"attention.key_length", "head_dim"}},
     {"mlp_width", {"feed_forward_length", "intermediate_size", "n_inner", "encoder_ffn_dim"}},
-    {"experts", {"expert_count", "num_experts", "num_local_experts"}},
-    {"active_experts", {"expert_used_count", "num_experts_per_tok"}},
+    {"experts", {"expert_count", "num_experts", "num_local_experts", "n_routed_experts"}},
+    {"active_experts", {"expert_used_count", "num_experts_per_tok", "top_k_experts"}},
     {"context", {"context_length", "max_position_embeddings", "n_positions", "max_target_positions", "n_text_ctx"}},
     {"vocabulary", {"vocab_size", "n_vocab"}},
 });

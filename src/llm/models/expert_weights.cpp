@@ -257,6 +257,10 @@ void describe_routing(const NetworkSource& source, GgufBuilder& gguf, const Expe
   while (dense < source.settings.count(keys::kLayers) && !has_experts(source.weights["blk"][dense])) ++dense;
   gguf.set({.gguf = "leading_dense_block_count"}, GgufValue::count(dense));
   warn_of_dense_layers(source, gguf, dense);
+
+  const Weights block = source.weights["blk"][dense];
+  const int shared = block.has("ffn_up_shexp.weight") ? block.rows("ffn_up_shexp.weight", ModelSizes::kMaxWidth) : 0;
+  gguf.set({.gguf = "expert_shared_count"}, GgufValue::count(shared / source.settings.count(form.hidden)));
 }
 
 void warn_of_dense_layers(const NetworkSource& source, GgufBuilder& gguf, int first) {

@@ -47,7 +47,7 @@ Sublayer experts_or_mlp(const NetworkSource& source, const NetworkBuilder& model
 // Writes the experts' counts and their width, and gives their tensors GGUF's layout.
 void describe_experts(const NetworkSource& source, GgufBuilder& gguf, const ExpertForm& form = {});
 
-// Writes what `read_routing` reads, and how many dense layers lead.
+// Writes what `read_routing` reads, how many dense layers lead, and how many experts are shared.
 void describe_routing(const NetworkSource& source, GgufBuilder& gguf, const ExpertForm& form);
 
 // For an architecture in which llama.cpp expects experts in every layer from `first` on.

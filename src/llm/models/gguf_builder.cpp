@@ -69,8 +69,7 @@ void GgufBuilder::set_decoder(const NetworkSource& source, std::string_view arch
   set_architecture(architecture);
   set_sizes(sizes);
   if (settings.has(keys::kMlpWidth)) set(keys::kMlpWidth, GgufValue::count(settings.count(keys::kMlpWidth)));
-  const SettingKey activation_key = keys::activation(activation);
-  require_implied(read_activation(settings, activation_key, activation) == activation, activation_key.json);
+  require_activation(settings, activation);
   describe_rope(source, sizes, *this);
 }
 
@@ -106,6 +105,11 @@ void GgufBuilder::warn_that_llama_cpp_ignores(std::string_view what) {
 
 void GgufBuilder::require_implied(bool is_implied, std::string_view setting) const {
   require(is_implied, "{}: GGUF cannot hold this value of {}", checkpoint_.settings.file(), setting);
+}
+
+void GgufBuilder::require_activation(const ModelSettings& settings, Activation implied) const {
+  const SettingKey key = keys::activation(implied);
+  require_implied(read_activation(settings, key, implied) == implied, key.json);
 }
 
 void GgufBuilder::add(SourceTensor tensor) {

@@ -44,6 +44,7 @@ class GgufBuilder {
 
   // Refuses a setting that GGUF has no key for, unless it has the value that GGUF implies.
   void require_implied(bool is_implied, std::string_view setting) const;
+  void require_activation(const ModelSettings& settings, Activation implied) const;
 
   int blocks() const { return blocks_; }  // The layers and the head, once the sizes are set.
 

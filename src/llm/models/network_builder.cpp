@@ -84,14 +84,14 @@ ModelSizes ModelSizes::without_attention(const ModelSettings& settings, SettingK
 }
 
 std::vector<int> windows_by_type(const ModelSettings& settings, int layers, int window,
-                                 const std::function<bool(int)>& slides) {
+                                 const std::function<bool(int)>& slides, std::string_view sliding) {
   const SettingKey key{"layer_types"};
   const auto kinds = settings.has(key) ? settings.texts(key, layers) : std::vector<std::string>();
   std::vector<int> result(layers);
   for (int layer = 0; layer < layers; ++layer) {
-    if (!kinds.empty() && kinds[layer] != "sliding_attention" && kinds[layer] != "full_attention")
-      settings.refuse(key, "only full_attention and sliding_attention");
-    if (kinds.empty() ? slides(layer) : kinds[layer] == "sliding_attention") result[layer] = window;
+    if (!kinds.empty() && kinds[layer] != sliding && kinds[layer] != "full_attention")
+      settings.refuse(key, fmt::format("only full_attention and {}", sliding));
+    if (kinds.empty() ? slides(layer) : kinds[layer] == sliding) result[layer] = window;
   }
   return result;
 }
@@ -167,8 +167,7 @@ SelfAttention NetworkBuilder::attention(int layer, const AttentionForm& form) co
   if (form.head_norms) {
     attention.query_norm = norm(weights, "attn_q_norm", sizes_.head_size);
     attention.key_norm = norm(weights, "attn_k_norm", sizes_.head_size);
-    const int pairs =
-        form.rotary == SelfAttention::kNoRotary ? 0 : network_.stack.rotaries[form.rotary].frequencies.columns;
+    const int pairs = form.rotary == SelfAttention::kNoRotary ? 0 : rotary(form.rotary).frequencies.columns;
     balance_head_norms(source_.ops, attention.query_norm, attention.key_norm, pairs);
   }
   if (form.output_gate) {
@@ -199,7 +198,7 @@ GatedLayers NetworkBuilder::gated_layers(int layer, Activation usual, int hidden
 
 int NetworkBuilder::add_rotary() {
   const int index = add_partial_rotary();
-  const int turned = 2 * network_.stack.rotaries[index].frequencies.columns;
+  const int turned = 2 * rotary(index).frequencies.columns;
   require(turned == sizes_.head_size, "{}: RoPE turns {} channels of a head, expected all {}", source_.settings.file(),
           turned, sizes_.head_size);
   return index;

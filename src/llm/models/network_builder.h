@@ -59,7 +59,8 @@ ModelSizes read_layer_counts(const ModelSettings& settings);
 
 // For each layer, `window` if config.json's layer_types has it slide, or else 0. Without that list, `slides` says.
 std::vector<int> windows_by_type(const ModelSettings& settings, int layers, int window,
-                                 const std::function<bool(int layer)>& slides);
+                                 const std::function<bool(int layer)>& slides,
+                                 std::string_view sliding = "sliding_attention");
 
 // The same for the settings' own window. Without layer_types, their pattern says which layers slide: a flag for each
 // layer, letters such as "LLLG", or the period at which global layers come.
@@ -114,7 +115,9 @@ class NetworkBuilder {
   int add_partial_rotary();
   int add_rotary(const Rope& rope);
   int add_scaled_rotary(const ScaledRope& scaled);  // It also sets the context.
-  void add(SelfAttention attention);                // It gives the layer its place in the cache.
+  const Rotary& rotary(int index) const { return network_.stack.rotaries[index]; }
+
+  void add(SelfAttention attention);  // It gives the layer its place in the cache.
   void add(Sublayer sublayer);
   CacheSlot reserve_cache(const PagedForm& form);
   int reserve_recurrent_floats(int count);  // Returns where they start in a sequence's state.

@@ -9,8 +9,9 @@
 namespace myna {
 namespace {
 
+using keys::kOriginalContext;
+
 constexpr SettingKey kFactor{"factor", "rope.scaling.factor"};
-constexpr SettingKey kOriginalContext{"original_max_position_embeddings", "rope.scaling.original_context_length"};
 constexpr SettingKey kBase{"rope_theta", "rope.freq_base"};
 constexpr SettingKey kRotated{"partial_rotary_factor", "rope.dimension_count"};
 constexpr SettingKey kFewTurns{"beta_slow", "rope.scaling.yarn_beta_slow"};
@@ -19,10 +20,6 @@ constexpr SettingKey kYarnMagnitude{"attention_factor", "rope.scaling.yarn_attn_
 constexpr SettingKey kMagnitude{.gguf = "rope.scaling.attn_factor"};
 constexpr double kUsualBase = 10000;
 constexpr double kUsualManyTurns = 32;
-
-ModelSettings rope_settings(const ModelSettings& model) {
-  return model.lifting("rope_parameters").lifting("full_attention").lifting("rope_scaling");
-}
 
 SettingKey type_key(const ModelSettings& settings) {
   return {settings.has({"rope_type"}) ? "rope_type" : "type", "rope.scaling.type"};
@@ -34,6 +31,7 @@ std::string scaling_type(const ModelSettings& settings) {
 }
 
 int rotated_channels(const ModelSettings& settings, int head_size) {
+  if (scaling_type(settings) == "proportional") return head_size;
   const double channels = std::floor(settings.is_gguf() ? settings.positive(kRotated, head_size)
                                                         : settings.positive(kRotated, 1) * head_size);
   if (channels < 2 || channels > head_size || std::fmod(channels, 2) != 0)
@@ -54,13 +52,18 @@ Rope::Blend read_blend(const ModelSettings& settings, double factor, int origina
                        SettingKey many, double default_many) {
   const Rope::Blend blend{factor, static_cast<double>(original_context), settings.positive(few, 1),
                           settings.positive(many, default_many)};
-  if (blend.many_turns <= blend.few_turns) settings.refuse(many, fmt::format("more than {}", blend.few_turns));
+  if (blend.many_turns < blend.few_turns) settings.refuse(many, fmt::format("at least {}", blend.few_turns));
   return blend;
 }
 
 void apply_llama3(const ModelSettings& settings, ScaledRope& scaled) {
   scaled.rope.blend_by_turns(read_blend(settings, settings.positive(kFactor), settings.count(kOriginalContext),
                                         {"low_freq_factor"}, {"high_freq_factor"}, 4));
+}
+
+// Gemma 4's pairs span the whole head, and only the fastest of them turn.
+int turning_pairs(const ModelSettings& settings, int pairs) {
+  return static_cast<int>(std::min(settings.positive(kRotated, 1), 1.0) * pairs);
 }
 
 double stretch(const ModelSettings& settings, int context, int original_context) {
@@ -77,10 +80,10 @@ double usual_yarn_magnitude(double factor, double weight = 1) {
 
 double yarn_magnitude(const ModelSettings& settings, double factor) {
   settings.require_default({.gguf = "rope.scaling.yarn_ext_factor"}, 1.0);
-  settings.require_default({.gguf = "rope.scaling.yarn_log_multiplier"}, 0.0);
+  if (!settings.has(keys::kYarnAbove)) settings.require_default({.gguf = keys::kYarnBelow.gguf}, 0.0);
   const auto magnitude = [&](double weight) { return usual_yarn_magnitude(factor, weight); };
-  const double above = settings.number({"mscale"}, 0);
-  const double below = settings.number({"mscale_all_dim"}, 0);
+  const double above = settings.number(keys::kYarnAbove, 0);
+  const double below = settings.number(keys::kYarnBelow, 0);
   const double usual = above > 0 && below > 0 ? magnitude(above) / magnitude(below) : magnitude(1);
   const double given = settings.positive(kYarnMagnitude, usual);
   // GGUF's key also receives vLLM's attn_factor, a fraction that neither transformers nor llama.cpp applies.
@@ -91,7 +94,7 @@ void apply_yarn(const ModelSettings& settings, ScaledRope& scaled) {
   const int original = settings.count(kOriginalContext, scaled.context);
   const double factor = stretch(settings, scaled.context, original);
   scaled.rope.blend_by_index(read_blend(settings, factor, original, kFewTurns, kManyTurns, kUsualManyTurns),
-                             settings.flag({"truncate"}, true));
+                             settings.flag(keys::kYarnWholePairs, true));
   scaled.rope.amplify(yarn_magnitude(settings, factor));
   // Qwen's instructions add the scaling to config.json and leave the limit as it was.
   scaled.context = std::max(scaled.context, stretched_context(factor, original));
@@ -131,22 +134,31 @@ void describe_llama3(const ModelSettings& settings, Ops& ops, int head_size, Ggu
   add_factors("rope_freqs.weight", std::move(factors), gguf);
 }
 
-void describe_yarn(const ModelSettings& settings, int context, GgufBuilder& gguf) {
+// llama.cpp stops a pair by slowing it down beyond notice.
+void describe_proportional(const ModelSettings& settings, int pairs, GgufBuilder& gguf) {
+  std::vector<float> factors(turning_pairs(settings, pairs), static_cast<float>(settings.positive(kFactor, 1)));
+  factors.resize(pairs, 1e30F);
+  add_factors("rope_freqs.weight", std::move(factors), gguf);
+}
+
+void describe_yarn(const ModelSettings& settings, int context, std::optional<double> implied, GgufBuilder& gguf) {
   const int original = settings.count(kOriginalContext, context);
   const double factor = stretch(settings, context, original);
   const double magnitude = yarn_magnitude(settings, factor);
-  gguf.require_implied(settings.flag({"truncate"}, true), "truncate");
-  gguf.require_implied(magnitude >= 1, kYarnMagnitude.json);
+  const double usual_magnitude = implied.value_or(usual_yarn_magnitude(factor));
+  gguf.require_implied(magnitude >= 1 || magnitude == usual_magnitude, kYarnMagnitude.json);
+  const bool whole_pairs = settings.flag(keys::kYarnWholePairs, true);
+  gguf.set(keys::kYarnWholePairs, GgufValue::flag(whole_pairs));
+  if (!whole_pairs) gguf.warn_that_llama_cpp_ignores("YaRN without truncation");
   gguf.set(kOriginalContext, GgufValue::count(original));
   gguf.set(kFactor, GgufValue::number(factor));
   gguf.note_stretched_context(stretched_context(factor, original));
   for (const auto& [key, value, usual] :
        {std::tuple(kFewTurns, settings.positive(kFewTurns, 1), 1.0),
         std::tuple(kManyTurns, settings.positive(kManyTurns, kUsualManyTurns), kUsualManyTurns),
-        std::tuple(kYarnMagnitude, magnitude, usual_yarn_magnitude(factor))}) {
-    if (value == usual) continue;
-    gguf.set(key, GgufValue::number(value));
-    gguf.warn_that_llama_cpp_ignores(key.json);
+        std::tuple(kYarnMagnitude, magnitude, usual_magnitude)}) {
+    if (value != usual || settings.has(key)) gguf.set(key, GgufValue::number(value));
+    if (value != usual) gguf.warn_that_llama_cpp_ignores(key.json);
   }
 }
 
@@ -162,6 +174,15 @@ void describe_longrope(const ModelSettings& settings, const ModelSizes& sizes, G
 
 }  // namespace
 
+ModelSettings rope_settings(const ModelSettings& model) {
+  return model.lifting("rope_parameters").lifting("full_attention").lifting("rope_scaling");
+}
+
+void require_rope_settings(const ModelSettings& settings) {
+  if (settings.is_gguf() || settings.has_any_under("rope_parameters") || settings.has_any_under("rope_scaling")) return;
+  settings.refuse({"rope_parameters"}, "the settings of RoPE");
+}
+
 ScaledRope read_rope(const ModelSettings& model_settings, const Weights& weights, int head_size, int trained_context,
                      int wanted_context) {
   const ModelSettings settings = rope_settings(model_settings);
@@ -176,8 +197,11 @@ ScaledRope read_rope(const ModelSettings& model_settings, const Weights& weights
     apply_llama3(settings, scaled);
   } else if (type == "yarn") {
     apply_yarn(settings, scaled);
+  } else if (type == "proportional" && !settings.is_gguf()) {
+    scaled.rope.slow_down(settings.positive(kFactor, 1));
+    scaled.rope.stop_from(turning_pairs(settings, scaled.rope.pairs()));
   } else if (type != "default" && type != "none") {
-    settings.refuse(type_key(settings), "default, linear, llama3, yarn or longrope");
+    settings.refuse(type_key(settings), "default, linear, llama3, yarn, longrope or proportional");
   }
 
   // GGUF holds Llama 3's scaling and LongRoPE's magnitude already worked out.
@@ -187,7 +211,31 @@ ScaledRope read_rope(const ModelSettings& model_settings, const Weights& weights
   return scaled;
 }
 
-void describe_rope(const NetworkSource& source, const ModelSizes& sizes, GgufBuilder& gguf) {
+double local_rope_base(const ModelSettings& model_settings) {
+  const ModelSettings settings = model_settings.lifting("rope_parameters");
+  settings.require_default({"sliding_attention.rope_type"}, "default");
+  return settings.positive({"sliding_attention.rope_theta"}, settings.positive(keys::kLocalBase, kUsualBase));
+}
+
+std::vector<double> flags_skipping_every(int interval, int layers) {
+  std::vector<double> flags(layers, 1);
+  for (int layer = interval - 1; layer < layers; layer += interval) flags[layer] = 0;
+  return flags;
+}
+
+std::vector<double> read_rope_flags(const ModelSettings& settings, int layers) {
+  if (settings.has({"no_rope_layers"})) return settings.numbers({"no_rope_layers"}, layers);
+  return flags_skipping_every(settings.count({"no_rope_layer_interval"}, kUsualRopeInterval), layers);
+}
+
+double yarn_growth(const ModelSettings& model_settings, int context, double weight) {
+  const ModelSettings settings = rope_settings(model_settings);
+  if (scaling_type(settings) != "yarn") return 1;
+  return usual_yarn_magnitude(stretch(settings, context, settings.count(kOriginalContext, context)), weight);
+}
+
+void describe_rope(const NetworkSource& source, const ModelSizes& sizes, GgufBuilder& gguf,
+                   std::optional<double> yarn_magnitude) {
   const ModelSettings settings = rope_settings(source.settings);
   gguf.set(kBase, GgufValue::number(settings.positive(kBase, kUsualBase)));
   gguf.set(kRotated, GgufValue::count(rotated_channels(settings, sizes.head_size)));
@@ -197,7 +245,8 @@ void describe_rope(const NetworkSource& source, const ModelSizes& sizes, GgufBui
   if (type == "default" && settings.has(kOriginalContext))  // Phi-3's files have it even without scaling.
     gguf.set(kOriginalContext, GgufValue::count(settings.count(kOriginalContext)));
   if (type == "llama3") describe_llama3(settings, source.ops, sizes.head_size, gguf);
-  if (type == "yarn") describe_yarn(settings, sizes.context, gguf);
+  if (type == "yarn") describe_yarn(settings, sizes.context, yarn_magnitude, gguf);
+  if (type == "proportional") describe_proportional(settings, sizes.head_size / 2, gguf);
   if (type == "longrope") describe_longrope(settings, sizes, gguf);
 }
 

@@ -67,7 +67,7 @@ class Calibration {
     std::vector<Target> readers;
     for (const MatrixOrigin& origin : weights.origins) {
       const auto found = unseen_.find(origin.name);
-      if (found != unseen_.end() && !is_expert(origin) && found->second.tensor->columns() == weights.inputs)
+      if (found != unseen_.end() && !is_stacked(origin) && found->second.tensor->columns() == weights.inputs)
         readers.push_back(found->second);
     }
     if (readers.empty()) return;

@@ -37,7 +37,10 @@ std::vector<Place> places_of(const MatrixOrigin& origin) {
 
 }  // namespace
 
-bool is_expert(const MatrixOrigin& origin) { return places_of(origin).front().name.ends_with("_exps.weight"); }
+bool is_stacked(const MatrixOrigin& origin) {
+  const std::string name = places_of(origin).front().name;
+  return name.ends_with("_exps.weight") || name.ends_with("attn_k_b.weight") || name.ends_with("attn_v_b.weight");
+}
 
 void add_importances(const PackedMatrix& weights, std::span<const float> input, ImportanceMatrix& importance) {
   const std::size_t columns = weights.inputs;

@@ -15,7 +15,7 @@ ImportanceMatrix measure_importances(Ops& ops, Workload& workload, const SourceM
 
 void merge_importances(const ImportanceMatrix& more, ImportanceMatrix& sum);
 
-// One of several matrices that a file stacks into one tensor.
-bool is_expert(const MatrixOrigin& origin);
+// One of several matrices that a file stacks into one tensor: an expert's, or a head's in latent attention.
+bool is_stacked(const MatrixOrigin& origin);
 
 }  // namespace myna

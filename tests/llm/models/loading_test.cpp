@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "core/files.h"
+#include "llm/models/architectures/architectures.h"
 #include "llm/models/description.h"
 #include "ops/cpu/cpu_ops.h"
 #include "support/files.h"
@@ -58,6 +59,10 @@ class Loading : public ::testing::Test {
     return load_language_model(*ops, gguf, write_gguf_case(folder.path(), record));
   }
 
+  std::vector<float> first_logits(const LanguageNetwork& network) const {
+    return Text(*ops, network).feed(std::array{5, 17, 40, 3, 81, 22});
+  }
+
   std::unique_ptr<Ops> ops = make_cpu_ops({.threads = 1});
   TemporaryFolder folder;
   std::filesystem::path gguf = folder / "model.gguf";
@@ -79,7 +84,15 @@ TEST_F(Loading, RefusesSettingsThatWouldChangeTheResult) {
       {folder_case("gemma3", {{"final_logit_softcapping", 30.0}}), "final_logit_softcapping is 30"},
       {folder_case("gemma3", {{"use_bidirectional_attention", true}}), "use_bidirectional_attention"},
       {folder_case("gpt2", {{"scale_attn_by_inverse_layer_idx", true}}), "scale_attn_by_inverse_layer_idx"},
-      {gguf_case("llama", {{"llama.expert_count", 8}}), "expert_count is 8"},
+      {folder_case("gpt_oss", {{"swiglu_limit", 5.0}}), "swiglu_limit is 5"},
+      {folder_case("gpt_oss", {{"rope_scaling", nullptr}}), "rope_parameters is missing"},
+      {folder_case("gemma4_moe", {{"use_bidirectional_attention", "all"}}), "use_bidirectional_attention is"},
+      {folder_case("gemma4_moe", {{"num_kv_shared_layers", 1}}), "a layer of each kind to have keys of its own"},
+      {folder_case("deepseek_v3", {{"scoring_func", "sqrtsoftplus"}}), "scoring_func is \"sqrtsoftplus\""},
+      {folder_case("deepseek_v3", {{"n_group", 4}}), "n_group is 4, expected equal groups"},
+      {folder_case("llama4", {{"num_experts_per_tok", 2}}), "num_experts_per_tok is 2"},
+      {gguf_case("deepseek_v3", {{"deepseek2.attention.temperature_scale", 0.5}}), "temperature_scale is 0.5"},
+      {gguf_case("llama_yarn", {{"llama.rope.scaling.yarn_log_multiplier", 0.5}}), "yarn_log_multiplier is 0.5"},
       {gguf_case("qwen3", {{"qwen3.attention.causal", false}}), "attention.causal is 0"},
       {gguf_case("qwen3_moe", {{"qwen3moe.expert_gating_func", 2}}), "expert_gating_func is 2"},
       {folder_case("mamba2", {{"time_step_limit", {0.0, 100.0}}}), "time_step_limit is"},
@@ -105,7 +118,8 @@ TEST_F(Loading, AnyOddSettingIsRefusedOrRuns) {
   for (const json& original :
        {gguf_case("qwen35_moe"), gguf_case("llama_yarn"), gguf_case("phi3_longrope_long"), folder_case("qwen3_moe"),
         folder_case("gemma3"), folder_case("gpt2"), gguf_case("mamba_falcon"), folder_case("mamba2"),
-        gguf_case("granite_hybrid"), folder_case("lfm2_moe"), gguf_case("rwkv7")}) {
+        gguf_case("granite_hybrid"), folder_case("lfm2_moe"), gguf_case("rwkv7"), gguf_case("deepseek_v3"),
+        gguf_case("gemma4_moe"), folder_case("llama4")}) {
     const json::json_pointer settings(original.contains("metadata") ? "/metadata" : "/configs/old");
     const json usual = parsed(original[settings]);
     for (const auto& setting : usual.items()) {
@@ -179,6 +193,61 @@ TEST_F(Loading, DescribesOnlyThePartsThatAModelHas) {
   EXPECT_THAT(sizes("mamba2"), ::testing::ElementsAre(FieldsAre("layers", 2), FieldsAre("width", 64),
                                                       FieldsAre("context", 1 << 20), FieldsAre("vocabulary", 96)));
   EXPECT_THAT(sizes("lfm2"), Contains(FieldsAre("key_heads", 2)));
+}
+
+TEST_F(Loading, SkipsAFoldersGuessingLayers) {
+  for (const char* name : {"deepseek_v3", "glm4_moe"}) {
+    json record = folder_case(name, {{"num_nextn_predict_layers", 1}});
+    record["tensors"]["model.layers.2.eh_proj.weight"] = {0, 1, 64, 128};
+    record["tensors"]["model.layers.2.embed_tokens.weight"] = {0, 1, 96, 64};
+    EXPECT_EQ(load(record).stack.sublayers.size(), 4);
+  }
+}
+
+// Those have one tensor for both of the latent's maps, and give the heads' sizes under the usual keys.
+TEST_F(Loading, RunsDeepSeeksOlderGgufFiles) {
+  const json original = folder_case("deepseek_v2");
+  json keys = parsed(gguf_case("deepseek_v2")["metadata"]);
+  for (const std::string kind : {"key", "value"}) {
+    const std::string key = fmt::format("deepseek2.attention.{}_length", kind);
+    keys[key] = keys[key + "_mla"];
+    keys.erase(key + "_mla");
+  }
+  keys["deepseek2.attention.head_count_kv"] = 4;
+  write_folder_case(folder.path(), original, "old");
+  const Checkpoint checkpoint = Checkpoint::open(folder.path());
+  NamedTensors tensors;
+  for (const auto& [name, tensor] : checkpoint.file.tensors)
+    tensors[tensor_name(checkpoint, find_architecture(checkpoint), name)] = tensor;
+  write_file_atomically(gguf, gguf_file(gguf_metadata(keys), tensors));
+  EXPECT_EQ(first_logits(load_language_network(*ops, gguf, {Precision::f32})), first_logits(load(original)));
+}
+
+TEST_F(Loading, GptOssKeepsItsYarnThoughGgufLacksAKeyForIt) {
+  json keys{{"gpt-oss.rope.scaling.type", "yarn"},
+            {"gpt-oss.rope.scaling.factor", 4.0},
+            {"gpt-oss.rope.scaling.original_context_length", 32}};
+  const std::vector<float> silent = first_logits(load(gguf_case("gpt_oss_unscaled", keys)));
+  for (const bool truncates : {false, true}) {
+    keys["gpt-oss.rope.scaling.yarn_truncate"] = truncates;
+    EXPECT_EQ(first_logits(load(gguf_case("gpt_oss_unscaled", keys))) != silent, truncates);
+  }
+}
+
+TEST_F(Loading, Glm5sContextEndsWhereItsIndexerWouldDropTokens) {
+  EXPECT_EQ(load(folder_case("glm_moe_dsa")).context_length, 64);
+  EXPECT_EQ(load(gguf_case("glm_moe_dsa")).context_length, 64);
+}
+
+// The published files hold weights for the keys of those layers all the same.
+TEST_F(Loading, Gemma4sLastLayersKeepNoKeys) {
+  json record = folder_case("gemma4");
+  record["tensors"]["model.language_model.layers.3.self_attn.k_proj.weight"] = {0, 1, 32, 64};
+  record["tensors"]["model.audio_tower.output_proj.weight"] = {0, 1, 8, 8};
+  const LanguageNetwork network = load(record);
+  EXPECT_THAT(network.stack.state.groups,
+              ::testing::ElementsAre(FieldsAre(::testing::_, 2), FieldsAre(::testing::_, 1)));
+  EXPECT_EQ(network.last_boundary, 1);
 }
 
 TEST_F(Loading, TheTokenizerMustFitTheEmbedding) {

@@ -27,9 +27,7 @@ ModelFile::Value gguf_value(const json& value) {
 }
 
 void write_gguf(const fs::path& path, const json& metadata, const json& recipes) {
-  Metadata values;
-  for (const auto& [key, value] : metadata.items()) values[key] = gguf_value(value);
-  write_file_atomically(path, gguf_file(values, FormulaTensors(recipes).tensors));
+  write_file_atomically(path, gguf_file(gguf_metadata(metadata), FormulaTensors(recipes).tensors));
 }
 
 }  // namespace
@@ -41,6 +39,12 @@ std::vector<std::string> case_names(const json& records) {
   std::vector<std::string> names;
   for (const auto& item : records["cases"].items()) names.push_back(item.key());
   return names;
+}
+
+Metadata gguf_metadata(const json& keys) {
+  Metadata values;
+  for (const auto& [key, value] : keys.items()) values[key] = gguf_value(value);
+  return values;
 }
 
 void write_safetensors(const fs::path& path, const json& recipes) {

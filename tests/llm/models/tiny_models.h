@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "formats/model_settings.h"
 #include "llm/models/language_model.h"
 #include "llm/split/later_layers.h"
 
@@ -16,6 +17,8 @@ namespace myna::test {
 const nlohmann::json& from_transformers();
 const nlohmann::json& from_llama_cpp();
 std::vector<std::string> case_names(const nlohmann::json& records);
+
+Metadata gguf_metadata(const nlohmann::json& keys);
 
 // Each of `recipes` is a tensor's centre, its spread and then its shape.
 void write_safetensors(const std::filesystem::path& path, const nlohmann::json& recipes);

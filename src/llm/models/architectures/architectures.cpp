@@ -13,9 +13,14 @@ namespace myna {
 
 Architecture find_architecture(const Checkpoint& checkpoint) {
   std::vector<std::string_view> known;
-  for (const auto describe : {gemma3_architecture, gpt2_architecture, granite_architecture, lfm2_architecture,
-                              llama_architecture, mamba_architecture, mamba2_architecture, mistral_architecture,
-                              phi3_architecture, qwen_architecture, qwen35_architecture, rwkv7_architecture}) {
+  for (const auto describe :
+       {cohere2_architecture,   deepseek2_architecture, deepseek3_architecture, exaone4_architecture,
+        gemma2_architecture,    gemma3_architecture,    gemma4_architecture,    glm4_architecture,
+        glm4_lite_architecture, glm5_architecture,      gpt2_architecture,      gpt_oss_architecture,
+        granite_architecture,   lfm2_architecture,      llama_architecture,     llama4_architecture,
+        mamba_architecture,     mamba2_architecture,    mistral_architecture,   mistral3_architecture,
+        mixtral_architecture,   phi3_architecture,      qwen_architecture,      qwen35_architecture,
+        rwkv7_architecture}) {
     Architecture architecture = describe();
     if (std::ranges::count(architecture.names, checkpoint.architecture) > 0) return architecture;
     known.insert(known.end(), architecture.names.begin(), architecture.names.end());

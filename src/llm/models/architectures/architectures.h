@@ -24,15 +24,28 @@ std::string tensor_name(const Checkpoint& checkpoint, const Architecture& archit
 NetworkSource model_source(Ops& ops, const Checkpoint& checkpoint, const Architecture& architecture,
                            Precision precision);
 
-// Each has a file in this folder, and is listed in architectures.cpp.
+// Each is defined in this folder, and is listed in architectures.cpp.
+Architecture cohere2_architecture();
+Architecture deepseek2_architecture();
+Architecture deepseek3_architecture();
+Architecture exaone4_architecture();
+Architecture gemma2_architecture();
 Architecture gemma3_architecture();
+Architecture gemma4_architecture();
+Architecture glm4_architecture();
+Architecture glm4_lite_architecture();
+Architecture glm5_architecture();
 Architecture gpt2_architecture();
+Architecture gpt_oss_architecture();
 Architecture granite_architecture();
 Architecture lfm2_architecture();
 Architecture llama_architecture();
+Architecture llama4_architecture();
 Architecture mamba_architecture();
 Architecture mamba2_architecture();
 Architecture mistral_architecture();
+Architecture mistral3_architecture();
+Architecture mixtral_architecture();
 Architecture phi3_architecture();
 Architecture qwen_architecture();
 Architecture qwen35_architecture();

@@ -1,28 +1,17 @@
 #include "llm/models/architectures/architectures.h"
+#include "llm/models/expert_weights.h"
+#include "llm/models/rope_settings.h"
 
-// Llama 2 and 3, and the SmolLM models. In GGUF, Mistral also goes by this name.
+// Llama 2 and 3, and the SmolLM models. In GGUF, Mistral and Mixtral also go by this name.
 namespace myna {
 namespace {
 
-constexpr int kUsualRopeInterval = 4;
-
-// SmolLM3 gives some layers no positions.
-std::vector<double> skipping_every(int interval, int layers) {
-  std::vector<double> uses(layers, 1);
-  for (int layer = interval - 1; layer < layers; layer += interval) uses[layer] = 0;
-  return uses;
-}
-
 std::vector<double> layers_with_rope(const NetworkSource& source, int layers) {
-  std::vector<double> all(layers, 1);
-  if (source.architecture != "smollm3") return all;
-  if (source.settings.has({"no_rope_layers"})) return source.settings.numbers({"no_rope_layers"}, layers);
-  return skipping_every(source.settings.count({"no_rope_layer_interval"}, kUsualRopeInterval), layers);
+  return source.architecture == "smollm3" ? read_rope_flags(source.settings, layers) : std::vector<double>(layers, 1);
 }
 
 LanguageNetwork build(const NetworkSource& source) {
   source.settings.require_default({"use_sliding_window"}, 0);
-  source.settings.require_default({.gguf = "expert_count"}, 0);
   NetworkBuilder model(source, ModelSizes::read(source.settings));
   const int rotary = model.add_rotary();
   const int window = source.settings.count_or_zero({.gguf = keys::kWindow.gguf});
@@ -30,7 +19,7 @@ LanguageNetwork build(const NetworkSource& source) {
   model.for_each_layer([&](int layer) {
     const int layer_rotary = has_rope[layer] != 0 ? rotary : SelfAttention::kNoRotary;
     model.add(model.attention(layer, {.rotary = layer_rotary, .window = window, .pairs_in_gguf = true}));
-    model.add(model.gated_mlp(layer));
+    model.add(experts_or_mlp(source, model, layer, kExpertsAsWideAsMlp));
   });
   return model.finish();
 }
@@ -39,7 +28,7 @@ void describe(const NetworkSource& source, GgufBuilder& gguf) {
   gguf.set_decoder(source, source.architecture);
   const int layers = source.settings.count(keys::kLayers);
   gguf.require_implied(source.architecture != "smollm3" ||
-                           layers_with_rope(source, layers) == skipping_every(kUsualRopeInterval, layers),
+                           layers_with_rope(source, layers) == flags_skipping_every(kUsualRopeInterval, layers),
                        "no_rope_layers");
 }
 

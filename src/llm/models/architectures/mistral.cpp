@@ -1,8 +1,9 @@
 #include <algorithm>
 
 #include "llm/models/architectures/architectures.h"
+#include "llm/models/expert_weights.h"
 
-// Mistral: Llama with a sliding window.
+// Mistral: Llama with a sliding window. Mixtral (arXiv 2401.04088) has experts in place of the MLP.
 namespace myna {
 namespace {
 
@@ -16,7 +17,7 @@ LanguageNetwork build(const NetworkSource& source) {
   const std::vector<int> windows = layer_windows(source, model);
   model.for_each_layer([&](int layer) {
     model.add(model.attention(layer, {.rotary = rotary, .window = windows[layer], .pairs_in_gguf = true}));
-    model.add(model.gated_mlp(layer));
+    model.add(experts_or_mlp(source, model, layer, kExpertsAsWideAsMlp));
   });
   return model.finish();
 }
@@ -24,6 +25,7 @@ LanguageNetwork build(const NetworkSource& source) {
 void describe(const NetworkSource& source, GgufBuilder& gguf) {
   const ModelSizes sizes = ModelSizes::read(source.settings);
   gguf.set_decoder(source, "llama");
+  if (source.architecture == "mixtral") describe_experts(source, gguf, kExpertsAsWideAsMlp);
   const auto [least, most] = std::ranges::minmax(layer_windows(source, NetworkBuilder(source, sizes)));
   if (least != most) return gguf.limit_context(most);
   if (most > 0) gguf.set_window_that_llama_cpp_ignores(most);
@@ -37,6 +39,13 @@ Architecture mistral_architecture() {
           .defaults = {{"sliding_window", 4096}},
           .describe = describe,
           .arrange = llama_architecture().arrange};
+}
+
+Architecture mixtral_architecture() {
+  Architecture mixtral = mistral_architecture();
+  mixtral.names = {"mixtral"};
+  mixtral.defaults = {{"rope_theta", 1e6}, {"rms_norm_eps", 1e-5}};
+  return mixtral;
 }
 
 }  // namespace myna
