@@ -35,7 +35,7 @@ struct TimedText {
 };
 
 void compare(Ops& ops, const LanguageModel& model, const LanguageModel* draft, int tokens, int choices) {
-  GenerationOptions text{.sampling = {.temperature = 100, .top_k = choices, .seed = 1}, .max_tokens = tokens};
+  GenerationOptions text{.sampling = {.top_k = choices, .temperature = 100, .seed = 1}, .max_tokens = tokens};
   for (int i = 0; i < choices; ++i) text.sampling.logit_bias.push_back({100 + i, 1000});
   TimedText plain(ops, model, {.context = 2 * tokens, .streams = 1, .ngram_drafts = false}, text);
   TimedText guessing(
