@@ -31,7 +31,7 @@ def gemma4(model_type: str, layer_types: list[str], **others: Any) -> Json:
 
 
 # Gemma 4 does not scale its scores, so larger norms would leave each query a single key.
-GEMMA4_SPREADS: Spreads = {"q_norm.weight": (0.4, 0.2), "scalar": (0.8, 0.2), "scale": (1, 0.5)}
+GEMMA4_SPREADS: Spreads = {"q_norm.weight": (0.4, 0.2), "scalar": (0.8, 0.2), "scale": (1, 0.3)}
 LAYER_EMBEDDINGS = {"hidden_size_per_layer_input": 16, "vocab_size_per_layer_input": VOCABULARY}
 SHARED_KEYS = {"num_kv_shared_layers": 2, "use_double_wide_mlp": True}
 KEYS_AS_VALUES = {"attention_k_eq_v": True, "num_global_key_value_heads": 1, "use_bidirectional_attention": "vision"}

@@ -81,9 +81,9 @@ TEST_P(TinyConversion, KeepsTransformersLogits) {
 INSTANTIATE_TEST_SUITE_P(Tiny, TinyConversion, ::testing::ValuesIn(case_names(from_transformers())),
                          [](const auto& info) { return info.param; });
 
-class RecurrentConversion : public TinyConversion {};
+class CalibratedConversion : public TinyConversion {};
 
-TEST_P(RecurrentConversion, CalibratesEveryMatrixAndKeepsItsPerplexity) {
+TEST_P(CalibratedConversion, CalibratesEveryMatrixAndKeepsItsPerplexity) {
   const SourceModel model = open_folder_case("new");
   std::string text;
   for (int i = 0; i < 200; ++i) text += i * i % 7 < 2 ? 'a' : 'b';
@@ -91,7 +91,9 @@ TEST_P(RecurrentConversion, CalibratesEveryMatrixAndKeepsItsPerplexity) {
   quantizing.calibration.read_data = [&] { return CalibrationData{.text = text}; };
   const Quantized result = quantize_model(model, folder / "rounded.gguf", quantizing);
   for (const SourceTensor& tensor : model.tensors) {
-    if (!tensor.is_roundable || tensor.name == "token_embd.weight") continue;
+    const auto is = [&](std::string_view ending) { return tensor.name.ends_with(ending); };
+    if (!tensor.is_roundable || is("token_embd.weight")) continue;
+    if (is("attn_k_b.weight") || is("attn_v_b.weight")) continue;  // Loading works them out, so they have no origin.
     EXPECT_TRUE(result.importance.entries.contains(tensor.name)) << tensor.name;
   }
 
@@ -103,8 +105,9 @@ TEST_P(RecurrentConversion, CalibratesEveryMatrixAndKeepsItsPerplexity) {
   EXPECT_LT(divergence, 0.02);
 }
 
-INSTANTIATE_TEST_SUITE_P(Tiny, RecurrentConversion,
-                         ::testing::Values("mamba", "mamba2", "granite4", "granite_hybrid", "lfm2_moe", "rwkv7"),
+INSTANTIATE_TEST_SUITE_P(Tiny, CalibratedConversion,
+                         ::testing::Values("mamba", "mamba2", "granite4", "granite_hybrid", "lfm2_moe", "rwkv7",
+                                           "deepseek_v3", "gemma4", "gemma4_moe", "gpt_oss", "llama4"),
                          [](const auto& info) { return info.param; });
 
 class BesideLlamaCpp : public TinyConversion {

@@ -79,12 +79,12 @@ TEST_P(FromSafetensors, MatchesInUnevenChunksWithTheOlderConfig) {
 TEST_P(FromSafetensors, StaysCloseInHalfPrecision) {
   LoadOptions options = write_folder_case(folder.path(), record, "new");
   options.precision = Precision::f16;
-  // Rounding can swap two experts that score almost alike, which changes all logits of that token.
-  if (record["configs"]["old"].get<std::string>().find("experts") != std::string::npos) outliers = 8;
-
-  // In one case that is the first token, which all others attend to.
-  const bool may_swap_experts = GetParam() == "qwen35_moe" && ops->device().prefers_f16;
-  EXPECT_LT(error(folder.path(), options, record), may_swap_experts ? 0.1 : 2e-2);
+  // Rounding can swap two experts that score almost alike, which changes all logits of that token. A GPU rounds more,
+  // and so may do that in an early layer, which also changes the tokens that follow.
+  const bool has_experts = record["configs"]["old"].get<std::string>().find("experts") != std::string::npos;
+  if (has_experts) outliers = 8;
+  const bool may_swap_early = has_experts && ops->device().prefers_f16;
+  EXPECT_LT(error(folder.path(), options, record), may_swap_early ? 0.1 : 2e-2);
 }
 
 TEST_P(FromSafetensors, MatchesAfterLlamaCppsConverter) {
