@@ -118,7 +118,7 @@ void describe_latent_attention(const NetworkSource& source, GgufBuilder& gguf) {
 
   const int heads = source.settings.count(keys::kHeads);
   const int head_rows = sizes.unturned + sizes.value;
-  for (int layer = 0; layer < source.settings.count(keys::kLayers); ++layer) {
+  for (int layer = 0; layer < gguf.blocks(); ++layer) {
     const auto both = gguf.tensors.extract(fmt::format("blk.{}.attn_kv_b.weight", layer));
     if (!both) continue;
     std::vector<SourceTensor> key_maps(heads);

@@ -12,11 +12,10 @@ ExpertForm expert_form(const ModelSettings& settings) {
 
 LanguageNetwork build(const NetworkSource& source) {
   NetworkBuilder model(source, ModelSizes::read(source.settings));
-  const AttentionForm form{.rotary = model.add_partial_rotary(),
-                           .head_norms = model.block(0).has("attn_q_norm.weight")};
+  const int rotary = model.add_partial_rotary();
   const ExpertForm experts = expert_form(source.settings);
   model.for_each_layer([&](int layer) {
-    model.add(model.attention(layer, form));
+    model.add(model.attention(layer, {.rotary = rotary, .head_norms = model.block(layer).has("attn_q_norm.weight")}));
     model.add(experts_or_mlp(source, model, layer, experts, "post_attention_norm"));
   });
   return model.finish();

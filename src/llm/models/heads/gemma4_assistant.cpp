@@ -58,9 +58,8 @@ bool is_gemma4_assistant(const Checkpoint& checkpoint) {
 
 DraftHead read_gemma4_assistant(Ops& ops, const Checkpoint& checkpoint, const LoadOptions& options,
                                 const LanguageNetwork& model) {
-  Architecture architecture = gemma3_architecture();  // For the names of the norms.
-  architecture.tensor_names.insert(architecture.tensor_names.end(), {{"layer_scalar", "layer_output_scale.weight"},
-                                                                     {"pre_projection", "nextn.pre_projection"},
+  Architecture architecture = gemma4_architecture();
+  architecture.tensor_names.insert(architecture.tensor_names.end(), {{"pre_projection", "nextn.pre_projection"},
                                                                      {"post_projection", "nextn.post_projection"}});
   const NetworkSource source = model_source(ops, checkpoint, architecture, options.precision);
   const ModelSettings& settings = source.settings;
