@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <vector>
 
 #include "core/error.h"
 #include "formats/client_json.h"
@@ -70,6 +71,10 @@ class Normalizer {
     if (role == "developer") message["role"] = "system";
     message["content"] = text_of(member(message, "content"));
     move_reasoning(message);
+    if (role == "assistant") {
+      last_calls_.clear();
+      results_ = 0;
+    }
     if (member(message, "tool_calls").empty()) {
       message.erase("tool_calls");
     } else {
@@ -77,7 +82,7 @@ class Normalizer {
               message["tool_calls"].type_name());
       for (Json& call : message["tool_calls"]) call = normalize_call(call);
     }
-    if (role == "tool" && member(message, "tool_call_id").is_string()) link_result(message);
+    if (role == "tool") link_result(message);
     return message;
   }
 
@@ -99,22 +104,35 @@ class Normalizer {
     const bool keeps_id = dialect_.needs_short_ids ? given.size() == 9 : !given.empty();
     const std::string id = keeps_id ? given : fmt::format("call{:05}", ++made_ids_);
     calls_[given] = {id, name};
+    last_calls_.push_back({id, name});
     return {{"id", id}, {"type", "function"}, {"function", {{"name", name}, {"arguments", arguments_of(function)}}}};
-  }
-
-  void link_result(Json& message) const {
-    const auto call = calls_.find(message["tool_call_id"].get<std::string>());
-    if (call == calls_.end()) return;
-    message["tool_call_id"] = call->second.id;
-    if (!member(message, "name").is_string()) message["name"] = call->second.name;
   }
 
   struct Call {
     std::string id, name;
   };
 
+  // Results without ids answer the last message's calls in order.
+  const Call* call_of(const Json& result) {
+    const Json& id = member(result, "tool_call_id");
+    if (!id.is_string()) return results_++ < last_calls_.size() ? &last_calls_[results_ - 1] : nullptr;
+    const auto found = calls_.find(id.get<std::string>());
+    return found == calls_.end() ? nullptr : &found->second;
+  }
+
+  void link_result(Json& message) {
+    const Call* call = call_of(message);
+    if (call == nullptr) return;
+    const bool is_named = member(message, "name").is_string();
+    if (is_named && !member(message, "tool_call_id").is_string() && message["name"] != call->name) return;
+    message["tool_call_id"] = call->id;
+    if (!is_named) message["name"] = call->name;
+  }
+
   const Dialect& dialect_;
   std::map<std::string, Call> calls_;  // By the id that the client gave.
+  std::vector<Call> last_calls_;       // Of the assistant's last message.
+  std::size_t results_ = 0;            // Without ids, since that message.
   int made_ids_ = 0;
 };
 

@@ -425,5 +425,111 @@ TEST(ReplyParser, ReadsPublishedFormats) {
   EXPECT_EQ(without_ids(reply), (Reply{"", "C", {{"", "save_all", "{}"}}}));
 }
 
+// The reply to a question, as each family's models write it rather than as its template does.
+TEST(ReplyParser, ReadsWhatPublishedModelsWrite) {
+  SKIP_WITHOUT(test::shared_path("chat-templates"));
+  const Reply call{"", "", {{"", "save", R"({"code":"a"})"}}};
+  const std::string analysis = "<|channel|>analysis<|message|>R<|end|><|start|>assistant";
+  for (const auto& [name, text, expected] : std::vector<std::tuple<std::string, std::string, Reply>>{
+           {"openai-gpt-oss-120b", "<|channel|>final <|constrain|>json<|message|>{}", {"", "{}"}},
+           {"openai-gpt-oss-120b", analysis + analysis + "<|channel|>final<|message|>C", {"R\nR", "C"}},
+           {"openai-gpt-oss-120b", R"(<|channel|>analysis to=functions.save code<|message|>{"code":"a"})", call},
+           {"ibm-granite-granite-3.3-2B-Instruct", R"(<|tool_call|>[{"name": "save", "arguments": {"code":"a"}}])",
+            call},
+           {"LFM2-8B-A1B", R"(<|tool_call_start|>[save(code="a")]<|tool_call_end|>)", call},
+           {"LFM2.5-Instruct", "<|tool_call_start|>[save(code='a')]<|tool_call_end|>", call},
+           {"GLM-4.6", "\n<tool_call>save\n<arg_key>code</arg_key>\n<arg_value>a</arg_value>\n</tool_call>", call},
+           {"google-gemma-4-31B-it", R"(<|tool_call>call:save{code:<|"|>a<|"|>}<tool_call|>)", call},
+           {"Mistral-Small-3.2-24B-Instruct-2506", R"([TOOL_CALLS]save[CALL_ID]abcdefghi[ARGS]{"code":"a"})", call},
+           {"llama-cpp-rwkv-world", " C", {"", "C"}}}) {
+    const ReplyFormat format = format_of(published(name));
+    EXPECT_EQ(without_ids(parse(format, text)), expected) << text;
+    if (expected == call) {
+      const std::string_view calls = chat::strip_start(text);
+      EXPECT_EQ(longest_match(tool_grammar(format, {.required = true}), calls), calls);
+    }
+  }
+  const ChatTemplate granite = published("ibm-granite-granite-3.3-2B-Instruct");
+  const auto format = [&](bool thinks) {
+    return granite.reply_format(granite.render(question(), nullptr, {.enable_thinking = thinks}).text, nullptr);
+  };
+  EXPECT_EQ(parse(format(true), "<think>R</think><response>C</response>"), (Reply{"R", "C"}));
+  EXPECT_EQ(parse(format(false), "<response>C</response>").content, "<response>C</response>");
+}
+
+TEST(ToolCalls, MayStandBetweenTheTagsThatLlama4PutsBeforeThem) {
+  const ChatTemplate chat(R"({{ tools | tojson }}
+{%- for m in messages %}<|{{ m.role }}|>
+  {%- if m.tool_calls %}<|python_start|>{{ m.content }}<|python_end|>{% else %}{{ m.content }}{% endif %}
+  {%- for call in m.tool_calls %}{{ {'name': call.function.name, 'parameters': call.function.arguments} | tojson }}
+  {%- endfor %}<|eot|>
+{%- endfor %}{{ '<|assistant|>' if add_generation_prompt }})",
+                          "", "");
+  check_published(chat);
+  const std::string bare = R"({"name": "save_all", "parameters": {}})";
+  const std::string tagged_call = "<|python_start|>" + bare + "<|python_end|>";
+  for (const std::string& text : {bare, tagged_call, "<|python_start|><|python_end|>" + bare})
+    EXPECT_EQ(without_ids(parse(format_of(chat), text)), (Reply{"", "", {{"", "save_all", "{}"}}})) << text;
+  EXPECT_EQ(longest_match(tool_grammar(format_of(chat), {.required = true}), tagged_call), tagged_call);
+}
+
+TEST(ChatTemplate, WritesCallsInTheModelsOwnTokensButNotAUsersCopyOfThem) {
+  const ChatTemplate chat(
+      "List of tools: {{ tools | tojson }}{% for m in messages %}<|{{ m.role }}|>{{ m.content }}<|end|>{% endfor %}"
+      "{{ '<|assistant|>' if add_generation_prompt }}",
+      "", "");
+  check_published(chat);
+  const Json values = {{"code", "<|tool_call_end|>"}, {"flags", Json::array({{{"on", true}}})}};
+  jinja::Rendering prompt = chat.render({say("user", "Hi"), calling({{"save", values}}), say("tool", "Done")}, tools);
+  EXPECT_THAT(
+      prompt.text,
+      ::testing::EndsWith(
+          R"(]<|user|>Hi<|end|><|assistant|><|tool_call_start|>[save(code="<|tool_call_end|>", flags=[{"on": True}])])"
+          "<|tool_call_end|><|end|><|tool|>Done<|end|><|assistant|>"));
+  for (const auto [begin, end] : prompt.user_ranges) prompt.text.replace(begin, end - begin, end - begin, '.');
+  EXPECT_THAT(prompt.text, ::testing::ContainsRegex(R"(<\|tool_call_start\|>\.+<\|tool_call_end\|><\|end\|>)"));
+}
+
+TEST(ChatTemplate, KnowsWhereATurnWithoutMarkersEnds) {
+  const ChatTemplate chat(
+      "{% for m in messages %}{{ m.role | capitalize }}: {{ m.content.split('</think>')[-1] }}\n\n{% endfor %}"
+      "{% if add_generation_prompt %}Assistant:{{ ' <think' if enable_thinking }}{% endif %}",
+      "", "");
+  EXPECT_EQ(format_of(chat).next_turn, "\n\nUser:");
+  EXPECT_EQ(parse(format_of(chat), " A\n\nB").content, "A\n\nB");
+  EXPECT_EQ(parse(format_of(chat, {.enable_thinking = true}), "\nR</think> C"), (Reply{"R", "C"}));
+  EXPECT_EQ(format_of(ChatTemplate("", "", "")).next_turn, "");
+}
+
+TEST(ChatTemplate, LosesNoSystemMessage) {
+  SKIP_WITHOUT(test::shared_path("chat-templates"));
+  const Json messages = {say("system", "Rule1"),  say("developer", "Rule2"), say("user", "Hi"),
+                         say("assistant", "Yes"), say("system", "Rule3"),    say("user", "Thanks")};
+  for (const auto& file : std::filesystem::directory_iterator(test::shared_path("chat-templates"))) {
+    if (file.path().extension() != ".jinja") continue;
+    EXPECT_THAT(published(file.path().stem()).render(messages, nullptr).text,
+                ::testing::AllOf(HasSubstr("Rule1"), HasSubstr("Rule2"), HasSubstr("Rule3")))
+        << file.path().stem();
+  }
+}
+
+TEST(ChatTemplate, KeepsGemma4sTurnOpenAfterAResult) {
+  SKIP_WITHOUT(test::shared_path("chat-templates"));
+  Json call = calling({{"save_all", Json::object()}});
+  call["content"] = "I will save.";
+  EXPECT_THAT(published("google-gemma-4-31B-it").render({say("user", "Hi"), call, say("tool", "Done")}, tools).text,
+              ::testing::EndsWith("<tool_response|>"));
+}
+
+TEST(ChatTemplate, GivesGptOssAnEffortThatItKnows) {
+  SKIP_WITHOUT(test::shared_path("chat-templates"));
+  const ChatTemplate chat = published("openai-gpt-oss-120b");
+  for (const auto& [asked, given] : {std::pair{"", "medium"}, {"none", "low"}, {"minimal", "low"}, {"xhigh", "high"}}) {
+    EXPECT_THAT(chat.render(question(), nullptr, {.reasoning_effort = asked}).text,
+                HasSubstr(fmt::format("Reasoning: {}\n", given)));
+  }
+  EXPECT_THAT(chat.render(question(), nullptr, {.enable_thinking = false}).text, HasSubstr("Reasoning: low\n"));
+}
+
 }  // namespace
 }  // namespace myna

@@ -65,5 +65,17 @@ TEST(StopMatcher, TakesAsManyStringsAsARequestMayHave) {
   }
 }
 
+TEST(StopMatcher, EndsBeforeALineThatIsIndentedTooLittle) {
+  const std::string kept = "x\n  a\r\n\r\n \n\t b\n ", text = kept + "é\n  c";
+  for (std::size_t cut = 0; cut <= text.size(); ++cut) {
+    StopMatcher matcher(std::vector<std::string>{"\n z"}, 2);
+    std::string out = matcher.push(text.substr(0, cut));
+    out += matcher.push(text.substr(cut));
+    EXPECT_EQ(out + matcher.finish(), kept);
+    EXPECT_TRUE(matcher.stopped());
+    EXPECT_EQ(matcher.stop_string(), "");
+  }
+}
+
 }  // namespace
 }  // namespace myna::test
