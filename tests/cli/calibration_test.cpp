@@ -30,6 +30,27 @@ TEST_F(Perplexity, FindsAModelEqualToItselfWhateverTheLineEnds) {
   EXPECT_LT(alone["perplexity"], 200);
 }
 
+TEST_F(Perplexity, ScoresChoicesAsTransformersDoes) {
+  const Json result = Json::parse(output_of(fmt::format(
+      R"(sed '1s/^/\xEF\xBB\xBF/; s/$/\r/' '{}' | myna perplexity -m $smol --multiple-choice - --precision f32 --json)",
+      source_path("tests/data/questions.jsonl").string())));
+  // From tests/oracles/choice_scores.py.
+  const std::vector<std::vector<double>> expected{{-4.2603, -7.1925, -20.1178},
+                                                  {-6.9104, -7.528},
+                                                  {-15.4425, -14.1118, -18.3135, -15.6612},
+                                                  {-13.5709, -8.4366},
+                                                  {-3.8677, -7.3828, -7.1542, -7.5542},
+                                                  {-18.4538, -19.4389, -22.1439}};
+  ASSERT_EQ(result["questions"], expected.size());
+  for (std::size_t i = 0; i < expected.size(); ++i) {
+    EXPECT_THAT(result["log_probabilities"][i].get<std::vector<double>>(),
+                ::testing::Pointwise(::testing::DoubleNear(1e-3), expected[i]));
+  }
+  EXPECT_EQ(result["accuracy"], 3.0 / 6);
+  EXPECT_EQ(result["normalized_accuracy"], 4.0 / 6);
+  expect_error("echo '{}' | myna perplexity -m $smol --multiple-choice -", 1, "line 1");
+}
+
 TEST_F(Perplexity, RefusesATextShorterThanAChunk) {
   expect_error("echo Hello | myna perplexity -m $smol -f -", 1, "expected at least a chunk of 512");
   expect_error("myna perplexity -m $smol", 2, "expected a text");

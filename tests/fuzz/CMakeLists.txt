@@ -41,6 +41,12 @@ endforeach()
 target_sources(reading_fuzzer PRIVATE ${reading_sources})
 target_include_directories(reading_fuzzer SYSTEM PRIVATE ${icu_formats_INCLUDE_DIRS})
 
+# The same goes for multiple-choice questions and RWKV's vocabulary.
+myna_fuzzers(text questions)
+foreach(name quantize/evaluation/questions text/tokenizer/world_vocabulary)
+  target_sources(questions_fuzzer PRIVATE ${PROJECT_SOURCE_DIR}/src/${name}.cpp)
+endforeach()
+
 # The same goes for Wyoming's framing and the server.
 myna_fuzzers(formats wyoming)
 target_sources(wyoming_fuzzer PRIVATE ${PROJECT_SOURCE_DIR}/src/server/wyoming/framing.cpp)

@@ -150,8 +150,8 @@ std::vector<std::string> lines_of(const std::filesystem::path& path) {
 
 Seeds all_seeds() {
   Seeds seeds = model_seeds();
-  for (const char* target :
-       {"documents", "grammar", "jinja", "ollama", "reading", "scripts", "tool_calls", "transcripts", "wyoming"})
+  for (const char* target : {"documents", "grammar", "jinja", "ollama", "questions", "reading", "scripts", "tool_calls",
+                             "transcripts", "wyoming"})
     seeds[target] = lines_of(fmt::format("tests/fuzz/seeds/{}.txt", target));
   for (const auto& file : std::filesystem::directory_iterator("tests/data/pytorch"))
     seeds["pytorch"].push_back(read_file(file, 1 << 20));

@@ -9,8 +9,6 @@
 namespace myna {
 namespace {
 
-constexpr int kRowsAtOnce = 128;  // Of logits, which are large.
-
 class Tally {
  public:
   void add(double value) {
@@ -66,8 +64,8 @@ void score_chunk(Ops& ops, std::span<const int> chunk, std::vector<Reader>& read
   if (reference.model) reference.read(ops, chunk);
   for (Reader& reader : readers) reader.read(ops, chunk);
   const auto size = static_cast<int>(chunk.size());
-  for (int first = size / 2; first < size - 1; first += kRowsAtOnce) {
-    const int rows = std::min(kRowsAtOnce, size - 1 - first);
+  for (int first = size / 2; first < size - 1; first += kPredictedRows) {
+    const int rows = std::min(kPredictedRows, size - 1 - first);
     std::optional<Predictions> expected;
     if (reference.model) expected = reference.predict(ops, chunk, first, rows);
     for (Reader& reader : readers) {

@@ -7,6 +7,8 @@
 
 namespace myna {
 
+inline constexpr int kPredictedRows = 128;  // To take logits of at once, since those are large.
+
 // A model's distributions of the next token at some positions, on the host.
 class Predictions {
  public:
@@ -24,8 +26,6 @@ class Predictions {
   std::vector<float> logits_, probabilities_;
   std::vector<LogitSummary> summaries_;
 };
-
-// The state of a text that starts afresh and has at most `tokens`.
 
 // The last hidden state after each token of a text.
 Tensor hidden_states(Ops& ops, const LanguageNetwork& network, std::span<const int> tokens);
