@@ -97,7 +97,8 @@ def module() -> str:
             entry("clone", "Audio", "A few seconds of a voice to imitate, in place of `voice`."),
             entry("clone_sample_rate", "int", "The rate of `clone`, if it is an array. The default is 16000."),
         ),
-        typed_dict("GenerateOptions", "TypedDict", complete.values()),
+        typed_dict("GenerateOptions", "TypedDict", (complete[name] for name in complete if name in chat)),
+        typed_dict("CompleteOptions", "GenerateOptions", without(complete, chat).values()),
         typed_dict("ChatOptions", "GenerateOptions", without(chat, complete).values()),
         typed_dict("QuantizeOptions", "TypedDict", options_of("myna_quantize").values()),
     ]

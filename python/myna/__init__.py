@@ -17,6 +17,7 @@ from myna._model import Model, ProgressCallback
 from myna._options import (
     AudioOptions,
     ChatOptions,
+    CompleteOptions,
     ConvertOptions,
     DecodeOptions,
     DetectOptions,
@@ -45,6 +46,7 @@ __all__ = [
     "AudioOptions",
     "CancelledError",
     "ChatOptions",
+    "CompleteOptions",
     "ConvertOptions",
     "DecodeOptions",
     "Delta",

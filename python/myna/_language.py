@@ -8,7 +8,7 @@ from typing import Any, TypeAlias, Unpack
 from myna._audio import FilePath
 from myna._model import Model
 from myna._native import EventType, ModelRole
-from myna._options import ChatOptions, GenerateOptions
+from myna._options import ChatOptions, CompleteOptions
 from myna._settings import to_settings
 from myna._stream import Stream
 
@@ -73,11 +73,14 @@ class LanguageModel(Model):
             messages = [{"role": "user", "content": messages}]
         return Stream(self._handle.chat(json.dumps(messages), to_settings("myna_chat", options)), READERS)
 
-    def complete(self, prompt: str, **options: Unpack[GenerateOptions]) -> Reply:
-        """Continues `prompt`, to which no template is applied. `GenerateOptions` lists the keywords."""
+    def complete(self, prompt: str, **options: Unpack[CompleteOptions]) -> Reply:
+        """Continues `prompt`, to which no template is applied. `CompleteOptions` lists the keywords.
+
+        With `suffix`, it fills in the text between the two.
+        """
         return gather(self.stream_completion(prompt, **options))
 
-    def stream_completion(self, prompt: str, **options: Unpack[GenerateOptions]) -> Stream[Delta]:
+    def stream_completion(self, prompt: str, **options: Unpack[CompleteOptions]) -> Stream[Delta]:
         """As `complete`, piece by piece."""
         return Stream(self._handle.complete(prompt, to_settings("myna_complete", options)), READERS)
 

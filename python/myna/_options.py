@@ -368,6 +368,11 @@ class GenerateOptions(TypedDict, total=False):
     logit_bias: str | Sequence[str] | Mapping[int, float] | None
 
 
+class CompleteOptions(GenerateOptions, total=False):
+    # Fill in the text between the prompt and this.
+    suffix: str | None
+
+
 class ChatOptions(GenerateOptions, total=False):
     # An array of tools, as OpenAI's API takes them.
     tools: Mapping[str, Any] | Sequence[Any] | None
@@ -375,11 +380,15 @@ class ChatOptions(GenerateOptions, total=False):
     tool_choice: str | None
     # Whether a model that can reason does so; by default, as its template has it.
     thinking: bool | None
+    # none, low, medium or high, for a model whose template has such levels.
+    reasoning_effort: str | None
     # End the reasoning after this many tokens.
     reasoning_budget: int | None
     # auto and deepseek set the reasoning apart, none leaves it in the content, and deepseek-legacy does both. The
     # default is auto.
     reasoning_format: str | None
+    # Leave out the oldest turns when the conversation fills the context. The default is False.
+    truncate: bool | None
     # Whether the prompt begins a new turn; by default it does, unless the last message is continued.
     add_generation_prompt: bool | None
     # Whether a last message of the assistant's is continued; by default it is.

@@ -1,6 +1,7 @@
 #include "runtime/jobs/generation.h"
 
 #include <utility>
+#include <vector>
 
 #include "capi/callbacks.h"
 #include "capi/job.h"
@@ -53,13 +54,13 @@ myna_status myna_chat(myna_model* model, const char* messages, const myna_genera
   return giving(job, [&] {
     const auto loaded = loaded_as<LoadedLanguageModel>(model, "a language model");
     ChatRequest request = read_request(options, *loaded, /*is_chat=*/true);
-    std::string warning;
+    std::vector<std::string> warnings;
     ChatPrompt prompt = blaming(MYNA_ERROR_ARGUMENT, [&] {
       request.messages = parse_client_json(&required(messages, "messages"));
-      return prepare_chat(*loaded, request, [&](std::string_view line) { warning = line; });
+      return prepare_chat(*loaded, request, [&](std::string_view line) { warnings.emplace_back(line); });
     });
     auto writing = std::make_unique<Writing>(*model, loaded, std::move(prompt), /*is_chat=*/true);
-    if (!warning.empty()) writing->warning_sink()(warning);
+    for (const std::string& warning : warnings) writing->warning_sink()(warning);
     return writing.release();
   });
 }

@@ -77,7 +77,7 @@ Options options_of(SpeechOrder& order) { return speech_options(order.speech) + b
 Options options_of(GenerationOrder& order) {
   const Options sampling = bind_options(order.request.generation.sampling, kSamplingFields).without_defaults();
   return answer_options(order.request) + sampling +
-         (order.is_chat ? bind_options(order.request, kChatFields) : Options());
+         (order.is_chat ? bind_options(order.request, kChatFields) : bind_options(order.request, kInfillFields));
 }
 
 Options options_of(QuantizeOptions& order) { return bind_options(order, kQuantizeFields); }

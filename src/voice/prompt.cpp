@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "llm/chat/truncation.h"
 
 namespace myna::voice {
 namespace {
@@ -96,9 +97,9 @@ ChatPrompt fit_prompt(const PromptOptions& options, const Items& items) {
     if ((*item)->kind == Kind::user && !(*item)->is_forgotten) cuts.push_back(item);
   }
   if (length_of(prompt) > room && forgetting.is_allowed && !cuts.empty()) {
-    const double target = fixed + forgetting.kept_share * (room - fixed);
+    const auto target = static_cast<int>(fixed + forgetting.kept_share * (room - fixed));
     const auto cut =
-        *std::partition_point(cuts.begin(), cuts.end() - 1, [&](auto at) { return length_from(at) > target; });
+        cuts[first_cut_within(static_cast<int>(cuts.size()), target, [&](int at) { return length_from(cuts[at]); })];
     // A turn that cannot be answered anyway must not cost the memory of those before it.
     const int length = length_from(cut);
     require(length <= room, "the instructions and the last turn take {} tokens, expected at most {}", length, room);

@@ -105,10 +105,8 @@ def test_cache_prompt_false_reads_the_prompt_again(server):
 @pytest.mark.parametrize(
     "field",
     [
-        {"n_indent": 4},
-        {"t_max_predict_ms": 100},
+        {"n_indent": "four"},
         {"grammar_lazy": True},
-        {"samplers": ["infill"]},
         {"mirostat": 3},
         {"lora": [{"id": 0, "scale": 1}]},
         {"logit_bias": [[99999999, 1]]},
@@ -128,11 +126,35 @@ def test_a_template_is_applied_and_counted(server):
     count = post(server, "/chat/completions/input_tokens", HELLO)["input_tokens"]
     assert count == len(post(server, "/tokenize", {"content": prompt})["tokens"])
     assert "im_start" in get(server, "/props")["chat_template"]
-    assert server.request("POST", "/infill", {}).json()["error"] == {
-        "message": "Infill is not supported by this server",
-        "type": "not_supported_error",
-        "code": 501,
-    }
+    assert server.request("POST", "/infill", {}).json()["error"]["type"] == "not_supported_error"
+
+
+def test_an_editor_ends_the_text_by_indentation_or_by_time(server):
+    code = {"grammar": r'root ::= "a = 1\n  b\n c"', "n_predict": 20}
+    assert complete(server, **code, n_indent=2)["content"] == "a = 1\n  b\n "
+    assert complete(server, **code, t_max_predict_ms=1)["content"].rstrip() == "a = 1"
+
+
+def test_a_chat_is_truncated_only_if_it_asks(thinking_server):
+    earlier = [{"role": "user", "content": "word " * 300}, {"role": "assistant", "content": "Yes."}]
+    long = {"messages": earlier + HELLO["messages"], "max_tokens": 1}
+    refused = thinking_server.request("POST", "/v1/chat/completions", long)
+    assert refused.json()["error"]["code"] == "context_length_exceeded"
+    answer = post(thinking_server, "/v1/chat/completions", long | {"truncate": True})
+    short = post(thinking_server, "/v1/chat/completions", long | HELLO)
+    assert answer["usage"]["prompt_tokens"] == short["usage"]["prompt_tokens"]
+    assert "the 2 earliest messages were left out" in answer["warnings"][0]
+
+
+def test_a_reply_ends_at_the_users_turn_if_no_token_ends_it(start_server, tmp_path):
+    template = tmp_path / "plain.jinja"
+    template.write_text(
+        "{% for m in messages %}{{ m.role | capitalize }}: {{ m.content }}\n\n{% endfor %}"
+        "{{ 'Assistant:' if add_generation_prompt }}"
+    )
+    body = HELLO | {"max_tokens": 20, "grammar": r'root ::= " Hi.\n\nUser: Bye."'}
+    answer = post(start_server("--template", template), "/v1/chat/completions", body)
+    assert (answer["choices"][0]["message"]["content"], answer.get("warnings")) == ("Hi.", None)
 
 
 def write_adapter(folder):

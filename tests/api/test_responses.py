@@ -183,7 +183,8 @@ def test_only_truncation_lets_a_conversation_outgrow_the_context(thinking_server
     reply = post(thinking_server, input=turns(range(10, 50)), truncation="auto", max_output_tokens=1)
     assert "earliest messages were left out" in reply.json()["warnings"][0]
     lengths = [count(thinking_server, input=turns(range(first, 50))) for first in range(10, 50)]
-    assert reply.parsed(Response).usage.input_tokens == max(length for length in lengths if length < 256)
+    # Whole turns go, and up to half of those that would fit.
+    assert reply.parsed(Response).usage.input_tokens in [length for length in lengths if 128 < length < 256]
 
 
 def test_a_failure_in_mid_stream_ends_it_with_the_proper_events(start_server):

@@ -112,6 +112,8 @@ TEST_F(Language, NamesWhatIsWrong) {
   expect_error("touch g.gbnf; complete -p a --grammar g.gbnf", 1, "g.gbnf: the file is empty");
   expect_error("echo 'root ::= b' > g.gbnf; complete -p a --grammar g.gbnf", 1, "line 1");
   expect_error("complete -p 'one two three four five' --context 4", 1, "5 tokens");
+  expect_error("complete -p a --suffix b", 1, "no fill-in-the-middle tokens");
+  expect_error("complete -p a --suffix b --suffix-file c", 2, "either --suffix");
   expect_error("echo Hi | chat --tool-choice required", 1, "there are no tools");
   expect_error("myna embed --query a b -m sentence-transformers/all-MiniLM-L6-v2", 2, "--query needs a reranker");
   expect_error("myna inspect man.wav", 1, "man.wav");
@@ -143,6 +145,15 @@ TEST_F(Chat, ShowsCallsAndReadsTheirResults) {
               ElementsAre(R"({"name":"weather","arguments":{"city":"Oslo"}})", "It is snowing."));
   EXPECT_EQ(outcome.status, 0);
   EXPECT_NE(outcome.err, "");  // The reasoning.
+}
+
+TEST_F(Chat, ForgetsItsOldestTurnsWhenTheContextIsFull) {
+  const std::string script = "yes 'Say one word.' | head -8 | chat --system 'Be brief.' -n 2 --context 100";
+  const Outcome outcome = run(script);
+  EXPECT_EQ(lines_of(outcome.out).size(), 8);
+  EXPECT_THAT(lines_of(outcome.err), AllOf(::testing::SizeIs(::testing::Le(2)), Not(::testing::IsEmpty()),
+                                           ::testing::Each(HasSubstr("earliest messages were left out"))));
+  EXPECT_THAT(run(script + " --no-truncate").err, HasSubstr("maximum context length is 100"));
 }
 
 TEST_F(Chat, EditsLinesAndSurvivesCtrlCAtATerminal) {

@@ -26,6 +26,20 @@ def test_speech_streams_and_saves_alike(speaker, tmp_path):
     np.testing.assert_allclose(np.concatenate([chunk.samples for chunk in chunks]), saved, atol=1e-3)
 
 
+def test_a_full_context_is_an_error_unless_turns_may_be_left_out(language_model):
+    earlier = [{"role": "user", "content": "word " * 3000}, {"role": "assistant", "content": "Yes."}]
+    messages = [*earlier, {"role": "user", "content": QUESTION}]
+    with pytest.raises(ValueError, match="maximum context length"):
+        language_model.chat(messages)
+    with pytest.warns(myna.InputWarning, match="2 earliest messages"):
+        assert "Paris" in language_model.chat(messages, truncate=True, temperature=0, max_tokens=10).text
+
+
+def test_a_suffix_needs_a_model_that_can_fill_in(language_model):
+    with pytest.raises(ValueError, match="no fill-in-the-middle tokens"):
+        language_model.complete("a", suffix="b")
+
+
 def test_a_conversation_goes_on_from_its_cache(language_model):
     messages = [{"role": "user", "content": QUESTION}]
     first = language_model.chat(messages, temperature=0, max_tokens=12)

@@ -59,15 +59,17 @@ class Answer {
 async function receiveAnswer(answer, messages, signal) {
   const began = performance.now();
   const model = byId("chat-model", HTMLSelectElement).value;
-  const body = { model, messages, stream: true, stream_options: { include_usage: true } };
+  const body = { model, messages, truncate: true, stream: true, stream_options: { include_usage: true } };
   let [tokens, cutShort] = [0, false];
-  for await (const { choices, usage } of eventsOf(await request("v1/chat/completions", body, signal))) {
+  let notes = /** @type {string[]} */ ([]);
+  for await (const { choices, usage, warnings } of eventsOf(await request("v1/chat/completions", body, signal))) {
     answer.add(choices[0]?.delta ?? {});
     cutShort ||= choices[0]?.finish_reason === "length";
     tokens = usage?.completion_tokens ?? tokens;
+    notes = warnings ?? notes;
   }
   const remark = `${counted(tokens, "token")} in ${delay(performance.now() - began)}`;
-  return cutShort ? `${remark}, cut short at the limit` : remark;
+  return [cutShort ? `${remark}, cut short at the limit` : remark, ...notes].join("; ");
 }
 
 /** @param {string} content */

@@ -145,29 +145,30 @@ FlagGroup chat_flags(ModelArguments& model) {
   const auto set_effort = [&chat](const std::string& text) {
     if (text != "default") chat.variables["reasoning_effort"] = text;
   };
-  return {"Answers",
-          {or_minus_one(flag_for(options.at("max_tokens"), "-n,--predict,--n-predict")),
-           translated(flag_for(options.at("stop"), "-r,--reverse-prompt"), unescaped),
-           {"--ignore-eos", "", "Go on past the end", turn_on(chat.generation.ignore_end)},
-           {"--cache-prompt", "", "Reuse the starts of earlier prompts [on]", turn_on(chat.generation.reuse_prefix)},
-           {"--no-cache-prompt", "", "", turn_off(chat.generation.reuse_prefix)},
-           {"--grammar", "GBNF", "Allow only its sentences", options.at("grammar").set},
-           flag_for(options.at("grammar"), "--grammar-file"),
-           {"-j,--json-schema", "SCHEMA", "Allow only JSON that is valid under it", options.at("schema").set},
-           flag_for(options.at("schema"), "-jf,--json-schema-file"),
-           translated({"--chat-template", "JINJA|NAME", "In place of the model's own", jinja.set},
-                      [](const std::string& text) {
-                        return text.find('{') == std::string::npos ? named_template(text) : text;
-                      }),
-           flag_for(jinja, "--chat-template-file"),
-           {"--chat-template-kwargs", "JSON", "Variables for the template", add_variables},
-           {"-rea,--reasoning", "on|off|auto", "Whether a model that can reason does so", set_reasoning},
-           {"--reasoning-effort", "LEVEL", "For the template", set_effort},
-           or_minus_one(flag_for(options.at("reasoning_budget"))),
-           flag_for(options.at("reasoning_format")),
-           {"--prefill-assistant", "", "Continue a last message of the assistant's [on]",
-            assign(chat.continue_final_message, std::nullopt)},
-           {"--no-prefill-assistant", "", "", assign(chat.continue_final_message, false)}}};
+  return {
+      "Answers",
+      {or_minus_one(flag_for(options.at("max_tokens"), "-n,--predict,--n-predict")),
+       translated(flag_for(options.at("stop"), "-r,--reverse-prompt"), unescaped),
+       {"--ignore-eos", "", "Go on past the end", turn_on(chat.generation.ignore_end)},
+       {"--cache-prompt", "", "Reuse the starts of earlier prompts [on]", turn_on(chat.generation.reuse_prefix)},
+       {"--no-cache-prompt", "", "", turn_off(chat.generation.reuse_prefix)},
+       {"--grammar", "GBNF", "Allow only its sentences", options.at("grammar").set},
+       flag_for(options.at("grammar"), "--grammar-file"),
+       {"-j,--json-schema", "SCHEMA", "Allow only JSON that is valid under it", options.at("schema").set},
+       flag_for(options.at("schema"), "-jf,--json-schema-file"),
+       translated(
+           {"--chat-template", "JINJA|NAME", "In place of the model's own", jinja.set},
+           [](const std::string& text) { return text.find('{') == std::string::npos ? named_template(text) : text; }),
+       flag_for(jinja, "--chat-template-file"),
+       {"--chat-template-kwargs", "JSON", "Variables for the template", add_variables},
+       {"-rea,--reasoning", "on|off|auto", "Whether a model that can reason does so", set_reasoning},
+       {"--reasoning-effort", "LEVEL", "For the template", set_effort},
+       or_minus_one(flag_for(options.at("reasoning_budget"))),
+       flag_for(options.at("reasoning_format")),
+       {"--spm-infill", "", "/infill puts the suffix before the prefix", turn_on(model.extras.infills_suffix_first)},
+       {"--prefill-assistant", "", "Continue a last message of the assistant's [on]",
+        assign(chat.continue_final_message, std::nullopt)},
+       {"--no-prefill-assistant", "", "", assign(chat.continue_final_message, false)}}};
 }
 
 FlagGroup sampler_flags(ModelSpec& spec) {
@@ -287,7 +288,7 @@ FlagGroup ignored_flags() {
       "-cmoe,--cpu-moe --check-tensors --op-offload --no-op-offload --warmup --no-warmup -bs,--backend-sampling "
       "--cache-idle-slots "
       "--no-cache-idle-slots --no-context-shift --mmproj-auto --no-mmproj,--no-mmproj-auto --mmproj-offload "
-      "--no-mmproj-offload --cors-credentials --props --spm-infill --spec-default --no-skip-chat-parsing --log-prefix "
+      "--no-mmproj-offload --cors-credentials --props --spec-default --no-skip-chat-parsing --log-prefix "
       "--no-log-prefix --log-timestamps --no-log-timestamps --no-ui-mcp-proxy,--no-webui-mcp-proxy -no-ag,--no-agent "
       "--spec-draft-backend-sampling --no-spec-draft-backend-sampling -cmoed,--cpu-moe-draft,--spec-draft-cpu-moe",
       "-b,--batch-size -ub,--ubatch-size -fa,--flash-attn -tb,--threads-batch --threads-http -C,--cpu-mask "

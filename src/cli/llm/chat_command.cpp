@@ -23,7 +23,7 @@ struct Arguments {
   bool stats = false;
   StateFiles state;
   ModelSpec model;
-  ChatRequest request;
+  ChatRequest request{.truncate = true};
 };
 
 class ReplyPrinter {
@@ -108,7 +108,7 @@ class Conversation {
   // False if the input ends where a tool's result is due.
   bool exchange(const std::string& text) {
     request_.messages.push_back({{"role", "user"}, {"content", text}});
-    for (Json calls = answer(request_); !calls.empty(); calls = answer(free_to_answer(request_))) {
+    for (Json calls = answer(fitted()); !calls.empty(); calls = answer(free_to_answer(fitted()))) {
       for (const Json& call : calls) {
         const std::optional<std::string> result = reader_.read_message("result> ");
         if (!result || trim(*result) == "/exit") return false;
@@ -117,6 +117,12 @@ class Conversation {
       }
     }
     return true;
+  }
+
+  // Turns that are left out are forgotten, so each is reported once.
+  const ChatRequest& fitted() {
+    if (request_.truncate) drop_oldest_turns(*model_, request_, model_->context, print_warning);
+    return request_;
   }
 
   // If a call were demanded after its result too, the calls would never end.

@@ -19,6 +19,7 @@ using Json = nlohmann::ordered_json;
 
 struct Arguments {
   TextSource prompt;
+  std::optional<std::filesystem::path> suffix_file;
   bool json = false;
   bool stats = false;
   StateFiles state;
@@ -59,8 +60,11 @@ int complete(const Arguments& arguments, Ring* ring) {
   ChatRequest request = arguments.request;
   const bool with_tokens = request.generation.top_log_probabilities >= 0;
   require_usage(arguments.json || !with_tokens, "--logprobs needs --json");
+  require_usage(!request.suffix || !arguments.suffix_file, "expected either --suffix TEXT or --suffix-file FILE");
+  require_usage(arguments.prompt.file != "-" || arguments.suffix_file != "-", "only one text can be standard input");
   const std::string prompt = arguments.prompt.read(read_text);
   if (!arguments.state.save.empty()) require_place_for_state(arguments.state.save);
+  if (arguments.suffix_file) request.suffix = read_text(*arguments.suffix_file);
   const auto model = load_as<LoadedLanguageModel>(arguments.model, load_context(ring));
   request.generation.sampling = model->model.sampling;
 
@@ -98,8 +102,12 @@ Command complete_command() {
           .examples =
               "Examples:\n"
               "  myna complete -m openai-community/gpt2 -p 'Once upon a time' -n 50\n"
+              "  myna complete -m ibm-granite/granite-4.0-350m -p 'def is_odd(n' --suffix ' % 2 == 1'\n"
               "  myna complete -m model.gguf -f prompt.txt --json-schema person.json --temperature 0",
           .groups = {arguments->prompt.flags(),
+                     {"Filling in",
+                      {{"--suffix-file", "FILE", "A file that holds the suffix", text_into(arguments->suffix_file)}},
+                      bind_options(arguments->request, kInfillFields)},
                      {"Output",
                       {{"--json", "", "Print the text, why it ended and the token counts as JSON",
                         turn_on(arguments->json)},

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "llm/chat/infill.h"
+#include "llm/chat/truncation.h"
 #include "runtime/jobs/refusal.h"
 #include "runtime/loaded_models.h"
 
@@ -55,9 +57,9 @@ class GenerationJob final : public Producer<GenerationUpdate> {
     const bool has_progress = options.report_progress && update.usage.read_tokens > before.read_tokens;
     if (update.delta.reply.empty() && update.delta.tokens.empty() && !has_progress && !turn.done()) return;
     if (turn.done()) {
-      update.cause = turn.generation().finish_reason();
+      update.cause = turn.cause();
       update.finish_reason = turn.finish_reason();
-      update.stop_string = turn.generation().stop_string();
+      update.stop_string = turn.stop_string();
       warn_if_cut_short(update.cause, options);
       model_->running_texts.remove(ids_[index]);
     }
@@ -107,15 +109,35 @@ Options answer_options(ChatRequest& request) {
   return bind_options(request.generation, kGenerationFields) + bind_options(request, kAnswerFields);
 }
 
+void drop_oldest_turns(const LoadedLanguageModel& model, ChatRequest& request, int context, const WarningSink& warn) {
+  ChatRequest trial = request;
+  const auto length_of = [&](const nlohmann::ordered_json& kept) {
+    trial.messages = kept;
+    return model.chat().prompt_length(with_model_defaults(model, trial), context);
+  };
+  const int room = room_for_answer(with_defaults(request.generation, model.spec.chat_defaults), context);
+  const std::size_t given = request.messages.size();
+  request.messages = newest_messages(request.messages, context - room, length_of);
+  const std::size_t dropped = given - request.messages.size();
+  // A prompt that is still too long is about to be refused.
+  if (dropped > 0 && length_of(request.messages) < context)
+    warn(fmt::format("the {} earliest messages were left out, to fit the context of {} tokens", dropped, context));
+}
+
 ChatPrompt prepare_chat(const LoadedLanguageModel& model, const ChatRequest& request, const WarningSink& warn) {
   if (model.spec.chat_template.empty() && model.model.tokenizer.chat_template(false).empty()) {
     warn("the model has no chat template, so ChatML is assumed; a plain completion may suit it better");
   }
-  return model.chat().prepare(with_model_defaults(model, request), model.context, warn);
+  ChatRequest fitted = request;
+  if (request.truncate) drop_oldest_turns(model, fitted, model.context, warn);
+  return model.chat().prepare(with_model_defaults(model, std::move(fitted)), model.context, warn);
 }
 
 ChatPrompt prepare_completion(const LoadedLanguageModel& model, std::string_view text, const ChatRequest& request) {
-  return prepare_completion(model, encode_prompt(model.model.tokenizer, text, model.context), request);
+  const Tokenizer& tokenizer = model.model.tokenizer;
+  if (!request.suffix) return prepare_completion(model, encode_prompt(tokenizer, text, model.context), request);
+  const InfillRequest infill{.prefix = std::string(text), .suffix = *request.suffix};
+  return prepare_completion(model, encode_infill(tokenizer, infill, model.context), request);
 }
 
 ChatPrompt prepare_completion(const LoadedLanguageModel& model, std::vector<int> tokens, const ChatRequest& request) {

@@ -16,10 +16,13 @@ struct LoadedLanguageModel;
 // model's own, so a front binds kSamplingFields once it has set them.
 Options answer_options(ChatRequest& request);
 
-// Adds the spec's ChatDefaults, as the next three do by themselves.
+// Adds the spec's ChatDefaults, as the functions below do by themselves.
 ChatRequest with_model_defaults(const LoadedLanguageModel& model, ChatRequest request);
 
-// These tokenize on the caller's thread, and throw if the request cannot be met.
+// Leaves out the request's oldest turns, with a warning, if its prompt would leave too little of `context` to answer.
+void drop_oldest_turns(const LoadedLanguageModel& model, ChatRequest& request, int context, const WarningSink& warn);
+
+// These tokenize on the caller's thread, and throw if the request cannot be met. Only a text can have a suffix.
 ChatPrompt prepare_chat(const LoadedLanguageModel& model, const ChatRequest& request, const WarningSink& warn);
 ChatPrompt prepare_completion(const LoadedLanguageModel& model, std::string_view text, const ChatRequest& request);
 ChatPrompt prepare_completion(const LoadedLanguageModel& model, std::vector<int> tokens, const ChatRequest& request);

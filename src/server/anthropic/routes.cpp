@@ -7,7 +7,6 @@
 #include "server/anthropic/message_writer.h"
 #include "server/anthropic/request.h"
 #include "server/routes/paging.h"
-#include "server/routes/truncation.h"
 
 namespace myna::server::anthropic {
 namespace {

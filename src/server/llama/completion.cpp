@@ -2,14 +2,17 @@
 #include <map>
 #include <utility>
 
+#include "llm/chat/infill.h"
+#include "llm/chat/truncation.h"
 #include "runtime/loaded_models.h"
+#include "server/api_error.h"
 #include "server/llama/routes.h"
+#include "server/llama/state.h"
 #include "server/llama/wording.h"
 #include "server/routes/answer.h"
 #include "server/routes/chat.h"
 #include "server/routes/choices.h"
 #include "server/routes/prompts.h"
-#include "server/routes/truncation.h"
 #include "text/lists.h"
 #include "text/utf8.h"
 
@@ -108,20 +111,36 @@ std::pair<std::shared_ptr<LoadedLanguageModel>, ChatRequest> read_chat_request(c
   return {model, read_chat(api, request, fields, *model)};
 }
 
-}  // namespace
-
-Response complete(const Api& api, const Request& request) {
-  constexpr std::size_t kMostPaths = 64;
-  const Json body = parse_object(request.body);
-  const Field fields(body);
-  const auto model = api.runtime.language_model(fields["model"].text_or(""));
+ChatRequest read_completion(const Api& api, const Request& request, const Field& fields,
+                            const LoadedLanguageModel& model) {
   refuse_reasoning_budget(fields);
   ChatRequest answer;
-  read_answer(api, request, fields, *model, answer);
+  read_answer(api, request, fields, model, answer);
   if (!fields["n_probs"]) read_alternatives(fields["logprobs"], answer.generation);
   answer.generation.report_tokens = true;
+  return answer;
+}
+
+// A text may be given as token ids, or as a mixture of those and strings.
+std::string read_infill_text(const Field& given, const Tokenizer& tokenizer) {
+  return given.json().is_array() ? tokenizer.decode(read_tokens(given, tokenizer, {})) : given.text();
+}
+
+InfillRequest read_infill(const Field& fields, const Tokenizer& tokenizer) {
+  constexpr std::size_t kMostFiles = 1024, kLongestName = 4096;
+  // Editors send the start of the cursor's line as the prompt.
+  InfillRequest infill{.prefix = read_infill_text(fields["input_prefix"], tokenizer) + fields["prompt"].text_or(""),
+                       .suffix = read_infill_text(fields["input_suffix"], tokenizer)};
+  for (const Field& file : fields["input_extra"].elements(kMostFiles))
+    infill.files.push_back({file["filename"] ? file["filename"].text(kLongestName) : "tmp", file["text"].text()});
+  return infill;
+}
+
+Response respond(const Api& api, const Request& request, const Field& fields,
+                 const std::shared_ptr<LoadedLanguageModel>& model, std::vector<ChatPrompt> prompts) {
+  constexpr std::size_t kMostPaths = 64;
   Completion completion{.model = model,
-                        .prompts = read_prompts(request, fields["prompt"], *model, std::move(answer)),
+                        .prompts = std::move(prompts),
                         .per_prompt = choices_per_prompt(fields),
                         .with_tokens = fields["return_tokens"].boolean_or(false),
                         .with_timings = fields["timings_per_token"].boolean_or(false)};
@@ -138,6 +157,34 @@ Response complete(const Api& api, const Request& request) {
   for (const GenerationUpdate& text : started.join())
     answers.push_back(with_warnings(only(completion.whole(text), completion.paths), request));
   return json_response(answers.size() == 1 ? answers.front() : answers);
+}
+
+}  // namespace
+
+Response complete(const Api& api, const Request& request) {
+  const Json body = parse_object(request.body);
+  const Field fields(body);
+  const auto model = api.runtime.language_model(fields["model"].text_or(""));
+  ChatRequest answer = read_completion(api, request, fields, *model);
+  return respond(api, request, fields, model, read_prompts(request, fields["prompt"], *model, std::move(answer)));
+}
+
+Response infill(const Api& api, const Request& request) {
+  const Json body = parse_object(request.body);
+  const Field fields(body);
+  const auto model = api.runtime.language_model(fields["model"].text_or(""));
+  const Tokenizer& tokenizer = model->model.tokenizer;
+  if (!tokenizer.infill_tokens())
+    throw ApiError(501, "Infill is not supported by this model: it has no fill-in-the-middle tokens");
+  const ChatRequest answer = read_completion(api, request, fields, *model);
+  const int room = model->context - room_for_answer(answer.generation, model->context);
+
+  auto turn = turn_to_tokenize(request);
+  InfillRequest gap = read_infill(fields, tokenizer);
+  gap.suffix_first = extras_of(api, model->spec).infills_suffix_first;
+  std::vector<int> tokens = encode_infill_within(tokenizer, gap, room, request.warning_sink());
+  turn = {};
+  return respond(api, request, fields, model, {prepare_completion(*model, std::move(tokens), answer)});
 }
 
 Response apply_template(const Api& api, const Request& request) {

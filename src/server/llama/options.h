@@ -14,6 +14,7 @@ namespace myna::server::llama {
 struct ModelExtras {
   ChatRequest defaults;  // What a request starts from. Its sampling is not used, since that is the spec's.
   std::set<std::string> aliases, tags;
+  bool infills_suffix_first = false;
   int embedding_norm = 2;  // As a request's `embd_normalize`.
 };
 

@@ -73,6 +73,7 @@ void add_routes(Routes& routes, const Api& api) {
     return [&api, handle](const Request& request) { return handle(api, request); };
   };
   add({"POST", "/completion", with_api(complete)});
+  add({"POST", "/infill", with_api(infill)});
   add({"POST", "/detokenize", with_api(detokenize)});
   add({"POST", "/apply-template", with_api(apply_template)});
   add({"POST", "/v1/chat/completions/input_tokens", with_api(count_chat_tokens)});
@@ -86,7 +87,6 @@ void add_routes(Routes& routes, const Api& api) {
   add({"POST", "/models/unload", with_api(unload_model)});
   add({"POST", "/props", unsupported("This server does not support changing global properties")});
   add({"POST", "/slots/*", with_api(act_on_slot)});
-  add({"POST", "/infill", unsupported("Infill is not supported by this server")});
   if (api.options.llama_server) stand_in(routes, api, *api.options.llama_server);
 
   for (const auto& [alias, path] : {std::pair{"/v1/health", "/health"},

@@ -10,6 +10,7 @@ namespace myna::server::llama {
 void add_routes(Routes& routes, const Api& api);
 
 Response complete(const Api& api, const Request& request);
+Response infill(const Api& api, const Request& request);
 Response tokenize(const Api& api, const Request& request);
 Response detokenize(const Api& api, const Request& request);
 Response apply_template(const Api& api, const Request& request);

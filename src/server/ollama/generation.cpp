@@ -10,13 +10,15 @@
 #include <utility>
 #include <vector>
 
+#include "llm/chat/infill.h"
 #include "llm/chat/prompt.h"
+#include "llm/chat/truncation.h"
+#include "runtime/loaded_models.h"
 #include "server/ollama/keep_alive.h"
 #include "server/ollama/request.h"
 #include "server/ollama/routes.h"
 #include "server/routes/block_writer.h"
 #include "server/routes/generation.h"
-#include "server/routes/truncation.h"
 
 namespace myna::server::ollama {
 namespace {
@@ -134,8 +136,7 @@ void put_after_context(const Request& request, const Field& fields, const Tokeni
   for (const Field& id : fields["context"].elements(kMaxTokens)) earlier.push_back(id.integer(0, tokenizer.size() - 1));
   // A model that wants BOS has one at the start of both, and only the first stays. In ChatML that token begins each
   // turn.
-  const bool wants_bos = encode_prompt(tokenizer, "a", rule::kUnlimited).front() == tokenizer.bos();
-  const int shared = wants_bos && !earlier.empty() && earlier.front() == tokenizer.bos() ? 1 : 0;
+  const int shared = !earlier.empty() && earlier.front() == opening_bos(tokenizer) ? 1 : 0;
   earlier.erase(earlier.begin(), earlier.begin() + shared);
 
   const auto room = context - room_for_answer(prompt.options, context) - std::ssize(prompt.tokens);
@@ -146,6 +147,28 @@ void put_after_context(const Request& request, const Field& fields, const Tokeni
         fmt::format("the {} earliest tokens were left out, to fit the context of {}", excess, context));
   }
   prompt.tokens.insert(prompt.tokens.begin() + shared, earlier.begin(), earlier.end());
+}
+
+// A prompt to which no template is applied: a raw one, or one with a suffix.
+ChatPrompt plain_prompt(const Request& request, const Field& fields, const LoadedLanguageModel& model,
+                        const ChatRequest& answer, int context) {
+  const Tokenizer& tokenizer = model.model.tokenizer;
+  const InfillRequest infill{.prefix = fields["prompt"].text_or(""), .suffix = fields["suffix"].text_or("")};
+  const auto turn = turn_to_tokenize(request);
+  if (infill.suffix.empty()) {
+    for (const char* name : {"system", "context"}) fields[name].forbid("a raw prompt is taken as it is");
+    return prepare_completion(model, infill.prefix, answer);
+  }
+  for (const char* name : {"system", "context"}) fields[name].forbid("a text with a suffix is no conversation");
+  // In Ollama's words, which clients look for.
+  if (!tokenizer.infill_tokens())
+    fields["suffix"].refuse_because(fmt::format("\"{}\" does not support insert", model.name));
+  const int room = context - room_for_answer(answer.generation, context);
+  return prepare_completion(model,
+                            fields["truncate"].boolean_or(true)
+                                ? encode_infill_within(tokenizer, infill, room, request.warning_sink())
+                                : encode_infill(tokenizer, infill, context),
+                            answer);
 }
 
 }  // namespace
@@ -159,11 +182,15 @@ Response chat(const Api& api, const Request& request) {
   if (messages.empty()) return exchange.load_or_unload(chat_members({}, calls));
 
   const LoadedLanguageModel& model = exchange.load();
+  fields["suffix"].forbid("use /api/generate");
   ChatRequest chat = read_request(api, request, fields, model);
   chat.messages = std::move(messages);
   const int context = read_context(fields, model.context);
-  ChatPrompt prompt = fields["truncate"].boolean_or(true) ? truncated_prompt(request, model, chat, context)
-                                                          : chat_prompt(request, model, chat);
+  if (fields["truncate"].boolean_or(true)) {
+    const auto turn = turn_to_tokenize(request);
+    drop_oldest_turns(model, chat, context, request.warning_sink());
+  }
+  ChatPrompt prompt = chat_prompt(request, model, chat);
   require_room(prompt.tokens.size(), context);
   return exchange.respond(std::move(prompt), context, [calls](const GenerationUpdate& update) mutable {
     return chat_members(update.delta.reply, calls);
@@ -175,18 +202,16 @@ Response generate(const Api& api, const Request& request) {
   const Field fields(body);
   Exchange exchange(api, request, fields);
   const std::string text = fields["prompt"].text_or("");
-  if (text.empty()) return exchange.load_or_unload(generate_members({}));
+  const bool has_suffix = !fields["suffix"].text_or("").empty();
+  if (text.empty() && !has_suffix) return exchange.load_or_unload(generate_members({}));
 
   const LoadedLanguageModel& model = exchange.load();
   const Tokenizer& tokenizer = model.model.tokenizer;
   fields["tools"].forbid("use /api/chat");
   ChatRequest chat = read_request(api, request, fields, model);
   const int context = read_context(fields, model.context);
-  if (fields["raw"].boolean_or(false)) {
-    for (const char* name : {"system", "context"}) fields[name].forbid("a raw prompt is taken as it is");
-    auto turn = turn_to_tokenize(request);
-    ChatPrompt prompt = prepare_completion(model, text, chat);
-    turn = {};
+  if (fields["raw"].boolean_or(false) || has_suffix) {
+    ChatPrompt prompt = plain_prompt(request, fields, model, chat, context);
     require_room(prompt.tokens.size(), context);
     return exchange.respond(std::move(prompt), context,
                             [](const GenerationUpdate& update) { return generate_members(update.delta.reply); });

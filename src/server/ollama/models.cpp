@@ -115,7 +115,9 @@ void describe_chat(const ModelSpec& model, const fs::path& path, Json& shown) {
   shown["parameters"] = parameters_text(model);
   if (!model.chat_defaults.system.empty()) shown["system"] = model.chat_defaults.system;
   if (path.empty()) return;
-  const Chat chat(Checkpoint::open(path).read_tokenizer(), model.chat_template);
+  const Tokenizer tokenizer = Checkpoint::open(path).read_tokenizer();
+  const Chat chat(tokenizer, model.chat_template);
+  if (tokenizer.infill_tokens()) shown["capabilities"].push_back("insert");
   shown["template"] = chat.chat_template(/*with_tools=*/false).source();
   if (chat.chat_template(/*with_tools=*/true).abilities().can_call_tools) shown["capabilities"].push_back("tools");
   if (chat.chat_template(/*with_tools=*/false).abilities().reasoning) shown["capabilities"].push_back("thinking");

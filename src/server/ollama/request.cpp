@@ -15,7 +15,6 @@ namespace {
 void refuse_what_myna_lacks(const Field& fields) {
   fields["images"].forbid("the model reads only text");
   fields["template"].forbid("Go's templates are not run; the operator can give a Jinja template with --template");
-  fields["suffix"].forbid("a text can only be continued");
   for (const char* name : {"width", "height", "steps"}) fields[name].forbid("no images are generated");
   fields["shift"].forbid_true("a text ends when its context is full");
   fields["_debug_render_only"].forbid_true("use /apply-template");

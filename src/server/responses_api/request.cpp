@@ -88,9 +88,9 @@ ResponseRequest read_request(const Api& api, const Request& request, const Field
                              const LoadedLanguageModel& model, const Store& store) {
   refuse_what_myna_lacks(fields);
   ResponseRequest order{.items = read_items(fields, store, request.owner),
-                        .chat = begin_chat(api, request, fields, model),
-                        .truncates = fields["truncation"].one_of_or_first({"disabled", "auto"}) == "auto"};
+                        .chat = begin_chat(api, request, fields, model)};
   ChatRequest& chat = order.chat;
+  chat.truncate = fields["truncation"].one_of_or_first({"disabled", "auto"}) == "auto";
   chat.messages = chat_messages(fields["instructions"].text_or(""), order.items);
   fields["input"].expect(!chat.messages.empty(), "a string or an array of items");
   chat.continue_final_message = chat.continue_final_message.value_or(false);  // OpenAI begins a new turn.

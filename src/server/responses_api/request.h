@@ -19,7 +19,6 @@ struct ResponseRequest {
   std::vector<Json> items;
   ChatRequest chat;
   ReasoningForm reasoning;
-  bool truncates = false;
   Json settings;  // The members of a response that repeat its request.
 };
 

@@ -10,7 +10,6 @@
 #include "formats/excerpt.h"
 #include "server/responses_api/response_writer.h"
 #include "server/routes/paging.h"
-#include "server/routes/truncation.h"
 
 namespace myna::server::responses_api {
 namespace {
@@ -25,8 +24,7 @@ Response create(const Api& api, Store& store, const Request& request) {
   const bool is_streamed = fields["stream"].boolean_or(false);
   const auto model = api.runtime.language_model(fields["model"].text_or(""));
   ResponseRequest order = read_request(api, request, fields, *model, store);
-  const std::vector prompts{order.truncates ? truncated_prompt(request, *model, order.chat, model->context)
-                                            : chat_prompt(request, *model, order.chat)};
+  const std::vector prompts{chat_prompt(request, *model, order.chat)};
 
   const auto writer = std::make_shared<ResponseWriter>(request, *model, std::move(order), store);
   Texts started(api, request, model, prompts);
@@ -39,9 +37,7 @@ Response count_input_tokens(const Api& api, Store& store, const Request& request
   const Field fields(body);
   const auto model = api.runtime.language_model(fields["model"].text_or(""));
   const ResponseRequest order = read_request(api, request, fields, *model, store);
-  const std::size_t count = order.truncates
-                                ? truncated_prompt(request, *model, order.chat, model->context).tokens.size()
-                                : count_prompt_tokens(request, *model, order.chat);
+  const std::size_t count = count_prompt_tokens(request, *model, order.chat);
   return json_response({{"object", "response.input_tokens"}, {"input_tokens", count}});
 }
 

@@ -83,7 +83,6 @@ std::vector<SamplingRule> read_samplers(const Field& given, const WarningSink& w
   std::vector<SamplingRule> rules;
   for (const std::string& name : names) {
     const std::optional<SamplingRule> rule = parse_sampling_rule(name);
-    if (name == "infill" || name == "i") given.refuse_because("the infill sampler is not supported");
     if (rule && std::ranges::count(rules, *rule) > 0) given.refuse_because("a rule can apply only once");
     rule ? rules.push_back(*rule) : warn(fmt::format("there is no sampler {}, so it was left out", excerpt(name)));
   }
@@ -131,9 +130,6 @@ ChatRequest with_usual_variables(ChatRequest chat) {
 }
 
 void refuse_what_myna_lacks(const Field& fields) {
-  for (const char* name : {"n_indent", "t_max_predict_ms"}) {
-    if (fields[name].integer_or(0, -1, rule::kUnlimited) > 0) fields[name].forbid("use stop strings or n_predict");
-  }
   if (fields["grammar_lazy"].boolean_or(false)) fields["grammar_lazy"].forbid("use tools");
   for (const char* name : {"grammar_triggers", "preserved_tokens", "chat_parser", "generation_prompt"})
     fields[name].forbid("the chat template decides that");
@@ -180,6 +176,8 @@ void read_answer(const Api& api, const Request& request, const Field& fields, co
     options.max_tokens = count < 0 ? rule::kUnlimited : std::max(count, 1);
   if (options.max_tokens == rule::kUnlimited) options.max_tokens = defaults.generation.max_tokens;
   if (options.stop.empty()) options.stop = defaults.generation.stop;
+  options.min_indent = std::max(0, fields["n_indent"].integer_or(0, -1, rule::kUnlimited));
+  options.line_deadline = std::max(0, fields["t_max_predict_ms"].integer_or(0, -1, rule::kUnlimited)) / 1000.0;
   for (const char* name : {"thinking_budget_tokens", "reasoning_budget_tokens"}) {
     if (const int budget = fields[name].integer_or(-1, -1, rule::kUnlimited); budget >= 0)
       answer.reasoning_budget = budget;

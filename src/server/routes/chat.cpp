@@ -29,10 +29,12 @@ void refuse_what_myna_lacks(const Field& fields) {
 
 // The tools are JSON already, and some clients send another vendor's object as `thinking`.
 void read_chat_options(const Field& fields, ChatRequest& chat) {
-  read_options(
-      fields, bind_options(chat, kChatFields),
-      std::to_array<Spelling>(
-          {{"tools"}, {"tool_choice"}, {"thinking"}, {"reasoning_budget", "reasoning_budget", {.means = ""}}}));
+  read_options(fields, bind_options(chat, kChatFields),
+               std::to_array<Spelling>({{"tools"},
+                                        {"tool_choice"},
+                                        {"thinking"},
+                                        {"reasoning_effort"},
+                                        {"reasoning_budget", "reasoning_budget", {.means = ""}}}));
   const Field variables = fields["chat_template_kwargs"];
   if (const Field thinking = variables["enable_thinking"]) chat.thinking = thinking.boolean();
   if (variables) chat.variables.update(variables.json());
@@ -121,7 +123,7 @@ ToolChoice read_tool_choice(const Field& fields) {
 void read_effort(const Field& effort, ChatRequest& chat) {
   if (!effort) return;
   chat.thinking = effort.text() != "none";
-  if (*chat.thinking) chat.variables["reasoning_effort"] = effort.text();
+  chat.reasoning_effort = effort.text();
 }
 
 void read_verbosity(const Field& verbosity, const LoadedLanguageModel& model, ChatRequest& chat) {

@@ -16,11 +16,12 @@ constexpr int kDefaultMaxTokens = 16;  // As OpenAI's.
 
 ChatRequest completion_request(const Api& api, const Request& request, const Field& fields,
                                const LoadedLanguageModel& model) {
-  fields["suffix"].forbid("a text can only be continued");
   if (fields["best_of"].integer_or(1, 1, kMaxChoices) > choices_per_prompt(fields)) fields["best_of"].forbid("use n");
   refuse_reasoning_budget(fields);
   ChatRequest answer{.generation = {.max_tokens = kDefaultMaxTokens}};
   read_answer(api, request, fields, model, answer);
+  // Forms send an empty suffix for none.
+  if (!fields["suffix"].text_or("").empty()) answer.suffix = fields["suffix"].text();
   if (fields["logprobs"]) answer.generation.top_log_probabilities = fields["logprobs"].integer(0, kMaxAlternatives);
   return answer;
 }

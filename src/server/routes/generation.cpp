@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "runtime/loaded_models.h"
+
 namespace myna::server {
 namespace {
 
@@ -51,6 +53,13 @@ std::unique_lock<std::mutex> turn_to_tokenize(const Request& request) {
 ChatPrompt chat_prompt(const Request& request, const LoadedLanguageModel& model, const ChatRequest& chat) {
   const auto turn = turn_to_tokenize(request);
   return prepare_chat(model, chat, request.warning_sink());
+}
+
+std::size_t count_prompt_tokens(const Request& request, const LoadedLanguageModel& model, const ChatRequest& chat) {
+  constexpr int kMostCounted = 1 << 20;
+  if (chat.truncate) return chat_prompt(request, model, chat).tokens.size();
+  const auto turn = turn_to_tokenize(request);
+  return model.chat().prepare(with_model_defaults(model, chat), std::max(model.context, kMostCounted)).tokens.size();
 }
 
 Texts::Texts(const Api& api, const Request& request, std::shared_ptr<LoadedLanguageModel> model,

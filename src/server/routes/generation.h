@@ -26,6 +26,9 @@ inline constexpr int kMaxAlternatives = 20;
 // Renders and tokenizes a chat in its turn. Its warnings become the request's.
 ChatPrompt chat_prompt(const Request& request, const LoadedLanguageModel& model, const ChatRequest& chat);
 
+// The length of a chat's prompt. Unless the chat is to be truncated, that may be past the model's context.
+std::size_t count_prompt_tokens(const Request& request, const LoadedLanguageModel& model, const ChatRequest& chat);
+
 // The texts that one request generates. They start at once, count towards the metrics, and end when this is dropped.
 class Texts {
  public:

@@ -57,6 +57,7 @@ std::vector<ChatPrompt> read_prompts(const Request& request, const Field& given,
       prompts.push_back(prepare_completion(model, text.text(), answer));
       continue;
     }
+    text.expect(!answer.suffix, "a string, since there is a suffix,");
     std::vector<int> tokens = read_tokens(text, tokenizer, {.add_special = true, .parse_special = true});
     text.expect(!tokens.empty(), "at least one token");
     prompts.push_back(prepare_completion(model, std::move(tokens), answer));
