@@ -49,7 +49,7 @@ struct DecoderStack {
   // The last this many columns of x are no part of the residual stream. They hold what later layers need of earlier
   // ones, such as the first layer's values in RWKV, so that it reaches every part of a split model.
   int carried_width = 0;
-  bool has_key_bias = false;
+  bool has_outlying_keys = false;  // A few channels of its keys may be far larger than the rest, as under a bias.
 };
 
 // A batch in numbers alone, which mean the same to every part of a split model.

@@ -42,11 +42,12 @@ LoadOptions load_options(const ModelSpec& spec, const Device& device, const HubS
 }
 
 SplitOptions split_options(const ModelSpec& spec, const LoadContext& context) {
-  return {.gpu_layers = spec.gpu_layers,
-          .threads = spec.threads,
-          .cache_type = cache_type_for(spec, /*has_key_bias=*/true),  // On a GPU the two defaults are the same size.
-          .ring = context.ring,
-          .on_notice = context.on_split};
+  return {
+      .gpu_layers = spec.gpu_layers,
+      .threads = spec.threads,
+      .cache_type = cache_type_for(spec, /*has_outlying_keys=*/true),  // On a GPU the two defaults are the same size.
+      .ring = context.ring,
+      .on_notice = context.on_split};
 }
 
 bool names_draft_head(const ModelSpec& spec, const HubSettings& hub) {
@@ -234,7 +235,7 @@ GeneratorOptions LoadedLanguageModel::generator_options() const {
   constexpr std::chrono::milliseconds kStepTime{100};
   return {.context = spec.context == 0 ? 0 : context,
           .streams = spec.parallel,
-          .cache_type = cache_type_for(spec, model.network.stack.has_key_bias),
+          .cache_type = cache_type_for(spec, model.network.stack.has_outlying_keys),
           .step_time = spec.parallel > 1 ? kStepTime : std::chrono::milliseconds(),
           .ngram_drafts = spec.speculation,
           .draft_model = draft.get()};

@@ -35,11 +35,11 @@ Precision precision_for(const ModelSpec& spec, const Device& device) {
   return spec.precision.value_or(is_embedder ? fine_precision(device) : default_precision(device));
 }
 
-CacheType cache_type_for(const ModelSpec& spec, bool has_key_bias) {
+CacheType cache_type_for(const ModelSpec& spec, bool has_outlying_keys) {
   if (spec.cache_type) return *spec.cache_type;
   if (spec.precision == Precision::f32) return CacheType::f32;
   const bool in_floats = spec.precision == Precision::f16 || spec.precision == Precision::bf16;
-  return in_floats || has_key_bias ? CacheType::f16 : kLeanCacheType;
+  return in_floats || has_outlying_keys ? CacheType::f16 : kLeanCacheType;
 }
 
 // The default model's GGUF files have no sampling keys. These values are those of Qwen3's model card for its default

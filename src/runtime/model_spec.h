@@ -108,8 +108,8 @@ std::string device_name_for(const ModelSpec& spec);
 Precision precision_for(const ModelSpec& spec, const Device& device);
 
 // The spec's type of KV cache, or else the default for its precision. A bias can make a few channels of both keys and
-// queries hundreds of times the others, which 12 bits cannot bear, so such models keep F16.
-CacheType cache_type_for(const ModelSpec& spec, bool has_key_bias);
+// queries hundreds of times the others, which 12 bits cannot bear, so models with such outliers keep F16.
+CacheType cache_type_for(const ModelSpec& spec, bool has_outlying_keys);
 
 // What to change in the sampling that the model's files recommend: its makers' advice, if Myna knows more of that than
 // the files do, and then the spec's own settings.

@@ -249,7 +249,7 @@ LanguageNetwork NetworkBuilder::finish(const Weights& weights, Norm final_norm) 
   for (int layer = 0; layer < sizes_.layers + sizes_.guessing_layers; ++layer) {
     if (layer < part.first_layer || layer >= std::min(part.end_layer, sizes_.layers)) block(layer).ignore("");
   }
-  network_.stack.has_key_bias = block(0).has("attn_k.bias") || block(0).has("attn_qkv.bias");
+  network_.stack.has_outlying_keys = block(0).has("attn_k.bias") || block(0).has("attn_qkv.bias");
   network_.final_norm = std::move(final_norm);
   if (part.has_ends) {
     add_ends(weights);

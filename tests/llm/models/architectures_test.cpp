@@ -144,7 +144,7 @@ class TrainedModel : public ::testing::TestWithParam<std::string> {
 
   Agreement compare(Precision precision, CacheType cache_type) {
     const LanguageModel model = load_language_model(*ops, path, {.precision = precision});
-    EXPECT_EQ(model.network.stack.has_key_bias, GetParam().ends_with("gpt2"));
+    EXPECT_EQ(model.network.stack.has_outlying_keys, GetParam().ends_with("gpt2"));
     Text text(*ops, model.network, cache_type);
     std::vector<float> logits =
         text.feed(model.tokenizer.encode(record["prompt"].get<std::string>(), {.parse_special = true}));

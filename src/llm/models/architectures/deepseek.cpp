@@ -78,7 +78,7 @@ LanguageNetwork build(const NetworkSource& source) {
   });
   LanguageNetwork network = model.finish();
   // No norm bounds a key's turned channels. Like a bias, they can dwarf the latent that would share their 12-bit scale.
-  network.stack.has_key_bias = true;
+  network.stack.has_outlying_keys = true;
   return network;
 }
 
