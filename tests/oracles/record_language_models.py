@@ -21,6 +21,7 @@ CASES: dict[str, Case] = tiny_models.CASES | {
 TRAINED_PROMPTS = {
     "HuggingFaceTB/SmolLM2-135M-Instruct": "<|im_start|>user\nWhy is the sky blue?<|im_end|>\n<|im_start|>assistant\n",
     "openai-community/gpt2": "The old lighthouse keeper opened the door, and",
+    "ibm-granite/granite-4.0-350m": "The tallest mountain in the world is",
 }
 GREEDY_TOKENS = 32
 TRAINED_STRIDE = 397

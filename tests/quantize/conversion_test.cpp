@@ -115,6 +115,13 @@ class BesideLlamaCpp : public TinyConversion {
   const json& record = from_llama_cpp()["cases"][GetParam()];
 };
 
+// It describes a dense Granite 4 as a hybrid with no Mamba layers, and lets a hybrid run past its trained context.
+bool is_left_to_the_converter(std::string_view name, std::string_view key) {
+  const bool is_of_hybrids =
+      key.starts_with("granite.ssm.") || key.starts_with("granite.expert_") || key.ends_with("head_count_kv");
+  return (name == "granite4" && is_of_hybrids) || key == "granitehybrid.context_length";
+}
+
 TEST_P(BesideLlamaCpp, HasItsConvertersTensorsAndSettings) {
   const SourceModel model = open_folder_case("new");
   EXPECT_THAT(model.warnings, ::testing::IsEmpty());
@@ -128,6 +135,7 @@ TEST_P(BesideLlamaCpp, HasItsConvertersTensorsAndSettings) {
   const json settings = json::parse(record["metadata"].get<std::string>());
   for (const auto& [key, expected] : settings.items()) {
     if (key.starts_with("tokenizer.") || key.ends_with("full_attention_interval")) continue;  // Each layer is named.
+    if (is_left_to_the_converter(GetParam(), key)) continue;
     ASSERT_TRUE(model.metadata.contains(key)) << key;
     const json found = std::visit([](const auto& value) { return json(value); }, model.metadata.at(key).value);
     if (expected.is_number_float()) {

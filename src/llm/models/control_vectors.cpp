@@ -27,7 +27,7 @@ void add_directions(Ops& ops, const ControlVectors::File& given, const LanguageN
     if (!weights.has(name)) continue;
     const std::vector<float> direction = weights.floats(name, {network.width()});
     std::vector<float>& sum = sums.try_emplace(layer, direction.size()).first->second;
-    for (std::size_t i = 0; i < sum.size(); ++i) sum[i] += given.scale * direction[i];
+    for (std::size_t i = 0; i < sum.size(); ++i) sum[i] += given.scale / network.residual_scale * direction[i];
     require(std::ranges::all_of(sum, [](float value) { return std::isfinite(value); }),
             "{}: {} has a value that is not a number", file.name, name);
   }

@@ -69,7 +69,7 @@ Tensor LanguageNetwork::operator()(Ops& ops, const StackBatch& batch, std::span<
   const Tensor hidden = ops.temporary(batch.rows(), row_width());
   const Tensor x = hidden.slice_columns(0, width());
   ops.look_up(embedding, ids, x);
-  if (embedding_scale != 1) ops.scale(x, embedding_scale);
+  if (const float factor = embedding_scale / residual_scale; factor != 1) ops.scale(x, factor);
   if (!positions.empty()) {
     for (const int position : batch.tables().positions)
       require(position < positions.rows, "the text is longer than the model's {} positions", positions.rows);
@@ -77,6 +77,7 @@ Tensor LanguageNetwork::operator()(Ops& ops, const StackBatch& batch, std::span<
   }
   if (fill_carried) fill_carried(ops, tokens, x, hidden.slice_columns(width(), stack.carried_width));
   stack(ops, batch, hidden, taps);
+  if (residual_scale != 1 && !taps.copies.empty()) ops.scale(taps.copies, residual_scale);
   return hidden;
 }
 

@@ -58,7 +58,8 @@ struct LanguageNetwork {
 
   Matrix embedding;
   float embedding_scale = 1;
-  Buffer positions;  // Learned, or empty.
+  float residual_scale = 1;  // The stack holds the residual stream divided by this. Its taps give the stream itself.
+  Buffer positions;          // Learned, or empty.
 
   // Optional. From the tokens and their embeddings, it fills the columns that the stack carries.
   std::function<void(Ops& ops, std::span<const int> tokens, Tensor x, Tensor carried)> fill_carried;

@@ -222,9 +222,14 @@ TEST_P(TrainedModel, TheDefaultCacheCostsFarLessThanInt8Weights) {
       divergence("int8_weights", load_language_model(*ops, path, {.precision = Precision::int8}), CacheType::f32) / 10);
 }
 
+std::string short_name(const ::testing::TestParamInfo<std::string>& info) {
+  return std::array{"smollm2", "gpt2", "granite4"}.at(info.index);
+}
+
 INSTANTIATE_TEST_SUITE_P(Cached, TrainedModel,
-                         ::testing::Values("HuggingFaceTB/SmolLM2-135M-Instruct", "openai-community/gpt2"),
-                         [](const auto& info) { return info.index == 0 ? "smollm2" : "gpt2"; });
+                         ::testing::Values("HuggingFaceTB/SmolLM2-135M-Instruct", "openai-community/gpt2",
+                                           "ibm-granite/granite-4.0-350m"),
+                         short_name);
 
 }  // namespace
 }  // namespace myna::test

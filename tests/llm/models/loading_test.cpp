@@ -185,6 +185,32 @@ TEST_F(Loading, ReadsRwkvsBlendsAsOneTensor) {
   EXPECT_EQ(logits(load_language_network(*ops, folder.path(), {Precision::f32})), expected);
 }
 
+TEST_F(Loading, TapsAndSteersGranitesResidualStreamAtItsTrueScale) {
+  const json record = folder_case("granite");
+  LoadOptions options = write_folder_case(folder.path(), record, "old");
+  const auto tapped = [&](int sublayer) {
+    const LanguageNetwork network = load_language_network(*ops, folder.path(), options);
+    SequenceState state(*ops, network.stack.state, {.tokens = 16});
+    StackBatch batch;
+    batch.add(*ops, state, 1);
+    const Buffer copy = ops->zeros(1, 64);
+    network(*ops, batch, std::array{0}, {{&sublayer, 1}, copy});
+    return ops->download(copy);
+  };
+  const std::vector<float> input = tapped(0), unsteered = tapped(2);
+  const std::vector<float> direction(64, 0.5F);
+  write_file_atomically(gguf, gguf_file({}, {{"direction.0", stored_floats(direction, {64})}}));
+  options.control.files = {{gguf}};
+  const std::vector<float> steered = tapped(2);
+
+  const std::string name = "model.embed_tokens.weight";
+  const std::vector<float> embedding = formula_values(name, 0, record["tensors"][name][1], 64);
+  for (int i = 0; i < 64; ++i) {
+    EXPECT_NEAR(input[i], 3 * embedding[i], 1e-5);
+    EXPECT_NEAR(steered[i] - unsteered[i], 0.5, 1e-5);
+  }
+}
+
 TEST_F(Loading, DescribesOnlyThePartsThatAModelHas) {
   const auto sizes = [&](const char* name) {
     write_gguf_case(folder.path(), gguf_case(name));

@@ -88,7 +88,8 @@ LanguageNetwork build(const NetworkSource& source) {
     model.add(feed_forward(source, model, layer));
   });
   LanguageNetwork network = model.finish();
-  network.embedding_scale = multiplier(settings, kEmbeddingScale) / residual_scale;
+  network.embedding_scale = multiplier(settings, kEmbeddingScale);
+  network.residual_scale = residual_scale;
   network.logit_scale = 1 / multiplier(settings, kLogitDivisor);
   return network;
 }
