@@ -243,6 +243,8 @@ StoredTensor Weights::take_rows(const JoinedPart& part, int in, std::vector<std:
   const Weights layer = (*this)[part.name];
   const std::vector<int> rows = stored_rows(part);
   if (!transposed_) return gather_rows(*ops_, *file_, layer.take("weight", {part.out, in}), in, rows, precision_, copy);
+  require(!layer.find("weight").tensor->scaled, "{}: {}weight is quantized, which a transposed layer cannot be",
+          file_->name, layer.prefix_);
   const std::vector<float> turned = myna::transposed(layer.floats("weight", {in, part.out}), in);
   const StoredTensor whole = stored_floats(turned, {part.out, in});
   copy.reserve(rows.size() * byte_count(whole.type, in));

@@ -6,6 +6,7 @@
 #define MYNA_CODEBOOK_INL_H
 #endif
 
+#include "blocks/codebook_points.h"
 #include "ops/cpu/simd/compact-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -75,6 +76,8 @@ struct CompactReader<kType> {
   const std::byte* block;
 
  private:
+  static constexpr const std::uint32_t* kPoints = &blocks::kPoints[blocks::first_point(kType)];
+
   // By codes whose sign is in bit 2.
   static constexpr Levels kLevels{kForm.levels[0], kForm.levels[1], kForm.levels[2], 0,
                                   kForm.levels[8], kForm.levels[9], kForm.levels[10]};
@@ -113,13 +116,12 @@ struct CompactReader<kType> {
     return from_lanes([&](int lane) {
       const int byte = kQuad * lane + point;
       if constexpr (kFields.high_bits == 0)
-        return points[std::to_integer<int>(place(kFields.low_bytes + set, vector)[byte])];
+        return kPoints[std::to_integer<int>(place(kFields.low_bytes + set, vector)[byte])];
       // Interleaving works within each 16 bytes.
-      return points[indices[set][vector][byte % 16 / 8 * 2 * kLanes + byte / 16 * 8 + byte % 8]];
+      return kPoints[indices[set][vector][byte % 16 / 8 * 2 * kLanes + byte / 16 * 8 + byte % 8]];
     });
   }
 
-  const std::uint32_t* points = codebook_points(kType).data();
   Floats block_scales[kCodeVectors];
   HWY_ALIGN std::int16_t indices[kFields.sets][kCodeVectors][kQuad * kLanes];
 };
