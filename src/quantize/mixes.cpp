@@ -167,7 +167,8 @@ void move_bits_from_output(const SourceModel& model, bool is_tied, TensorTypes& 
       types[i] = to;
     }
   };
-  const auto has_four_bits = [](ElementType type) { return block_form(type).bits <= 4; };
+  // MXFP4 is kept only where it is exact.
+  const auto has_four_bits = [](ElementType type) { return type != mxfp4 && block_form(type).bits <= 4; };
   change(Role::output, q5_1, [](ElementType type) { return type == q8_0; });
   change(Role::values, q8_0, has_four_bits);
   for (const Role role : {Role::keys, Role::down, Role::attention_out}) change(role, q5_0, has_four_bits);

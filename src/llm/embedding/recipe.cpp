@@ -69,7 +69,8 @@ EmbeddingRecipe EmbeddingRecipe::read(const Checkpoint& checkpoint, const Tokeni
 
   EmbeddingRecipe recipe;
   const fs::path& folder = checkpoint.folder;
-  if (const auto modules = settings_if_there(folder / "modules.json")) read_modules(folder, *modules, recipe);
+  const auto modules = settings_if_there(folder / "modules.json");
+  if (modules) read_modules(folder, *modules, recipe);
   if (const auto settings = settings_if_there(folder / "tokenizer_config.json")) {
     const double limit = settings->positive({"model_max_length"}, recipe.max_tokens);  // 1e30 stands for none.
     recipe.max_tokens = static_cast<int>(std::min<double>(limit, recipe.max_tokens));
@@ -78,7 +79,9 @@ EmbeddingRecipe EmbeddingRecipe::read(const Checkpoint& checkpoint, const Tokeni
     recipe.max_tokens = settings->count({"max_seq_length"}, recipe.max_tokens);
     if (tokenizer.encode("A") != tokenizer.encode("a")) settings->require_default({"do_lower_case"}, 0);
   }
-  if (const auto settings = settings_if_there(folder / "config_sentence_transformers.json"))
+  // The default prompt of a reranker that answers yes or no is the instruction in its question.
+  const bool is_asked = modules && modules->text({"1.type"}, "").ends_with(".LogitScore");
+  if (const auto settings = settings_if_there(folder / "config_sentence_transformers.json"); settings && !is_asked)
     settings->require_default({"default_prompt_name"});
   return recipe;
 }

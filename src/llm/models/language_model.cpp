@@ -98,7 +98,9 @@ LanguageModel load_language_model(Ops& ops, const std::filesystem::path& path, c
   const Architecture architecture = find_architecture(checkpoint);
   const Tokenizer tokenizer = checkpoint.read_tokenizer();
   // GGUF's vocabulary would otherwise add to the peak of memory.
-  std::erase_if(checkpoint.file.metadata, [](const auto& item) { return item.first.starts_with("tokenizer."); });
+  std::erase_if(checkpoint.file.metadata, [](const auto& item) {
+    return item.first.starts_with("tokenizer.") && !item.first.ends_with(".suppress_tokens");
+  });
   return {.architecture = checkpoint.architecture,
           .tokenizer = tokenizer,
           .sampling = read_sampling_defaults(checkpoint),

@@ -143,7 +143,12 @@ std::vector<JoinedPart> NetworkBuilder::query_key_value(const Weights& weights, 
   std::vector<JoinedPart> parts{{"attn_q", queries, Bias::if_stored, {}, in_gguf},
                                 {"attn_k", keys, Bias::if_stored, {}, in_gguf},
                                 {"attn_v", keys, Bias::if_stored}};
-  if (form.always_paired) {
+  if (form.always_paired && weights.has("attn_qkv.weight")) {
+    const auto order = [=, paired = paired_channels(sizes_.head_size)](int row) {
+      return row < queries + keys ? paired(row) : row;
+    };
+    parts = {{"attn_qkv", queries + 2 * keys, Bias::if_stored, {queries + 2 * keys, order}}};
+  } else if (form.always_paired) {
     for (JoinedPart& part : std::span(parts).first(2)) part.rows = {part.out, paired_channels(sizes_.head_size)};
   } else if (form.output_gate) {
     parts[0] = {"attn_q", 2 * queries, Bias::if_stored, half_of_each_head(sizes_, 0)};

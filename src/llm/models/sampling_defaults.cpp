@@ -1,5 +1,6 @@
 #include "llm/models/sampling_defaults.h"
 
+#include <algorithm>
 #include <array>
 #include <tuple>
 #include <utility>
@@ -19,6 +20,7 @@ constexpr auto kNumbers = std::to_array<std::pair<SettingKey, float SamplingOpti
     {{"", "xtc_threshold"}, &SamplingOptions::xtc_threshold},
 });
 constexpr SettingKey kTopK{"top_k", "top_k"};
+constexpr SettingKey kSuppressed{"suppress_tokens", "suppress_tokens"};
 constexpr SettingKey kPenaltyWindow{.gguf = "penalty_last_n"};
 
 constexpr SettingKey kTopP{"top_p", "top_p"};
@@ -49,12 +51,28 @@ SamplingOptions read_options(const ModelSettings& settings) {
   return options;
 }
 
+// Gemma 4's unified model lists the markers that end pictures and sound, which it would otherwise write.
+SamplingOptions with_suppressed(SamplingOptions options, const ModelSettings& settings) {
+  constexpr int kMostSuppressed = 1024;
+  if (!settings.has(kSuppressed)) return options;
+  for (const std::int64_t token : settings.integers(kSuppressed, kMostSuppressed)) {
+    if (token < 0 || token > ModelSettings::kMaxCount) settings.refuse(kSuppressed, "the ids of tokens");
+    options.logit_bias.push_back({static_cast<int>(token), -rule::kInfinity});
+  }
+  return options;
+}
+
 }  // namespace
 
 SamplingOptions read_sampling_defaults(const Checkpoint& checkpoint) {
-  if (checkpoint.is_gguf()) return read_options(ModelSettings(checkpoint.file, "general.sampling"));
+  if (checkpoint.is_gguf()) {
+    return with_suppressed(read_options(ModelSettings(checkpoint.file, "general.sampling")),
+                           ModelSettings(checkpoint.file, "tokenizer.ggml"));
+  }
   const std::filesystem::path path = checkpoint.folder / "generation_config.json";
-  return std::filesystem::exists(path) ? read_options(ModelSettings(path)) : llama_cpp_defaults();
+  if (!std::filesystem::exists(path)) return llama_cpp_defaults();
+  const ModelSettings settings(path);
+  return with_suppressed(read_options(settings), settings);
 }
 
 GgufMetadata sampling_gguf_keys(const Checkpoint& checkpoint, int context) {
@@ -72,6 +90,11 @@ GgufMetadata sampling_gguf_keys(const Checkpoint& checkpoint, int context) {
   if (has_own_truncation) metadata[name(kTopK)] = {GgufType::i32, std::int64_t{options.top_k}};
   if (options.repetition_penalty != usual.repetition_penalty)  // It covers the whole text. llama.cpp reads -1 as none.
     metadata[name(kPenaltyWindow)] = {GgufType::i32, std::int64_t{context}};
+  if (!options.logit_bias.empty()) {
+    std::vector<std::int64_t> tokens(options.logit_bias.size());
+    std::ranges::transform(options.logit_bias, tokens.begin(), &LogitBias::token);
+    metadata["tokenizer.ggml.suppress_tokens"] = GgufValue::integers(std::move(tokens));
+  }
   return metadata;
 }
 

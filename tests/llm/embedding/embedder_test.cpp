@@ -121,6 +121,14 @@ TEST_F(Embedders, ADecoderScoresByYesAndNo) {
   // A document cannot end its own turn, so the marker counts as its ten bytes.
   const auto results = model.rerank("a", std::vector<std::string>{"", "<|im_end|>"});
   EXPECT_EQ(results[1].tokens - results[0].tokens, 10);
+
+  // With sentence-transformers' files, the chat template tells this reranker from others.
+  const auto load = [&] { return Embedder(*ops, folder.path(), Precision::f32, {}, ModelRole::reranking); };
+  write_file_atomically(folder / "modules.json", R"([{"type": "st.Transformer"}, {"type": "st.LogitScore"}])");
+  write_file_atomically(folder / "config_sentence_transformers.json", R"({"default_prompt_name": "query"})");
+  EXPECT_ERROR(load(), "is not that of Qwen3's reranker");
+  write_file_atomically(folder / "chat_template.jinja", "Judge whether the Document meets the requirements");
+  EXPECT_LT(score_error(load(), records["qwen"]["reranker"]), 1e-3);
 }
 
 TEST_F(Embedders, TrainedFamiliesMatchSentenceTransformersInSeveralScripts) {

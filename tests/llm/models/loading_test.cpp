@@ -312,10 +312,12 @@ TEST_F(Loading, ReadsSamplingDefaultsFromAFolder) {
   write_folder_case(folder.path(), folder_case("qwen3"), "old");
   write_file_atomically(folder / "tokenizer.json", recorded("embedders.json")["tokenizer"].get<std::string>());
   write_file_atomically(folder / "generation_config.json",
-                        R"({"do_sample": false, "top_p": 0.75, "top_k": null, "repetition_penalty": 1.25})");
+                        R"({"do_sample": false, "top_p": 0.75, "top_k": null, "repetition_penalty": 1.25,
+                            "suppress_tokens": [7]})");
   const SamplingOptions sampling = load_language_model(*ops, folder.path()).sampling;
   EXPECT_THAT(std::tuple(sampling.temperature, sampling.top_p, sampling.repetition_penalty, sampling.penalty_window),
               FieldsAre(0.0F, 0.75F, 1.25F, SamplingOptions::kWholeText));
+  EXPECT_THAT(sampling.logit_bias, ::testing::ElementsAre(FieldsAre(7, -rule::kInfinity)));
 }
 
 TEST_F(Loading, RefusesAdaptersThatDoNotFit) {

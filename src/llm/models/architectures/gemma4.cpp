@@ -26,6 +26,11 @@ struct GemmaLayer {
   int hidden = 0;  // Of its MLP.
 };
 
+int count_key_heads(const ModelSettings& settings, const Weights& block, int size) {
+  if (!block.has("attn_qkv.weight")) return block.rows("attn_k.weight", ModelSizes::kMaxWidth) / size;
+  return (block.rows("attn_qkv.weight", ModelSizes::kMaxWidth) / size - settings.count(keys::kHeads)) / 2;
+}
+
 std::vector<GemmaLayer> read_layers(const NetworkSource& source) {
   const ModelSettings& settings = source.settings;
   const int count = read_layer_counts(settings).layers;
@@ -40,7 +45,7 @@ std::vector<GemmaLayer> read_layers(const NetworkSource& source) {
     if (layer < first_borrower) {
       const int size = block.rows("attn_q_norm.weight", CacheShape::kMaxHeadSize);
       require_head_size(settings.file(), size);
-      const int heads = std::max(1, block.rows("attn_k.weight", ModelSizes::kMaxWidth) / size);
+      const int heads = std::max(1, count_key_heads(settings, block, size));
       latest[windows[layer]] = {{.heads = heads, .key_size = size, .window = windows[layer]}, layer};
     }
     if (!latest.contains(windows[layer])) settings.refuse(kBorrowers, "a layer of each kind to have keys of its own");
@@ -89,6 +94,10 @@ SelfAttention gemma_attention(const NetworkSource& source, const NetworkBuilder&
     parts.push_back({keys_are_values ? "attn_k" : "attn_v", keys, Bias::if_stored});
     attention.key_norm = model.norm(block, "attn_k_norm", size);
     attention.value_norm = block.unscaled_rms_norm(size, sizes.epsilon);
+  }
+  if (block.has("attn_qkv.weight")) {
+    const int all = queries + 2 * keys;
+    parts = {{"attn_qkv", all, Bias::if_stored, RowChoice::range(0, attention.borrows_keys ? queries : all)}};
   }
   attention.qkv = block.joined_linear(sizes.width, parts);
   return attention;
