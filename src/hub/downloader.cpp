@@ -22,7 +22,6 @@ namespace fs = std::filesystem;
 constexpr int kMaxRedirects = 10;
 constexpr int kMaxListingPages = 100;  // The hub puts 1000 files on each.
 constexpr std::size_t kMaxPageBytes = 16 << 20;
-constexpr int kMaxFailuresInARow = 5;
 constexpr std::int64_t kLongestPauseSeconds = 300;  // The hub's rate limits run over five minutes.
 constexpr std::chrono::duration<double> kWaitStep{0.05};
 
@@ -350,7 +349,7 @@ void Downloader::with_retries(const std::function<void()>& attempt,
     } catch (const NetworkError& error) {
       if (progress() > furthest) failures = 1;
       furthest = std::max(furthest, progress());
-      if (!error.worth_retrying || failures == kMaxFailuresInARow) {
+      if (!error.worth_retrying || failures == settings_.most_failures_in_a_row) {
         throw NetworkError(fmt::format("cannot download {}: {}", address_.text(), error.what()), false);
       }
       std::chrono::duration<double> pause = settings_.first_retry_delay * (1 << (failures - 1));

@@ -49,7 +49,10 @@ std::optional<fs::path> find_head(const fs::path& model, const HubSettings& sett
     return cache.snapshot(commit) / cached;
   if (settings.offline) return std::nullopt;
 
-  Downloader downloader(settings, *address);
+  HubSettings impatient =
+      settings;  // The model is complete, so its load should not wait for a hub that is out of reach.
+  impatient.most_failures_in_a_row = 1;
+  Downloader downloader(impatient, *address);
   std::vector<std::string> names = cache.listing_of(commit);
   if (names.empty() && may_list) {
     names = downloader.list();

@@ -35,6 +35,7 @@ struct HubSettings {
   std::chrono::seconds metadata_timeout{10};
   std::chrono::seconds stall_timeout{10};
   std::chrono::milliseconds first_retry_delay{500};  // Doubles with each failure in a row.
+  int most_failures_in_a_row = 5;
 
   // All are optional. An exception from any cancels the download, which a later one resumes.
   std::function<void(const DownloadProgress&)> on_progress;

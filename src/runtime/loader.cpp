@@ -65,6 +65,9 @@ std::unique_ptr<const LanguageModel> load_draft(const LoadedModel& main, const H
 // memory for.
 void add_own_head(const LoadedModel& loaded, const LoadOptions& options, const HubSettings& hub, LanguageModel& model) {
   if (!loaded.spec.speculation || model.network.later || !comes_with_head(model.architecture)) return;
+  const auto go_without = [&](const std::exception& error) {
+    if (hub.on_notice) hub.on_notice(fmt::format("going without the model's draft head: {}", error.what()));
+  };
   try {
     const auto path = model.network.file_has_head ? std::optional(loaded.path) : find_head_beside(loaded.path, hub);
     if (!path) return;
@@ -74,7 +77,9 @@ void add_own_head(const LoadedModel& loaded, const LoadOptions& options, const H
             "it would leave the GPU too little memory");
     model.network = std::move(with_head);
   } catch (const Error& error) {
-    if (hub.on_notice) hub.on_notice(fmt::format("going without the model's draft head: {}", error.what()));
+    go_without(error);
+  } catch (const std::filesystem::filesystem_error& error) {  // The cache may be read-only, or full.
+    go_without(error);
   }
 }
 

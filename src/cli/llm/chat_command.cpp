@@ -62,6 +62,7 @@ class Conversation {
       if (words == "/exit") return;
       if (words == "/clear") {
         request_.messages = opening_;
+        forget_states(scheduler_, model_, 0);  // Otherwise /save would still write the old tokens.
       } else if (!words.empty() && !exchange_or_forget(*text)) {
         return;
       }
@@ -75,6 +76,7 @@ class Conversation {
   }
 
   void load(const std::filesystem::path& path) {
+    forget_states(scheduler_, model_, 0);
     const std::string notes = load_state(scheduler_, model_, {path}, print_warning).notes;
     require(notes.starts_with('['), "{} holds no conversation, since `myna chat` did not save it", path.string());
     request_.messages = parse_client_json(notes);

@@ -272,6 +272,7 @@ class Generator::Scheduler {
         slot.checkpoints.push_back(static_cast<int>(slot.tokens().size()) - kUnstableTail);
     }
     std::erase_if(slot.checkpoints, [&](int length) { return length < match.state.length() + kPrefixWorthSharing; });
+    match.state.forget();  // A state from a file may hold more than its windows need, and leave no page to go on with.
     slot.state = std::move(match.state);
     return true;
   }
