@@ -68,8 +68,10 @@ TEST_F(Complete, GoesOnFromASavedState) {
 }
 
 TEST_F(Chat, GoesOnFromASavedConversation) {
-  const std::string whole = output_of(R"(printf 'I am Ada.\n/save one\nWho am I?\n' | chat -n 12 2> /dev/null)");
-  const Outcome resumed = run("echo 'Who am I?' | chat -n 12 --load-state one --save-state two --stats");
+  const std::string whole =
+      output_of(R"(printf 'I am Ada.\n/save one\nWho am I?\n' | chat -n 12 --cache-type f16 2> /dev/null)");
+  const Outcome resumed =
+      run("echo 'Who am I?' | chat -n 12 --cache-type f16 --load-state one --save-state two --stats");
   EXPECT_THAT(whole, testing::EndsWith(resumed.out));
   EXPECT_THAT(resumed.out, HasSubstr("Ada"));
   EXPECT_THAT(resumed.err, ContainsRegex("\\([4-6][0-9] cached"));

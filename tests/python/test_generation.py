@@ -112,10 +112,10 @@ def test_a_callback_that_raises_ends_its_call(tmp_path):
 
 def test_a_saved_state_spares_another_model_the_prompt(tmp_path):
     name, path = "HuggingFaceTB/SmolLM2-135M-Instruct", tmp_path / "state"
-    with myna.LanguageModel(name, threads=1, offline=True) as model:
+    with myna.LanguageModel(name, threads=1, offline=True, cache_type="f16") as model:
         first = model.chat(QUESTION, max_tokens=4, temperature=0)
         model.save_state(path)
-    with myna.LanguageModel(name, threads=1, offline=True) as model:
+    with myna.LanguageModel(name, threads=1, offline=True, cache_type="f16") as model:
         model.load_state(path)
         again = model.chat(QUESTION, max_tokens=4, temperature=0)
         assert (again.text, again.cached_tokens) == (first.text, first.prompt_tokens - 1)
