@@ -1,12 +1,14 @@
+file(GLOB sources CONFIGURE_DEPENDS gpu/*.cpp)
+add_executable(gpu_targets ${sources})
+target_include_directories(gpu_targets PRIVATE . ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(gpu_targets PRIVATE myna_asr myna_llm myna_tts)
 find_path(MYNA_CUPTI_HEADERS cupti_activity.h HINTS ${CUDAToolkit_INCLUDE_DIRS}
                                                     ${CUDAToolkit_LIBRARY_ROOT}/extras/CUPTI/include)
 if(CUDAToolkit_FOUND AND MYNA_CUPTI_HEADERS)
-  file(GLOB sources CONFIGURE_DEPENDS gpu/*.cpp)
-  add_executable(gpu_targets ${sources})
-  target_include_directories(gpu_targets PRIVATE . ${PROJECT_SOURCE_DIR}/tests)
   target_include_directories(gpu_targets SYSTEM PRIVATE ${MYNA_CUPTI_HEADERS} ${CUDAToolkit_INCLUDE_DIRS})
   target_compile_definitions(gpu_targets PRIVATE MYNA_CUPTI_LIBRARY="libcupti.so.${CUDAToolkit_VERSION_MAJOR}")
-  target_link_libraries(gpu_targets PRIVATE myna_asr myna_llm myna_tts)
+else()
+  set_source_files_properties(gpu/kernel_profile.cpp PROPERTIES HEADER_FILE_ONLY ON)
 endif()
 
 add_executable(drafts drafts.cpp)

@@ -1,3 +1,4 @@
+include_guard()
 include(FetchContent)
 
 # A validator for find_path, which reads the arguments of myna_header_library.
@@ -34,7 +35,7 @@ endmacro()
 
 # Makes TARGET supply the headers of a library: those in .deps or installed elsewhere, if their version is from MINIMUM
 # to the optional MAXIMUM; or else those of CONDA_PACKAGE, where micromamba exists; or else those of REVISION in
-# REPOSITORY. VERSION_PATTERN captures the three numbers of the version in HEADER.
+# REPOSITORY. VERSION_PATTERN captures up to three numbers of the version in HEADER.
 function(myna_header_library target)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "HEADER;VERSION_PATTERN;MINIMUM;MAXIMUM;CONDA_PACKAGE;REPOSITORY;REVISION" "")
   myna_find_headers()
@@ -48,6 +49,9 @@ function(myna_header_library target)
     FetchContent_Declare(${target} GIT_REPOSITORY ${arg_REPOSITORY} GIT_TAG ${arg_REVISION} SOURCE_SUBDIR none)
     FetchContent_MakeAvailable(${target})
     set(header_folder ${${target}_SOURCE_DIR})
+    if(IS_DIRECTORY ${header_folder}/include)
+      string(APPEND header_folder /include)
+    endif()
   endif()
   add_library(${target} INTERFACE)
   target_include_directories(${target} SYSTEM INTERFACE ${header_folder})

@@ -20,7 +20,7 @@ install(FILES ${PROJECT_BINARY_DIR}/copyright TYPE DOC)
 
 # All that the packages hold, without the tests or benchmarks that the same folder may be set to build.
 add_custom_target(packaged)
-foreach(target myna myna_capi myna_cuda myna_mpi)
+foreach(target myna myna_capi myna_cuda myna_vulkan myna_mpi)
   if(TARGET ${target})
     add_dependencies(packaged ${target})
   endif()
@@ -44,6 +44,9 @@ set(CPACK_DEBIAN_PACKAGE_DEPENDS "myna (= ${PROJECT_VERSION})")
 set(CPACK_DEBIAN_MAIN_PACKAGE_NAME myna)
 set(CPACK_DEBIAN_MAIN_DESCRIPTION "The program, the C library and its header.")
 set(CPACK_DEBIAN_CUDA_DESCRIPTION "The module that runs models on NVIDIA GPUs. It needs their driver and cuBLASLt.")
+set(CPACK_DEBIAN_VULKAN_DESCRIPTION "The module that runs models on AMD, Intel and other GPUs, through Vulkan.")
+set(CPACK_DEBIAN_VULKAN_PACKAGE_DEPENDS "${CPACK_DEBIAN_PACKAGE_DEPENDS}, libvulkan1")
+set(CPACK_DEBIAN_VULKAN_PACKAGE_RECOMMENDS "mesa-vulkan-drivers | vulkan-icd")
 set(CPACK_DEBIAN_MPI_DESCRIPTION "The module that splits a language model across machines, under mpirun.")
 
 # dpkg-shlibdeps cannot see the libraries that are loaded on first use.

@@ -204,7 +204,7 @@ enum {
 typedef struct myna_model_options {
   size_t size;
 
-  /* "auto", "cpu", "cuda" or "cuda:N". The default is the variable MYNA_DEVICE or else "auto", but "cpu" for a VAD. */
+  /* "auto", "cpu", "cuda[:N]" or "vulkan[:N]". The default is $MYNA_DEVICE or else "auto", but "cpu" for a VAD. */
   const char* device;
 
   /* "int4", "int8", "f16", "bf16" or "f32". The default is "int8", but "f16" on a GPU; embeddings get more bits. */

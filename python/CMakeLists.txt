@@ -28,7 +28,7 @@ if(SKBUILD)
   install(FILES ${PROJECT_BINARY_DIR}/copyright DESTINATION myna COMPONENT python)
   install(TARGETS myna_python DESTINATION myna COMPONENT python)
   # The program, the library and their optional modules share a folder, which is where both look for the modules.
-  foreach(target myna myna_documents_module myna_cuda myna_mpi)
+  foreach(target myna myna_documents_module myna_cuda myna_vulkan myna_mpi)
     if(TARGET ${target})
       install(TARGETS ${target} DESTINATION myna/lib COMPONENT python)
     endif()

@@ -23,6 +23,9 @@ endforeach()
 if(MYNA_CUDA_EMULATOR)
   add_subdirectory(cuda)
 endif()
+if(MYNA_VULKAN)
+  add_subdirectory(vulkan)
+endif()
 
 # OpenAI's own package and a browser drive `myna serve`, and the Python package is run from the build tree.
 # scripts/setup installs pytest there.

@@ -9,8 +9,10 @@
 #include <cstdio>
 
 #include "core/error.h"
+#include "core/shared_library.h"
 #include "gpu/kernel_profile.h"
 #include "gpu/rows.h"
+#include "ops/vulkan/profiling.h"
 
 namespace myna::bench {
 namespace {
@@ -137,8 +139,18 @@ struct TimedRow {
   Round round;
 };
 
-void print_profile(const TimedRow& timed) {
-  const std::string kernels = profile_kernels(timed.work);
+std::string profile_on(std::string_view device, const Workload& work) {
+#ifdef MYNA_CUPTI_LIBRARY
+  if (device.starts_with("cuda")) return profile_kernels(work);
+#endif
+  require(device.starts_with("vulkan"), "a profile needs Vulkan, or CUDA and a build that found CUPTI's headers");
+  std::string table;
+  SharedLibrary::module("vulkan").function<decltype(myna_vulkan_profile)>("myna_vulkan_profile")(work, table);
+  return table;
+}
+
+void print_profile(const TimedRow& timed, std::string_view device) {
+  const std::string kernels = profile_on(device, timed.work);
   fmt::print("\n## {}: {}\n\n```text\nwall {:.2f} ms, {}```\n", timed.row->name,
              figure_of(timed.round, timed.row->unit).text, 1000 * timed.round.seconds, kernels);
 }
@@ -159,7 +171,8 @@ bool measure(const Request& request) {
   }
   fmt::print("\nMeasured on {}, in {} rounds, with the hour computed from {} minutes.\n", bench.ops().name(),
              request.settings.rounds, request.settings.minutes);
-  for (const TimedRow& timed : to_profile) complete &= attempt(*timed.row, [&] { print_profile(timed); });
+  for (const TimedRow& timed : to_profile)
+    complete &= attempt(*timed.row, [&] { print_profile(timed, request.settings.device); });
   return complete;
 }
 

@@ -9,7 +9,7 @@ from myna._audio import Audio, FilePath
 
 
 class ModelOptions(TypedDict, total=False):
-    # cpu, cuda, cuda:N, or auto for a GPU if one works; the default is $MYNA_DEVICE, or auto.
+    # cpu, cuda[:N], vulkan[:N], or auto for a GPU if one works; the default is $MYNA_DEVICE, or auto.
     device: str | None
     # Of unquantized weights; f32 is exact. The default is int8, but f16 on a GPU; embeddings get more bits.
     precision: str | None

@@ -60,6 +60,7 @@ Command wer_command();
 Command gguf_command();
 Command serve_command();
 Command models_command();
+Command devices_command();
 
 // Both take the arguments after the program's name, and return the exit status.
 int run_command_line(const Command& program, std::span<const std::string> arguments);

@@ -21,12 +21,12 @@ int run(std::span<char*> argv) {
       .name = "myna",
       .summary = "Myna transcribes, speaks and runs language models, on this machine.",
       .examples = "Start with `myna transcribe talk.mp3`. Each command has its own --help.",
-      .subcommands = {transcribe_command(), convert_command(),  align_command(),      diarize_command(),
-                      listen_command(),     vad_command(),      speak_command(),      voices_command(),
-                      codec_command(),      chat_command(),     complete_command(),   embed_command(),
-                      tokenize_command(),   template_command(), inspect_command(),    bench_command(),
-                      quantize_command(),   imatrix_command(),  perplexity_command(), wer_command(),
-                      gguf_command(),       talk_command(),     serve_command(),      models_command()}};
+      .subcommands = {
+          transcribe_command(), convert_command(),  align_command(),    diarize_command(),    listen_command(),
+          vad_command(),        speak_command(),    voices_command(),   codec_command(),      chat_command(),
+          complete_command(),   embed_command(),    tokenize_command(), template_command(),   inspect_command(),
+          bench_command(),      quantize_command(), imatrix_command(),  perplexity_command(), wer_command(),
+          gguf_command(),       talk_command(),     serve_command(),    models_command(),     devices_command()}};
   if (!arguments.empty() && arguments.front() == kCompletionRequest) {
     return print_completions(program, std::span(arguments).subspan(1));
   }

@@ -8,3 +8,7 @@ if(MYNA_CUDA)
   add_subdirectory(cuda)
   add_dependencies(myna_ops myna_cuda) # Whatever can open the module has it.
 endif()
+if(MYNA_VULKAN)
+  add_subdirectory(vulkan)
+  add_dependencies(myna_ops myna_vulkan)
+endif()

@@ -19,6 +19,7 @@ struct DeviceTraits {
   // differently.
   int independent_rows = std::numeric_limits<int>::max();
   int host_threads = 1;  // Beside a GPU, how many threads may do the work that stays on the CPU.
+  std::size_t largest_allocation = std::numeric_limits<std::size_t>::max();  // Bytes. Vulkan often allows 4 GB.
 
   static constexpr DeviceTraits of_gpu(int independent_rows, int host_threads) {
     return {.in_host_memory = false,

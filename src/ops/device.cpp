@@ -2,65 +2,63 @@
 
 #include <fmt/format.h>
 
-#include <charconv>
-
-#include "core/shared_library.h"
 #include "core/thread_pool.h"
 #include "ops/cpu/cpu_ops.h"
-#include "ops/gpu/module.h"
+#include "ops/gpus.h"
 
 namespace myna {
 namespace {
 
-const GpuModule& cuda_module() {
-  return *SharedLibrary::module("cuda").function<decltype(myna_gpu_module)>("myna_gpu_module")();
-}
-
-Device gpu(int index) {
-  cuda_module().try_device(index);
-  return {Device::Kind::cuda, index, fmt::format("cuda:{} ({})", index, cuda_module().describe(index).name)};
-}
-
-Device first_that_works() {
-  Device cpu{.description = "cpu"};
-  if (SharedLibrary::module_path("cuda").empty()) return cpu;
-  int count = 1;  // Until the driver says.
-  for (int index = 0; index < count; ++index) {
+// The first GPU of that kind which may be taken and works. `obstacle` is told why one was passed over.
+std::optional<Device> first_that_works(Device::Kind kind, std::string& obstacle) {
+  const auto attempt = [&](const auto& action) {
     try {
-      count = cuda_module().count_devices();
-      if (count > 0) return gpu(index);
+      action();
+      return true;
     } catch (const std::runtime_error& error) {
-      cpu.description = fmt::format("cpu (the GPU cannot be used: {})", error.what());
+      obstacle = error.what();
+      return false;
     }
+  };
+  std::vector<FoundGpu> gpus;
+  if (has_module(kind)) attempt([&] { gpus = find_gpus(kind); });
+  for (const FoundGpu& gpu : gpus) {
+    const GpuStanding standing = kind == Device::Kind::vulkan ? standing_of(gpu.facts) : GpuStanding::proven;
+    if (standing == GpuStanding::outdated) obstacle = "its driver or Myna has changed since `myna devices --check`";
+    if (standing == GpuStanding::proven && attempt([&] { gpu_module(kind).try_device(gpu.device.index); }))
+      return gpu.device;
   }
-  return cpu;
+  return std::nullopt;
 }
 
-int gpu_index(std::string_view name) {
-  if (name == "cuda") return 0;
-  int index = -1;
-  const std::string_view digits = name.starts_with("cuda:") ? name.substr(5) : "";
-  const bool whole = std::from_chars(digits.begin(), digits.end(), index).ptr == digits.end();
-  require(whole && index >= 0, "the device is '{}', expected auto, cpu, cuda or cuda:N", name);
-  return index;
+Device automatic_device() {
+  std::string obstacle;
+  std::optional<Device> gpu = first_that_works(Device::Kind::cuda, obstacle);
+  if (!gpu && has_proven_gpus()) gpu = first_that_works(Device::Kind::vulkan, obstacle);
+  return gpu.value_or(
+      Device{.description = obstacle.empty() ? "cpu" : fmt::format("cpu (the GPU cannot be used: {})", obstacle)});
 }
 
 }  // namespace
 
 Device choose_device(std::string_view name) {
   if (name == "cpu") return {.description = "cpu"};
-  if (name == "auto") return first_that_works();
-  const int index = gpu_index(name);
-  const int count = cuda_module().count_devices();
-  require(count > 0, "the device is {}, but no NVIDIA GPU or no driver for it was found", name);
-  require(index < count, "the device is {}, but this machine has {} GPU{}", name, count, count == 1 ? "" : "s");
-  return gpu(index);
+  if (name == "auto") return automatic_device();
+  const std::optional<Device> named = parse_gpu_name(name);
+  if (!named) fail("the device is '{}', expected auto, cpu, cuda[:N] or vulkan[:N]", name);
+  const std::vector<FoundGpu> gpus = find_gpus(named->kind);
+  require(!gpus.empty(), "the device is {}, but no {}GPU or no driver for it was found", name,
+          named->kind == Device::Kind::cuda ? "NVIDIA " : "");
+  require(named->index < std::ssize(gpus), "the device is {}, but this machine has {} GPU{}", name, gpus.size(),
+          gpus.size() == 1 ? "" : "s");
+  gpu_module(named->kind).try_device(named->index);
+  return gpus[named->index].device;
 }
 
 std::unique_ptr<Ops> make_ops(const Device& device, int threads) {
   threads = usable_threads(threads);
   if (device.kind == Device::Kind::cpu) return make_cpu_ops({.threads = threads});
-  return std::make_unique<Ops>(cuda_module().make_backend(device.index, ThreadPool(threads)));
+  return std::make_unique<Ops>(gpu_module(device.kind).make_backend(device.index, ThreadPool(threads)));
 }
 
 }  // namespace myna

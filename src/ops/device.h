@@ -20,8 +20,9 @@ struct Device {
   std::string description;  // For people, such as "cuda:0 (NVIDIA H200)".
 };
 
-// Takes "auto", "cpu", "cuda" or "cuda:N". "auto" is the first GPU that works, and otherwise the CPU, whose description
-// then says why a GPU that is present was passed over.
+// Takes "auto", "cpu", "cuda[:N]" or "vulkan[:N]". "auto" is the first CUDA device that works, or else a Vulkan device
+// that `myna devices --check` has proven, and otherwise the CPU, whose description then says why a GPU that is present
+// was passed over.
 Device choose_device(std::string_view name);
 
 // For a user who names none. A GPU's tensor cores take F16, and rounding weights to 8 bits would only cost accuracy.
@@ -61,6 +62,12 @@ class OutOfDeviceMemory : public Error {
 class DeviceLost : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
+};
+
+// The models on the GPU are spoilt, but this process can open it and load them again. That is how Vulkan fails.
+class DeviceReset : public DeviceLost {
+ public:
+  using DeviceLost::DeviceLost;
 };
 
 }  // namespace myna

@@ -122,6 +122,12 @@ void ModelCache::forget(const std::string& name, const Model& model) {
     entries_.erase(entry);
 }
 
+void ModelCache::forget_all() {
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(entries_, [](const auto& entry) { return entry.second->is_loaded(); });
+  released_.notify_all();
+}
+
 void ModelCache::release(Entry& entry) {
   const std::scoped_lock lock(mutex_);
   --entry.holders;

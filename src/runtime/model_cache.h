@@ -57,6 +57,7 @@ class ModelCache {
 
   // The next `get` loads the model anew, unless `model` has been replaced already. Those who hold it keep it.
   void forget(const std::string& name, const Model& model);
+  void forget_all();  // That are loaded.
 
   bool has(const std::string& name) const { return peek(name) != nullptr; }
   bool is_loading(const std::string& name) const;

@@ -1,6 +1,7 @@
 #include "runtime/model_spec.h"
 
 #include "core/environment.h"
+#include "ops/gpus.h"
 #include "text/sampling/sampling_options.h"
 
 namespace myna {
@@ -55,8 +56,7 @@ std::vector<OptionSetting> sampling_for(const ModelSpec& spec) {
 }
 
 std::optional<std::string> parse_device_name(std::string_view text) {
-  const bool is_numbered = text.starts_with("cuda:") && rule::Range{0, rule::kUnlimited}.parse(text.substr(5));
-  if (is_numbered || text == "auto" || text == "cpu" || text == "cuda") return std::string(text);
+  if (text == "auto" || text == "cpu" || parse_gpu_name(text)) return std::string(text);
   return std::nullopt;
 }
 

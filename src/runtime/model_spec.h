@@ -126,8 +126,8 @@ inline constexpr auto kCacheTypeNames = std::to_array<std::string_view>({"f32", 
 
 inline constexpr std::tuple kDeviceFields{
     field("device", &ModelSpec::device,
-          rule::Custom<std::string>{OptionType::text, "DEVICE", "auto, cpu, cuda or cuda:N", parse_device_name},
-          "cpu, cuda, cuda:N, or auto for a GPU if one works; the default is $MYNA_DEVICE, or auto"),
+          rule::Custom<std::string>{OptionType::text, "DEVICE", "auto, cpu, cuda[:N] or vulkan[:N]", parse_device_name},
+          "cpu, cuda[:N], vulkan[:N], or auto for a GPU if one works; the default is $MYNA_DEVICE, or auto"),
     field("precision", &ModelSpec::precision, rule::Choice<Precision>{kPrecisionNames},
           "Of unquantized weights; f32 is exact. The default is int8, but f16 on a GPU; embeddings get more bits"),
     field("threads", &ModelSpec::threads, rule::Range{0, ThreadPool::kMaxThreads},

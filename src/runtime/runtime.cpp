@@ -122,6 +122,10 @@ std::optional<std::string> Runtime::device_loss() const {
 bool Runtime::note_if_device_lost(const std::exception_ptr& failure) {
   try {
     std::rethrow_exception(failure);
+  } catch (const DeviceReset& reset) {
+    if (options_.loading.hub.on_notice) options_.loading.hub.on_notice(reset.what());
+    cache_.forget_all();  // The next request opens the device anew.
+    return true;
   } catch (const DeviceLost& loss) {
     std::unique_lock lock(loss_mutex_);
     if (device_loss_) return true;

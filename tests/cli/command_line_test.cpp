@@ -62,7 +62,7 @@ TEST_F(CommandLine, NeverWritesOverTheFileOnStandardInput) {
 }
 
 TEST_F(CommandLine, NamesADeviceThatItCannotUse) {
-  expect_error("transcribe man.wav --device cuda:first", 2, "--device: expected auto, cpu, cuda or cuda:N");
+  expect_error("transcribe man.wav --device cuda:first", 2, "--device: expected auto, cpu, cuda[:N] or vulkan[:N]");
   expect_error("MYNA_DEVICE=gpu transcribe man.wav", 1, "the device is 'gpu'");
   expect_error("MYNA_MODULES=. transcribe man.wav --device cuda", 1, "without libmyna-cuda.so");
   EXPECT_EQ(output_of("MYNA_MODULES=. MYNA_DEVICE=gpu transcribe man.wav --duration 0.01 --device auto"), "");

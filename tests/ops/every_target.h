@@ -10,6 +10,7 @@
 #include "core/environment.h"
 #include "ops/cpu/cpu_ops.h"
 #include "ops/device.h"
+#include "ops/gpus.h"
 #include "ops/reference.h"
 #include "support/files.h"
 #include "support/numbers.h"
@@ -59,7 +60,7 @@ class EveryTarget : public ::testing::TestWithParam<std::string> {
   std::vector<float> values(Tensor x) const { return ops->download(x); }
   double error(Tensor actual, Tensor expected) const { return relative_error(values(actual), values(expected)); }
 
-  static bool on_gpu() { return GetParam().starts_with("cuda"); }
+  static bool on_gpu() { return parse_gpu_name(GetParam()).has_value(); }
   int independent_rows(int wanted) const { return std::min(wanted, ops->device().independent_rows); }
 
   std::unique_ptr<Ops> ops = on_gpu() ? make_ops(choose_device(GetParam()), 3)
@@ -73,8 +74,7 @@ class EveryTarget : public ::testing::TestWithParam<std::string> {
 // The GPU that MYNA_TEST_DEVICE names, or else every instruction set of the CPU.
 inline std::vector<std::string> test_targets() {
   const char* device = std::getenv("MYNA_TEST_DEVICE");
-  return device != nullptr && std::string_view(device).starts_with("cuda") ? std::vector<std::string>{device}
-                                                                           : cpu_targets();
+  return device != nullptr && parse_gpu_name(device) ? std::vector<std::string>{device} : cpu_targets();
 }
 
 inline std::string target_name(const ::testing::TestParamInfo<std::string>& info) {

@@ -302,7 +302,7 @@ TEST_P(Products, EverySizeOfBatchGivesARowTheSameBits) {
       return values(ops->project(x.slice_rows(x.rows - rows, rows), projection).slice_rows(rows - 1, 1));
     };
     const std::vector<float> alone = last_row(1);
-    for (const int rows : {3, 11, 20, 35}) EXPECT_EQ(last_row(rows), alone) << rows;
+    for (const int rows : {3, 11, 20, 35}) EXPECT_EQ(last_row(independent_rows(rows)), alone) << rows;
   }
 }
 

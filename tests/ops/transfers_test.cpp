@@ -94,7 +94,7 @@ TEST_ON_EVERY_TARGET(Transfers);
 
 TEST(Device, NamesAreChecked) {
   for (const char* name : {"", "gpu", "CPU", "cuda:", "cuda:-1", "cuda:1x", "cuda:99999999999", "cuda0"})
-    EXPECT_ERROR(choose_device(name), "expected auto, cpu, cuda or cuda:N");
+    EXPECT_ERROR(choose_device(name), "expected auto, cpu, cuda[:N] or vulkan[:N]");
   EXPECT_EQ(choose_device("cpu").description, "cpu");
   EXPECT_THROW(choose_device("cuda:1000"), Error);
 }

@@ -33,8 +33,9 @@ std::size_t windows_for_a_gpu(const Ops& ops, const Whisper& model) {
       ops.cache_bytes(model.audio_cache_shape(1)) + ops.cache_bytes(model.text_cache_shape(kUsualSearchWidth));
   const std::size_t room = ops.free_memory() / 3;
   const std::size_t of_a_pass = std::min<std::size_t>(kWindowsOfAPass, room / (encoder_bytes + cache_bytes));
-  return of_a_pass < kWindowsOfAPass ? std::max<std::size_t>(1, of_a_pass)
-                                     : (room - of_a_pass * encoder_bytes) / cache_bytes;
+  return of_a_pass < kWindowsOfAPass
+             ? std::max<std::size_t>(1, of_a_pass)
+             : std::min(room - of_a_pass * encoder_bytes, ops.device().largest_allocation) / cache_bytes;
 }
 
 int windows_that_fit(const Ops& ops, const Whisper& model, std::size_t most) {

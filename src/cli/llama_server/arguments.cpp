@@ -67,6 +67,7 @@ std::string cache_type(const std::string& type) {
 
 std::string device(const std::string& name) {
   if (name == "none") return "cpu";
+  if (name.starts_with("Vulkan")) return "vulkan:" + name.substr(6);
   return name.starts_with("CUDA") ? "cuda:" + name.substr(4) : name;
 }
 

@@ -11,6 +11,7 @@
 #include "cli/text_files.h"
 #include "cli/whisper_cli/segments.h"
 #include "cli/whisper_cli/writers.h"
+#include "ops/gpus.h"
 #include "runtime/loaded_models.h"
 #include "text/grammar/grammar.h"
 #include "text/utf8.h"
@@ -119,8 +120,9 @@ void choose_model(ModelSpec& spec) {
 
 // whisper.cpp takes the CPU when there is no GPU, whichever is named.
 void choose_gpu(Arguments& arguments) {
-  if (arguments.gpu >= 0 && arguments.model.device.empty() && choose_device("auto").kind == Device::Kind::cuda)
-    arguments.model.device = fmt::format("cuda:{}", arguments.gpu);
+  if (arguments.gpu < 0 || !arguments.model.device.empty()) return;
+  const Device::Kind kind = choose_device("auto").kind;
+  if (kind != Device::Kind::cpu) arguments.model.device = fmt::format("{}:{}", name_of(kind), arguments.gpu);
 }
 
 void suit_to_model(Arguments& arguments, const RecognizerAbilities& abilities) {

@@ -13,7 +13,8 @@ void Survey::add(const Ops& ops, std::span<const StateLayout* const> layouts, Ca
     return sum;
   };
   const DeviceTraits device = ops.device();
-  const std::size_t room = room_for_cache(ops.free_memory(), device.in_host_memory);
+  const std::size_t room =
+      std::min(room_for_cache(ops.free_memory(), device.in_host_memory), device.largest_allocation);
   bytes += bytes_of(size.tokens);
   const auto more_tokens = std::views::iota(1, fitting_tokens + 1);
   fitting_tokens =

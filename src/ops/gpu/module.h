@@ -16,6 +16,8 @@ struct GpuFacts {
   bool is_integrated = false;  // It shares the host's memory.
   bool is_software = false;    // The CPU plays its part.
   std::string driver;          // Its name and version, where those are known.
+  std::string features;        // For people: what the kernels use of it, or what it lacks.
+  std::size_t kernels = 0;     // It changes whenever the module's kernels do.
 };
 
 // What libmyna-cuda.so and libmyna-vulkan.so offer. They are loaded at run time, so that the program needs neither's
