@@ -69,21 +69,37 @@ void StackBatch::follow(Ops& ops, const BatchTables& tables, StatePool& pool) {
     recurrent_.push_back({rows.first_row, rows.rows, pool.copy_state(ops, state).data});
 }
 
-void DecoderStack::operator()(Ops& ops, const StackBatch& batch, Tensor x, const StackTaps& taps) const {
+StackBatch StackBatch::readers_of(std::span<const int> rows) const {
+  StackBatch readers;
+  readers.pool_ = pool_;
+  for (const int row : rows) readers.tables_.positions.push_back(tables_.positions[row]);
+  for (const BatchTables::Group& group : tables_.groups) {
+    PagedBatchBuilder& paged = readers.tables_.groups.emplace_back(BatchTables::Group{group.form}).paged;
+    paged.pages = group.paged.pages;
+    for (const PagedSequence& sequence : group.paged.sequences) {
+      const auto before = [&](int row) { return static_cast<int>(std::ranges::lower_bound(rows, row) - rows.begin()); };
+      const int first = before(sequence.first_row), end = before(sequence.first_row + sequence.rows);
+      if (end > first) paged.sequences.push_back({first, end - first, sequence.length, sequence.first_page});
+    }
+  }
+  return readers;
+}
+
+void StackBatch::run(Ops& ops, const DecoderStack& stack, std::span<const Sublayer> sublayers, Tensor x,
+                     const StackTaps& taps) const {
   const ScratchScope scratch(ops);
-  const auto positions = ops.upload_table(batch.tables_.positions);
+  const auto positions = ops.upload_table(tables_.positions);
   std::vector<Tensor> angles;
-  angles.reserve(rotaries.size());
-  for (const Rotary& rotary : rotaries) angles.push_back(ops.rotary_angles(rotary, positions));
-  std::vector<StackContext::Group> groups(state.groups.size());
+  angles.reserve(stack.rotaries.size());
+  for (const Rotary& rotary : stack.rotaries) angles.push_back(ops.rotary_angles(rotary, positions));
+  std::vector<StackContext::Group> groups(stack.state.groups.size());
   for (int i = 0; i < std::ssize(groups); ++i) {
-    if (state.groups[i].layers > 0)
-      groups[i] = {batch.pool_->pages(i).get(), batch.tables_.groups[i].paged.upload(ops)};
+    if (stack.state.groups[i].layers > 0) groups[i] = {pool_->pages(i).get(), tables_.groups[i].paged.upload(ops)};
   }
 
-  const int width = x.columns - carried_width;
-  const StackContext context{groups, ops.upload_table(batch.recurrent_), angles, batch.tables_.positions,
-                             x.slice_columns(width, carried_width)};
+  const int width = x.columns - stack.carried_width;
+  const StackContext context{groups, ops.upload_table(recurrent_), angles, tables_.positions,
+                             x.slice_columns(width, stack.carried_width)};
   const Tensor residual = x.slice_columns(0, width);
   for (int index = 0; index <= std::ssize(sublayers); ++index) {
     for (int tap = 0; tap < std::ssize(taps.sublayers); ++tap) {
@@ -92,6 +108,18 @@ void DecoderStack::operator()(Ops& ops, const StackBatch& batch, Tensor x, const
     const ScratchScope temporaries(ops);
     if (index < std::ssize(sublayers)) sublayers[index](ops, context, residual);
   }
+}
+
+void DecoderStack::operator()(Ops& ops, const StackBatch& batch, Tensor x, const StackTaps& taps) const {
+  if (!taps.wanted_rows || std::ssize(*taps.wanted_rows) == x.rows) return batch.run(ops, *this, sublayers, x, taps);
+  const std::size_t writing = std::min<std::size_t>(writing_sublayers, sublayers.size());
+  batch.run(ops, *this, std::span(sublayers).first(writing), x, {});
+  if (taps.wanted_rows->empty()) return;
+
+  const ScratchScope scratch(ops);
+  const Tensor wanted = ops.gather_rows(x, ops.upload_table(*taps.wanted_rows));
+  batch.readers_of(*taps.wanted_rows).run(ops, *this, std::span(sublayers).subspan(writing), wanted, {});
+  ops.copy(wanted, x.slice_rows(0, wanted.rows));
 }
 
 }  // namespace myna

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <functional>
+#include <limits>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -36,6 +38,10 @@ class StackBatch;
 struct StackTaps {
   std::span<const int> sublayers;
   Tensor copies;  // Side by side.
+
+  // In place of copies: only these rows are of use, so only they pass the sublayers that write no state. They are in
+  // order, and the last of their sequences. They become the first rows of x, and its other rows mean nothing.
+  std::optional<std::span<const int>> wanted_rows;
 };
 
 struct DecoderStack {
@@ -50,6 +56,9 @@ struct DecoderStack {
   // ones, such as the first layer's values in RWKV, so that it reaches every part of a split model.
   int carried_width = 0;
   bool has_outlying_keys = false;  // A few channels of its keys may be far larger than the rest, as under a bias.
+
+  // Those after so many write no state: the last MLP, and in Gemma 4 all layers that read another's keys.
+  int writing_sublayers = std::numeric_limits<int>::max();
 };
 
 // A batch in numbers alone, which mean the same to every part of a split model.
@@ -94,6 +103,9 @@ class StackBatch {
   friend DecoderStack;
 
   void add_page_tables(const SequenceState& state, int rows);
+  StackBatch readers_of(std::span<const int> rows) const;  // See StackTaps::wanted_rows.
+  void run(Ops& ops, const DecoderStack& stack, std::span<const Sublayer> sublayers, Tensor x,
+           const StackTaps& taps) const;
 
   const StatePool* pool_ = nullptr;
   BatchTables tables_;  // Its groups are in the pool's order.

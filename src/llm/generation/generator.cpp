@@ -150,10 +150,11 @@ class Generator::Scheduler {
     const std::vector<float>& scales = planned_.front()->key.adapter_scales;
     ops_.scale_adapters(scales);
     const Stopwatch watch;
-    const StackTaps taps = taps_of_head();
+    const StackTaps taps = taps_of_pass();
     const Tensor hidden = network_(ops_, batch_, tokens_, taps);
-    const Tensor wanted =
-        later_ ? later_->pass(ops_, batch_, scales, hidden, wanted_rows_) : rows_of(ops_, hidden, wanted_rows_);
+    Tensor wanted = hidden.slice_rows(0, static_cast<int>(wanted_rows_.size()));
+    if (!taps.wanted_rows)
+      wanted = later_ ? later_->pass(ops_, batch_, scales, hidden, wanted_rows_) : rows_of(ops_, hidden, wanted_rows_);
     if (!wanted_rows_.empty()) load_logits(network_.logits(ops_, wanted));
     const double seconds = watch.seconds();
     samplers_.for_each(static_cast<int>(planned_.size()),
@@ -163,7 +164,9 @@ class Generator::Scheduler {
     clear_pass();
   }
 
-  StackTaps taps_of_head() {
+  // A head and the later parts of a split model read every row.
+  StackTaps taps_of_pass() {
+    if (!network_.head && !later_) return {.wanted_rows = wanted_rows_};
     if (!network_.head || network_.head->taps.empty()) return {};
     const std::vector<int>& sublayers = network_.head->taps;
     return {sublayers, ops_.temporary(batch_.rows(), static_cast<int>(sublayers.size()) * network_.width())};

@@ -42,6 +42,11 @@ RowChoice half_of_each_head(const ModelSizes& sizes, int half) {
           [half, size = sizes.head_size](int row) { return (row / size * 2 + half) * size + row % size; }};
 }
 
+// A sublayer reserves its state just before it is added.
+void mark_next_as_writing(DecoderStack& stack) {
+  stack.writing_sublayers = static_cast<int>(stack.sublayers.size()) + 1;
+}
+
 }  // namespace
 
 // Channels j and j + size / 2 of a head become 2j and 2j + 1.
@@ -236,6 +241,7 @@ void NetworkBuilder::add(Sublayer sublayer) {
 
 CacheSlot NetworkBuilder::reserve_cache(const PagedForm& form) {
   for (const int size : {form.key_size, form.value_size}) require_head_size(source_.settings.file(), size);
+  mark_next_as_writing(network_.stack);
   return network_.stack.state.add_layer(form);
 }
 
@@ -246,6 +252,7 @@ int NetworkBuilder::reserve_recurrent_floats(int count) {
           source_.settings.file(), kMaxFloats);
   network_.stack.state.recurrent_floats += count;
   network_.stack.state.is_recurrent = true;
+  mark_next_as_writing(network_.stack);
   return first;
 }
 

@@ -76,6 +76,28 @@ TEST_P(FromSafetensors, MatchesInUnevenChunksWithTheOlderConfig) {
   EXPECT_LT(error(folder.path(), write_folder_case(folder.path(), record, "old"), record, {1, 2, 14, 1, 1, 9}), 1e-4);
 }
 
+// The first pass wants no row. The second wants two of one text, none of another, and one of a third.
+TEST_P(FromSafetensors, WantedRowsNeedNoOthersAfterTheLastState) {
+  const LoadOptions options = write_folder_case(folder.path(), record, "new");
+  const LanguageNetwork network = load_language_network(*ops, folder.path(), options);
+  const std::vector<int> tokens = from_transformers()["tokens"];
+  const std::vector<int> wanted{2, 3, 12};
+  const auto logits = [&](bool skips) {
+    std::vector states(3, SequenceState(*ops, network.stack.state, {.tokens = 256, .sequences = 3}));
+    const auto pass = [&](std::initializer_list<int> lengths, std::span<const int> rows) {
+      StackBatch batch;
+      for (int text = 0; const int length : lengths) batch.add(*ops, states[text++], length);
+      return network(*ops, batch, std::span(tokens).first(batch.rows()),
+                     skips ? StackTaps{.wanted_rows = rows} : StackTaps());
+    };
+    pass({17}, {});
+    const Tensor hidden = pass({4, 6, 3}, wanted);
+    return ops->download(
+        network.logits(*ops, skips ? hidden.slice_rows(0, 3) : ops->gather_rows(hidden, ops->upload_table(wanted))));
+  };
+  EXPECT_EQ(logits(true), logits(false));
+}
+
 TEST_P(FromSafetensors, StaysCloseInHalfPrecision) {
   LoadOptions options = write_folder_case(folder.path(), record, "new");
   options.precision = Precision::f16;
