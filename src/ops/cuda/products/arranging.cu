@@ -110,7 +110,7 @@ struct ArrangeBlocks {
 struct ArrangePoints {
   // A stored block's words, which are aligned only to two bytes.
   struct Words {
-    __device__ std::uint32_t operator[](unsigned index) const {
+    constexpr std::uint32_t operator[](unsigned index) const {
       return halves[2 * index] | std::uint32_t{halves[2 * index + 1]} << 16;
     }
 
