@@ -21,7 +21,7 @@ struct Family {
 constexpr std::array kFamilies{
     Family{"gpt-oss", "gpt-oss-20b-2-layers-mxfp4.gguf"}, Family{"gemma4", "gemma4-e4b-14-layers-q4_k_m.gguf"},
     Family{"deepseek", "deepseek-v2-lite-3-layers-q4_k_m.gguf"},
-    Family{"granite4", "granite4-h-tiny-10-layers-q4_k_m.gguf"}, Family{"qwen35", "qwen3.5-0.8b-q4_k_m.gguf"}};
+    Family{"granite4", "granite4-h-tiny-10-layers-q4_k_m.gguf"}, Family{"qwen3.5", "qwen3.5-0.8b-q4_k_m.gguf"}};
 
 std::shared_ptr<const LanguageModel> load_model(Bench& bench, std::string_view name) {
   return bench.model<LanguageModel>(name, [](Ops& ops, const std::filesystem::path& path, Precision precision) {
@@ -111,15 +111,17 @@ class Streams {
   std::vector<std::shared_ptr<Generation>> texts_;
 };
 
+constexpr Unit kRate = Unit::tokens_per_second;
+constexpr std::nullopt_t kNone = std::nullopt;
+
+auto generation(std::string_view model) { return workload<WholeText>(model, 1, 128); }
+auto prompt(std::string_view model, int tokens) { return workload<WholeText>(model, tokens, 1); }
+auto streams(std::string_view model, Load load) { return workload<Streams>(model, load); }
+
 }  // namespace
 
 std::vector<Row> language_rows() {
-  constexpr Unit kRate = Unit::tokens_per_second;
-  constexpr std::nullopt_t kNone = std::nullopt;
-  const auto generation = [](std::string_view model) { return workload<WholeText>(model, 1, 128); };
-  const auto prompt = [](std::string_view model, int tokens) { return workload<WholeText>(model, tokens, 1); };
-  const auto streams = [](std::string_view model, Load load) { return workload<Streams>(model, load); };
-  std::vector<Row> rows{
+  return {
       {"0.6b-streams-1", "Qwen3-0.6B Q8_0, one stream", kRate, 1450, generation(kSmall)},
       {"8b-streams-1", "Qwen3-8B Q4_K_M, one stream", kRate, 400, generation(kLarge)},
       {"8b-streams-8", "Qwen3-8B, 8 streams", kRate, 2300, streams(kLarge, {.streams = 8})},
@@ -133,6 +135,10 @@ std::vector<Row> language_rows() {
       {"experts-streams-1", "4 layers of Qwen3-30B-A3B Q4_K_M, one stream", kRate, kNone, generation(kExperts)},
       {"experts-streams-32", "4 layers of Qwen3-30B-A3B, 32 streams", kRate, kNone, streams(kExperts, {.streams = 32})},
       {"experts-prompt-512", "4 layers of Qwen3-30B-A3B, a prompt of 512", kRate, kNone, prompt(kExperts, 512)}};
+}
+
+std::vector<Row> family_rows() {
+  std::vector<Row> rows;
   for (const auto& [name, file] : kFamilies) {
     rows.push_back({fmt::format("{}-streams-1", name), file, kRate, kNone, generation(file)});
     rows.push_back({fmt::format("{}-streams-32", name), file, kRate, kNone, streams(file, {.streams = 32})});

@@ -30,9 +30,10 @@ struct Request {
 // A name selects the row of that name, and those whose names go on after a hyphen: "8b" or "8b-prompt".
 std::vector<Row> select_rows(const std::vector<std::string_view>& names) {
   std::vector<Row> rows;
-  for (const auto group : {start_rows, transcription_rows, language_rows, speech_rows, op_rows})
+  for (const auto group : {start_rows, transcription_rows, language_rows, speech_rows})
     std::ranges::move(group(), std::back_inserter(rows));
   if (names.empty()) return rows;
+  for (const auto group : {family_rows, op_rows}) std::ranges::move(group(), std::back_inserter(rows));
 
   const auto selects = [](std::string_view name, const Row& row) {
     return row.name == name || row.name.starts_with(std::string(name) + '-');

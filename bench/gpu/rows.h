@@ -93,6 +93,9 @@ std::vector<Row> start_rows();
 std::vector<Row> transcription_rows();
 std::vector<Row> language_rows();
 std::vector<Row> speech_rows();
+
+// These have no targets, and run only when they are named.
+std::vector<Row> family_rows();
 std::vector<Row> op_rows();
 
 }  // namespace myna::bench

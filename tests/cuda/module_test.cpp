@@ -121,14 +121,14 @@ TEST_F(Module, AttentionIsOneKernelALayerThatStaysTheSameAsSequencesGrow) {
 }
 
 TEST_F(Module, LatentAttentionStaysOneGraphAsASequenceGrows) {
-  constexpr int kHeads = 2, kLatent = 272;
+  constexpr int kLayers = 2, kHeads = 2, kLatent = 272;
   std::mt19937 random(1);
   std::vector<Linear> heads(kHeads);
   for (Linear& head : heads) {
     const RandomWeights weights(random, ElementType::q8_0, 16, 256);
     head = {ops->pack({.parts = std::array{weights.tensor()}, .precision = Precision::f16})};
   }
-  const auto cache = std::make_shared<KvCache>(*ops, CacheShape{CacheType::f16, 1, 1, kLatent, 32, 256});
+  const auto cache = std::make_shared<KvCache>(*ops, CacheShape{CacheType::f16, kLayers, 1, kLatent, 32, 256});
   KvSequence text(cache);
   const Buffer qkv = ops->zeros(1, (kHeads + 1) * kLatent + 256), out = ops->zeros(kHeads, 16);
   const auto decode_at = [&](int length) {
@@ -136,14 +136,17 @@ TEST_F(Module, LatentAttentionStaysOneGraphAsASequenceGrows) {
     PagedBatchBuilder builder;
     text.extend(*ops, length - text.length());
     builder.add(text, 1);
-    const Tensor attended = ops->self_attention(qkv, {}, cache->layer(0), builder.upload(*ops), {Mask::causal});
-    ops->linear_by_heads(attended.reshaped(256), heads, out);
+    const PagedBatch batch = builder.upload(*ops);
+    for (int layer = 0; layer < kLayers; ++layer) {
+      const Tensor attended = ops->self_attention(qkv, {}, cache->layer(layer), batch, {Mask::causal});
+      ops->linear_by_heads(attended.reshaped(256), heads, out);
+    }
     ops->download(out);
   };
   decode_at(257);  // This one also uploads the table of the heads' weights.
   counts = {};
   decode_at(258);
-  EXPECT_EQ(counts.single_launches, 6);  // The cache's write, attention, its merge, all heads' layers and two copies.
+  EXPECT_EQ(counts.single_launches, 4 * kLayers + 2);  // The cache's write, attention, its merge and all heads' layers.
   decode_at(259);
 
   counts = {};
