@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 #include <tuple>
 #include <utility>
 
@@ -57,7 +58,7 @@ SamplingOptions with_suppressed(SamplingOptions options, const ModelSettings& se
   if (!settings.has(kSuppressed)) return options;
   for (const std::int64_t token : settings.integers(kSuppressed, kMostSuppressed)) {
     if (token < 0 || token > ModelSettings::kMaxCount) settings.refuse(kSuppressed, "the ids of tokens");
-    options.logit_bias.push_back({static_cast<int>(token), -rule::kInfinity});
+    options.logit_bias.push_back({static_cast<int>(token), -std::numeric_limits<float>::infinity()});
   }
   return options;
 }
