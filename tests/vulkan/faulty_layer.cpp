@@ -1,6 +1,7 @@
 // A Vulkan layer that makes any device fail on demand. MYNA_VULKAN_FAULTS names a folder, in which these files count:
 //
 //   lost       Submissions say that the device is lost.
+//   dropped    Submissions succeed and signal their semaphores, but run nothing.
 //   full       No more memory can be allocated.
 //   discrete   The device calls itself a separate card. This is read when the process first looks for devices.
 //   recorded   If it exists, it grows by a byte whenever a command buffer is recorded.
@@ -11,6 +12,7 @@
 #include <filesystem>
 #include <fstream>
 #include <string_view>
+#include <vector>
 
 namespace {
 
@@ -62,8 +64,12 @@ void get_properties(VkPhysicalDevice card, VkPhysicalDeviceProperties* propertie
 }
 
 VkResult submit(VkQueue queue, std::uint32_t count, const VkSubmitInfo* submissions, VkFence fence) {
-  return exists(file_of("lost")) ? VK_ERROR_DEVICE_LOST
-                                 : NEXT_OF_DEVICE(vkQueueSubmit)(queue, count, submissions, fence);
+  if (exists(file_of("lost"))) return VK_ERROR_DEVICE_LOST;
+  std::vector passed(submissions, submissions + count);
+  if (exists(file_of("dropped"))) {
+    for (VkSubmitInfo& submission : passed) submission.commandBufferCount = 0;
+  }
+  return NEXT_OF_DEVICE(vkQueueSubmit)(queue, count, passed.data(), fence);
 }
 
 VkResult allocate(VkDevice device, const VkMemoryAllocateInfo* info, const VkAllocationCallbacks* host,

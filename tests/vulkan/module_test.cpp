@@ -104,6 +104,16 @@ TEST_F(VulkanModule, ALostDeviceSaysSoAndCanBeOpenedAgain) {
   EXPECT_EQ(step(1), 8);
 }
 
+TEST_F(VulkanModule, AStepThatWasDroppedInSilenceGivesNoResult) {
+  for (const float value : {1.0F, 2.0F}) EXPECT_EQ(step(value), 8 * value);
+  set_fault("dropped");
+  EXPECT_THROW(step(3), DeviceReset);
+  remove(file("dropped"));
+  EXPECT_THROW(step(3), DeviceReset);
+  ops = make_ops(choose_device("vulkan"), 1);
+  EXPECT_EQ(step(3), 24);
+}
+
 TEST_F(VulkanModule, PipelinesAreSavedAndADamagedFileIsReplaced) {
   const auto reopen_and_step = [&] {
     set_fault("lost");

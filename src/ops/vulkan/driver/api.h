@@ -23,10 +23,12 @@ struct Api {
   MYNA_IMPORT(loader, vkCmdPipelineBarrier);
   MYNA_IMPORT(loader, vkCmdPushConstants);
   MYNA_IMPORT(loader, vkCmdResetQueryPool);
+  MYNA_IMPORT(loader, vkCmdSetEvent);
   MYNA_IMPORT(loader, vkCmdWriteTimestamp);
   MYNA_IMPORT(loader, vkCreateCommandPool);
   MYNA_IMPORT(loader, vkCreateComputePipelines);
   MYNA_IMPORT(loader, vkCreateDevice);
+  MYNA_IMPORT(loader, vkCreateEvent);
   MYNA_IMPORT(loader, vkCreateInstance);
   MYNA_IMPORT(loader, vkCreatePipelineCache);
   MYNA_IMPORT(loader, vkCreatePipelineLayout);
@@ -35,6 +37,7 @@ struct Api {
   MYNA_IMPORT(loader, vkCreateShaderModule);
   MYNA_IMPORT(loader, vkDestroyCommandPool);
   MYNA_IMPORT(loader, vkDestroyDevice);
+  MYNA_IMPORT(loader, vkDestroyEvent);
   MYNA_IMPORT(loader, vkDestroyPipeline);
   MYNA_IMPORT(loader, vkDestroyPipelineCache);
   MYNA_IMPORT(loader, vkDestroyPipelineLayout);
@@ -47,6 +50,7 @@ struct Api {
   MYNA_IMPORT(loader, vkGetBufferDeviceAddress);
   MYNA_IMPORT(loader, vkGetDeviceProcAddr);
   MYNA_IMPORT(loader, vkGetDeviceQueue);
+  MYNA_IMPORT(loader, vkGetEventStatus);
   MYNA_IMPORT(loader, vkGetInstanceProcAddr);
   MYNA_IMPORT(loader, vkGetPhysicalDeviceFeatures2);
   MYNA_IMPORT(loader, vkGetPhysicalDeviceMemoryProperties);
@@ -57,6 +61,7 @@ struct Api {
   MYNA_IMPORT(loader, vkGetQueryPoolResults);
   MYNA_IMPORT(loader, vkGetSemaphoreCounterValue);
   MYNA_IMPORT(loader, vkQueueSubmit);
+  MYNA_IMPORT(loader, vkResetEvent);
   MYNA_IMPORT(loader, vkWaitSemaphores);
 };
 

@@ -48,6 +48,11 @@ void Context::wait(VkSemaphore done, std::uint64_t value) {
   check_and_note_loss(api().vkWaitSemaphores(device(), &info, std::numeric_limits<std::uint64_t>::max()));
 }
 
+void Context::require_set(VkEvent ran) {
+  const VkResult status = api().vkGetEventStatus(device(), ran);
+  check_and_note_loss(status == VK_EVENT_RESET ? VK_ERROR_DEVICE_LOST : status);
+}
+
 void Context::check_and_note_loss(VkResult result) {
   if (result == VK_ERROR_DEVICE_LOST) is_lost_ = true;
   check(result);

@@ -26,6 +26,9 @@ class Context {
   void submit(VkCommandBuffer commands, VkSemaphore done, std::uint64_t value);
   void wait(VkSemaphore done, std::uint64_t value);
 
+  // A reset may signal the semaphores of commands that it dropped. Then their event is not set, and the device is lost.
+  void require_set(VkEvent ran);
+
  private:
   struct CloseDevice {
     void operator()(VkDevice device) const { api().vkDestroyDevice(device, nullptr); }

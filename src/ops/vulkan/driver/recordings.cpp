@@ -26,6 +26,10 @@ void wait_for_shaders(VkCommandBuffer commands, VkPipelineStageFlags stage, VkAc
 
 }  // namespace
 
+Recordings::Recording::Recording(VkDevice device, VkCommandBuffer buffer)
+    : commands(buffer),
+      ran(device, api().vkCreateEvent, api().vkDestroyEvent, {.sType = VK_STRUCTURE_TYPE_EVENT_CREATE_INFO}) {}
+
 Recordings::Recordings(Context& context)
     : context_(context),
       pool_(context.device(), api().vkCreateCommandPool, api().vkDestroyCommandPool,
@@ -41,14 +45,25 @@ void Recordings::submit(const std::vector<Dispatch>& dispatches) {
   if (Stopwatch::is_wanted()) stopwatch.emplace(context_, dispatches);
   if (stopwatch || !are_equal(recording.dispatches, dispatches)) {
     recording.dispatches.clear();
-    record(dispatches, recording.commands, stopwatch ? stopwatch->times() : VK_NULL_HANDLE);
+    record(dispatches, recording, stopwatch ? stopwatch->times() : VK_NULL_HANDLE);
     if (!stopwatch) recording.dispatches = dispatches;
   }
+  check(api().vkResetEvent(context_.device(), recording.ran.get()));
   context_.submit(recording.commands, done_.get(), submitted_ + 1);
   recording.submission = ++submitted_;
   if (!stopwatch) return;
   wait_for(submitted_);
   stopwatch->read();
+}
+
+void Recordings::wait_for(std::uint64_t submission) {
+  if (submission <= confirmed_) return;
+  context_.wait(done_.get(), submission);
+  for (const Recording& recording : recordings_) {
+    if (recording.submission > confirmed_ && recording.submission <= submission)
+      context_.require_set(recording.ran.get());
+  }
+  confirmed_ = submission;
 }
 
 // The one that holds these dispatches, or else a new one or the oldest.
@@ -60,7 +75,7 @@ Recordings::Recording& Recordings::idle_recording_for(std::span<const Dispatch> 
         .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, .commandPool = pool_.get(), .commandBufferCount = 1};
     VkCommandBuffer commands = VK_NULL_HANDLE;
     check(api().vkAllocateCommandBuffers(context_.device(), &info, &commands));
-    return recordings_.emplace_front(Recording{.commands = commands});
+    return recordings_.emplace_front(context_.device(), commands);
   }
   if (found == recordings_.end()) --found;
   wait_for(found->submission);
@@ -68,8 +83,9 @@ Recordings::Recording& Recordings::idle_recording_for(std::span<const Dispatch> 
   return *found;
 }
 
-void Recordings::record(std::span<const Dispatch> dispatches, VkCommandBuffer commands, VkQueryPool times) const {
+void Recordings::record(std::span<const Dispatch> dispatches, const Recording& recording, VkQueryPool times) const {
   const Api& vk = api();
+  VkCommandBuffer commands = recording.commands;
   const VkCommandBufferBeginInfo info{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO};
   check(vk.vkBeginCommandBuffer(commands, &info));
   std::uint32_t stamps = 0;
@@ -93,6 +109,7 @@ void Recordings::record(std::span<const Dispatch> dispatches, VkCommandBuffer co
     stamp();
   }
   wait_for_shaders(commands, VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT);
+  vk.vkCmdSetEvent(commands, recording.ran.get(), VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT);
   check(vk.vkEndCommandBuffer(commands));
 }
 

@@ -41,23 +41,26 @@ class Recordings {
   // Returns at once. Submissions are numbered from 1.
   void submit(const std::vector<Dispatch>& dispatches);
   std::uint64_t submitted() const { return submitted_; }
-  void wait_for(std::uint64_t submission) { context_.wait(done_.get(), submission); }
+  void wait_for(std::uint64_t submission);  // Throws DeviceReset unless it and all before it ran to their ends.
 
  private:
   struct Recording {
+    Recording(VkDevice device, VkCommandBuffer buffer);
+
     std::vector<Dispatch> dispatches;
-    VkCommandBuffer commands = VK_NULL_HANDLE;
+    VkCommandBuffer commands;
+    Owned<VkEvent> ran;  // The last command sets it.
     std::uint64_t submission = 0;
   };
 
   Recording& idle_recording_for(std::span<const Dispatch> dispatches);
-  void record(std::span<const Dispatch> dispatches, VkCommandBuffer commands, VkQueryPool times) const;
+  void record(std::span<const Dispatch> dispatches, const Recording& recording, VkQueryPool times) const;
 
   Context& context_;
   Owned<VkCommandPool> pool_;
   Owned<VkSemaphore> done_;
   std::list<Recording> recordings_;  // The latest is first.
-  std::uint64_t submitted_ = 0;
+  std::uint64_t submitted_ = 0, confirmed_ = 0;
 };
 
 }  // namespace myna::vulkan
