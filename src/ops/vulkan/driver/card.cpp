@@ -81,6 +81,11 @@ class Surveyor {
     card_.largest_allocation =
         query<VkPhysicalDeviceMaintenance3Properties>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES)
             .maxMemoryAllocationSize;
+    if (has(VK_KHR_MAINTENANCE_4_EXTENSION_NAME)) {
+      const auto limits =
+          query<VkPhysicalDeviceMaintenance4Properties>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES);
+      card_.largest_allocation = std::min<std::size_t>(card_.largest_allocation, limits.maxBufferSize);
+    }
     card_.has_budget = has(VK_EXT_MEMORY_BUDGET_EXTENSION_NAME);
     card_.has_integer_dot =
         features_.dot.shaderIntegerDotProduct && !shader_code("few_rows_dot").empty() && !is_disabled("dot");
