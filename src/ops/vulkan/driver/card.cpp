@@ -89,6 +89,10 @@ class Surveyor {
     card_.has_budget = has(VK_EXT_MEMORY_BUDGET_EXTENSION_NAME);
     card_.has_integer_dot =
         features_.dot.shaderIntegerDotProduct && !shader_code("few_rows_dot").empty() && !is_disabled("dot");
+    const auto floats =
+        query<VkPhysicalDeviceFloatControlsProperties>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FLOAT_CONTROLS_PROPERTIES);
+    card_.keeps_subnormals = floats.shaderDenormPreserveFloat16 &&
+                             floats.denormBehaviorIndependence != VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE;
     choose_queue();
     choose_lanes();
     choose_fragment();
@@ -158,6 +162,8 @@ class Surveyor {
         !features_.v12.vulkanMemoryModelDeviceScope || !card_.controls_subgroups || shader_code("half_tiles").empty() ||
         is_disabled("matrices"))
       return;
+    // Their shader multiplies scales in F16. Software works on halves as floats, in which they are never subnormal.
+    if (!card_.keeps_subnormals && !card_.facts.is_software) return;
     const auto list = reinterpret_cast<PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR>(
         api().vkGetInstanceProcAddr(instance(), "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR"));
     if (list == nullptr) return;

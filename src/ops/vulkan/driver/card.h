@@ -29,6 +29,7 @@ struct Card {
   bool controls_subgroups = false;
   bool must_ask_for_lanes = false;  // Otherwise it has no other size.
   bool has_integer_dot = false;
+  bool keeps_subnormals = false;  // Of F16, in shaders that ask for it.
   bool has_budget = false;
   std::optional<FragmentShape> fragment;
 

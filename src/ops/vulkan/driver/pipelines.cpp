@@ -11,6 +11,7 @@ namespace myna::vulkan {
 namespace {
 
 constexpr std::size_t kLargestFile = std::size_t{256} << 20;
+constexpr std::size_t kHeaderWords = 5;  // Of SPIR-V. Each instruction after them starts with its length and its code.
 constexpr VkPushConstantRange kArguments{VK_SHADER_STAGE_COMPUTE_BIT, 0, kArgumentBytes};
 
 std::filesystem::path file_of(const Card& card) {
@@ -36,14 +37,21 @@ std::string read_saved(const Card& card) {
 }
 
 // A software driver makes a loop over the lanes of each load and store, and takes minutes to compile unrolled shaders.
-std::vector<std::uint32_t> without_unrolling(ShaderCode code) {
-  constexpr std::size_t kHeaderWords = 5;
-  constexpr std::uint32_t kLoopMerge = 4U << 16 | 246U, kDontUnroll = 2;  // An instruction starts with its length.
-  std::vector words(code.begin(), code.end());
+void forbid_unrolling(std::vector<std::uint32_t>& words) {
+  constexpr std::uint32_t kLoopMerge = 4U << 16 | 246U, kDontUnroll = 2;
   for (std::size_t at = kHeaderWords; at < words.size(); at += words[at] >> 16) {
     if (words[at] == kLoopMerge) words[at + 3] = kDontUnroll;
   }
-  return words;
+}
+
+// The F16 scale of a block of small weights is subnormal, and a driver may take it for 0 unless it is told not to.
+void keep_subnormal_halves(std::vector<std::uint32_t>& words) {
+  constexpr std::uint32_t kCapability = 2U << 16 | 17U, kEntryPoint = 15, kExecutionMode = 4U << 16 | 16U;
+  constexpr std::uint32_t kDenormPreserveCapability = 4464, kDenormPreserveMode = 4459;
+  auto entry = words.begin() + kHeaderWords;
+  while ((*entry & 0xFFFFU) != kEntryPoint) entry += *entry >> 16;
+  words.insert(entry + (*entry >> 16), {kExecutionMode, entry[2], kDenormPreserveMode, 16});
+  words.insert(words.begin() + kHeaderWords, {kCapability, kDenormPreserveCapability});
 }
 
 }  // namespace
@@ -96,13 +104,13 @@ VkPipeline Pipelines::compile(const Kernel& kernel) const {
   const VkSpecializationInfo constants{static_cast<std::uint32_t>(entries.size()), entries.data(), values.size() * 4,
                                        values.data()};
 
-  ShaderCode code = shader_code(kernel.shader);
-  const std::vector<std::uint32_t> rolled =
-      card_.facts.is_software ? without_unrolling(code) : std::vector<std::uint32_t>();
-  if (!rolled.empty()) code = rolled;
+  const ShaderCode built = shader_code(kernel.shader);
+  std::vector code(built.begin(), built.end());
+  if (card_.facts.is_software) forbid_unrolling(code);
+  if (card_.keeps_subnormals) keep_subnormal_halves(code);
   const Owned<VkShaderModule> shader(
       device_, api().vkCreateShaderModule, api().vkDestroyShaderModule,
-      {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, .codeSize = code.size_bytes(), .pCode = code.data()});
+      {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, .codeSize = code.size() * 4, .pCode = code.data()});
   const VkPipelineShaderStageRequiredSubgroupSizeCreateInfo lanes{
       .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO,
       .requiredSubgroupSize = static_cast<std::uint32_t>(card_.lanes)};
