@@ -33,18 +33,30 @@ AttentionArguments arguments_of(Queue& queue, const AttentionCall& call, const H
           .sharing = sharing_of(call),
           .mask = static_cast<int>(call.options.mask),
           .window = call.options.window,
-          .scale = call.options.scale,
-          .splits = 1};
+          .scale = call.options.scale};
 }
 
-double work_of(const AttentionCall& call) {
-  return 2.0 * call.queries.rows * call.queries.columns * call.batch.pages.size * kPageTokens /
-         call.batch.sequences.size;
+// Launches the workgroups of all heads in slices, each of which is short enough for one submission.
+void launch_in_slices(Queue& queue, const Kernel& kernel, const AttentionCall& call, int workgroups, int splits,
+                      AttentionArguments arguments) {
+  const int rows = call.queries.rows, window = call.options.window, longest = longest_of(call.batch);
+  const double keys = window > 0 ? std::min<double>(longest, 2.0 * window) : longest;
+  const double work_per_row = keys * (call.queries.columns + call.out.columns);
+  const int most = queue.most_at_once(work_per_row * rows / workgroups);
+  const int each = divide_up(workgroups, divide_up(workgroups, most));
+  for (int first = 0; first < workgroups; first += each) {
+    const int count = std::min(each, workgroups - first);
+    arguments.first_workgroup = first;
+    queue.count_work(rows, work_per_row * count / workgroups);
+    queue.launch(kernel, {count, 1, call.cache.shape.heads * splits}, arguments);
+  }
 }
 
 void attend_with_positions(Queue& queue, bool has_offsets, const PositionalArguments& arguments) {
   require(arguments.head_size <= kLargestPositionalHead, "on a GPU, heads have size {}, expected at most {}",
           arguments.head_size, kLargestPositionalHead);
+  const int keys = has_offsets ? std::min(arguments.rows, OffsetKeys::kLongestSequence) : arguments.rows;
+  queue.count_work(arguments.rows, 3.0 * keys * arguments.result.columns);
   queue.launch({"positional", kLargestPositionalHead, {has_offsets}},
                Grid::folded(arguments.rows, arguments.result.columns / arguments.head_size), arguments);
 }
@@ -54,7 +66,6 @@ void attend_with_positions(Queue& queue, bool has_offsets, const PositionalArgum
 void Attention::attend(const AttentionCall& call) {
   if (call.queries.rows == 0 || call.batch.sequences.size == 0) return;
   if (call.queries.rows <= kFewRows || !attend_by_tiles(call)) attend_in_floats(call, nullptr);
-  if (call.queries.rows > kFewRows) queue_.count_work(work_of(call));
 }
 
 void Attention::rotate_write_and_attend(const AttentionCall& call, const HeadRotation& rotation) {
@@ -80,20 +91,20 @@ void Attention::attend_in_floats(const AttentionCall& call, const HeadRotation* 
   int each = std::min<int>(std::bit_ceil<unsigned>(divide_up(rows * sharing_of(call), sequences)),
                            shape.head_size <= 256 ? 8 : 2);
   while (each > 1 && workgroups_with(each / 2) * shape.heads * splits <= queue_.card().processors) each /= 2;
-  const Grid grid = Grid::folded(workgroups_with(each), shape.heads * splits);
+  const int workgroups = workgroups_with(each);
 
   Scratch scratch(queue_);
   AttentionArguments arguments = arguments_of(queue_, call, step != nullptr ? *step : HeadRotation());
-  arguments.splits = splits;
   if (splits > 1) {
-    arguments.partials = scratch.tensor(grid.x * grid.y * grid.z * each, shape.value_size + 4).data;
-    arguments.arrivals = arrivals(grid.x * grid.y * shape.heads);
+    arguments.partials = scratch.tensor(workgroups * shape.heads * splits * each, shape.value_size + 4).data;
+    arguments.arrivals = arrivals(workgroups * shape.heads);
   }
   const int subsets = std::bit_floor<unsigned>(kThreads / (shape.value_size / 8));
-  queue_.launch(
+  launch_in_slices(
+      queue_,
       cache_kernel("attend", kThreads, shape,
                    {adjusts_scores(call.options), !call.options.sinks.empty(), each, subsets, step != nullptr}),
-      grid, arguments);
+      call, workgroups, splits, arguments);
 }
 
 bool Attention::attend_by_tiles(const AttentionCall& call) {
@@ -109,9 +120,10 @@ bool Attention::attend_by_tiles(const AttentionCall& call) {
   int keys = 64;
   while (keys > 32 && shared_bytes(keys) > card.shared_bytes()) keys /= 2;
   if (shared_bytes(keys) > card.shared_bytes()) return false;
-  queue_.launch(cache_kernel("attend_by_tiles", subgroups * card.lanes, shape,
-                             {adjusts_scores(call.options), !call.options.sinks.empty(), keys, high}),
-                Grid::folded(workgroups_for(call, queries_each), shape.heads), arguments_of(queue_, call, {}));
+  launch_in_slices(queue_,
+                   cache_kernel("attend_by_tiles", subgroups * card.lanes, shape,
+                                {adjusts_scores(call.options), !call.options.sinks.empty(), keys, high}),
+                   call, workgroups_for(call, queries_each), 1, arguments_of(queue_, call, {}));
   return true;
 }
 

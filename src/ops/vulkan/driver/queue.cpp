@@ -8,11 +8,15 @@ namespace myna::vulkan {
 namespace {
 
 constexpr std::size_t kMostDispatches = 4096;
-constexpr double kMostWork = 1e11;  // A small integrated GPU takes about a second.
 constexpr std::size_t kLongestCopy = std::size_t{1} << 29;
 constexpr std::size_t kMostOverlappingCopies = 64;
 constexpr std::size_t kStagingAlignment = 256;
 constexpr std::size_t kInternedBytes = kArgumentBytes, kMostInterned = 4096;
+
+bool is_separate(const Card& card) { return !card.facts.is_integrated && !card.facts.is_software; }
+
+// The multiplications of one submission. They are meant to take the slowest GPU of each kind well under a second.
+double most_work(const Card& card) { return is_separate(card) ? 5e9 * card.processors : 1e10; }
 
 }  // namespace
 
@@ -64,9 +68,16 @@ void Queue::launch_bytes(const Kernel& kernel, Grid grid, std::span<const std::b
   if (order == Order::after) overlapping_copies_.clear();
 }
 
-void Queue::count_work(double multiplications) {
-  listed_work_ += multiplications;
-  if (listed_work_ > kMostWork) submit();
+void Queue::count_work(int rows, double multiplications_each) {
+  // One stream's step reads a card's memory once at most, which is quick, so it stays one command buffer.
+  if (rows == 1 && is_separate(card())) return;
+  const double work = rows * multiplications_each;
+  if (listed_work_ + work > most_work(card()) || listed_.size() >= kMostDispatches) submit();
+  listed_work_ += work;
+}
+
+int Queue::most_at_once(double multiplications_each) const {
+  return static_cast<int>(std::clamp(most_work(card()) / multiplications_each, 1.0, 65535.0));
 }
 
 // If this fails for lack of memory, the dispatches stay listed.

@@ -41,9 +41,12 @@ class Queue {
            order);
   }
 
-  // Tells of the multiplications just launched. Drivers reset a GPU whose submission takes seconds, so much work is
-  // cut.
-  void count_work(double multiplications);
+  // A driver may reset a GPU whose submission takes two seconds. So an op tells of a dispatch before it launches it,
+  // and what is listed is submitted first if both would be too much.
+  void count_work(int rows, double multiplications_each);
+
+  // How many such items one dispatch may take: at least 1, and no more than a grid's side.
+  int most_at_once(double multiplications_each) const;
 
   // Memory that is dropped is freed only once the work that was listed before has run. It may outlive the queue.
   Memory allocate(std::size_t bytes);  // Zeroed.

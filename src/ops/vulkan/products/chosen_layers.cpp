@@ -77,7 +77,17 @@ BandProduct ChosenLayers::product_of(int count, const std::function<LayerPair(in
 void ChosenLayers::add_experts(Tensor sum, Tensor x, Tensor scores, const Experts& experts) {
   const auto count = static_cast<int>(experts.all.size());
   require(count <= kMostExperts, "on a GPU, a layer has {} experts, expected at most {}", count, kMostExperts);
-  if (x.rows == 0) return;
+  const int hidden = experts.all.front().up.weights->outputs;
+  const int most_rows = queue_.most_at_once(2.0 * experts.routing.active * x.columns * hidden);
+  for (int first = 0; first < x.rows; first += most_rows) {
+    const int rows = std::min(most_rows, x.rows - first);
+    add_slice_of_experts(sum.slice_rows(first, rows), x.slice_rows(first, rows), scores.slice_rows(first, rows),
+                         experts);
+  }
+}
+
+void ChosenLayers::add_slice_of_experts(Tensor sum, Tensor x, Tensor scores, const Experts& experts) {
+  const auto count = static_cast<int>(experts.all.size());
   const GatedLayers& first = experts.all.front();
   const int slots = x.rows * experts.routing.active;
   Scratch scratch(queue_);

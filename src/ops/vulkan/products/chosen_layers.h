@@ -28,6 +28,7 @@ class ChosenLayers {
 
   // The product of `count` layers. It has no band if they are not all one band of one type and shape.
   BandProduct product_of(int count, const std::function<LayerPair(int)>& layer_at, Activation activation, Tensor out);
+  void add_slice_of_experts(Tensor sum, Tensor x, Tensor scores, const Experts& experts);
 
   struct AddressTable {
     std::vector<LayerAddresses> addresses;

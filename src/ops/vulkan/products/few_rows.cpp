@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "ops/vulkan/limits.h"
-
 namespace myna::vulkan {
 namespace {
 
@@ -58,6 +56,7 @@ class FewRows {
     const int rounds =
         std::min(divide_up(passes, std::max(1, resident / tasks_)), choice_.tasks == nullptr ? passes : 4);
     const Grid tasks = Grid::folded(tasks_);
+    queue_.count_work(product.out.rows, product.work_per_row());
     queue_.launch(kernel, {divide_up(passes, rounds), tasks.x, tasks.y},
                   FewRowsArguments{.x = room > 0 ? input_.x.data : prepared_[band.storage() == kCodes],
                                    .norm = norm_of(input_.norm),
@@ -74,7 +73,6 @@ class FewRows {
                                    .strip_bytes = band.strip_bytes,
                                    .slots_per_row = choice_.tasks != nullptr ? choice_.slots_per_row : choice_.heads},
                   order);
-    if (product.out.rows > kFewRows) queue_.count_work(1.0 * product.out.rows * band.inputs * band.outputs);
   }
 
  private:

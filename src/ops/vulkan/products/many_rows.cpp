@@ -74,6 +74,7 @@ void multiply_tiles(Queue& queue, const Narrowed& narrowed, BandProduct product,
   const BandProduct whole = product;
   if (grid.z > 1) product = {.band = &band, .layer = {band.data}, .out = scratch.tensor(grid.z * rows, band.outputs)};
   const bool is_aligned = is_whole_quads(product.out) && is_whole_quads(product.residual) && band.first_output % 4 == 0;
+  queue.count_work(rows, whole.work_per_row());
   queue.launch({in_halves ? "half_tiles" : "float_tiles",
                 tiling.threads,
                 {tiling.rows, tiling.outputs, static_cast<int>(product.activation), product.is_gated(), is_aligned,
@@ -86,7 +87,6 @@ void multiply_tiles(Queue& queue, const Narrowed& narrowed, BandProduct product,
   if (grid.z > 1)
     finish_sums(queue, product.out, whole.layer.bias, {.activation = whole.activation, .residual = whole.residual},
                 whole.out);
-  queue.count_work(1.0 * rows * outputs * band.inputs);
 }
 
 }  // namespace
@@ -96,7 +96,10 @@ void multiply_many_rows(Queue& queue, const ProductInput& input, std::span<const
     return queue.card().fragment && product.band->storage() != kFloats;
   };
   const int rows = products.front().out.rows;
-  const int slices = divide_up(rows, std::clamp(kMostSliceValues / products.front().band->inputs, 128, kMostSliceRows));
+  int most_rows = std::min(kMostSliceValues / products.front().band->inputs, kMostSliceRows);
+  for (const BandProduct& product : products)
+    most_rows = std::min(most_rows, queue.most_at_once(product.work_per_row()) / 128 * 128);
+  const int slices = divide_up(rows, std::max(most_rows, 128));
   const int slice_rows = round_up(divide_up(rows, slices), 128);
   for (int first = 0; first < rows; first += slice_rows) {
     const RowRange slice{first, std::min(slice_rows, rows - first)};

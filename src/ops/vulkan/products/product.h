@@ -18,6 +18,7 @@ struct ProductInput {
 
 // What one band gives: activation(input * weights + bias) * (input * up + up's bias) + residual.
 struct BandProduct {
+  double work_per_row() const { return (is_gated() ? 2.0 : 1.0) * band->inputs * band->outputs; }
   bool is_gated() const { return layer.up != nullptr; }
 
   const Band* band = nullptr;

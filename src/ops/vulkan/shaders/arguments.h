@@ -215,7 +215,7 @@ struct AttentionArguments {
   Address extras, partials, arrivals;
   int sequence_count, sharing, mask, window;
   float scale;
-  int splits;
+  int first_workgroup;  // Of this slice of the work.
 };
 
 const int kReadKeys = 0, kReadValues = 1, kScoreKeys = 2;

@@ -157,7 +157,7 @@ void add_values(int span) {
 
 Partials partial_of(int q, int split) {
   const int unit = workgroup() * a.cache.heads + key_head;
-  return Partials(advanced(a.partials, (unit * kQueries + q) * a.splits + split, 4 * kPartialSize));
+  return Partials(advanced(a.partials, (unit * kQueries + q) * grid_splits() + split, 4 * kPartialSize));
 }
 
 float weight_of(float score, float largest) { return score == largest ? 1 : exp(score - largest); }
@@ -243,7 +243,7 @@ void main() {
   begin = query_at(0).begin;
   end = query_at(kQueries - 1).end;
   const int first_span = begin / kSpanKeys, spans = max(1, divide_up(end, kSpanKeys) - first_span);
-  const int split = int(gl_WorkGroupID.z) % a.splits, splits = min(spans, a.splits);
+  const int split = int(gl_WorkGroupID.z) % grid_splits(), splits = min(spans, grid_splits());
   if (split >= splits) return;
 
   [[unroll]] for (int i = 0; i < 2 * kQueries; ++i)

@@ -11,9 +11,12 @@ PagedSequence sequence;
 Address pages;
 int key_head, first_query, query_count;
 
+// The grid's third dimension has this many workgroups for each head of the cache, and they share out its keys.
+int grid_splits() { return int(gl_NumWorkGroups.z / uint(a.cache.heads)); }
+
 // Returns false if the workgroup has no queries. In a step, each sequence has one row.
 bool find_queries(int most, bool is_step) {
-  int index = workgroup();
+  int index = a.first_workgroup + workgroup();
   if (is_step) {
     const int runs = divide_up(a.sharing, most);
     if (index / runs >= a.sequence_count) return false;
@@ -29,7 +32,7 @@ bool find_queries(int most, bool is_step) {
     }
   }
   pages = advanced(a.sequences.pages, sequence.first_page, 4);
-  key_head = int(gl_WorkGroupID.z) / a.splits;
+  key_head = int(gl_WorkGroupID.z) / grid_splits();
   first_query = index * most;
   query_count = min(most, sequence.rows * a.sharing - first_query);
   return query_count > 0;
