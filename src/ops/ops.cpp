@@ -587,7 +587,9 @@ Tensor Ops::attention(Tensor queries, Tensor keys, Tensor values, std::span<cons
   std::vector<int> pages(page_count);
   std::iota(pages.begin(), pages.end(), 0);
   const CacheLayer cache{{shape, scratch_.take(bytes)}};
-  const PagedBatch batch{upload_table(sequences), upload_table(pages)};
+  int longest = 0;
+  for (const int length : lengths) longest = std::max(longest, length);
+  const PagedBatch batch{upload_table(sequences), upload_table(pages), longest};
   write_cache(keys, values, cache, batch);
   backend_->attention(queries, cache, batch, options, out);
   return out;
