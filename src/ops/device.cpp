@@ -24,7 +24,8 @@ std::optional<Device> first_that_works(Device::Kind kind, std::string& obstacle)
   if (has_module(kind)) attempt([&] { gpus = find_gpus(kind); });
   for (const FoundGpu& gpu : gpus) {
     const GpuStanding standing = kind == Device::Kind::vulkan ? standing_of(gpu.facts) : GpuStanding::proven;
-    if (standing == GpuStanding::outdated) obstacle = "its driver or Myna has changed since `myna devices --check`";
+    if (standing == GpuStanding::outdated)
+      obstacle = "its driver, its features or Myna has changed since `myna devices --check`";
     if (standing == GpuStanding::proven && attempt([&] { gpu_module(kind).try_device(gpu.device.index); }))
       return gpu.device;
   }

@@ -16,11 +16,13 @@ namespace {
 // It has a line for each device that is proven.
 std::filesystem::path proofs_file() { return gpu::cache_file("proven-gpus.txt"); }
 
+std::string subject_of(const GpuFacts& facts) { return fmt::format("{}\t{}\t", facts.name, facts.uuid); }
+
 std::string proof_of(const GpuFacts& facts) {
-  return fmt::format("{}\t{}\t{:016x}", facts.name, facts.driver, facts.kernels);
+  return fmt::format("{}{}\t{}\t{:016x}", subject_of(facts), facts.driver, facts.features, facts.kernels);
 }
 
-bool is_about(std::string_view proof, const GpuFacts& facts) { return proof.substr(0, proof.find('\t')) == facts.name; }
+bool is_about(std::string_view proof, const GpuFacts& facts) { return proof.starts_with(subject_of(facts)); }
 
 std::vector<std::string> read_proofs() {
   std::vector<std::string> proofs;

@@ -30,7 +30,7 @@ std::vector<FoundGpu> find_gpus(Device::Kind kind);
 // What `myna devices --check` last made of a Vulkan device.
 enum class GpuStanding : std::uint8_t {
   unproven,  // It was never checked, or failed, or was no faster than the CPU.
-  outdated,  // It was proven with another driver or other shaders.
+  outdated,  // It was proven with another driver, other features or other shaders.
   proven,
 };
 

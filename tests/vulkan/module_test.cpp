@@ -65,11 +65,25 @@ TEST_F(VulkanModule, AutoTakesOnlyAProvenDevice) {
   facts.driver += " and older";
   record_standing(facts, true);
   EXPECT_THAT(choose_device("auto").description,
-              HasSubstr("cpu (the GPU cannot be used: its driver or Myna has changed"));
+              HasSubstr("cpu (the GPU cannot be used: its driver, its features or Myna has changed"));
   facts.is_software = true;
   EXPECT_EQ(standing_of(facts), GpuStanding::unproven);
   record_standing(facts, false);
   EXPECT_EQ(choose_device("auto").description, "cpu");
+}
+
+TEST_F(VulkanModule, AProofHoldsForOneCardAndItsFeatures) {
+  const GpuFacts facts = find_gpus(Device::Kind::vulkan).front().facts;
+  EXPECT_EQ(facts.uuid.size(), 32);
+  GpuFacts twin = facts, with_more = facts;
+  twin.uuid = "another";
+  with_more.features += ", more";
+  record_standing(facts, true);
+  EXPECT_EQ(standing_of(twin), GpuStanding::unproven);
+  EXPECT_EQ(standing_of(with_more), GpuStanding::outdated);
+  record_standing(twin, false);
+  EXPECT_EQ(standing_of(facts), GpuStanding::proven);
+  record_standing(facts, false);
 }
 
 TEST_F(VulkanModule, AStepIsRecordedOnceForEachBatchSize) {

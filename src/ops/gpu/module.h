@@ -18,6 +18,7 @@ struct GpuFacts {
   std::string driver;          // Its name and version, where those are known.
   std::string features;        // For people: what the kernels use of it, or what it lacks.
   std::size_t kernels = 0;     // It changes whenever the module's kernels do.
+  std::string uuid;            // It tells cards of one name apart. Only Vulkan gives it.
 };
 
 // What libmyna-cuda.so and libmyna-vulkan.so offer. They are loaded at run time, so that the program needs neither's

@@ -1,5 +1,7 @@
 #include "ops/vulkan/driver/card.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <set>
 #include <span>
@@ -78,6 +80,8 @@ class Surveyor {
 
     const auto driver = query<VkPhysicalDeviceDriverProperties>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES);
     card_.facts.driver = fmt::format("{} {}", driver.driverName, driver.driverInfo);
+    const auto ids = query<VkPhysicalDeviceIDProperties>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ID_PROPERTIES);
+    card_.facts.uuid = fmt::format("{:02x}", fmt::join(ids.deviceUUID, ""));
     card_.largest_allocation =
         query<VkPhysicalDeviceMaintenance3Properties>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES)
             .maxMemoryAllocationSize;
