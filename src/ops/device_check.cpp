@@ -34,9 +34,9 @@ class Trial {
   }
 
   // A large one repeats its rows, since rounding them all would take longer than the work.
-  Linear layer(ElementType type, int outputs, int inputs, Precision precision = Precision::f16) {
+  Linear layer(ElementType type, int outputs, int inputs, Precision precision = Precision::f16, float gain = 2) {
     const std::vector<float> weights =
-        numbers(std::min(outputs, 101) * inputs, 2 / std::sqrt(static_cast<float>(inputs)));
+        numbers(std::min(outputs, 101) * inputs, gain / std::sqrt(static_cast<float>(inputs)));
     std::vector<std::byte> some(byte_count(type, std::ssize(weights))), all;
     encode_values(type, weights, some.data(), {.search = ScaleSearch::plain});
     const std::size_t bytes = byte_count(type, inputs) * outputs;
@@ -61,6 +61,14 @@ void try_products(Trial& trial, std::initializer_list<ElementType> types) {
     trial.keep(trial.ops.look_up(gate.weights, trial.ops.upload_table(std::array{135, 0, 9})));
     for (const int rows : {1, 5, kManyRows})
       trial.keep(trial.ops.project(trial.rows(rows, 512), {norm, gate, Activation::silu, &up}));
+  }
+}
+
+// The weights are below 0.001, so their blocks have subnormal scales. A bias would hide the errors.
+void try_long_products(Trial& trial) {
+  for (const ElementType type : {ElementType::f16, ElementType::q8_0, ElementType::q4_k, ElementType::q6_k}) {
+    const Linear layer{trial.layer(type, 40, 4096, Precision::f16, 0.064F).weights};
+    for (const int rows : {1, 5, 40}) trial.keep(trial.ops.linear(trial.rows(rows, 4096), layer));
   }
 }
 
@@ -92,14 +100,14 @@ void try_experts(Trial& trial) {
 }
 
 // A prompt, and then a step that reads it from a copy of its first page.
-void try_attention(Trial& trial, CacheType type) {
-  constexpr int kSize = 64, kPages = 10;
+void try_attention(Trial& trial, CacheType type, int size = 64) {
+  constexpr int kPages = 10;
   Ops& ops = trial.ops;
-  const CacheShape shape{type, 1, 2, kSize, kPages + 1};
+  const CacheShape shape{type, 1, 2, size, kPages + 1};
   const Memory memory = ops.allocate(ops.cache_bytes(shape));
   const CacheLayer cache{{shape, memory.get()}};
-  const Norm norm = trial.norm(kSize, false);
-  const Rotary rotary{trial.buffer(1, kSize / 2)};
+  const Norm norm = trial.norm(size, false);
+  const Rotary rotary{trial.buffer(1, size / 2)};
   std::vector<int> pages(kPages);
   std::iota(pages.begin(), pages.end(), 0);
   for (int length = 0; const int rows : {kManyRows, 1}) {
@@ -107,11 +115,11 @@ void try_attention(Trial& trial, CacheType type) {
     std::iota(positions.begin(), positions.end(), std::exchange(length, length + rows));
     const PagedBatch batch{ops.upload_table(std::array{PagedSequence{0, rows, length}}), ops.upload_table(pages)};
     const HeadRotation rotation{ops.rotary_angles(rotary, ops.upload_table(positions)), &norm, &norm};
-    trial.keep(ops.self_attention(trial.rows(rows, 8 * kSize), rotation, cache, batch, {Mask::causal}));
+    trial.keep(ops.self_attention(trial.rows(rows, 8 * size), rotation, cache, batch, {Mask::causal}));
     if (rows > 1) ops.copy_page(cache, std::exchange(pages[0], kPages), kPages);
   }
-  trial.keep(ops.attention_weights(trial.rows(3, kSize), cache, 1, ops.upload_table(pages), kManyRows));
-  const auto [keys, values] = ops.temporary(20, 4 * kSize).split_columns<2>();
+  trial.keep(ops.attention_weights(trial.rows(3, size), cache, 1, ops.upload_table(pages), kManyRows));
+  const auto [keys, values] = ops.temporary(20, 4 * size).split_columns<2>();
   ops.read_cache(cache, ops.upload_table(pages), keys, values);
   trial.keep(keys);
   trial.keep(values);
@@ -220,10 +228,14 @@ std::vector<OpError> measure_errors(Ops& ops) {
       {"Products in F16", kInHalves, [](Trial& trial) { try_products(trial, {f16}); }},
       {"Quantized products", kInHalves,
        [](Trial& trial) { try_products(trial, {q8_0, q4_0, q2_k, q3_k, q4_k, q5_k, q6_k, iq4_xs}); }},
+      {"Long rows of small weights", kInHalves, try_long_products},
       {"Convolutions", kInHalves, try_convolutions},
       {"Experts", kInHalves, try_experts},
       {"Attention in float32", kInFloats, [](Trial& trial) { try_attention(trial, CacheType::f32); }},
-      {"Attention in F16", kInHalves, [](Trial& trial) { try_attention(trial, CacheType::f16); }},
+      {"Attention in F16", kInHalves,
+       [](Trial& trial) {
+         for (const int size : {64, 128, 256}) try_attention(trial, CacheType::f16, size);
+       }},
       {"Attention in int8", 0.03, [](Trial& trial) { try_attention(trial, CacheType::int8); }},
       {"Attention with positions", kInFloats, try_positions},
       {"Recurrences", kInFloats, try_recurrences},
