@@ -50,8 +50,8 @@ Device choose_device(std::string_view name) {
   const std::vector<FoundGpu> gpus = find_gpus(named->kind);
   require(!gpus.empty(), "the device is {}, but no {}GPU or no driver for it was found", name,
           named->kind == Device::Kind::cuda ? "NVIDIA " : "");
-  require(named->index < std::ssize(gpus), "the device is {}, but this machine has {} GPU{}", name, gpus.size(),
-          gpus.size() == 1 ? "" : "s");
+  require(named->index < std::ssize(gpus), "the device is {}, but this machine has {} GPU{}; see `myna devices`", name,
+          gpus.size(), gpus.size() == 1 ? "" : "s");
   gpu_module(named->kind).try_device(named->index);
   return gpus[named->index].device;
 }

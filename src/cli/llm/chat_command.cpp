@@ -6,6 +6,7 @@
 #include "cli/loading.h"
 #include "cli/signals.h"
 #include "cli/terminal.h"
+#include "core/environment.h"
 #include "formats/client_json.h"
 #include "llm/generation/state_transfer.h"
 #include "runtime/jobs/generation.h"
@@ -48,6 +49,14 @@ class ReplyPrinter {
   ModelText answer_;
 };
 
+// People type a file's name as they would in a shell, and terminals quote a file that is dropped on them.
+std::filesystem::path typed_path(std::string_view text) {
+  const bool is_quoted =
+      text.size() >= 2 && text.front() == text.back() && (text.front() == '"' || text.front() == '\'');
+  if (is_quoted) return text.substr(1, text.size() - 2);
+  return text.starts_with("~/") ? home_folder() / text.substr(2) : std::filesystem::path(text);
+}
+
 class Conversation {
  public:
   Conversation(std::shared_ptr<LoadedLanguageModel> model, ChatRequest opening, bool stats)
@@ -87,7 +96,7 @@ class Conversation {
   bool save_or_load(std::string_view line) {
     const std::string_view command = line.substr(0, line.find_first_of(" \t"));
     if (command != "/save" && command != "/load") return false;
-    const std::string_view path = trim(line.substr(command.size()));
+    const std::filesystem::path path = typed_path(trim(line.substr(command.size())));
     require(!path.empty(), "{} needs a file's name", command);
     command == "/save" ? save(path) : load(path);
     print_note(fmt::format("[{} {} messages]\n", command == "/save" ? "saved" : "loaded", request_.messages.size()));

@@ -43,8 +43,9 @@ void add_control_vectors(Ops& ops, const ControlVectors& control, int first_laye
   for (const ControlVectors::File& file : control.files) add_directions(ops, file, network, sums);
   std::erase_if(sums,
                 [&](const auto& sum) { return sum.first < control.layers.first || sum.first > control.layers.last; });
-  require(!sums.empty(), "the control vectors have no direction for any layer from {} to {}", control.layers.first,
-          std::min(control.layers.last, std::max(control.layers.first, network.layers - 1)));
+  require(!sums.empty(),
+          "the control vectors have no direction for any layer that is asked for; the model's are 0 to {}",
+          network.layers - 1);
 
   for (const auto& [layer, sum] : sums) {
     if (layer < first_layer || layer - first_layer >= std::ssize(network.layer_ends)) continue;

@@ -60,7 +60,7 @@ TEST_F(ControlVector, OfAnotherModelIsRefused) {
   EXPECT_ERROR(logits({{write("a", {{"direction.1", 1}, {"direction.9", 1}}, 1)}}), "direction.9");
   EXPECT_ERROR(logits({{write("a", {{"weight", 1}}, 1)}}), "expected only a control vector's directions");
   EXPECT_ERROR(logits({{write("a", {{"direction.1", 1e38}}, 100)}}), "not a number");
-  EXPECT_ERROR(logits({{write("a", {{"direction.1", 1}}, 1)}, {0, 0}}), "no direction for any layer from 0 to 0");
+  EXPECT_ERROR(logits({{write("a", {{"direction.1", 1}}, 1)}, {0, 0}}), "no direction for any layer that is asked for");
 }
 
 }  // namespace
