@@ -171,7 +171,7 @@ TEST(WhisperCpp, NamesWhatIsWrong) {
   EXPECT_ERROR(parse(with_tensor({f32, {-1, -1}})), "impossible shape");
   EXPECT_ERROR(parse(with_tensor({f32, {1 << 30, 1 << 30, 1 << 30}})), "impossible shape");
   EXPECT_ERROR(parse(with_tensor({q4_k, {2, 384}})), "Q4_K needs a multiple of 256");
-  EXPECT_ERROR(parse(with_tensor({ElementType{21}, {32}})), "type 21");
+  EXPECT_ERROR(parse(with_tensor({ElementType{15}, {32}})), "type 15");
   EXPECT_ERROR(parse(whisper_file(float_tensors()) + whisper_cpp_records(float_tensors())), "appears twice");
   EXPECT_ERROR(parse(whisper_cpp_file({.n_text_layer = 2'000'000'000}, {}, {})), "n_text_layer is 2000000000");
 }

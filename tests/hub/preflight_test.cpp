@@ -17,9 +17,9 @@ Files folder_of(const std::string& config, const std::string& embedding = "model
       {"config.json", config}, {"tokenizer.json", kStubTokenizer}, {"model.safetensors", stub_safetensors(embedding)}};
 }
 
-std::string gguf_with_iq2_tensor(const Metadata& metadata) {
+std::string gguf_with_q8_k_tensor(const Metadata& metadata) {
   StoredTensor tensor = stub_tensor();
-  tensor.type = static_cast<ElementType>(16);  // NOLINT(clang-analyzer-optin.core.EnumCastOutOfRange)
+  tensor.type = static_cast<ElementType>(15);  // NOLINT(clang-analyzer-optin.core.EnumCastOutOfRange)
   return gguf_file(metadata, {{"blk.0.ffn_up.weight", tensor}});
 }
 
@@ -92,9 +92,9 @@ TEST_F(Preflight, RefusesASingleFileByItsHeader) {
   expect_refusal({{"m.gguf", stub_gguf("llama")}}, embedding, "expected bert");
   expect_refusal({{"m.gguf", stub_gguf("llama")}}, transcription, "expected a transcription model", ":m.gguf");
   expect_refusal({{"m.gguf", stub_gguf("llama").substr(0, 60)}}, language, "is cut off");
-  expect_refusal({{"m.gguf", gguf_with_iq2_tensor(stub_metadata("llama"))}}, language, "the type IQ2_XXS");
-  expect_refusal({{"m-00001-of-00002.gguf", stub_gguf("llama")}, {"m-00002-of-00002.gguf", gguf_with_iq2_tensor({})}},
-                 language, "the type IQ2_XXS");
+  expect_refusal({{"m.gguf", gguf_with_q8_k_tensor(stub_metadata("llama"))}}, language, "the type Q8_K");
+  expect_refusal({{"m-00001-of-00002.gguf", stub_gguf("llama")}, {"m-00002-of-00002.gguf", gguf_with_q8_k_tensor({})}},
+                 language, "the type Q8_K");
   expect_refusal({{"model.bin", "<html> and so on"}}, transcription, "a web page", ":model.bin");
   expect_refusal({{"v.onnx", "v"}, {"v.onnx.json", stub_piper_config("pinyin")}}, speech, "phoneme_type", ":v.onnx");
 }
