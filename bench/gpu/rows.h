@@ -65,8 +65,8 @@ using Workload = std::function<double()>;
 
 // A row's `prepare`, for a workload that is a class whose constructor takes the bench and then `arguments`.
 template <class Work, class... Arguments>
-auto workload(Arguments... arguments) {
-  return [=](Bench& bench) -> Workload {
+auto workload(Arguments... given) {
+  return [... arguments = std::move(given)](Bench& bench) -> Workload {
     return [work = std::make_shared<Work>(bench, arguments...)] { return (*work)(); };
   };
 }

@@ -44,7 +44,7 @@ std::string description_of(const FoundGpu& gpu) {
                                  facts.is_integrated ? " shared with the CPU" : "");
   for (const std::string_view line :
        std::initializer_list<std::string_view>{facts.driver, facts.features, standing_text(gpu)}) {
-    if (!line.empty()) text += fmt::format("{:<9} {}\n", "", one_line(std::string(line)));
+    if (!line.empty()) text += fmt::format("{:<9} {}\n", "", one_line(line));
   }
   return text;
 }

@@ -177,6 +177,7 @@ TEST_P(Products, BlocksKeepTheirSizeAndTheirLargestSums) {
     const Linear packed{ops->pack({{&weights.tensor(), 1}, Precision::int8})};
     const std::vector<float> decoded = decode_values(weights.tensor());
     std::vector<float> signs;
+    signs.reserve(decoded.size());
     for (const float weight : decoded) signs.push_back(weight < 0 ? -1.0F : 1.0F);
     const std::vector<float> sums = values(ops->linear(ops->upload(signs, kInputs), packed));
     for (int i = 0; i < kOutputs; ++i) {

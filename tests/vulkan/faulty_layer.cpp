@@ -32,9 +32,9 @@ std::filesystem::path file_of(std::string_view fault) {
 // The loader's link to the next layer, which is then passed on.
 template <class Link>
 auto* take_link(const void* chain, VkStructureType type) {
-  auto* link = static_cast<Link*>(const_cast<void*>(chain));
-  while (link->sType != type || link->function != VK_LAYER_LINK_INFO)
-    link = static_cast<Link*>(const_cast<void*>(link->pNext));
+  const auto as_link = [](const void* item) { return const_cast<Link*>(static_cast<const Link*>(item)); };
+  Link* link = as_link(chain);
+  while (link->sType != type || link->function != VK_LAYER_LINK_INFO) link = as_link(link->pNext);
   auto* own = link->u.pLayerInfo;
   link->u.pLayerInfo = own->pNext;
   return own;

@@ -64,6 +64,7 @@ std::string as_json(const ChoiceEvaluation& result) {
     return fmt::format(R"("{0}":{1},"{0}_interval":[{2},{3}])", key, value.share, value.low, value.high);
   };
   std::vector<std::string> rows;
+  rows.reserve(result.log_probabilities.size());
   for (const std::vector<double>& row : result.log_probabilities)
     rows.push_back(fmt::format("[{:.4f}]", fmt::join(row, ",")));
   return fmt::format("{{\"questions\":{},{},{},\"log_probabilities\":[{}]}}\n", rows.size(),

@@ -109,7 +109,7 @@ std::vector<int> encode_infill_within(const Tokenizer& tokenizer, const InfillRe
                                       const WarningSink& warn) {
   const InfillEncoder encoder(tokenizer, request);
   const auto room_beside = [most_tokens](std::size_t taken) {
-    return std::max<std::size_t>(std::max(most_tokens, 0), taken) - taken;
+    return std::cmp_greater(most_tokens, taken) ? most_tokens - taken : 0;
   };
 
   // Of a huge text, only what could come near the gap is tokenized.

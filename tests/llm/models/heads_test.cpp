@@ -168,6 +168,7 @@ TEST_P(TinyHead, IsKeptByConversionOrRunsOnlyBesideItsModel) {
       "model": {"type": "BPE", "vocab": {"a": 0, "b": 1, "ab": 2}, "merges": ["a b"]}})");
   const ConvertedModel converted = convert_language_model(folder.path());
   std::vector<TensorHeader> headers;
+  headers.reserve(converted.tensors.size());
   for (const SourceTensor& tensor : converted.tensors) headers.push_back({tensor.name, ElementType::f32, tensor.shape});
   const fs::path path = folder / "whole.gguf";
   TensorFileWriter writer(path, gguf_layout(converted.metadata, headers));

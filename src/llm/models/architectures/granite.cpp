@@ -57,7 +57,7 @@ GatedLayers shared_mlp(const Weights& block, int width) {
 Sublayer feed_forward(const NetworkSource& source, const NetworkBuilder& model, int layer) {
   const Weights block = model.block(layer);
   if (!block.has("shared_mlp.input_linear.weight")) return experts_or_mlp(source, model, layer, kExpertsAsWideAsMlp);
-  const GatedMlp shared{model.norm(layer, "ffn_norm"), shared_mlp(block, model.sizes().width)};
+  GatedMlp shared{model.norm(layer, "ffn_norm"), shared_mlp(block, model.sizes().width)};
   if (!has_experts(block)) return shared;
   MixtureOfExperts mixture = read_experts(source.settings, block, shared.norm, kExpertsAsWideAsMlp);
   mixture.shared = {shared.layers};

@@ -81,7 +81,7 @@ DraftHead read_mtp_head(Ops& ops, const Checkpoint& checkpoint, const LoadOption
   };
   adopt_layers(architecture.build(source), 2 * width, head);
   require(!head.stack.state.is_recurrent, "{}: its draft head is recurrent, expected attention", checkpoint.file.name);
-  head.final_norm = final_norm;
+  head.final_norm = std::move(final_norm);
   return head;
 }
 

@@ -30,7 +30,7 @@ HWY_INLINE Ints from_lanes(const Read& read) {
 }
 
 template <ElementType kType>
-  requires(has_codebook(kType))
+  requires(has_codebook(kType))  // NOLINT(readability-redundant-parentheses): a call needs them here.
 struct CompactReader<kType> {
   static constexpr BlockForm kForm = packed_form(kType);
   static constexpr CompactPoints kFields{kType};

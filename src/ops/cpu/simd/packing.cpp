@@ -95,30 +95,35 @@ HWY_INLINE void write_plane(const std::uint8_t* codes, Word* plane) {
   }
 }
 
+// The same word of each output's block.
+using WordLine = std::array<Word, kCodeWidth>;
+
+// Shows `use` each of the first `count` fields of a series, for all the outputs at once.
+template <class Use>
+HWY_INLINE void for_each_field(std::span<const WordLine> words, const BitSeries& series, int count, const Use& use) {
+  for (int index = 0, start = series.first; series.width > 0 && index < count; start += series.run_step) {
+    for (int i = 0; i < series.run; ++i, ++index) {
+      const unsigned bit = start + i * series.step;
+      WordLine values;
+      for (int lane = 0; lane < kCodeWidth; ++lane)
+        values[lane] = words[bit / 32][lane] >> bit % 32 & ((1U << series.width) - 1);
+      use(index, values);
+    }
+  }
+}
+
 // Each step moves one field of all the outputs, in a loop that the compiler vectorises.
 void pack_points(const PanelLayout& layout, std::span<const std::byte* const> rows, std::byte* panel) {
-  using Line = std::array<Word, kCodeWidth>;
   const CodebookForm book = codebook_form(layout.type);
   const CompactPoints fields(layout.type);
   const int stored_bytes = traits(layout.type).block_bytes;
-  std::array<Line, CodebookBlock::kMaxWords> from{}, to;
-  const auto for_each_field = [&](const BitSeries& series, int count, const auto& use) HWY_ATTR {
-    for (int index = 0, start = series.first; series.width > 0 && index < count; start += series.run_step) {
-      for (int i = 0; i < series.run; ++i, ++index) {
-        const unsigned bit = start + i * series.step;
-        Line values;
-        for (int lane = 0; lane < kCodeWidth; ++lane)
-          values[lane] = from[bit / 32][lane] >> bit % 32 & ((1U << series.width) - 1);
-        use(index, values);
-      }
-    }
-  };
-  const auto put = [&](int word, const Line& values, const auto& move) HWY_ATTR {
+  std::array<WordLine, CodebookBlock::kMaxWords> from{}, to;
+  const auto put = [&](int word, const WordLine& values, const auto& move) HWY_ATTR {
     for (int lane = 0; lane < kCodeWidth; ++lane) to[word][lane] |= move(values[lane]);
   };
   // Of an index, the bits from `lowest` up.
   const auto put_index = [&](int lowest) HWY_ATTR {
-    return [&, lowest](int point, const Line& values) HWY_ATTR {
+    return [&, lowest](int point, const WordLine& values) HWY_ATTR {
       const int set = point / kQuad, byte = point % kQuad * 8;
       if (lowest == 0) put(fields.low_bytes + set, values, [&](Word bits) { return (bits & 0xFF) << byte; });
       for (const CompactPoints::HighBits& part : fields.high_parts(set)) {
@@ -138,23 +143,23 @@ void pack_points(const PanelLayout& layout, std::span<const std::byte* const> ro
       for (int i = 0; i < stored.word_count; ++i) from[i][output] = stored.words[i];
     }
     to = {};
-    for_each_field(book.group_scales, layout.form.groups(), [&](int group, const Line& values) HWY_ATTR {
+    for_each_field(from, book.group_scales, layout.form.groups(), [&](int group, const WordLine& values) HWY_ATTR {
       put(group / 8, values, [&](Word bits) { return bits << group % 8 * 4; });
     });
-    for_each_field(book.low_indices, kQuad * fields.sets, put_index(0));
-    for_each_field(book.high_indices, kQuad * fields.sets, put_index(book.low_indices.width));
-    for_each_field(book.signs, layout.form.length / kOctet, [&](int octet, const Line& values) HWY_ATTR {
+    for_each_field(from, book.low_indices, kQuad * fields.sets, put_index(0));
+    for_each_field(from, book.high_indices, kQuad * fields.sets, put_index(book.low_indices.width));
+    for_each_field(from, book.signs, layout.form.length / kOctet, [&](int octet, const WordLine& values) HWY_ATTR {
       if (fields.signs_octets) return put(fields.signs, values, [&](Word bit) { return bit << (31 - octet); });
       put(fields.signs + octet / 4, values, [&](Word bits) { return book.spread_signs(bits) >> octet % 4; });
     });
     std::memcpy(panel, scales.data(), sizeof scales);
-    std::memcpy(panel + sizeof scales, to.data(), fields.words * sizeof(Line));
+    std::memcpy(panel + sizeof scales, to.data(), fields.words * sizeof(WordLine));
   }
 }
 
 struct PackBlocks {
   template <ElementType kType>
-    requires(has_codebook(kType))
+    requires(has_codebook(kType))  // NOLINT(readability-redundant-parentheses): a call needs them here.
   static void run(const PanelLayout& layout, std::span<const std::byte* const> rows, std::byte* panel) {
     pack_points(layout, rows, panel);
   }

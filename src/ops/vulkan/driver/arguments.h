@@ -13,10 +13,12 @@ static_assert(sizeof(Address) == sizeof(std::uint64_t));
 
 #include "ops/vulkan/shaders/arguments.h"
 
-static_assert(kRelu == int(Activation::relu) && kClampedSwish == int(Activation::clamped_swish) &&
-              kSnake == int(InputActivation::snake) && kByteCache == int(CacheType::int8) &&
-              kChunked == int(Mask::chunked) && kLargestMagnitude == int(Statistic::largest_magnitude) &&
-              kMostTop == LogitQuery::kMaxTop && kLargestPositionalHead == OffsetKeys::kMaxHeadSize);
+static_assert(kRelu == static_cast<int>(Activation::relu) &&
+              kClampedSwish == static_cast<int>(Activation::clamped_swish) &&
+              kSnake == static_cast<int>(InputActivation::snake) && kByteCache == static_cast<int>(CacheType::int8) &&
+              kChunked == static_cast<int>(Mask::chunked) &&
+              kLargestMagnitude == static_cast<int>(Statistic::largest_magnitude) && kMostTop == LogitQuery::kMaxTop &&
+              kLargestPositionalHead == OffsetKeys::kMaxHeadSize);
 
 // The shaders declare these records again.
 static_assert(sizeof(PagedSequence) == 16 && sizeof(RecurrentSequence) == 16 && sizeof(Draw) == 16 &&

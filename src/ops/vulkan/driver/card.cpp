@@ -113,7 +113,7 @@ class Surveyor {
 
   template <class Properties>
   Properties query(VkStructureType type) const {
-    Properties found{type};
+    Properties found{type};  // NOLINT(bugprone-invalid-enum-default-initialization): the driver fills it in.
     VkPhysicalDeviceProperties2 all{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &found};
     api().vkGetPhysicalDeviceProperties2(card_.handle, &all);
     return found;
@@ -174,7 +174,8 @@ class Surveyor {
     const auto is_usable_side = [](int side) { return side == 8 || side == 16; };
     for (const auto& one :
          listed([&](auto... result) { check(list(card_.handle, result...)); },
-                VkCooperativeMatrixPropertiesKHR{VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR})) {
+                VkCooperativeMatrixPropertiesKHR{.sType = VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR,
+                                                 .scope = VK_SCOPE_SUBGROUP_KHR})) {
       const FragmentShape shape{static_cast<int>(one.MSize), static_cast<int>(one.NSize), static_cast<int>(one.KSize)};
       const bool has_types = one.AType == VK_COMPONENT_TYPE_FLOAT16_KHR && one.BType == one.AType &&
                              one.CType == VK_COMPONENT_TYPE_FLOAT32_KHR && one.ResultType == one.CType;

@@ -97,6 +97,7 @@ void Recordings::record(std::span<const Dispatch> dispatches, const Recording& r
   stamp();
 
   VkPipeline bound = VK_NULL_HANDLE;
+  // NOLINTNEXTLINE(misc-misplaced-const): a pipeline is a handle, not a pointer to be followed.
   for (const auto& [pipeline, grid, order, arguments] : dispatches) {
     if (order == Order::after)
       wait_for_shaders(commands, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT,

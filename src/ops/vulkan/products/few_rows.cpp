@@ -39,19 +39,18 @@ class FewRows {
     const Band& band = *product.band;
     const Card& card = queue_.card();
     const int room = own_pieces(band);
-    int strips = task_rows_ == 1 ? 2 : 2;
-    if (product.is_gated()) strips = std::max(strips, 2);
+    constexpr int kStrips = 2;  // Of a pass. In a gated product, one is the gate's.
     const int ahead = task_rows_ > 1 ? 1 : band.storage() == kCodes ? 1 : 4;
     const Kernel kernel{card.has_integer_dot ? "few_rows_dot" : "few_rows",
                         threads(),
-                        {task_rows_, strips, ahead, room, room > 0 && input_.is_aligned(), product.is_gated(),
+                        {task_rows_, kStrips, ahead, room, room > 0 && input_.is_aligned(), product.is_gated(),
                          static_cast<int>(product.activation), room > 0 ? norming() : 0,
                          room > 0 ? std::min(divide_up(band.inputs, 8 * threads()), input_.norm == nullptr ? 3 : 2) : 1,
                          choice_.tasks != nullptr || choice_.heads > 0},
                         band.format};
 
     // No more workgroups start than can run at once, so each prepares its row for as many strips as it can.
-    const int passes = divide_up(band.strips(), product.is_gated() ? strips / 2 : strips);
+    const int passes = divide_up(band.strips(), product.is_gated() ? kStrips / 2 : kStrips);
     const int resident = card.processors * (task_rows_ == 1 ? 4 : 2);
     const int rounds =
         std::min(divide_up(passes, std::max(1, resident / tasks_)), choice_.tasks == nullptr ? passes : 4);
