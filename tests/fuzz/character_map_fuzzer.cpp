@@ -16,7 +16,8 @@ void try_input(std::string_view input) {
     std::memcpy(compiled.data(), &trie_bytes, sizeof trie_bytes);
   }
   const std::string text = valid_utf8(input);
-  const std::string mapped = CharacterMap(compiled)(text);
+  std::string mapped;
+  if (!succeeds([&] { mapped = CharacterMap(compiled)(text); })) return;
   check(is_valid_utf8(mapped), "the result is UTF-8");
   check(mapped.size() <= 3 * 64 * text.size(), "a character's replacement is short");
 }

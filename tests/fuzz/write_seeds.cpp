@@ -170,6 +170,8 @@ Seeds all_seeds() {
     link.resize(1200, 'x');
     seeds["links"].push_back(link + link);
   }
+  // The root's child for the byte 1 has a leaf, whose replacement is "b".
+  seeds["character_map"].push_back("size\0\0\0\0\1\x0D\0\0\0\0\0\x80\0\0\0\0b\0and text"s);
   return seeds;
 }
 
