@@ -85,9 +85,8 @@ void CausalEncoder::read_question(const Checkpoint& checkpoint) {
   require(document != std::string_view::npos, "{}: its reranking prompt lacks {} and then {}", checkpoint.file.name,
           kQuery, kDocument);
   // sentence-transformers' files mark any model that answers yes or no, whose prompt is then its chat template.
-  const std::string chat = checkpoint.read_tokenizer().chat_template(false);
   require(checkpoint.is_gguf() || !std::filesystem::exists(checkpoint.folder / "modules.json") ||
-              chat.find("Judge whether the Document") != std::string::npos,
+              checkpoint.read_tokenizer().chat_template(false).find("Judge whether the Document") != std::string::npos,
           "{}: its prompt is not that of Qwen3's reranker", checkpoint.file.name);
   before_query_ = question.substr(0, query);
   before_document_ = question.substr(query + kQuery.size(), document - query - kQuery.size());
